@@ -1,0 +1,1 @@
+"""bayesdsl: a small R-style language for Bayesian hypothesis tests."""

@@ -1,0 +1,1 @@
+"""Syntax tree and data in, checked analyses out."""

@@ -1,0 +1,1 @@
+"""Quadrature and special functions, knowing nothing of statistics, specs or files."""

@@ -1,0 +1,1 @@
+"""Results in; tables, sentences and figures out."""

@@ -1,0 +1,1 @@
+"""The one result type that every analysis fills and every output reads."""

@@ -1,0 +1,65 @@
+"""Small records that an analysis carries beside its numbers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from bayesdsl.results.notation import Notation
+
+Fact: TypeAlias = str | float | bool | None | tuple["Fact", ...]
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something the reader should know: a key of the wording catalogue and the values it mentions."""
+
+    key: str
+    values: Mapping[str, Fact] = field(default_factory=dict)
+    warning: bool = False  # shown prominently, before the numbers
+
+
+@dataclass(frozen=True)
+class PriorUsed:
+    notation: Notation
+    hypothesis: str | None = None  # None when it holds under them all
+    default: bool = True
+
+
+@dataclass(frozen=True)
+class ColumnRead:
+    name: str
+    kind: Literal["numeric", "factor"]
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DataRead:
+    """How a `data` or `cases` table was read."""
+
+    role: Literal["data", "cases"]
+    file: str | None  # as the spec names it; None for a frame
+    rows: int  # in the table
+    dropped: int  # of those, as missing
+    columns: tuple[ColumnRead, ...]
+    layout: Mapping[str, Fact]  # what was found out: separator, decimal mark, sheet, header line
+    checksum: Callable[[], str]  # SHA-256, computed only if it is shown
+
+
+Verdict: TypeAlias = Literal["agrees", "last_digit", "monte_carlo", "unresolved", "differs"]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Printed values of one quantity beside the computed ones.
+
+    A verdict is `agrees` (to rounding), `last_digit` (off by at most one unit of it), `monte_carlo`
+    (within the error of the printed simulation), `unresolved` (both are too small for that
+    simulation to tell apart) or `differs`.
+    """
+
+    quantity: Notation
+    kind: Literal["probability", "log_bf", "number", "word"]
+    rows: tuple[int, ...] | None  # the result rows that the values belong to; None if common to all
+    printed: tuple[str, ...]  # as typed
+    computed: tuple[float | str | None, ...]  # the natural log where `kind` is "log_bf"
+    verdicts: tuple[Verdict, ...]

@@ -1,0 +1,1 @@
+"""Spec text in, syntax tree with spans out."""

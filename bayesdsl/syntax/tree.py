@@ -1,0 +1,113 @@
+"""The syntax tree. Values, hypotheses and formulas share one set of expression nodes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bayesdsl.errors import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Number(Node):
+    value: float
+    text: str  # as typed: an audit needs the digits that were printed
+
+
+@dataclass(frozen=True, slots=True)
+class String(Node):
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class Name(Node):
+    """A bare word, a name in backticks, or the `.` that stands for all other columns."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Argument(Node):
+    name: str | None
+    value: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Node):
+    name: str
+    arguments: tuple[Argument, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Index(Node):
+    """`mu[ctrl]`."""
+
+    name: str
+    level: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Negation(Node):
+    operand: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Chain(Node):
+    """Operands joined by operators of one precedence, kept flat so that a long sum is not a deep tree.
+
+    From loosest to tightest: `|`; `&`; the comparisons `= != < <= > >=`; `+ -`; `* /`; `:`; and `^`
+    with `^-` (a negated exponent), which alone group from the right. Brackets leave no node:
+    `(1 | id)` is a chain of `|`.
+    """
+
+    operands: tuple[Node, ...]
+    operators: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Formula(Node):
+    """`y ~ a + b` or `~ a + b`; also `mu ~ normal(0, 1)`, which has the same shape."""
+
+    left: Node | None
+    right: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled(Node):
+    """`H0: mu = 0`, and the clauses `prior: ...` and `printed: ...`."""
+
+    label: Name
+    body: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Versus(Node):
+    hypotheses: tuple[Labelled, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Heading(Node):
+    """`test "Title"`."""
+
+    title: Node | None
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """An expression and all the expressions inside it, in the order written."""
+    yield node
+    inside: tuple[Node | None, ...] = ()
+    match node:
+        case Call():
+            inside = tuple(argument.value for argument in node.arguments)
+        case Chain():
+            inside = node.operands
+        case Negation():
+            inside = (node.operand,)
+        case Formula():
+            inside = (node.left, node.right)
+    for child in inside:
+        if child is not None:
+            yield from walk(child)
