@@ -1,0 +1,1 @@
+"""Formulas: their terms, the models that they allow, and the comparison of those models."""

@@ -1,0 +1,74 @@
+"""The variables of a formula: columns, or functions of columns, each known by its spelling."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from bayesdsl.syntax.tree import Call, Chain, Index, Name, Negation, Node, Number, String, walk
+
+_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 5, "^-": 5}
+_NEGATION = 4
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`dose`, `log(dose)`, `I(x^2)`. Two that are spelled alike are the same."""
+
+    name: str
+    node: Node = field(compare=False)
+
+    @classmethod
+    def of(cls, node: Node) -> "Variable":
+        return cls(spelling(node), node)
+
+    @property
+    def bare(self) -> "Variable":
+        """The variable inside `factor()`, or else this one."""
+        match self.node:
+            case Call(name="factor", arguments=(argument,)):
+                return Variable.of(argument.value)
+        return self
+
+
+Term: TypeAlias = tuple[Variable, ...]
+"""A main effect or an interaction, its variables in the order that the formula first names them."""
+
+
+def term_name(term: Term) -> str:
+    return ":".join(variable.name for variable in term)
+
+
+def columns_in(node: Node) -> set[str]:
+    return {inner.text for inner in walk(node) if isinstance(inner, Name)}
+
+
+def spelling(node: Node) -> str:
+    """An expression with R's spacing, and only the brackets that it needs."""
+    match node:
+        case Name() | Number():
+            return node.text
+        case String():
+            return f'"{node.value}"'
+        case Index():
+            return f"{node.name}[{spelling(node.level)}]"
+        case Negation():
+            return "-" + _bracketed(node.operand, _NEGATION)
+        case Call():
+            arguments = ((f"{a.name} = " if a.name else "") + spelling(a.value) for a in node.arguments)
+            return f"{node.name}({', '.join(arguments)})"
+        case Chain():
+            level = _precedence(node)
+            text = _bracketed(node.operands[0], level)
+            for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+                tight = operator in ("/", ":", "^", "^-")
+                text += (operator if tight else f" {operator} ") + _bracketed(operand, level)
+            return text
+    return "..."
+
+
+def _precedence(node: Chain) -> int:
+    return _PRECEDENCE.get(node.operators[0], 0)
+
+
+def _bracketed(node: Node, level: int) -> str:
+    inner = _precedence(node) if isinstance(node, Chain) else _NEGATION if isinstance(node, Negation) else 9
+    return f"({spelling(node)})" if inner <= level else spelling(node)
