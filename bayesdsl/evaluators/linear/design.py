@@ -1,0 +1,47 @@
+"""What a linear model is made of: variables, terms and prior scales."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bayesdsl.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A grouping column. `codes` index `levels`, and every level occurs."""
+
+    codes: Ints
+    levels: Sequence[str]
+    random: bool = False
+
+
+@dataclass(frozen=True)
+class Term:
+    """A product of variables.
+
+    A fixed factor is coded by orthonormal sum-to-zero contrasts, unless it is in `indicators`: R codes
+    a factor by indicators where the term without it is absent from the formula, as `a` is in `a + a:b`.
+    A random factor is always coded by indicators.
+    """
+
+    variables: tuple[str, ...]
+    label: str
+    indicators: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Complete, finite columns of one length, and every term that any model may hold."""
+
+    response: Floats
+    variables: Mapping[str, Factor | Floats]
+    terms: Sequence[Term]
+
+
+class Scales(NamedTuple):
+    """The Cauchy scales of the standardised effects: each holds one value for each row of a sweep."""
+
+    fixed: Floats
+    random: Floats
+    numeric: Floats
