@@ -1,0 +1,117 @@
+"""Hypotheses, priors and Bayes factors in words, the same for every family."""
+
+import math
+
+import numpy as np
+
+from bayesdsl.report.document import Column, Strong, Table, Text, joined
+from bayesdsl.report.mathematics import Math, Symbol
+from bayesdsl.report.notation import bayes_factor, hypothesis
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.scales import Scale
+
+
+def equals(name: Text, value: str) -> Text:
+    """`name = value`, unless the value brings its own `<` or `>`."""
+    return [name, "\u00a0" if value[0] in "<>" else "\u00a0=\u00a0", value]
+
+
+def posterior_symbol(name: str, words: Words) -> Math:
+    """P(H0 | data)."""
+    given = (
+        words.notation(("P", "(")),
+        hypothesis(name),
+        Symbol("∣", "operator"),
+        words.notation(("data", ")")),
+    )
+    return Math(*given)
+
+
+def stated(analysis: Analysis, name: str, words: Words) -> Text:
+    """A hypothesis with what it says: "H0: mu = 0"."""
+    statement = analysis.statements.get(name)
+    return [hypothesis(name), ": ", words.notation(statement)] if statement else hypothesis(name)
+
+
+def compared(analysis: Analysis, words: Words) -> Text:
+    """The sentence that says what was compared: the family's `subject`, then the hypotheses."""
+    baseline, *others = (stated(analysis, name, words) for name in analysis.hypotheses)
+    subject = words.fitting("subject_data", "subject", "name", **analysis.facts)
+    return words("compared", subject=subject, baseline=baseline, others=words.listing(others))
+
+
+def priors(analysis: Analysis, words: Words) -> Text:
+    """The sentence that names the priors, if there are any."""
+    named = []
+    for prior in analysis.priors:
+        text: Text = words.notation(prior.notation)
+        if prior.hypothesis:
+            text = words("prior.under", prior=text, hypothesis=hypothesis(prior.hypothesis))
+        named.append(text)
+    key = "prior.default" if all(prior.default for prior in analysis.priors) else "prior.given"
+    return words(key, count=len(named), priors=words.listing(named)) if named else ""
+
+
+def grade(log_bf: float, scale: Scale, words: Words) -> Text:
+    """The strength of a Bayes factor in a word or two, whichever way it points."""
+    return words(f"grade.{scale.grade(np.array([log_bf]))[0]}")
+
+
+def verdict(log_bf: float, favoured: Text, other: Text, name: Text, scale: Scale, words: Words) -> Text:
+    """The sentence for the Bayes factor `name`, of at least 1: its direction, size and strength."""
+    strength = scale.grade(np.array([log_bf]))[0]
+    key = "even" if strength == "none" else "inconclusive" if strength == scale.grades[0] else "conclusive"
+    return words(
+        f"verdict.{key}",
+        favoured=favoured,
+        other=other,
+        bf=Strong(equals(name, words.numbers.bf(log_bf))),
+        grade=words(f"grade.{strength}"),
+        scale=words(f"scale.{scale.name}"),
+    )
+
+
+def row_verdict(analysis: Analysis, row: int, words: Words) -> Text:
+    """`verdict` for the hypothesis that this row's data favour most, against the next."""
+    best, second, margin = analysis.leaders
+    favoured, other = analysis.hypotheses[best[row]], analysis.hypotheses[second[row]]
+    name = bayes_factor(favoured, other)
+    return verdict(margin[row], hypothesis(favoured), hypothesis(other), name, analysis.scale, words)
+
+
+def row_posterior(analysis: Analysis, row: int, words: Words) -> Text:
+    """The sentence that gives each hypothesis's posterior probability, and the prior ones behind it."""
+    log_prior = analysis.log_prior[min(row, len(analysis.log_prior) - 1)]
+    posteriors = words.listing(
+        [
+            equals(posterior_symbol(name, words), words.numbers.log_probability(log_p))
+            for name, log_p in zip(analysis.hypotheses, analysis.log_posterior.matrix[row], strict=True)
+        ]
+    )
+    if np.ptp(log_prior) < 1e-12:
+        return words("posterior.equal", posteriors=posteriors)
+    given = [
+        equals(["P(", hypothesis(name), ")"], words.numbers.exact(math.exp(log_p)))
+        for name, log_p in zip(analysis.hypotheses, log_prior, strict=True)
+    ]
+    return words("posterior.unequal", posteriors=posteriors, priors=words.listing(given))
+
+
+def scale_table(scale: Scale, words: Words) -> Table:
+    """The scale's grades, with the range of the Bayes factor in both directions."""
+    logs = np.log([1, *scale.bounds]).tolist()
+
+    def ranges(sign: int) -> list[Text]:
+        ends = [words.numbers.exact(float(f"{math.exp(sign * log):.3g}")) for log in logs]
+        closed = [joined(pair[::sign], " – ") for pair in zip(ends, ends[1:], strict=False)]
+        return [*closed, f"{'>' if sign > 0 else '<'} {ends[-1]}"]
+
+    grades = [words(f"grade.{name}") for name in scale.grades]
+    grades[0] = words("grade.lowest", grade=grades[0])
+    columns = [
+        Column(words("scale.for"), ranges(1)),
+        Column(words("scale.against"), ranges(-1)),
+        Column(words("column.strength"), grades, numeric=False),
+    ]
+    return Table(words("scale.caption", scale=words(f"scale.{scale.name}")), columns, words("scale.note"))

@@ -1,0 +1,68 @@
+"""The language's names, hypotheses and priors, set as mathematics."""
+
+import re
+from collections.abc import Mapping
+
+from bayesdsl.report.mathematics import GREEK, Accent, Math, Node, Scripts, Symbol
+from bayesdsl.report.numbers import Numbers
+from bayesdsl.results.notation import Notation, Verbatim
+
+_OPERATORS = {"!=": "≠", "<=": "≤", ">=": "≥", "~": "∼", "-": "−", "*": "×"}
+_SQUARES = {"sigma2": "sigma", "var": "sigma", "R2": "R", "chi2": "chi"}
+_NAME = re.compile(r"(?P<stem>sigma2|R2|chi2|[A-Za-z]+)(?P<index>\d*)")
+
+
+def symbol(name: str) -> Math:
+    """A name of the language as it is printed: `xbar1` has a bar and a subscript, `delta` is Greek."""
+    match = _NAME.fullmatch(name)
+    if not match:
+        return Math(Symbol(name, "word"))
+    stem = _SQUARES.get(match["stem"], match["stem"])
+    if stem == "xbar":
+        base: Node = Accent(Math(Symbol("x", "variable")), "bar")
+    elif stem in GREEK or len(stem) == 1:
+        base = Symbol(GREEK.get(stem, stem), "variable")
+    elif stem == "sd":
+        base = Symbol("SD", "word")
+    else:
+        return Math(Symbol(name, "word"))
+    below = Math(Symbol(match["index"], "number")) if match["index"] else None
+    above = Math(Symbol("2", "number")) if match["stem"] in _SQUARES else None
+    return Math(Scripts(base, below, above) if below or above else base)
+
+
+def hypothesis(name: str) -> Math:
+    """`H0` with its subscript; any other name as the user wrote it."""
+    return symbol(name) if re.fullmatch(r"[HM]\d+", name) else Math(Symbol(name, "word"))
+
+
+def bayes_factor(favoured: str, other: str) -> Math:
+    """BF with the subscript 10 for H1 over H0, or else with both names."""
+    if re.fullmatch(r"H\d H\d", f"{favoured} {other}"):
+        below = Math(Symbol(favoured[1] + other[1], "number"))
+    else:
+        below = Math(Symbol(f"{favoured}/{other}", "word"))
+    return Math(Scripts(Symbol("BF", "word"), below))
+
+
+def typeset(notation: Notation, numbers: Numbers, entries: Mapping[str, str]) -> Math:
+    """Words such as `cauchy` and `otherwise` are the catalogue's entries `notation.<word>`."""
+    nodes: list[Node] = []
+    subscripted: list[int] = []  # where each open `[` began
+    for token in notation:
+        if isinstance(token, Verbatim):
+            nodes.append(Symbol(token.text, "word"))
+        elif not isinstance(token, str):
+            nodes.append(Symbol(numbers.exact(token), "number"))
+        elif token == "[" and nodes:
+            subscripted.append(len(nodes))
+        elif token == "]" and subscripted:
+            start = subscripted.pop()
+            nodes[start - 1 :] = [Scripts(nodes[start - 1], Math(*nodes[start:]))]
+        elif word := entries.get(f"notation.{token}"):
+            nodes.append(Symbol(word, "operator" if token == "," else "word"))
+        elif token[:1].isalpha():
+            nodes.extend(symbol(token).nodes)
+        else:
+            nodes.append(Symbol(_OPERATORS.get(token, token), "operator"))
+    return Math(*nodes)

@@ -1,0 +1,85 @@
+"""Arrays of results as journal tables."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Columns, Ints
+from bayesdsl.report.document import Column, Table, Text, joined
+from bayesdsl.report.notation import bayes_factor, symbol
+from bayesdsl.report.wording import Words
+
+SHOWN = 60  # rows of a table for people; JSON and CSV hold them all
+_STYLES = {
+    "log_bf": "bf",
+    "log_posterior": "log_probability",
+    "p_value": "p_value",
+    "probability": "probability",
+    "posterior": "probability",
+    "prior": "probability",
+    "df": "exact",
+    "df1": "exact",
+    "df2": "exact",
+}
+
+
+def shown(count: int, most: int = SHOWN) -> Ints:
+    """The first rows of a table that may be too long to read."""
+    return np.arange(min(count, most))
+
+
+def cut_note(rows: int, total: int, words: Words) -> Text:
+    return words("table.cut", shown=rows, total=total) if rows < total else ""
+
+
+def heading(name: str, words: Words) -> Text:
+    """The entry `column.<name>`, or else the name as a symbol."""
+    return words.get(f"column.{name}", symbol(name))
+
+
+def column(head: Text, values: Array, words: Words, style: str | None = None) -> Column:
+    """Values in the format that a placeholder would name; with none, to one number of decimals that suits."""
+    if values.dtype.kind == "f" and style is None:
+        return Column(head, aligned(values, words))
+    numeric = values.dtype.kind in "fiu"
+    return Column(head, [words.value(value, style) for value in values.tolist()], numeric)
+
+
+def aligned(values: Array, words: Words, unit: float | None = None) -> list[str]:
+    """Numbers with the same decimals: those that give three digits of `unit`, by default a typical value."""
+    sizes = np.sort(np.abs(values[np.isfinite(values) & (values != 0)]))
+    if not len(sizes) or (unit is None and (sizes == np.round(sizes)).all()):
+        return [words.numbers.exact(value) for value in values.tolist()]
+    if not (unit and 0 < unit < np.inf):
+        unit = sizes[len(sizes) // 2]
+    decimals = 2 - int(np.floor(np.log10(unit)))
+    if decimals > 6 or sizes[-1] >= 1e9:
+        digits = 3 + int(np.clip(np.log10(sizes[-1]) - np.log10(unit), 0, 12))
+        return [words.numbers.number(value, digits) for value in values.tolist()]
+    return [words.numbers.fixed(value, max(decimals, 0)) for value in values.tolist()]
+
+
+def table(
+    caption: Text,
+    columns: Columns,
+    words: Words,
+    styles: Mapping[str, str] | None = None,
+    note: Text = "",
+    hypotheses: Sequence[str] = (),
+) -> Table:
+    """A table of results, cut if it is long. Headings and formats follow from the columns' names.
+
+    A column `log_bf:<hypothesis>` is that hypothesis's Bayes factor against the first of `hypotheses`.
+    """
+    total = len(next(iter(columns.values())))
+    rows = shown(total)
+    made = []
+    for name, values in columns.items():
+        stem, _, named = name.partition(":")
+        if stem == "log_bf" and named and hypotheses:
+            if named != hypotheses[0]:
+                made.append(column(bayes_factor(named, hypotheses[0]), values[rows], words, "bf"))
+        else:
+            style = (styles or {}).get(name, _STYLES.get(stem))
+            made.append(column(named or heading(name, words), values[rows], words, style))
+    return Table(caption, made, joined([note, cut_note(len(rows), total, words)]))

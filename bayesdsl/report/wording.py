@@ -1,0 +1,151 @@
+"""The wording catalogues, templates/wording/<lang>/<section>.toml, and sentences made from them.
+
+An entry is literal text with `code`, $TeX$ and {placeholders}. A placeholder may name a format:
+a method of `Numbers` ({x:bf} takes a natural log), `symbol` (a token such as "delta"), `code`, or
+`word` (the entry `word.<value>`). An entry with the sub-keys `one` and `other` is chosen by `count`.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, cast
+
+import bayesdsl.templates
+from bayesdsl.errors import SpecError
+from bayesdsl.report.document import Block, Code, Equation, Paragraph, Strong, Text, joined
+from bayesdsl.report.mathematics import Math, parse
+from bayesdsl.report.notation import symbol, typeset
+from bayesdsl.report.numbers import MISSING, Numbers
+from bayesdsl.results.notation import Notation
+
+TEMPLATES = Path(bayesdsl.templates.__file__).parent
+PIECE = re.compile(r"\$(?P<tex>[^$]+)\$|`(?P<code>[^`]+)`|\{(?P<name>\w+)(?::(?P<format>\w+))?\}|[^$`{]+|.")
+LISTED = 12  # items of a list that a sentence names
+
+
+def languages(templates: Path | None = None) -> list[str]:
+    """The languages that have a catalogue, built in or among the user's own templates."""
+    roots = [TEMPLATES, templates] if templates else [TEMPLATES]
+    return sorted({file.parent.name for root in roots for file in root.glob("wording/*/common.toml")})
+
+
+def catalogue(file: Path) -> dict[str, str]:
+    """One file's entries by dotted key; none if there is no such file."""
+    import tomllib
+
+    try:
+        return dict(_flattened(tomllib.loads(file.read_text("utf-8")))) if file.is_file() else {}
+    except ValueError as error:
+        raise SpecError(f"cannot read the wording in {file}: {error}") from None
+
+
+_built_in = cache(catalogue)
+_parsed = cache(parse)
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, str(value)
+
+
+class Words:
+    """One language's wording. A key is sought in each of `sections` in turn, and last in "common"."""
+
+    def __init__(self, lang: str, *sections: str, templates: Path | None = None) -> None:
+        self.lang = lang
+        self._templates = templates
+        self._entries: dict[str, str] = {}
+        for section in ("common", *reversed(sections)):
+            file = Path("wording", lang, f"{section}.toml")
+            # A language that the user is still translating falls back on English.
+            self._entries |= _built_in(TEMPLATES / file) or _built_in(TEMPLATES / "wording/en" / file.name)
+            self._entries |= catalogue(templates / file) if templates else {}
+        self.numbers = Numbers(
+            *(self._entries[f"marks.{mark}"] for mark in ("decimal", "thousands", "percent"))
+        )
+
+    def within(self, *sections: str) -> "Words":
+        return Words(self.lang, *sections, templates=self._templates)
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._entries or f"{key}.other" in self._entries
+
+    def __call__(self, key: str, /, **values: object) -> Text:
+        """The entry with its placeholders filled. Text that fills them is never read as markup."""
+        return self._filled(self._entry(key, values), values)
+
+    def get(self, key: str, otherwise: Text = "", /, **values: object) -> Text:
+        return self(key, **values) if key in self else otherwise
+
+    def fitting(self, *keys: str, **values: object) -> Text:
+        """The first of these entries that exists and has a value for each placeholder, or nothing."""
+        for key in keys:
+            if key in self and all(
+                values.get(piece["name"]) is not None
+                for piece in PIECE.finditer(self._entry(key, values))
+                if piece["name"]
+            ):
+                return self(key, **values)
+        return ""
+
+    def blocks(self, key: str, /, **values: object) -> Iterator[Block]:
+        """A longer entry: paragraphs between blank lines, and $$equations$$."""
+        for position, part in enumerate(self._entry(key, values).split("$$")):
+            if position % 2:
+                yield Equation(_parsed(part, self.numbers.decimal))
+            else:
+                paragraphs = (" ".join(lines.split()) for lines in part.split("\n\n"))
+                yield from (Paragraph(self._filled(text, values)) for text in paragraphs if text)
+
+    def listing(self, items: Sequence[Text], last: str = "and") -> Text:
+        """Items as prose: "a, b and c". A long list is cut."""
+        if len(items) > LISTED:
+            items = [*items[: LISTED - 1], self("list.more", count=len(items) - LISTED + 1)]
+        if len(items) < 2:
+            return list(items)
+        return [joined(items[:-1], self("list.separator")), " ", self(f"list.{last}"), " ", items[-1]]
+
+    def notation(self, notation: Notation) -> Math:
+        """A hypothesis or a prior, set as mathematics."""
+        return typeset(notation, self.numbers, self._entries)
+
+    def value(self, value: object, style: str | None = None) -> Text:
+        """Any fact as text, in the format that a placeholder would name."""
+        if isinstance(value, list | Math | Code | Strong):
+            return value
+        if isinstance(value, tuple):
+            return self.listing([self.value(item, style) for item in value])
+        if value is None:
+            return MISSING
+        if isinstance(value, bool):
+            return self("word.yes" if value else "word.no")
+        if isinstance(value, Real):
+            default = "count" if isinstance(value, Integral) else "exact"
+            return cast(
+                str, getattr(self.numbers, style if style in vars(Numbers) else default)(float(value))
+            )
+        text = str(value)
+        if style == "word":
+            return self.get(f"word.{text}", text)
+        return symbol(text) if style == "symbol" else Code(text) if style == "code" else text
+
+    def _entry(self, key: str, values: Mapping[str, object]) -> str:
+        if key in self._entries:
+            return self._entries[key]
+        return self._entries[f"{key}.{'one' if values.get('count') == 1 else 'other'}"]
+
+    def _filled(self, entry: str, values: Mapping[str, object]) -> Text:
+        parts: list[Text] = []
+        for piece in PIECE.finditer(entry):
+            if piece["tex"]:
+                parts.append(_parsed(piece["tex"], self.numbers.decimal))
+            elif piece["name"] in values:
+                parts.append(self.value(values[piece["name"]], piece["format"]))
+            else:
+                parts.append(Code(piece["code"]) if piece["code"] else piece[0])
+        return parts
