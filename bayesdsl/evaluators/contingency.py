@@ -1,0 +1,98 @@
+"""Independence in a two-way table, under the five sampling plans of Gunel and Dickey (1974).
+
+Under association the cell probabilities are Dirichlet with concentration a in every cell (for
+Poisson sampling, the means are gamma(a, cells a / n)). Under independence the prior is that one,
+conditioned on independence. Tables are shaped (rows of results, I, J).
+"""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from scipy.special import chdtrc
+
+from bayesdsl.arrays import Columns, Floats
+from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.fixed_margins import log_table_probability
+from bayesdsl.numerics.stirling import deviance, gamma_excess, log_rising
+from bayesdsl.results.evidence import Evidence
+
+Sampling: TypeAlias = Literal["joint", "rows", "cols", "poisson", "both"]
+SAMPLING_PLANS: tuple[Sampling, ...] = ("joint", "rows", "cols", "poisson", "both")
+
+_ROUNDING = 16 * np.finfo(float).eps
+
+
+def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evidence:
+    """Log marginal likelihoods of independence and of association, in that order."""
+    total = tables.sum(axis=(1, 2))
+    if not total.all():
+        raise SpecError("the table holds no observations", row=int(total.argmin()))
+    if sampling == "cols":
+        tables, sampling = tables.swapaxes(1, 2), "rows"
+    cells = tables[0].size
+
+    if sampling == "both":
+        log_probability, error = log_table_probability(tables, concentration)
+        log_bf = log_probability + _surprise(tables)
+    else:
+        # The prior acts as a - 1 further observations in each cell.
+        imagined = np.broadcast_to(concentration[:, None, None] - 1, tables.shape)
+        before, after = _log_ratio(np.concatenate([imagined, imagined + tables]), sampling).reshape(2, -1)
+        log_bf, error = after - before, _ROUNDING * np.abs(before)
+    if sampling == "poisson":
+        free = (tables.shape[1] - 1) * (tables.shape[2] - 1)
+        shape = cells * concentration
+        log_bf += log_rising(total + shape - free, free) - log_rising(shape - free, free)
+        log_bf -= free * np.log1p(total / shape)
+
+    error += _ROUNDING * (np.abs(log_bf) + cells * np.log1p(total) + np.sqrt(total * np.abs(log_bf)))
+    return Evidence(np.column_stack([np.zeros_like(log_bf), log_bf]), error, "closed_form")
+
+
+def expected_counts(tables: Floats) -> Floats:
+    """The counts that independence fits."""
+    rows, columns = tables.sum(axis=2, keepdims=True), tables.sum(axis=1, keepdims=True)
+    total = rows.sum(axis=1, keepdims=True)
+    return rows * columns / np.where(total > 0, total, 1)
+
+
+def _surprise(tables: Floats) -> Floats:
+    """-ln of the hypergeometric probability of a table given its margins: G^2 / 2 and small terms."""
+    rows, columns = tables.sum(axis=2), tables.sum(axis=1)
+    above = np.column_stack([tables.reshape(len(tables), -1), rows.sum(axis=1)])
+    below = np.column_stack([rows, columns])
+    half_g2 = deviance(tables, expected_counts(tables)).sum(axis=(1, 2))
+    return half_g2 + gamma_excess(above, 1).sum(axis=1) - gamma_excess(below, 1).sum(axis=1)
+
+
+def _log_ratio(tables: Floats, sampling: Sampling) -> Floats:
+    """ln of the Dirichlet integral under association over those under independence, from flat priors."""
+    _, height, width = tables.shape
+    rows = tables.sum(axis=2)
+    total = rows.sum(axis=1)
+    shared = _surprise(tables) + log_rising(total + 1, width - 1)
+    if sampling == "rows":
+        return shared - log_rising(rows + 1, width - 1).sum(axis=1)
+    return shared - log_rising(total + height, height * (width - 1))
+
+
+def classical(tables: Floats) -> Columns:
+    """Pearson's chi-squared test, uncorrected, and Cramer's V; for 2 x 2 also the sample odds ratio.
+
+    Empty rows and columns are left out. What is then undefined is NaN.
+    """
+    expected = expected_counts(tables)
+    chi2 = ((tables - expected) ** 2 / np.where(expected > 0, expected, 1)).sum(axis=(1, 2))
+    height, width = (np.count_nonzero(tables.sum(axis=axis), axis=1) - 1.0 for axis in (2, 1))
+    df = height * width
+    chi2[df == 0] = np.nan
+    statistics = {
+        "chi2": chi2,
+        "df": df,
+        "p_value": chdtrc(df, chi2),
+        "cramers_v": np.sqrt(chi2 / (tables.sum(axis=(1, 2)) * np.minimum(height, width))),
+    }
+    if tables.shape[1:] == (2, 2):
+        along, across = tables[:, 0, 0] * tables[:, 1, 1], tables[:, 0, 1] * tables[:, 1, 0]
+        statistics["odds_ratio"] = along / np.where(across > 0, across, np.nan)
+    return statistics
