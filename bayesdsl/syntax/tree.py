@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bayesdsl.errors import Span
+from bayesdsl.errors import Span, SpecError
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +86,27 @@ class Labelled(Node):
 @dataclass(frozen=True, slots=True)
 class Versus(Node):
     hypotheses: tuple[Labelled, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Setting(Node):
+    name: Name
+    value: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Probability(Node):
+    """`P(H0) = 0.8`."""
+
+    hypothesis: Name
+    value: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Faulty(Node):
+    """Stands for text that could not be parsed, so that the rest can still be checked."""
+
+    error: SpecError
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,76 @@
+"""The Python entry point."""
+
+from os import PathLike
+from pathlib import Path
+
+from bayesdsl.errors import Source, SpecError, suggestion
+from bayesdsl.interpreter.files import Files, Role
+from bayesdsl.interpreter.spec import interpret
+from bayesdsl.report.report import Report
+from bayesdsl.report.wording import languages
+from bayesdsl.syntax.parser import source_of
+
+
+def run(
+    spec: str | PathLike[str],
+    data: object = None,
+    cases: object = None,
+    *,
+    lang: str | None = None,
+    templates: str | PathLike[str] | None = None,
+) -> Report:
+    """Run a spec: a `str` is its text, a `Path` is its file.
+
+    `data` and `cases` take a path, a dict of arrays, or a pandas or polars frame, and replace the
+    spec's own; so does `lang`. `templates` is a folder of templates to use before the built-in ones.
+    Raises `SpecError` for any fault in the spec or its data.
+    """
+    if isinstance(spec, PathLike):
+        path = Path(spec)
+        return run_source(read_spec(path), path, data, cases, lang, templates)
+    if not isinstance(spec, str):
+        raise SpecError(f"a spec is text or a Path, not {type(spec).__name__}")
+    if spec.strip().endswith(".bayes") and not set(spec) & set("=~\n"):
+        raise SpecError("a str is read as the text of a spec", hint=f"for a file, pass Path({spec!r})")
+    return run_source(source_of("<spec>", spec), None, data, cases, lang, templates)
+
+
+def run_source(
+    source: Source,
+    path: Path | None,
+    data: object = None,
+    cases: object = None,
+    lang: str | None = None,
+    templates: str | PathLike[str] | None = None,
+) -> Report:
+    """Run spec text that came from the file at `path`, or from none."""
+    known = tuple(languages())
+    if lang is not None and (lang := str(lang).lower()) not in known:
+        raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, known))
+    tables: dict[Role, object] = {"data": data, "cases": cases}
+    given = {
+        role: Path(table) if isinstance(table, str | PathLike) else table
+        for role, table in tables.items()
+        if table is not None
+    }
+    files = Files(path.parent if path else Path(), given)
+    try:
+        results = interpret(source, files, known, lang)
+    except SpecError as error:
+        for fault in (error, *error.others):
+            fault.source = source
+        raise error.with_traceback(None) from None
+    inputs = [*([path] if path else []), *files.paths]
+    return Report(results, Path(templates) if templates else None, [file.absolute() for file in inputs])
+
+
+def read_spec(path: Path) -> Source:
+    from bayesdsl import limits
+    from bayesdsl.text import decode
+
+    try:
+        with path.open("rb") as file:
+            # A character is at most four bytes, so this much is enough to see a spec pass the limit.
+            return source_of(str(path), decode(file.read(4 * limits.SPEC_CHARACTERS + 4)))
+    except OSError as error:
+        raise SpecError(f"cannot read {path}: {error.strerror}") from None

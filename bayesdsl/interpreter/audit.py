@@ -1,0 +1,137 @@
+"""`printed:` clauses: published values beside computed ones."""
+
+import re
+from collections.abc import Sequence
+from decimal import Context, Decimal, InvalidOperation
+
+import numpy as np
+
+from bayesdsl.arrays import Array
+from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.interpreter import values
+from bayesdsl.interpreter.domains import SIZE
+from bayesdsl.interpreter.question import Question
+from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.notation import Verbatim, applied
+from bayesdsl.results.records import Audit, Verdict
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+STANDARD_ERRORS = 3  # how far a printed simulation may lie from the exact value
+_EXACT = Context(prec=30, Emax=10**17, Emin=-(10**17), traps=[])  # Bayes factors outrun floats
+_USAGE = "write `printed: P(H0) = c(0.924, 0.777)` or `printed: BF(H0, H1) = 0.082`"
+
+
+def audits(question: Question, analysis: Analysis) -> tuple[Audit, ...]:
+    clauses = [question.take(key, tree.Labelled) for key in question.clauses if key.startswith("<printed>")]
+    if not clauses:
+        return ()
+    draws = question.number("printed_draws", SIZE, None)
+    return tuple(_audit(clause.body, question, analysis, draws) for clause in clauses if clause)
+
+
+def _audit(body: tree.Node, question: Question, analysis: Analysis, draws: float | None) -> Audit:
+    if not (isinstance(body, tree.Chain) and body.operators == ("=",)):
+        raise SpecError("`printed:` takes a quantity, `=` and the printed values", body.span, _USAGE)
+    quantity, listed = body.operands
+    blank, computed, odds = _quantity(quantity, analysis)
+    printed = _printed(listed, question, analysis)
+    if len(printed) != len(computed):
+        cause = f"{len(printed):,} printed against {len(computed):,} computed: there must be one value for each row"
+        raise SpecError(cause, listed.span, "write `NA` for a row that was not printed")
+    rows = [row for row, text in enumerate(printed) if text != "NA"]
+    verdicts: list[Verdict] = []
+    for row in rows:
+        if blank.kind == "word":
+            verdicts.append(
+                "agrees" if keyword(printed[row]) == keyword(computed[row] or "undecided") else "differs"
+            )
+            continue
+        shown = _decimal(printed[row], listed)
+        value = Decimal(float(computed[row]))
+        verdict = _by_rounding(shown, _EXACT.exp(value) if blank.kind == "log_bf" else value)
+        if verdict != "agrees" and draws and blank.kind == "probability":
+            verdict = _by_simulation(float(shown), float(value), draws) or verdict
+        elif verdict != "agrees" and draws and odds is not None and shown > 0:
+            logits = np.array([float(_EXACT.ln(shown)), float(value)]) + odds[row]
+            simulated, exact = np.exp(-np.logaddexp(0, -logits))
+            verdict = _by_simulation(simulated, exact, draws) or verdict
+        verdicts.append(verdict)
+    return Audit(
+        blank.quantity,
+        blank.kind,
+        None if blank.rows is None else tuple(rows),
+        tuple(printed[row] for row in rows),
+        tuple(computed[rows].tolist()),
+        tuple(verdicts),
+    )
+
+
+def _quantity(node: tree.Node, analysis: Analysis) -> tuple[Audit, Array, Array | None]:
+    """An empty audit of the quantity, its computed values and, for a Bayes factor, the prior log odds."""
+    evidence = isinstance(analysis.outcome, Evidence)
+    if isinstance(node, tree.Call) and keyword(node.name) == "p":
+        chances = analysis.posterior if evidence else analysis.probability
+        name = values.word(
+            values.bind(node, ["hypothesis"], 1)["hypothesis"], list(chances), "the hypothesis"
+        )
+        return Audit(applied("P", Verbatim(name)), "probability", (), (), (), ()), chances[name], None
+    if isinstance(node, tree.Call) and keyword(node.name) == "bf" and evidence:
+        given = values.bind(node, ["for", "against"], required=2)
+        over, under = (
+            values.word(given[side], analysis.hypotheses, "the hypothesis") for side in ("for", "against")
+        )
+        prior = np.broadcast_to(analysis.log_prior, analysis.log_bf.matrix.shape)
+        odds = prior[:, analysis.hypotheses.index(over)] - prior[:, analysis.hypotheses.index(under)]
+        blank = Audit(applied("BF", Verbatim(over), Verbatim(under)), "log_bf", (), (), (), ())
+        return blank, analysis.log_bf[over] - analysis.log_bf[under], odds
+    if not isinstance(node, tree.Name):
+        raise SpecError("this is not a quantity that the test computes", node.span, _USAGE)
+    words = {"decision": analysis.decision, "strength": analysis.strength} if evidence else {}
+    common = {name: np.array([fact]) for name, fact in analysis.facts.items() if isinstance(fact, float)}
+    columns = {**analysis.statistics, **common, **words}
+    if node.text not in columns:
+        hint = suggestion(node.text, ["P(H0)", "BF(H0, H1)", *columns])
+        raise SpecError(f"this test does not compute `{node.text}`", node.span, hint)
+    column = columns[node.text]
+    kind = "number" if column.dtype.kind in "fiub" else "word"
+    rows = None if node.text in common else ()
+    return Audit((node.text,), "word" if kind == "word" else "number", rows, (), (), ()), column, None
+
+
+def _printed(node: tree.Node, question: Question, analysis: Analysis) -> Sequence[str]:
+    """The values as typed, in the spec or in a column of `cases`."""
+    cases = question.cases if isinstance(node, tree.Name) else None
+    if cases is not None and isinstance(node, tree.Name) and (header := cases.find(node.text)):
+        column = analysis.inputs.get(header, np.array([]))
+        return ["NA" if cell is None or cell != cell else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+                for cell in column.tolist()]  # fmt: skip
+    return [values.text(item) for item in values.items(node)]
+
+
+def _decimal(text: str, node: tree.Node) -> Decimal:
+    try:
+        if re.fullmatch(r"-?[\d.]{1,40}([eE][-+]?\d{1,15})?", text):
+            return Decimal(text)
+    except InvalidOperation:
+        pass
+    raise SpecError(f"the printed value `{text}` is not a number", node.span)
+
+
+def _by_rounding(printed: Decimal, computed: Decimal) -> Verdict:
+    if not computed.is_finite():
+        return "differs"
+    units = _EXACT.scaleb(_EXACT.abs(_EXACT.subtract(printed, computed)), -int(printed.as_tuple().exponent))
+    return "agrees" if units <= Decimal("0.500001") else "last_digit" if units <= 1 else "differs"
+
+
+def _by_simulation(printed: float, exact: float, draws: float) -> Verdict | None:
+    """An average of `draws` values in [0, 1] has at most the binomial variance, whatever the simulation."""
+    if max(printed, exact) < 1 / draws or min(printed, exact) > 1 - 1 / draws:
+        return "unresolved"
+    return (
+        "monte_carlo"
+        if abs(printed - exact) <= STANDARD_ERRORS * (exact * (1 - exact) / draws) ** 0.5
+        else None
+    )

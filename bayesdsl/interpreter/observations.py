@@ -1,0 +1,184 @@
+"""The variables that a test reads from `data`: worked out, cleared of missing rows and split by `by`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Columns, Floats, Ints
+from bayesdsl.data.table import Factor, Numeric, Table
+from bayesdsl.errors import SpecError, pointing_at
+from bayesdsl.interpreter import values
+from bayesdsl.results.records import ColumnRead
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+Kind: TypeAlias = Literal["numeric", "factor", "either"]
+Variable: TypeAlias = tuple[tree.Node, Kind]
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Complete rows only. A factor keeps just the levels that occur in them."""
+
+    columns: tuple[Numeric | Factor, ...]  # in the order asked for
+    kept: Bools | None  # which rows of the table these are; None for all of them
+    group: Ints  # each row's `by` group, from 0
+    groups: int
+    labels: Columns  # the `by` columns, one value per group; empty without `by`
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+    @property
+    def positions(self) -> Ints:
+        """Each row's position in the table, for `Table.place` and `Table.row_numbers`."""
+        return np.arange(len(self)) if self.kept is None else np.flatnonzero(self.kept)
+
+    def numbers(self, position: int) -> Floats:
+        column = self.columns[position]
+        assert isinstance(column, Numeric)
+        return column.values
+
+    def factor(self, position: int) -> Factor:
+        column = self.columns[position]
+        assert isinstance(column, Factor)
+        return column
+
+
+def responses(node: tree.Node) -> tuple[tree.Node, ...]:
+    """The variables inside `cbind(...)`, or the one variable."""
+    if isinstance(node, tree.Call) and keyword(node.name) == "cbind" and node.arguments:
+        return tuple(argument.value for argument in node.arguments)
+    return (node,)
+
+
+class Dataset:
+    """A test's table, with a record of the columns read from it and the rows dropped."""
+
+    def __init__(self, table: Table, by: Sequence[tree.Node]) -> None:
+        self.table = table
+        self._by = by
+        self.read: dict[str, ColumnRead] = {}
+        self._always_kept: Bools | None = None
+
+    @property
+    def dropped(self) -> int:
+        """Rows that were missing from at least one of the test's results."""
+        return 0 if self._always_kept is None else len(self.table) - int(self._always_kept.sum())
+
+    @property
+    def grouping(self) -> tuple[str, ...]:
+        """The headers of the `by` columns."""
+        return tuple(self.header(node) for node in self._by)
+
+    def header(self, node: tree.Node) -> str:
+        """The table's own spelling of the column that a name refers to."""
+        name = values.text(node)
+        return self.table.find(name) or name
+
+    def observe(self, variables: Sequence[Variable]) -> Observations:
+        """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there."""
+        columns = [self.column(node, kind) for node, kind in variables]
+        by = [self.column(node, "factor") for node in self._by]
+        kept = _complete(columns + by)
+        if len(self.table) == 0 or (kept is not None and not kept.any()):
+            cause = f"no row of {self.table.name} has a value in every column that this test uses"
+            raise SpecError(cause, variables[0][0].span)
+        if kept is not None:
+            self._always_kept = kept if self._always_kept is None else self._always_kept & kept
+            columns, by = (
+                [_subset(column, kept) for column in columns],
+                [_subset(column, kept) for column in by],
+            )
+        count = len(self.table) if kept is None else int(kept.sum())
+        factors = {
+            name: column for name, column in zip(self.grouping, by, strict=True) if isinstance(column, Factor)
+        }
+        return Observations(tuple(columns), kept, *_groups(factors, count))
+
+    def column(self, node: tree.Node, kind: Kind) -> Numeric | Factor:
+        """One variable over all rows, missing ones included."""
+        if isinstance(node, tree.Call) and keyword(node.name) in ("factor", "as.factor"):
+            if kind == "numeric":
+                raise SpecError("a numeric variable is needed here, not a factor", node.span)
+            return self.column(values.bind(node, ["x"], required=1)["x"], "factor")
+        if isinstance(node, tree.Name | tree.String):
+            return self._stored(node, kind)
+        if kind == "factor":
+            raise SpecError("the name of a grouping column is needed here", node.span)
+        return Numeric(self._derived(node))
+
+    def _stored(self, node: tree.Name | tree.String, kind: Kind) -> Numeric | Factor:
+        readers = {"numeric": self.table.numbers, "factor": self.table.factor, "either": self.table.column}
+        with pointing_at(node.span):
+            column: Numeric | Factor = readers[kind](values.text(node))
+        name = self.header(node)
+        levels = column.levels if isinstance(column, Factor) else None
+        self.read[name] = (
+            ColumnRead(name, "numeric") if levels is None else ColumnRead(name, "factor", levels)
+        )
+        return column
+
+    def _derived(self, node: tree.Node) -> Floats:
+        missing = np.zeros(len(self.table), dtype=bool)
+        named = []
+
+        def lookup(name: tree.Name) -> Floats | None:
+            if name.text == "pi" and not self.table.find("pi"):
+                return None
+            column = self._stored(name, "numeric")
+            assert isinstance(column, Numeric)
+            np.logical_or(missing, np.isnan(column.values), out=missing)
+            named.append(name)
+            return column.values
+
+        result = values.numbers(node, lookup)
+        if not named or len(result) != len(missing):
+            raise SpecError("a column of the data is needed here", node.span)
+        undefined = ~(np.isfinite(result) | missing)
+        if undefined.any():
+            row = int(undefined.argmax())
+            found = f"`{named[0].text}` is {self.table.numbers(named[0].text).values[row]:.15g}"
+            raise SpecError(f"this has no finite value in {self.table.place(row)}, where {found}", node.span)
+        return np.where(missing, np.nan, result)
+
+
+def _complete(columns: Sequence[Numeric | Factor]) -> Bools | None:
+    kept: Bools | None = None
+    for column in columns:
+        cells = column.values if isinstance(column, Numeric) else column.codes
+        least = cells.min(initial=0)  # one pass, with no temporary, says whether any is missing
+        if least != least or (isinstance(column, Factor) and least < 0):
+            present = cells == cells if isinstance(column, Numeric) else cells >= 0
+            kept = present if kept is None else kept & present
+    return kept
+
+
+def _subset(column: Numeric | Factor, kept: Bools) -> Numeric | Factor:
+    if isinstance(column, Numeric):
+        return Numeric(column.values[kept])
+    codes = column.codes[kept]
+    occurs = np.bincount(codes, minlength=len(column.levels)) > 0
+    levels = tuple(level for level, there in zip(column.levels, occurs, strict=True) if there)
+    return Factor(codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], levels)
+
+
+def _groups(by: dict[str, Factor], count: int) -> tuple[Ints, int, Columns]:
+    """Number the combinations of levels that occur, the first column varying slowest."""
+    group: Ints = np.broadcast_to(np.intp(0), count)
+    groups, chosen = 1, dict[str, Ints]()
+    for name, factor in by.items():
+        size = len(factor.levels)
+        if chosen:
+            pairs, group = np.unique(group * size + factor.codes, return_inverse=True)
+        else:
+            pairs, group = np.arange(size), factor.codes
+        chosen = {other: codes[pairs // size] for other, codes in chosen.items()} | {name: pairs % size}
+        groups = len(pairs)
+    return (
+        group,
+        groups,
+        {name: np.array(by[name].levels, dtype=object)[codes] for name, codes in chosen.items()},
+    )
