@@ -1,0 +1,76 @@
+"""Columns as a source stores them, and as an analysis gets them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Floats, Ints
+
+Cell: TypeAlias = str | float
+"""What one cell holds: text still to be interpreted, or a number that the source stored as a number."""
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """Finite numbers, NaN where one is missing. The array may be the caller's own: never write to it."""
+
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Each row's index into `levels`, or -1 where it is missing. Every level occurs."""
+
+    codes: Ints
+    levels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A stored column as its distinct cells, so that each is interpreted once however often it occurs.
+
+    A code of -1 is an empty cell. `declared` says that the source lists these as categories, in this order.
+    """
+
+    codes: Array
+    distinct: Sequence[Cell]
+    declared: bool = False
+
+    def first_row(self, *indices: int) -> int:
+        return int(np.isin(self.codes, indices).argmax())
+
+    def counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column stored as floats or integers.
+
+    `labels` are SPSS or Stata value labels. `written` fetches the cells of a text file that were parsed
+    in bulk, for the times when their spelling matters.
+    """
+
+    values: Array
+    labels: Mapping[float, str] | None = None
+    written: Callable[[], Cells] | None = None
+
+
+Stored: TypeAlias = Cells | Numbers
+
+
+class CellError(Exception):
+    """A cell that cannot be read as asked. The table adds the file and the column, and names the row."""
+
+    def __init__(self, row: int, cause: str, hint: str | None = None) -> None:
+        super().__init__(cause)
+        self.row = row
+        self.cause = cause
+        self.hint = hint
+
+
+def gather(cells: Sequence[Cell]) -> Cells:
+    index = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+    return Cells(np.fromiter(map(index.__getitem__, cells), np.intp, len(cells)), list(index))

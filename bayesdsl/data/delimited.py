@@ -1,0 +1,176 @@
+"""CSV, TSV and other delimited text, read row by row with every check."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
+
+from bayesdsl.data import grid
+from bayesdsl.data.columns import gather
+from bayesdsl.data.numerals import Convention, evident_mark
+from bayesdsl.data.spelling import quoted
+from bayesdsl.data.table import Contents, Reading
+from bayesdsl.errors import SpecError
+
+ONE_COLUMN = "\0"  # as a separator, since no text holds it
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", ONE_COLUMN: "none", " ": "space"}
+HEAD_CHARACTERS = 1 << 20
+
+_EXCEL_HINT = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """The data rows of a text, all as wide as the header, and the line on which each starts."""
+
+    separator: str
+    header: list[str]
+    header_line: int
+    rows: list[list[str]]
+    lines: list[int]
+    notes: int
+
+
+def read(text: str, name: str, keys: frozenset[str], reading: Reading) -> Contents:
+    parsed = parse(text, name, keys, reading)
+    rows, lines = parsed.rows, parsed.lines
+
+    def place(row: int) -> str:
+        return f"line {lines[row]} of {name}"
+
+    if rows:
+        grid.check_repeats(rows, parsed.header, place)
+        grid.check_foot(rows, place)
+    convention = convention_of(parsed, reading)
+    return Contents(
+        parsed.header,
+        len(rows),
+        lambda at: gather([row[at] for row in rows]),
+        place,
+        lambda: layout_of(parsed, convention),
+        convention,
+        f"line {parsed.header_line} of {name}",
+    )
+
+
+def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> Parsed:
+    if "\0" in text:
+        hint = "save the data as CSV in UTF-8, or as .xlsx, .sav, .dta or .parquet"
+        raise SpecError(f"{name} is not a text file", hint=hint)
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    separator = reading.separator
+    if stated := _EXCEL_HINT.match(text):
+        separator, text = separator or stated[1], text[stated.end() - 1 :]
+    separator = separator or _find_separator(text[:HEAD_CHARACTERS], keys)
+    lines, rows = [], []
+    for line, row in records(text, separator, name):
+        lines.append(line)
+        rows.append(row)
+    if not rows:
+        raise SpecError(f"{name} is empty")
+    at = grid.find_header(rows[: grid.HEAD_ROWS], keys)
+    header, header_line = rows[at], lines[at]
+    grid.check_header(header, keys, f"line {header_line} of {name}")
+    del rows[: at + 1], lines[: at + 1]
+    if notes := grid.count_notes(rows, lines, header):
+        del rows[-notes:], lines[-notes:]
+    if set(map(len, rows)) - {len(header)}:
+        if _has_row_names(header, rows, text.split("\n", lines[0])[lines[0] - 1], separator):
+            header = ["", *header]
+        else:
+            _check_widths(header, rows, lines, name, separator)
+    return Parsed(separator, header, header_line, rows, lines, notes)
+
+
+def records(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty, each with the line on which it starts."""
+    if separator == " ":
+        text = "\n".join(line.strip().replace("\t", " ") for line in text.split("\n"))
+    elif '" ' in text:
+        # The strict reader, which catches quotes left open, would refuse spaces after a closing one.
+        text = re.sub(rf'(?<=[^"\n{re.escape(separator)}]") +(?=[\n{re.escape(separator)}]|\Z)', "", text)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error:
+        raise SpecError(
+            f"line {line} of {name} has a quotation mark that is not closed at the end of its cell",
+            hint='close the quotation, and write a quotation mark inside a quoted cell twice ("")',
+        ) from None
+
+
+def convention_of(parsed: Parsed, reading: Reading) -> Convention:
+    @cache
+    def usual() -> str | None:
+        mark = evident_mark(chain.from_iterable(parsed.rows[: 10 * grid.HEAD_ROWS]))
+        return mark or ("." if parsed.separator == "," else None)
+
+    return Convention(reading.decimal, usual, semicolons=parsed.separator == ";")
+
+
+def layout_of(parsed: Parsed, convention: Convention) -> dict[str, str | int]:
+    layout: dict[str, str | int] = {} if parsed.separator == ONE_COLUMN else {"separator": parsed.separator}
+    layout |= {"decimal": convention.stated or convention.usual() or ".", "header line": parsed.header_line}
+    return layout | ({"notes": parsed.notes} if parsed.notes else {})
+
+
+def _find_separator(head: str, keys: frozenset[str]) -> str:
+    """The separator under which a header holds the most wanted names, and the rows fit it best."""
+    present = [separator for separator in "\t;,|" if separator in head]
+    first, _, rest = head.partition("\n")
+    if len(present) == 1 and first.count(present[0]) == rest.partition("\n")[0].count(present[0]) > 0:
+        return present[0]
+    candidates = [*present, ONE_COLUMN, *([" "] if " " in head else [])]
+    return max(candidates, key=lambda separator: _fit(head, separator, keys))
+
+
+def _fit(head: str, separator: str, keys: frozenset[str]) -> tuple[int, bool, float]:
+    rows = []
+    try:
+        for _, row in islice(records(head, separator, ""), grid.HEAD_ROWS):
+            rows.append(row)
+    except SpecError:
+        pass  # the rows before the fault still tell; if this is the separator, reading will report it
+    if not rows:
+        return -1, False, 0
+    at = grid.find_header(rows, keys)
+    header, body = rows[at], rows[at + 1 :]
+    agreeing = sum(0 <= len(row) - len(header) <= (separator != ",") for row in body) / max(1, len(body))
+    splits = len(header) > 1 and not all(grid.is_number(cell) for cell in header if cell)
+    if separator == " ":  # names and labels hold spaces too, so only numbers show that spaces separate
+        splits = splits and agreeing == 1 and all(any(map(grid.is_number, row)) for row in body)
+    return grid.matches(header, keys), splits, agreeing if splits else separator == ONE_COLUMN
+
+
+def _has_row_names(header: list[str], rows: list[list[str]], first_line: str, separator: str) -> bool:
+    """R's write.table starts each row with a name, for which the header has no cell."""
+    if any(len(row) != len(header) + 1 for row in rows) or not any(row[-1].strip() for row in rows):
+        return False
+    names = [row[0] for row in rows]
+    counted = separator != "," and names == [str(number + 1) for number in range(len(rows))]
+    return counted or (first_line.startswith('"') and names[0].isdigit() and len(set(names)) == len(names))
+
+
+def _check_widths(
+    header: list[str], rows: list[list[str]], lines: Sequence[int], name: str, separator: str
+) -> None:
+    """Refuse ragged rows. Empty cells past the last name are harmless only if they are the rule."""
+    named = grid.filled(header)[-1] + 1
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    for line, row in zip(lines, rows, strict=True):
+        if named <= len(row) <= len(header) or (len(row) == usual > named and not grid.filled(row[named:])):
+            continue
+        cause = f"line {line} of {name} has {len(row)} cell{'s' * (len(row) > 1)}, but the header has {named}"
+        if len(row) < named:
+            hint = f"keep the {SEPARATORS.get(separator, 'separator')}s of empty cells, or write NA in them"
+            raise SpecError(f"{cause}: it ends before column {quoted(header[len(row)])}", hint=hint)
+        hint = f"put quotation marks around any cell that holds a {SEPARATORS.get(separator, 'separator')}"
+        raise SpecError(f"{cause}: it goes on after column {quoted(header[named - 1])}", hint=hint)

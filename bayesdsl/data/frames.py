@@ -1,0 +1,90 @@
+"""polars frames and Parquet files."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from bayesdsl.data import memory
+from bayesdsl.data.columns import Cells, Numbers, Stored
+from bayesdsl.data.numerals import Convention
+from bayesdsl.data.spelling import quoted
+from bayesdsl.data.table import Contents, Reading
+from bayesdsl.errors import SpecError
+
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+def read_frame(
+    frame: pl.DataFrame | pl.LazyFrame, needed: Callable[[str], bool], reading: Reading
+) -> Contents:
+    with _reading(memory.FRAME):
+        return _contents(frame.lazy(), memory.FRAME, needed, reading)
+
+
+def read_parquet(path: Path, needed: Callable[[str], bool], reading: Reading) -> Contents:
+    with _reading(path.name):
+        scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        return _contents(scan, path.name, needed, reading)
+
+
+def from_series(series: pl.Series) -> Stored:
+    dtype = series.dtype
+    if dtype.is_float() or dtype.is_decimal() or dtype == pl.Null:
+        return Numbers((series if dtype == pl.Float32 else series.cast(pl.Float64)).to_numpy())
+    if (
+        dtype.is_integer()
+        and (small := series.cast(pl.Int64, strict=False)).null_count() == series.null_count()
+    ):
+        values = small.to_numpy()  # floats, if there are nulls
+        if not (series.has_nulls() and (np.abs(values) >= 2**53).any()):
+            return Numbers(values)
+    if isinstance(dtype, pl.Enum):
+        codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        return memory.in_use(codes, dtype.categories.to_list())
+    if dtype == pl.Boolean:
+        return memory.in_use(series.cast(pl.Int8).fill_null(-1).to_numpy(), ["FALSE", "TRUE"])
+    if dtype.is_nested():
+        raise SpecError(f"column {quoted(series.name)} holds lists or records, not numbers or labels")
+    if dtype in (pl.Object, pl.Binary) or dtype.is_temporal():
+        return memory.stored(series.name, series.to_list())
+    return text_cells(series)
+
+
+def text_cells(series: pl.Series) -> Cells:
+    coded = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    return categorical_cells(coded)
+
+
+def categorical_cells(coded: pl.Series) -> Cells:
+    distinct = coded.unique(maintain_order=True).drop_nulls()
+    ids = distinct.to_physical().to_numpy()
+    recode = np.full(int(ids.max(initial=0)) + 2, -1)
+    recode[ids] = np.arange(ids.size)
+    return Cells(recode[coded.to_physical().fill_null(recode.size - 1).to_numpy()], distinct.to_list())
+
+
+def _contents(scan: pl.LazyFrame, name: str, needed: Callable[[str], bool], reading: Reading) -> Contents:
+    header = scan.collect_schema().names()
+    positions = [at for at, column in enumerate(header) if needed(column)]
+    frame = scan.select(pl.nth(positions)).collect()
+    loaded = dict(zip(positions, frame, strict=True))
+
+    def load(at: int) -> Stored:
+        with _reading(name):
+            return from_series(loaded[at] if at in loaded else scan.select(pl.nth(at)).collect().to_series())
+
+    height = frame.height if positions else scan.select(pl.len()).collect().item()
+    # pandas stores an index that has no name under this one.
+    shown = ["" if column.startswith("__index_level_") else column for column in header]
+    return Contents(shown, height, load, memory.numbered(name), convention=Convention(reading.decimal))
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except POLARS_ERRORS as error:
+        raise SpecError(f"{name} cannot be read: {str(error).partition(chr(10))[0]}") from None

@@ -1,0 +1,186 @@
+"""Cells to numbers: decimal marks, thousands separators, missing values, and what is refused."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.data.columns import Cell, CellError, Cells
+from bayesdsl.data.spelling import quoted, tidy
+
+# #YOK and #NV are #N/A in Turkish and German Excel; SPSS exports #NULL!.
+MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", ".", "NaN", "nan", "<NA>", "#YOK", "#NV", "#NULL!"})
+# Among labels these could be sodium or a name, but among numbers they can only be gaps.
+MISSING_NUMBER = MISSING | {"na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Nan", "NULL", "null"}
+TRUTH = {"FALSE": 0.0, "False": 0.0, "false": 0.0, "TRUE": 1.0, "True": 1.0, "true": 1.0}
+SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|SAYI/0!|NAME\?|AD\?|[A-ZĞŞ]{3,8}!|###+)")
+OTHER_MARK = {".": ",", ",": "."}
+
+_SIGNS = str.maketrans("−–‐‑－’", "-----'")
+_BARE = re.compile(r"[0-9eE+\-. ]*")
+_TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_INFINITE = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
+_WITH_SYMBOL = re.compile(r"[+-]?[%$€£₺] ?[+-]?[0-9][0-9., ]*|[+-]?[0-9.,][0-9., ]*(?:[%$€£₺]|TL)")
+_DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}(?:[ T].*)?|[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?")
+_NUMERAL = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+        rf"|[1-9][0-9]{{0,2}}([{other} '])[0-9]{{3}}(?:\1[0-9]{{3}})*(?:[{mark}][0-9]*)?)"
+    )
+    for mark, other in OTHER_MARK.items()
+}
+_TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_SAY_WHICH = 'add `decimal = ","` or `decimal = "."` to the spec to say which is the decimal mark'
+
+
+class Convention(NamedTuple):
+    """What is known of a file's decimal mark: `stated` by the spec, or `usual` in its other columns."""
+
+    stated: str | None = None
+    usual: Callable[[], str | None] = lambda: None
+    semicolons: bool = False
+
+
+def numeral(cell: str) -> str:
+    return tidy(cell).translate(_SIGNS)
+
+
+def is_number(cell: Cell) -> bool:
+    """Whether the cell is a number under either decimal mark."""
+    return not isinstance(cell, str) or bool(_marks(numeral(cell)))
+
+
+def is_quantity(cell: Cell) -> bool:
+    """Whether the cell was meant as a number, readable or not."""
+    if not isinstance(cell, str):
+        return True
+    text = numeral(cell)
+    return bool(_marks(text) or _WITH_SYMBOL.fullmatch(text) or _INFINITE.fullmatch(text))
+
+
+def rough_value(cell: Cell, mark: str) -> float:
+    """The cell's value under `mark`, NaN if it has none, with no check that `mark` is right."""
+    if not isinstance(cell, str):
+        return cell
+    text = numeral(cell)
+    return float(text.translate(_TO_PYTHON[mark])) if _NUMERAL[mark].fullmatch(text) else nan
+
+
+def evident_mark(cells: Iterable[Cell]) -> str | None:
+    """The decimal mark, if some cells can be read with it alone and none need the other."""
+    marked = (cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
+    found = {_marks(numeral(cell)) for cell in marked} & {".", ","}
+    return found.pop() if len(found) == 1 else None
+
+
+def to_numbers(cells: Cells, convention: Convention) -> Floats:
+    """The value of each distinct cell, and a last NaN for the code -1."""
+    values = _bare_numbers(cells.distinct, convention)
+    if values is None:
+        values = _written_numbers(cells, convention)
+    if (infinite := np.flatnonzero(np.isinf(values))).size:
+        raise infinite_value(cells.first_row(*infinite))
+    return values
+
+
+def infinite_value(row: int) -> CellError:
+    return CellError(row, "the value is infinite", "correct it, or leave the cell empty if it is missing")
+
+
+def _marks(text: str) -> str:
+    """The decimal marks under which the text is a number."""
+    return ("." if _NUMERAL["."].fullmatch(text) else "") + ("," if _NUMERAL[","].fullmatch(text) else "")
+
+
+def _bare_numbers(distinct: Sequence[Cell], convention: Convention) -> Floats | None:
+    """The usual column, at the speed of `float`: digits and one kind of mark, which is plainly decimal."""
+    texts = [cell for cell in distinct if isinstance(cell, str) and cell not in MISSING_NUMBER]
+    joined = "".join(texts)
+    mark = convention.stated or ("," if "," in joined else ".")
+    if OTHER_MARK[mark] in joined or not _BARE.fullmatch(joined.replace(",", ".")):
+        return None
+    if mark in joined and all(_TWO_WAYS.fullmatch(numeral(text)) for text in texts if mark in text):
+        return None
+    with suppress(ValueError):
+        return np.array(
+            [
+                nan
+                if cell in MISSING_NUMBER
+                else float(cell.replace(",", "."))
+                if isinstance(cell, str)
+                else cell
+                for cell in (*distinct, "")
+            ],
+            dtype=float,
+        )
+    return None
+
+
+def _written_numbers(cells: Cells, convention: Convention) -> Floats:
+    values = np.array([nan if isinstance(cell, str) else cell for cell in (*cells.distinct, "")], dtype=float)
+    texts = {
+        index: text
+        for index, cell in enumerate(cells.distinct)
+        if isinstance(cell, str) and (text := numeral(cell)) not in MISSING_NUMBER
+    }
+    if np.isnan(values).all() and all(text in TRUTH for text in texts.values()):
+        values[list(texts)] = [TRUTH[text] for text in texts.values()]
+        return values
+    marks = {index: _marks(text) for index, text in texts.items()}
+    if strays := [index for index, found in marks.items() if not found]:
+        raise _not_a_number(cells, strays)
+    mark = _decimal_mark(cells, texts, marks, convention)
+    values[list(texts)] = [float(text.translate(_TO_PYTHON[mark])) for text in texts.values()]
+    return values
+
+
+def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], convention: Convention) -> str:
+    """The column's decimal mark. Where the cells leave room for doubt, that is an error."""
+    needing = {mark: [index for index, found in marks.items() if found == mark] for mark in ".,"}
+    mark = convention.stated or max(needing, key=lambda mark: len(needing[mark]))
+    if clashing := needing[OTHER_MARK[mark]]:
+        row = cells.first_row(*clashing)
+        reason = "the spec says" if convention.stated else f"{quoted(texts[needing[mark][0]])} shows"
+        cause = (
+            f"{quoted(texts[cells.codes[row]])} is not a number if, as {reason}, the decimal mark is `{mark}`"
+        )
+        raise CellError(row, cause, "use one decimal mark throughout the column")
+    doubtful = [index for index, text in texts.items() if _TWO_WAYS.fullmatch(text)]
+    if convention.stated or not doubtful:
+        return mark
+    if any(OTHER_MARK[mark] in texts[index] for index in needing[mark]):
+        return mark  # a cell such as 1,234.5 shows what both marks are for
+    if not needing[mark]:
+        # Beside 850 and 990, 1.234 may well be a thousand and more; so it may wherever semicolons are used.
+        hundreds = any(len(text) == 3 and text.isdigit() for text in texts.values())
+        mark = convention.usual() or ("" if convention.semicolons or hundreds else ".")
+    if unclear := [index for index in doubtful if texts[index][-4] != mark]:
+        row = cells.first_row(*unclear)
+        text = texts[cells.codes[row]]
+        cause = f"`{text}` could be read two ways, as {text[:-4]}{text[-3:]} or as {text[:-4]}.{text[-3:]}"
+        raise CellError(row, cause, _SAY_WHICH)
+    return mark
+
+
+def _not_a_number(cells: Cells, strays: list[int]) -> CellError:
+    row = cells.first_row(*strays)
+    cell = cells.distinct[cells.codes[row]]
+    text = numeral(tidy(cell))
+    if _INFINITE.fullmatch(text):
+        return infinite_value(row)
+    kind, hint = "is not a number", "correct it, or leave the cell empty or write NA if it is missing"
+    if SPREADSHEET_ERROR.fullmatch(text):
+        kind = "is a spreadsheet error, not a number"
+    elif _DATE.fullmatch(text):
+        kind = "is a date or a time, not a number"
+        hint = "enter it as a number; a spreadsheet may turn an entry such as 1.5 into a date"
+    elif _WITH_SYMBOL.fullmatch(text):
+        kind = "has a percent sign, so its scale is unclear" if "%" in text else "has a currency sign"
+        hint = "save the column as plain numbers, in the unit that the hypotheses use"
+    others = int(cells.counts()[strays].sum()) - 1
+    more = f" ({others:,} more {'cell is not a number' if others == 1 else 'cells are not numbers'})"
+    return CellError(row, f"{quoted(cell)} {kind}{more if others else ''}", hint)

@@ -1,0 +1,52 @@
+"""When two names or labels are the same, how they sort, and how they are shown."""
+
+import re
+import unicodedata
+
+from bayesdsl.data.columns import Cell
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\xad"))
+_ANY_I = str.maketrans("İı", "ii")
+_TURKISH_CAPITALS = str.maketrans("İI", "iı")
+_BASE_LETTERS = str.maketrans({"ı": "i", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"})
+_ACCENTS = re.compile("[\u0300-\u036f]")
+# Spaces and punctuation sort before digits, and digits before letters, in the Unicode collation order.
+_PUNCTUATION = {ord(char): rank for rank, char in enumerate(" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$", 1)}
+SHOWN_LENGTH = 40
+
+
+def tidy(cell: Cell) -> str:
+    """A cell as it looks on screen: single spaces, composed accents, no invisible characters."""
+    if not isinstance(cell, str):
+        return number_label(cell)
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
+    return " ".join(cell.split())
+
+
+def number_label(value: float) -> str:
+    """The shortest text that gives the number back: 2 for 2.0."""
+    return str(value + 0).removesuffix(".0")
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name when case, spacing and the dots on Turkish i are ignored."""
+    return tidy(name).translate(_ANY_I).casefold().replace(" ", "").replace("_", "")
+
+
+def lower_cases(label: str) -> set[str]:
+    """A label in lower case by the English rule and by the Turkish one, where I goes with ı."""
+    return {label.replace("İ", "i").lower(), label.translate(_TURKISH_CAPITALS).lower()}
+
+
+def alphabetical(label: str) -> tuple[str, str, str]:
+    """Sort key for an English locale: by letter, then by accent, then lower case first."""
+    accented = unicodedata.normalize("NFD", label.casefold())
+    letters = _ACCENTS.sub("", accented).translate(_BASE_LETTERS)
+    return letters.translate(_PUNCTUATION), accented, label.swapcase()
+
+
+def quoted(cell: Cell) -> str:
+    """A cell for a message: short, on one line and free of control characters."""
+    text = "".join(char if char.isprintable() else "?" for char in tidy(cell)[: SHOWN_LENGTH + 1])
+    return f"`{text[:SHOWN_LENGTH]}...`" if len(text) > SHOWN_LENGTH else f"`{text}`"

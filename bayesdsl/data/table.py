@@ -1,0 +1,217 @@
+"""A table from any source, whose columns are typed when they are asked for."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Floats, Ints
+from bayesdsl.data import labels, numerals
+from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Numeric, Stored
+from bayesdsl.data.numerals import Convention
+from bayesdsl.data.spelling import name_key, quoted, tidy
+from bayesdsl.errors import SpecError, suggestion
+
+__all__ = ["Contents", "Factor", "Numeric", "Reading", "Table"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the spec says about a file, where the file itself leaves it open. Sheets count from 1."""
+
+    sheet: str | int | None = None
+    decimal: str | None = None
+    separator: str | None = None
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a reader found. `load` fetches a column by its position in `header`; unnamed ones are left out."""
+
+    header: Sequence[str]
+    height: int
+    load: Callable[[int], Stored]
+    place: Callable[[int], str]
+    layout: Callable[[], Mapping[str, str | int]] = dict
+    convention: Convention = field(default_factory=Convention)
+    header_place: str | None = None
+
+
+class Table:
+    """Named columns of one length. Methods take a name in any form that `find` accepts."""
+
+    def __init__(self, name: str, contents: Contents, path: Path | None = None) -> None:
+        self.name = name
+        self._contents = contents
+        self._path = path
+        self._positions: dict[str, list[int]] = {}
+        for position, header in enumerate(map(tidy, contents.header)):
+            if header:
+                self._positions.setdefault(header, []).append(position)
+        self.names = tuple(self._positions)
+        self._stored: dict[str, Stored] = {}
+        self._numbers: dict[str, Numeric] = {}
+        self._factors: dict[str, Factor] = {}
+        self._numeric: dict[str, bool] = {}
+
+    def __len__(self) -> int:
+        return self._contents.height
+
+    @cached_property
+    def row_numbers(self) -> Ints:
+        return np.arange(1, len(self) + 1)
+
+    @cached_property
+    def layout(self) -> Mapping[str, str | int]:
+        """What was found out about the file: its separator, decimal mark, sheet and header line."""
+        return self._contents.layout()
+
+    def place(self, row: int) -> str:
+        """Where the user finds the row with this index (from 0)."""
+        return self._contents.place(int(row))
+
+    def find(self, name: str) -> str | None:
+        """The header that is `name`, or else the only one that fits when case and spacing are ignored."""
+        if (exact := tidy(name)) in self._positions:
+            return exact
+        fitting = self._by_key.get(name_key(name), [])
+        return fitting[0] if len(fitting) == 1 else None
+
+    def numbers(self, name: str) -> Numeric:
+        name = self._header(name)
+        if name not in self._numbers:
+            with self._naming(name):
+                self._numbers[name] = Numeric(self._floats(self._load(name)))
+        return self._numbers[name]
+
+    def factor(self, name: str) -> Factor:
+        name = self._header(name)
+        if name not in self._factors:
+            with self._naming(name):
+                stored = self._as_written(name)
+                if isinstance(stored, Cells):
+                    self._factors[name] = labels.cells_to_factor(stored, self._contents.convention)
+                else:
+                    _check_finite(stored.values)
+                    self._factors[name] = labels.numbers_to_factor(stored)
+        return self._factors[name]
+
+    def column(self, name: str) -> Numeric | Factor:
+        """Numbers as numeric and text as a factor."""
+        return self.numbers(name) if self._is_numeric(self._header(name)) else self.factor(name)
+
+    def verbatim(self, name: str) -> Array:
+        """The column for showing: floats if it is cleanly numeric, else its text, "" where there is none."""
+        name = self._header(name)
+        stored = self._load(name)
+        if isinstance(stored, Numbers) and _has_long_integers(stored.values):
+            stored = self._as_written(name)
+        if isinstance(stored, Cells):
+            if self._is_numeric(name) and not labels.spelling_matters(stored):
+                with suppress(SpecError):
+                    return self.numbers(name).values
+            return np.array([*map(tidy, stored.distinct), ""], dtype=object)[stored.codes]
+        if labels.is_labelled(stored) or (
+            stored.values.dtype.kind != "f" and _has_long_integers(stored.values)
+        ):
+            factor = labels.numbers_to_factor(stored)
+            return np.array([*factor.levels, ""], dtype=object)[factor.codes]
+        return stored.values.astype(float, copy=False)
+
+    def checksum(self) -> str:
+        """SHA-256 of the file, or of the names and cells of data in memory."""
+        return self._checksum
+
+    def check_unique(self, name: str) -> None:
+        """Refuse a header that stands over more than one column."""
+        first, *others = self._positions[name]
+        if others:
+            raise SpecError(
+                f"{self._contents.header_place or self.name}: columns {first + 1} and {others[0] + 1} "
+                f"are both named {quoted(name)}",
+                hint="give each column a name of its own",
+            )
+
+    @cached_property
+    def _checksum(self) -> str:
+        import hashlib
+
+        if self._path:
+            try:
+                with self._path.open("rb") as file:
+                    return hashlib.file_digest(file, "sha256").hexdigest()
+            except OSError as error:
+                raise SpecError(f"{self.name} can no longer be read: {error.strerror}") from None
+        digest = hashlib.sha256()
+        for name, positions in self._positions.items():
+            digest.update(repr(name).encode())
+            with suppress(SpecError):  # a column that cannot be read was not analysed
+                stored = self._contents.load(positions[0])
+                if isinstance(stored, Cells):
+                    texts = np.array([*map(tidy, stored.distinct), ""], dtype=object)
+                    digest.update("\0".join(texts[stored.codes]).encode(errors="replace"))
+                else:
+                    digest.update(np.ascontiguousarray(stored.values, dtype="<f8").data)
+        return digest.hexdigest()
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        headers: dict[str, list[str]] = {}
+        for name in self.names:
+            headers.setdefault(name_key(name), []).append(name)
+        return headers
+
+    def _header(self, name: str) -> str:
+        if (header := self.find(name)) is None:
+            fitting = self._by_key.get(name_key(name))
+            hint = " or ".join(map(quoted, fitting or ()))
+            raise SpecError(
+                f"{self.name} has no column {quoted(name)}",
+                hint=f"did you mean {hint}?" if fitting else suggestion(name, self.names),
+            )
+        self.check_unique(header)
+        return header
+
+    def _load(self, name: str) -> Stored:
+        if name not in self._stored:
+            self._stored[name] = self._contents.load(self._positions[name][0])
+        return self._stored[name]
+
+    def _as_written(self, name: str) -> Stored:
+        stored = self._load(name)
+        return stored.written() if isinstance(stored, Numbers) and stored.written else stored
+
+    def _is_numeric(self, name: str) -> bool:
+        if name not in self._numeric:
+            stored = self._load(name)
+            self._numeric[name] = (
+                labels.holds_numbers(stored) if isinstance(stored, Cells) else not labels.is_labelled(stored)
+            )
+        return self._numeric[name]
+
+    def _floats(self, stored: Stored) -> Floats:
+        if isinstance(stored, Cells):
+            values: Floats = numerals.to_numbers(stored, self._contents.convention)[stored.codes]
+            return values
+        _check_finite(stored.values)
+        return stored.values.astype(float, copy=False)
+
+    @contextmanager
+    def _naming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            cause = f"{self.place(error.row)}, column {quoted(name)}: {error.cause}"
+            raise SpecError(cause, hint=error.hint) from None
+
+
+def _check_finite(values: Array) -> None:
+    if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
+        raise numerals.infinite_value(int(infinite.argmax()))
+
+
+def _has_long_integers(values: Array) -> bool:
+    return bool(((values >= 2**53) | (values <= -(2.0**53))).any())

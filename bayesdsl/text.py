@@ -1,0 +1,18 @@
+"""Bytes to text, for specs and data alike."""
+
+from charset_normalizer import from_bytes
+
+from bayesdsl.errors import SpecError
+
+# Windows-1254 stands for Windows-1252 too: it only puts Turkish letters where 1252 has Icelandic ones,
+# and a few words are too little for any detector to tell the two apart.
+ENCODINGS = ["utf_8", "utf_16", "cp1254"]
+
+
+def decode(raw: bytes) -> str:
+    """The text of a file saved as UTF-8, UTF-16 or Windows-1252 or 1254, without its byte order mark."""
+    # Tables and specs are not prose, so no reading is turned down for looking untidy.
+    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False).best()
+    if match is None:
+        raise SpecError("the file is not text in a known encoding", hint="save it as UTF-8")
+    return str(match)
