@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 from bayesdsl.data import grid
 from bayesdsl.data.columns import gather
-from bayesdsl.data.numerals import Convention, evident_mark
+from bayesdsl.data.numerals import Convention, evident_mark, is_number
 from bayesdsl.data.spelling import quoted
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
@@ -42,9 +42,7 @@ def read(text: str, name: str, keys: frozenset[str], reading: Reading) -> Conten
     def place(row: int) -> str:
         return f"line {lines[row]} of {name}"
 
-    if rows:
-        grid.check_repeats(rows, parsed.header, place)
-        grid.check_foot(rows, place)
+    grid.check_body(rows, parsed.header, place)
     convention = convention_of(parsed, reading)
     return Contents(
         parsed.header,
@@ -59,8 +57,7 @@ def read(text: str, name: str, keys: frozenset[str], reading: Reading) -> Conten
 
 def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> Parsed:
     if "\0" in text:
-        hint = "save the data as CSV in UTF-8, or as .xlsx, .sav, .dta or .parquet"
-        raise SpecError(f"{name} is not a text file", hint=hint)
+        raise not_text(name)
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
     separator = reading.separator
     if stated := _EXCEL_HINT.match(text):
@@ -84,6 +81,13 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> Parse
         else:
             _check_widths(header, rows, lines, name, separator)
     return Parsed(separator, header, header_line, rows, lines, notes)
+
+
+def not_text(name: str) -> SpecError:
+    hint = "save the data as CSV in UTF-8, or as .xlsx, .sav, .dta or .parquet"
+    return SpecError(
+        f"{name} is not a text file in UTF-8, UTF-16 or a Western or Turkish encoding", hint=hint
+    )
 
 
 def records(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
@@ -110,7 +114,7 @@ def records(text: str, separator: str, name: str) -> Iterator[tuple[int, list[st
 def convention_of(parsed: Parsed, reading: Reading) -> Convention:
     @cache
     def usual() -> str | None:
-        mark = evident_mark(chain.from_iterable(parsed.rows[: 10 * grid.HEAD_ROWS]))
+        mark = evident_mark(chain.from_iterable(parsed.rows[: grid.SAMPLE_ROWS]))
         return mark or ("." if parsed.separator == "," else None)
 
     return Convention(reading.decimal, usual, semicolons=parsed.separator == ";")
@@ -144,9 +148,9 @@ def _fit(head: str, separator: str, keys: frozenset[str]) -> tuple[int, bool, fl
     at = grid.find_header(rows, keys)
     header, body = rows[at], rows[at + 1 :]
     agreeing = sum(0 <= len(row) - len(header) <= (separator != ",") for row in body) / max(1, len(body))
-    splits = len(header) > 1 and not all(grid.is_number(cell) for cell in header if cell)
+    splits = len(header) > 1 and not all(is_number(cell) for cell in header if cell)
     if separator == " ":  # names and labels hold spaces too, so only numbers show that spaces separate
-        splits = splits and agreeing == 1 and all(any(map(grid.is_number, row)) for row in body)
+        splits = splits and agreeing == 1 and all(any(map(is_number, row)) for row in body)
     return grid.matches(header, keys), splits, agreeing if splits else separator == ONE_COLUMN
 
 

@@ -15,6 +15,7 @@ from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+FEW_LABELS = 4  # comparing a column with each of so few is quicker than hashing it
 
 
 def read_frame(
@@ -53,17 +54,29 @@ def from_series(series: pl.Series) -> Stored:
     return text_cells(series)
 
 
+def fresh_categorical() -> pl.Categorical:
+    """A categorical type whose codes count from 0, which those of polars' shared one do not."""
+    return pl.Categorical(pl.Categories.random())
+
+
 def text_cells(series: pl.Series) -> Cells:
-    coded = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-    return categorical_cells(coded)
+    text = series.cast(pl.String)
+    sample = text.gather_every(len(text) // 1000 + 1).drop_nulls().unique().sort().to_list()
+    if len(sample) <= FEW_LABELS:
+        codes = np.full(len(text), -1, np.int8)
+        for code, label in enumerate(sample, 1):
+            codes += ((text == label).fill_null(False).cast(pl.Int8) * code).to_numpy()
+        if np.count_nonzero(codes < 0) == text.null_count():
+            return Cells(codes, sample)
+    return categorical_cells(text.cast(fresh_categorical()))
 
 
 def categorical_cells(coded: pl.Series) -> Cells:
-    distinct = coded.unique(maintain_order=True).drop_nulls()
-    ids = distinct.to_physical().to_numpy()
-    recode = np.full(int(ids.max(initial=0)) + 2, -1)
-    recode[ids] = np.arange(ids.size)
-    return Cells(recode[coded.to_physical().fill_null(recode.size - 1).to_numpy()], distinct.to_list())
+    """The cells of a series of the type `fresh_categorical`."""
+    assert isinstance(coded.dtype, pl.Categorical)
+    distinct = coded.dtype.categories.to_series().to_list()
+    narrow = pl.Int8 if len(distinct) < 127 else pl.Int32
+    return Cells(coded.to_physical().cast(narrow).fill_null(-1).to_numpy(), distinct)
 
 
 def _contents(scan: pl.LazyFrame, name: str, needed: Callable[[str], bool], reading: Reading) -> Contents:

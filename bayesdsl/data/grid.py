@@ -14,7 +14,8 @@ from bayesdsl.errors import SpecError
 Row: TypeAlias = Sequence[Cell]
 
 HEAD_ROWS = 100  # the header is among this many rows that are not empty
-FOOT_ROWS = 8  # and totals among this many at the end
+SAMPLE_ROWS = 1000  # these show which decimal mark a file uses
+FOOT_ROWS = 8  # totals are among this many at the end
 SUMMED_ROWS = 4  # fewer numbers than this add up to the next one too easily by chance
 
 _NOTE = re.compile(r"[#*†]|(?:notes?|source|not|notlar|kaynak|quelle)\b ?[:.]", re.IGNORECASE)
@@ -50,16 +51,7 @@ def find_header(rows: Sequence[Row], keys: frozenset[str]) -> int:
     uses = Counter(at for span in lower for at in span)
     used = sorted(at for at, count in uses.items() if 2 * count >= len(lower))
     needed = set(used[1:] or used)  # row names have no header
-    spanning = next(
-        (
-            index
-            for index in best
-            if needed <= {*spans[index]}
-            or len(spans[index]) >= max(2, len(needed)) > 1
-            and len(rows[index]) == len(rows[-1]) - 1
-        ),
-        best[0],
-    )
+    spanning = next((index for index in best if _spans(rows[index], needed, len(rows[-1]))), best[0])
     if any(map(is_number, rows[spanning])):
         # That may be the first row of data, under a header that leaves some column unnamed.
         above = [index for index in best if index < spanning and 2 * len(spans[index]) > len(used) > 1]
@@ -97,26 +89,43 @@ def count_notes(rows: Sequence[Row], lines: Sequence[int], header: Row) -> int:
     return 0
 
 
-def check_foot(rows: Sequence[Row], place: Callable[[int], str]) -> None:
-    """Refuse a row of totals or means, which would pass for one more observation."""
+def check_body(rows: Sequence[Row], header: Row, place: Callable[[int], str]) -> None:
+    """Refuse rows that would pass for observations: a second header, totals and means."""
+    if len(filled(header)) > 1 and header in rows:
+        cause = f"{place(rows.index(header))} repeats the header"
+        raise SpecError(cause, hint="keep one table, under one row of names")
     hint = "delete the row; if it is an observation, give it another label or move it up"
     for index in range(max(1, len(rows) - FOOT_ROWS), len(rows)):
         row = rows[index]
         for at, cell in enumerate(row):
-            if is_summary(cell) and any(map(is_number, row)) and _occurs_once(rows, at, cell):
+            if _is_summary(cell) and any(map(is_number, row)) and _occurs_once(rows, at, cell):
                 raise SpecError(f"{place(index)} is labelled {quoted(cell)}, so it is not data", hint=hint)
     if _adds_up(rows):
         raise SpecError(f"{place(len(rows) - 1)} holds the totals of the rows above it", hint=hint)
 
 
-def check_repeats(rows: Sequence[Row], header: Row, place: Callable[[int], str]) -> None:
-    """Refuse a second header, whose names would pass for labels."""
-    if len(filled(header)) > 1 and header in rows:
-        cause = f"{place(rows.index(header))} repeats the header"
-        raise SpecError(cause, hint="keep one table, under one row of names")
+def may_have_foot(last_rows: Sequence[Row], header: Row) -> bool:
+    """Whether the end of a long table could hold notes or totals, judging from its last rows alone."""
+    rows = last_rows[-FOOT_ROWS:]
+    if any(
+        _is_summary(cell) and _occurs_once(last_rows, at, cell) for row in rows for at, cell in enumerate(row)
+    ):
+        return True
+    if _is_lone_text(rows[-1], filled(header)[0]):
+        return True
+    sizes = [
+        [abs(rough_value(tidy(row[at]).replace(",", "."), ".")) for row in rows] for at in filled(rows[-1])
+    ]
+    return all(size[-1] > sum(value for value in size[:-1] if not isnan(value)) > 0 for size in sizes)
 
 
-def is_summary(cell: Cell) -> bool:
+def _spans(row: Row, columns: set[int], width: int) -> bool:
+    """Whether the row has a cell over each of the columns. R's write.table starts its header one early."""
+    span = filled(row)
+    return columns <= {*span} or len(span) == len(row) == width - 1 > 1
+
+
+def _is_summary(cell: Cell) -> bool:
     return isinstance(cell, str) and bool(_SUMMARY.fullmatch(cell.strip()))
 
 
@@ -131,9 +140,10 @@ def _occurs_once(rows: Sequence[Row], at: int, cell: Cell) -> bool:
 
 def _adds_up(rows: Sequence[Row]) -> bool:
     """Whether each number in the last row is its column's sum, in a row that has no label to say so."""
-    last = rows[-1]
-    span = filled(last)
-    if len(rows) <= SUMMED_ROWS or not all(is_number(last[at]) for at in span):
+    if len(rows) <= SUMMED_ROWS:
+        return False
+    span = filled(rows[-1])
+    if not all(is_number(rows[-1][at]) for at in span):
         return False
     # A lone column can add up by chance, unless the row also lacks the cells that the others have.
     if len(span) == 1 and len(filled(rows[-2])) == 1:

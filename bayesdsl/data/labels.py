@@ -149,7 +149,7 @@ def _recoded(codes: Array, texts: Sequence[str], levels: Sequence[str]) -> Facto
     return Factor(recode[codes], tuple(levels))
 
 
-def _level_names(values: list[float], labels: Mapping[float, str]) -> tuple[str, ...]:
+def _level_names(values: Sequence[float], labels: Mapping[float, str]) -> tuple[str, ...]:
     names = [tidy(labels.get(value, "")) or number_label(value) for value in values]
     uses = Counter(names)
     return tuple(

@@ -22,7 +22,7 @@ OTHER_MARK = {".": ",", ",": "."}
 
 _SIGNS = str.maketrans("−–‐‑－’", "-----'")
 _BARE = re.compile(r"[0-9eE+\-. ]*")
-_TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _INFINITE = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _WITH_SYMBOL = re.compile(r"[+-]?[%$€£₺] ?[+-]?[0-9][0-9., ]*|[+-]?[0-9.,][0-9., ]*(?:[%$€£₺]|TL)")
 _DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}(?:[ T].*)?|[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?")
@@ -103,7 +103,7 @@ def _bare_numbers(distinct: Sequence[Cell], convention: Convention) -> Floats | 
     mark = convention.stated or ("," if "," in joined else ".")
     if OTHER_MARK[mark] in joined or not _BARE.fullmatch(joined.replace(",", ".")):
         return None
-    if mark in joined and all(_TWO_WAYS.fullmatch(numeral(text)) for text in texts if mark in text):
+    if mark in joined and all(TWO_WAYS.fullmatch(numeral(text)) for text in texts if mark in text):
         return None
     with suppress(ValueError):
         return np.array(
@@ -149,7 +149,7 @@ def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], co
             f"{quoted(texts[cells.codes[row]])} is not a number if, as {reason}, the decimal mark is `{mark}`"
         )
         raise CellError(row, cause, "use one decimal mark throughout the column")
-    doubtful = [index for index, text in texts.items() if _TWO_WAYS.fullmatch(text)]
+    doubtful = [index for index, text in texts.items() if TWO_WAYS.fullmatch(text)]
     if convention.stated or not doubtful:
         return mark
     if any(OTHER_MARK[mark] in texts[index] for index in needing[mark]):

@@ -2,6 +2,7 @@
 
 import stat
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 SPSS = (b"$FL2", b"$FL3")
 STATA = b"<stata_dta>"
 PARQUET = b"PAR1"
+BULK_BYTES = 500_000  # a smaller file is read row by row in less time than polars takes to import
 BINARY_SUFFIXES = {".xlsx": "an Excel", ".ods": "an OpenDocument", ".sav": "an SPSS", ".parquet": "a Parquet"}
 
 
@@ -25,6 +27,8 @@ def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Re
     `wanted` are names that may be columns: they pick out the header, and are the columns loaded up front
     unless `everything` is. Any other column is still loaded if it is asked for.
     """
+    if reading.separator in ("tab", "\\t"):
+        reading = replace(reading, separator="\t")
     _check_reading(reading)
     keys = frozenset(map(name_key, wanted))
 
@@ -111,10 +115,31 @@ def _read_by_kind(
         return frames.read_parquet(path, needed, reading)
     if suffix in BINARY_SUFFIXES:
         raise SpecError(f"{path.name} is damaged, or is not {BINARY_SUFFIXES[suffix]} file")
+    return _read_text(path, size >= BULK_BYTES, keys, needed, reading)
+
+
+def _read_text(
+    path: Path, large: bool, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading
+) -> Contents:
     from bayesdsl.data import delimited
+
+    if large:
+        from bayesdsl.data import bulk
+
+        if contents := bulk.read(path, path.name, keys, needed, reading):
+            return contents
     from bayesdsl.text import decode
 
-    return delimited.read(decode(path.read_bytes()), path.name, keys, reading)
+    raw = path.read_bytes()
+    try:
+        text = decode(raw)
+    except SpecError:
+        raise delimited.not_text(path.name) from None
+    if large and (recoded := text.encode()) != raw:
+        return bulk.read(recoded, path.name, keys, needed, reading) or delimited.read(
+            text, path.name, keys, reading
+        )
+    return delimited.read(text, path.name, keys, reading)
 
 
 def _not_found(path: Path) -> SpecError:
