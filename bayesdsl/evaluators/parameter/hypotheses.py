@@ -8,11 +8,14 @@ from bayesdsl.arrays import Floats
 
 @dataclass(frozen=True)
 class Prior:
-    """A distribution, by its name in the language, on the parameter or on `link`(parameter)."""
+    """A distribution, by its name in the language, on the parameter or on `link`(parameter).
+
+    The link "sine" is sin(pi tau / 2), the correlation that goes with Kendall's tau.
+    """
 
     name: str
     arguments: tuple[Floats, ...] = ()
-    link: Literal["logit", "log"] | None = None
+    link: Literal["logit", "log", "sine"] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,77 @@
+"""Pearson's correlation in a bivariate normal sample (Ly, Verhagen and Wagenmakers 2016)."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats
+from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
+from bayesdsl.evaluators.parameter.normal_mean import t_columns
+from bayesdsl.numerics import chebyshev
+from bayesdsl.numerics.axes import ATANH, Axis
+from bayesdsl.numerics.lazy import special
+from bayesdsl.numerics.quadrature import Mark
+from bayesdsl.numerics.special import log_cosh, normal_tail
+
+TERMS = 19  # of the Chebyshev series, and of the power series
+SMALL = 30  # from this n on, that many terms of the power series are enough
+
+
+@dataclass(frozen=True)
+class Correlation(Likelihood):
+    """The exact likelihood of rho, given |r| < 1 from a whole number n >= 2 of pairs:
+
+    (1 - rho^2)^((n - 1) / 2) (1 - r rho)^(3/2 - n) 2F1(1/2, 1/2; n - 1/2; (1 + r rho) / 2).
+    """
+
+    r: Floats
+    n: Floats
+
+    axis: ClassVar[Axis] = ATANH
+
+    @property
+    def estimate(self) -> Floats:
+        return self.r
+
+    def log_likelihood(self, position: Floats) -> Floats:
+        """With rho = tanh(u) and r = tanh(z), 1 - r rho is cosh(u - z) / (cosh(u) cosh(z))."""
+        apart, own = log_cosh(position - np.arctanh(self.r)), log_cosh(position)
+        root = np.sqrt(1 - self.r * np.tanh(position))
+        series = chebyshev.trimmed(_hypergeometric(self.n), 1e-13)
+        factor = chebyshev.evaluate(series, np.minimum(np.sqrt(2) * root - 1, 1))
+        return (1.5 - self.n) * apart - 0.5 * own + np.log(factor)
+
+    def peak(self) -> Mark:
+        return Mark(np.arctanh(self.r), 1.1 / np.sqrt(self.n - 1))
+
+    def classical(self, null: Floats, side: int) -> Columns:
+        """The t test of rho = 0; Fisher's z test of any other value."""
+        with np.errstate(all="ignore"):
+            if not null.any():
+                return t_columns(self.r * np.sqrt((self.n - 2) / (1 - self.r**2)), self.n - 2, side)
+            z = (np.arctanh(self.r) - np.arctanh(null)) * np.sqrt(np.where(self.n > 3, self.n - 3, np.nan))
+            return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
+
+
+def _hypergeometric(n: Floats) -> Floats:
+    """Chebyshev series of 2F1(1/2, 1/2; n - 1/2; x) in 2 sqrt(1 - x) - 1, in which it is analytic."""
+    powers, small = _tables()
+    k = np.arange(TERMS - 1)[:, None]
+    series: Floats = powers[:, :1] + powers[:, 1:] @ np.cumprod(
+        (k + 0.5) ** 2 / (k + 1) / (n - 0.5 + k), axis=0
+    )
+    few = n < SMALL
+    series[:, few] = small[:, n[few].astype(int) - 2]
+    return series
+
+
+@cache
+def _tables() -> tuple[Floats, Floats]:
+    """The series of each power of x, and of the whole function for each small n."""
+    x = 1 - ((chebyshev.points(TERMS)[:, None] + 1) / 2) ** 2
+    transform = chebyshev.transform(TERMS)
+    return transform @ x ** np.arange(TERMS), transform @ special.hyp2f1(
+        0.5, 0.5, np.arange(2, SMALL) - 0.5, x
+    )

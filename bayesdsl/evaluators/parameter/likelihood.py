@@ -1,0 +1,80 @@
+"""What the integration core needs to know about the data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Prior, Region
+from bayesdsl.numerics.axes import IDENTITY, Axis
+from bayesdsl.numerics.quadrature import Mark
+
+FAR = 1e280  # stands for the ends of an axis, where infinity times a count of 0 would give NaN
+
+
+@dataclass(frozen=True)
+class Likelihood(ABC):
+    """The likelihood of one parameter, for many rows of sufficient statistics.
+
+    A subclass is a frozen dataclass whose array fields have one entry per row along their first
+    axis. It names the `axis` on which it is nearest to a normal curve, which also gives the
+    parameter's range, and has an `estimate` of the parameter, as a field or a property. The core
+    calls it with NumPy's warnings off.
+    """
+
+    axis: ClassVar[Axis] = IDENTITY
+
+    if TYPE_CHECKING:
+
+        @property
+        def estimate(self) -> Floats: ...
+
+    @abstractmethod
+    def log_likelihood(self, position: Floats) -> Floats:
+        """At positions on the axis shaped (nodes, rows), up to a constant in each row.
+
+        It has a single peak or is monotone. Choose the constant so that values that matter are
+        small. Positions reach +-FAR, where the result may be -inf but not NaN.
+        """
+
+    @abstractmethod
+    def peak(self) -> Mark:
+        """Roughly the maximum and its standard error on the axis, both finite.
+
+        A monotone likelihood gives the place where it bends.
+        """
+
+    @abstractmethod
+    def classical(self, null: Floats, side: int) -> Columns:
+        """The classical statistic and `p_value`, against less (`side` -1), either (0) or greater (1)."""
+
+    def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
+        """The log marginal likelihood and its error, where there is a quicker way than the core's.
+
+        The constant is that of `log_likelihood`. The region's arrays have one element if they are
+        the same in all rows, and its intervals are joined where they touch.
+        """
+        return None
+
+    def place(self, prior: Prior) -> Prior:
+        """The prior as this family reads it: a family may give a distribution a link of its own."""
+        return prior
+
+    def centred(self, hypotheses: Sequence[Hypothesis]) -> tuple[Self, Floats] | None:
+        """The likelihood of (parameter - origin), and that origin, if moving it saves digits."""
+        return None
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
+
+    def take(self, rows: Ints | slice) -> Self:
+        values = [getattr(self, field.name) for field in fields(self)]
+        return type(self)(*[value[rows] if isinstance(value, np.ndarray) else value for value in values])
+
+
+def p_value(below: Floats, above: Floats, side: int) -> Floats:
+    """From the two tail areas of a statistic; two-sided, it is twice the smaller."""
+    return below if side < 0 else above if side > 0 else np.minimum(2 * np.minimum(below, above), 1)

@@ -1,0 +1,60 @@
+"""One standardised effect common to several studies (Rouder and Morey 2011)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats
+from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
+from bayesdsl.evaluators.parameter.t_test import TTest
+from bayesdsl.numerics.quadrature import Mark
+from bayesdsl.numerics.special import normal_tail
+
+CELLS = 2**15  # nodes times rows times studies evaluated together
+
+
+@dataclass(frozen=True)
+class Meta(Likelihood):
+    """The product of the studies' t likelihoods. The arrays are shaped (rows, studies)."""
+
+    t: Floats
+    n_eff: Floats
+    df: Floats
+
+    @property
+    def estimate(self) -> Floats:
+        """The inverse-variance weighted mean of the studies' effects."""
+        return self._pooled().centre
+
+    def _pooled(self) -> Mark:
+        weight = self.n_eff / (1 + self.t**2 / (2 * self.df))
+        total = weight.sum(axis=1)
+        return Mark((weight * self.t / np.sqrt(self.n_eff)).sum(axis=1) / total, 1 / np.sqrt(total))
+
+    def log_likelihood(self, position: Floats) -> Floats:
+        total = np.zeros_like(position)
+        step = max(1, CELLS // position.size)
+        for start in range(0, self.t.shape[1], step):
+            t, n_eff, df = (values[:, start : start + step].T for values in (self.t, self.n_eff, self.df))
+            studies = TTest(t.ravel(), n_eff.ravel(), df.ravel())
+            terms = studies.log_likelihood(np.tile(position, len(t)))
+            total += terms.reshape(len(position), *t.shape).sum(axis=1)
+        return total
+
+    def peak(self) -> Mark:
+        """Newton's method from the pooled estimate, which is far from the peak if the studies conflict."""
+        centre, width = self._pooled()
+        for _ in range(30):
+            below, here, above = self.log_likelihood(centre + width * np.array([[-1.0], [0.0], [1.0]]))
+            bend = np.clip(2 * here - below - above, 0.01, None)
+            step = (above - below) / (2 * bend)
+            centre, width = centre + step * width, width / np.sqrt(bend)
+            if not (np.abs(step) > 0.5).any():
+                break
+        return Mark(centre, width)
+
+    def classical(self, null: Floats, side: int) -> Columns:
+        """The fixed-effect z test."""
+        pooled = self._pooled()
+        z = (pooled.centre - null) / pooled.width
+        return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}

@@ -1,0 +1,100 @@
+"""The Zellner-Siow Bayes factor of a regression against its intercept (Liang and others 2008):
+
+    BF = E (1 + g)^((n - p - 1) / 2) (1 + g (1 - R^2))^(-(n - 1) / 2),   g ~ InvGamma(1/2, n scale^2 / 2).
+
+The two-sided JZS t test is the same integral with one predictor.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
+
+BLOCK = 8192
+CHUNK = 512  # rows whose nodes stay in the cache
+TOLERANCE = 1e-10
+
+# Trapezoid nodes in ln g, in widths from the mode. They spread out along the slow upper tail.
+_STEP = 0.25
+_X = _STEP * np.arange(-27, 21)
+_NODES = (_X + 0.5 * np.expm1(_X / 1.3))[:, None]
+_WEIGHTS = _STEP * (1 + 0.5 / 1.3 * np.exp(_X / 1.3))
+_RULE = np.vstack([_WEIGHTS, _WEIGHTS * (-1) ** np.arange(len(_X)), np.eye(len(_X))[[0, -1]]])
+
+
+def log_bf(
+    unexplained: ArrayLike, n: ArrayLike, predictors: ArrayLike, scale: ArrayLike
+) -> tuple[Floats, Floats]:
+    """ln BF and its error, for `unexplained` = 1 - R^2 > 0. The arguments broadcast."""
+    rest, n = np.asarray(unexplained, dtype=float), np.asarray(n, dtype=float)
+    return log_g_mixture(1 - rest, rest, n - 1, predictors, n * np.square(scale) / 2)
+
+
+def log_g_mixture(
+    explained: ArrayLike, unexplained: ArrayLike, df: ArrayLike, predictors: ArrayLike, rate: ArrayLike
+) -> tuple[Floats, Floats]:
+    """The same, given R^2 and 1 - R^2 each to full precision, df = n - 1 and g ~ InvGamma(1/2, rate)."""
+    given = (explained, unexplained, df, predictors, rate)
+    shape = np.broadcast(*given).shape
+    table = np.empty((5, *shape))
+    for index, argument in enumerate(given):
+        table[index] = argument
+    table = table.reshape(5, -1)
+    table[2:4] /= 2
+    value, error = np.empty(table.shape[1]), np.empty(table.shape[1])
+    with np.errstate(all="ignore"):
+        for start in range(0, len(value), BLOCK):
+            block = slice(start, start + BLOCK)
+            value[block], error[block] = _integrate(table[:, block])
+    return value.reshape(shape), error.reshape(shape)
+
+
+def _log_integrand(table: Floats, log_g: Floats) -> Floats:
+    """On the ln g axis, less ln sqrt(rate / pi)."""
+    explained, rest, half_df, half_p, rate = table
+    h = np.exp(-log_g)
+    fit: Floats = half_df * np.log1p(explained / (h + rest))
+    return fit - half_p * np.log1p(h) - (half_p + 0.5) * log_g - rate * h
+
+
+def _peak(table: Floats) -> Mark:
+    """The mode in ln g. With h = 1/g it solves (p + 1 + h) / 2 = rate h (1 + h) + pull h / (h + rest)."""
+    explained, rest, half_df, half_p, rate = table
+    pull, h = half_df * explained, np.zeros(1)
+    for _ in range(2):  # with the last h in place of those in 1 + h, the equation is a quadratic
+        level, slope = half_p + 0.5 + h / 2, rate * (1 + h)
+        middle = slope * rest + pull - level
+        size = np.abs(middle) + np.sqrt(middle * middle + 4 * slope * level * rest)
+        root = np.where(middle > 0, 2 * level * rest / size, size / (2 * slope))
+        h = np.where(h > 0, np.sqrt(root * h), root)
+    bend = h * (rate * (1 + 2 * h) - 0.5 + pull * rest / (h + rest) ** 2) / (1 + h)
+    return Mark(-np.log(h), 1 / np.sqrt(np.maximum(bend, 0) + 0.75))
+
+
+def _integrate(table: Floats) -> tuple[Floats, Floats]:
+    """One trapezoid rule about the mode; rows that it does not settle go to the adaptive rule."""
+    explained, rest, half_df, half_p, rate = table
+    centre, width = _peak(table)
+    top, sums = np.empty(len(rate)), np.empty((4, len(rate)))
+    for start in range(0, len(rate), CHUNK):
+        chunk = slice(start, start + CHUNK)
+        logs = _log_integrand(table[:, chunk], centre[chunk] + width[chunk] * _NODES)
+        top[chunk] = largest = logs.max(axis=0)
+        logs -= largest
+        sums[:, chunk] = _RULE @ np.exp(np.maximum(logs, -600, out=logs), out=logs)
+    value = top + np.log(sums[0] * width)
+    # The alternating sum is the error at twice the step, and halving the step about squares it.
+    error = np.abs(sums[1] / sums[0]) ** 1.75 + (sums[2] + sums[3]) / sums[0]
+    # A narrow prior keeps a second mode of its own, by Descartes' rule of signs.
+    two_modes = (rate * (1 + rest) < 0.5) & (half_df * explained > half_p + 0.5)
+    if (hard := np.flatnonzero(~(error < TOLERANCE) | two_modes)).size:
+        part = table[:, hard]
+
+        def log_f(rows: Ints, log_g: Floats) -> Floats:
+            return _log_integrand(part[:, rows], log_g)
+
+        marks = [Mark(centre[hard], width[hard]), Mark(np.log(2 * rate[hard]), np.ones(1))]
+        integral = integrate(log_f, np.log(rate[hard] / (800 + half_df[hard])), np.full(1, np.inf), marks)
+        value[hard], error[hard] = integral.log_value, integral.error
+    return value + np.log(rate / np.pi) / 2, error + ROUNDING * np.abs(value)

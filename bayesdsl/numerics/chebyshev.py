@@ -1,0 +1,56 @@
+"""Chebyshev series on [-1, 1], many at once: degrees run down the first axis, series along the last."""
+
+from functools import cache
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+
+FEW = 200  # points: below this, the cost of a NumPy call outweighs its arithmetic
+
+
+@cache
+def points(count: int) -> Floats:
+    """The extrema of T_(count - 1), in increasing order from -1 to 1."""
+    return np.sin(np.pi / 2 * np.linspace(-1, 1, count))
+
+
+@cache
+def transform(count: int) -> Floats:
+    """The matrix that turns values at `points(count)` into the coefficients of their interpolant."""
+    degree = np.arange(count)
+    matrix: Floats = np.cos(np.outer(degree, degree[::-1]) * (np.pi / (count - 1))) * (2 / (count - 1))
+    matrix[[0, -1]] /= 2
+    matrix[:, [0, -1]] /= 2
+    return matrix
+
+
+def basis(x: Floats, count: int) -> Floats:
+    """T_0(x) to T_(count - 1)(x), along a new first axis."""
+    if x.size < FEW:
+        return np.cos(np.multiply.outer(np.arange(count), np.arccos(x)))
+    terms, twice = np.empty((count, *x.shape)), 2 * x
+    terms[0], terms[1] = 1, x
+    for degree in range(2, count):
+        np.subtract(twice * terms[degree - 1], terms[degree - 2], out=terms[degree])
+    return terms
+
+
+def trimmed(coefficients: Floats, tolerance: float) -> Floats:
+    """Without the highest degrees, where they are below `tolerance` in every series."""
+    needed = np.flatnonzero(np.abs(coefficients).max(axis=1) > tolerance)
+    return coefficients[: max(2, needed[-1] + 1) if needed.size else 2]
+
+
+def evaluate(coefficients: Floats, x: Floats) -> Floats:
+    """Sum series shaped (degrees, series) at `x` shaped (..., series), by Clenshaw's recurrence."""
+    if x.size < FEW:
+        total: Floats = np.einsum("d...s,ds->...s", basis(x, len(coefficients)), coefficients)
+        return total
+    twice, ahead, current, scratch = 2 * x, np.zeros_like(x), np.zeros_like(x), np.empty_like(x)
+    for coefficient in coefficients[:0:-1]:
+        np.subtract(coefficient, ahead, out=ahead)
+        ahead += np.multiply(twice, current, out=scratch)
+        ahead, current = current, ahead
+    total = x * current - ahead + coefficients[0]
+    return total
