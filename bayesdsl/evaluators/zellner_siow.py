@@ -13,14 +13,14 @@ from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
 
 BLOCK = 8192
 CHUNK = 512  # rows whose nodes stay in the cache
-TOLERANCE = 1e-10
+TOLERANCE = 3e-10
 
 # Trapezoid nodes in ln g, in widths from the mode. They spread out along the slow upper tail.
-_STEP = 0.25
-_X = _STEP * np.arange(-27, 21)
-_NODES = (_X + 0.5 * np.expm1(_X / 1.3))[:, None]
-_WEIGHTS = _STEP * (1 + 0.5 / 1.3 * np.exp(_X / 1.3))
-_RULE = np.vstack([_WEIGHTS, _WEIGHTS * (-1) ** np.arange(len(_X)), np.eye(len(_X))[[0, -1]]])
+_X, _STEP = np.linspace(-9.25, 9.25, 46, retstep=True)
+_NODES = (_X + np.expm1(_X / 2) / 4)[:, None]
+_WEIGHTS = _STEP * (1 + np.exp(_X / 2) / 8)
+_WAVE = _WEIGHTS * np.exp(0.85j * np.pi * _X / _STEP)
+_RULE = np.vstack([_WEIGHTS, _WAVE.real, _WAVE.imag, np.abs(_X) == _X[-1]])
 
 
 def log_bf(
@@ -54,8 +54,9 @@ def _log_integrand(table: Floats, log_g: Floats) -> Floats:
     """On the ln g axis, less ln sqrt(rate / pi)."""
     explained, rest, half_df, half_p, rate = table
     h = np.exp(-log_g)
-    fit: Floats = half_df * np.log1p(explained / (h + rest))
-    return fit - half_p * np.log1p(h) - (half_p + 0.5) * log_g - rate * h
+    fit = half_df * np.log1p(explained / (h + rest))
+    logs: Floats = fit - half_p * np.log1p(h) - (half_p + 0.5) * log_g - rate * h
+    return logs
 
 
 def _peak(table: Floats) -> Mark:
@@ -67,8 +68,9 @@ def _peak(table: Floats) -> Mark:
         middle = slope * rest + pull - level
         size = np.abs(middle) + np.sqrt(middle * middle + 4 * slope * level * rest)
         root = np.where(middle > 0, 2 * level * rest / size, size / (2 * slope))
-        h = np.where(h > 0, np.sqrt(root * h), root)
-    bend = h * (rate * (1 + 2 * h) - 0.5 + pull * rest / (h + rest) ** 2) / (1 + h)
+        h = np.where(h > 0, np.sqrt(root) * np.sqrt(h), root)
+    share = h / (h + rest)
+    bend = (h * (rate * (1 + 2 * h) - 0.5) + pull * share * (1 - share)) / (1 + h)
     return Mark(-np.log(h), 1 / np.sqrt(np.maximum(bend, 0) + 0.75))
 
 
@@ -84,8 +86,9 @@ def _integrate(table: Floats) -> tuple[Floats, Floats]:
         logs -= largest
         sums[:, chunk] = _RULE @ np.exp(np.maximum(logs, -600, out=logs), out=logs)
     value = top + np.log(sums[0] * width)
-    # The alternating sum is the error at twice the step, and halving the step about squares it.
-    error = np.abs(sums[1] / sums[0]) ** 1.75 + (sums[2] + sums[3]) / sums[0]
+    # The rule errs by the integrand's spectrum at one cycle a step. The spectrum falls at least
+    # exponentially, so that is below the square of its size at 0.425 cycles. The ends add the rest.
+    error = (sums[1] ** 2 + sums[2] ** 2) / sums[0] ** 2 + sums[3] / sums[0]
     # A narrow prior keeps a second mode of its own, by Descartes' rule of signs.
     two_modes = (rate * (1 + rest) < 0.5) & (half_df * explained > half_p + 0.5)
     if (hard := np.flatnonzero(~(error < TOLERANCE) | two_modes)).size:
@@ -95,6 +98,6 @@ def _integrate(table: Floats) -> tuple[Floats, Floats]:
             return _log_integrand(part[:, rows], log_g)
 
         marks = [Mark(centre[hard], width[hard]), Mark(np.log(2 * rate[hard]), np.ones(1))]
-        integral = integrate(log_f, np.log(rate[hard] / (800 + half_df[hard])), np.full(1, np.inf), marks)
+        integral = integrate(log_f, np.log(rate[hard] / (800 + 2 * half_df[hard])), np.full(1, np.inf), marks)
         value[hard], error[hard] = integral.log_value, integral.error
     return value + np.log(rate / np.pi) / 2, error + ROUNDING * np.abs(value)

@@ -29,7 +29,8 @@ class Axis:
 
 
 def _log_logistic(x: Floats) -> Floats:
-    return -np.abs(x) - 2 * np.log1p(np.exp(-np.abs(x)))
+    tail: Floats = -np.abs(x)
+    return tail - 2 * np.log1p(np.exp(tail))
 
 
 IDENTITY = Axis(-np.inf, np.inf, lambda x: x, lambda u: u, np.zeros_like)

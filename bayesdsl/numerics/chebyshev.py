@@ -45,12 +45,11 @@ def trimmed(coefficients: Floats, tolerance: float) -> Floats:
 def evaluate(coefficients: Floats, x: Floats) -> Floats:
     """Sum series shaped (degrees, series) at `x` shaped (..., series), by Clenshaw's recurrence."""
     if x.size < FEW:
-        total: Floats = np.einsum("d...s,ds->...s", basis(x, len(coefficients)), coefficients)
-        return total
+        return np.asarray(np.einsum("d...s,ds->...s", basis(x, len(coefficients)), coefficients))
     twice, ahead, current, scratch = 2 * x, np.zeros_like(x), np.zeros_like(x), np.empty_like(x)
     for coefficient in coefficients[:0:-1]:
         np.subtract(coefficient, ahead, out=ahead)
         ahead += np.multiply(twice, current, out=scratch)
         ahead, current = current, ahead
-    total = x * current - ahead + coefficients[0]
+    total: Floats = x * current - ahead + coefficients[0]
     return total

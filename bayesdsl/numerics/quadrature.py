@@ -100,8 +100,9 @@ def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Ma
             total = _accumulate(log_value, row, log_mass)
             negligible = total[row] + np.log(TOLERANCE)
 
-            log_doubt = log_mass + np.log(roughness)
-            rough = roughness > TOLERANCE + ROUNDING * np.abs(top)
+            grain = ROUNDING * np.abs(panels.centre / panels.scale)  # the nodes themselves are rounded
+            log_doubt = log_mass + np.log(roughness + grain)
+            rough = roughness > TOLERANCE + ROUNDING * np.abs(top) + grain
             split = rough & (log_doubt > negligible)
             if (unseen := np.flatnonzero(rough & ~split & (roughness > 1e-4))).size:
                 split[unseen] = log_doubt[unseen] + _hidden_rise(logs[:, unseen]) > negligible[unseen]
@@ -184,7 +185,7 @@ def _first_panels(low: Floats, high: Floats, marks: Sequence[Mark]) -> tuple[Pan
     parts, directions = [], []
     for index, (centre, scale) in enumerate(marks):
         start, stop = low, high
-        for rival, other in enumerate(marks):
+        for rival in range(len(marks)):
             if rival != index:
                 first, second = marks[min(index, rival)], marks[max(index, rival)]
                 border = _border(first, second)

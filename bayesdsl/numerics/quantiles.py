@@ -16,7 +16,7 @@ def _antiderivative() -> tuple[Floats, Floats]:
     """Matrices from heights at the nodes to the integral from -1: its series, and its values there."""
     from numpy.polynomial.chebyshev import chebint
 
-    series: Floats = chebint(chebyshev.transform(NODES), lbnd=-1)
+    series = chebint(chebyshev.transform(NODES), lbnd=-1).astype(float)
     return series, chebyshev.basis(chebyshev.points(NODES), NODES + 1).T @ series
 
 

@@ -1,17 +1,18 @@
 """One proportion."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
-from bayesdsl.evaluators.parameter.hypotheses import Region
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import FAR, Likelihood
 from bayesdsl.numerics.axes import LOGIT, Axis
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import log_beta_kernel, log_beta_peak
+from bayesdsl.numerics.special import log_beta_kernel, log_beta_peak, log_beta_ratio
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Binomial(Likelihood):
 
     successes: Floats
     n: Floats
+    anchor: Floats | None = None
 
     axis: ClassVar[Axis] = LOGIT
 
@@ -28,7 +30,11 @@ class Binomial(Likelihood):
         return self.successes / self.n
 
     def log_likelihood(self, position: Floats) -> Floats:
-        return log_beta_kernel(self.successes, self.n - self.successes, position)
+        anchor = self.peak().centre if self.anchor is None else self.anchor
+        return log_beta_ratio(self.successes, self.n - self.successes, anchor, position - anchor)
+
+    def anchored(self, hypotheses: Sequence[Hypothesis]) -> Self:
+        return replace(self, anchor=self.nearest_allowed(hypotheses))
 
     def peak(self) -> Mark:
         hits, misses = self.successes + 0.5, self.n - self.successes + 0.5

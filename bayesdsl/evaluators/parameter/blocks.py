@@ -32,7 +32,7 @@ def blocks(likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Iterator
             part, origin = centred
             yield Block(rows, part, [_moved(hypothesis, origin) for hypothesis in cut], origin)
         else:
-            yield Block(rows, part, cut, 0.0)
+            yield Block(rows, part.anchored(cut), cut, 0.0)
 
 
 def pick(values: Floats, rows: Ints | slice) -> Floats:

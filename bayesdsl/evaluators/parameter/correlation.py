@@ -1,19 +1,21 @@
 """Pearson's correlation in a bivariate normal sample (Ly, Verhagen and Wagenmakers 2016)."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
 from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
 from bayesdsl.evaluators.parameter.normal_mean import t_columns
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.axes import ATANH, Axis
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import log_cosh, normal_tail
+from bayesdsl.numerics.special import log_beta_ratio, log_cosh, normal_tail
 
 TERMS = 19  # of the Chebyshev series, and of the power series
 SMALL = 30  # from this n on, that many terms of the power series are enough
@@ -28,6 +30,7 @@ class Correlation(Likelihood):
 
     r: Floats
     n: Floats
+    anchor: Floats | None = None
 
     axis: ClassVar[Axis] = ATANH
 
@@ -36,12 +39,20 @@ class Correlation(Likelihood):
         return self.r
 
     def log_likelihood(self, position: Floats) -> Floats:
-        """With rho = tanh(u) and r = tanh(z), 1 - r rho is cosh(u - z) / (cosh(u) cosh(z))."""
-        apart, own = log_cosh(position - np.arctanh(self.r)), log_cosh(position)
+        """With rho = tanh(u) and r = tanh(z), 1 - r rho is cosh(u - z) / (cosh(u) cosh(z)).
+
+        A power of cosh(x) is a symmetric beta kernel in the logit 2 x.
+        """
+        z, power = np.arctanh(self.r), (self.n - 1.5) / 2
+        anchor = z if self.anchor is None else self.anchor
+        apart = log_beta_ratio(power, power, 2 * (anchor - z), 2 * (position - anchor))
         root = np.sqrt(1 - self.r * np.tanh(position))
         series = chebyshev.trimmed(_hypergeometric(self.n), 1e-13)
         factor = chebyshev.evaluate(series, np.minimum(np.sqrt(2) * root - 1, 1))
-        return (1.5 - self.n) * apart - 0.5 * own + np.log(factor)
+        return apart - 0.5 * log_cosh(position) + np.log(factor)
+
+    def anchored(self, hypotheses: Sequence[Hypothesis]) -> Self:
+        return replace(self, anchor=self.nearest_allowed(hypotheses))
 
     def peak(self) -> Mark:
         return Mark(np.arctanh(self.r), 1.1 / np.sqrt(self.n - 1))

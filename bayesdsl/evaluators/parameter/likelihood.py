@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Prior, Region
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
 from bayesdsl.numerics.axes import IDENTITY, Axis
 from bayesdsl.numerics.quadrature import Mark
 
@@ -63,9 +63,28 @@ class Likelihood(ABC):
         """The prior as this family reads it: a family may give a distribution a link of its own."""
         return prior
 
+    def anchored(self, hypotheses: Sequence[Hypothesis]) -> Self:
+        """The same likelihood, with a constant that makes its log 0 at `nearest_allowed`.
+
+        When a huge sample opposes every hypothesis, their logs are huge and the differences small.
+        """
+        return self
+
     def centred(self, hypotheses: Sequence[Hypothesis]) -> tuple[Self, Floats] | None:
         """The likelihood of (parameter - origin), and that origin, if moving it saves digits."""
         return None
+
+    def nearest_allowed(self, hypotheses: Sequence[Hypothesis]) -> Floats:
+        """The position nearest to the peak that some hypothesis allows; the peak if none is finite."""
+        nearest = peak = self.peak().centre
+        least = np.full(1, np.inf)
+        for hypothesis in hypotheses:
+            ends = [(hypothesis.value,) * 2] if isinstance(hypothesis, Point) else hypothesis.intervals
+            for low, high in ends:
+                position = np.minimum(np.maximum(peak, self.axis.place(low)), self.axis.place(high))
+                distance = np.where(low <= high, np.abs(position - peak), np.inf)
+                nearest, least = np.where(distance < least, position, nearest), np.minimum(distance, least)
+        return nearest
 
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))

@@ -142,7 +142,7 @@ def _confined(peak: Mark, low: Floats, high: Floats) -> Mark:
 
 
 def _carried(mark: Mark, low: Floats, high: Floats, prior: CutPrior) -> Mark:
-    """A mark moved to the prior's axis, by two points that keep clear of the ends, which may be infinite there."""
+    """A mark on the prior's axis, from two points clear of the ends, which may be infinite there."""
     start, stop = np.maximum(mark.centre - mark.width, low), np.minimum(mark.centre + mark.width, high)
     left, right = (prior.from_likelihood(start + share * (stop - start)) for share in (0.25, 0.75))
     return Mark((left + right) / 2, right - left)

@@ -1,17 +1,20 @@
 """An estimate with a normal or a Student t error: a mean with known variance, or any estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Region
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import normal_tail
+from bayesdsl.numerics.special import log_normal_area, normal_tail
+
+NARROW = 1e-4  # in standard deviations: a shorter interval's area is a difference that has lost digits
 
 
 def t_columns(t: Floats, df: Floats, side: int) -> Columns:
@@ -29,15 +32,7 @@ class _Location(Likelihood):
         return Mark(self.estimate, self.se)
 
     def centred(self, hypotheses: Sequence[Hypothesis]) -> tuple[Self, Floats] | None:
-        """About the value nearest to the estimate that some hypothesis allows."""
-        allowed = []
-        for hypothesis in hypotheses:
-            if isinstance(hypothesis, Point):
-                allowed.append(hypothesis.value + np.zeros(len(self)))
-            else:
-                allowed += [np.minimum(np.maximum(self.estimate, a), b) for a, b in hypothesis.intervals]
-        values = np.array(allowed)
-        nearest = values[np.abs(values - self.estimate).argmin(axis=0), np.arange(len(self))]
+        nearest = self.nearest_allowed(hypotheses)
         far = np.abs(nearest) > 1e3 * self.se
         if not far.any():
             return None
@@ -58,14 +53,36 @@ class NormalMean(_Location):
         return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
 
     def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
-        """Under a normal prior on the whole line, estimate ~ normal(mean, sqrt(sd^2 + se^2))."""
-        (low, high), prior = region.intervals[0], region.prior
-        if prior.name != "normal" or prior.link or not ((low == -np.inf) & (high == np.inf)).all():
+        """A normal or flat prior gives a normal posterior, so each integral is a height times an area."""
+        prior = region.prior
+        if prior.name not in ("normal", "flat") or prior.link:
             return None
-        mean, sd = prior.arguments
-        spread = np.hypot(sd, self.se)
-        misfit = ((self.estimate / self.se) ** 2 - ((self.estimate - mean) / spread) ** 2) / 2
-        return misfit + np.log(self.se / spread), np.zeros(1)
+        mean, sd = prior.arguments or (np.zeros(1), np.full(1, np.inf))
+        spread = np.minimum(self.se, sd) / np.hypot(1, np.minimum(self.se / sd, sd / self.se))
+        centre = self.estimate * (spread / self.se) ** 2 + mean * (spread / sd) ** 2
+        lengths = [np.where(high > low, high - low, 0) for low, high in region.intervals]
+        if any((length < NARROW * (sd if prior.arguments else spread)).any() for length in lengths):
+            return None
+
+        def log_prior(at: Floats) -> Floats:
+            return -0.5 * ((at - mean) / sd) ** 2
+
+        joint = _log_bell(lambda at: self.log_likelihood(at) + log_prior(at), centre, spread, region)
+        if prior.arguments:
+            return joint - _log_bell(log_prior, mean, sd, region), np.zeros(1)
+        length = reduce(np.add, lengths)
+        return joint - np.where(length < np.inf, np.log(length), 0), np.zeros(1)
+
+
+def _log_bell(log_f: Callable[[Floats], Floats], centre: Floats, spread: Floats, region: Region) -> Floats:
+    """The log integral over a region of exp(log_f), a multiple of the normal(centre, spread) density."""
+    parts = [
+        log_f(np.minimum(np.maximum(centre, low), high))
+        + log_normal_area((low - centre) / spread, (high - centre) / spread)
+        for low, high in region.intervals
+    ]
+    total: Floats = reduce(np.logaddexp, parts) + np.log(spread)
+    return total
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from bayesdsl.evaluators.parameter.blocks import blocks
 from bayesdsl.evaluators.parameter.hypotheses import Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.marginal import CutPrior, integrate_region
-from bayesdsl.numerics.quantiles import invert
 from bayesdsl.numerics.quadrature import Integral
+from bayesdsl.numerics.quantiles import invert
 
 GRID = 200  # points across the whole figure, and as many again across the posterior
 USABLE = 1e-5  # the largest error in a posterior's total mass
@@ -82,7 +82,8 @@ def _grid(posterior: _Posterior) -> Floats:
     bulk = ends[[0, -1]]
     if prior.peak is not None and not np.isfinite(bulk).all():
         mass = prior.integral()
-        bulk = prior.value(invert(mass.pieces, mass.log_value, [0.1, 0.9])[0])
+        quartiles = prior.value(invert(mass.pieces, mass.log_value, [0.25, 0.75])[0])
+        bulk = quartiles + np.array([-1.4, 1.4]) * np.ptp(quartiles)
     bulk = np.where(np.isfinite(bulk), bulk, [start, stop])
     left, right = np.clip(bulk[0], start - 8 * spread, start), np.clip(bulk[1], stop, stop + 8 * spread)
     margin = (right - left) / 20

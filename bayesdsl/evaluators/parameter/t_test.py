@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Floats
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.evaluators.parameter.blocks import BLOCK
 from bayesdsl.evaluators.parameter.hypotheses import Region
-from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
 from bayesdsl.evaluators.parameter.normal_mean import t_columns
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.numerics.chi import reduced_log_mgf
-from bayesdsl.numerics.quadrature import Mark
+from bayesdsl.numerics.lazy import special
+from bayesdsl.numerics.quadrature import Mark, integrate
+from bayesdsl.numerics.special import log_gamma_peak
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class TTest(Likelihood):
         total = self.df + self.t**2
         z = position * (self.t * np.sqrt(self.n_eff / total))
         # ncp^2 - max(z, 0)^2, as a sum
-        excess = position**2 * (self.n_eff * self.df / total) + np.minimum(z, 0) ** 2
+        excess: Floats = position**2 * (self.n_eff * self.df / total) + np.minimum(z, 0) ** 2
         return reduced_log_mgf(self.df + 1, z) - 0.5 * excess
 
     def peak(self) -> Mark:
@@ -43,7 +46,16 @@ class TTest(Likelihood):
         return Mark(centre, np.sqrt((1 + self.t**2 / (2 * self.df)) / self.n_eff))
 
     def classical(self, null: Floats, side: int) -> Columns:
-        return t_columns(self.t, self.df, side)
+        """Under a null other than 0, t has a noncentral distribution."""
+        if not null.any():
+            return t_columns(self.t, self.df, side)
+        shift = null * np.sqrt(self.n_eff)
+        below, above = np.empty((2, len(self)))
+        for start in range(0, len(self), BLOCK):
+            rows = slice(start, start + BLOCK)
+            below[rows] = _noncentral_tail(self.t[rows], self.df[rows], shift[rows])
+            above[rows] = _noncentral_tail(-self.t[rows], self.df[rows], -shift[rows])
+        return {"t": self.t, "df": self.df, "p_value": p_value(below, above, side)}
 
     def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
         """A Cauchy prior about 0 is a normal one whose variance has an inverse gamma distribution."""
@@ -55,3 +67,18 @@ class TTest(Likelihood):
             return None
         total = self.df + self.t**2
         return log_g_mixture(self.t**2 / total, self.df / total, self.df + 1, 1, self.n_eff * scale**2 / 2)
+
+
+def _noncentral_tail(t: Floats, df: Floats, shift: Floats) -> Floats:
+    """P(T <= t) = E Phi(t S - shift), df S^2 ~ chi-square(df). SciPy's nctdtr is NaN in far tails."""
+
+    def log_f(rows: Ints, log_s: Floats) -> Floats:
+        spread = df[rows] * (log_s - np.expm1(2 * log_s) / 2)
+        logs: Floats = spread + special.log_ndtr(t[rows] * np.exp(log_s) - shift[rows])
+        return logs
+
+    with np.errstate(all="ignore"):
+        step = np.clip(np.log(np.hypot(shift, 1) / np.abs(t)), -100, 5)  # where Phi rises or falls
+    marks = [Mark(np.zeros(len(t)), 1 / np.sqrt(2 * df)), Mark(step, 1 / np.hypot(shift, 1))]
+    integral = integrate(log_f, np.full(1, -np.inf), np.full(1, 8.0), marks)
+    return np.minimum(2 * np.exp(integral.log_value + log_gamma_peak(df / 2)), 1)
