@@ -8,17 +8,18 @@ conditioned on independence. Tables are shaped (rows of results, I, J).
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.special import chdtrc
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.fixed_margins import log_table_probability
+from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import deviance, gamma_excess, log_rising
 from bayesdsl.results.evidence import Evidence
 
 Sampling: TypeAlias = Literal["joint", "rows", "cols", "poisson", "both"]
 SAMPLING_PLANS: tuple[Sampling, ...] = ("joint", "rows", "cols", "poisson", "both")
 
+_BLOCK = 20_000  # cells at a time, so that temporaries stay in the cache
 _ROUNDING = 16 * np.finfo(float).eps
 
 
@@ -36,9 +37,11 @@ def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evide
         log_bf = log_probability + _surprise(tables)
     else:
         # The prior acts as a - 1 further observations in each cell.
-        imagined = np.broadcast_to(concentration[:, None, None] - 1, tables.shape)
-        before, after = _log_ratio(np.concatenate([imagined, imagined + tables]), sampling).reshape(2, -1)
-        log_bf, error = after - before, _ROUNDING * np.abs(before)
+        imagined, which = np.unique(concentration - 1, return_inverse=True)
+        before = _log_ratio(imagined[:, None, None] + np.zeros(tables.shape[1:]), sampling)[which]
+        blocks = np.array_split(np.arange(len(tables)), min(len(tables), 1 + tables.size // _BLOCK))
+        after = [_log_ratio(tables[rows] + imagined[which[rows], None, None], sampling) for rows in blocks]
+        log_bf, error = np.concatenate(after) - before, _ROUNDING * np.abs(before)
     if sampling == "poisson":
         free = (tables.shape[1] - 1) * (tables.shape[2] - 1)
         shape = cells * concentration
@@ -53,7 +56,7 @@ def expected_counts(tables: Floats) -> Floats:
     """The counts that independence fits."""
     rows, columns = tables.sum(axis=2, keepdims=True), tables.sum(axis=1, keepdims=True)
     total = rows.sum(axis=1, keepdims=True)
-    return rows * columns / np.where(total > 0, total, 1)
+    return np.asarray(rows * columns / np.where(total > 0, total, 1))
 
 
 def _surprise(tables: Floats) -> Floats:
@@ -62,7 +65,7 @@ def _surprise(tables: Floats) -> Floats:
     above = np.column_stack([tables.reshape(len(tables), -1), rows.sum(axis=1)])
     below = np.column_stack([rows, columns])
     half_g2 = deviance(tables, expected_counts(tables)).sum(axis=(1, 2))
-    return half_g2 + gamma_excess(above, 1).sum(axis=1) - gamma_excess(below, 1).sum(axis=1)
+    return np.asarray(half_g2 + gamma_excess(above, 1).sum(axis=1) - gamma_excess(below, 1).sum(axis=1))
 
 
 def _log_ratio(tables: Floats, sampling: Sampling) -> Floats:
@@ -70,9 +73,9 @@ def _log_ratio(tables: Floats, sampling: Sampling) -> Floats:
     _, height, width = tables.shape
     rows = tables.sum(axis=2)
     total = rows.sum(axis=1)
-    shared = _surprise(tables) + log_rising(total + 1, width - 1)
+    shared: Floats = _surprise(tables) + log_rising(total + 1, width - 1)
     if sampling == "rows":
-        return shared - log_rising(rows + 1, width - 1).sum(axis=1)
+        return np.asarray(shared - log_rising(rows + 1, width - 1).sum(axis=1))
     return shared - log_rising(total + height, height * (width - 1))
 
 
@@ -89,7 +92,7 @@ def classical(tables: Floats) -> Columns:
     statistics = {
         "chi2": chi2,
         "df": df,
-        "p_value": chdtrc(df, chi2),
+        "p_value": special.chdtrc(df, chi2),
         "cramers_v": np.sqrt(chi2 / (tables.sum(axis=(1, 2)) * np.minimum(height, width))),
     }
     if tables.shape[1:] == (2, 2):

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import gammaln
 
 from bayesdsl.arrays import Floats
 from bayesdsl.errors import SpecError
+from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import log_rising
 from bayesdsl.numerics.summation import log_unimodal_sum
 
@@ -41,7 +41,7 @@ def log_table_probability(tables: Floats, concentration: Floats) -> tuple[Floats
 def _log_weight(counts: Floats, a: float) -> Floats:
     """ln C(y + a - 1, y), in whichever of its two forms has the smaller terms."""
     small, large = np.minimum(counts, a - 1), np.maximum(counts, a - 1)
-    return log_rising(large + 1, small) - gammaln(small + 1)
+    return np.asarray(log_rising(large + 1, small) - special.gammaln(small + 1))
 
 
 def _sum_two_by_two(table: Floats, a: float) -> float:
@@ -73,10 +73,10 @@ def _sum_by_columns(table: Floats, a: float, row: int) -> float:
     def column_weights(total: float, limits: Floats) -> Floats:
         nonlocal log_scale
         counts = np.ix_(*(np.arange(limit + 1) for limit in limits))
-        rest = total - sum(counts)
+        used = np.asarray(sum(counts), dtype=np.intp)
         logs = sum(_log_weight(count, a) + count * step for count, step in zip(counts, tilt, strict=True))
         last = _log_weight(total - np.arange(min(total, limits.sum()) + 1), a)
-        logs = np.where(rest >= 0, logs + last.take((total - rest).astype(np.intp), mode="clip"), -np.inf)
+        logs = np.where(used <= total, logs + last.take(used, mode="clip"), -np.inf)
         log_scale += logs.max()
         return np.asarray(np.exp(logs - logs.max()))
 

@@ -5,12 +5,12 @@ x ln x - x and a small excess, and the large parts combine into deviances (Loade
 """
 
 import numpy as np
-from scipy.special import gammaln, xlogy
 
 from bayesdsl.arrays import Floats
+from bayesdsl.numerics.lazy import special
 
+LOG_ROOT_TWO_PI = float(np.log(2 * np.pi) / 2)
 _SERIES_FROM = 30.0
-_HALF_LOG_TWO_PI = 0.5 * np.log(2 * np.pi)
 
 
 def log1p_gap(t: Floats) -> Floats:
@@ -26,7 +26,7 @@ def deviance(x: Floats, mean: Floats, gap: Floats | None = None) -> Floats:
     gap = mean - x if gap is None else gap
     near = np.abs(gap) < x / 2
     relative = np.where(near, gap, 0) / np.where(near, x, 1)
-    return np.where(near, x * log1p_gap(relative), xlogy(x, x / np.where(x > 0, mean, 1)) + gap)
+    return np.where(near, x * log1p_gap(relative), special.xlogy(x, x / np.where(x > 0, mean, 1)) + gap)
 
 
 def gamma_excess(x: Floats, shift: float = 0.0) -> Floats:
@@ -35,13 +35,16 @@ def gamma_excess(x: Floats, shift: float = 0.0) -> Floats:
     inverse = 1 / (large + shift)
     square = inverse * inverse
     series = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680)))
-    stirling = _HALF_LOG_TWO_PI - (shift - 0.5) * np.log(inverse) + series
+    stirling = LOG_ROOT_TWO_PI - (shift - 0.5) * np.log(inverse) + series
     if shift:
         stirling += large * np.log1p(shift / large) - shift
-    return np.where(x < _SERIES_FROM, gammaln(small + shift) - xlogy(small, small) + small, stirling)
+    return np.where(
+        x < _SERIES_FROM, special.gammaln(small + shift) - special.xlogy(small, small) + small, stirling
+    )
 
 
 def log_rising(x: Floats, steps: Floats | float) -> Floats:
     """ln Gamma(x + steps) - ln Gamma(x), for x > 0 and steps >= 0."""
     end = x + steps
-    return x * np.log1p(steps / x) + steps * (np.log(end) - 1) + gamma_excess(end) - gamma_excess(x)
+    large: Floats = x * np.log1p(steps / x) + steps * (np.log(end) - 1)
+    return large + gamma_excess(end) - gamma_excess(x)

@@ -1,0 +1,137 @@
+"""The t test with unequal variances, their ratio integrated out (after Maier et al. 2024).
+
+delta is the difference in means over sqrt((var1 + var2) / 2). Given the variance ratio this is an
+ordinary t test, so the likelihood is a mixture of those over the ratio's posterior. The ratio has
+the prior of the variance test: the first group's share of var1 + var2 is beta(1/2, 1/2).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.evaluators.parameter.blocks import pick
+from bayesdsl.evaluators.parameter.hypotheses import Prior, Region
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.parameter.normal_mean import t_columns
+from bayesdsl.evaluators.parameter.t_test import TTest
+from bayesdsl.evaluators.parameter.variances import TwoVariances
+from bayesdsl.numerics.quadrature import Mark, integrate
+from bayesdsl.numerics.special import log_cosh
+
+_STEPS = 0.5 * np.arange(-22, 23)[:, None]
+_NODES, _WEIGHTS = 4 * np.sinh(_STEPS / 4), 0.5 * np.cosh(_STEPS / 4)  # out to 31 standard errors
+_CHUNK = 512  # rows at a time, so that temporaries stay in the cache
+_SETTLED = 1e-5  # between the rule and its every other node; halving the step squares the error
+
+_Conditional: TypeAlias = Callable[[Ints, TTest], Floats]
+"""For some rows, and their t tests shaped (nodes, rows): the log likelihood ratios against delta = 0."""
+
+
+@dataclass(frozen=True)
+class Welch(Likelihood):
+    """`difference` is the first mean minus the second. The sds are positive, the samples at least 2."""
+
+    difference: Floats
+    sd1: Floats
+    n1: Floats
+    sd2: Floats
+    n2: Floats
+
+    @property
+    def estimate(self) -> Floats:
+        return np.asarray(self.difference / np.hypot(self.sd1, self.sd2) * np.sqrt(2))
+
+    def log_likelihood(self, position: Floats) -> Floats:
+        delta = np.clip(position, -1e30, 1e30).ravel()
+        each = self.take(np.tile(np.arange(len(self)), len(position)))
+        value, _ = each._over_ratio(lambda rows, tests: tests.log_likelihood(delta[rows] + 0 * tests.t))
+        return value.reshape(position.shape)
+
+    def peak(self) -> Mark:
+        first, second = self._shares()
+        of_scale = (first**2 / (self.n1 - 1) + second**2 / (self.n2 - 1)) / 2
+        of_means = 2 * (first / self.n1 + second / self.n2)
+        return Mark(self.estimate, np.sqrt(of_means + self.estimate**2 * of_scale))
+
+    def classical(self, null: Floats, side: int) -> Columns:
+        """Welch's test, with Satterthwaite's degrees of freedom."""
+        first, second = self._shares() / np.array([self.n1, self.n2])
+        df = (first + second) ** 2 / (first**2 / (self.n1 - 1) + second**2 / (self.n2 - 1))
+        return t_columns(self.estimate / np.sqrt(2 * (first + second)), df, side)
+
+    def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
+        """Where the t test has a quick way over delta, take that integral first."""
+        if TTest(*np.ones((3, len(self)))).shortcut(region) is None:
+            return None
+        prior, worst = region.prior, np.zeros(len(self))
+
+        def over_delta(rows: Ints, tests: TTest) -> Floats:
+            t, n_eff, df = np.broadcast_arrays(tests.t, tests.n_eff, tests.df)
+            every = np.tile(rows, len(t))
+            cut = Region(
+                tuple((pick(low, every), pick(high, every)) for low, high in region.intervals),
+                Prior(prior.name, tuple(pick(values, every) for values in prior.arguments), prior.link),
+            )
+            found = TTest(t.ravel(), n_eff.ravel(), df.ravel()).shortcut(cut)
+            assert found is not None
+            np.maximum.at(worst, every, found[1])
+            return found[0].reshape(t.shape)
+
+        value, error = self._over_ratio(over_delta)
+        return value, error + worst
+
+    def _shares(self) -> Floats:
+        """Each sample variance over their sum."""
+        return np.asarray((np.array([self.sd1, self.sd2]) / np.hypot(self.sd1, self.sd2)) ** 2)
+
+    def _given_ratio(self, log_ratio: Floats) -> tuple[Floats, Floats, TTest]:
+        """The log posterior of the ratio from the sds, the log density of the difference at delta = 0,
+        and the t test. The density is in units of sqrt((sd1^2 + sd2^2) / 2)."""
+        first, second = self._shares()
+        df = self.n1 + self.n2 - 2
+        ratio = np.exp(np.clip(log_ratio, -200, 200))
+        n_eff = (1 + ratio) / (2 * (ratio / self.n1 + 1 / self.n2))
+        pooled = (1 + ratio) * (first * (self.n1 - 1) / ratio + second * (self.n2 - 1)) / df
+        t = self.estimate * np.sqrt(n_eff / pooled)
+        spread = TwoVariances(self.sd1, self.n1, self.sd2, self.n2).log_likelihood(log_ratio)
+        density = np.log(n_eff / pooled) / 2 - (df + 1) / 2 * np.log1p(t * t / df)
+        return spread - log_cosh(log_ratio / 2), density, TTest(t, n_eff, df)
+
+    def _over_ratio(self, conditional: _Conditional) -> tuple[Floats, Floats]:
+        """The log integral over the log variance ratio, and its error.
+
+        A fixed rule about the sample ratio serves unless the data contradict delta. Then either group's
+        variance may grow to explain the difference, which makes two peaks far from the sample ratio.
+        """
+        centre, width = TwoVariances(self.sd1, self.n1, self.sd2, self.n2).peak()
+        value, error = np.empty((2, len(self)))
+        for rows in np.array_split(np.arange(len(self)), 1 + len(self) // _CHUNK):
+            part = self.take(rows)
+            weight, density, tests = part._given_ratio(centre[rows] + width[rows] * _NODES)
+            logs = weight + density + conditional(rows, tests)
+            top = logs.max(axis=0)
+            terms = _WEIGHTS * np.exp(np.maximum(logs - top, -600))
+            total = terms.sum(axis=0)
+            value[rows] = top + np.log(total * width[rows])
+            # No density of the difference exceeds this, which bounds all that lies beyond the last nodes.
+            beyond = weight[[0, -1]].max(axis=0) + np.log(2 * (part.n1 + part.n2))
+            unsettled = np.abs(2 * terms[::2].sum(axis=0) / total - 1)
+            error[rows] = unsettled**2 + np.exp(beyond - value[rows])
+
+        if (hard := np.flatnonzero(~(error < _SETTLED**2))).size:
+
+            def log_f(index: Ints, log_ratio: Floats) -> Floats:
+                weight, density, tests = self.take(hard[index])._given_ratio(log_ratio)
+                return weight + density + conditional(hard[index], tests)
+
+            grown = np.log1p((self.difference[hard] / np.array([self.sd1[hard], self.sd2[hard]])) ** 2)
+            marks = [Mark(centre[hard] + step, width[hard]) for step in (grown[0], -grown[1])]
+            integral = integrate(log_f, np.array([-np.inf]), np.array([np.inf]), marks)
+            value[hard], error[hard] = (
+                np.where(integral.error < np.inf, integral.log_value, np.nan),
+                integral.error,
+            )
+        return value, error

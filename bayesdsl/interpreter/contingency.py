@@ -1,0 +1,218 @@
+"""`H0: independent vs H1: associated`, from a typed table or from two columns of data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats
+from bayesdsl.errors import SpecError
+from bayesdsl.evaluators import contingency
+from bayesdsl.interpreter import values
+from bayesdsl.interpreter.domains import COUNT, Domain
+from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.rows import Rows
+from bayesdsl.interpreter.settings import checked, outside
+from bayesdsl.results.analysis import Analysis, Deferred
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.notation import applied
+from bayesdsl.results.records import Note, PriorUsed
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+SETTINGS = ("table", "sampling", "concentration")
+CLAIMS = ("independent", "associated")
+CONCENTRATION = Domain("from 1 to 1,000,000", 1, 1e6, open_low=False, open_high=False)
+MOST_CELLS = 40_000_000  # over all the rows of a result
+ROBUSTNESS = (1, 2, 3, 5, 10, 20, 50, 100)
+_SOURCES = "write `table = rbind(c(10, 20), c(30, 40))`, or with data `~ a + b` or `count ~ a + b`"
+
+
+@dataclass(frozen=True)
+class _Counts:
+    rows: Rows
+    tables: Floats  # one for each row
+    levels: tuple[tuple[str, ...], ...]  # of the table's rows, and of its columns
+    variables: tuple[str, str] | None = None
+
+
+def analyse(question: Question) -> Analysis:
+    claims = _claims(question)
+    sampling = cast(contingency.Sampling, question.word("sampling", contingency.SAMPLING_PLANS, "joint"))
+    question.sweep("concentration", CONCENTRATION, default=1.0)
+    formula = question.formula
+    if formula and question.has("table"):
+        raise SpecError("the counts are given twice: as `table`, and by a formula", question.place("table"))
+    counts = _tabulated(question, formula) if formula else _typed(question)
+    rows, tables = counts.rows, counts.tables
+
+    def weigh(tables: Floats, concentration: Floats) -> Evidence:
+        found = contingency.evidence(tables, sampling, concentration)
+        order = [CLAIMS.index(claim) for claim in claims]
+        return Evidence(found.log_marginal[:, order], found.error, found.method)
+
+    @cache
+    def robustness() -> Columns:
+        tried = np.union1d(ROBUSTNESS, rows["concentration"])
+        marginal = weigh(np.broadcast_to(tables, (len(tried), *tables.shape[1:])), tried).log_marginal
+        return {"concentration": tried, f"log_bf:{question.names[1]}": marginal[:, 1] - marginal[:, 0]}
+
+    exported: dict[str, Callable[[], Columns]] = {}
+    curves: dict[str, Callable[[], Columns]] = {}
+    if formula or question.cases is None:  # otherwise the counts are among the inputs
+        exported["observed"] = lambda: _observed(counts, question.data.grouping if formula else ())
+    if len(rows) == 1:
+        exported["robustness"] = robustness
+        curves = {"shares": lambda: _shares(counts), "robustness": robustness}
+    concentration = rows.constant("concentration") or "concentration"
+    first, second = counts.variables or (None, None)
+    empty_line = not (tables.any(axis=1).all() and tables.any(axis=2).all())
+    return Analysis(
+        "comparison",
+        "contingency",
+        question.names,
+        weigh(tables, rows["concentration"]),
+        question.log_prior(rows),
+        rows.inputs,
+        rows.varying,
+        statements={name: (claim,) for name, claim in zip(question.names, claims, strict=True)},
+        priors=(
+            PriorUsed(
+                ("p", "~", *applied("dirichlet", concentration)),
+                question.names[claims.index("associated")],
+                default=concentration == 1,
+            ),
+        ),
+        describe=lambda chosen: {
+            "n": tables[chosen].sum(axis=(1, 2)),
+            **contingency.classical(tables[chosen]),
+        },
+        facts={
+            "sampling": sampling,
+            "height": tables.shape[1],
+            "width": tables.shape[2],
+            "first": first,
+            "second": second,
+        },
+        tables=Deferred(**exported),
+        curves=Deferred(**curves),
+        notes=(Note("empty_line"),) if empty_line and sampling != "both" else (),
+    )
+
+
+def _claims(question: Question) -> list[str]:
+    claims: list[str] = []
+    for hypothesis in question.hypotheses:
+        body = hypothesis.body
+        if not isinstance(body, tree.Name):
+            raise SpecError("a hypothesis about a table is `independent` or `associated`", body.span)
+        claim = values.word(body, (*CLAIMS, "otherwise"), "a hypothesis about a table")
+        if claim in claims or len(claims) == 2:
+            hint = "write `H0: independent vs H1: associated`"
+            raise SpecError("this says the same as an earlier hypothesis", body.span, hint)
+        claims.append(claim)
+    unsaid = "independent" if "associated" in claims else "associated"
+    return [unsaid if claim == "otherwise" else claim for claim in claims]
+
+
+def _typed(question: Question) -> _Counts:
+    """`table = rbind(...)`. With `cases`, its cells may name columns."""
+    node = question.node("table")
+    if node is None:
+        raise SpecError("this test needs a table of counts", question.span, _SOURCES)
+    lines = node.arguments if isinstance(node, tree.Call) else ()
+    turned = isinstance(node, tree.Call) and keyword(node.name) == "cbind"
+    cells = [values.items(line.value) for line in lines]
+    if question.cases is not None and len(set(map(len, cells))) == 1 and _binds(node):
+        names = [[f"table[{i}, {j}]" for j in range(1, len(cells[0]) + 1)] for i in range(1, len(cells) + 1)]
+        for name, cell in zip(np.ravel(names), (cell for line in cells for cell in line), strict=True):
+            question.sweep_value(str(name), cell, COUNT, "a count")
+        rows = question.rows()
+        _check_size(question, len(rows), len(cells), len(cells[0]))
+        tables = np.array([[rows[name] for name in line] for line in names]).transpose(2, 0, 1)
+        tables = tables.swapaxes(1, 2) if turned else tables
+    else:
+        table = values.matrix(node)
+        if COUNT.first_outside(table.ravel()) is not None:
+            for line in lines:
+                checked(line.value, COUNT, "a count")
+        rows = question.rows()
+        _check_size(question, len(rows), *table.shape)
+        tables = np.broadcast_to(table, (len(rows), *table.shape))
+    height, width = tables.shape[1:]
+    if min(height, width) < 2:
+        cause = f"a table needs at least two rows and two columns, but this one is {height} x {width}"
+        raise SpecError(cause, node.span, _SOURCES)
+    outer, inner = node, lines[0].value
+    levels = _names(inner if turned else outer, height), _names(outer if turned else inner, width)
+    return _Counts(rows, tables, levels)
+
+
+def _binds(node: tree.Node) -> bool:
+    return isinstance(node, tree.Call) and keyword(node.name) in ("rbind", "cbind")
+
+
+def _names(node: tree.Node, count: int) -> tuple[str, ...]:
+    """The names in `c(yes = 3, no = 9)`, if each value has its own; otherwise 1, 2, ..."""
+    given = dict.fromkeys(a.name for a in node.arguments if a.name) if isinstance(node, tree.Call) else {}
+    return tuple(given if len(given) == count else map(str, range(1, count + 1)))
+
+
+def _tabulated(question: Question, formula: tree.Formula) -> _Counts:
+    """`~ a + b`, one observation to a line, or `count ~ a + b`."""
+    right = formula.right
+    if not (isinstance(right, tree.Chain) and right.operators == ("+",)):
+        raise SpecError("a table is made from exactly two columns", right.span, _SOURCES)
+    first, second = map(question.typed, right.operands)
+    if first == second:
+        raise SpecError(f"a table needs two different columns, but `{first}` is named twice", right.span)
+    seen = question.data.observe(
+        [(right.operands[0], "factor"), (right.operands[1], "factor")]
+        + ([(formula.left, "numeric")] if formula.left else [])
+    )
+    down, across = seen.factor(0), seen.factor(1)
+    for node, factor in zip(right.operands, (down, across), strict=True):
+        if len(factor.levels) < 2:
+            cause = f"`{question.typed(node)}` is always {factor.levels[0]}; a table needs two levels or more"
+            raise SpecError(cause, node.span)
+    weights = seen.numbers(2) if formula.left else None
+    if formula.left and weights is not None and (bad := COUNT.first_outside(weights)) is not None:
+        what = f"{question.data.table.place(int(seen.positions[bad]))}: a count"
+        raise outside(weights[bad], COUNT, what, formula.left.span)
+    rows = question.rows(seen.labels)
+    height, width = len(down.levels), len(across.levels)
+    _check_size(question, len(rows), height, width)
+    cell = (seen.group * height + down.codes) * width + across.codes
+    tables = np.bincount(cell, weights, seen.groups * height * width).astype(float).reshape(-1, height, width)
+    return _Counts(rows, tables[rows.group], (down.levels, across.levels), (first, second))
+
+
+def _check_size(question: Question, count: int, height: int, width: int) -> None:
+    if (cells := count * height * width) > MOST_CELLS:
+        cause = f"tables of {height:,} x {width:,} make {cells:,} cells in all; the limit is {MOST_CELLS:,}"
+        raise SpecError(cause, question.span, "each variable of a table should have only a few categories")
+
+
+def _by_level(counts: _Counts, tables: Floats) -> Columns:
+    """Tables one under another, headed by their levels."""
+    down, across = counts.levels
+    heading = f"level:{counts.variables[0]}" if counts.variables else "level"
+    return {
+        heading: np.tile(np.array(down, dtype=object), len(tables)),
+        **{f"count:{level}": tables[:, :, column].ravel() for column, level in enumerate(across)},
+    }
+
+
+def _observed(counts: _Counts, grouping: Sequence[str]) -> Columns:
+    """Each group's table once, however many concentrations it was tested with."""
+    _, firsts = np.unique(counts.rows.group, return_index=True)
+    inputs, height = counts.rows.inputs, counts.tables.shape[1]
+    labels = {f"by:{name}": np.repeat(inputs[name][firsts], height) for name in grouping}
+    return {**labels, **_by_level(counts, counts.tables[firsts].astype(np.int64))}
+
+
+def _shares(counts: _Counts) -> Columns:
+    """How each row of the table divides among the columns."""
+    return _by_level(counts, counts.tables / np.maximum(counts.tables.sum(axis=2, keepdims=True), 1))
