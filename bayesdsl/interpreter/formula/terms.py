@@ -3,7 +3,7 @@
 While a formula is expanded, a term is a bit mask over its variables, so `a:b` is `b:a` and `a:a` is `a`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -11,7 +11,7 @@ from operator import or_
 from bayesdsl import limits
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.formula.variables import Term, Variable, columns_in, spelling
-from bayesdsl.syntax.tree import Call, Chain, Formula, Name, Negation, Node, Number, walk
+from bayesdsl.syntax.tree import Call, Chain, Formula, Name, Negation, Node, Number, String, walk
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,27 @@ class Terms:
     random: tuple[RandomTerm, ...]
 
 
-def expand(formula: Formula, columns: Sequence[str]) -> Terms:
-    """The terms of a formula. `.` stands for the `columns` that are neither response nor grouping."""
+def expand(formula: Formula, columns: Sequence[str], header: Callable[[str], str] = str) -> Terms:
+    """The terms of a formula. `.` stands for the `columns` that are neither response nor grouping.
+
+    `header` gives the table's own spelling of a column's name.
+    """
     taken = columns_in(formula.left) if formula.left else set()
     for node in walk(formula.right):
         match node:
             case Chain(operators=("|",), operands=(_, group)) | (Call(name="Error") as group):
                 taken |= columns_in(group)
-    algebra = _Algebra([column for column in columns if column not in taken])
+    taken = set(map(header, taken))
+    algebra = _Algebra([column for column in columns if column not in taken], header)
     fixed = algebra.terms(algebra.masks(formula.right, outermost=True))
     random = {(frozenset(term.slope), frozenset(term.group)): term for term in algebra.random}
     return Terms(fixed, tuple(random.values()))
 
 
 class _Algebra:
-    def __init__(self, others: Sequence[str]) -> None:
+    def __init__(self, others: Sequence[str], header: Callable[[str], str]) -> None:
         self.others = others
+        self.header = header
         self.bits: dict[Variable, int] = {}
         self.random: list[RandomTerm] = []
 
@@ -70,7 +75,9 @@ class _Algebra:
                     )
                 self.random += self._slopes(node) if isinstance(node, Chain) else self._strata(node)
                 return []
-            case Name() | Call():
+            case Name(text=name) | String(value=name):
+                return [self._bit(Name(node.span, self.header(name)))]
+            case Call():
                 return [self._bit(node)]
             case Number(value=1) if outermost:
                 return []
@@ -98,16 +105,18 @@ class _Algebra:
         return bit
 
     def _sum(self, chain: Chain, outermost: bool) -> list[int]:
-        masks: list[int] = []
+        masks: dict[int, None] = {}
         for operator, operand in zip(("+", *chain.operators), chain.operands, strict=True):
             if operator == "+":
-                masks = _distinct(masks + self.masks(operand, outermost), chain)
+                masks |= dict.fromkeys(self.masks(operand, outermost))
             elif isinstance(operand, Number) and operand.value == 1:
                 raise _no_intercept(operand)
             else:
-                removed = set(self.masks(operand))
-                masks = [mask for mask in masks if mask not in removed]
-        return masks
+                for mask in self.masks(operand):
+                    masks.pop(mask, None)
+            if len(masks) > limits.TERMS:
+                raise _too_many(chain)
+        return list(masks)
 
     def _product(self, chain: Chain) -> list[int]:
         left = self.masks(chain.operands[0])
@@ -127,7 +136,9 @@ class _Algebra:
             ):
                 result = masks = self.masks(base)
                 for _ in range(int(min(power, len(masks))) - 1):
-                    result = _crossed(masks, result, chain)
+                    result, before = _crossed(masks, result, chain), result
+                    if result == before:
+                        break
                 return result
         raise SpecError(
             "in a formula, `^` takes a whole number from 1 up, the highest order of interaction",

@@ -24,7 +24,7 @@ class Variable:
     def bare(self) -> "Variable":
         """The variable inside `factor()`, or else this one."""
         match self.node:
-            case Call(name="factor", arguments=(argument,)):
+            case Call(name="factor" | "as.factor", arguments=(argument,)):
                 return Variable.of(argument.value)
         return self
 
@@ -38,12 +38,15 @@ def term_name(term: Term) -> str:
 
 
 def columns_in(node: Node) -> set[str]:
-    return {inner.text for inner in walk(node) if isinstance(inner, Name)}
+    named = (inner for inner in walk(node) if isinstance(inner, Name | String))
+    return {inner.text if isinstance(inner, Name) else inner.value for inner in named}
 
 
 def spelling(node: Node) -> str:
     """An expression with R's spacing, and only the brackets that it needs."""
     match node:
+        case Name(text=text) if text == "1" or "+" in text or ":" in text:  # or it would read as a model
+            return f"`{text}`"
         case Name() | Number():
             return node.text
         case String():

@@ -1,0 +1,72 @@
+"""One sample and its models: hands them to the evaluator that suits."""
+
+from collections.abc import Callable
+from functools import cached_property
+from math import prod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators import subsets, zellner_siow
+from bayesdsl.evaluators.linear.design import Design, Factor, Scales
+from bayesdsl.interpreter.formula.space import Named, Submodels
+from bayesdsl.results.evidence import Evidence
+
+if TYPE_CHECKING:
+    from bayesdsl.evaluators.linear.reduction import Reduced
+
+_BATCH = 2**16  # models between two reports of progress
+
+
+class Fit:
+    def __init__(self, design: Design, space: Submodels | Named) -> None:
+        self.design = design
+        self.space = space
+        self.unexplained: Floats | None = None  # 1 - R^2 of each model, when all are plain regressions
+        self._rounding = 0.0
+        numeric = {name: x for name, x in design.variables.items() if not isinstance(x, Factor)}
+        if isinstance(space, Submodels) and len(numeric) == len(design.variables):
+            predictors = [_product([numeric[name] for name in term.variables]) for term in design.terms]
+            labels = [term.label for term in design.terms]
+            factor, self._rounding = subsets.triangle(predictors, design.response, labels)
+            self.unexplained = subsets.unexplained(factor, space.margins, space.masks)
+
+    @cached_property
+    def reduced(self) -> "Reduced":
+        from bayesdsl.evaluators.linear.reduction import reduce
+
+        return reduce(self.design)
+
+    def evidence(
+        self,
+        scales: Scales,
+        models: Ints | slice = slice(None),
+        advance: Callable[[float], None] = lambda _: None,
+    ) -> Evidence:
+        """Of the chosen models, the baseline first, under each row of `scales`."""
+        if self.unexplained is None or isinstance(self.space, Named):
+            from bayesdsl.evaluators.linear.evidence import compare
+
+            held = self.space.held(models)
+            return compare(self.reduced, held, scales, lambda done, total: advance(done / total)).evidence
+        rest = self.unexplained[models]
+        sizes = np.bitwise_count(self.space.masks[models]).astype(float) + len(self.space.constant)
+        log_bf, error = np.zeros((len(scales.numeric), len(rest))), np.zeros(len(scales.numeric))
+        for start in range(int(sizes[0] == 0), len(rest), _BATCH):
+            batch = slice(start, start + _BATCH)
+            log_bf[:, batch], errors = zellner_siow.log_bf(
+                rest[batch], len(self.design.response), sizes[batch], scales.numeric[:, None]
+            )
+            error = np.maximum(error, errors.max(axis=1))
+            advance(start / len(rest))
+        return Evidence(log_bf, 2 * (error + self._rounding), "subsets")
+
+
+def _product(columns: list[Floats]) -> Floats:
+    """Of columns brought near 1 by powers of two, which is exact and cannot overflow."""
+    if len(columns) == 1:
+        return columns[0]
+    first, *others = (np.ldexp(column, -np.frexp(np.abs(column).max())[1]) for column in columns)
+    product: Floats = prod(others, start=first)
+    return product

@@ -1,0 +1,185 @@
+"""From expanded formulas and their data to the terms of the linear models: what is random, and how coded."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.data.columns import Factor
+from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.linear import design as linear
+from bayesdsl.interpreter import observations
+from bayesdsl.interpreter.formula.samples import Sample, check_levels, read_samples
+from bayesdsl.interpreter.formula.terms import RandomTerm, Terms, expand
+from bayesdsl.interpreter.formula.variables import Variable, spelling
+from bayesdsl.interpreter.question import Question
+from bayesdsl.results.records import Fact, Note
+from bayesdsl.syntax import tree
+
+FEW_VALUES = 10  # a numeric column with no more than these may well be meant as a factor
+
+
+def expanded(question: Question, left: tree.Node, right: tree.Node) -> Terms:
+    """The terms of `left ~ right` over the test's data."""
+    data = question.data
+    others = [name for name in data.table.names if name not in data.grouping]
+    terms = expand(tree.Formula(right.span, left, right), others, lambda name: data.table.find(name) or name)
+    for node in tree.walk(right):  # even a column that is only taken away must exist
+        if isinstance(node, tree.Name) and node.text not in (".", "pi") and not data.table.find(node.text):
+            data.column(node, "either")
+    responses = {spelling(node) for node in observations.responses(left)}
+    for variable in {variable: None for term in terms.fixed for variable in term}:
+        if variable.name in responses:
+            raise SpecError(
+                f"`{variable.name}` is the response, so it cannot predict too", variable.node.span
+            )
+    return terms
+
+
+class Coded(NamedTuple):
+    """The terms of one formula. Those in `kept` and `random` are in each of its submodels."""
+
+    varying: list[linear.Term]
+    kept: list[linear.Term]
+    random: list[linear.Term]
+
+
+class Plan:
+    """The variables of all the formulas of one test, read over the same rows."""
+
+    def __init__(self, question: Question, left: tree.Node, formulas: Sequence[Terms]) -> None:
+        random = [term for formula in formulas for term in formula.random]
+        groups = _variables(term.group for term in random)
+        predictors = _variables([*(t for f in formulas for t in f.fixed), *(term.slope for term in random)])
+        wanted: list[observations.Variable] = [(variable.node, "factor") for variable in groups]
+        self.samples = read_samples(question, left, wanted + [(each.node, "either") for each in predictors])
+        self._residual: dict[str, None] = {}  # strata of Error() that were left out
+        columns = self.samples.each[0].columns
+        self._read = {each.name: (each, place) for place, each in enumerate(predictors, len(groups))}
+        self.factors = [name for name, (_, place) in self._read.items() if isinstance(columns[place], Factor)]
+        self.numeric = [name for name in self._read if name not in self.factors]
+        # A grouping column is always a factor: the fixed one if there is one (V in block/V), else random.
+        fixed = {self._read[name][0].bare: name for name in self.factors}
+        self.random: list[str] = []
+        self._grouping: dict[Variable, str] = {}
+        for place, variable in enumerate(groups):
+            bare = variable.bare
+            name = fixed.get(bare) or (f"factor({bare.name})" if bare.name in self.numeric else bare.name)
+            self._grouping[variable] = name
+            if name not in self._read:
+                self._read[name] = (variable, place)
+                self.random.append(name)
+
+    def code(self, formula: Terms, keep: Terms) -> Coded:
+        """A term that a kept one contains is kept too, as marginality demands."""
+        held = [frozenset(term) for term in keep.fixed]
+        written = {frozenset(term): term for term in (*keep.fixed, *formula.fixed)}
+        fixed = [tuple(each.name for each in term) for term in sorted(written.values(), key=len)]
+        random = {
+            frozenset(names): names for term in keep.random + formula.random if (names := self._random(term))
+        }
+        terms = self._coded([*fixed, *random.values()])
+        kept = [any(variables <= other for other in held) for variables in sorted(written, key=len)]
+        return Coded(
+            [term for term, stays in zip(terms, kept, strict=False) if not stays],
+            [term for term, stays in zip(terms, kept, strict=False) if stays],
+            terms[len(fixed) :],
+        )
+
+    def design(self, sample: Sample, terms: Sequence[linear.Term]) -> linear.Design:
+        variables: dict[str, linear.Factor | Floats] = {}
+        for name, (variable, place) in self._read.items():
+            column = sample.columns[place]
+            if isinstance(column, Factor):
+                check_levels(column, name, variable.node, fixed=name not in self.random)
+                variables[name] = linear.Factor(column.codes, column.levels, name in self.random)
+            else:
+                variables[name] = column.values
+        return linear.Design(sample.response, variables, terms)
+
+    def scale(self, term: linear.Term) -> str:
+        """The setting that holds the term's prior scale."""
+        if any(name in self.random for name in term.variables):
+            return "rscale_random"
+        return "rscale_numeric" if any(name in self.numeric for name in term.variables) else "rscale_fixed"
+
+    def notes(self, terms: Sequence[linear.Term]) -> tuple[Note, ...]:
+        nested = (term for term in terms if term.indicators and self.scale(term) != "rscale_random")
+        return (
+            *self._few_values(),
+            *(Note("residual_stratum", {"term": label}) for label in self._residual),
+            *(
+                Note("nested", {"term": term.label, "factors": tuple(sorted(term.indicators))})
+                for term in nested
+            ),
+        )
+
+    def _random(self, term: RandomTerm) -> tuple[str, ...]:
+        """The term's variables, or none if it is the residual under another name."""
+        group = [self._grouping[variable] for variable in term.group]
+        if not any(name in self.random for name in group):
+            raise SpecError(
+                f"`{':'.join(group)}` is a fixed factor of this test, so it cannot be a random one too",
+                term.group[0].node.span,
+                "keep it in one of the two places",
+            )
+        names = tuple(dict.fromkeys([*(variable.name for variable in term.slope), *group]))
+        if term.stratum and all(self._singles_out_rows(sample, names) for sample in self.samples.each):
+            self._residual[":".join(names)] = None
+            return ()
+        return names
+
+    def _singles_out_rows(self, sample: Sample, names: Sequence[str]) -> bool:
+        cells = np.zeros(len(sample.response), np.intp)
+        for name in names:
+            factor = sample.columns[self._read[name][1]]
+            assert isinstance(factor, Factor)
+            cells = np.unique(cells * len(factor.levels) + factor.codes, return_inverse=True)[1]
+        return bool(cells.max() + 1 == len(cells))
+
+    def _coded(self, terms: Sequence[tuple[str, ...]]) -> list[linear.Term]:
+        """R's rule: a factor has indicators, not contrasts, where no other term spans the term without it."""
+        present = {frozenset(names) for names in terms}
+        factors = frozenset(self.factors)
+
+        def spanned(rest: frozenset[str], before: int) -> bool:
+            return rest in present or any(rest <= set(other) <= rest | factors for other in terms[:before])
+
+        return [
+            linear.Term(
+                names,
+                ":".join(names),
+                frozenset(
+                    name
+                    for name in factors.intersection(names)
+                    if len(names) > 1 and not spanned(frozenset(names) - {name}, place)
+                ),
+            )
+            for place, names in enumerate(terms)
+        ]
+
+    def _few_values(self) -> Iterator[Note]:
+        sample = max(self.samples.each, key=lambda sample: len(sample.response))
+        most = min(FEW_VALUES, len(sample.response) // 2)
+        few = {}
+        for name in self.numeric:
+            variable, place = self._read[name]
+            column = sample.columns[place]
+            assert not isinstance(column, Factor)
+            # The first rows settle it for most columns, without sorting them.
+            if isinstance(variable.node, tree.Name) and len(set(column.values[:50].tolist())) <= most:
+                few[name] = np.unique(column.values)
+        few = {name: values for name, values in few.items() if len(values) <= most}
+        if few:
+            name, values = next(iter(few.items()))
+            facts: dict[str, Fact] = {
+                "names": tuple(few),
+                "values": tuple(values.tolist()),
+                "advice": f"factor({name})",
+            }
+            yield Note("few_values", {"count": len(few), **facts}, warning=True)
+
+
+def _variables(terms: Iterable[Sequence[Variable]]) -> list[Variable]:
+    return list({variable: None for term in terms for variable in term})

@@ -1,0 +1,100 @@
+"""The data of a formula, one sample for each response in `cbind()` and each group in `by`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl import limits
+from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.data.columns import Factor, Numeric
+from bayesdsl.errors import SpecError
+from bayesdsl.interpreter.formula.variables import spelling
+from bayesdsl.interpreter.observations import Variable, _subset, responses
+from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.rows import Rows
+from bayesdsl.syntax import tree
+
+
+class Sample(NamedTuple):
+    """The rows that have every variable, so that all models see the same ones."""
+
+    response: Floats
+    columns: Sequence[Numeric | Factor]
+
+
+class Samples(NamedTuple):
+    each: Sequence[Sample]
+    labels: Columns  # what tells them apart
+    response: str | None  # None for several
+
+    def rows(self, question: Question) -> Rows:
+        return question.rows(self.labels, {"n": np.array([len(sample.response) for sample in self.each])})
+
+    def stretches(self, rows: Rows) -> list[slice]:
+        """The rows of the result that belong to each sample."""
+        length = len(rows) // len(self.each)
+        return [slice(start, start + length) for start in range(0, len(rows), length)]
+
+
+def read_samples(question: Question, left: tree.Node, variables: Sequence[Variable]) -> Samples:
+    each: list[Sample] = []
+    labels: dict[str, list[Array]] = {}
+    nodes = responses(left)
+    for node in nodes:
+        seen = question.data.observe([(node, "numeric"), *variables])
+        if len(nodes) > 1:
+            key = "response_" if "response" in seen.labels else "response"
+            labels.setdefault(key, []).append(np.full(seen.groups, spelling(node), dtype=object))
+        for name, levels in seen.labels.items():
+            labels.setdefault(name, []).append(levels)
+        if seen.groups == 1:
+            each.append(Sample(seen.numbers(0), seen.columns[1:]))
+            continue
+        for chosen in np.split(np.argsort(seen.group, kind="stable"), np.bincount(seen.group).cumsum()[:-1]):
+            each.append(
+                Sample(seen.numbers(0)[chosen], [_subset(column, chosen) for column in seen.columns[1:]])
+            )
+    joined = {name: np.concatenate(parts) for name, parts in labels.items()}
+    return Samples(each, joined, spelling(nodes[0]) if len(nodes) == 1 else None)
+
+
+def check_levels(factor: Factor, name: str, node: tree.Node, fixed: bool) -> None:
+    if len(factor.levels) < 2:
+        cause = f"`{name}` has one level only, `{factor.levels[0]}`, so it separates no groups"
+        raise SpecError(cause, node.span)
+    if fixed and len(factor.levels) > limits.FIXED_LEVELS:
+        raise SpecError(
+            f"`{name}` has {len(factor.levels):,} levels; a fixed factor may have {limits.FIXED_LEVELS:,}",
+            node.span,
+            f"if it names subjects or items, write `(1 | {name})`",
+        )
+
+
+@contextmanager
+def blaming(stretch: slice) -> Iterator[None]:
+    """Have a fault in one sample name that sample."""
+    try:
+        yield
+    except SpecError as fault:
+        fault.row = stretch.start + (fault.row or 0)
+        raise
+
+
+def stacked(parts: Sequence[tuple[int, Columns]], rows: Rows) -> Columns:
+    """Tables that each belong to one row of the result as one table, led by the inputs that vary."""
+    columns = {name: np.concatenate([part[name] for _, part in parts]) for name in parts[0][1]}
+    lengths = [len(next(iter(part.values()))) for _, part in parts]
+    return labelled(columns, np.repeat([row for row, _ in parts], lengths), rows)
+
+
+def labelled(columns: Columns, owners: Ints, rows: Rows) -> Columns:
+    """The table, led by the inputs that tell apart the rows of the result that own its lines."""
+    inputs = rows.inputs
+    leading = {f"{name}_" if name in columns else name: inputs[name][owners] for name in rows.varying}
+    return {**leading, **columns}
+
+
+def words(items: Sequence[str | None]) -> Array:
+    return np.array(items, dtype=object)

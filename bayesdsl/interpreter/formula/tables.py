@@ -1,0 +1,152 @@
+"""What a comparison of linear models offers beyond its Bayes factors. Each part is computed when read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
+from bayesdsl.evaluators import model_space
+from bayesdsl.evaluators.linear.design import Design, Factor, Scales
+from bayesdsl.interpreter.formula import estimates
+from bayesdsl.interpreter.formula.fit import Fit
+from bayesdsl.interpreter.formula.priors import MULTIPLES
+from bayesdsl.interpreter.formula.samples import labelled, stacked, words
+from bayesdsl.interpreter.formula.space import Named, Submodels
+from bayesdsl.interpreter.rows import Rows
+from bayesdsl.results.analysis import Deferred
+from bayesdsl.results.evidence import Evidence
+
+if TYPE_CHECKING:
+    from bayesdsl.evaluators.linear.posterior import Posterior
+
+HALF_AND_TWICE = np.array([0.5, 1, 2])
+_LEADERS = 5  # models that are followed across prior scales
+_FOLLOWED, _FOLLOWED_REGRESSIONS = 200, 2**14  # with no more models than this, the effects are followed too
+
+
+@dataclass(frozen=True)
+class Comparison:
+    fits: Sequence[Fit]
+    space: Submodels | Named
+    rows: Rows
+    scales: Scales
+    evidence: Evidence
+    log_prior: Floats
+    _posteriors: dict[int, "Posterior"] = field(default_factory=dict)
+
+    def tables(self) -> Deferred:
+        makers: dict[str, Callable[[], Columns]] = {}
+        design, plain = self.fits[0].design, self.fits[0].unexplained is not None
+        if isinstance(self.space, Submodels):
+            makers["effects"] = partial(self._effects, self.space)
+        if len(self.rows) == 1:
+            makers["robustness"] = partial(self._leaders, HALF_AND_TWICE)
+            if isinstance(self.space, Submodels) and len(self.space.masks) <= (
+                _FOLLOWED_REGRESSIONS if plain else _FOLLOWED
+            ):
+                makers["effects_robustness"] = partial(self._effects_by_scale, self.space)
+        if estimates.post_hoc_factors(design):
+            makers["post_hoc"] = partial(self._each_row, self._post_hoc)
+        makers["coefficients"] = partial(self._each_row, partial(self._estimated, estimates.coefficients))
+        if estimates.groupings(design):
+            makers["means"] = partial(self._each_row, partial(self._estimated, estimates.means))
+        makers["descriptives"] = partial(
+            self._each_row, lambda row: estimates.descriptives(self._fit(row).design)
+        )
+        return Deferred(**makers)
+
+    def curves(self) -> Deferred:
+        """For the figures of a single result."""
+        if len(self.rows) > 1:
+            return Deferred()
+        design, unexplained = self.fits[0].design, self.fits[0].unexplained
+        makers: dict[str, Callable[[], Columns]] = {
+            "robustness": partial(self._leaders, MULTIPLES),
+            "observations": partial(estimates.observations, design),
+            "residuals": lambda: estimates.residuals(design, self._posterior(0)),
+        }
+        if estimates.groupings(design):
+            makers["cells"] = lambda: estimates.cells(design, self._posterior(0))
+        if unexplained is not None:
+            makers["fit"] = lambda: {"R2": 1 - unexplained}
+        return Deferred(**makers)
+
+    def _fit(self, row: int) -> Fit:
+        return self.fits[row * len(self.fits) // len(self.rows)]
+
+    def _joint(self, row: int) -> Floats:
+        joint: Floats = self.evidence.log_marginal[row] + self.log_prior[row % len(self.log_prior)]
+        return joint
+
+    def _each_row(self, make: Callable[[int], Columns]) -> Columns:
+        return stacked([(row, make(row)) for row in range(len(self.rows))], self.rows)
+
+    def _estimating(self, row: int) -> Bools:
+        """The terms of the model that gives the estimates: the full one, or the best of named ones."""
+        model = self._joint(row).argmax() if isinstance(self.space, Named) else -1
+        held: Bools = self.space.held(np.array([model]))[0]
+        return held
+
+    def _posterior(self, row: int) -> "Posterior":
+        from bayesdsl.evaluators.linear.posterior import posterior
+
+        if row not in self._posteriors:
+            self._posteriors[row] = posterior(self._fit(row).reduced, self._estimating(row), self.scales, row)
+        return self._posteriors[row]
+
+    def _estimated(self, table: Callable[[Design, Bools, "Posterior"], Columns], row: int) -> Columns:
+        return table(self._fit(row).design, self._estimating(row), self._posterior(row))
+
+    def _post_hoc(self, row: int) -> Columns:
+        # Two levels with effects of scale r lie sqrt(2) r apart, so each t test has the formula's own prior.
+        return estimates.post_hoc(self._fit(row).design, 2**0.5 * float(self.scales.fixed[row]))
+
+    def _effects(self, space: Submodels) -> Columns:
+        table = self._inclusion(space, self.evidence.log_marginal)
+        return labelled(table, np.repeat(np.arange(len(self.rows)), len(space.margins)), self.rows)
+
+    def _inclusion(self, space: Submodels, log_marginal: Floats) -> dict[str, Array]:
+        found = model_space.inclusion(space.masks, space.margins, self.log_prior[0], log_marginal)
+        return {
+            "term": np.tile(words([term.label for term in space.varying]), len(log_marginal)),
+            "prior": np.tile(np.exp(-np.logaddexp(0, -found.prior_odds)), len(log_marginal)),
+            "posterior": np.exp(-np.logaddexp(0, -found.posterior_odds)).ravel(),
+            "log_bf_matched": found.log_bf_matched.ravel(),
+            "log_bf_all": found.log_bf_all.ravel(),
+        }
+
+    def _rescaled(self, multiples: Floats, models: Ints | slice) -> Floats:
+        """ln BF against the first of `models`, with the scales of the effects under test multiplied."""
+        others = multiples[multiples != 1]
+        fixed, random, numeric = (scale * others for scale in self.scales)
+        if not self._tests_random_terms():
+            random = np.full(len(others), self.scales.random[0])
+        found = self.fits[0].evidence(Scales(fixed, random, numeric), models).log_marginal
+        found = np.insert(found, int((multiples < 1).sum()), self.evidence.log_marginal[0, models], axis=0)
+        return found - found[:, :1]
+
+    def _tests_random_terms(self) -> bool:
+        if isinstance(self.space, Submodels):
+            return False
+        variables = self.fits[0].design.variables
+        random = {name for name, column in variables.items() if isinstance(column, Factor) and column.random}
+        tested = zip(self.space.terms, np.logical_not(self.space.table.all(axis=0)), strict=True)
+        return any(varies and random.intersection(term.variables) for term, varies in tested)
+
+    def _leaders(self, multiples: Floats) -> Columns:
+        """The best models against the baseline, best first."""
+        ranks = -self._joint(0)[1:]
+        best = np.argpartition(ranks, _LEADERS)[:_LEADERS] if len(ranks) > _LEADERS else np.arange(len(ranks))
+        models = np.array([0, *(1 + best[np.lexsort((best, ranks[best]))])])
+        log_bf = self._rescaled(multiples, models)
+        names = self.space.names
+        return {"multiple": multiples} | {
+            f"log_bf:{names[m]}": log_bf[:, place] for place, m in enumerate(models)
+        }
+
+    def _effects_by_scale(self, space: Submodels) -> Columns:
+        table = self._inclusion(space, self._rescaled(HALF_AND_TWICE, slice(None)))
+        return {"multiple": np.repeat(HALF_AND_TWICE, len(space.margins))} | table

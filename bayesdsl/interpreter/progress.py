@@ -1,0 +1,29 @@
+"""A progress bar for long runs. It shows only on a terminal, and only after a second."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+PATIENCE = 1.0  # seconds
+_WIDTH = 30
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[float], None]]:
+    """Yields a function to call with the share that is done. The bar is wiped at the end."""
+    start, shown = monotonic(), ""
+    watched = sys.stderr is not None and sys.stderr.isatty()
+
+    def advance(share: float) -> None:
+        nonlocal shown
+        if watched and monotonic() - start >= PATIENCE:
+            bar = f"[{'#' * int(_WIDTH * share):<{_WIDTH}}] {share:4.0%}"
+            if bar != shown:
+                print("\r" + (shown := bar), end="", file=sys.stderr, flush=True)
+
+    try:
+        yield advance
+    finally:
+        if shown:
+            print("\r" + " " * len(shown) + "\r", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,94 @@
+"""`H0: beta = 0 vs H1: beta != 0`, from a published regression's `R2`, `n` and `predictors`."""
+
+from functools import cache
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.zellner_siow import log_g_mixture
+from bayesdsl.interpreter.domains import SIZE, Domain, whole_from
+from bayesdsl.interpreter.formula.priors import MULTIPLES, declare_scale, scale_prior
+from bayesdsl.interpreter.question import Question
+from bayesdsl.numerics.lazy import special
+from bayesdsl.results.analysis import Analysis, Deferred
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+SETTINGS = ("R2", "n", "predictors", "rscale_numeric")
+_SHARE = Domain("at least 0 and less than 1", 0, 1, open_low=False)
+_USAGE = "write `H0: beta = 0 vs H1: beta != 0`"
+
+
+def analyse(question: Question) -> Analysis:
+    relations = _relations(question)
+    if "<formula>" in question.clauses:
+        hint = "with data, write the formula alone, or `H0: y ~ 1 vs H1: y ~ x1 + x2`"
+        raise SpecError("hypotheses about `beta` take `R2`, `n` and `predictors`", question.span, hint)
+    question.sweep("R2", _SHARE)
+    question.sweep("n", whole_from(3))
+    question.sweep("predictors", SIZE)
+    declare_scale(question, "rscale_numeric")
+    rows = question.rows()
+    r2, n, predictors, scale = (rows[name] for name in SETTINGS)
+    if (saturated := n < predictors + 2).any():
+        row = int(saturated.argmax())
+        cause = f"`n` must be at least `predictors` + 2 = {predictors[row] + 2:.0f}, but it is {n[row]:.0f}"
+        raise SpecError(cause, question.place("n"), row=row)
+
+    def weigh(scale: Floats) -> Evidence:
+        log_bf, error = log_g_mixture(r2, 1 - r2, n - 1, predictors, n * scale**2 / 2)
+        return Evidence(log_bf[:, None] * np.equal(relations, "!="), error, "zellner_siow")
+
+    @cache
+    def robustness() -> Columns:
+        tried = scale * MULTIPLES
+        return {
+            "rscale_numeric": tried,
+            f"log_bf:{question.names[1]}": np.diff(weigh(tried).log_marginal)[:, 0],
+        }
+
+    def describe(chosen: Ints) -> Columns:
+        explained, df1 = r2[chosen], predictors[chosen]
+        df2 = n[chosen] - df1 - 1
+        f = explained / df1 / ((1 - explained) / df2)
+        return {"F": f, "df1": df1, "df2": df2, "p_value": special.fdtrc(df1, df2, f)}
+
+    extras = Deferred(robustness=robustness) if len(rows) == 1 else Deferred()
+    return Analysis(
+        "comparison",
+        "regression",
+        question.names,
+        weigh(scale),
+        question.log_prior(rows),
+        rows.inputs,
+        rows.varying,
+        {name: ("beta", relation, 0.0) for name, relation in zip(question.names, relations, strict=True)},
+        (scale_prior(question, rows, "rscale_numeric", question.names[relations.index("!=")]),),
+        describe,
+        tables=extras,
+        curves=extras,
+    )
+
+
+def _relations(question: Question) -> list[str]:
+    """Of beta to 0, in each hypothesis: `=` in one and `!=` in the other."""
+    found: list[str] = []
+    for hypothesis in question.hypotheses:
+        match hypothesis.body:
+            case tree.Chain(
+                operands=(tree.Name(text=name), tree.Number(value=0)), operators=("=" | "!=" as sign,)
+            ) if keyword(name) == "beta":
+                relation = str(sign)
+            case tree.Name(text=name) if keyword(name) == "otherwise":
+                relation = "otherwise"
+            case body:
+                raise SpecError("`R2` can only test all the slopes together against 0", body.span, _USAGE)
+        if relation in found or len(found) == 2:
+            raise SpecError("this says the same as an earlier hypothesis", hypothesis.body.span, _USAGE)
+        found.append(relation)
+    if len(found) < 2:
+        raise SpecError("a test needs at least two hypotheses", question.span, _USAGE)
+    unsaid = "=" if "!=" in found else "!="
+    return [unsaid if relation == "otherwise" else relation for relation in found]

@@ -1,0 +1,148 @@
+"""The chance that every coordinate of a multivariate t vector is positive, in logs, however small it is.
+
+Genz's separation of variables turns it into a smooth integral. The minimax exponential tilt of Botev and
+L'Ecuyer (2015) makes that integrand nearly constant, so the relative error stays small far into the tail.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats
+from bayesdsl.numerics.lazy import special
+
+_GAUSS_NODES = (4, 7, 11, 16, 23, 32)
+_MOST_NODES = 20_000
+_LATTICE_POINTS = (2**5, 2**8, 2**10, 2**12, 2**14)
+_BLOCK = 2**15
+
+
+class _Tilted(NamedTuple):
+    """For each vector: it is positive where root @ z + r * offset > 0, with z ~ N(0, I) and r ~ chi(df)."""
+
+    root: Floats  # lower triangular, with a unit diagonal
+    offset: Floats
+    shift: Floats  # z is drawn around this
+    stretch: Floats  # and r is drawn this many times too large
+
+    def only(self, chosen: Bools) -> "_Tilted":
+        return _Tilted(*(part[chosen] for part in self))
+
+
+def log_mixture(log_weight: Floats, location: Floats, covariance: Floats, df: float) -> tuple[float, float]:
+    """ln of the sum over i of weight[i] P(r location[i] + N(0, covariance[i]) > 0), and its error.
+
+    Here r ~ chi(df). Each term is refined only as far as its share of the sum deserves.
+    """
+    tilted, logs = _tilt(location, covariance, df)
+    logs += log_weight
+    errors = np.ones(len(logs))
+    dimensions = location.shape[1]
+    products = [nodes for nodes in _GAUSS_NODES if nodes**dimensions <= _MOST_NODES]
+    # Gauss-Hermite products while they are affordable, then shifted lattices for whatever is left.
+    ladder = [(_gauss_rule, nodes, 1e-8) for nodes in products if len(products) > 2]
+    ladder += [(_lattice_rule, points, 2e-5) for points in _LATTICE_POINTS]
+    for make, size, tolerance in ladder:
+        rough = np.exp(logs - np.logaddexp.reduce(logs)) * errors > tolerance
+        if rough.any():
+            estimates = _integrals(tilted.only(rough), make(size, dimensions, df), df)
+            logs[rough], errors[rough] = _judged(log_weight[rough, None] + estimates, logs[rough])
+    total = np.logaddexp.reduce(logs)
+    return float(total), float(np.exp(logs - total) @ errors)
+
+
+def _tilt(location: Floats, covariance: Floats, df: float) -> tuple[_Tilted, Floats]:
+    """The saddle point of the log importance weight, and the weight there: an upper bound on the chance.
+
+    With a the standardised truncation points and h = phi(a) / Phi(a), the conditions reduce to
+    a + h = r offset + root root' h and r^2 = df + r offset'h. Any tilt gives the same integral.
+    """
+    # The least likely inequality goes first.
+    order = np.argsort(location / np.sqrt(np.einsum("gii->gi", covariance)), axis=1, kind="stable")
+    each = np.arange(len(order))[:, None, None]
+    root = np.linalg.cholesky(covariance[each, order[:, :, None], order[:, None, :]])
+    spread = np.einsum("gii->gi", root).copy()
+    root, offset = root / spread[:, :, None], np.take_along_axis(location, order, 1) / spread
+    coupling = root @ root.swapaxes(1, 2) - np.eye(order.shape[1])
+
+    def conditions(a: Floats) -> tuple[Floats, Floats, Floats]:
+        h = (2 / np.pi) ** 0.5 / special.erfcx(-np.minimum(a, 30) / 2**0.5)
+        pull = (offset * h).sum(axis=1, keepdims=True)
+        larger = (np.abs(pull) + np.sqrt(pull**2 + 4 * df)) / 2
+        r = np.where(pull > 0, larger, df / larger)
+        return a - r * offset - np.einsum("gij,gj->gi", coupling, h), h, r
+
+    a = np.zeros_like(offset)
+    miss, h, r = conditions(a)
+    for _ in range(100):
+        if np.abs(miss).max() < 1e-4:
+            break
+        response = coupling + (r**2 / (r**2 + df))[:, :, None] * offset[:, :, None] * offset[:, None, :]
+        jacobian = np.eye(a.shape[1]) + response * np.clip(h * (a + h), 0, 1)[:, None, :]
+        a = a - np.linalg.solve(jacobian, miss[:, :, None])[:, :, 0]
+        miss, h, r = conditions(a)
+    shift, r = np.einsum("gji,gj->gi", root, h) - h, r[:, 0]
+    stretch = r / df**0.5
+    bound = (
+        (special.log_ndtr(a) - shift * (shift / 2 + h)).sum(axis=1) + df * np.log(stretch) + (df - r**2) / 2
+    )
+    return _Tilted(root, offset, shift, stretch), bound
+
+
+class _Rule(NamedTuple):
+    """Nodes for r and for the quantile of every coordinate but the last, shaped (replicates, nodes)."""
+
+    radius: Floats
+    log_quantiles: Floats
+    log_weights: Floats
+
+
+def _judged(estimates: Floats, before: Floats) -> tuple[Floats, Floats]:
+    """The estimates and their errors: from the spread of the replicates, or else from the rule before."""
+    replicates = estimates.shape[1]
+    if replicates == 1:
+        return estimates[:, 0], np.abs(estimates[:, 0] - before)
+    mean = np.logaddexp.reduce(estimates, axis=1) - np.log(replicates)
+    return mean, 4 * estimates.std(axis=1, ddof=1) / replicates**0.5
+
+
+@lru_cache(maxsize=8)
+def _lattice_rule(points: int, dimensions: int, df: float) -> _Rule:
+    primes = [p for p in range(2, 400) if all(p % q for q in range(2, p))][:dimensions]
+    shifts = np.random.default_rng(0).random((dimensions, 8, 1))
+    u = np.abs(2 * ((np.sqrt(primes)[:, None, None] * np.arange(points) + shifts) % 1) - 1)
+    radius = np.sqrt(2 * special.gammaincinv(df / 2, u[0]))
+    return _Rule(radius, np.log(u[1:]), np.full(radius.shape, -np.log(points)))
+
+
+@lru_cache(maxsize=8)
+def _gauss_rule(nodes: int, dimensions: int, df: float) -> _Rule:
+    scores, weights = np.polynomial.hermite_e.hermegauss(nodes)
+    tail = special.ndtr(-np.abs(scores))
+    radius = np.sqrt(
+        2 * np.where(scores < 0, special.gammaincinv(df / 2, tail), special.gammainccinv(df / 2, tail))
+    )
+    index = np.indices((nodes,) * dimensions).reshape(dimensions, 1, -1)
+    log_weights = np.log(weights / weights.sum())[index].sum(axis=0)
+    index = index[:, :, log_weights[0] > -32]
+    return _Rule(radius[index[0]], special.log_ndtr(scores)[index[1:]], log_weights[log_weights > -32][None])
+
+
+def _integrals(tilted: _Tilted, rule: _Rule, df: float) -> Floats:
+    """ln of each vector's chance, by each replicate of the rule."""
+    step = max(1, _BLOCK // rule.radius.size)
+    results = []
+    for start in range(0, len(tilted.root), step):
+        root, offset, shift, stretch = (part[start : start + step, ..., None, None] for part in tilted)
+        logs = rule.log_weights + df * np.log(stretch) + (1 - stretch**2) * rule.radius**2 / 2
+        slack = offset * (stretch * rule.radius)[:, None] + shift
+        for i, log_quantile in enumerate(rule.log_quantiles):
+            chance = special.log_ndtr(slack[:, i])
+            z = shift[:, i] - special.ndtri_exp(chance + log_quantile)
+            logs += chance + shift[:, i] * (shift[:, i] / 2 - z)
+            slack[:, i + 1 :] += root[:, i + 1 :, i] * z[:, None]
+        logs += special.log_ndtr(slack[:, -1])
+        top = logs.max(axis=2)
+        results.append(top + np.log(np.exp(logs - top[:, :, None]).sum(axis=2)))
+    return np.vstack(results)

@@ -1,0 +1,164 @@
+"""The figures of a comparison of linear models."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.report.document import (
+    MUTED,
+    Axis,
+    Bars,
+    Figure,
+    Intervals,
+    Line,
+    Mark,
+    Points,
+    Rule,
+    Text,
+    joined,
+)
+from bayesdsl.report.sections.linear.naming import as_label, baseline_heading, best_first
+from bayesdsl.report.tables import heading
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+
+_MODELS = 8
+_CATEGORIES = 30
+_SERIES = 6
+
+
+def one(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    yield from _data(analysis, words)
+    yield _models(analysis, words)
+    if "effects" in analysis.tables and len(analysis.hypotheses) > 2:
+        yield _effects(analysis, words)
+    multiples, _, *curves = analysis.curves["robustness"].values()
+    names = [key.partition(":")[2] for key in analysis.curves["robustness"]][2:]
+    lines = [
+        Line(multiples, curve, as_label(name, analysis, words), series)
+        for series, (name, curve) in enumerate(zip(names, curves, strict=True))
+    ]
+    x, y = Axis(words("axis.multiple"), "log"), Axis(baseline_heading(analysis, words), "ln")
+    yield _figure("robustness", words, x, y, [*lines, Rule("x", 1)])
+    fitted, residual, expected = analysis.curves["residuals"].values()
+    y, ends = Axis(words("axis.residual")), [expected.min(), expected.max()]
+    yield _figure("residuals", words, Axis(words("axis.fitted")), y, [Rule("y", 0), Points(fitted, residual)])
+    marks: list[Mark] = [Line(ends, ends, series=MUTED), Points(expected, residual)]
+    yield _figure("quantiles", words, Axis(words("axis.expected")), y, marks)
+
+
+def many(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    """The Bayes factor of each effect, or of each named model, over the results."""
+    if "effects" in analysis.tables:
+        effects = analysis.tables["effects"]
+        log_bf = effects["log_bf_matched"].reshape(len(analysis), -1)
+        labels: list[Text] = effects["term"][: log_bf.shape[1]].tolist()
+        title = words("axis.inclusion")
+    else:
+        log_bf, title = analysis.log_bf.matrix[:, 1:], baseline_heading(analysis, words)
+        labels = [as_label(name, analysis, words) for name in analysis.hypotheses[1:]]
+    drawn = np.sort(np.argsort(-log_bf.max(axis=0), kind="stable")[:_SERIES])
+    first, *others = (analysis.inputs[name] for name in analysis.varying)
+    evidence = Axis(title, "ln", include=(0,))
+    if not others and first.dtype.kind == "f":
+        order = np.argsort(first, kind="stable")
+        lines = [
+            Line(first[order], log_bf[order, place], labels[place], series)
+            for series, place in enumerate(drawn)
+        ]
+        yield _figure(
+            "sweep", words, Axis(heading(analysis.varying[0], words), "log"), evidence, [Rule("y", 0), *lines]
+        )
+    elif len(analysis) <= _CATEGORIES:
+        rows = [joined(map(words.value, row), "; ") for row in zip(first, *others, strict=True)]
+        places = np.arange(len(rows))
+        points = [
+            Points(log_bf[:, place], places, labels[place], series) for series, place in enumerate(drawn)
+        ]
+        yield _figure("results", words, evidence, Axis(categories=rows), [Rule("x", 0), *points])
+
+
+def _models(analysis: Analysis, words: Words) -> Figure:
+    best = best_first(analysis, _MODELS)
+    labels = [as_label(name, analysis, words) for name in analysis.names(best)]
+    bars = Bars(np.arange(len(best)), np.exp(analysis.log_posterior.matrix[0, best]))
+    x = Axis(words("axis.posterior"), include=(0,))
+    return _figure("models", words, x, Axis(categories=labels), [bars], best=labels[0])
+
+
+def _effects(analysis: Analysis, words: Words) -> Figure:
+    effects = analysis.tables["effects"]
+    drawn = np.sort(np.argsort(-effects["log_bf_matched"], kind="stable")[:_CATEGORIES])
+    matched, across_all, places = (
+        effects["log_bf_matched"][drawn],
+        effects["log_bf_all"][drawn],
+        np.arange(len(drawn)),
+    )
+    marks: list[Mark] = [Points(matched, places)]
+    if not np.array_equal(matched, across_all):  # with no interactions they are the same
+        marks = [
+            Points(matched, places - 0.12, words("legend.matched")),
+            Points(across_all, places + 0.12, words("legend.all"), series=1),
+        ]
+    x, y = Axis(words("axis.inclusion"), "ln", include=(0,)), Axis(categories=effects["term"][drawn].tolist())
+    return _figure("effects", words, x, y, [Rule("x", 0), *marks])
+
+
+def _data(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    """The response by group with the estimated means, and against the best-supported numeric predictor."""
+    seen = analysis.curves["observations"]
+    response = Axis(words.value(analysis.facts["response"]))
+    groups: Sequence[str] = [""]
+    if "cells" in analysis.curves:
+        cells = analysis.curves["cells"]
+        factors = {key.partition(":")[2]: list(dict.fromkeys(cells[key])) for key in cells if ":" in key}
+        (name, groups), *second = factors.items()
+        if len(cells["estimate"]) <= _CATEGORIES:
+            series = [f"{second[0][0]} = {level}" for level in second[0][1]] if second else [""]
+            marks = [mark for place in range(len(series)) for mark in _group_marks(analysis, place, series)]
+            yield _figure(
+                "groups", words, Axis(name, categories=groups), response, marks, names=tuple(factors)
+            )
+        group = seen["cell"] // (len(cells["estimate"]) // len(groups))
+    if numeric := [key[2:] for key in seen if key.startswith("x:")]:
+        if "effects" in analysis.tables:
+            support = dict(
+                zip(*(analysis.tables["effects"][key] for key in ("term", "log_bf_all")), strict=True)
+            )
+            numeric.sort(key=lambda name: -support.get(name, -np.inf))
+        x, y = seen[f"x:{numeric[0]}"], seen["value"]
+        marks = [Points(x, y)]
+        if 1 < len(groups) <= _SERIES:
+            marks = [
+                Points(x[group == code], y[group == code], f"{name} = {level}", code)
+                for code, level in enumerate(groups)
+            ]
+        yield _figure("scatter", words, Axis(numeric[0]), response, marks, predictor=numeric[0])
+
+
+def _group_marks(analysis: Analysis, place: int, series: Sequence[str]) -> Iterator[Mark]:
+    """One level of the second factor, across the levels of the first."""
+    seen, cells, count = analysis.curves["observations"], analysis.curves["cells"], len(series)
+    width = 0.7 / count
+    offset = (place - (count - 1) / 2) * width
+    own = seen["cell"] % count == place
+    # Multiples of the golden ratio spread the points evenly, and the same way each time.
+    jitter: Floats = (np.arange(own.sum()) * 0.618034 % 1 - 0.5) * 0.35 * width
+    yield Points(
+        seen["cell"][own] // count + offset - 0.2 * width + jitter,
+        seen["value"][own],
+        series=place,
+        faint=True,
+    )
+    estimate, lower, upper = (cells[key][place::count] for key in ("estimate", "lower", "upper"))
+    positions = np.arange(len(estimate)) + offset + 0.15 * width
+    yield Intervals(positions, lower, upper, series=place)
+    yield Points(positions, estimate, series[place], place)
+
+
+def _figure(name: str, words: Words, x: Axis, y: Axis, marks: Sequence[Mark], **values: object) -> Figure:
+    caption, alt = (
+        words(f"figure.{name}.{part}", x=x.label, y=y.label, **values) for part in ("caption", "alt")
+    )
+    return Figure(name, caption, alt, x, y, marks)

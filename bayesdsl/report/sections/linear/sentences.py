@@ -1,0 +1,184 @@
+"""The paragraph that answers a comparison of linear models."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Floats
+from bayesdsl.report import evidence
+from bayesdsl.report.document import Strong, Text
+from bayesdsl.report.sections.linear.naming import best_first, in_prose
+from bayesdsl.report.tables import aligned, heading
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.scales import Scale
+
+_SPELLED_OUT = 6  # effects or estimates that a sentence gives one by one
+
+
+def one(analysis: Analysis, words: Words) -> Iterator[Text]:
+    yield from _compared(analysis, words)
+    if analysis.statements:
+        yield evidence.row_verdict(analysis, 0, words)
+        yield evidence.row_posterior(analysis, 0, words)
+    else:
+        yield from _best(analysis, words)
+        if len(analysis.hypotheses) > 2:
+            yield from _effects(analysis, words)
+    yield from _estimates(analysis, words)
+    yield evidence.priors(analysis, words)
+    yield (_effects_robust if "effects_robustness" in analysis.tables else _leader_robust)(analysis, words)
+
+
+def many(analysis: Analysis, words: Words) -> Iterator[Text]:
+    yield from _compared(analysis, words)
+    varying = words.listing([heading(name, words) for name in analysis.varying])
+    best, counts = np.unique(analysis.log_posterior.matrix.argmax(axis=1), return_counts=True)
+    model = in_prose(analysis.hypotheses[best[counts.argmax()]], analysis, words)
+    key = "many.same" if len(best) == 1 else "many.different"
+    yield words(key, total=len(analysis), varying=varying, model=model, times=int(counts.max()))
+    if "effects" in analysis.tables:
+        effects = analysis.tables["effects"]
+        sides = _sides(effects["log_bf_matched"].reshape(len(analysis), -1), analysis.scale)
+        terms = effects["term"][: sides.shape[1]]
+        for key, chosen in (
+            ("for", (sides > 0).all(axis=0)),
+            ("against", (sides < 0).all(axis=0)),
+            ("inconclusive", (sides == 0).all(axis=0)),
+            ("mixed", np.ptp(sides, axis=0) > 0),
+        ):
+            if chosen.any():
+                yield words(f"many.{key}", terms=_terms(terms[chosen], words))
+    yield evidence.priors(analysis, words)
+
+
+def _compared(analysis: Analysis, words: Words) -> Iterator[Text]:
+    facts = analysis.facts
+    if analysis.statements:
+        yield evidence.compared(analysis, words)
+    else:
+        subject = words.fitting("subject_data", "subject", **facts)
+        yield words("submodels", subject=subject, total=len(analysis.hypotheses), terms=facts["terms"])
+    if facts["constant"]:
+        yield words("constant", terms=facts["constant"])
+    if isinstance(numeric := facts["numeric"], tuple) and numeric and facts["design"] != "regression":
+        yield words("slopes", count=len(numeric), names=numeric)
+
+
+def _best(analysis: Analysis, words: Words) -> Iterator[Text]:
+    first, second, margin = (int(analysis.leaders[0][0]), int(analysis.leaders[1][0]), analysis.leaders[2][0])
+    best = int(best_first(analysis, 1)[0])
+    favoured, other, model = (
+        in_prose(analysis.hypotheses[m], analysis, words) for m in (first, second, best)
+    )
+    yield words(
+        "best.null" if best == 0 else "best.plain" if {first, second} == {0, best} else "best.model",
+        model=model,
+        chance=analysis.log_posterior.matrix[0, best],
+        prior=model_prior(analysis, words),
+        bf=evidence.equals(words("bf"), words.numbers.bf(analysis.log_bf.matrix[0, best])),
+    )
+    if len(analysis.hypotheses) > 2:
+        other = words("runner_up", model=other)
+    yield evidence.verdict(margin, favoured, other, words("bf"), analysis.scale, words)
+
+
+def model_prior(analysis: Analysis, words: Words) -> Text:
+    shapes = analysis.facts["beta_binomial"]
+    return (
+        words("model_prior.beta_binomial", a=shapes[0], b=shapes[1])
+        if isinstance(shapes, tuple)
+        else words("model_prior.uniform")
+    )
+
+
+def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
+    effects = analysis.tables["effects"]
+    log_bf = effects["log_bf_matched"]
+    sides = _sides(log_bf, analysis.scale)
+    strongest_first = np.argsort(-np.abs(log_bf), kind="stable")
+    yield words("effects.lead")
+    for side, key in ((1, "for"), (-1, "against"), (0, "inconclusive")):
+        chosen = strongest_first[sides[strongest_first] == side]
+        items = []
+        for place in chosen[:_SPELLED_OUT]:
+            symbol, size = (
+                (words("bf_excl"), -log_bf[place]) if side < 0 else (words("bf_incl"), log_bf[place])
+            )
+            items.append(
+                words(
+                    "effects.graded" if side else "effects.item",
+                    term=effects["term"][place],
+                    bf=Strong(evidence.equals(symbol, words.numbers.bf(size))),
+                    grade=evidence.grade(size, analysis.scale, words),
+                )
+            )
+        if len(chosen) > _SPELLED_OUT:
+            items.append(words("list.more", count=len(chosen) - _SPELLED_OUT))
+        if items:
+            yield words(f"effects.{key}", terms=words.listing(items))
+
+
+def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
+    """The means of the best-supported factor, and the slopes of the supported numeric predictors."""
+    factors, numeric = analysis.facts["factors"], analysis.facts["numeric"]
+    assert isinstance(factors, tuple) and isinstance(numeric, tuple)
+    terms = [*factors, *numeric]
+    if "effects" in analysis.tables:
+        effects = analysis.tables["effects"]
+        ranked = np.argsort(-effects["log_bf_matched"], kind="stable")
+        supported = ranked[_sides(effects["log_bf_matched"][ranked], analysis.scale) > 0]
+        terms = effects["term"][supported if len(supported) else ranked[:1]].tolist()
+    for name, wanted, label in (
+        ("means", [term for term in terms if term in factors][:1], "level"),
+        ("coefficients", [term for term in terms if term in numeric][:_SPELLED_OUT], "term"),
+    ):
+        if not wanted:
+            continue
+        table = analysis.tables[name]
+        lines = [line for term in wanted for line in np.flatnonzero(table["term"] == term)]
+        if 0 < len(lines) <= _SPELLED_OUT:
+            items = []
+            for line in lines:
+                found = np.array([table[column][line] for column in ("estimate", "lower", "upper")])
+                estimate, lower, upper = aligned(found, words, found[2] - found[1])
+                items.append(
+                    words(
+                        "estimates.item", name=table[label][line], estimate=estimate, lower=lower, upper=upper
+                    )
+                )
+            model = words("estimates.best" if analysis.statements else "estimates.full")
+            yield words(
+                f"estimates.{name}", count=len(items), model=model, term=wanted[0], items=words.listing(items)
+            )
+
+
+def _effects_robust(analysis: Analysis, words: Words) -> Text:
+    table = analysis.tables["effects_robustness"]
+    log_bf = table["log_bf_matched"].reshape(len(np.unique(table["multiple"])), -1)
+    moved = np.flatnonzero(np.ptp(_sides(log_bf, analysis.scale), axis=0))
+    items = [
+        words(
+            "robust.range", term=table["term"][place], low=log_bf[:, place].min(), high=log_bf[:, place].max()
+        )
+        for place in moved
+    ]
+    return words("robust.effects", terms=words.listing(items)) if items else words("robust.stands")
+
+
+def _leader_robust(analysis: Analysis, words: Words) -> Text:
+    """The Bayes factor between the two leading models, as the scales change."""
+    table = analysis.tables["robustness"]
+    first, second = (table[f"log_bf:{analysis.hypotheses[place[0]]}"] for place in analysis.leaders[:2])
+    log_bf = first - second
+    key = "robust.changes" if np.ptp(_sides(log_bf, analysis.scale)) else "robust.holds"
+    return words(key, low=log_bf.min(), high=log_bf.max())
+
+
+def _sides(log_bf: Floats, scale: Scale) -> Floats:
+    """1 for evidence in favour, -1 for evidence against, and 0 where it is inconclusive."""
+    return np.where(np.isin(scale.grade(log_bf), ["none", scale.grades[0]]), 0, np.sign(log_bf))
+
+
+def _terms(terms: Array, words: Words) -> Text:
+    return words.listing(terms.tolist())

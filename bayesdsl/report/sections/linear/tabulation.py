@@ -1,0 +1,165 @@
+"""The tables of a comparison of linear models."""
+
+import numpy as np
+
+from bayesdsl.arrays import Columns
+from bayesdsl.report import evidence
+from bayesdsl.report.document import Column, Table, Text, joined
+from bayesdsl.report.sections.linear.naming import as_label, baseline_heading, best_first
+from bayesdsl.report.sections.linear.sentences import model_prior
+from bayesdsl.report.tables import aligned, column, cut_note, heading, shown
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+
+MODELS_SHOWN = 12
+_STYLES = {
+    "log_bf": "bf",
+    "log_bf_matched": "bf",
+    "log_bf_all": "bf",
+    "log_posterior_odds": "bf",
+    "prior": "probability",
+    "posterior": "probability",
+    "df": "exact",
+}
+_IN_DATA_UNITS = ("estimate", "lower", "upper", "mean", "sd", "difference")
+
+
+def models(analysis: Analysis, words: Words) -> Table:
+    """The best models, and the baseline wherever it ranks."""
+    best = best_first(analysis, MODELS_SHOWN)
+    chosen = best if 0 in best else np.append(best, 0)
+    names, log_bf = analysis.names(chosen), analysis.log_bf.matrix[0, chosen]
+    labels = [
+        evidence.stated(analysis, name, words) if analysis.statements else as_label(name, analysis, words)
+        for name in names
+    ]
+    columns = [
+        Column(words("column.model"), labels, numeric=False),
+        column(words("column.model_prior"), analysis.log_prior[0, chosen], words, "log_probability"),
+        column(
+            words("column.model_posterior"),
+            analysis.log_posterior.matrix[0, chosen],
+            words,
+            "log_probability",
+        ),
+        column(baseline_heading(analysis, words), log_bf, words, "bf"),
+        column(words("against.best"), log_bf - log_bf[0], words, "bf"),
+    ]
+    if "fit" in analysis.curves:
+        cells = [words.numbers.fixed(r2, 3) for r2 in analysis.curves["fit"]["R2"][chosen].tolist()]
+        columns.append(Column(heading("R2", words), cells))
+    note = joined([_constant(analysis, words), cut_note(len(chosen), len(analysis.hypotheses), words)])
+    return Table(words("table.models"), columns, note)
+
+
+def results(analysis: Analysis, words: Words) -> Table:
+    """For many results: the best model of each."""
+    rows = shown(len(analysis))
+    posterior, log_bf = analysis.log_posterior.matrix[rows], analysis.log_bf.matrix[rows]
+    best, second = np.argsort(-posterior, axis=1, kind="stable")[:, :2].T
+    given = [name for name in analysis.varying if name != "n"] + ["n"] * bool(np.ptp(analysis.inputs["n"]))
+    columns = [
+        *(column(_input_heading(name, words), analysis.inputs[name][rows], words, "exact") for name in given),
+        Column(
+            words("column.best"), [as_label(name, analysis, words) for name in analysis.names(best)], False
+        ),
+        column(words("column.model_posterior"), posterior[rows, best], words, "log_probability"),
+        column(baseline_heading(analysis, words), log_bf[rows, best], words, "bf"),
+        column(words("against.next"), log_bf[rows, best] - log_bf[rows, second], words, "bf"),
+    ]
+    note = joined([_constant(analysis, words), cut_note(len(rows), len(analysis), words)])
+    return Table(words("table.results"), columns, note)
+
+
+def effects(analysis: Analysis, words: Words) -> Table:
+    found = analysis.tables["effects"]
+    table = _table("effects", found, analysis, words, model_prior=model_prior(analysis, words))
+    log_bf = found["log_bf_matched"][shown(len(found["term"]))]
+    grades = [
+        words(
+            "strength.inconclusive"
+            if grade in ("none", analysis.scale.grades[0])
+            else "strength.for"
+            if size > 0
+            else "strength.against",
+            grade=words(f"grade.{grade}"),
+        )
+        for size, grade in zip(log_bf, analysis.scale.grade(log_bf), strict=True)
+    ]
+    *before, across_all = table.columns
+    return table._replace(columns=[*before, Column(words("column.strength"), grades, False), across_all])
+
+
+def further(name: str, analysis: Analysis, words: Words) -> Table:
+    found = dict(analysis.tables[name])
+    if name == "descriptives":  # a line with no term is the response as a whole
+        whole = analysis.facts["response"] or words("everyone")
+        found["term"] = np.fromiter((term or whole for term in found["term"]), object)
+    model = words("estimates.best" if analysis.statements else "estimates.full")
+    return _table(name, found, analysis, words, model=model)
+
+
+def robustness(analysis: Analysis, words: Words) -> Table:
+    """A column for each multiple of the prior scales."""
+    if "effects_robustness" in analysis.tables:
+        name, found = "effects_robustness", analysis.tables["effects_robustness"]
+        multiples = np.unique(found["multiple"])
+        log_bf = found["log_bf_matched"].reshape(len(multiples), -1)
+        first = Column(words("column.term"), found["term"][: log_bf.shape[1]].tolist(), False)
+    else:
+        name, (multiples, _, *curves) = "robustness", analysis.tables["robustness"].values()
+        log_bf = np.column_stack(curves)
+        names = [key.partition(":")[2] for key in analysis.tables["robustness"]][2:]
+        first = Column(words("column.model"), [as_label(each, analysis, words) for each in names], False)
+    scaled = (
+        column(words("times", multiple=m), row, words, "bf") for m, row in zip(multiples, log_bf, strict=True)
+    )
+    return Table(words(f"table.{name}", against=baseline_heading(analysis, words)), [first, *scaled])
+
+
+def _table(name: str, found: Columns, analysis: Analysis, words: Words, **values: Text) -> Table:
+    """Columns that are empty throughout are left out. Numbers in the data's units share each line's digits."""
+    total = len(found["term"])
+    rows = shown(total)
+    measured = _measured({key: found[key][rows] for key in _IN_DATA_UNITS if key in found}, words)
+    columns = []
+    for place, (key, cells) in enumerate(found.items()):
+        if place < len(analysis.varying):
+            columns.append(
+                column(_input_heading(analysis.varying[place], words), cells[rows], words, "exact")
+            )
+        elif key in measured:
+            columns.append(Column(heading(key, words), measured[key]))
+        elif cells.dtype != object:
+            columns.append(column(heading(key, words), cells[rows], words, _STYLES.get(key)))
+        elif any(cells[rows]):
+            columns.append(Column(heading(key, words), [cell or "" for cell in cells[rows]], False))
+    note = joined([words.get(f"table_note.{name}", "", **values), cut_note(len(rows), total, words)])
+    return Table(words(f"table.{name}"), columns, note)
+
+
+def _measured(columns: Columns, words: Words) -> dict[str, list[str]]:
+    """Three digits of each line's spread, or of the typical spread if the lines are alike in size."""
+    if not columns:
+        return {}
+    spreads = columns["upper"] - columns["lower"] if "upper" in columns else columns.get("sd")
+    if spreads is None:
+        return {key: aligned(cells, words) for key, cells in columns.items()}
+    known = spreads[spreads > 0]
+    typical = float(np.median(known)) if len(known) else np.nan
+    units = np.where((spreads > 0) & ((spreads < typical / 10) | (spreads > typical * 30)), spreads, typical)
+    lines = [
+        aligned(line, words, unit)
+        for line, unit in zip(np.column_stack(list(columns.values())), units, strict=True)
+    ]
+    return {key: [line[place] for line in lines] for place, key in enumerate(columns)}
+
+
+def _input_heading(name: str, words: Words) -> Text:
+    """The name of a `by` column is the user's text, even if we use it too."""
+    return heading(name, words) if name.startswith("rscale_") or name in ("n", "response") else name
+
+
+def _constant(analysis: Analysis, words: Words) -> Text:
+    terms = analysis.facts["constant"]
+    return words("constant", terms=terms) if terms else ""

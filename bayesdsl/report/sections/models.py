@@ -1,0 +1,37 @@
+"""A comparison of linear models: the answer in words, then models, effects, estimates and figures."""
+
+from collections.abc import Iterator
+
+from bayesdsl.report.document import Block, Figure, Paragraph, joined
+from bayesdsl.report.sections.linear import drawings, sentences, tabulation
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+
+_REST = ("post_hoc", "means", "coefficients", "descriptives")
+
+
+def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
+    single = len(analysis) == 1
+    yield Paragraph(joined((sentences.one if single else sentences.many)(analysis, words)), "answer")
+    yield (tabulation.models if single else tabulation.results)(analysis, words)
+    if "effects" in analysis.tables:
+        yield tabulation.effects(analysis, words)
+    yield from (tabulation.further(name, analysis, words) for name in _leading(analysis))
+
+
+def details(analysis: Analysis, words: Words) -> Iterator[Block]:
+    for name in _REST:
+        if name in analysis.tables and name not in _leading(analysis):
+            yield tabulation.further(name, analysis, words)
+    if len(analysis) == 1:
+        yield tabulation.robustness(analysis, words)
+
+
+def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    return (drawings.one if len(analysis) == 1 else drawings.many)(analysis, words)
+
+
+def _leading(analysis: Analysis) -> list[str]:
+    """The further tables that belong with the answer: slopes matter only where there are some."""
+    wanted = ("post_hoc", "means", "coefficients") if analysis.facts["numeric"] else ("post_hoc", "means")
+    return [name for name in wanted if name in analysis.tables and len(analysis) == 1]
