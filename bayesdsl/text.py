@@ -11,8 +11,11 @@ ENCODINGS = ["utf_8", "utf_16", "cp1254"]
 
 def decode(raw: bytes) -> str:
     """The text of a file saved as UTF-8, UTF-16 or Windows-1252 or 1254, without its byte order mark."""
-    # Tables and specs are not prose, so no reading is turned down for looking untidy.
-    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False).best()
+    # Tables and specs are not prose, and judged as prose, sound UTF-8 can lose to its own garbled reading.
+    # A sample of one byte leaves the choice to the byte order mark and to which encoding fits every byte.
+    match = from_bytes(
+        raw, steps=1, chunk_size=1, threshold=float("inf"), cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise SpecError("the file is not text in a known encoding", hint="save it as UTF-8")
     return str(match)

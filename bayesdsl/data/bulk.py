@@ -5,25 +5,34 @@ this module declines, and that reader takes the whole file: so both give the sam
 """
 
 import io
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial, reduce
 from itertools import islice
 from mmap import ACCESS_READ, mmap
+from operator import add
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from bayesdsl.data import delimited, grid, labels, numerals
-from bayesdsl.data.columns import CellError, Cells, Numbers, Stored, gather
-from bayesdsl.data.frames import POLARS_ERRORS, categorical_cells, fresh_categorical, text_cells
+from bayesdsl.data import delimited, footers, grid, labels, numerals
+from bayesdsl.data.columns import Cell, CellError, Cells, Numbers, Stored, gather
+from bayesdsl.data.frames import (
+    POLARS_ERRORS,
+    categorical_cells,
+    fresh_categorical,
+    from_series,
+    text_cells,
+    to_array,
+)
 from bayesdsl.data.numerals import MISSING_NUMBER, OTHER_MARK, Convention
 from bayesdsl.data.regularity import count_rows
 from bayesdsl.data.spelling import tidy
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
-FOOT_BYTES = 1 << 16
 SAMPLE_BYTES = 1 << 18  # or as many more as HEAD_ROWS lines take
+FEW_LABELS = 6  # comparing a column with each of so few is quicker than hashing it
 FEW_VALUES = 30  # a column with no more in the sample is read as labels, since it may be group codes
 
 
@@ -51,18 +60,27 @@ class _Bulk:
         self.source, self.name = source, name
         lines = _first_lines(data)
         self.head = head = delimited.parse(b"".join(lines).decode("utf-8-sig"), name, keys, reading)
-        if len(head.rows) < grid.FOOT_ROWS or head.separator == " " or not head.separator.isascii():
+        if len(head.rows) < footers.FOOT_ROWS or len(head.rows[0]) < len(head.header):
+            raise _Irregular
+        if head.separator == " " or not head.separator.isascii():
             raise _Irregular
         self.convention = delimited.convention_of(head, reading)
         self.width = len(head.rows[0])
         start = sum(map(len, lines[: head.lines[0] - 1]))
-        tail = data[-FOOT_BYTES:]
+        tail = data[-SAMPLE_BYTES:]
         end = len(data) - len(tail) + len(tail.rstrip(b"\r\n"))
-        self.foot = self._foot(data[max(start, end - FOOT_BYTES) : end])
-        self.height = count_rows(data, start, end, head.separator, self.width) or 0
+        self.quoted = data.find(b'"', start) >= 0
+        self.height = count_rows(data, start, end, head.separator, self.width, self.quoted) or 0
         if not self.height or set(map(len, head.rows)) != {self.width}:
             raise _Irregular
-        self.has_points = cache(lambda: data.find(b".", start) >= 0)
+        reach = 2 * grid.HEAD_ROWS * (end - start) // self.height
+        foot = self._rows(data[max(start, end - reach) : end].split(b"\n")[1:])
+        if len(foot) < footers.FOOT_ROWS or footers.suspected(foot, head.header):
+            raise _Irregular
+        self.sample = [*head.rows, *self._rows(_spread_lines(data, start, end)), *foot]
+        self.comma = head.separator != "," and (self.convention.stated or self.convention.usual()) == ","
+        # Told that the decimal mark is a comma, polars takes points as well.
+        self.mark_is_safe = not self.comma or data.find(b".", start) < 0
 
     def contents(self, needed: Callable[[str], bool]) -> Contents:
         head, name = self.head, self.name
@@ -74,6 +92,8 @@ class _Bulk:
         )
         if loaded and all(repeats):
             raise _Irregular
+        if not loaded:
+            self._written(0)  # so that polars checks the encoding now
         return Contents(
             head.header,
             self.height,
@@ -84,67 +104,71 @@ class _Bulk:
             f"line {head.header_line} of {name}",
         )
 
-    def _foot(self, data: bytes) -> list[list[str]]:
-        """The last rows, which must not look like notes or totals."""
-        text = data.partition(b"\n")[2].decode().replace("\r", "")
-        last = "\n".join(text.split("\n")[-grid.HEAD_ROWS :])
-        rows = [row for _, row in delimited.records(last, self.head.separator, self.name)]
-        if set(map(len, rows)) != {self.width} or grid.may_have_foot(rows, self.head.header):
-            raise _Irregular
-        return rows
+    def _rows(self, lines: Iterable[bytes]) -> list[list[str]]:
+        text = b"\n".join(lines).decode().replace("\r", "")
+        return [row for _, row in delimited.records(text, self.head.separator, self.name)]
 
     def _columns(self, positions: Sequence[int]) -> dict[int, Stored]:
-        if not positions:
-            self._scan({0: pl.String()})  # so that polars checks the encoding now
-            return {}
-        samples = {at: gather([row[at] for row in (*self.head.rows, *self.foot)]) for at in positions}
-        comma = self.head.separator != "," and (self.convention.stated or self.convention.usual()) == ","
-        types = {at: self._likely_type(sample, "," if comma else ".") for at, sample in samples.items()}
+        samples = {at: gather([row[at] for row in self.sample]) for at in positions}
+        few = {at: sample.distinct for at, sample in samples.items() if len(sample.distinct) <= FEW_LABELS}
+        types = {at: pl.String() if at in few else self._likely_type(samples[at]) for at in positions}
         gaps = {
             at: min(MISSING_NUMBER.intersection(samples[at].distinct) - {""}, default="NA")
             for at in positions
             if types[at].is_numeric()
         }
         try:
-            columns = self._scan(types, gaps, comma)
+            columns = self._scan(types, few, gaps)
         except POLARS_ERRORS:  # some cell further down is not like those of the sample
-            columns = self._scan({at: pl.String() if at in gaps else types[at] for at in positions})
-        return {at: self._stored(at, series) for at, series in zip(positions, columns, strict=True)}
+            columns = self._scan({at: pl.String() if at in gaps else types[at] for at in positions}, few, {})
+        return {
+            at: self._listed(at, series, few[at]) if at in few else self._stored(at, series)
+            for at, series in zip(positions, columns, strict=True)
+        }
 
-    def _likely_type(self, sample: Cells, mark: str) -> pl.DataType:
-        if (
-            len(sample.distinct) <= FEW_VALUES
-            or not labels.holds_numbers(sample)
-            or labels.spelling_matters(sample)
-        ):
+    def _likely_type(self, sample: Cells) -> pl.DataType:
+        if len(sample.distinct) <= FEW_VALUES or labels.spelling_matters(sample):
+            return fresh_categorical()
+        if not labels.holds_numbers(sample):
             return fresh_categorical()
         try:
             numerals.to_numbers(sample, self.convention)
         except CellError:
             return pl.String()
+        mark = "," if self.comma else "."
         written = "".join(str(cell) for cell in sample.distinct if cell not in MISSING_NUMBER)
-        # Told that the decimal mark is a comma, polars takes points as well.
-        if OTHER_MARK[mark] in written or (mark == "," and mark in written and self.has_points()):
+        if OTHER_MARK[mark] in written or (mark in written and not self.mark_is_safe):
             return pl.String()
         return pl.Float64() if mark in written else pl.Int64()
 
     def _scan(
-        self, types: Mapping[int, pl.DataType], gaps: Mapping[int, str] | None = None, comma: bool = False
+        self, types: Mapping[int, pl.DataType], few: Mapping[int, Sequence[Cell]], gaps: Mapping[int, str]
     ) -> pl.DataFrame:
+        """Read columns as `types`. Those in `few` come as positions in their lists, -1 for any other cell."""
         scan = pl.scan_csv(
             self.source,
             has_header=False,
             separator=self.head.separator,
+            quote_char='"' if self.quoted else None,
             skip_lines=self.head.lines[0] - 1,
             schema={str(at): types.get(at, pl.String()) for at in range(self.width)},
-            null_values={str(at): gap for at, gap in gaps.items()} if gaps else None,
-            decimal_comma=comma,
+            null_values={str(at): gap for at, gap in gaps.items()} or None,
+            decimal_comma=self.comma,
             glob=False,
         )
-        frame = scan.select([str(at) for at in types]).collect().head(self.height)
-        if frame.height < self.height:
+        columns = [_position(pl.col(str(at)), few[at]) if at in few else pl.col(str(at)) for at in types]
+        frame = scan.select(columns).collect(engine="streaming").head(self.height)
+        if types and frame.height < self.height:
             raise pl.exceptions.ShapeError
         return frame
+
+    def _listed(self, at: int, positions: pl.Series, cells: Sequence[Cell]) -> Stored:
+        codes = to_array(positions.fill_null(-1))
+        return (
+            Cells(codes, cells)
+            if np.count_nonzero(codes < 0) == positions.null_count()
+            else self._written(at)
+        )
 
     def _stored(self, at: int, series: pl.Series) -> Stored:
         if isinstance(series.dtype, pl.Categorical):
@@ -152,13 +176,27 @@ class _Bulk:
         numbers = series if series.dtype.is_numeric() else _plain_numbers(series, self.convention)
         if numbers is None:
             return text_cells(series)
-        return Numbers(numbers.to_numpy(), written=cache(partial(self._written, at)))
+        return Numbers(to_array(numbers), written=cache(partial(self._written, at)))
 
-    def _written(self, at: int) -> Cells:
+    def _written(self, at: int) -> Stored:
+        """A column with none of its spelling lost: integers if they print back the same, else cells."""
         try:
-            return categorical_cells(self._scan({at: fresh_categorical()}).to_series())
+            text = self._scan({at: pl.String()}, {}, {}).to_series()
         except (OSError, *POLARS_ERRORS):
             raise SpecError(f"{self.name} changed while it was being read") from None
+        integers = text.cast(pl.Int64, strict=False)
+        return from_series(integers) if integers.cast(pl.String).equals(text) else text_cells(text)
+
+
+def _position(column: pl.Expr, cells: Sequence[Cell]) -> pl.Expr:
+    return reduce(add, ((column == cell).cast(pl.Int8) * code for code, cell in enumerate(cells, 1))) - 1
+
+
+def _spread_lines(data: bytes | mmap, start: int, end: int) -> Iterator[bytes]:
+    """Lines from all over the file, since one that is sorted shows few of its labels at the top."""
+    for offset in range(start, end, (end - start) // grid.HEAD_ROWS + 1):
+        line_end = data.find(b"\n", offset, end)
+        yield data[max(start, data.rfind(b"\n", start, offset) + 1) : line_end if line_end >= 0 else end]
 
 
 def _first_lines(data: bytes | mmap) -> list[bytes]:

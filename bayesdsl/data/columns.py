@@ -41,6 +41,10 @@ class Cells:
     def first_row(self, *indices: int) -> int:
         return int(np.isin(self.codes, indices).argmax())
 
+    def by_row(self, values: Array) -> Array:
+        """Spread one value for each distinct cell, and a last one for empty cells, over the rows."""
+        return values.take(self.codes, mode="wrap")
+
     def counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
 
@@ -49,13 +53,13 @@ class Cells:
 class Numbers:
     """A column stored as floats or integers.
 
-    `labels` are SPSS or Stata value labels. `written` fetches the cells of a text file that were parsed
-    in bulk, for the times when their spelling matters.
+    `labels` are SPSS or Stata value labels. `written` reads a column of a large text file again,
+    for the times when the spelling of its numbers matters.
     """
 
     values: Array
     labels: Mapping[float, str] | None = None
-    written: Callable[[], Cells] | None = None
+    written: Callable[[], "Stored"] | None = None
 
 
 Stored: TypeAlias = Cells | Numbers

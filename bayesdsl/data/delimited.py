@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
 
-from bayesdsl.data import grid
+from bayesdsl.data import footers, grid
 from bayesdsl.data.columns import gather
 from bayesdsl.data.numerals import Convention, evident_mark, is_number
 from bayesdsl.data.spelling import quoted
@@ -42,7 +42,7 @@ def read(text: str, name: str, keys: frozenset[str], reading: Reading) -> Conten
     def place(row: int) -> str:
         return f"line {lines[row]} of {name}"
 
-    grid.check_body(rows, parsed.header, place)
+    footers.check(rows, lines, parsed.header, place)
     convention = convention_of(parsed, reading)
     return Contents(
         parsed.header,
@@ -73,7 +73,7 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> Parse
     header, header_line = rows[at], lines[at]
     grid.check_header(header, keys, f"line {header_line} of {name}")
     del rows[: at + 1], lines[: at + 1]
-    if notes := grid.count_notes(rows, lines, header):
+    if notes := footers.count_notes(rows, lines, header):
         del rows[-notes:], lines[-notes:]
     if set(map(len, rows)) - {len(header)}:
         if _has_row_names(header, rows, text.split("\n", lines[0])[lines[0] - 1], separator):
@@ -130,7 +130,8 @@ def _find_separator(head: str, keys: frozenset[str]) -> str:
     """The separator under which a header holds the most wanted names, and the rows fit it best."""
     present = [separator for separator in "\t;,|" if separator in head]
     first, _, rest = head.partition("\n")
-    if len(present) == 1 and first.count(present[0]) == rest.partition("\n")[0].count(present[0]) > 0:
+    even = len(present) == 1 and first.count(present[0]) == rest.partition("\n")[0].count(present[0]) > 0
+    if even and not grid.matches([first], keys):  # "weight, kg" may be one name, over decimal commas
         return present[0]
     candidates = [*present, ONE_COLUMN, *([" "] if " " in head else [])]
     return max(candidates, key=lambda separator: _fit(head, separator, keys))
@@ -151,7 +152,8 @@ def _fit(head: str, separator: str, keys: frozenset[str]) -> tuple[int, bool, fl
     splits = len(header) > 1 and not all(is_number(cell) for cell in header if cell)
     if separator == " ":  # names and labels hold spaces too, so only numbers show that spaces separate
         splits = splits and agreeing == 1 and all(any(map(is_number, row)) for row in body)
-    return grid.matches(header, keys), splits, agreeing if splits else separator == ONE_COLUMN
+    whole = separator == ONE_COLUMN and not any("\t" in row[0].strip() for row in body)
+    return grid.matches(header, keys), splits, agreeing if splits else whole
 
 
 def _has_row_names(header: list[str], rows: list[list[str]], first_line: str, separator: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from bayesdsl.arrays import Array
 from bayesdsl.data import memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
 from bayesdsl.data.numerals import Convention
@@ -15,7 +16,6 @@ from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
-FEW_LABELS = 4  # comparing a column with each of so few is quicker than hashing it
 
 
 def read_frame(
@@ -34,12 +34,12 @@ def read_parquet(path: Path, needed: Callable[[str], bool], reading: Reading) ->
 def from_series(series: pl.Series) -> Stored:
     dtype = series.dtype
     if dtype.is_float() or dtype.is_decimal() or dtype == pl.Null:
-        return Numbers((series if dtype == pl.Float32 else series.cast(pl.Float64)).to_numpy())
+        return Numbers(to_array(series if dtype == pl.Float32 else series.cast(pl.Float64)))
     if (
         dtype.is_integer()
         and (small := series.cast(pl.Int64, strict=False)).null_count() == series.null_count()
     ):
-        values = small.to_numpy()  # floats, if there are nulls
+        values = to_array(small)  # floats, if there are nulls
         if not (series.has_nulls() and (np.abs(values) >= 2**53).any()):
             return Numbers(values)
     if isinstance(dtype, pl.Enum):
@@ -59,16 +59,14 @@ def fresh_categorical() -> pl.Categorical:
     return pl.Categorical(pl.Categories.random())
 
 
+def to_array(numbers: pl.Series) -> Array:
+    """Numbers for NumPy, with NaN for null. NumPy joins the pieces of a series faster than polars does."""
+    pieces = [piece.to_numpy() for piece in numbers.get_chunks()]
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+
 def text_cells(series: pl.Series) -> Cells:
-    text = series.cast(pl.String)
-    sample = text.gather_every(len(text) // 1000 + 1).drop_nulls().unique().sort().to_list()
-    if len(sample) <= FEW_LABELS:
-        codes = np.full(len(text), -1, np.int8)
-        for code, label in enumerate(sample, 1):
-            codes += ((text == label).fill_null(False).cast(pl.Int8) * code).to_numpy()
-        if np.count_nonzero(codes < 0) == text.null_count():
-            return Cells(codes, sample)
-    return categorical_cells(text.cast(fresh_categorical()))
+    return categorical_cells(series.cast(pl.String).cast(fresh_categorical()))
 
 
 def categorical_cells(coded: pl.Series) -> Cells:
@@ -76,20 +74,29 @@ def categorical_cells(coded: pl.Series) -> Cells:
     assert isinstance(coded.dtype, pl.Categorical)
     distinct = coded.dtype.categories.to_series().to_list()
     narrow = pl.Int8 if len(distinct) < 127 else pl.Int32
-    return Cells(coded.to_physical().cast(narrow).fill_null(-1).to_numpy(), distinct)
+    return Cells(to_array(coded.to_physical().cast(narrow).fill_null(-1)), distinct)
 
 
 def _contents(scan: pl.LazyFrame, name: str, needed: Callable[[str], bool], reading: Reading) -> Contents:
-    header = scan.collect_schema().names()
-    positions = [at for at, column in enumerate(header) if needed(column)]
-    frame = scan.select(pl.nth(positions)).collect()
-    loaded = dict(zip(positions, frame, strict=True))
+    schema = scan.collect_schema()
+    header = schema.names()
+
+    def fetch(positions: list[int]) -> dict[int, pl.Series]:
+        # Text is coded as it streams past, which is quicker than holding it first.
+        columns = [
+            pl.nth(at).cast(fresh_categorical()) if schema[header[at]] == pl.String else pl.nth(at)
+            for at in positions
+        ]
+        return dict(zip(positions, scan.select(columns).collect(), strict=True))
+
+    loaded = fetch([at for at, column in enumerate(header) if needed(column)])
 
     def load(at: int) -> Stored:
         with _reading(name):
-            return from_series(loaded[at] if at in loaded else scan.select(pl.nth(at)).collect().to_series())
+            series = (loaded if at in loaded else fetch([at]))[at]
+            return categorical_cells(series) if schema[header[at]] == pl.String else from_series(series)
 
-    height = frame.height if positions else scan.select(pl.len()).collect().item()
+    height = len(next(iter(loaded.values()))) if loaded else scan.select(pl.len()).collect().item()
     # pandas stores an index that has no name under this one.
     shown = ["" if column.startswith("__index_level_") else column for column in header]
     return Contents(shown, height, load, memory.numbered(name), convention=Convention(reading.decimal))

@@ -3,17 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
 
-from bayesdsl.arrays import Array
 from bayesdsl.data import numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers
 from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, SPREADSHEET_ERROR, TRUTH, Convention
 from bayesdsl.data.spelling import alphabetical, lower_cases, number_label, quoted, tidy
 
 _PADDED = re.compile(r"0[0-9]+")
+_NO_LABEL = re.compile(rf"^(?:{SPREADSHEET_ERROR.pattern})$|[\x00-\x1f\x7f-\x9f]")
 EXACT_DIGITS = 15  # a float keeps this many
 MEASUREMENT_VALUES = 5  # this many distinct numbers are measurements, whatever share of the cells is text
 
@@ -22,15 +21,17 @@ def holds_numbers(cells: Cells) -> bool:
     """R's rule, but a column that is mostly numbers is numeric, so that its stray cells get reported."""
     if cells.declared or are_codes(cells):
         return False
-    kinds = {
-        index: numerals.is_quantity(cell)
-        for index, cell in enumerate(cells.distinct)
-        if tidy(cell) not in MISSING_NUMBER
-    }
-    numbers = [index for index, kind in kinds.items() if kind]
-    words = [index for index, kind in kinds.items() if not kind]
+    if numerals.bare_numbers(cells.distinct, Convention()) is not None:
+        return True
+    numbers: list[int] = []
+    words: list[int] = []
+    for index, cell in enumerate(cells.distinct):
+        if tidy(cell) not in MISSING_NUMBER:
+            (numbers if numerals.is_quantity(cell) else words).append(index)
     if not (numbers and words):
         return not words
+    if all(numerals.DATE.fullmatch(tidy(cells.distinct[index])) for index in words):
+        return True  # numbers, some of which a spreadsheet took for dates
     counts = cells.counts()
     varied = len(numbers) >= MEASUREMENT_VALUES and len(numbers) > len(words)
     return bool(varied or counts[numbers].sum() >= counts[words].sum())
@@ -60,9 +61,11 @@ def spelling_matters(cells: Cells) -> bool:
 
 
 def is_labelled(numbers: Numbers) -> bool:
-    """Whether value labels name every value. Labels on just the ends of a scale leave it numeric."""
-    values = numbers.values
-    return bool(numbers.labels and (np.isin(values, list(numbers.labels)) | np.isnan(values)).all())
+    """Whether value labels name most of the values. Labels on just the ends of a scale leave it numeric."""
+    if not numbers.labels:
+        return False
+    values = np.unique(numbers.values[~np.isnan(numbers.values)])
+    return bool(2 * np.isin(values, list(numbers.labels)).sum() > values.size)
 
 
 def numbers_to_factor(numbers: Numbers) -> Factor:
@@ -81,38 +84,35 @@ def numbers_to_factor(numbers: Numbers) -> Factor:
         distinct = distinct[~np.isnan(distinct)]
         codes = np.searchsorted(distinct, values)
         codes[codes == distinct.size] = -1
+    if values.dtype == np.float32:  # 0.1, not 0.10000000149
+        distinct = distinct.astype(str).astype(float)
     return Factor(codes, _level_names(distinct.tolist(), numbers.labels or {}))
 
 
 def cells_to_factor(cells: Cells, convention: Convention) -> Factor:
     texts = [tidy(cell) for cell in cells.distinct]
     if cells.declared:
-        return _recoded(cells.codes, texts, [text for text in dict.fromkeys(texts) if text])
+        return _recoded(cells, texts, [text for text in dict.fromkeys(texts) if text])
     texts = ["" if text in MISSING else text for text in texts]
     present = [text for text in dict.fromkeys(texts) if text]
     if all(text in TRUTH for text in present):
         texts = [text.upper() for text in texts]
-        return _recoded(cells.codes, texts, sorted(set(texts) - {""}))
+        return _recoded(cells, texts, sorted(set(texts) - {""}))
     if all(map(numerals.is_number, present)):
-        if not spelling_matters(cells):
-            with suppress(_Unreadable):
-                return _by_value(cells, texts, convention)
+        if not spelling_matters(cells) and (factor := _by_value(cells, texts, convention)):
+            return factor
         if all(text.isdecimal() for text in present):
-            return _recoded(cells.codes, texts, sorted(present, key=_digit_order))
+            return _recoded(cells, texts, sorted(present, key=_digit_order))
     _check_labels(cells, texts)
-    return _recoded(cells.codes, texts, sorted(present, key=alphabetical))
+    return _recoded(cells, texts, sorted(present, key=alphabetical))
 
 
-class _Unreadable(Exception):
-    """Cells that look like numbers but have no sure values. As labels they need none."""
-
-
-def _by_value(cells: Cells, texts: list[str], convention: Convention) -> Factor:
+def _by_value(cells: Cells, texts: list[str], convention: Convention) -> Factor | None:
     """Levels that are numbers, so that 0,5 is the level 0.5, and 1.0 the level 1."""
     try:
         values = numerals.to_numbers(cells, convention)
-    except CellError as error:
-        raise _Unreadable from error
+    except CellError:
+        return None  # their values are in doubt, but as labels they need none
     spellings: dict[float, str] = {}
     for index, value in enumerate(values[:-1].tolist()):
         text = numerals.numeral(texts[index]).replace(",", ".")
@@ -120,7 +120,7 @@ def _by_value(cells: Cells, texts: list[str], convention: Convention) -> Factor:
             cause = f"{quoted(text)} and {quoted(other)} could be one group or two"
             raise CellError(cells.first_row(index), cause, "write them alike, or give them clearer labels")
     factor = numbers_to_factor(Numbers(values))
-    return Factor(factor.codes[cells.codes], factor.levels)
+    return Factor(cells.by_row(factor.codes), factor.levels)
 
 
 def _digit_order(text: str) -> tuple[int, str, str]:
@@ -129,24 +129,31 @@ def _digit_order(text: str) -> tuple[int, str, str]:
 
 
 def _check_labels(cells: Cells, texts: list[str]) -> None:
+    """Refuse labels that are not labels, and pairs that are more likely one group than two."""
     seen: dict[str, int] = {}
-    for index, text in enumerate(texts):
-        if SPREADSHEET_ERROR.fullmatch(text):
-            cause = f"{quoted(text)} is a spreadsheet error, not a label"
-            raise CellError(cells.first_row(index), cause, "correct it, or leave the cell empty")
-        for key in lower_cases(text):
+    for index in sorted(range(len(texts)), key=texts.__getitem__):  # polars lists them in no fixed order
+        text = texts[index]
+        if _NO_LABEL.search(text):
+            kind = "is a spreadsheet error" if text.isprintable() else "holds a control character"
+            raise CellError(
+                cells.first_row(index), f"{quoted(text)} {kind}", "correct it, or leave the cell empty"
+            )
+        for key in lower_cases(text.rstrip(".,;") or text):
             if texts[other := seen.setdefault(key, index)] != text:
                 counts = cells.counts()
-                rare, usual = sorted((index, other), key=lambda code: counts[code])
-                cause = f"the labels {quoted(texts[rare])} and {quoted(texts[usual])} differ only in case"
+                rare, usual = sorted((other, index), key=lambda code: counts[code])
+                respect = "case" if lower_cases(text) & lower_cases(texts[other]) else "punctuation"
+                cause = (
+                    f"the labels {quoted(texts[rare])} and {quoted(texts[usual])} differ only in {respect}"
+                )
                 hint = "spell them alike if they are one group, and rename one if they are two"
                 raise CellError(cells.first_row(rare), cause, hint)
 
 
-def _recoded(codes: Array, texts: Sequence[str], levels: Sequence[str]) -> Factor:
+def _recoded(cells: Cells, texts: Sequence[str], levels: Sequence[str]) -> Factor:
     position = {level: code for code, level in enumerate(levels)}
     recode = np.array([position.get(text, -1) for text in (*texts, "")], dtype=np.intp)
-    return Factor(recode[codes], tuple(levels))
+    return Factor(cells.by_row(recode), tuple(levels))
 
 
 def _level_names(values: Sequence[float], labels: Mapping[float, str]) -> tuple[str, ...]:

@@ -102,8 +102,10 @@ def _from_pandas(name: str, column: Any) -> Stored:
         return in_use(categorical.codes, [_cell(name, value) for value in categorical.categories])
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _from_array(name, column.to_numpy())
-    if dtype.kind == "f":
-        return _from_array(name, column.to_numpy(dtype=float, na_value=np.nan))
+    if dtype.kind in "fiu":
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+        if dtype.kind == "f" or not (np.abs(values) >= 2**53).any():
+            return Numbers(values)
     if dtype.name == "object":  # pandas would take True and 1 for one value
         return _from_objects(name, column.tolist())
     codes, distinct = column.factorize()
@@ -112,6 +114,7 @@ def _from_pandas(name: str, column: Any) -> Stored:
 
 def _from_array(name: str, array: Array) -> Stored:
     if array.dtype.kind in "fiu":
+        array = array.astype(np.float32) if array.dtype == np.float16 else array
         return Numbers(array)
     if array.dtype.kind == "b":
         return in_use(array, ["FALSE", "TRUE"])

@@ -25,7 +25,7 @@ _BARE = re.compile(r"[0-9eE+\-. ]*")
 TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _INFINITE = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _WITH_SYMBOL = re.compile(r"[+-]?[%$€£₺] ?[+-]?[0-9][0-9., ]*|[+-]?[0-9.,][0-9., ]*(?:[%$€£₺]|TL)")
-_DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}(?:[ T].*)?|[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?")
+DATE = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}(?:[ T].*)?|[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?")
 _NUMERAL = {
     mark: re.compile(
         rf"[+-]?(?:(?:[0-9]+(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -79,7 +79,7 @@ def evident_mark(cells: Iterable[Cell]) -> str | None:
 
 def to_numbers(cells: Cells, convention: Convention) -> Floats:
     """The value of each distinct cell, and a last NaN for the code -1."""
-    values = _bare_numbers(cells.distinct, convention)
+    values = bare_numbers(cells.distinct, convention)
     if values is None:
         values = _written_numbers(cells, convention)
     if (infinite := np.flatnonzero(np.isinf(values))).size:
@@ -96,7 +96,7 @@ def _marks(text: str) -> str:
     return ("." if _NUMERAL["."].fullmatch(text) else "") + ("," if _NUMERAL[","].fullmatch(text) else "")
 
 
-def _bare_numbers(distinct: Sequence[Cell], convention: Convention) -> Floats | None:
+def bare_numbers(distinct: Sequence[Cell], convention: Convention) -> Floats | None:
     """The usual column, at the speed of `float`: digits and one kind of mark, which is plainly decimal."""
     texts = [cell for cell in distinct if isinstance(cell, str) and cell not in MISSING_NUMBER]
     joined = "".join(texts)
@@ -175,7 +175,7 @@ def _not_a_number(cells: Cells, strays: list[int]) -> CellError:
     kind, hint = "is not a number", "correct it, or leave the cell empty or write NA if it is missing"
     if SPREADSHEET_ERROR.fullmatch(text):
         kind = "is a spreadsheet error, not a number"
-    elif _DATE.fullmatch(text):
+    elif DATE.fullmatch(text):
         kind = "is a date or a time, not a number"
         hint = "enter it as a number; a spreadsheet may turn an entry such as 1.5 into a date"
     elif _WITH_SYMBOL.fullmatch(text):

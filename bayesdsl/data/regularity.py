@@ -14,27 +14,29 @@ import numpy as np
 
 from bayesdsl.arrays import Array
 
-BLOCK_BYTES = 1 << 20  # the masks of one block stay in the processor's cache
+BLOCK_BYTES = 1 << 21  # the masks of one block stay in the processor's cache
 THREADS = 8
 
 
-def count_rows(data: bytes | mmap, start: int, end: int, separator: str, width: int) -> int | None:
+def count_rows(
+    data: bytes | mmap, start: int, end: int, separator: str, width: int, quoted: bool
+) -> int | None:
     """The number of lines in data[start:end], or None unless each has `width` cells, not all empty."""
     bounds = [start]
     while bounds[-1] < end:
         bounds.append(data.find(b"\n", bounds[-1] + BLOCK_BYTES, end) + 1 or end)
     with ThreadPoolExecutor(min(THREADS, os.cpu_count() or 1)) as pool:
-        counts = list(pool.map(partial(_count_block, data, separator, width), bounds, bounds[1:]))
+        counts = list(pool.map(partial(_count_block, data, separator, width, quoted), bounds, bounds[1:]))
     return sum(counts) if all(counts) else None
 
 
-def _count_block(data: bytes | mmap, separator: str, width: int, start: int, end: int) -> int:
+def _count_block(data: bytes | mmap, separator: str, width: int, quoted: bool, start: int, end: int) -> int:
     """The rows in a block of whole lines, or 0 if it is irregular."""
     if data[end - 1 : end] != b"\n":
         data, start, end = data[start:end] + b"\n", 0, end - start + 1
     block = np.frombuffer(data, np.uint8, end - start, start)
     ends, separators = _mask(block, "\n"), _mask(block, separator)
-    if data.find(b'"', start, end) >= 0:
+    if quoted:
         quotes = _mask(block, '"')
         inside = _odd_so_far(quotes)
         edges = ends | separators | quotes

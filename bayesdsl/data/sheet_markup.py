@@ -27,10 +27,10 @@ def restore(columns: list[list[Cell]], path: Path, sheet: str) -> None:
             )
     for letters, top, bottom in _MERGED.findall(markup):
         at, first = _column_index(letters), int(top) - 1
-        # A merged number is one observation, and a merged header one name: neither is repeated.
-        if at < len(columns) and 0 < first < len(columns[at]) and isinstance(columns[at][first], str):
+        # A merged number may be a single observation, so only text is repeated.
+        if at < len(columns) and 0 <= first < len(columns[at]) and isinstance(columns[at][first], str):
             for row in range(first + 1, min(int(bottom), len(columns[at]))):
-                if any(not isinstance(column[row], str) for column in columns):
+                if any(column[row] != "" for column in columns):
                     _put(columns, at, row, columns[at][first])
 
 

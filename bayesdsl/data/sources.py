@@ -37,7 +37,7 @@ def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Re
 
     if isinstance(source, str | PathLike):
         path = Path(source)
-        table = Table(path.name, _read_file(path, keys, needed, reading), path)
+        table = Table(path.name, _read_file(path, keys, needed, reading), path.absolute())
     else:
         _refuse_sheet(memory.FRAME, reading)
         table = Table(memory.FRAME, _read_object(source, needed, reading))

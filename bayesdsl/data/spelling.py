@@ -6,6 +6,7 @@ import unicodedata
 from bayesdsl.data.columns import Cell
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\xad"))
+_PLAIN = _INVISIBLE | {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}  # and full-width forms
 _ANY_I = str.maketrans("İı", "ii")
 _TURKISH_CAPITALS = str.maketrans("İI", "iı")
 _BASE_LETTERS = str.maketrans({"ı": "i", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"})
@@ -20,7 +21,7 @@ def tidy(cell: Cell) -> str:
     if not isinstance(cell, str):
         return number_label(cell)
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
+        cell = unicodedata.normalize("NFC", cell.translate(_PLAIN))
     return " ".join(cell.split())
 
 
@@ -36,13 +37,17 @@ def name_key(name: str) -> str:
 
 def lower_cases(label: str) -> set[str]:
     """A label in lower case by the English rule and by the Turkish one, where I goes with ı."""
+    if "I" not in label and "İ" not in label:
+        return {label.lower()}
     return {label.replace("İ", "i").lower(), label.translate(_TURKISH_CAPITALS).lower()}
 
 
 def alphabetical(label: str) -> tuple[str, str, str]:
     """Sort key for an English locale: by letter, then by accent, then lower case first."""
-    accented = unicodedata.normalize("NFD", label.casefold())
-    letters = _ACCENTS.sub("", accented).translate(_BASE_LETTERS)
+    letters = accented = label.casefold()
+    if not label.isascii():
+        accented = unicodedata.normalize("NFD", accented)
+        letters = _ACCENTS.sub("", accented).translate(_BASE_LETTERS)
     return letters.translate(_PUNCTUATION), accented, label.swapcase()
 
 

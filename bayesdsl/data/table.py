@@ -113,7 +113,7 @@ class Table:
             if self._is_numeric(name) and not labels.spelling_matters(stored):
                 with suppress(SpecError):
                     return self.numbers(name).values
-            return np.array([*map(tidy, stored.distinct), ""], dtype=object)[stored.codes]
+            return _texts(stored)
         if labels.is_labelled(stored) or (
             stored.values.dtype.kind != "f" and _has_long_integers(stored.values)
         ):
@@ -151,8 +151,7 @@ class Table:
             with suppress(SpecError):  # a column that cannot be read was not analysed
                 stored = self._contents.load(positions[0])
                 if isinstance(stored, Cells):
-                    texts = np.array([*map(tidy, stored.distinct), ""], dtype=object)
-                    digest.update("\0".join(texts[stored.codes]).encode(errors="replace"))
+                    digest.update("\0".join(_texts(stored)).encode(errors="replace"))
                 else:
                     digest.update(np.ascontiguousarray(stored.values, dtype="<f8").data)
         return digest.hexdigest()
@@ -194,8 +193,7 @@ class Table:
 
     def _floats(self, stored: Stored) -> Floats:
         if isinstance(stored, Cells):
-            values: Floats = numerals.to_numbers(stored, self._contents.convention)[stored.codes]
-            return values
+            return stored.by_row(numerals.to_numbers(stored, self._contents.convention))
         _check_finite(stored.values)
         return stored.values.astype(float, copy=False)
 
@@ -208,10 +206,14 @@ class Table:
             raise SpecError(cause, hint=error.hint) from None
 
 
+def _texts(cells: Cells) -> Array:
+    return cells.by_row(np.array([*map(tidy, cells.distinct), ""], dtype=object))
+
+
 def _check_finite(values: Array) -> None:
     if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
         raise numerals.infinite_value(int(infinite.argmax()))
 
 
 def _has_long_integers(values: Array) -> bool:
-    return bool(((values >= 2**53) | (values <= -(2.0**53))).any())
+    return bool((np.abs(values) >= 2.0**53).any())

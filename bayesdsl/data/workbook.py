@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import fastexcel
 
-from bayesdsl.data import grid, sheet_markup
+from bayesdsl.data import footers, grid, sheet_markup
 from bayesdsl.data.columns import Cell, gather
 from bayesdsl.data.frames import POLARS_ERRORS
 from bayesdsl.data.numerals import Convention, evident_mark, is_number
@@ -35,9 +35,9 @@ def read(path: Path, keys: frozenset[str], reading: Reading) -> Contents:
     def place(row: int) -> str:
         return f"row {lines[row]} of {where}"
 
-    if notes := grid.count_notes(rows, lines, header):
+    if notes := footers.count_notes(rows, lines, header):
         del rows[-notes:]
-    grid.check_body(rows, header, place)
+    footers.check(rows, lines, header, place)
     layout: dict[str, str | int] = {"sheet": sheet, "header line": header_line}
     usual = cache(lambda: evident_mark(chain.from_iterable(rows[: grid.SAMPLE_ROWS])))
     return Contents(
