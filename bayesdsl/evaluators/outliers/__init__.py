@@ -1,0 +1,1 @@
+"""Outliers as realised errors that are large: Ekiz for normal samples, Chaloner and Brant for regression."""

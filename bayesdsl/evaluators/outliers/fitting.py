@@ -1,0 +1,85 @@
+"""Least squares on chosen rows, for many samples of one size at once.
+
+Values are shaped (samples, columns, rows) and are of order one. The sums of squares are never formed:
+their triangular root comes from a QR decomposition, so a row far from the rest costs half as many digits.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats
+
+RIDGE = 1e-13  # a spread given to every column, so that a root can be inverted whatever the rows
+_CELLS = 40_000  # of one sample taken at once, to stay in cache
+
+
+@dataclass(frozen=True)
+class Fit:
+    count: Floats  # (samples,): the total weight
+    centre: Floats  # (samples, columns)
+    root: Floats  # (samples, columns, columns): upper triangular, with root' root the sums of squares
+
+    @property
+    def whitener(self) -> Floats:
+        """Takes deviations from the centre to coordinates whose sums of squares are the identity."""
+        return np.asarray(np.linalg.inv(self.root), dtype=float).swapaxes(1, 2)
+
+    @property
+    def pivots(self) -> Floats:
+        """The root of each column's sum of squares about its regression on those before it."""
+        return np.abs(np.diagonal(self.root, axis1=1, axis2=2))
+
+    def distances(self, values: Floats) -> tuple[Floats, Floats]:
+        """Each row's squared distance, in two parts: over all columns but the last, and the last given those.
+
+        For a response in the last column these are the leverage less 1 / count, and residual^2 / RSS.
+        """
+        whitener = self.whitener
+        leading, last = np.empty(values[:, 0].shape), np.empty(values[:, 0].shape)
+        for block in _blocks(values):
+            white = whitener @ (values[:, :, block] - self.centre[:, :, None])
+            np.einsum("sjr,sjr->sr", white[:, :-1], white[:, :-1], out=leading[:, block])
+            np.square(white[:, -1], out=last[:, block])
+        return leading, last
+
+    def residuals(self, values: Floats) -> Floats:
+        """Of the last column, regressed on the others."""
+        contrast = self.whitener[:, -1:] * self.root[:, -1:, -1:]
+        residuals: Floats = (contrast @ values - contrast @ self.centre[:, :, None])[:, 0]
+        return residuals
+
+    def dependent(self, rounding: Floats) -> Bools:
+        """Which columns those before them explain, to ten digits or to the `rounding` of their values."""
+        noise = np.sqrt(self.count)[:, None] * np.maximum(rounding, 10 * RIDGE)
+        dependent: Bools = self.pivots <= np.maximum(1e-10 * np.linalg.norm(self.root, axis=1), noise)
+        return dependent
+
+
+def fit(values: Floats, weights: Bools | Floats, blur: Floats | float = 0.0) -> Fit:
+    """The weighted mean and sums of squares. `blur` is a standard deviation added to each column."""
+    samples, columns, _ = values.shape
+    mass = weights.astype(float)
+    count = mass.sum(axis=1)
+    centre = (values @ mass[:, :, None])[:, :, 0] / count[:, None]
+    factor = weights if weights.dtype == bool else np.sqrt(mass)
+    root = np.eye(columns) * ((blur + RIDGE) * np.sqrt(count)[:, None])[:, :, None]
+    for block in _blocks(values):
+        part = values[:, :, block]
+        stacked = np.empty((samples, columns, columns + part.shape[2]))
+        stacked[:, :, :columns] = root.swapaxes(1, 2)
+        np.subtract(part, centre[:, :, None], out=stacked[:, :, columns:])
+        stacked[:, :, columns:] *= factor[:, None, block]
+        root = root_of(stacked.swapaxes(1, 2))
+    return Fit(count, centre, root)
+
+
+def root_of(rows: Floats) -> Floats:
+    """The upper triangular R with R' R = rows' rows."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
+
+
+def _blocks(values: Floats) -> list[slice]:
+    _, columns, rows = values.shape
+    length = max(_CELLS // columns, 8 * columns)
+    return [slice(first, first + length) for first in range(0, rows, length)]

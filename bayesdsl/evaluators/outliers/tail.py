@@ -1,0 +1,119 @@
+"""The posterior odds that a row's squared standardised error, delta, exceeds k.
+
+Given the covariance, delta / h is noncentral chi-square on p degrees of freedom with noncentrality
+(d / h) chi-square(nu). Here d is the row's squared distance in the metric of the sums of squares, and h
+the leverage: the variance of the fitted mean in units of the error variance. Averaging over the posterior,
+
+    E exp(t delta) = (1 - 2 t h)^((nu - p) / 2) (1 - 2 t (h + d))^(-nu / 2).
+
+This is inverted on a parabola through the saddle point, with its focus at the nearer branch point
+(Weideman and Trefethen 2007). In w = sqrt(k (branch point - t)) that is a vertical line, along which the
+integrand is a bell with a standard deviation between 0.35 and 0.71 for every input, so one fixed
+midpoint rule serves. It gives the smaller tail directly, in logs.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.numerics.piecewise import interpolated
+
+TOLERANCE = 1e-10  # in the log odds, relative where they exceed 1
+
+_STEP = 0.2
+_HEIGHTS = _STEP * (np.arange(27) + 0.5)
+_CLEARANCE = 2.0  # of the contour from the branch point: the rule loses exp(-2 pi clearance / step) to it
+_BLOCK = 1_024  # rows integrated at once, to stay in cache
+_WORTH_INTERPOLATING = 3_000
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The posterior of each row's error: p `dimensions`, and nu, h and d for each row."""
+
+    dimensions: int
+    df: Floats
+    leverage: Floats
+    distance: Floats
+
+    def __getitem__(self, rows: Ints | slice) -> Self:
+        return type(self)(self.dimensions, self.df[rows], self.leverage[rows], self.distance[rows])
+
+
+def threshold(dimensions: int, rows: Ints, p_none: Floats) -> Floats:
+    """The k that solves F_p(k)^rows = p_none."""
+    log_ordinary = np.log(p_none) / rows
+    upper = special.gammainccinv(dimensions / 2, -np.expm1(log_ordinary))
+    return 2 * np.where(log_ordinary > -1, upper, special.gammaincinv(dimensions / 2, np.exp(log_ordinary)))
+
+
+def prior_log_odds(dimensions: int, k: Floats) -> Floats:
+    """ln (1 - F_p(k)) / F_p(k). It is the case d = 0, h = 1, and so never underflows."""
+    return _integrated(dimensions, np.full_like(k, dimensions), np.ones_like(k), np.zeros_like(k), k)
+
+
+def log_odds(errors: Errors, k: Floats) -> Floats:
+    """ln P(delta > k) / P(delta <= k) for each row."""
+    shared = errors.df, errors.leverage, k
+    if len(k) < _WORTH_INTERPOLATING or any(np.ptp(values) for values in shared):
+        return _integrated(errors.dimensions, errors.df, errors.leverage, errors.distance, k)
+
+    # Rows differ only in d. A d below `negligible` moves the odds by less than rounding does.
+    df, leverage, bound = (values[:1] for values in shared)
+    negligible = 1e-17 * leverage / (df * (1 + bound / leverage))
+
+    def curve(log_distance: Floats) -> Floats:
+        spread = np.broadcast_arrays(df, leverage, np.exp(log_distance), bound)
+        return _integrated(errors.dimensions, *spread)
+
+    return interpolated(curve, np.log(np.maximum(errors.distance, negligible)), TOLERANCE)
+
+
+def _integrated(dimensions: int, df: Floats, leverage: Floats, distance: Floats, k: Floats) -> Floats:
+    result = np.empty(len(k))
+    for first in range(0, len(k), _BLOCK):
+        block = slice(first, first + _BLOCK)
+        result[block] = _on_contour(dimensions, df[block], leverage[block], distance[block], k[block])
+    return result
+
+
+def _on_contour(p: int, nu: Floats, h: Floats, d: Floats, k: Floats) -> Floats:
+    """With z = w^2 = branch - k t, the generating function is (near + far branch / z)^((nu - p) / 2)
+    (branch / z)^(p / 2), where `near` and `far` are the shares of h and d in h + d."""
+    near, far, branch = h / (h + d), d / (h + d), k / (h + d) / 2
+    pull = far * branch
+    linear = pull - near * p / 2
+    root = np.hypot(linear, np.sqrt(2 * near * nu * pull)) + np.abs(linear)
+    saddle = np.where(linear > 0, nu * pull / root, root / (2 * np.where(linear > 0, 1, near)))
+    w = np.maximum(np.sqrt(saddle), _CLEARANCE)
+    pole = np.sqrt(branch)  # where t = 0
+    z, gap = w * w, pole - w
+    kt = gap * (pole + w)
+    excess = far * kt / z
+    log_ratio = np.where(excess > -0.5, np.log1p(np.maximum(excess, -0.5)), np.log(near + pull / z))
+    log_peak = (nu - p) / 2 * log_ratio + p * np.log(pole / w) - kt
+
+    # The integrand at w (1 + i s) over its value at w, in real arithmetic: the complex log1p is inexact.
+    y = _HEIGHTS[:, None]
+    s = y / w
+    squared = s * s
+    bend = pull / (near * z + pull) / (1 + squared) ** 2
+    real, imaginary = -bend * squared * (3 + squared), -2 * bend * s
+    size = (nu - p) / 4 * np.log1p(real * (2 + real) + imaginary**2) - p / 2 * np.log1p(squared) - y * y
+    phase = (nu - p) / 2 * np.arctan2(imaginary, 1 + real) - p * np.arctan(s) + 2 * w * y
+    # Times 2 w / (k t) = 1 / (pole - w) - 1 / (pole + w), over a common denominator.
+    along, across = kt + y * y, 2 * w * y
+    terms = np.cos(phase) * (w * along - y * across) - np.sin(phase) * (y * along + w * across)
+    length = np.hypot(along, across)
+    total = 2 * _STEP / np.pi * (np.exp(size) * (terms / length) / length).sum(axis=0)
+
+    # A pole close to the contour costs the midpoint rule a known amount (Hunter and Regan 1972).
+    side = np.where(gap >= 0, 1, -1)
+    close = np.abs(nu * far + p * near - 2 * branch) < 2 * np.pi / _STEP * pole
+    missed = np.where(close, -np.logaddexp(0, 2 * np.pi / _STEP * np.abs(gap)) - log_peak, -np.inf)
+    log_tail = log_peak + np.log(side * total + np.exp(missed))
+    odds: Floats = side * (log_tail - np.log1p(-np.exp(log_tail)))
+    return odds

@@ -1,0 +1,127 @@
+"""What is said about each row beyond its Bayes factor: its reading, its distance and its unusual columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.data.columns import Numeric
+from bayesdsl.evaluators.outliers import explanation
+from bayesdsl.evaluators.outliers.posterior import Posterior, Variables
+from bayesdsl.interpreter.outliers.variables import Screened
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.records import Note
+from bayesdsl.results.scales import TIE
+
+READINGS = np.array(["ordinary", "suspect", "outlier"], dtype=object)
+ORDINARY, SUSPECT, OUTLIER = range(3)
+SUSPECT_BF = 10
+_MANY = 5, 0.02  # outliers, as a number and as a share, that put the normal model itself in doubt
+
+
+@dataclass(frozen=True)
+class Findings:
+    screened: Screened
+    variables: Variables  # with one value for each row of the result
+    fitted: Posterior
+    evidence: Evidence
+    prior_odds: Floats  # for each sample
+    standard_error: Floats | None
+
+    @cached_property
+    def reading(self) -> Array:
+        log_bf = self.evidence.log_marginal[:, 1]
+        outlying = log_bf + self.fitted.by_row(self.prior_odds) > TIE
+        return np.where(outlying, np.int8(OUTLIER), log_bf > np.log(SUSPECT_BF))
+
+    def describe(self, rows: Ints) -> Columns:
+        found = {"reading": READINGS[self.reading[rows]], "set_aside": ~self.fitted.kept[rows]}
+        found |= self._measures(rows)
+        if self.screened.terms is None:
+            found["unusual"] = self._unusual_names(rows)
+        if self.standard_error is not None:
+            found["standard_error"] = self.standard_error[rows]
+        return found
+
+    def overview(self) -> Columns:
+        """For every row, what is cheap to know."""
+        found = {"reading": READINGS[self.reading], "set_aside": ~self.fitted.kept}
+        return found | self._measures(np.arange(len(self.reading)))
+
+    def data(self) -> Columns:
+        """The values that were screened, for every row of the result."""
+        seen = self.screened.seen
+        return {
+            name: (
+                column.values
+                if isinstance(column, Numeric)
+                else np.array(column.levels, dtype=object)[column.codes]
+            ).repeat(len(self.reading) // len(seen))
+            for name, column in zip(self.screened.names, seen.columns, strict=True)
+        }
+
+    def summary(self, labels: Columns, constants: Columns) -> Columns:
+        """One line for each group and swept value."""
+        counted = {
+            "n_set_aside": ~self.fitted.kept,
+            "n_outliers": self.reading == OUTLIER,
+            "n_suspects": self.reading == SUSPECT,
+        }
+        counts = {
+            name: np.bincount(self.fitted.sample[which], minlength=len(self.fitted.df))
+            for name, which in counted.items()
+        }
+        return _led_by(
+            labels, {"n": constants["n"], **({} if "k" in labels else {"k": constants["k"]}), **counts}
+        )
+
+    def unusual_cells(self, labels: Columns | None = None) -> Columns:
+        """The unusual cells of the flagged rows, led by `labels` or else by the index of the result's row."""
+        cells = self._cells
+        columns = np.array(self.screened.names, dtype=object)[cells.column]
+        found = {"column": columns, "value": cells.value, "expected": cells.expected, "z": cells.z}
+        if labels is None:
+            return {"index": cells.row, "more": cells.more, **found}
+        return _led_by({name: label[cells.row] for name, label in labels.items()}, found)
+
+    def notes(self) -> tuple[Note, ...]:
+        notes = []
+        if skipped := self.screened.skipped:
+            notes.append(Note("skipped", {"columns": skipped, "count": len(skipped)}))
+        outliers = np.count_nonzero(self.reading == OUTLIER)
+        coarse = tuple(compress(self.variables.names, self.fitted.coarse))
+        if outliers and coarse:
+            notes.append(Note("coarse", {"columns": coarse, "count": len(coarse)}))
+        if outliers >= max(_MANY[0], _MANY[1] * len(self.reading)):
+            notes.append(Note("many", {"share": outliers / len(self.reading)}))
+        return tuple(notes)
+
+    @cached_property
+    def _cells(self) -> explanation.Unusual:
+        return explanation.unusual(self.fitted, self.variables.columns, np.flatnonzero(self.reading))
+
+    def _measures(self, rows: Ints) -> dict[str, Array]:
+        size = np.sqrt(self.fitted.distance[rows] * self.fitted.by_row(self.fitted.df)[rows])
+        if self.screened.terms is None:
+            return {"mahalanobis": size}
+        residual = explanation.residuals(self.fitted, self.variables.columns, rows)
+        return {
+            "fitted": self.variables.columns[-1][rows] - residual,
+            "residual": residual,
+            "z": np.copysign(size, residual),
+            "leverage": self.fitted.leverage[rows],
+        }
+
+    def _unusual_names(self, rows: Ints) -> Array:
+        """Such as "height, weight" for a flagged row, and empty for any other."""
+        names = np.full(len(self.reading), "", dtype=object)
+        for row, column in zip(self._cells.row.tolist(), self._cells.column.tolist(), strict=True):
+            names[row] += (", " if names[row] else "") + self.screened.names[column]
+        names[np.unique(self._cells.row[self._cells.more])] += ", …"
+        return names[rows]
+
+
+def _led_by(labels: Columns, columns: Columns) -> Columns:
+    return {**{f"{name}_" if name in columns else name: label for name, label in labels.items()}, **columns}

@@ -1,0 +1,46 @@
+"""A costly smooth function of one variable at very many points, by piecewise Chebyshev interpolation."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from bayesdsl.arrays import Floats
+
+_NODES = chebyshev.chebpts1(10)
+_TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
+_TO_POWERS = np.linalg.inv(np.vander(_NODES))  # highest first, for Horner's rule
+_BLOCK = 16_384  # points evaluated at once, to stay in cache
+
+
+def interpolated(function: Callable[[Floats], Floats], points: Floats, tolerance: float) -> Floats:
+    """`function(points)` to within `tolerance * max(1, |value|)`.
+
+    Panels are halved until their last two Chebyshev coefficients are that small. Once this has cost
+    as much as the points themselves would, they are evaluated directly.
+    """
+    left, width = np.array([points.min()]), float(np.ptp(points))
+    panels: list[Floats] = []
+    budget = len(points)
+    while len(left):
+        budget -= len(left) * len(_NODES)
+        if budget < 0 or width == 0:
+            return function(points)
+        nodes = left[:, None] + width * (_NODES + 1) / 2
+        values = function(nodes.ravel()).reshape(nodes.shape)
+        remainder = np.abs(values @ _TO_CHEBYSHEV[-2:].T).sum(axis=1)
+        done = remainder <= tolerance * np.maximum(1, np.abs(values).min(axis=1))
+        panels.append(np.column_stack([left, np.full(len(left), 2 / width), values @ _TO_POWERS.T])[done])
+        width /= 2
+        left = np.concatenate([left[~done], left[~done] + width])
+    table = np.concatenate(panels)
+    starts, stretch, *coefficients = table[table[:, 0].argsort()].T.copy()
+    result = np.zeros(len(points))
+    for first in range(0, len(points), _BLOCK):
+        block, total = points[first : first + _BLOCK], result[first : first + _BLOCK]
+        panel = np.searchsorted(starts, block, side="right") - 1
+        inside = (block - starts[panel]) * stretch[panel] - 1
+        for coefficient in coefficients:
+            total *= inside
+            total += coefficient[panel]
+    return result
