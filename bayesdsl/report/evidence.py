@@ -1,15 +1,16 @@
 """Hypotheses, priors and Bayes factors in words, the same for every family."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
+from bayesdsl.arrays import Bools, Floats
 from bayesdsl.report.document import Column, Strong, Table, Text, joined
-from bayesdsl.report.mathematics import Math, Symbol
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
-from bayesdsl.results.scales import Scale
+from bayesdsl.results.scales import TIE, Scale
 
 
 def equals(name: Text, value: str) -> Text:
@@ -17,15 +18,9 @@ def equals(name: Text, value: str) -> Text:
     return [name, "\u00a0" if value[0] in "<>" else "\u00a0=\u00a0", value]
 
 
-def posterior_symbol(name: str, words: Words) -> Math:
+def posterior_symbol(name: str, words: Words) -> Text:
     """P(H0 | data)."""
-    given = (
-        words.notation(("P", "(")),
-        hypothesis(name),
-        Symbol("∣", "operator"),
-        words.notation(("data", ")")),
-    )
-    return Math(*given)
+    return words("posterior.symbol", hypothesis=hypothesis(name))
 
 
 def stated(analysis: Analysis, name: str, words: Words) -> Text:
@@ -58,6 +53,11 @@ def grade(log_bf: float, scale: Scale, words: Words) -> Text:
     return words(f"grade.{scale.grade(np.array([log_bf]))[0]}")
 
 
+def conclusive(log_bf: Floats, scale: Scale) -> Bools:
+    """Whether each Bayes factor, whichever way it points, is past the scale's lowest grade."""
+    return np.abs(log_bf) > math.log(scale.bounds[0]) + TIE
+
+
 def verdict(log_bf: float, favoured: Text, other: Text, name: Text, scale: Scale, words: Words) -> Text:
     """The sentence for the Bayes factor `name`, of at least 1: its direction, size and strength."""
     strength = scale.grade(np.array([log_bf]))[0]
@@ -80,22 +80,27 @@ def row_verdict(analysis: Analysis, row: int, words: Words) -> Text:
     return verdict(margin[row], hypothesis(favoured), hypothesis(other), name, analysis.scale, words)
 
 
+def prior_probabilities(analysis: Analysis, row: int, words: Words) -> Text:
+    log_prior = analysis.log_prior[min(row, len(analysis.log_prior) - 1)]
+    return words.listing(
+        [
+            equals(words("prior.symbol", hypothesis=hypothesis(name)), words.numbers.exact(math.exp(log_p)))
+            for name, log_p in zip(analysis.hypotheses, log_prior, strict=True)
+        ]
+    )
+
+
 def row_posterior(analysis: Analysis, row: int, words: Words) -> Text:
     """The sentence that gives each hypothesis's posterior probability, and the prior ones behind it."""
-    log_prior = analysis.log_prior[min(row, len(analysis.log_prior) - 1)]
     posteriors = words.listing(
         [
             equals(posterior_symbol(name, words), words.numbers.log_probability(log_p))
             for name, log_p in zip(analysis.hypotheses, analysis.log_posterior.matrix[row], strict=True)
         ]
     )
-    if np.ptp(log_prior) < 1e-12:
+    if np.ptp(analysis.log_prior) < TIE:
         return words("posterior.equal", posteriors=posteriors)
-    given = [
-        equals(["P(", hypothesis(name), ")"], words.numbers.exact(math.exp(log_p)))
-        for name, log_p in zip(analysis.hypotheses, log_prior, strict=True)
-    ]
-    return words("posterior.unequal", posteriors=posteriors, priors=words.listing(given))
+    return words("posterior.unequal", posteriors=posteriors, priors=prior_probabilities(analysis, row, words))
 
 
 def scale_table(scale: Scale, words: Words) -> Table:
@@ -104,7 +109,7 @@ def scale_table(scale: Scale, words: Words) -> Table:
 
     def ranges(sign: int) -> list[Text]:
         ends = [words.numbers.exact(float(f"{math.exp(sign * log):.3g}")) for log in logs]
-        closed = [joined(pair[::sign], " – ") for pair in zip(ends, ends[1:], strict=False)]
+        closed = [joined(pair[::sign], " – ") for pair in pairwise(ends)]
         return [*closed, f"{'>' if sign > 0 else '<'} {ends[-1]}"]
 
     grades = [words(f"grade.{name}") for name in scale.grades]

@@ -78,7 +78,7 @@ _TOKEN = re.compile(rf"{_WORDS}|\\[A-Za-z]+|\\.|\d+(?:\.\d+|\{{,\}}\d+)?|\S")
 
 
 def parse(tex: str, decimal: str = ".") -> Math:
-    """Read TeX: the commands named above, `\\frac`, `\\binom`, `\\sqrt`, `\\mathbf`, `\\left`, `_` and `^`."""
+    """Read TeX: the commands named above, scripts, frac, binom, sqrt, mathbf, left and right."""
     tokens = [match[0] for match in _TOKEN.finditer(tex)]
     return _Parser(tokens[::-1], decimal).row(None)
 

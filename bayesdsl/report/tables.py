@@ -1,6 +1,6 @@
 """Arrays of results as journal tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from bayesdsl.arrays import Array, Columns, Ints
 from bayesdsl.report.document import Column, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, symbol
 from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
 
 SHOWN = 60  # rows of a table for people; JSON and CSV hold them all
 _STYLES = {
@@ -17,6 +18,7 @@ _STYLES = {
     "probability": "probability",
     "posterior": "probability",
     "prior": "probability",
+    "factor": "exact",
     "df": "exact",
     "df1": "exact",
     "df2": "exact",
@@ -35,6 +37,35 @@ def cut_note(rows: int, total: int, words: Words) -> Text:
 def heading(name: str, words: Words) -> Text:
     """The entry `column.<name>`, or else the name as a symbol."""
     return words.get(f"column.{name}", symbol(name))
+
+
+def input_heading(analysis: Analysis, name: str, words: Words) -> Text:
+    """A setting is a symbol. A column that came from the user's table keeps its own name."""
+    own = any(each.name == name for read in analysis.data if read.role == "data" for each in read.columns)
+    carried = analysis.inputs[name].dtype.kind != "f" and any(read.role == "cases" for read in analysis.data)
+    return name if own or carried else heading(name, words)
+
+
+def row_columns(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
+    """The inputs that tell these rows apart, or else their numbers."""
+    if not analysis.varying:
+        return [column(words("column.row"), rows + 1, words)] if len(analysis) > 1 else []
+    return [
+        column(input_heading(analysis, name, words), analysis.inputs[name][rows], words, "exact")
+        for name in analysis.varying
+    ]
+
+
+def row_names(analysis: Analysis, rows: Ints, words: Words, inputs: Sequence[str] = ()) -> list[Text]:
+    """Each row in a few words, by these `inputs` or by all that vary: "north, n = 20"."""
+    columns = row_columns(analysis, rows, words)
+    if inputs:
+        columns = [each for name, each in zip(analysis.varying, columns, strict=True) if name in inputs]
+    named = [
+        [[each.head, "\u00a0=\u00a0", cell] if each.numeric else cell for cell in each.cells]
+        for each in columns
+    ]
+    return [joined(parts, words("list.separator")) for parts in zip(*named, strict=True)]
 
 
 def column(head: Text, values: Array, words: Words, style: str | None = None) -> Column:
@@ -57,6 +88,15 @@ def aligned(values: Array, words: Words, unit: float | None = None) -> list[str]
         digits = 3 + int(np.clip(np.log10(sizes[-1]) - np.log10(unit), 0, 12))
         return [words.numbers.number(value, digits) for value in values.tolist()]
     return [words.numbers.fixed(value, max(decimals, 0)) for value in values.tolist()]
+
+
+def named_tables(analysis: Analysis, words: Words) -> Iterator[Table]:
+    """Each of `analysis.tables` that has a caption, `table.<name>`, in the wording."""
+    for name in analysis.tables:
+        if f"table.{name}" in words and (columns := analysis.tables[name]):
+            note = words.fitting(f"table_note.{name}", **analysis.facts)
+            caption = words(f"table.{name}", **analysis.facts)
+            yield table(caption, columns, words, note=note, hypotheses=analysis.hypotheses)
 
 
 def table(

@@ -8,11 +8,11 @@ a method of `Numbers` ({x:bf} takes a natural log), `symbol` (a token such as "d
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from importlib import import_module
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, cast
 
-import bayesdsl.templates
 from bayesdsl.errors import SpecError
 from bayesdsl.report.document import Block, Code, Equation, Paragraph, Strong, Text, joined
 from bayesdsl.report.mathematics import Math, parse
@@ -20,7 +20,7 @@ from bayesdsl.report.notation import symbol, typeset
 from bayesdsl.report.numbers import MISSING, Numbers
 from bayesdsl.results.notation import Notation
 
-TEMPLATES = Path(bayesdsl.templates.__file__).parent
+TEMPLATES = Path(*import_module("bayesdsl.templates").__path__)
 PIECE = re.compile(r"\$(?P<tex>[^$]+)\$|`(?P<code>[^`]+)`|\{(?P<name>\w+)(?::(?P<format>\w+))?\}|[^$`{]+|.")
 LISTED = 12  # items of a list that a sentence names
 
@@ -58,7 +58,7 @@ class Words:
 
     def __init__(self, lang: str, *sections: str, templates: Path | None = None) -> None:
         self.lang = lang
-        self._templates = templates
+        self.templates = templates
         self._entries: dict[str, str] = {}
         for section in ("common", *reversed(sections)):
             file = Path("wording", lang, f"{section}.toml")
@@ -70,7 +70,7 @@ class Words:
         )
 
     def within(self, *sections: str) -> "Words":
-        return Words(self.lang, *sections, templates=self._templates)
+        return Words(self.lang, *sections, templates=self.templates)
 
     def __contains__(self, key: str) -> bool:
         return key in self._entries or f"{key}.other" in self._entries
@@ -120,14 +120,15 @@ class Words:
             return value
         if isinstance(value, tuple):
             return self.listing([self.value(item, style) for item in value])
-        if value is None:
+        if value is None or value != value:
             return MISSING
         if isinstance(value, bool):
             return self("word.yes" if value else "word.no")
         if isinstance(value, Real):
             default = "count" if isinstance(value, Integral) else "exact"
             return cast(
-                str, getattr(self.numbers, style if style in vars(Numbers) else default)(float(value))
+                str,
+                getattr(self.numbers, style if style and style in vars(Numbers) else default)(float(value)),
             )
         text = str(value)
         if style == "word":

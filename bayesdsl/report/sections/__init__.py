@@ -1,4 +1,4 @@
-"""What each kind of analysis shows. `chapter.py` puts the parts that all kinds share around it."""
+"""What each kind of analysis shows. `compose.py` puts the parts that all kinds share around it."""
 
 from collections.abc import Iterable
 from importlib import import_module

@@ -1,0 +1,58 @@
+"""The document for a spec's results: each kind's section, inside the parts that all kinds share."""
+
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+from bayesdsl.report import audit, evidence, reading
+from bayesdsl.report.document import Block, Chapter, Document, Paragraph, Strong, Text
+from bayesdsl.report.sections import section
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis, Results
+
+Depth: TypeAlias = Literal["answers", "tables", "figures"]
+"""How much is shown: what suits a terminal, everything but the figures, or everything."""
+
+
+def compose(results: Results, words: Words, depth: Depth) -> Document:
+    chapters = []
+    for analysis in results.analyses:
+        own = words.within(analysis.family, analysis.kind)
+        title = analysis.title if analysis.title != results.title else None
+        chapters.append(Chapter(title or own("name"), list(_blocks(analysis, own, depth))))
+    preface: list[Block] = [Paragraph(results.remark)] if results.remark else []
+    audited = [analysis for analysis in results.analyses if analysis.audits]
+    if len(audited) > 1:
+        preface.append(
+            Paragraph(audit.tally([each for analysis in audited for each in analysis.audits], words))
+        )
+    if depth == "answers":
+        return Document(results.title or "", preface, chapters)
+    scales = dict.fromkeys(analysis.scale for analysis in results.analyses)
+    chapters.append(Chapter(words("scale.heading"), [evidence.scale_table(scale, words) for scale in scales]))
+    return Document(results.title or words("report.title"), preface, chapters)
+
+
+def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
+    presenter = section(analysis.kind)
+    remark = [Paragraph(analysis.remark)] if analysis.remark else []
+    yield from _notes(analysis, words, "warning")
+    yield from presenter.answer(analysis, words)
+    yield from _notes(analysis, words, "note")
+    yield from audit.blocks(analysis, remark, words) if analysis.audits else remark
+    if depth == "answers":
+        yield from (Paragraph(reading.summary(read, words)) for read in analysis.data)
+        return
+    from bayesdsl.report.review import review
+
+    if depth == "figures":
+        yield from presenter.figures(analysis, words)
+    yield from presenter.details(analysis, words)
+    yield from reading.blocks(analysis, words)
+    yield review(analysis, words)
+
+
+def _notes(analysis: Analysis, words: Words, role: Literal["note", "warning"]) -> Iterator[Paragraph]:
+    for note in analysis.notes:
+        if note.warning == (role == "warning"):
+            text: Text = words(f"note.{note.key}", **{**analysis.facts, **note.values})
+            yield Paragraph([Strong(words(f"report.{role}")), " ", text], role)

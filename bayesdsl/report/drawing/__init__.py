@@ -1,0 +1,1 @@
+"""Figures: laid out once as shapes and labels, then written as SVG or painted as PNG or PDF."""

@@ -1,0 +1,85 @@
+"""A figure once it is laid out: paths, dots and labels in CSS pixels, with y running down."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bayesdsl.arrays import Floats
+from bayesdsl.report.runs import Run
+
+FONT = 12.5
+SCRIPT = 0.75  # of the font's size
+RISE = {"": 0.0, "sub": -0.25, "sup": 0.35}  # of the font's size
+
+# The series are Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+SERIES = ("blue", "vermilion", "green", "purple", "orange", "sky")
+COLOURS = {
+    "blue": "#0072b2",
+    "vermilion": "#d55e00",
+    "green": "#009e73",
+    "purple": "#cc79a7",
+    "orange": "#e69f00",
+    "sky": "#56b4e9",
+    "grey": "#767c85",
+    "grid": "#e4e6ea",
+    "ink": "#1f2328",
+}
+
+
+class Paths(NamedTuple):
+    """Polylines, each shaped (points, 2): outlined if they have a `stroke`, and filled to opacity `fill`."""
+
+    lines: Sequence[Floats]
+    colour: str
+    stroke: float = 0
+    fill: float = 0
+    dash: tuple[float, ...] = ()
+
+
+class Dots(NamedTuple):
+    centres: Floats
+    colour: str
+    radius: float
+    opacity: float = 1
+
+
+class Label(NamedTuple):
+    """`anchor` is the share of the text that lies before (x, y), which is on its baseline."""
+
+    runs: Sequence[Run]
+    x: float
+    y: float
+    anchor: float = 0.5
+    colour: str = "ink"
+    size: float = FONT
+    angle: float = 0  # degrees anticlockwise
+
+
+Shape = Paths | Dots | Label
+
+
+class Scene(NamedTuple):
+    width: float
+    height: float
+    alt: str
+    shapes: Sequence[Shape]
+
+
+def text_width(runs: Sequence[Run], size: float = FONT) -> float:
+    """A generous estimate for a sans-serif font, since the reader's own font is not known."""
+    return size * sum(sum(map(_advance, text)) * (SCRIPT if style.script else 1) for text, style in runs)
+
+
+def _advance(char: str) -> float:
+    if char in " \u00a0.,:;!|'()[]fijlrtıIİ/-":
+        return 0.34
+    return 1.0 if char in "mwMW%@…" or char > "\u2e7f" else 0.72 if char.isupper() else 0.6
+
+
+def shortened(runs: Sequence[Run], width: float, size: float = FONT) -> list[Run]:
+    """The text, cut with an ellipsis if it is wider than this."""
+    kept = [(text[:200], style) for text, style in runs]
+    while kept and text_width(kept, size) > width:
+        text, style = kept.pop()
+        if len(text := text.removesuffix("…")) > 1:
+            kept.append((text[:-1] + "…", style))
+    return kept

@@ -1,0 +1,1 @@
+"""Every row of the results, for programs and spreadsheets."""

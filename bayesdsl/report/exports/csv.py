@@ -1,0 +1,111 @@
+"""The results as one CSV table: a line for each row, or for each model of each row."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Columns, Floats
+from bayesdsl.report.exports.cells import Cells, blocks, cells, directions, interleaved, prior_text
+from bayesdsl.report.numbers import Numbers
+from bayesdsl.results.analysis import Analysis, Results
+from bayesdsl.results.evidence import Forecast
+
+# A spreadsheet would run text that starts like this as a formula. A plain number is safe.
+_FORMULA = re.compile(r"(?![-+]?\d+\.?\d*\Z)(\s*[-=+@]|[\t\r])")
+_QUOTED = re.compile(r'[",;\t\r\n]')
+
+
+def as_csv(results: Results) -> bytes:
+    tables = [_table(number, analysis) for number, analysis in enumerate(results.analyses, 1)]
+    names = list(dict.fromkeys(name for table in tables for name in table))
+    return b"".join(
+        [b",".join(map(_cell, names)), b"\n", *(text for table in tables for text in _lines(table, names))]
+    )
+
+
+def _lines(table: Columns, names: list[str]) -> Iterator[bytes]:
+    for rows in blocks(len(table["analysis"])):
+        parts: list[Cells] = []
+        for name in names:
+            parts += [_column(name, table, rows) if name in table else b"", b","]
+        yield interleaved([*parts[:-1], b"\n"], rows.stop - rows.start)
+
+
+def _column(name: str, table: Columns, rows: slice) -> Cells:
+    if name.startswith("bf_") and table[name] is table.get(f"log_{name}"):
+        return _bayes_factors(table[name][rows])
+    return cells(table[name][rows], _cell, b"")
+
+
+def _bayes_factors(logs: Floats) -> Cells:
+    beyond = np.abs(logs) > 700
+    texts = cells(np.exp(np.where(beyond, 0, logs)), _cell, b"")
+    if not beyond.any():
+        return texts
+    texts = [texts] * len(logs) if isinstance(texts, bytes) else texts
+    numbers = Numbers()
+    for row, log in zip(np.flatnonzero(beyond).tolist(), logs[beyond].tolist(), strict=True):
+        texts[row] = numbers.bf(log, 6).replace("−", "-").encode()
+    return texts
+
+
+def _cell(value: object) -> bytes:
+    text = "" if value is None or value != value else str(value)
+    if isinstance(value, str) and _FORMULA.match(text):
+        text = "'" + text
+    return ('"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text).encode()
+
+
+def _table(number: int, analysis: Analysis) -> Columns:
+    """Columns `bf_...` hold natural logs, like their `log_bf_...`, until they are written."""
+    long = analysis.kind == "models"
+    repeats = len(analysis.hypotheses) if long else 1
+
+    def each_row(columns: Columns) -> dict[str, Array]:
+        return {name: np.repeat(values, repeats) if long else values for name, values in columns.items()}
+
+    def constant(**values: object) -> dict[str, Array]:
+        return {
+            name: np.broadcast_to(np.array(value), len(analysis) * repeats) for name, value in values.items()
+        }
+
+    first = constant(analysis=number, title=analysis.title)
+    results = _by_model(analysis) if long else _by_row(analysis)
+    results |= each_row({"error": analysis.error})
+    results |= constant(
+        baseline=analysis.hypotheses[0], prior=prior_text(analysis), scale=analysis.scale.name
+    )
+    inputs = {
+        f"input_{name}" if name in first or name in results else name: values
+        for name, values in analysis.inputs.items()
+    }
+    table = first | each_row(inputs) | results
+    for name, values in analysis.statistics.items():
+        if not (name in inputs and np.array_equal(inputs[name], values)):
+            table |= each_row({f"computed_{name}" if name in table else name: values})
+    return table
+
+
+def _by_row(analysis: Analysis) -> dict[str, Array]:
+    if isinstance(analysis.outcome, Forecast):
+        return {f"probability_{name}": values for name, values in analysis.probability.items()}
+    baseline, *others = analysis.hypotheses
+    columns: dict[str, Array] = {}
+    for name in others:
+        columns[f"log_bf_{name}_vs_{baseline}"] = columns[f"bf_{name}_vs_{baseline}"] = analysis.log_bf[name]
+    columns |= {f"posterior_{name}": values for name, values in analysis.posterior.items()}
+    return columns | {"decision": analysis.decision} | directions(analysis)
+
+
+def _by_model(analysis: Analysis) -> dict[str, Array]:
+    log_bf = analysis.log_bf.matrix.ravel()
+    return {
+        "model": np.tile(np.array(list(analysis.hypotheses), dtype=object), len(analysis)),
+        "log_bf_vs_baseline": log_bf,
+        "bf_vs_baseline": log_bf,
+        "prior_probability": np.exp(
+            np.broadcast_to(analysis.log_prior, analysis.log_bf.matrix.shape)
+        ).ravel(),
+        "posterior": analysis.posterior.matrix.ravel(),
+    }

@@ -1,0 +1,1 @@
+"""The document, written out in each format."""

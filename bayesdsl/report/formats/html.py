@@ -1,0 +1,64 @@
+"""The document as one self-contained HTML page, or as a fragment for a notebook."""
+
+from html import escape
+
+from markupsafe import Markup
+
+from bayesdsl.report.document import Document, Figure, Text
+from bayesdsl.report.formats.templating import fill
+from bayesdsl.report.mathematics import Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
+from bayesdsl.report.runs import printable, runs
+from bayesdsl.report.wording import Words
+
+_TAGS = {"variable": "mi", "number": "mn", "operator": "mo", "word": "mtext", "space": "mtext"}
+_ACCENTS = {"bar": "¯", "hat": "^", "tilde": "~"}
+
+
+def render(document: Document, words: Words, template: str = "report.html.j2") -> str:
+    def drawn(figure: Figure) -> Markup:
+        from bayesdsl.report.drawing.layout import lay_out
+        from bayesdsl.report.drawing.svg import svg
+
+        return Markup(svg(lay_out(figure, words.numbers)))
+
+    filters = {"inline": inline, "mathml": lambda math: Markup(_mathml(math)), "svg": drawn}
+    return fill(template, document, words, filters)
+
+
+def inline(text: Text) -> Markup:
+    """Symbols inside a line are ordinary markup, which survives being pasted into a word processor."""
+    pieces = []
+    for piece, style in runs(text):
+        piece = escape(piece, quote=False)
+        for tag in filter(
+            None, (style.italic and "i", style.code and "code", style.script, style.bold and "b")
+        ):
+            piece = f"<{tag}>{piece}</{tag}>"
+        pieces.append(piece)
+    return Markup("".join(pieces))
+
+
+def _mathml(node: Node) -> str:
+    match node:
+        case Symbol(text, "bold"):
+            return f'<mtext class="bold">{escape(text)}</mtext>'
+        case Symbol("(" | ")" | "[" | "]" | "{" | "}" | "|" | "‖" | "/" as text, "operator"):
+            return f'<mo stretchy="false" lspace="0" rspace="0">{text}</mo>'
+        case Symbol(text, kind):
+            content = escape(printable(text)).replace(" ", "\u00a0")
+            return f"<{_TAGS[kind]}>{content}</{_TAGS[kind]}>"
+        case Fraction(top, bottom, bar):
+            thickness = "" if bar else ' linethickness="0"'
+            return f"<mfrac{thickness}>{_mathml(top)}{_mathml(bottom)}</mfrac>"
+        case Root(body):
+            return f"<msqrt>{_mathml(body)}</msqrt>"
+        case Accent(body, name):
+            return f'<mover accent="true">{_mathml(body)}<mo stretchy="false">{_ACCENTS[name]}</mo></mover>'
+        case Scripts(base, below, above):
+            names = ("under", "over") if base in (("∑", "operator"), ("∏", "operator")) else ("sub", "sup")
+            tag = f"m{names[0] if below else ''}{names[1] if above else ''}"
+            return f"<{tag}>{''.join(_mathml(part) for part in (base, below, above) if part)}</{tag}>"
+        case Fenced(left, body, right):
+            return f"<mrow><mo>{escape(left)}</mo>{_mathml(body)}<mo>{escape(right)}</mo></mrow>"
+        case Math():
+            return f"<mrow>{''.join(map(_mathml, node.nodes))}</mrow>"

@@ -1,0 +1,41 @@
+"""The document as a LaTeX article with booktabs tables, which any engine compiles."""
+
+from collections.abc import Sequence
+
+from bayesdsl.report.document import Code, Column, Document, Strong, Text
+from bayesdsl.report.formats.templating import fill
+from bayesdsl.report.formats.tex import escaped, tex
+from bayesdsl.report.mathematics import Math
+from bayesdsl.report.runs import plain
+from bayesdsl.report.wording import Words
+
+LONGEST_CELL = 45  # characters, beyond which a column is wrapped
+
+
+def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
+    filters = {
+        "inline": inline,
+        "tex": tex,
+        "alignment": _alignment,
+        "typed": lambda line: escaped(line).replace(" ", "\\ "),
+    }
+    body = fill("body.tex.j2", document, words, filters, files=files)
+    foreign = sorted({ord(char) for char in body + inline(document.title) if not char.isascii()})
+    return fill("report.tex.j2", document, words, filters, body=body, foreign=foreign)
+
+
+def inline(text: Text) -> str:
+    if isinstance(text, str):
+        return escaped(text)
+    if isinstance(text, Code):
+        return f"\\texttt{{{escaped(text.text)}}}"
+    if isinstance(text, Strong):
+        return f"\\textbf{{\\boldmath {inline(text.text)}}}"
+    return f"\\({tex(text)}\\)" if isinstance(text, Math) else "".join(map(inline, text))
+
+
+def _alignment(column: Column) -> str:
+    if column.numeric:
+        return "r"
+    long = any(len(plain(cell)) > LONGEST_CELL for cell in column.cells)
+    return r">{\raggedright\arraybackslash}p{0.4\linewidth}" if long else "l"

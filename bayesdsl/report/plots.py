@@ -1,0 +1,216 @@
+"""Figures that several kinds of analysis draw."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.report import tables
+from bayesdsl.report.document import (
+    MUTED,
+    Axis,
+    Band,
+    Figure,
+    Intervals,
+    Line,
+    Mark,
+    Points,
+    Rule,
+    Text,
+    joined,
+)
+from bayesdsl.report.notation import bayes_factor, hypothesis
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+
+MOST_CURVES = 6
+MOST_CATEGORIES = 40
+MARKED = 25  # points of a curve, up to which each gets a marker
+
+
+def worded(name: str, x: Axis, y: Axis, marks: Sequence[Mark], words: Words, /, **values: object) -> Figure:
+    """The figure with the caption, alt text and axis labels of the entries `figure.<name>`."""
+    caption, alt = (words(f"figure.{name}.{part}", **values) for part in ("caption", "alt"))
+    x, y = (
+        axis._replace(label=words.get(f"figure.{name}.{part}", axis.label, **values))
+        for part, axis in (("x", x), ("y", y))
+    )
+    return Figure(name, caption, alt, x, y, marks)
+
+
+def spacing(values: Array, label: Text) -> Axis:
+    """A log axis for values that are spread more evenly in logs."""
+    distinct = np.unique(values)
+    logarithmic = (
+        distinct[0] > 0 and distinct[-1] / 30 > distinct[0] and np.median(distinct) < distinct[-1] / 5
+    )
+    return Axis(label, "log" if logarithmic else "linear")
+
+
+def backdrop(x: Array, analysis: Analysis, words: Words) -> list[Mark]:
+    """For an axis of Bayes factors: the band in which they are inconclusive, and the line at 1."""
+    bound = math.log(analysis.scale.bounds[0])
+    return [
+        Band([x.min(), x.max()], [-bound] * 2, [bound] * 2, words("figure.inconclusive"), MUTED),
+        Rule("y", 0),
+    ]
+
+
+def bayes_factors(
+    name: str, x: Axis, curve: Columns, analysis: Analysis, words: Words, extra: Sequence[Mark] = ()
+) -> Figure:
+    """The columns `log_bf:<hypothesis>` against the first. The axis reaches 1 only if they come near it."""
+    baseline, *others = analysis.hypotheses
+    along = next(iter(curve.values()))
+    logs = {other: curve[f"log_bf:{other}"] for other in others[:MOST_CURVES] if f"log_bf:{other}" in curve}
+    names = [bayes_factor(other, baseline) for other in logs]
+    marks: list[Mark] = [
+        Line(along, values, label if len(logs) > 1 else "", series)
+        for series, (values, label) in enumerate(zip(logs.values(), names, strict=True))
+    ]
+    first = next(iter(logs.values()))
+    first = first[np.isfinite(first)]
+    if len(logs) > 1 or np.abs(first).min(initial=np.inf) < max(
+        math.log(300), np.ptp(first) if len(first) else 0
+    ):
+        marks[:0] = backdrop(along, analysis, words)
+    y = Axis(words("figure.bayes_factor", name=names[0] if len(logs) == 1 else ""), "ln")
+    ends = {"start": first[0], "end": first[-1]} if len(first) else {"start": None, "end": None}
+    return worded(name, x, y, [*marks, *extra], words, **{**analysis.facts, "name": names[0], **ends})
+
+
+def robustness(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    """The Bayes factor against the prior's width, with its numbers at half, once and twice the width used."""
+    table = analysis.tables.get("robustness", {})
+    if not (curve := analysis.curves.get("robustness", table)):
+        return
+    width = next((name for name in curve if name != "factor" and not name.startswith("log_bf")), "factor")
+    marked: list[Mark] = []
+    if width in table and (log_bf := table.get(f"log_bf:{analysis.hypotheses[1]}")) is not None:
+        used, ends = (np.isclose(np.abs(np.log2(table["factor"])), steps) for steps in (0, 1))
+        for series, (rows, label) in enumerate([(ends, "half_twice"), (used, "used")]):
+            names = [words.numbers.bf(value) for value in log_bf[rows].tolist()]
+            marked.insert(
+                0, Points(table[width][rows], log_bf[rows], words(f"figure.{label}"), series, names)
+            )
+    x = Axis(words("figure.width", name=tables.heading(width, words)), "log")
+    yield bayes_factors("robustness", x, {width: curve[width], **curve}, analysis, words, marked)
+
+
+def grid(analysis: Analysis) -> tuple[str, Ints] | None:
+    """For a sweep: the numeric input with the most values, and the rows of each curve along it."""
+    inputs = {name: analysis.inputs[name] for name in analysis.varying}
+    grouping = {column.name for read in analysis.data if read.role == "data" for column in read.columns}
+    sizes = {
+        name: len(np.unique(values))
+        for name, values in inputs.items()
+        if values.dtype.kind in "fiu" and name not in grouping and np.isfinite(values).all()
+    }
+    for name in sorted(sizes, key=sizes.__getitem__)[::-1]:
+        curves = np.argsort(inputs[name], kind="stable")
+        if sizes[name] < 2 or len(curves) % sizes[name]:
+            continue
+        curves = curves.reshape(sizes[name], -1).T
+        others = (values for other, values in inputs.items() if other != name)
+        if all((values[curves] == values[curves[:, :1]]).all() for values in others):
+            return name, curves
+    return None
+
+
+def sweep(
+    name: str, values: Floats, y: Axis, analysis: Analysis, words: Words, /, **wording: object
+) -> Figure | None:
+    """One value for each row, as curves along a swept input; None if the rows are not a sweep."""
+    if (found := grid(analysis)) is None:
+        return None
+    swept, curves = found
+    total, along = len(curves), analysis.inputs[swept]
+    curves = curves[np.unique(np.linspace(0, total - 1, MOST_CURVES).round().astype(int))]
+    others = [other for other in analysis.varying if other != swept]
+    labels = tables.row_names(analysis, curves[:, 0], words, others) if others else [""]
+    marks = backdrop(along, analysis, words) if y.scale == "ln" else []
+    for series, (rows, label) in enumerate(zip(curves, labels, strict=True)):
+        marks.append(Line(along[rows], values[rows], label, series))
+        if len(rows) <= MARKED:
+            marks.append(Points(along[rows], values[rows], series=series))
+    x = spacing(along[curves[0]], tables.input_heading(analysis, swept, words))
+    figure = worded(name, x, y, marks, words, swept=x.label, **wording)
+    return captioned(
+        figure, words("figure.curves_cut", shown=len(curves), total=total) if len(curves) < total else ""
+    )
+
+
+def captioned(figure: Figure, more: Text) -> Figure:
+    return figure._replace(caption=joined([figure.caption, more]))
+
+
+def by_row(
+    name: str,
+    x: Axis,
+    marks: Sequence[Mark],
+    rows: Ints,
+    analysis: Analysis,
+    words: Words,
+    /,
+    **wording: object,
+) -> Figure:
+    """A figure with one line for each of these rows, such as a forest plot."""
+    labels = [each for each in analysis.varying if analysis.inputs[each].dtype.kind not in "fiu"]
+    names = tables.row_names(analysis, rows, words, labels)
+    figure = worded(name, x, Axis(categories=names), marks, words, count=len(rows), **wording)
+    return captioned(figure, tables.cut_note(len(rows), len(analysis), words))
+
+
+def many_rows(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    """Each Bayes factor, and for a sweep the baseline's posterior probability, over the rows."""
+    baseline, *others = analysis.hypotheses
+    for other in others[:MOST_CURVES]:
+        name, log_bf = bayes_factor(other, baseline), analysis.log_bf[other]
+        axis = Axis(words("figure.bayes_factor", name=name), "ln")
+        wording = {"name": name, "low": log_bf.min(), "high": log_bf.max()}
+        if figure := sweep("sweep", log_bf, axis, analysis, words, **wording):
+            yield figure
+            continue
+        rows = tables.shown(len(analysis), MOST_CATEGORIES)
+        bound = math.log(analysis.scale.bounds[0])
+        marks: list[Mark] = [
+            Rule("x", -bound),
+            Rule("x", bound),
+            Intervals(rows, 0 * rows, log_bf[rows], series=MUTED),
+            Points(log_bf[rows], rows),
+        ]
+        yield by_row("rows", axis, marks, rows, analysis, words, **wording)
+    label = words("posterior.symbol", hypothesis=hypothesis(baseline))
+    posterior = analysis.posterior[baseline]
+    wording = {"name": label, "low": posterior.min(), "high": posterior.max()}
+    if figure := sweep("posterior", posterior, Axis(label, limits=(0, 1)), analysis, words, **wording):
+        yield figure
+
+
+def observations(curve: Columns, analysis: Analysis, words: Words) -> Figure:
+    """The data by group, spread sideways by their rank in a fixed way, beside their median and quartiles."""
+    groups = curve.get("group", np.full(len(curve["value"]), ""))
+    levels = list(dict.fromkeys(groups.tolist()))[:MOST_CATEGORIES]
+    samples = [np.sort(curve["value"][groups == level]) for level in levels]
+    golden = (math.sqrt(5) - 1) / 2
+    spread = [at + 0.3 * (np.arange(len(sample)) * golden % 1) - 0.22 for at, sample in enumerate(samples)]
+    lower, median, upper = np.transpose([np.quantile(sample, [0.25, 0.5, 0.75]) for sample in samples])
+    beside = np.arange(len(levels)) + 0.2
+    marks: list[Mark] = [
+        Points(np.concatenate(spread), np.concatenate(samples), words("figure.observation"), faint=True),
+        Intervals(beside, lower, upper, series=1),
+        Points(beside, median, words("figure.quartiles"), series=1),
+    ]
+    names = [words.value(level) if level else "" for level in levels]
+    x = Axis(fact(analysis, "group") if len(levels) > 1 else "", categories=names)
+    y = Axis(fact(analysis, "response") or words("column.value"))
+    medians = words.listing(
+        [joined([name, words.numbers.number(value)], ": ") for name, value in zip(names, median, strict=True)]
+    )
+    return worded("observations", x, y, marks, words, **{**analysis.facts, "medians": medians})
+
+
+def fact(analysis: Analysis, name: str) -> str:
+    value = analysis.facts.get(name)
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,46 @@
+"""How the data were read."""
+
+from collections.abc import Iterator
+
+from bayesdsl.report.document import Block, Code, Paragraph, Text, joined
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.records import DataRead
+
+
+def source(read: DataRead, words: Words) -> Text:
+    return Code(read.file) if read.file else words("read.frame")
+
+
+def summary(read: DataRead, words: Words) -> Text:
+    """The table's name and length, and the rows dropped."""
+    return joined(
+        [
+            words(f"read.{read.role}", source=source(read, words), count=read.rows),
+            words("read.dropped", count=read.dropped) if read.dropped else "",
+        ]
+    )
+
+
+def blocks(analysis: Analysis, words: Words) -> Iterator[Block]:
+    for read in analysis.data:
+        layout = [
+            words.get(
+                f"read.layout.{name.replace(' ', '_')}", [name, " ", str(value)], value=_named(value, words)
+            )
+            for name, value in read.layout.items()
+        ]
+        columns = [
+            words(f"read.{column.kind}", name=column.name, count=len(column.levels), levels=column.levels)
+            for column in read.columns
+        ]
+        sentences = [
+            summary(read, words),
+            words("read.found", layout=words.listing(layout)) if layout else "",
+            words("read.columns", columns=words.listing(columns)) if columns else "",
+        ]
+        yield Paragraph(joined(sentences), "note")
+
+
+def _named(value: object, words: Words) -> object:
+    return words.get(f"read.mark.{value}") or value

@@ -1,0 +1,138 @@
+"""What a run returns. Nothing is drawn, formatted or even imported until it is asked for."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.report.files import EXTENSIONS, check_target, write_all
+
+if TYPE_CHECKING:
+    from bayesdsl.report.compose import Depth
+    from bayesdsl.report.document import Document
+    from bayesdsl.report.wording import Words
+    from bayesdsl.results.analysis import Analysis, Results
+
+__all__ = ["EXTENSIONS", "FORMATS", "Report", "check_target"]
+
+FORMATS = ("text", "json", "md", "html", "csv", "tex")
+
+
+class Report:
+    """The results of a spec, in any format. `save` refuses to write over the `protected` files."""
+
+    def __init__(
+        self, results: "Results", templates: Path | None = None, protected: Sequence[Path] = ()
+    ) -> None:
+        if templates is not None and not templates.is_dir():
+            raise SpecError(f"there is no folder of templates at {templates}")
+        self._results = results
+        self._templates = templates
+        self._protected = [path.absolute() for path in protected]
+        self._documents: dict[Depth, Document] = {}
+
+    @property
+    def analyses(self) -> tuple["Analysis", ...]:
+        return self._results.analyses
+
+    def to_dict(self) -> dict[str, Any]:
+        from bayesdsl.report.exports.json import as_dict
+
+        return as_dict(self._results)
+
+    def to_json(self) -> str:
+        from bayesdsl.report.exports.json import as_json
+
+        return as_json(self._results).decode()
+
+    def to_csv(self) -> str:
+        from bayesdsl.report.exports.csv import as_csv
+
+        return as_csv(self._results).decode()
+
+    def to_text(self) -> str:
+        from bayesdsl.report.formats import terminal
+
+        return terminal.render(self._document("answers"))
+
+    def to_html(self) -> str:
+        from bayesdsl.report.formats import html
+
+        return html.render(self._document("figures"), self._words())
+
+    def to_markdown(self) -> str:
+        """Without figures, which need files: `save` writes them beside the report."""
+        from bayesdsl.report.formats import markdown
+
+        return markdown.render(self._document("tables"), self._words())
+
+    def to_latex(self) -> str:
+        """Without figures, which need files: `save` writes them beside the report."""
+        from bayesdsl.report.formats import latex
+
+        return latex.render(self._document("tables"), self._words())
+
+    def render(self, format: str) -> str:
+        """The report in one of FORMATS."""
+        if format not in FORMATS:
+            raise SpecError(f"there is no format `{format}`", hint=suggestion(format, FORMATS))
+        methods = self.to_text, self.to_json, self.to_markdown, self.to_html, self.to_csv, self.to_latex
+        return methods[FORMATS.index(format)]()
+
+    def save(self, path: str | Path) -> list[Path]:
+        """Write the format that the extension names, and return the files written."""
+        path = Path(path)
+        files = self._files(path, check_target(path, self._protected))
+        write_all(files, self._protected)
+        return list(files)
+
+    def __str__(self) -> str:
+        return self.to_text().rstrip("\n")
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from bayesdsl.report.formats import html
+
+        return html.render(self._document("figures"), self._words(), "notebook.html.j2")
+
+    def _words(self) -> "Words":
+        from bayesdsl.report.wording import Words
+
+        return Words(self._results.lang, templates=self._templates)
+
+    def _document(self, depth: "Depth") -> "Document":
+        from bayesdsl.report.compose import compose
+
+        if depth not in self._documents:
+            self._documents[depth] = compose(self._results, self._words(), depth)
+        return self._documents[depth]
+
+    def _files(self, path: Path, format: str) -> dict[Path, bytes]:
+        if format == "docx":
+            from bayesdsl.report.formats import word
+
+            return {path: word.render(self._document("figures"), self._words())}
+        if format in ("svg", "png", "pdf"):
+            figures = self._figures(format)
+            if not figures:
+                raise SpecError(f"cannot write {path}: this report has no figures")
+            paths = [path, *(path.with_name(f"{path.stem}-{name}") for name in list(figures)[1:])]
+            return dict(zip(paths, figures.values(), strict=True))
+        if format in ("md", "tex"):
+            from bayesdsl.report.formats import latex, markdown
+
+            render, drawn = (markdown.render, "svg") if format == "md" else (latex.render, "pdf")
+            folder = re.sub(r"[^\w.-]", "-", path.stem) + "-figures"  # a name that LaTeX can read
+            figures = {f"{folder}/{name}": content for name, content in self._figures(drawn).items()}
+            text = render(self._document("figures"), self._words(), list(figures))
+            return {path: text.encode()} | {path.parent / name: content for name, content in figures.items()}
+        # Without its byte order mark, Excel takes a UTF-8 file for the local code page.
+        text = self.render(format)
+        return {path: text.encode("utf-8-sig" if format == "csv" and not text.isascii() else "utf-8")}
+
+    def _figures(self, extension: str) -> dict[str, bytes]:
+        from bayesdsl.report.drawing.files import figure_files
+
+        return figure_files(self._document("figures"), self._words().numbers, extension)

@@ -1,0 +1,119 @@
+"""The folded part: what a reviewer asks for."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.report import reading, tables
+from bayesdsl.report.document import (
+    Block,
+    Code,
+    Column,
+    Facts,
+    Folded,
+    Heading,
+    Listing,
+    Paragraph,
+    Table,
+    Text,
+    joined,
+)
+from bayesdsl.report.notation import hypothesis
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.version import VERSION
+
+SOUGHT = 0.95
+MOST_HYPOTHESES = 6
+LONGEST_SPEC = 20_000  # characters
+
+
+def review(analysis: Analysis, words: Words) -> Folded:
+    return Folded(
+        words("review.summary"),
+        [*_model(analysis, words), *_needed(analysis, words), *_record(analysis, words)],
+    )
+
+
+def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
+    yield Heading(words("review.model"))
+    yield from words.blocks("model", **analysis.facts) if "model" in words else ()
+    items: list[tuple[Text, Text]] = [
+        (hypothesis(name), words.notation(statement)) for name, statement in analysis.statements.items()
+    ]
+    for prior in analysis.priors:
+        named = hypothesis(prior.hypothesis) if prior.hypothesis else None
+        label = words.fitting("review.prior_under", "review.prior", hypothesis=named)
+        items.append(
+            (
+                label,
+                joined([words.notation(prior.notation), words("review.default") if prior.default else ""]),
+            )
+        )
+    error = float(analysis.error.max())
+    quantity = "bf" if isinstance(analysis.outcome, Evidence) else "probability"
+    items += [
+        (words("review.method"), words.get(f"method.{analysis.outcome.method}", "", **analysis.facts)),
+        (
+            words("review.error"),
+            words(f"review.error_{quantity if error else 'none'}", error=words.numbers.number(error, 2)),
+        ),
+        (words("review.source"), words.get("source")),
+    ]
+    yield Facts([item for item in items if item[1]])
+
+
+def log_prior_needed(analysis: Analysis, rows: Ints, position: int) -> Floats:
+    """The log of the prior probability that gives one hypothesis a posterior of SOUGHT.
+
+    Its rivals keep their prior ratios, so its Bayes factor B against their mixture is fixed, and
+    the prior odds must be SOUGHT / (1 - SOUGHT) / B.
+    """
+    log_bf = analysis.log_bf.matrix[rows]
+    log_prior = np.broadcast_to(analysis.log_prior, analysis.log_bf.matrix.shape)[rows]
+    rivals, weights = (np.delete(each, position, axis=1) for each in (log_bf, log_prior))
+    mixture = np.logaddexp.reduce(rivals + weights, axis=1) - np.logaddexp.reduce(weights, axis=1)
+    log_odds: Floats = math.log(SOUGHT / (1 - SOUGHT)) - (log_bf[:, position] - mixture)
+    return -np.logaddexp(0, -log_odds)
+
+
+def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
+    caption = words("review.needed", sought=words.numbers.percent(SOUGHT))
+    if not (caption and isinstance(analysis.outcome, Evidence) and len(analysis.hypotheses) > 1):
+        return
+    rows = tables.shown(len(analysis))
+    positions = np.arange(len(analysis.hypotheses))
+    if len(positions) > MOST_HYPOTHESES:
+        positions = np.unique(analysis.leaders[0][rows])[:MOST_HYPOTHESES]
+    columns = [
+        tables.column(
+            hypothesis(analysis.hypotheses[at]),
+            log_prior_needed(analysis, rows, at),
+            words,
+            "log_probability",
+        )
+        for at in positions.tolist()
+    ]
+    if len(analysis) == 1:
+        columns = [
+            Column(words("column.hypothesis"), [column.head for column in columns], numeric=False),
+            Column(words("review.needed_column"), [column.cells[0] for column in columns]),
+        ]
+    rivals = words("review.rivals") if len(analysis.hypotheses) > 2 else ""
+    note = joined([rivals, tables.cut_note(len(rows), len(analysis), words)])
+    yield Table(caption, [*tables.row_columns(analysis, rows, words), *columns], note)
+
+
+def _record(analysis: Analysis, words: Words) -> Iterator[Block]:
+    yield Heading(words("review.reproduce"))
+    yield Listing(analysis.spec[:LONGEST_SPEC])
+    if len(analysis.spec) > LONGEST_SPEC:
+        yield Paragraph(words("review.spec_cut"), "note")
+    checksums: list[tuple[Text, Text]] = [
+        (words("review.checksum", source=reading.source(read, words)), Code(read.checksum()))
+        for read in analysis.data
+    ]
+    yield Facts([*checksums, (words("review.version"), f"bayesdsl {VERSION}")])

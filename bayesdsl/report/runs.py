@@ -1,0 +1,119 @@
+"""Text as a flat row of styled runs, which is all that most formats need to set a line."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from bayesdsl.report.document import Code, Strong, Text
+from bayesdsl.report.mathematics import (
+    ACCENTS,
+    RELATIONS,
+    Accent,
+    Fenced,
+    Fraction,
+    Math,
+    Node,
+    Root,
+    Scripts,
+    Symbol,
+)
+
+_SPACED = {*RELATIONS.values(), "=", "<", ">", "+", "−"}
+_CONTROL = [*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029, 0xFFFE, 0xFFFF]
+_REORDERING = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_HARMLESS = dict.fromkeys([*_CONTROL, *_REORDERING], " ")
+
+
+class Style(NamedTuple):
+    italic: bool = False
+    bold: bool = False
+    code: bool = False
+    script: Literal["", "sub", "sup"] = ""
+    symbol: bool = False  # a variable or an operator, and so never the user's text
+
+
+Run = tuple[str, Style]
+
+
+def printable(text: str) -> str:
+    """Control characters in the user's text would end a row, steer a terminal or spoil XML."""
+    return text if text.isprintable() else text.translate(_HARMLESS)
+
+
+def runs(text: Text) -> list[Run]:
+    pieces = groupby(_runs(text, Style()), key=lambda run: run[1])
+    merged = ((printable("".join(piece for piece, _ in group)), style) for style, group in pieces)
+    return [run for run in merged if run[0]]
+
+
+def plain(text: Text) -> str:
+    """The text without its styles."""
+    return "".join(linear(piece, style.script) for piece, style in runs(text))
+
+
+def linear(text: str, script: str) -> str:
+    """A subscript or superscript on the line: BF10, R², g_(a:b)."""
+    if not script or (script == "sub" and text.isdigit()):
+        return text
+    if script == "sup" and text == "2":
+        return "²"
+    return ("_" if script == "sub" else "^") + (text if text.isalnum() else f"({text})")
+
+
+def _runs(text: Text, style: Style) -> Iterator[Run]:
+    if isinstance(text, str):
+        yield text, style
+    elif isinstance(text, Code):
+        yield text.text, style._replace(code=True)
+    elif isinstance(text, Strong):
+        yield from _runs(text.text, style._replace(bold=True))
+    elif isinstance(text, Math):
+        yield from _math(text, style._replace(symbol=True))
+    else:
+        for part in text:
+            yield from _runs(part, style)
+
+
+def _math(node: Node, style: Style) -> Iterator[Run]:
+    match node:
+        case Symbol(text, kind):
+            bold = style.bold or kind == "bold"
+            yield text, Style(kind == "variable", bold, False, style.script, symbol=kind != "word")
+        case Accent(body, name):
+            *before, (last, last_style) = _math(body, style)
+            yield from [*before, (last + ACCENTS[name], last_style)]
+        case Scripts(base, below, above):
+            yield from _math(base, style)
+            for script, level in (
+                (below, style._replace(script="sub")),
+                (above, style._replace(script="sup")),
+            ):
+                if script and style.script:  # runs have one level of scripts
+                    yield linear(plain(script), level.script), style
+                elif script:
+                    yield from _math(script, level)
+        case Fraction(top, bottom, bar):
+            yield from [*_grouped(top, style), ("/" if bar else ", ", style), *_grouped(bottom, style)]
+        case Root(body):
+            yield from [("√", style), *_grouped(body, style)]
+        case Fenced(left, body, right):
+            yield from [(left, style), *_math(body, style), (right, style)]
+        case Math():
+            yield from _row(node.nodes, style)
+
+
+def _grouped(math: Math, style: Style) -> Iterator[Run]:
+    return _math(math if len(math.nodes) < 2 else Fenced("(", math, ")"), style)
+
+
+def _row(nodes: tuple[Node, ...], style: Style) -> Iterator[Run]:
+    after_operand = False
+    for node in nodes:
+        operator = node.text if isinstance(node, Symbol) and node.kind == "operator" else ""
+        if operator in _SPACED and after_operand and not style.script:
+            yield f"\u00a0{operator}\u00a0", style
+        elif operator in (",", ";") and not style.script:
+            yield f"{operator} ", style
+        else:
+            yield from _math(node, style)
+        after_operand = operator in ("", ")", "]", "}", "!", "′", "|", "⋯", "…")

@@ -1,0 +1,68 @@
+"""Any other comparison of a few hypotheses. A curve's columns say how it is drawn: see docs/reports.md."""
+
+from collections.abc import Iterator
+
+from bayesdsl.arrays import Columns
+from bayesdsl.report import plots, tables
+from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Intervals, Line, Mark, Points, Text
+from bayesdsl.report.sections.hypotheses import answer, details
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+
+__all__ = ["answer", "details", "figures"]
+
+
+def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    if len(analysis) > 1:
+        yield from plots.many_rows(analysis, words)
+    for name in analysis.curves:
+        if name != "robustness" and (curve := analysis.curves[name]):
+            yield _drawn(name, curve, analysis, words)
+    if len(analysis) == 1:
+        yield from plots.robustness(analysis, words)
+
+
+def _drawn(name: str, curve: Columns, analysis: Analysis, words: Words) -> Figure:
+    if list(curve) == ["group", "value"]:
+        return plots.observations(curve, analysis, words)
+    (first, along), *series = curve.items()
+    x = Axis(_label(first, words))
+    if any(column.startswith("log_bf:") for column in curve):
+        return plots.bayes_factors(name, x, curve, analysis, words)
+    marks: list[Mark]
+    if "observed" in curve and along.dtype.kind in "fi":
+        return plots.worded(name, x, Axis(), _fitted(curve, words), words, **analysis.facts)
+    if along.dtype.kind == "f":
+        marks = [Line(along, values, _label(column, words), at) for at, (column, values) in enumerate(series)]
+        return plots.worded(name, x, Axis(), marks, words, **analysis.facts)
+    rows = tables.shown(len(along), plots.MOST_CATEGORIES)
+    if "estimate" in curve:
+        marks = [
+            Intervals(rows, curve["lower"][rows], curve["upper"][rows]),
+            Points(rows, curve["estimate"][rows]),
+        ]
+    else:
+        width = 0.8 / len(series)
+        marks = [
+            Bars(rows - 0.4 + width * (at + 0.5), values[rows], _label(column, words), at, 0.9 * width)
+            for at, (column, values) in enumerate(series)
+        ]
+    x = x._replace(categories=[words.value(value) for value in along[rows].tolist()])
+    figure = plots.worded(name, x, Axis(), marks, words, **analysis.facts)
+    return plots.captioned(figure, tables.cut_note(len(rows), len(along), words))
+
+
+def _fitted(curve: Columns, words: Words) -> list[Mark]:
+    """A histogram under the distributions fitted to it."""
+    (_, along), *series = curve.items()
+    step = float(along[1] - along[0]) if len(along) > 1 else 1
+    marks: list[Mark] = [Bars(along, curve["observed"], _label("observed", words), MUTED, 0.9 * step)]
+    for at, (column, values) in enumerate(each for each in series if each[0] != "observed"):
+        marks.append(Line(along, values, _label(column, words), at))
+        if along.dtype.kind == "i" and len(along) <= plots.MARKED:
+            marks.append(Points(along, values, series=at))
+    return marks
+
+
+def _label(column: str, words: Words) -> Text:
+    return column.partition(":")[2] or tables.heading(column, words)

@@ -1,0 +1,110 @@
+"""The figures of a test of one parameter."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.arrays import Columns
+from bayesdsl.report import plots, tables
+from bayesdsl.report.document import (
+    MUTED,
+    Axis,
+    Band,
+    Figure,
+    Intervals,
+    Line,
+    Mark,
+    Points,
+    Rule,
+    Tiles,
+    joined,
+)
+from bayesdsl.report.sections.parameter import estimates_of, named, written_estimates
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+
+MOST_VARIABLES = 25  # of a correlation matrix
+
+
+def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    if len(analysis) > 1:
+        yield from _many(analysis, words)
+        return
+    if curve := analysis.curves.get("density"):
+        yield _density(curve, analysis, words)
+    yield from plots.robustness(analysis, words)
+    if curve := analysis.curves.get("observations"):
+        yield plots.observations(curve, analysis, words)
+    if curve := analysis.curves.get("scatter"):
+        x, y = (Axis(plots.fact(analysis, name)) for name in "xy")
+        points = Points(curve["x"], curve["y"], faint=len(curve["x"]) > 100)
+        yield plots.worded("scatter", x, y, [points], words, x=x.label, y=y.label)
+    if curve := analysis.tables.get("sequential"):
+        threshold = analysis.facts.get("threshold")
+        bounds = [threshold, 1 / threshold] if isinstance(threshold, float) else []
+        rules = [Rule("y", math.log(bound), words.numbers.exact(bound)) for bound in bounds]
+        yield plots.bayes_factors("sequential", Axis(), curve, analysis, words, rules)
+
+
+def _axis(analysis: Analysis, words: Words) -> Axis:
+    return Axis(words("estimate.axis", **named(analysis, words)))
+
+
+def _density(curve: Columns, analysis: Analysis, words: Words) -> Figure:
+    value, posterior = curve["value"], curve["posterior"]
+    marks: list[Mark] = [Line(value, posterior, words("figure.posterior_density"))]
+    prior = curve["prior"][np.isfinite(curve["prior"])]
+    if prior.any():
+        marks.append(Line(value, curve["prior"], words("figure.prior_density"), MUTED))
+    row = np.arange(1)
+    if estimates := estimates_of(analysis, row):
+        inside = np.linspace(estimates["lower"][0], estimates["upper"][0], 60)
+        marks.append(
+            Band(inside, 0 * inside, np.interp(inside, value, posterior), words("estimate.interval_head"))
+        )
+    null = analysis.facts.get("null")
+    if isinstance(null, float) and value.min() <= null <= value.max():
+        marks.append(Rule("x", null))
+    # A prior that is unbounded at the edge of its range must not flatten the posterior.
+    peak = posterior[np.isfinite(posterior)].max(initial=0)
+    y = Axis(limits=(0, 1.08 * max(peak, min(prior.max(initial=0), 3 * peak))))
+    written = {name: cells[0] for name, cells in written_estimates(analysis, row, words).items()}
+    x = _axis(analysis, words)._replace(limits=(value.min(), value.max()))
+    figure = plots.worded("density", x, y, marks, words, **named(analysis, words))
+    more = words("figure.density.estimate", **written) if written else ""
+    return plots.captioned(figure._replace(alt=joined([figure.alt, more])), more)
+
+
+def _many(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    if set(analysis.varying) == {"x", "y"} and len(analysis) <= MOST_VARIABLES * (MOST_VARIABLES - 1) // 2:
+        yield from _matrix(analysis, words)
+    elif plots.grid(analysis) is None:
+        yield from _forest(analysis, words)
+    yield from plots.many_rows(analysis, words)
+
+
+def _forest(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    rows = tables.shown(len(analysis), plots.MOST_CATEGORIES)
+    if estimates := estimates_of(analysis, rows):
+        null = analysis.facts.get("null")
+        marks: list[Mark] = [Rule("x", null)] if isinstance(null, float) else []
+        marks += [
+            Intervals(rows, estimates["lower"], estimates["upper"]),
+            Points(estimates["estimate"], rows),
+        ]
+        yield plots.by_row(
+            "forest", _axis(analysis, words), marks, rows, analysis, words, **named(analysis, words)
+        )
+
+
+def _matrix(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    if estimates := estimates_of(analysis, np.arange(len(analysis))):
+        first, second = (analysis.inputs[name].tolist() for name in "xy")
+        across, down = list(dict.fromkeys(first)), list(dict.fromkeys(second))
+        texts = [words.numbers.fixed(value, 2) for value in estimates["estimate"].tolist()]
+        tiles = Tiles(
+            list(map(across.index, first)), list(map(down.index, second)), estimates["estimate"], texts
+        )
+        x, y = Axis(categories=across), Axis(categories=down)
+        yield plots.worded("matrix", x, y, [tiles], words, count=len(analysis), **named(analysis, words))
