@@ -29,8 +29,9 @@ class Axis:
 
 
 def _log_logistic(x: Floats) -> Floats:
-    tail: Floats = -np.abs(x)
-    return tail - 2 * np.log1p(np.exp(tail))
+    tail = -np.abs(x)
+    density: Floats = tail - 2 * np.log1p(np.exp(tail))
+    return density
 
 
 IDENTITY = Axis(-np.inf, np.inf, lambda x: x, lambda u: u, np.zeros_like)

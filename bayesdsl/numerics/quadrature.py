@@ -20,7 +20,7 @@ TOLERANCE = 1e-9  # of a panel's error estimate, relative to the whole integral
 ROUNDING = 2e-16  # of a log integrand, relative to its size
 SPREAD = 2.5  # the map is close to linear within this many of a mark's widths
 NEAR = 2.5  # the first panel of a mark covers |v| < NEAR: some 15 widths
-FARTHEST = 600.0  # sinh overflows soon after
+FARTHEST = 300.0  # in v; soon after it the square of x overflows
 ROUNDS = 80
 CROWD = 64  # open panels in one row: so many mean noise, which halving does not cure
 CHUNK = 384  # panels evaluated together, so that the temporaries stay in the cache
@@ -88,7 +88,7 @@ def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Ma
     pieces = []
     with np.errstate(all="ignore"):
         panels, outward = _first_panels(low, high, marks)
-        failed = np.isnan(sum(mark.centre * 0 + mark.width * 0 for mark in marks) + log_value)
+        failed = (low < high) & ~np.isfinite(sum(mark.centre + mark.width for mark in marks))
         for remaining in reversed(range(ROUNDS)):
             if not len(row := panels.row):
                 break
@@ -100,7 +100,9 @@ def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Ma
             total = _accumulate(log_value, row, log_mass)
             negligible = total[row] + np.log(TOLERANCE)
 
-            grain = ROUNDING * np.abs(panels.centre / panels.scale)  # the nodes themselves are rounded
+            # The nodes themselves are rounded, which tells where the integrand is steep.
+            steepness = 1 + np.abs(heights[0] - heights[-1]) / (4 * panels.half * sums[0])
+            grain = ROUNDING * np.abs(panels.centre / panels.scale) * steepness
             log_doubt = log_mass + np.log(roughness + grain)
             rough = roughness > TOLERANCE + ROUNDING * np.abs(top) + grain
             split = rough & (log_doubt > negligible)
@@ -110,7 +112,7 @@ def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Ma
             if outward.any():
                 edge = np.where(outward > 0, logs[-1], logs[0]) + np.log(panels.scale)
                 unfinished = (outward != 0) & (edge > negligible - 8)
-                stuck = unfinished & ((np.abs(panels.middle) + 3 * panels.half > FARTHEST) | (not remaining))
+                stuck = unfinished & ((np.abs(panels.middle) + 4 * panels.half > FARTHEST) | (not remaining))
                 failed[row[stuck]] = True
                 following.append(_extended(panels, outward, unfinished & ~stuck))
             if split.any():

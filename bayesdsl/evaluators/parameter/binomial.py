@@ -11,8 +11,9 @@ from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import FAR, Likelihood
 from bayesdsl.numerics.axes import LOGIT, Axis
 from bayesdsl.numerics.lazy import special
+from bayesdsl.numerics.normalisers import log_beta_peak
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import log_beta_kernel, log_beta_peak, log_beta_ratio
+from bayesdsl.numerics.special import log_beta_kernel, log_beta_ratio
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,15 @@ def pick(values: Floats, rows: Ints | slice) -> Floats:
     return values if len(values) == 1 else values[rows]
 
 
+def narrowed(region: Region, rows: Ints) -> Region:
+    """Some rows of a block's region."""
+    intervals = tuple((pick(low, rows), pick(high, rows)) for low, high in region.intervals)
+    prior = region.prior
+    return Region(
+        intervals, Prior(prior.name, tuple(pick(values, rows) for values in prior.arguments), prior.link)
+    )
+
+
 def _cut(hypothesis: Hypothesis, rows: slice, place: Callable[[Prior], Prior]) -> Hypothesis:
     def compact(values: Floats) -> Floats:
         part = pick(values, rows)

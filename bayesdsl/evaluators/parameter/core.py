@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.parameter.blocks import blocks
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
+from bayesdsl.evaluators.parameter.blocks import blocks, narrowed
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Region
 from bayesdsl.evaluators.parameter.likelihood import FAR, Likelihood
 from bayesdsl.evaluators.parameter.marginal import CutPrior, integrate_region
 from bayesdsl.results.evidence import Evidence
@@ -19,25 +19,33 @@ def evaluate(likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Eviden
     """
     log_marginal = np.empty((len(likelihood), len(hypotheses)))
     error = np.zeros(len(likelihood))
-    exact = True
     with np.errstate(all="ignore"):
         for rows, part, cut, _ in blocks(likelihood, hypotheses):
             for column, hypothesis in enumerate(cut):
                 if isinstance(hypothesis, Point):
-                    value, doubt = _at_point(part, hypothesis.value), None
-                elif shortcut := part.shortcut(hypothesis):
-                    value, doubt = shortcut
+                    log_marginal[rows, column] = _at_point(part, hypothesis.value)
                 else:
-                    prior = CutPrior(hypothesis, part.axis)
-                    log_mass, mass_error = prior.log_mass()
-                    integral = integrate_region(part, prior, log_mass)
-                    value, doubt = integral.log_value - log_mass, integral.error + mass_error
-                log_marginal[rows, column] = value
-                if doubt is not None and doubt.any():
+                    log_marginal[rows, column], doubt = _over_region(part, hypothesis)
                     error[rows] += doubt
-                    exact = False
         error[~(error + log_marginal.max(axis=1) < np.inf)] = np.inf
-    return Evidence(log_marginal, error, "exact" if exact else "quadrature")
+    return Evidence(log_marginal, error, "quadrature" if error.any() else "exact")
+
+
+def _over_region(likelihood: Likelihood, region: Region) -> tuple[Floats, Floats]:
+    if (shortcut := likelihood.shortcut(region)) is None:
+        return _by_quadrature(likelihood, region)
+    value, error = shortcut
+    if (rows := np.flatnonzero(np.isnan(value))).size:
+        error = error + np.zeros(len(value))
+        value[rows], error[rows] = _by_quadrature(likelihood.take(rows), narrowed(region, rows))
+    return value, error
+
+
+def _by_quadrature(likelihood: Likelihood, region: Region) -> tuple[Floats, Floats]:
+    prior = CutPrior(region, likelihood.axis)
+    log_mass, mass_error = prior.log_mass()
+    integral = integrate_region(likelihood, prior, log_mass)
+    return integral.log_value - log_mass, integral.error + mass_error
 
 
 def _at_point(likelihood: Likelihood, value: Floats) -> Floats:

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
 from bayesdsl.evaluators.parameter.normal_mean import t_columns
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.axes import ATANH, Axis
 from bayesdsl.numerics.lazy import special
+from bayesdsl.numerics.normalisers import log_stretched_peak
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_ratio, log_cosh, normal_tail
 
@@ -64,6 +66,37 @@ class Correlation(Likelihood):
                 return t_columns(self.r * np.sqrt((self.n - 2) / (1 - self.r**2)), self.n - 2, side)
             z = (np.arctanh(self.r) - np.arctanh(null)) * np.sqrt(np.where(self.n > 3, self.n - 3, np.nan))
             return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
+
+    def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
+        """Under a stretched beta prior on the whole range, with a = 1 / kappa, the ratio to rho = 0 is
+
+        B(a + (n - 1) / 2, 1/2) / B(a, 1/2) (1 - r^2)^(a + 1 - n/2) 2F1(a + 1/2, a + 1/2; a + n/2; r^2).
+        """
+        (low, high), prior = region.intervals[0], region.prior
+        if prior.name != "stretched_beta" or prior.link or not ((low == -1) & (high == 1)).all():
+            return None
+        a, r, n = 1 / prior.arguments[0], self.r, self.n
+        power = (n / 2 - a - 1) * 2 * log_cosh(np.arctanh(r))
+        series = _power_series(a + np.full(len(n), 0.5), a + n / 2, r * r)
+        ratio = log_stretched_peak(a) - log_stretched_peak(a + (n - 1) / 2) + power + np.log(series)
+        value = ratio + self.log_likelihood(np.zeros((1, len(n))))[0]
+        # A huge ratio would lose digits against a null other than 0.
+        return np.where(np.abs(ratio) < 1e4, value, np.nan), np.zeros(1)
+
+
+def _power_series(a: Floats, c: Floats, x: Floats) -> Floats:
+    """2F1(a, a; c; x), whose terms are positive; NaN where some hundreds of them are too few."""
+    total, rows, term = np.ones(len(x)), np.arange(len(x)), np.ones(len(x))
+    for start, stop in pairwise((0, 12, 32, 96, 400)):
+        k = np.arange(start, stop)[:, None]
+        terms = term * np.cumprod((a[rows] + k) ** 2 * x[rows] / ((c[rows] + k) * (k + 1)), axis=0)
+        total[rows] += terms.sum(axis=0)
+        unfinished = terms[-1] > 1e-15 * (1 - x[rows]) * total[rows]
+        rows, term = rows[unfinished], terms[-1, unfinished]
+        if not rows.size:
+            break
+    total[rows] = np.nan
+    return total
 
 
 def _hypergeometric(n: Floats) -> Floats:

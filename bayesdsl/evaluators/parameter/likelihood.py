@@ -55,7 +55,8 @@ class Likelihood(ABC):
         """The log marginal likelihood and its error, where there is a quicker way than the core's.
 
         The constant is that of `log_likelihood`. The region's arrays have one element if they are
-        the same in all rows, and its intervals are joined where they touch.
+        the same in all rows, and its intervals are joined where they touch. Rows whose value
+        is NaN go to the core.
         """
         return None
 

@@ -87,10 +87,10 @@ def _grid(posterior: _Posterior) -> Floats:
     bulk = np.where(np.isfinite(bulk), bulk, [start, stop])
     left, right = np.clip(bulk[0], start - 8 * spread, start), np.clip(bulk[1], stop, stop + 8 * spread)
     margin = (right - left) / 20
-    left, right = max(left - margin, ends[0]), min(right + margin, ends[-1])
-    # Points on both sides of each end draw a cut as a cliff, and keep off a density's poles.
+    # Stop short of the ends of the prior's support, where a density may have a pole.
     nudge = (right - left) / (10 * GRID)
+    clear = np.where(np.isfinite(prior.position(ends)), 1e-3 * nudge, nudge)
+    left, right = max(left - margin, ends[0] + clear[0]), min(right + margin, ends[-1] - clear[-1])
     cliffs = np.add.outer(ends, [-1e-3 * nudge, 1e-3 * nudge]).ravel()
-    inner = np.linspace(max(start, left + nudge), min(stop, right - nudge), GRID)
-    grid = np.concatenate([np.linspace(left + nudge, right - nudge, GRID), inner, cliffs])
-    return np.unique(grid[(grid >= left + nudge) & (grid <= right - nudge)])
+    grid = np.concatenate([np.linspace(left, right, GRID), np.linspace(start, stop, GRID), cliffs])
+    return np.unique(grid[(grid >= left) & (grid <= right)])

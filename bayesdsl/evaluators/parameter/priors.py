@@ -12,15 +12,9 @@ import numpy as np
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.numerics.axes import ATANH, IDENTITY, LOG, LOGIT, SINE, Axis
+from bayesdsl.numerics.normalisers import log_beta_peak, log_gamma_peak, log_stretched_peak
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import (
-    LOG_ROOT_TWO_PI,
-    log_beta_kernel,
-    log_beta_peak,
-    log_cosh,
-    log_gamma_peak,
-    log_student_peak,
-)
+from bayesdsl.numerics.special import LOG_ROOT_TWO_PI, log_beta_kernel, log_cosh
 
 LINKS: Mapping[str | None, Axis] = {None: IDENTITY, "logit": LOGIT, "log": LOG, "sine": SINE}
 
@@ -84,7 +78,7 @@ DISTRIBUTIONS: Mapping[str, Distribution] = {
         ("df", "location", "scale"),
         ("df", "scale"),
         lambda x, df, location, scale: -(df + 1) / 2 * np.log1p(((x - location) / scale) ** 2 / df),
-        lambda df, location, scale: log_student_peak(df) - np.log(scale),
+        lambda df, location, scale: log_stretched_peak(df / 2) - np.log(scale * np.sqrt(df)),
         lambda df, location, scale: Mark(location, scale * np.sqrt(np.minimum(df, 1))),
         locations=("location",),
         symmetric=True,
@@ -120,7 +114,7 @@ DISTRIBUTIONS: Mapping[str, Distribution] = {
         ("kappa",),
         ("kappa",),
         lambda z, kappa: -2 / kappa * log_cosh(z),
-        lambda kappa: log_student_peak(2 / kappa) + np.log(2 / kappa) / 2,
+        lambda kappa: log_stretched_peak(1 / kappa),
         lambda kappa: Mark(np.zeros(1), _width(2 / kappa)),
         ATANH,
         symmetric=True,

@@ -12,8 +12,8 @@ from bayesdsl.evaluators.parameter.normal_mean import t_columns
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.numerics.chi import reduced_log_mgf
 from bayesdsl.numerics.lazy import special
+from bayesdsl.numerics.normalisers import log_gamma_peak
 from bayesdsl.numerics.quadrature import Mark, integrate
-from bayesdsl.numerics.special import log_gamma_peak
 
 
 @dataclass(frozen=True)
@@ -81,4 +81,5 @@ def _noncentral_tail(t: Floats, df: Floats, shift: Floats) -> Floats:
         step = np.clip(np.log(np.hypot(shift, 1) / np.abs(t)), -100, 5)  # where Phi rises or falls
     marks = [Mark(np.zeros(len(t)), 1 / np.sqrt(2 * df)), Mark(step, 1 / np.hypot(shift, 1))]
     integral = integrate(log_f, np.full(1, -np.inf), np.full(1, 8.0), marks)
-    return np.minimum(2 * np.exp(integral.log_value + log_gamma_peak(df / 2)), 1)
+    tail: Floats = 2 * np.exp(integral.log_value + log_gamma_peak(df / 2))
+    return np.minimum(tail, 1)

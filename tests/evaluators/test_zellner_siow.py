@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from bayesdsl.evaluators.zellner_siow import log_bf
+
+
+def brute_force(unexplained, n, predictors, scale):
+    """The defining integral on a very fine grid of ln g."""
+    log_g, step = np.linspace(-30, 130, 64_001, retstep=True)
+    g, rate = np.exp(log_g), n * scale**2 / 2
+    logs = (n - predictors - 1) / 2 * np.log1p(g) - (n - 1) / 2 * np.log1p(g * unexplained)
+    logs += np.log(rate / np.pi / g) / 2 - rate / g
+    return logs.max() + np.log(np.exp(logs - logs.max()).sum() * step)
+
+
+def test_ordinary_and_hard_inputs():
+    random = np.random.default_rng(3)
+
+    def spread(low, high):
+        return np.exp(random.uniform(np.log(low), np.log(high), 400))
+
+    n = np.round(spread(3, 1e4))
+    unexplained = np.where(random.random(400) < 0.5, spread(1e-12, 1), 1 - spread(1e-6, 1))
+    rows = unexplained, n, np.ceil(spread(1e-3, 1) * (n - 2)), spread(0.01, 10)
+    value, error = log_bf(*rows)
+    assert value == pytest.approx([brute_force(*row) for row in zip(*rows, strict=True)], rel=1e-9, abs=1e-9)
+    assert (error < 1e-8).all()
+
+
+def test_arguments_broadcast():
+    value, error = log_bf(np.linspace(0.1, 1, 9000)[:, None], 40, [1, 5], 0.35)
+    assert value.shape == error.shape == (9000, 2)
+    assert value[[0, -1], 1] == pytest.approx([brute_force(rest, 40, 5, 0.35) for rest in (0.1, 1)], abs=1e-9)
+
+
+def test_no_predictors_is_no_evidence():
+    assert log_bf(1, 25, 0, 0.35)[0] == pytest.approx(0, abs=1e-10)
+
+
+def test_a_perfect_fit_has_no_finite_answer():
+    assert log_bf(0, 25, 2, 0.35)[1] == np.inf
