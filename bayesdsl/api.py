@@ -1,8 +1,11 @@
 """The Python entry point."""
 
+import sys
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 
+from bayesdsl import limits
 from bayesdsl.errors import Source, SpecError, suggestion
 from bayesdsl.interpreter.files import Files, Role
 from bayesdsl.interpreter.spec import interpret
@@ -42,8 +45,9 @@ def run_source(
     cases: object = None,
     lang: str | None = None,
     templates: str | PathLike[str] | None = None,
+    read: list[Path] | None = None,
 ) -> Report:
-    """Run spec text that came from the file at `path`, or from none."""
+    """Run spec text that came from the file at `path`, or from none. `read` collects the files it opens."""
     known = tuple(languages())
     if lang is not None and (lang := str(lang).lower()) not in known:
         raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, known))
@@ -53,7 +57,7 @@ def run_source(
         for role, table in tables.items()
         if table is not None
     }
-    files = Files(path.parent if path else Path(), given)
+    files = Files(path.parent if path else Path(), given, [] if read is None else read)
     try:
         results = interpret(source, files, known, lang)
     except SpecError as error:
@@ -64,13 +68,14 @@ def run_source(
     return Report(results, Path(templates) if templates else None, [file.absolute() for file in inputs])
 
 
-def read_spec(path: Path) -> Source:
-    from bayesdsl import limits
+def read_spec(path: Path | None) -> Source:
+    """The text of a spec file, or of standard input."""
     from bayesdsl.text import decode
 
     try:
-        with path.open("rb") as file:
+        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
             # A character is at most four bytes, so this much is enough to see a spec pass the limit.
-            return source_of(str(path), decode(file.read(4 * limits.SPEC_CHARACTERS + 4)))
-    except OSError as error:
-        raise SpecError(f"cannot read {path}: {error.strerror}") from None
+            raw = file.read(4 * limits.SPEC_CHARACTERS + 4)
+    except (OSError, ValueError) as error:
+        raise SpecError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    return source_of(str(path or "<stdin>"), decode(raw))

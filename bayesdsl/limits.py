@@ -11,4 +11,7 @@ TERMS = 1_000  # in an expanded formula
 FIXED_LEVELS = 1_000  # of a fixed factor
 MODELS = 2**22  # when every varying term is numeric
 FACTOR_MODELS = 10_000  # otherwise
+OUTLIER_COLUMNS = 1_000  # factors' indicator columns included
+OUTLIER_CELLS = 500_000_000  # rows times those columns
 DRAWS = 10_000_000
+ROW_DRAWS = 200_000_000  # rows times draws

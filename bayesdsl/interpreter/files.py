@@ -20,12 +20,12 @@ Role = Literal["data", "cases"]
 class Files:
     """`given` holds the tables passed from Python or the command line, which replace the spec's own."""
 
-    def __init__(self, folder: Path, given: Mapping[Role, object]) -> None:
+    def __init__(self, folder: Path, given: Mapping[Role, object], paths: list[Path]) -> None:
         self._folder = folder
         self._given = given
         self._open: dict[object, Table] = {}
         self.unused = set(given)
-        self.paths: list[Path] = []
+        self.paths = paths  # grows with each file that is asked for
 
     def offers(self, role: Role, settings: Settings) -> bool:
         return role in self._given or settings.has(role)
@@ -46,12 +46,12 @@ class Files:
         reading = _reading(settings)
         key = (source if isinstance(source, Path) else role, tuple(wanted), everything, reading)
         if key not in self._open:
+            if isinstance(source, Path):
+                self.paths.append(source)
             with pointing_at(settings.place(role)):
                 self._open = {key: open_table(source, wanted, everything, reading)} | {
                     other: table for other, table in self._open.items() if len(table) < 1_000_000
                 }  # a large table is let go when the next is opened
-            if isinstance(source, Path):
-                self.paths.append(source)
         return self._open[key]
 
     def _path(self, node: tree.Node) -> Path:

@@ -89,8 +89,8 @@ class Dataset:
         if kept is not None:
             self._always_kept = kept if self._always_kept is None else self._always_kept & kept
             columns, by = (
-                [_subset(column, kept) for column in columns],
-                [_subset(column, kept) for column in by],
+                [subset(column, kept) for column in columns],
+                [subset(column, kept) for column in by],
             )
         count = len(self.table) if kept is None else int(kept.sum())
         factors = {
@@ -156,7 +156,8 @@ def _complete(columns: Sequence[Numeric | Factor]) -> Bools | None:
     return kept
 
 
-def _subset(column: Numeric | Factor, kept: Bools) -> Numeric | Factor:
+def subset(column: Numeric | Factor, kept: Bools | Ints) -> Numeric | Factor:
+    """Some rows of a column. A factor loses the levels that no longer occur."""
     if isinstance(column, Numeric):
         return Numeric(column.values[kept])
     codes = column.codes[kept]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bayesdsl.data.table import Table
     from bayesdsl.interpreter.observations import Dataset
 
-_NAMING_COLUMNS = ("<formula>", "<hypotheses>", "outliers()", "by", "paired", "id", "keep")
+_NAMING_COLUMNS = ("<formula>", "<hypotheses>", "outliers()", "meta()", "by", "paired", "id", "keep")
 
 
 class Question(Settings):
@@ -53,7 +53,7 @@ class Question(Settings):
         table = self._files.open(
             "data", self, [name for name in names if name != "."], everything="." in names
         )
-        return Dataset(table, _summands(by) if (by := self.node("by")) else ())
+        return Dataset(table, summands(by) if (by := self.node("by")) else ())
 
     @cached_property
     def cases(self) -> "Table | None":
@@ -220,7 +220,7 @@ def _apart(name: str, taken: Collection[str]) -> str:
     return _apart(f"{name}_", taken) if name in taken else name
 
 
-def _summands(node: tree.Node) -> tuple[tree.Node, ...]:
+def summands(node: tree.Node) -> tuple[tree.Node, ...]:
     """`site`, `c(site, sex)` or `site + sex`."""
     if isinstance(node, tree.Chain) and set(node.operators) == {"+"}:
         return node.operands

@@ -35,6 +35,7 @@ class Rows:
             raise SpecError(cause, longest.span, "to pair values up instead of crossing them, use `cases`")
         self._home = {name: position for position, axis in enumerate(axes) for name in axis.columns}
         self._hidden = hidden
+        self.labels = axes[0].varying  # the inputs that name the groups of the data
         self.varying = tuple(name for axis in axes for name in axis.varying)
 
     def __len__(self) -> int:
@@ -59,6 +60,11 @@ class Rows:
     def group(self) -> Ints:
         """The group of the data that each row belongs to."""
         return self._spread(np.arange(self._axes[0].length), 0)
+
+    def compact(self, name: str) -> Floats:
+        """Like `rows[name]`, but a single number stays one element."""
+        column = self._axes[self._home[name]].columns[name]
+        return np.asarray(column, dtype=float) if len(column) == 1 else self[name]
 
     def constant(self, name: str) -> float | None:
         """The value, if it is written as a single number."""

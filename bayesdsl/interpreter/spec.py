@@ -159,7 +159,7 @@ def _check_numbers(analysis: Analysis) -> None:
         row, column = np.argwhere(~np.isfinite(marginal))[0]
         cause = f"the evidence for `{analysis.hypotheses[column]}` cannot be computed: these values are too extreme"
         raise SpecError(cause, row=int(row))
-    if not analysis.error.max() <= TOLERABLE_ERROR:
+    if analysis.outcome.method != "simulation" and not analysis.error.max() <= TOLERABLE_ERROR:
         inexact = ~(analysis.error <= np.maximum(TOLERABLE_ERROR, 1e-8 * np.ptp(marginal, axis=1)))
         if inexact.any():
             raise SpecError(
@@ -182,8 +182,8 @@ def _placed(fault: SpecError, question: Question) -> SpecError:
 
 
 def _reproduction(question: Question) -> str:
-    clauses = sorted((question.clauses[key] for key in question.used), key=lambda clause: clause.span)
-    return "\n".join(question.source.text[clause.span.start : clause.span.end] for clause in clauses)
+    spans = sorted({question.clauses[key].span for key in question.used})
+    return "\n".join(question.source.text[start:end] for start, end in spans)
 
 
 def _together(faults: list[SpecError]) -> SpecError:

@@ -101,7 +101,8 @@ class Builder(Transformer[Token, list[tree.Node]]):
         return inside
 
     def magnitude(self, pieces: list[Any]) -> tree.Node:
-        return tree.Call(_across(pieces), "abs", (tree.Argument(pieces[1].span, None, pieces[1]),))
+        inside = _name(pieces[1])
+        return tree.Call(_across(pieces), "abs", (tree.Argument(inside.span, None, inside),))
 
     def call(self, pieces: list[Any]) -> tree.Node:
         return tree.Call(_across(pieces), _name(pieces[0]).text, tuple(pieces[2:-1]))

@@ -1,0 +1,7 @@
+"""`python -m bayesdsl`."""
+
+import sys
+
+from bayesdsl.cli import main
+
+sys.exit(main())

@@ -1,0 +1,180 @@
+"""The command line. Heavy modules load only once a command needs them."""
+
+import argparse
+import io
+import os
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bayesdsl import templates
+from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.version import VERSION
+
+if TYPE_CHECKING:
+    from bayesdsl.report.report import Report
+
+USER_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+WATCH_SECONDS = 0.2
+STARTERS = Path(templates.__file__).with_name("starters")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a terminal need not be UTF-8
+    try:
+        options.command(options)
+        sys.stdout.flush()
+    except SpecError as error:
+        print(error, file=sys.stderr)
+        return USER_FAULT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
+        return PIPE_CLOSED
+    except MemoryError:
+        print("error: this machine has too little free memory for this analysis", file=sys.stderr)
+        return USER_FAULT
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bayesdsl",
+        description="Bayesian hypothesis tests from a short spec.",
+        epilog="example: bayesdsl run -e 'H0: delta = 0 vs H1: delta != 0; t = 2.5; n = 30'",
+    )
+    parser.add_argument("--version", action="version", version=f"bayesdsl {VERSION}")
+    commands = parser.add_subparsers(required=True, metavar="{run,check,new}")
+    run = commands.add_parser("run", help="run a spec, and print or save its report")
+    check = commands.add_parser("check", help="list all the faults in a spec and its data")
+    for command in (run, check):
+        spec = command.add_mutually_exclusive_group(required=True)
+        spec.add_argument("spec", nargs="?", metavar="SPEC", help="a .bayes file, or - for standard input")
+        spec.add_argument("-e", dest="text", metavar="TEXT", help="the spec itself")
+        command.add_argument("--data", type=Path, metavar="FILE", help="a data file, in place of the spec's")
+        command.add_argument(
+            "--cases", type=Path, metavar="FILE", help="a file of cases, in place of the spec's"
+        )
+    run.add_argument("--lang", help="the report's language: en or tr")
+    run.add_argument("--format", help="what to print: text (the default), json, md, html, csv or tex")
+    run.add_argument(
+        "-o",
+        dest="outputs",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="save the report as .html, .md, .docx, .tex, .json, .csv or .txt, or its figures as .svg, .png or .pdf",
+    )
+    run.add_argument(
+        "--templates", type=Path, metavar="DIR", help="templates to use before the built-in ones"
+    )
+    run.add_argument("--watch", action="store_true", help="run again whenever the spec or its data is saved")
+    run.set_defaults(command=_run)
+    check.set_defaults(command=_check, lang=None, templates=None)
+    new = commands.add_parser("new", help="write a commented starter spec")
+    new.add_argument(
+        "kind", nargs="?", metavar="KIND", help="the kind of analysis; leave it out for the list"
+    )
+    new.add_argument(
+        "-o", dest="output", type=Path, metavar="FILE", help="where to write it (default: KIND.bayes)"
+    )
+    new.set_defaults(command=_new)
+    return parser
+
+
+def _report(options: argparse.Namespace, read: list[Path]) -> "Report":
+    """Run the spec. The files that it reads are added to `read`, even if it fails."""
+    from bayesdsl.api import read_spec, run_source
+    from bayesdsl.syntax.parser import source_of
+
+    path = None if options.text is not None or options.spec == "-" else Path(options.spec)
+    if options.text is not None:
+        source = source_of("<spec>", options.text)
+    else:
+        source = read_spec(path)
+    return run_source(source, path, options.data, options.cases, options.lang, options.templates, read)
+
+
+def _check(options: argparse.Namespace) -> None:
+    count = len(_report(options, []).analyses)
+    print(f"no faults in {count} test{'s' * (count > 1)}")
+
+
+def _run(options: argparse.Namespace) -> None:
+    from bayesdsl.report.report import FORMATS, check_target
+
+    if options.format is not None and (form := options.format.lower()) not in FORMATS:
+        raise SpecError(f"`{form}` is not a format that can be printed", hint=suggestion(form, FORMATS))
+    if options.templates and not options.templates.is_dir():
+        raise SpecError(f"there is no folder {options.templates}")
+    named = [Path(file) for file in (options.spec, options.data, options.cases) if file and file != "-"]
+    for output in options.outputs:
+        check_target(output, named)
+    if not options.watch:
+        _build(options, [])
+    elif options.spec == "-":
+        raise SpecError("`--watch` needs a file to watch, not standard input")
+    else:
+        _watch(options, named + (sorted(options.templates.rglob("*")) if options.templates else []))
+
+
+def _build(options: argparse.Namespace, read: list[Path]) -> None:
+    from bayesdsl.report.report import check_target
+
+    report = _report(options, read)
+    for output in options.outputs:  # all of them before any is written
+        check_target(output, read)
+    for output in options.outputs:
+        first, *others = report.save(output) or [output]
+        print(f"wrote {first}" + (f" and {len(others)} more" if others else ""), file=sys.stderr)
+    if options.format not in (None, "text"):
+        sys.stdout.buffer.write(report.render(options.format.lower()).encode())  # files are UTF-8 everywhere
+    elif options.format or not options.outputs:
+        sys.stdout.write(report.render("text"))
+
+
+def _watch(options: argparse.Namespace, named: list[Path]) -> None:
+    def stamps(paths: list[Path]) -> list[int | None]:
+        return [path.stat().st_mtime_ns if path.exists() else None for path in paths]
+
+    while True:
+        read = list[Path]()
+        before = stamps(named)
+        try:
+            _build(options, read)
+        except SpecError as error:
+            print(error, file=sys.stderr)
+        sys.stdout.flush()
+        before += stamps(read)
+        print("watching for changes; Ctrl-C stops", file=sys.stderr)
+        while stamps(named + read) == before:
+            time.sleep(WATCH_SECONDS)
+        time.sleep(WATCH_SECONDS)  # let the editor finish writing
+
+
+def _new(options: argparse.Namespace) -> None:
+    starters = {path.stem: path.read_text(encoding="utf-8") for path in sorted(STARTERS.glob("*.bayes"))}
+    if options.kind is None:
+        for kind, text in starters.items():
+            print(f"{kind:<16}{text.splitlines()[0].removeprefix('# ')}")
+        return
+    if options.kind not in starters:
+        raise SpecError(
+            f"there is no starter `{options.kind}`", hint=suggestion(options.kind, list(starters))
+        )
+    path = options.output or Path(f"{options.kind}.bayes")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(starters[options.kind])
+    except OSError as error:
+        raise SpecError(
+            f"cannot write {path}: {error.strerror}", hint="choose another name with -o"
+        ) from None
+    print(f"wrote {path}; edit it, then: bayesdsl run {path} -o report.html")

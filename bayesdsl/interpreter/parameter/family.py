@@ -1,0 +1,89 @@
+"""What the registry says about a test of one parameter."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats
+from bayesdsl.evaluators.parameter.hypotheses import Prior
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.interpreter.domains import Domain
+
+Numbers: TypeAlias = Mapping[str, Floats]
+"""A family's settings, one value per row, and "origin": the null value in the data's units."""
+
+Shape: TypeAlias = Literal["sample", "differences", "groups", "pairs", "studies"]
+"""How raw data come: `y ~ 1`, paired, `y ~ g`, `~ x + y`, or `meta()`."""
+
+Measure: TypeAlias = Literal["moments", "successes", "counts", "pearson", "kendall"]
+"""Which summaries of raw data a family needs."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What hypotheses are about: `delta`, or a comparison such as `var1 / var2`, or either."""
+
+    name: str
+    low: float = -inf
+    high: float = inf
+    pair: tuple[str, str] | None = None  # comparing these two compares the parameter with `even`
+    even: float = 0.0
+    operator: str | None = None  # `pair[0] operator pair[1]` spells the parameter itself
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset((self.name, *(self.pair or ())))
+
+    @cached_property
+    def domain(self) -> Domain:
+        bounded = f"from {self.low:g} to {self.high:g}" if self.high < inf else f"{self.low:g} or more"
+        return Domain(bounded if self.low > -inf else "a number", self.low, self.high, False, False)
+
+
+@dataclass(frozen=True)
+class Check:
+    """Values for which the test has no answer. `cause` may mention settings, as `{n:.0f}`."""
+
+    fails: Callable[[Numbers], Bools]
+    cause: str
+    hint: str | None = None
+    reads: str | None = None  # a setting without which the check does not apply
+
+
+@dataclass(frozen=True)
+class Units:
+    """Lets a test of a standardised effect take hypotheses about the mean, in the data's units."""
+
+    parameter: Parameter
+    needs: tuple[str, ...]  # the settings that give the data's units
+    student: Callable[
+        [Numbers], tuple[Floats, Floats, Floats]
+    ]  # estimate, standard error, degrees of freedom
+    spread: Callable[[Numbers], Floats]  # the standard deviation that scales the default prior
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str  # of its wording file
+    parameter: Parameter
+    forms: tuple[tuple[str, ...], ...]  # the sets of settings, any one of which is enough
+    likelihood: Callable[[Numbers], Likelihood]
+    prior: Callable[[Numbers, Floats], Prior] | None  # the default, given the null value
+    raw: tuple[Shape, Measure] | None = None
+    checks: tuple[Check, ...] = ()
+    units: Units | None = None
+    flag: tuple[str, bool, bool] | None = None  # a switch that selects it: name, value needed, default
+    flat_for_half_lines: bool = False
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return self.parameter.words | (self.units.parameter.words if self.units else frozenset())
+
+
+def fixed(name: str, *arguments: float | Floats, like: Floats) -> Prior:
+    """A prior whose constant arguments are spread over the rows of `like`."""
+    return Prior(name, tuple(np.broadcast_to(argument, like.shape) for argument in arguments))

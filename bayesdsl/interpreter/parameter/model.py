@@ -1,0 +1,250 @@
+"""Claims and numbers together: the likelihood, and the points and regions that the core integrates over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.errors import SpecError, listing
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.parameter.normal_mean import StudentMean
+from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.interpreter.parameter.claims import Claim, Comparison, StatedPrior, comparisons
+from bayesdsl.interpreter.parameter.families import CAUCHY_SCALE
+from bayesdsl.interpreter.parameter.family import Family, Numbers, Parameter
+from bayesdsl.interpreter.parameter.regions import Intervals, intervals
+from bayesdsl.interpreter.rows import Rows
+
+
+@dataclass(frozen=True)
+class Model:
+    """A test's hypotheses as numbers, one element per row. It holds no data, so a design can use it too."""
+
+    family: Family
+    parameter: Parameter
+    in_units: bool  # a t test whose hypotheses are about the mean itself, not the standardised effect
+    origin: Floats  # the mean from which the standardised effect is measured
+    null: Floats  # the parameter's null value
+    side: int  # of the classical test: -1, 0 or 1
+    hypotheses: tuple[Hypothesis, ...]
+    default_prior: Prior | None
+
+    def likelihood(self, given: Numbers) -> Likelihood:
+        with np.errstate(all="ignore"):  # overflow ends as a non-finite Bayes factor, which is refused
+            if self.in_units and self.family.units:
+                return StudentMean(*self.family.units.student(given))
+            return self.family.likelihood({**given, "origin": self.origin})
+
+
+def build(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -> Model:
+    parameter, origin = _scale(family, claims, rows, given)
+    in_units = parameter is not family.parameter
+
+    def bound(comparison: Comparison) -> Floats:
+        if comparison.parameter is not parameter:  # the null mean, which is a standardised effect of 0
+            return np.zeros(1)
+        return rows.compact(comparison.bound.label) if comparison.bound else np.array([float(parameter.even)])
+
+    def spread(values: Floats) -> Floats:
+        return values if len(values) == len(rows) else np.broadcast_to(values, len(rows))
+
+    regions = intervals(claims, parameter, bound)
+    for claim in claims:
+        _require_somewhere(
+            regions.get(claim.name), claim, f"`{claim.name}` is empty: no value meets its conditions"
+        )
+    points = {claim.name: bound(claim.point) for claim in claims if claim.point}
+    null = spread(next(iter(points.values())) if points else _centre(regions[claims[0].name], parameter))
+    default = None
+    if in_units and family.units:
+        default = Prior("cauchy", (null, CAUCHY_SCALE * family.units.spread(given)))
+    elif (
+        family.flat_for_half_lines
+        and not any(claim.prior for claim in claims)
+        and _half_lines(claims, regions)
+    ):
+        default = Prior("flat")
+    elif family.prior:
+        default = family.prior(given, null)
+    hypotheses: list[Hypothesis] = []
+    for claim in claims:
+        if claim.point:
+            if not np.isfinite(points[claim.name]).all():
+                raise SpecError(f"`{claim.name}` puts the parameter at infinity", claim.span)
+            hypotheses.append(Point(spread(points[claim.name])))
+            continue
+        prior = (
+            _stated(claim.prior, claim, regions[claim.name], rows)
+            if claim.prior
+            else _usable(default, claim, parameter)
+        )
+        hypotheses.append(
+            Region(tuple((spread(low), spread(high)) for low, high in regions[claim.name]), prior)
+        )
+    _check_flat(claims, hypotheses, parameter)
+    side = _side(claims, regions, null, parameter)
+    return Model(family, parameter, in_units, spread(origin), null, side, tuple(hypotheses), default)
+
+
+def _scale(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -> tuple[Parameter, Floats]:
+    """Hypotheses about a mean are about delta when they name one value, from which delta is then measured."""
+    units = family.units
+    if units is None:
+        return family.parameter, np.zeros(1)
+    mentioned = [one for claim in claims for one in (*comparisons(claim.condition), claim.prior) if one]
+    raw = [one for one in mentioned if one.parameter is units.parameter]
+    if not raw:
+        return family.parameter, np.zeros(1)
+    bounds = [
+        rows.compact(one.bound.label) if one.bound else np.zeros(1)
+        for one in raw
+        if isinstance(one, Comparison)
+    ]
+    plain = all(isinstance(one, Comparison) and not one.absolute for one in raw)
+    if plain and all((bound == bounds[0]).all() for bound in bounds[1:]):
+        return family.parameter, bounds[0]
+    culprit = claims[-1].prior.span if claims[-1].prior else claims[-1].span
+    if len(raw) < len(mentioned):
+        hint = "state both the hypotheses and the prior for the mean, or both for `delta`"
+        raise SpecError("this test mixes values in the data's units with standardised ones", culprit, hint)
+    if not all(name in given for name in units.needs):
+        hint = f"give {listing(f'`{name}`' for name in units.needs)}, or state the hypotheses and prior for `delta`"
+        raise SpecError(
+            "a t statistic does not tell the data's units, which these hypotheses are in", culprit, hint
+        )
+    return units.parameter, np.zeros(1)
+
+
+def _centre(region: Intervals, parameter: Parameter) -> Floats:
+    """The null value when no hypothesis is a point: no effect, or else the baseline's edge or middle."""
+    if parameter.name == "delta" or (parameter.pair and not parameter.operator):
+        return np.array([float(parameter.even)])
+    ends = np.array(np.broadcast_arrays(*(end for interval in region for end in interval)))
+    inner = (ends > parameter.low) & (ends < parameter.high)
+    geometric = parameter.low == 0 and parameter.high == np.inf
+    with np.errstate(all="ignore"):
+        mean = np.where(inner, np.log(ends) if geometric else ends, 0).sum(axis=0) / inner.sum(axis=0)
+        centre: Floats = np.where(
+            inner.sum(axis=0) == 1, np.where(inner, ends, 0).sum(axis=0), np.exp(mean) if geometric else mean
+        )
+    return np.where(
+        np.isnan(centre), np.nan if parameter.low == 0 and not parameter.pair else parameter.even, centre
+    )
+
+
+def _half_lines(claims: Sequence[Claim], regions: dict[str, Intervals]) -> bool:
+    if len(claims) != 2 or [len(region) for region in regions.values()] != [1, 1]:
+        return False
+    ((low1, high1),), ((low2, high2),) = regions.values()
+    meet = (high1 == low2) | (high2 == low1)
+    return bool((meet & np.isinf(np.minimum(low1, low2)) & np.isinf(np.maximum(high1, high2))).all())
+
+
+def _side(claims: Sequence[Claim], regions: dict[str, Intervals], null: Floats, parameter: Parameter) -> int:
+    """One-sided when there are two hypotheses and the alternative runs from the null value to one end."""
+    if len(claims) != 2 or not regions or len(alternative := list(regions.values())[-1]) != 1:
+        return 0
+    ((low, high),) = alternative
+    above, below = high[0] == parameter.high, low[0] == parameter.low
+    return int(above) - int(below) if above != below and ((low if above else high) == null).all() else 0
+
+
+def _stated(stated: StatedPrior, claim: Claim, region: Intervals, rows: Rows) -> Prior:
+    compact = tuple(rows.compact(slot.label) for slot in stated.arguments)
+    least, most = DISTRIBUTIONS[stated.name].support(compact)
+    if (empty := np.atleast_1d(least >= most)).any():
+        raise SpecError("this prior's `min` must be below its `max`", stated.span, row=_row(empty))
+    if stated.link:
+        with np.errstate(over="ignore"):
+            least, most = (
+                np.exp(end) if stated.link == "log" else 1 / (1 + np.exp(-end)) for end in (least, most)
+            )
+    covered = tuple((np.maximum(low, least), np.minimum(high, most)) for low, high in region)
+    _require_somewhere(covered, claim, f"the prior gives no weight to any value that `{claim.name}` allows")
+    return Prior(stated.name, tuple(rows[slot.label] for slot in stated.arguments), stated.link)
+
+
+def _usable(default: Prior | None, claim: Claim, parameter: Parameter) -> Prior:
+    hint = f"state one, as in `prior: {parameter.name} ~ {'gamma(2, 1)' if parameter.low == 0 else 'normal(0, 1)'}`"
+    if default is None:
+        raise SpecError(
+            f"`{claim.name}` needs a prior, and `{parameter.name}` has no default", claim.span, hint
+        )
+    for name, argument in zip(DISTRIBUTIONS[default.name].arguments, default.arguments, strict=True):
+        if name in DISTRIBUTIONS[default.name].positive and not 0 < argument.min() <= argument.max() < np.inf:
+            raise SpecError(
+                f"the default prior of `{claim.name}` cannot be set from this null value", claim.span, hint
+            )
+    return default
+
+
+def _require_somewhere(region: Intervals | None, claim: Claim, cause: str) -> None:
+    if region is not None:
+        somewhere = reduce(np.logical_or, (low < high for low, high in region), np.zeros(1, dtype=bool))
+        if not somewhere.all():
+            raise SpecError(cause, claim.span, row=_row(~somewhere))
+
+
+def _row(faulty: Bools) -> int | None:
+    return int(faulty.argmax()) if len(faulty) > 1 else None
+
+
+def _check_flat(claims: Sequence[Claim], hypotheses: Sequence[Hypothesis], parameter: Parameter) -> None:
+    """A flat prior's constant cancels only between regions that are all flat, and equally unbounded."""
+    flat = [one for one in hypotheses if isinstance(one, Region) and one.prior.name == "flat"]
+    if not flat:
+        return
+    claim = next(claim for claim, one in zip(claims, hypotheses, strict=True) if one is flat[0])
+    span = claim.prior.span if claim.prior else claim.span
+    hint = "use a proper prior, such as `normal(mean, sd)` or `uniform(min, max)`"
+    if any(isinstance(one, Point) for one in hypotheses):
+        raise SpecError("a flat prior against a point makes the Bayes factor arbitrary", span, hint)
+    ends = []
+    for region in flat:
+        open_ends = (parameter.low, parameter.high) if region.prior.link else (-np.inf, np.inf)
+        ends.append(
+            sum(
+                (low < high) * (1 * (low == open_ends[0]) + (high == open_ends[1]))
+                for low, high in region.intervals
+            )
+        )
+    if np.any(ends) and (len(flat) < len(hypotheses) or np.ptp(ends, axis=0).any()):
+        raise SpecError("a flat prior on an unbounded region makes this Bayes factor arbitrary", span, hint)
+
+
+def whole_range(model: Model) -> Region:
+    """The alternative's prior, uncut: estimates should not be squeezed into the region under test."""
+    priors = [one.prior for one in model.hypotheses if isinstance(one, Region)]
+    prior = priors[-1] if priors else model.default_prior or Prior("flat")
+    low, high = (
+        np.broadcast_to(float(end), model.null.shape) for end in (model.parameter.low, model.parameter.high)
+    )
+    return Region(((low, high),), prior)
+
+
+def rows_of(model: Model, rows: Ints) -> Model:
+    """The model for a selection of its rows, which may repeat."""
+
+    def pick(values: Floats) -> Floats:
+        return (
+            np.broadcast_to(values[0], len(rows))
+            if len(values) == 1 or not values.strides[0]
+            else values[rows]
+        )
+
+    def prior(whole: Prior) -> Prior:
+        return replace(whole, arguments=tuple(map(pick, whole.arguments)))
+
+    hypotheses = tuple(
+        Point(pick(one.value))
+        if isinstance(one, Point)
+        else Region(tuple((pick(low), pick(high)) for low, high in one.intervals), prior(one.prior))
+        for one in model.hypotheses
+    )
+    default = model.default_prior and prior(model.default_prior)
+    return replace(
+        model, origin=pick(model.origin), null=pick(model.null), hypotheses=hypotheses, default_prior=default
+    )

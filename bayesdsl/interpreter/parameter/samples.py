@@ -1,0 +1,272 @@
+"""Gathers raw observations for a test of one parameter, from the spec's vectors or from its data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.errors import Span, SpecError, listing, suggestion
+from bayesdsl.interpreter import values
+from bayesdsl.interpreter.domains import COUNT, REAL, whole_from
+from bayesdsl.interpreter.parameter.family import Measure, Shape
+from bayesdsl.interpreter.question import Question, summands
+from bayesdsl.results.records import Note
+from bayesdsl.syntax import tree
+
+if TYPE_CHECKING:
+    from bayesdsl.data.table import Factor
+    from bayesdsl.interpreter.observations import Observations
+
+_YES_AND_NO = (("0", "1"), ("false", "true"), ("no", "yes"), ("hayır", "evet"), ("failure", "success"))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The observations behind one response, or one pair of variables, in the order of the file."""
+
+    values: Floats
+    facts: Mapping[str, str]  # the names of what was observed: response, group, first, second, x, y...
+    other: Floats | None = None  # the second variable of a pair
+    level: Ints | None = None  # 0 or 1: which of two groups
+    group: Ints | None = None  # which `by` group; None when there is only one
+    labels: Columns = field(default_factory=dict)  # of the `by` groups
+    rounding: float = 0.0  # spread that is only the rounding error of a subtraction
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def groups(self) -> int:
+        return len(next(iter(self.labels.values()))) if self.labels else 1
+
+
+def samples(question: Question, shape: Shape, measure: Measure) -> Iterator[Sample]:
+    if "<formula>" not in question.clauses or "x" in question.own.clauses:
+        yield _typed(question, shape, measure)
+        return
+    from bayesdsl.interpreter.observations import responses
+
+    formula = question.formula
+    assert formula is not None
+    if shape == "pairs":
+        yield from _pairs(question, formula)
+        return
+    assert formula.left is not None
+    for response in responses(formula.left):
+        if isinstance(formula.right, tree.Number):
+            yield _one_group(question, response, shape, measure)
+        elif shape == "groups":
+            question.flag("paired", False)
+            yield _two_groups(question, response, formula.right, measure)
+        else:
+            yield _matched(question, response, formula.right)
+
+
+def _typed(question: Question, shape: Shape, measure: Measure) -> Sample:
+    domain = {"successes": replace(whole_from(0, 1), phrase="0 or 1"), "counts": COUNT}.get(measure, REAL)
+    x = question.vector("x", domain)
+    assert x is not None
+    if shape == "sample":
+        return Sample(x, {})
+    y = question.vector("y", domain)
+    assert y is not None
+    question.flag("paired", False)
+    sides = {"first": "x", "second": "y"}
+    if shape == "groups":
+        return Sample(np.concatenate([x, y]), sides, level=np.repeat([0, 1], [len(x), len(y)]))
+    if len(x) != len(y):
+        raise SpecError(
+            f"`x` has {len(x):,} values and `y` has {len(y):,}, so they cannot be pairs", question.place("y")
+        )
+    return Sample(x, {"x": "x", "y": "y"}, other=y) if shape == "pairs" else _subtracted(Sample(x, sides), y)
+
+
+def _subtracted(sample: Sample, second: Floats) -> Sample:
+    largest = max(np.abs(sample.values).max(), np.abs(second).max())
+    return replace(sample, values=sample.values - second, rounding=float(2 * np.finfo(float).eps * largest))
+
+
+def _name(question: Question, node: tree.Node) -> str:
+    return question.data.header(node) if isinstance(node, tree.Name | tree.String) else question.typed(node)
+
+
+def _sample(seen: "Observations", numbers: Floats, facts: Mapping[str, str]) -> Sample:
+    return Sample(numbers, facts, group=seen.group if seen.labels else None, labels=seen.labels)
+
+
+def _response(
+    question: Question, node: tree.Node, measure: Measure, *by: tree.Node
+) -> tuple["Observations", Sample]:
+    """Observe a response, beside some grouping columns."""
+    seen = question.data.observe(
+        [(node, "factor" if measure == "successes" else "numeric"), *((b, "factor") for b in by)]
+    )
+    facts = {"response": _name(question, node)}
+    if measure == "successes":
+        outcome = seen.factor(0)
+        success = _success(question, outcome.levels, node.span)
+        code = outcome.levels.index(success) if success in outcome.levels else -1
+        return seen, _sample(seen, (outcome.codes == code).astype(float), facts | {"success": success})
+    if measure == "counts" and (bad := COUNT.first_outside(seen.numbers(0))) is not None:
+        place = question.data.table.place(int(seen.positions[bad]))
+        raise SpecError(
+            f"{place}: a count must be a whole number, 0 or more, not {seen.numbers(0)[bad]:.15g}", node.span
+        )
+    return seen, _sample(seen, seen.numbers(0), facts)
+
+
+def _success(question: Question, levels: tuple[str, ...], span: Span) -> str:
+    """The outcome that is counted: as stated, or the "yes" of a familiar pair, or else the second level."""
+    if (stated := question.text("success")) is not None:
+        if stated not in levels and len(levels) > 1:
+            raise SpecError(
+                f"no outcome is `{stated}`", question.place("success"), suggestion(stated, levels)
+            )
+        return stated
+    folded = {level.casefold(): level for level in levels}
+    for no, yes in _YES_AND_NO:
+        if folded.keys() <= {no, yes}:
+            return folded.get(yes, yes)
+    if len(levels) != 2:
+        cause = f"a proportion needs two outcomes, but this has {len(levels):,}: {listing(levels, most=6)}"
+        raise SpecError(cause, span, f'say which to count, as in `success = "{levels[-1]}"`')
+    return levels[1]
+
+
+def _one_group(question: Question, response: tree.Node, shape: Shape, measure: Measure) -> Sample:
+    if (
+        shape == "sample"
+        or not isinstance(response, tree.Chain)
+        or isinstance(response.operands[1], tree.Number)
+    ):
+        return _response(question, response, measure)[1]
+    question.flag("paired", True)
+    first, second = response.operands
+    seen = question.data.observe([(first, "numeric"), (second, "numeric")])
+    facts = {"first": _name(question, first), "second": _name(question, second)}
+    return _subtracted(_sample(seen, seen.numbers(0), facts), seen.numbers(1))
+
+
+def _sides(question: Question, grouping: tree.Node, factor: "Factor") -> dict[str, str]:
+    name = _name(question, grouping)
+    if len(factor.levels) != 2:
+        count = f"{len(factor.levels):,} level{'s' * (len(factor.levels) > 1)}"
+        cause = (
+            f"a two-sample test needs two groups, but `{name}` has {count}: {listing(factor.levels, most=6)}"
+        )
+        hint = "for more groups, give the formula with no hypotheses (an ANOVA), or order the means: `mu[a] < mu[b]`"
+        raise SpecError(cause, grouping.span, hint if len(factor.levels) > 2 else None)
+    return {"group": name, "first": factor.levels[0], "second": factor.levels[1]}
+
+
+def _two_groups(question: Question, response: tree.Node, grouping: tree.Node, measure: Measure) -> Sample:
+    seen, sample = _response(question, response, measure, grouping)
+    return replace(
+        sample,
+        level=seen.factor(1).codes,
+        facts={**sample.facts, **_sides(question, grouping, seen.factor(1))},
+    )
+
+
+def _matched(question: Question, response: tree.Node, grouping: tree.Node) -> Sample:
+    """Pairs found by id. An id with only one of the two measurements says nothing about the difference."""
+    ids = question.node("paired")
+    assert ids is not None
+    if question.typed(ids).upper() in ("TRUE", "T"):
+        hint = "write `paired = id`, naming the column that identifies each subject"
+        raise SpecError("pairs are matched by an id, never by the order of the rows", ids.span, hint)
+    seen, sample = _response(question, response, "moments", grouping, ids)
+    level, subject = seen.factor(1), seen.factor(2)
+    facts = {**sample.facts, **_sides(question, grouping, level), "id": _name(question, ids)}
+    keys = (seen.group * len(subject.levels) + subject.codes) * 2 + level.codes
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    if (repeats := np.flatnonzero(keys[1:] == keys[:-1])).size:
+        first, again = order[repeats[0] : repeats[0] + 2]
+        places = listing(question.data.table.place(int(seen.positions[row])) for row in (first, again))
+        who, where = subject.levels[subject.codes[first]], level.levels[level.codes[first]]
+        cause = f"`{facts['id']}` {who} has two values for {facts['group']} = {where}: {places}"
+        raise SpecError(cause, ids.span, f"average them first, or model them: `y ~ g + (1 | {facts['id']})`")
+    starts = np.flatnonzero(keys[:-1] // 2 == keys[1:] // 2)
+    if not starts.size:
+        raise SpecError(f"no `{facts['id']}` has a value in both groups, so there are no pairs", ids.span)
+    starts = starts[
+        np.argsort(np.maximum(order[starts], order[starts + 1]))
+    ]  # in the order that pairs are completed
+    first, second = order[starts], order[starts + 1]
+    notes: tuple[Note, ...] = ()
+    if (count := len(seen) - 2 * len(starts)) > 0:
+        lone = np.setdiff1d(np.arange(len(seen)), np.concatenate([first, second]))[:10]
+        shown = tuple(subject.levels[code] for code in subject.codes[lone])
+        notes = (Note("parameter.unpaired", {"count": count, "id": facts["id"], "ids": shown}, warning=True),)
+    group = None if sample.group is None else sample.group[first]
+    paired = replace(sample, values=sample.values[first], facts=facts, group=group, notes=notes)
+    return _subtracted(paired, sample.values[second])
+
+
+def _pairs(question: Question, formula: tree.Formula) -> Iterator[Sample]:
+    """Every pair in `~ a + b + c`, or each left side with each right side of `y ~ a + b`."""
+    from bayesdsl.interpreter.observations import responses
+
+    right = [node for term in summands(formula.right) for node in _expanded(question, term, formula)]
+    pairs = (
+        [(y, x) for y in responses(formula.left) for x in right] if formula.left else combinations(right, 2)
+    )
+    if formula.left is None and len(right) < 2:
+        raise SpecError("a correlation needs two variables", formula.span, "write `~ x + y`")
+    for x, y in pairs:
+        if isinstance(x, tree.Chain) or isinstance(y, tree.Chain):
+            raise SpecError(
+                "a correlation takes variables joined by `+`", formula.span, "put arithmetic inside `I()`"
+            )
+        seen = question.data.observe([(x, "numeric"), (y, "numeric")])
+        names = {"x": _name(question, x), "y": _name(question, y)}
+        yield replace(_sample(seen, seen.numbers(0), names), other=seen.numbers(1))
+
+
+def _expanded(question: Question, term: tree.Node, formula: tree.Formula) -> list[tree.Node]:
+    """`.` stands for the numeric columns that the test does not otherwise name."""
+    from bayesdsl.data.table import Numeric
+
+    if not (isinstance(term, tree.Name) and term.text == "."):
+        return [term]
+    data = question.data
+    named = {data.header(node) for node in tree.walk(formula) if isinstance(node, tree.Name)} | set(
+        data.grouping
+    )
+    return [
+        tree.Name(term.span, name)
+        for name in data.table.names
+        if name not in named and isinstance(data.table.column(name), Numeric)
+    ]
+
+
+def studies(question: Question) -> Mapping[str, Floats]:
+    """The vectors of `meta(t = ..., n = ...)`: typed out, or columns of the data."""
+    call = question.call("meta")
+    assert call is not None
+    given = values.bind(call, ["t", "n", "n1", "n2"], required=1)
+    if given.keys() - {"t"} not in ({"n"}, {"n1", "n2"}):
+        raise SpecError("`meta()` takes `t` with `n`, or `t` with `n1` and `n2`", call.span)
+    if all(isinstance(node, tree.Name) for node in given.values()) and question.has_data:
+        seen = question.data.observe([(node, "numeric") for node in given.values()])
+        if seen.labels:
+            raise SpecError("`meta()` pools all the rows, so it takes no `by`", question.place("by"))
+        found = {name: seen.numbers(position) for position, name in enumerate(given)}
+    else:
+        found = {name: values.numbers(node) for name, node in given.items()}
+    count = len(found["t"])
+    for name, column in found.items():
+        if len(column) not in (1, count):
+            raise SpecError(f"`{name}` has {len(column):,} values, but `t` has {count:,}", given[name].span)
+        domain = REAL if name == "t" else whole_from(2 if name == "n" else 1)
+        if (bad := domain.first_outside(column)) is not None:
+            raise SpecError(
+                f"study {bad + 1}: `{name}` must be {domain.phrase}, not {column[bad]:.15g}", given[name].span
+            )
+    if "n1" in found and (small := found["n1"] + found["n2"] < 3).any():
+        raise SpecError(
+            f"study {small.argmax() + 1}: two groups need at least 3 observations in all", call.span
+        )
+    return {name: np.broadcast_to(column, count) for name, column in found.items()}

@@ -1,0 +1,68 @@
+"""Reduces a sample to the settings that a user could have typed, so that raw data and summaries agree."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.evaluators.moments import Grouped, Running, Tally
+from bayesdsl.evaluators.parameter.kendall import tau_b
+from bayesdsl.interpreter.parameter.family import Measure, Shape
+
+if TYPE_CHECKING:
+    from bayesdsl.interpreter.parameter.samples import Sample
+
+_EPSILON = float(np.finfo(float).eps)
+_NAMES: dict[Measure, tuple[str, ...]] = {
+    "moments": ("xbar", "sd", "n"),
+    "successes": ("successes", "n"),
+    "counts": ("count", "exposure"),
+    "pearson": ("r", "n"),
+    "kendall": ("r", "n"),
+}
+
+
+def supplied(shape: Shape, measure: Measure) -> tuple[str, ...]:
+    """The settings that raw data of this kind stand in for."""
+    return tuple(
+        f"{name}{side}" for side in (("1", "2") if shape == "groups" else ("",)) for name in _NAMES[measure]
+    )
+
+
+def summarise(sample: "Sample", shape: Shape, measure: Measure, running: bool = False) -> dict[str, Floats]:
+    """One value for each `by` group, or with `running` one after each observation."""
+    sides = 1 if sample.level is None else 2
+    tally: Tally = (
+        Running(len(sample.values), sample.level, sides)
+        if running
+        else Grouped(len(sample.values), sample.level, sides, sample.group, sample.groups)
+    )
+    with np.errstate(all="ignore"):  # an empty or constant group gives NaN, which the family's checks explain
+        columns = _reduced(sample, measure, tally, running)
+    flat = [column[side] for side in range(sides) for column in columns]
+    return dict(zip(supplied(shape, measure), flat, strict=True))
+
+
+def _reduced(sample: "Sample", measure: Measure, tally: Tally, running: bool) -> tuple[Floats, ...]:
+    x, n = sample.values, tally.count
+    if measure in ("successes", "counts"):
+        return tally.total(x), n
+    if sample.other is None:
+        (mean,), ((squares,),) = tally.moments(x)
+        return mean, np.sqrt(_beyond_rounding(squares, mean, n, sample.rounding) / np.maximum(n - 1, 1)), n
+    if measure == "kendall":
+        if running:
+            from bayesdsl.evaluators.parameter.kendall import running_tau_b
+
+            return running_tau_b(x, sample.other)[None], n
+        group = np.zeros(len(x), dtype=np.intp) if sample.group is None else sample.group
+        return tau_b(x, sample.other, group, sample.groups)[None], n
+    means, products = tally.moments(x, sample.other)
+    x_norm, y_norm = (np.sqrt(_beyond_rounding(products[i][i], means[i], n, 0.0)) for i in (0, 1))
+    r = np.where((x_norm > 0) & (y_norm > 0), products[0][1] / x_norm / y_norm, np.nan)
+    return np.where(np.abs(r) > 1 - 8 * _EPSILON, np.sign(r), r), n
+
+
+def _beyond_rounding(squares: Floats, mean: Floats, n: Floats, rounding: float) -> Floats:
+    """A sum of squares that is only rounding error is zero: a constant column must not look significant."""
+    return np.where(np.sqrt(squares / n) > np.maximum(_EPSILON * np.abs(mean), rounding), squares, 0.0)
