@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.numerics.logs import log_sum
 
 MOST_TERMS = 62  # bits in a mask
 _COUNTED = 2**16  # partial models that `count` will list
@@ -67,7 +68,7 @@ def beta_binomial(models: Ints, terms: int, a: float, b: float) -> Floats:
     """ln P(model) = ln B(a + size, b + terms - size) + constant (Scott and Berger 2010)."""
     by_size = np.array([lgamma(a + size) + lgamma(b + terms - size) for size in range(terms + 1)])
     weights: Floats = by_size[np.bitwise_count(models)]
-    return weights - _log_total(weights)
+    return weights - log_sum(weights)
 
 
 class Inclusion(NamedTuple):
@@ -98,10 +99,4 @@ def inclusion(models: Ints, margins: Sequence[int], log_prior: Floats, log_bf: F
 
 
 def _log_odds(joint: Floats, one: Bools, other: Bools) -> Floats:
-    return _log_total(joint.compress(one, axis=1)) - _log_total(joint.compress(other, axis=1))
-
-
-def _log_total(logs: Floats) -> Floats:
-    top = logs.max(axis=-1)
-    total: Floats = top + np.log(np.exp(logs - top[..., None]).sum(axis=-1))
-    return total
+    return log_sum(joint.compress(one, axis=1), 1) - log_sum(joint.compress(other, axis=1), 1)

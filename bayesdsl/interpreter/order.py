@@ -13,7 +13,7 @@ from bayesdsl.evaluators import order
 from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.interpreter.constraints import constraints, statement
 from bayesdsl.interpreter.formula import estimates
-from bayesdsl.interpreter.formula.priors import MULTIPLES, declare_scale, scale_prior
+from bayesdsl.interpreter.formula.priors import FACTORS, declare_scale, scale_prior
 from bayesdsl.interpreter.formula.samples import Sample, blaming, check_levels, read_samples, stacked, words
 from bayesdsl.interpreter.formula.variables import Variable
 from bayesdsl.interpreter.progress import progress
@@ -95,10 +95,12 @@ def analyse(question: Question) -> Analysis:
 
     @cache
     def robustness() -> Columns:
-        tried = scales[0] * MULTIPLES
+        tried = scales[0] * FACTORS
         logs = np.array([log_bf[0] if scale == scales[0] else ways[0].weigh(scale)[0] for scale in tried])
         against_baseline = zip(names[1:], (logs[:, 1:] - logs[:, :1]).T, strict=True)
-        return {"rscale_fixed": tried} | {f"log_bf:{name}": column for name, column in against_baseline}
+        return {"factor": FACTORS, "rscale_fixed": tried} | {
+            f"log_bf:{name}": column for name, column in against_baseline
+        }
 
     def observed() -> Columns:
         drawn = estimates.observations(ways[0].design)
@@ -113,9 +115,8 @@ def analyse(question: Question) -> Analysis:
     if len(rows) == 1:
         tables["robustness"] = robustness
         curves = {
-            "data": observed,
+            "observations": observed,
             "means": lambda: {name: means()[name] for name in ("level", "estimate", "lower", "upper")},
-            "robustness": robustness,
         }
     return Analysis(
         "comparison",

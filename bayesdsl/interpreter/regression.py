@@ -1,14 +1,12 @@
 """`H0: beta = 0 vs H1: beta != 0`, from a published regression's `R2`, `n` and `predictors`."""
 
-from functools import cache
-
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.interpreter.domains import SIZE, Domain, whole_from
-from bayesdsl.interpreter.formula.priors import MULTIPLES, declare_scale, scale_prior
+from bayesdsl.interpreter.formula.priors import FACTORS, declare_scale, scale_prior
 from bayesdsl.interpreter.question import Question
 from bayesdsl.numerics.lazy import special
 from bayesdsl.results.analysis import Analysis, Deferred
@@ -41,10 +39,10 @@ def analyse(question: Question) -> Analysis:
         log_bf, error = log_g_mixture(r2, 1 - r2, n - 1, predictors, n * scale**2 / 2)
         return Evidence(log_bf[:, None] * np.equal(relations, "!="), error, "zellner_siow")
 
-    @cache
     def robustness() -> Columns:
-        tried = scale * MULTIPLES
+        tried = scale * FACTORS
         return {
+            "factor": FACTORS,
             "rscale_numeric": tried,
             f"log_bf:{question.names[1]}": np.diff(weigh(tried).log_marginal)[:, 0],
         }
@@ -55,7 +53,6 @@ def analyse(question: Question) -> Analysis:
         f = explained / df1 / ((1 - explained) / df2)
         return {"F": f, "df1": df1, "df2": df2, "p_value": special.fdtrc(df1, df2, f)}
 
-    extras = Deferred(robustness=robustness) if len(rows) == 1 else Deferred()
     return Analysis(
         "comparison",
         "regression",
@@ -67,8 +64,7 @@ def analyse(question: Question) -> Analysis:
         {name: ("beta", relation, 0.0) for name, relation in zip(question.names, relations, strict=True)},
         (scale_prior(question, rows, "rscale_numeric", question.names[relations.index("!=")]),),
         describe,
-        tables=extras,
-        curves=extras,
+        tables=Deferred(robustness=robustness) if len(rows) == 1 else Deferred(),
     )
 
 

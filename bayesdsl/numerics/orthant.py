@@ -10,11 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.numerics.lattice_rules import lattice_points
 from bayesdsl.numerics.lazy import special
+from bayesdsl.numerics.logs import log_sum
 
 _GAUSS_NODES = (4, 7, 11, 16, 23, 32)
 _MOST_NODES = 20_000
-_LATTICE_POINTS = (2**5, 2**8, 2**10, 2**12, 2**14)
+_LATTICE_POINTS = (31, 257, 1009, 4001, 16001)
+_REPLICATES = 8
 _BLOCK = 2**15
 
 
@@ -109,9 +112,7 @@ def _judged(estimates: Floats, before: Floats) -> tuple[Floats, Floats]:
 
 @lru_cache(maxsize=8)
 def _lattice_rule(points: int, dimensions: int, df: float) -> _Rule:
-    primes = [p for p in range(2, 400) if all(p % q for q in range(2, p))][:dimensions]
-    shifts = np.random.default_rng(0).random((dimensions, 8, 1))
-    u = np.abs(2 * ((np.sqrt(primes)[:, None, None] * np.arange(points) + shifts) % 1) - 1)
+    u = np.stack([lattice_points(points, dimensions, copy).T for copy in range(_REPLICATES)], axis=1)
     radius = np.sqrt(2 * special.gammaincinv(df / 2, u[0]))
     return _Rule(radius, np.log(u[1:]), np.full(radius.shape, -np.log(points)))
 
@@ -142,7 +143,5 @@ def _integrals(tilted: _Tilted, rule: _Rule, df: float) -> Floats:
             z = shift[:, i] - special.ndtri_exp(chance + log_quantile)
             logs += chance + shift[:, i] * (shift[:, i] / 2 - z)
             slack[:, i + 1 :] += root[:, i + 1 :, i] * z[:, None]
-        logs += special.log_ndtr(slack[:, -1])
-        top = logs.max(axis=2)
-        results.append(top + np.log(np.exp(logs - top[:, :, None]).sum(axis=2)))
+        results.append(log_sum(logs + special.log_ndtr(slack[:, -1]), axis=2))
     return np.vstack(results)

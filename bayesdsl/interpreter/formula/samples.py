@@ -11,7 +11,7 @@ from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.formula.variables import spelling
-from bayesdsl.interpreter.observations import Variable, _subset, responses
+from bayesdsl.interpreter.observations import Variable, subset, responses
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.syntax import tree
@@ -54,7 +54,7 @@ def read_samples(question: Question, left: tree.Node, variables: Sequence[Variab
             continue
         for chosen in np.split(np.argsort(seen.group, kind="stable"), np.bincount(seen.group).cumsum()[:-1]):
             each.append(
-                Sample(seen.numbers(0)[chosen], [_subset(column, chosen) for column in seen.columns[1:]])
+                Sample(seen.numbers(0)[chosen], [subset(column, chosen) for column in seen.columns[1:]])
             )
     joined = {name: np.concatenate(parts) for name, parts in labels.items()}
     return Samples(each, joined, spelling(nodes[0]) if len(nodes) == 1 else None)

@@ -12,10 +12,11 @@ from bayesdsl.evaluators import model_space
 from bayesdsl.evaluators.linear.design import Design, Factor, Scales
 from bayesdsl.interpreter.formula import estimates
 from bayesdsl.interpreter.formula.fit import Fit
-from bayesdsl.interpreter.formula.priors import MULTIPLES
+from bayesdsl.interpreter.formula.priors import FACTORS
 from bayesdsl.interpreter.formula.samples import labelled, stacked, words
 from bayesdsl.interpreter.formula.space import Named, Submodels
 from bayesdsl.interpreter.rows import Rows
+from bayesdsl.numerics.ranking import largest
 from bayesdsl.results.analysis import Deferred
 from bayesdsl.results.evidence import Evidence
 
@@ -64,7 +65,7 @@ class Comparison:
             return Deferred()
         design, unexplained = self.fits[0].design, self.fits[0].unexplained
         makers: dict[str, Callable[[], Columns]] = {
-            "robustness": partial(self._leaders, MULTIPLES),
+            "robustness": partial(self._leaders, FACTORS),
             "observations": partial(estimates.observations, design),
             "residuals": lambda: estimates.residuals(design, self._posterior(0)),
         }
@@ -118,14 +119,14 @@ class Comparison:
             "log_bf_all": found.log_bf_all.ravel(),
         }
 
-    def _rescaled(self, multiples: Floats, models: Ints | slice) -> Floats:
+    def _rescaled(self, factors: Floats, models: Ints | slice) -> Floats:
         """ln BF against the first of `models`, with the scales of the effects under test multiplied."""
-        others = multiples[multiples != 1]
+        others = factors[factors != 1]
         fixed, random, numeric = (scale * others for scale in self.scales)
         if not self._tests_random_terms():
             random = np.full(len(others), self.scales.random[0])
         found = self.fits[0].evidence(Scales(fixed, random, numeric), models).log_marginal
-        found = np.insert(found, int((multiples < 1).sum()), self.evidence.log_marginal[0, models], axis=0)
+        found = np.insert(found, int((factors < 1).sum()), self.evidence.log_marginal[0, models], axis=0)
         return found - found[:, :1]
 
     def _tests_random_terms(self) -> bool:
@@ -136,17 +137,15 @@ class Comparison:
         tested = zip(self.space.terms, np.logical_not(self.space.table.all(axis=0)), strict=True)
         return any(varies and random.intersection(term.variables) for term, varies in tested)
 
-    def _leaders(self, multiples: Floats) -> Columns:
+    def _leaders(self, factors: Floats) -> Columns:
         """The best models against the baseline, best first."""
-        ranks = -self._joint(0)[1:]
-        best = np.argpartition(ranks, _LEADERS)[:_LEADERS] if len(ranks) > _LEADERS else np.arange(len(ranks))
-        models = np.array([0, *(1 + best[np.lexsort((best, ranks[best]))])])
-        log_bf = self._rescaled(multiples, models)
+        models = np.array([0, *(1 + largest(self.evidence.log_marginal[0, 1:], _LEADERS))])
+        log_bf = self._rescaled(factors, models)
         names = self.space.names
-        return {"multiple": multiples} | {
+        return {"factor": factors} | {
             f"log_bf:{names[m]}": log_bf[:, place] for place, m in enumerate(models)
         }
 
     def _effects_by_scale(self, space: Submodels) -> Columns:
         table = self._inclusion(space, self._rescaled(HALF_AND_TWICE, slice(None)))
-        return {"multiple": np.repeat(HALF_AND_TWICE, len(space.margins))} | table
+        return {"factor": np.repeat(HALF_AND_TWICE, len(space.margins))} | table

@@ -5,21 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.report.document import (
-    MUTED,
-    Axis,
-    Bars,
-    Figure,
-    Intervals,
-    Line,
-    Mark,
-    Points,
-    Rule,
-    Text,
-    joined,
-)
-from bayesdsl.report.sections.linear.naming import as_label, baseline_heading, best_first
-from bayesdsl.report.tables import heading
+from bayesdsl.numerics.ranking import largest
+from bayesdsl.report import plots
+from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Intervals, Line, Mark, Points, Rule, Text
+from bayesdsl.report.sections.linear.naming import as_label, baseline_heading, best_first, followed
+from bayesdsl.report.tables import input_heading, shown
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -33,14 +23,10 @@ def one(analysis: Analysis, words: Words) -> Iterator[Figure]:
     yield _models(analysis, words)
     if "effects" in analysis.tables and len(analysis.hypotheses) > 2:
         yield _effects(analysis, words)
-    multiples, _, *curves = analysis.curves["robustness"].values()
-    names = [key.partition(":")[2] for key in analysis.curves["robustness"]][2:]
-    lines = [
-        Line(multiples, curve, as_label(name, analysis, words), series)
-        for series, (name, curve) in enumerate(zip(names, curves, strict=True))
-    ]
-    x, y = Axis(words("axis.multiple"), "log"), Axis(baseline_heading(analysis, words), "ln")
-    yield _figure("robustness", words, x, y, [*lines, Rule("x", 1)])
+    factors, labels, log_bf = followed(analysis.curves["robustness"], analysis, words)
+    lines = [Line(factors, log_bf[:, series], label, series) for series, label in enumerate(labels)]
+    x, y = Axis(words("axis.factor"), "log"), Axis(baseline_heading(analysis, words), "ln")
+    yield _figure("leaders", words, x, y, [*lines, Rule("x", 1)])
     fitted, residual, expected = analysis.curves["residuals"].values()
     y, ends = Axis(words("axis.residual")), [expected.min(), expected.max()]
     yield _figure("residuals", words, Axis(words("axis.fitted")), y, [Rule("y", 0), Points(fitted, residual)])
@@ -58,25 +44,26 @@ def many(analysis: Analysis, words: Words) -> Iterator[Figure]:
     else:
         log_bf, title = analysis.log_bf.matrix[:, 1:], baseline_heading(analysis, words)
         labels = [as_label(name, analysis, words) for name in analysis.hypotheses[1:]]
-    drawn = np.sort(np.argsort(-log_bf.max(axis=0), kind="stable")[:_SERIES])
-    first, *others = (analysis.inputs[name] for name in analysis.varying)
-    evidence = Axis(title, "ln", include=(0,))
-    if not others and first.dtype.kind == "f":
-        order = np.argsort(first, kind="stable")
+    drawn = np.sort(largest(log_bf.max(axis=0), _SERIES))
+    y, swept = Axis(title, "ln"), plots.grid(analysis)
+    if swept and len(analysis.varying) == 1:
+        along = analysis.inputs[swept[0]][rows := swept[1][0]]
         lines = [
-            Line(first[order], log_bf[order, place], labels[place], series)
-            for series, place in enumerate(drawn)
+            Line(along, log_bf[rows, place], labels[place], series) for series, place in enumerate(drawn)
         ]
-        yield _figure(
-            "sweep", words, Axis(heading(analysis.varying[0], words), "log"), evidence, [Rule("y", 0), *lines]
-        )
-    elif len(analysis) <= _CATEGORIES:
-        rows = [joined(map(words.value, row), "; ") for row in zip(first, *others, strict=True)]
-        places = np.arange(len(rows))
+        x = plots.spacing(along, input_heading(analysis, swept[0], words))
+        yield _figure("scales", words, x, y, [*plots.backdrop(along, analysis, words), *lines])
+    elif swept:
+        each = (plots.sweep("scale", log_bf[:, at], y, analysis, words, name=labels[at]) for at in drawn)
+        yield from filter(None, each)
+    else:
+        rows = shown(len(analysis), _CATEGORIES)
         points = [
-            Points(log_bf[:, place], places, labels[place], series) for series, place in enumerate(drawn)
+            Points(log_bf[rows, place], rows, labels[place], series) for series, place in enumerate(drawn)
         ]
-        yield _figure("results", words, evidence, Axis(categories=rows), [Rule("x", 0), *points])
+        yield plots.by_row(
+            "results", y._replace(include=(0,)), [Rule("x", 0), *points], rows, analysis, words
+        )
 
 
 def _models(analysis: Analysis, words: Words) -> Figure:
@@ -89,7 +76,7 @@ def _models(analysis: Analysis, words: Words) -> Figure:
 
 def _effects(analysis: Analysis, words: Words) -> Figure:
     effects = analysis.tables["effects"]
-    drawn = np.sort(np.argsort(-effects["log_bf_matched"], kind="stable")[:_CATEGORIES])
+    drawn = np.sort(largest(effects["log_bf_matched"], _CATEGORIES))
     matched, across_all, places = (
         effects["log_bf_matched"][drawn],
         effects["log_bf_all"][drawn],
@@ -158,7 +145,4 @@ def _group_marks(analysis: Analysis, place: int, series: Sequence[str]) -> Itera
 
 
 def _figure(name: str, words: Words, x: Axis, y: Axis, marks: Sequence[Mark], **values: object) -> Figure:
-    caption, alt = (
-        words(f"figure.{name}.{part}", x=x.label, y=y.label, **values) for part in ("caption", "alt")
-    )
-    return Figure(name, caption, alt, x, y, marks)
+    return plots.worded(name, x, y, marks, words, x=x.label, y=y.label, **values)

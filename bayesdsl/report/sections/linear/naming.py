@@ -1,19 +1,32 @@
-"""How the section on linear models refers to models and to their Bayes factors."""
+"""What the sentences, tables and figures about linear models share."""
 
 import numpy as np
 
-from bayesdsl.arrays import Ints
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.numerics.ranking import largest
 from bayesdsl.report.document import Code, Text
+from bayesdsl.report.evidence import conclusive
 from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.scales import Scale
 
 
 def best_first(analysis: Analysis, count: int) -> Ints:
-    """The most probable models of the first row, found without sorting them all."""
-    ranks = -analysis.log_posterior.matrix[0]
-    best = np.argpartition(ranks, count)[:count] if len(ranks) > count else np.arange(len(ranks))
-    return best[np.lexsort((best, ranks[best]))]
+    """The most probable models of the first row."""
+    return largest(analysis.log_posterior.matrix[0], count)
+
+
+def sides(log_bf: Floats, scale: Scale) -> Floats:
+    """1 for evidence in favour, -1 for evidence against, and 0 where it is inconclusive."""
+    return np.where(conclusive(log_bf, scale), np.sign(log_bf), 0)
+
+
+def followed(curve: Columns, analysis: Analysis, words: Words) -> tuple[Floats, list[Text], Floats]:
+    """Of a robustness table: the factors on the scales, the models past the baseline, and their ln BF."""
+    (_, factors), _, *models = curve.items()
+    labels = [as_label(key.partition(":")[2], analysis, words) for key, _ in models]
+    return factors, labels, np.column_stack([log_bf for _, log_bf in models])
 
 
 def in_prose(name: str, analysis: Analysis, words: Words) -> Text:

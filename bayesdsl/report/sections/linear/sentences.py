@@ -4,14 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Floats
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Strong, Text
-from bayesdsl.report.sections.linear.naming import best_first, in_prose
-from bayesdsl.report.tables import aligned, heading
+from bayesdsl.report.sections.linear.naming import best_first, in_prose, sides
+from bayesdsl.report.tables import aligned, input_heading
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
-from bayesdsl.results.scales import Scale
 
 _SPELLED_OUT = 6  # effects or estimates that a sentence gives one by one
 
@@ -32,23 +30,23 @@ def one(analysis: Analysis, words: Words) -> Iterator[Text]:
 
 def many(analysis: Analysis, words: Words) -> Iterator[Text]:
     yield from _compared(analysis, words)
-    varying = words.listing([heading(name, words) for name in analysis.varying])
+    varying = words.listing([input_heading(analysis, name, words) for name in analysis.varying])
     best, counts = np.unique(analysis.log_posterior.matrix.argmax(axis=1), return_counts=True)
     model = in_prose(analysis.hypotheses[best[counts.argmax()]], analysis, words)
     key = "many.same" if len(best) == 1 else "many.different"
     yield words(key, total=len(analysis), varying=varying, model=model, times=int(counts.max()))
     if "effects" in analysis.tables:
         effects = analysis.tables["effects"]
-        sides = _sides(effects["log_bf_matched"].reshape(len(analysis), -1), analysis.scale)
-        terms = effects["term"][: sides.shape[1]]
+        side_of = sides(effects["log_bf_matched"].reshape(len(analysis), -1), analysis.scale)
+        terms = effects["term"][: side_of.shape[1]]
         for key, chosen in (
-            ("for", (sides > 0).all(axis=0)),
-            ("against", (sides < 0).all(axis=0)),
-            ("inconclusive", (sides == 0).all(axis=0)),
-            ("mixed", np.ptp(sides, axis=0) > 0),
+            ("for", (side_of > 0).all(axis=0)),
+            ("against", (side_of < 0).all(axis=0)),
+            ("inconclusive", (side_of == 0).all(axis=0)),
+            ("mixed", np.ptp(side_of, axis=0) > 0),
         ):
             if chosen.any():
-                yield words(f"many.{key}", terms=_terms(terms[chosen], words))
+                yield words(f"many.{key}", terms=tuple(terms[chosen]))
     yield evidence.priors(analysis, words)
 
 
@@ -95,11 +93,11 @@ def model_prior(analysis: Analysis, words: Words) -> Text:
 def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
     effects = analysis.tables["effects"]
     log_bf = effects["log_bf_matched"]
-    sides = _sides(log_bf, analysis.scale)
+    side_of = sides(log_bf, analysis.scale)
     strongest_first = np.argsort(-np.abs(log_bf), kind="stable")
     yield words("effects.lead")
     for side, key in ((1, "for"), (-1, "against"), (0, "inconclusive")):
-        chosen = strongest_first[sides[strongest_first] == side]
+        chosen = strongest_first[side_of[strongest_first] == side]
         items = []
         for place in chosen[:_SPELLED_OUT]:
             symbol, size = (
@@ -127,7 +125,7 @@ def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
     if "effects" in analysis.tables:
         effects = analysis.tables["effects"]
         ranked = np.argsort(-effects["log_bf_matched"], kind="stable")
-        supported = ranked[_sides(effects["log_bf_matched"][ranked], analysis.scale) > 0]
+        supported = ranked[sides(effects["log_bf_matched"][ranked], analysis.scale) > 0]
         terms = effects["term"][supported if len(supported) else ranked[:1]].tolist()
     for name, wanted, label in (
         ("means", [term for term in terms if term in factors][:1], "level"),
@@ -155,8 +153,8 @@ def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
 
 def _effects_robust(analysis: Analysis, words: Words) -> Text:
     table = analysis.tables["effects_robustness"]
-    log_bf = table["log_bf_matched"].reshape(len(np.unique(table["multiple"])), -1)
-    moved = np.flatnonzero(np.ptp(_sides(log_bf, analysis.scale), axis=0))
+    log_bf = table["log_bf_matched"].reshape(len(np.unique(table["factor"])), -1)
+    moved = np.flatnonzero(np.ptp(sides(log_bf, analysis.scale), axis=0))
     items = [
         words(
             "robust.range", term=table["term"][place], low=log_bf[:, place].min(), high=log_bf[:, place].max()
@@ -171,14 +169,5 @@ def _leader_robust(analysis: Analysis, words: Words) -> Text:
     table = analysis.tables["robustness"]
     first, second = (table[f"log_bf:{analysis.hypotheses[place[0]]}"] for place in analysis.leaders[:2])
     log_bf = first - second
-    key = "robust.changes" if np.ptp(_sides(log_bf, analysis.scale)) else "robust.holds"
+    key = "robust.changes" if np.ptp(sides(log_bf, analysis.scale)) else "robust.holds"
     return words(key, low=log_bf.min(), high=log_bf.max())
-
-
-def _sides(log_bf: Floats, scale: Scale) -> Floats:
-    """1 for evidence in favour, -1 for evidence against, and 0 where it is inconclusive."""
-    return np.where(np.isin(scale.grade(log_bf), ["none", scale.grades[0]]), 0, np.sign(log_bf))
-
-
-def _terms(terms: Array, words: Words) -> Text:
-    return words.listing(terms.tolist())

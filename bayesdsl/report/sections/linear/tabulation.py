@@ -5,9 +5,9 @@ import numpy as np
 from bayesdsl.arrays import Columns
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Column, Table, Text, joined
-from bayesdsl.report.sections.linear.naming import as_label, baseline_heading, best_first
+from bayesdsl.report.sections.linear.naming import as_label, baseline_heading, best_first, followed, sides
 from bayesdsl.report.sections.linear.sentences import model_prior
-from bayesdsl.report.tables import aligned, column, cut_note, heading, shown
+from bayesdsl.report.tables import aligned, column, cut_note, heading, input_heading, row_columns, shown
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -21,6 +21,7 @@ _STYLES = {
     "posterior": "probability",
     "df": "exact",
 }
+_SIDES = {1: "for", -1: "against", 0: "inconclusive"}
 _IN_DATA_UNITS = ("estimate", "lower", "upper", "mean", "sd", "difference")
 
 
@@ -57,9 +58,9 @@ def results(analysis: Analysis, words: Words) -> Table:
     rows = shown(len(analysis))
     posterior, log_bf = analysis.log_posterior.matrix[rows], analysis.log_bf.matrix[rows]
     best, second = np.argsort(-posterior, axis=1, kind="stable")[:, :2].T
-    given = [name for name in analysis.varying if name != "n"] + ["n"] * bool(np.ptp(analysis.inputs["n"]))
     columns = [
-        *(column(_input_heading(name, words), analysis.inputs[name][rows], words, "exact") for name in given),
+        *row_columns(analysis, rows, words),
+        column(heading("n", words), analysis.inputs["n"][rows], words),
         Column(
             words("column.best"), [as_label(name, analysis, words) for name in analysis.names(best)], False
         ),
@@ -76,15 +77,8 @@ def effects(analysis: Analysis, words: Words) -> Table:
     table = _table("effects", found, analysis, words, model_prior=model_prior(analysis, words))
     log_bf = found["log_bf_matched"][shown(len(found["term"]))]
     grades = [
-        words(
-            "strength.inconclusive"
-            if grade in ("none", analysis.scale.grades[0])
-            else "strength.for"
-            if size > 0
-            else "strength.against",
-            grade=words(f"grade.{grade}"),
-        )
-        for size, grade in zip(log_bf, analysis.scale.grade(log_bf), strict=True)
+        words(f"strength.{_SIDES[int(side)]}", grade=evidence.grade(size, analysis.scale, words))
+        for size, side in zip(log_bf, sides(log_bf, analysis.scale), strict=True)
     ]
     *before, across_all = table.columns
     return table._replace(columns=[*before, Column(words("column.strength"), grades, False), across_all])
@@ -101,24 +95,22 @@ def further(name: str, analysis: Analysis, words: Words) -> Table:
 
 def robustness(analysis: Analysis, words: Words) -> Table:
     """A column for each multiple of the prior scales."""
-    if "effects_robustness" in analysis.tables:
-        name, found = "effects_robustness", analysis.tables["effects_robustness"]
-        multiples = np.unique(found["multiple"])
-        log_bf = found["log_bf_matched"].reshape(len(multiples), -1)
-        first = Column(words("column.term"), found["term"][: log_bf.shape[1]].tolist(), False)
+    name = "effects_robustness" if "effects_robustness" in analysis.tables else "robustness"
+    found = analysis.tables[name]
+    if name == "robustness":
+        factors, labels, log_bf = followed(found, analysis, words)
     else:
-        name, (multiples, _, *curves) = "robustness", analysis.tables["robustness"].values()
-        log_bf = np.column_stack(curves)
-        names = [key.partition(":")[2] for key in analysis.tables["robustness"]][2:]
-        first = Column(words("column.model"), [as_label(each, analysis, words) for each in names], False)
-    scaled = (
-        column(words("times", multiple=m), row, words, "bf") for m, row in zip(multiples, log_bf, strict=True)
-    )
-    return Table(words(f"table.{name}", against=baseline_heading(analysis, words)), [first, *scaled])
+        factors = np.unique(found["factor"])
+        log_bf = found["log_bf_matched"].reshape(len(factors), -1)
+        labels = found["term"][: log_bf.shape[1]].tolist()
+    columns = [Column(words("column.model" if name == "robustness" else "column.term"), labels, False)]
+    for factor, values in zip(factors, log_bf, strict=True):
+        columns.append(column(words("times", factor=factor), values, words, "bf"))
+    return Table(words(f"table.{name}", against=baseline_heading(analysis, words)), columns)
 
 
 def _table(name: str, found: Columns, analysis: Analysis, words: Words, **values: Text) -> Table:
-    """Columns that are empty throughout are left out. Numbers in the data's units share each line's digits."""
+    """Columns that are empty throughout are left out."""
     total = len(found["term"])
     rows = shown(total)
     measured = _measured({key: found[key][rows] for key in _IN_DATA_UNITS if key in found}, words)
@@ -126,7 +118,7 @@ def _table(name: str, found: Columns, analysis: Analysis, words: Words, **values
     for place, (key, cells) in enumerate(found.items()):
         if place < len(analysis.varying):
             columns.append(
-                column(_input_heading(analysis.varying[place], words), cells[rows], words, "exact")
+                column(input_heading(analysis, analysis.varying[place], words), cells[rows], words, "exact")
             )
         elif key in measured:
             columns.append(Column(heading(key, words), measured[key]))
@@ -153,11 +145,6 @@ def _measured(columns: Columns, words: Words) -> dict[str, list[str]]:
         for line, unit in zip(np.column_stack(list(columns.values())), units, strict=True)
     ]
     return {key: [line[place] for line in lines] for place, key in enumerate(columns)}
-
-
-def _input_heading(name: str, words: Words) -> Text:
-    """The name of a `by` column is the user's text, even if we use it too."""
-    return heading(name, words) if name.startswith("rscale_") or name in ("n", "response") else name
 
 
 def _constant(analysis: Analysis, words: Words) -> Text:
