@@ -35,6 +35,8 @@ def compose(results: Results, words: Words, depth: Depth) -> Document:
 def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
     presenter = section(analysis.kind)
     remark = [Paragraph(analysis.remark)] if analysis.remark else []
+    if "caution" in words:
+        yield _flagged(words("caution"), "warning", words)
     yield from _notes(analysis, words, "warning")
     yield from presenter.answer(analysis, words)
     yield from _notes(analysis, words, "note")
@@ -54,5 +56,8 @@ def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
 def _notes(analysis: Analysis, words: Words, role: Literal["note", "warning"]) -> Iterator[Paragraph]:
     for note in analysis.notes:
         if note.warning == (role == "warning"):
-            text: Text = words(f"note.{note.key}", **{**analysis.facts, **note.values})
-            yield Paragraph([Strong(words(f"report.{role}")), " ", text], role)
+            yield _flagged(words(f"note.{note.key}", **{**analysis.facts, **note.values}), role, words)
+
+
+def _flagged(text: Text, role: Literal["note", "warning"], words: Words) -> Paragraph:
+    return Paragraph([Strong(words(f"report.{role}")), " ", text], role)

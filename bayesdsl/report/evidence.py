@@ -10,12 +10,15 @@ from bayesdsl.report.document import Column, Strong, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.notation import Notation
 from bayesdsl.results.scales import TIE, Scale
 
 
-def equals(name: Text, value: str) -> Text:
+def equals(name: Text, value: Text) -> Text:
     """`name = value`, unless the value brings its own `<` or `>`."""
-    return [name, "\u00a0" if value[0] in "<>" else "\u00a0=\u00a0", value]
+    if isinstance(value, str) and value.startswith(("< ", "> ")):
+        return [name, "\u00a0", value.replace(" ", "\u00a0")]
+    return [name, "\u00a0=\u00a0", value]
 
 
 def posterior_symbol(name: str, words: Words) -> Text:
@@ -31,19 +34,32 @@ def stated(analysis: Analysis, name: str, words: Words) -> Text:
 
 def compared(analysis: Analysis, words: Words) -> Text:
     """The sentence that says what was compared: the family's `subject`, then the hypotheses."""
-    baseline, *others = (stated(analysis, name, words) for name in analysis.hypotheses)
+    baseline, *others = (
+        [hypothesis(name), " (", words.notation(statement), ")"]
+        if (statement := analysis.statements.get(name))
+        else hypothesis(name)
+        for name in analysis.hypotheses
+    )
     subject = words.fitting("subject_data", "subject", "name", **analysis.facts)
     return words("compared", subject=subject, baseline=baseline, others=words.listing(others))
 
 
+def restricted(analysis: Analysis, name: str | None) -> bool:
+    """Whether the hypothesis cuts its prior to a region."""
+    return bool({"<", "<=", ">", ">=", "otherwise"} & set(analysis.statements.get(name or "", ())))
+
+
 def priors(analysis: Analysis, words: Words) -> Text:
     """The sentence that names the priors, if there are any."""
-    named = []
+    holders: dict[Notation, list[str]] = {}
     for prior in analysis.priors:
-        text: Text = words.notation(prior.notation)
-        if prior.hypothesis:
-            text = words("prior.under", prior=text, hypothesis=hypothesis(prior.hypothesis))
-        named.append(text)
+        holders.setdefault(prior.notation, []).extend([prior.hypothesis] if prior.hypothesis else [])
+    named = []
+    for notation, names in holders.items():
+        key = "prior.cut" if any(restricted(analysis, name) for name in names) else "prior.under"
+        under = words.listing([hypothesis(name) for name in names])
+        text = words.notation(notation)
+        named.append(words(key, prior=text, hypothesis=under, count=len(names)) if names else text)
     key = "prior.default" if all(prior.default for prior in analysis.priors) else "prior.given"
     return words(key, count=len(named), priors=words.listing(named)) if named else ""
 

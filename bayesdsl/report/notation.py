@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from bayesdsl.report.mathematics import GREEK, Accent, Math, Node, Scripts, Symbol
 from bayesdsl.report.numbers import Numbers
@@ -49,7 +50,7 @@ def typeset(notation: Notation, numbers: Numbers, entries: Mapping[str, str]) ->
     """Words such as `cauchy` and `otherwise` are the catalogue's entries `notation.<word>`."""
     nodes: list[Node] = []
     subscripted: list[int] = []  # where each open `[` began
-    for token in notation:
+    for token, following in zip_longest(notation, notation[1:]):
         if isinstance(token, Verbatim):
             nodes.append(Symbol(token.text, "word"))
         elif not isinstance(token, str):
@@ -59,6 +60,8 @@ def typeset(notation: Notation, numbers: Numbers, entries: Mapping[str, str]) ->
         elif token == "]" and subscripted:
             start = subscripted.pop()
             nodes[start - 1 :] = [Scripts(nodes[start - 1], Math(*nodes[start:]))]
+        elif token == "beta" and following == "(":  # the distribution, not the slope
+            nodes.append(Symbol(entries["notation.beta_distribution"], "word"))
         elif word := entries.get(f"notation.{token}"):
             nodes.append(Symbol(word, "operator" if token == "," else "word"))
         elif token[:1].isalpha():

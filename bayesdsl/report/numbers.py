@@ -70,15 +70,17 @@ class Numbers:
         return self.probability(math.exp(log_value))
 
     def probability(self, value: float) -> str:
-        """Three decimals, but never a 0 or a 1 that is only rounding."""
+        """Three decimals, or four below 0.1, but never a 0 or a 1 that is only rounding."""
         if value >= 0.9995:
             return "> " + self.local("0.999")
         if value <= 0:
             return "< " + self.local("0.001")
-        return self.number(value, 2) if value < 0.000995 else self.fixed(value, 3)
+        return self.number(value, 2) if value < 0.000995 else self.fixed(value, 4 if value < 0.09995 else 3)
 
     def p_value(self, value: float) -> str:
-        return "< " + self.local("0.001") if value < 0.001 else self.probability(value)
+        if 0.001 <= value < 0.1:
+            return self.fixed(value, 3)
+        return self.probability(0 if value < 0.001 else value)
 
     def percent(self, share: float) -> str:
         return self._percent.format(self.exact(float(f"{100 * share:.3g}")))

@@ -52,12 +52,14 @@ def plain(text: Text) -> str:
 
 
 def linear(text: str, script: str) -> str:
-    """A subscript or superscript on the line: BF10, R², g_(a:b)."""
+    """A subscript or superscript on the line: BF10, R², BF[up/H0]."""
     if not script or (script == "sub" and text.isdigit()):
         return text
     if script == "sup" and text == "2":
         return "²"
-    return ("_" if script == "sub" else "^") + (text if text.isalnum() else f"({text})")
+    if text.isalnum():
+        return f"_{text}" if script == "sub" else f"^{text}"
+    return f"[{text}]" if script == "sub" else f"^({text})"
 
 
 def _runs(text: Text, style: Style) -> Iterator[Run]:

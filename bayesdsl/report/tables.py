@@ -7,6 +7,7 @@ import numpy as np
 from bayesdsl.arrays import Array, Columns, Ints
 from bayesdsl.report.document import Column, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, symbol
+from bayesdsl.report.runs import plain
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -62,7 +63,10 @@ def row_names(analysis: Analysis, rows: Ints, words: Words, inputs: Sequence[str
     if inputs:
         columns = [each for name, each in zip(analysis.varying, columns, strict=True) if name in inputs]
     named = [
-        [[each.head, "\u00a0=\u00a0", cell] if each.numeric else cell for cell in each.cells]
+        [
+            [each.head, "\u00a0=\u00a0", cell] if each.numeric or plain(cell)[:1].isdigit() else cell
+            for cell in each.cells
+        ]
         for each in columns
     ]
     return [joined(parts, words("list.separator")) for parts in zip(*named, strict=True)]

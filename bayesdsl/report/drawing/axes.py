@@ -40,14 +40,14 @@ class Ruler:
     def coordinates(self, values: ArrayLike) -> Floats:
         numbers = np.atleast_1d(np.asarray(values, dtype=float))
         if self.axis.scale == "log":
-            return np.log10(numbers, out=np.full(numbers.shape, np.nan), where=numbers > 0)
+            return np.log10(np.where(numbers > 0, numbers, np.nan))
         return numbers / math.log(10) if self.axis.scale == "ln" else numbers
 
     def pixels(self, coordinates: ArrayLike) -> Floats:
         """Whatever lies beyond the axis is put on its end; whatever is not finite becomes NaN."""
         inside = np.where(np.isfinite(coordinates), np.clip(coordinates, self.low, self.high), np.nan)
-        share: Floats = (inside - self.low) / (self.high - self.low)
-        return self.start + (self.end - self.start) * share
+        share = (inside - self.low) / (self.high - self.low)
+        return np.asarray(self.start + (self.end - self.start) * share, dtype=float)
 
     def __call__(self, values: ArrayLike) -> Floats:
         return self.pixels(self.coordinates(values))

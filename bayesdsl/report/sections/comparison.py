@@ -4,12 +4,21 @@ from collections.abc import Iterator
 
 from bayesdsl.arrays import Columns
 from bayesdsl.report import plots, tables
-from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Intervals, Line, Mark, Points, Text
-from bayesdsl.report.sections.hypotheses import answer, details
+from bayesdsl.report.document import MUTED, Axis, Bars, Block, Figure, Intervals, Line, Mark, Points, Text
+from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
-__all__ = ["answer", "details", "figures"]
+
+def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
+    statistics = analysis.statistics if len(analysis) == 1 else {}
+    values = {name: column.tolist()[0] for name, column in statistics.items() if column[0] == column[0]}
+    estimate = words.fitting("estimate", **{**analysis.facts, **values}) if values else ""
+    return hypotheses.answer(analysis, words, statistics, estimate)
+
+
+def details(analysis: Analysis, words: Words) -> Iterator[Block]:
+    return hypotheses.details(analysis, words, analysis.describe(tables.shown(len(analysis))))
 
 
 def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:

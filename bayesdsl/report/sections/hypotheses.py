@@ -4,28 +4,28 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Ints
+from bayesdsl.arrays import Array, Columns, Ints
 from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import Block, Column, Paragraph, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
+from bayesdsl.report.numbers import MISSING
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 MOST_COLUMNS = 6  # hypotheses that get columns of their own in a table of many rows
-ESTIMATES = ("estimate", "median", "lower", "upper")
 
 
 def answer(
-    analysis: Analysis, words: Words, estimate: Text = "", columns: Sequence[Column] = ()
+    analysis: Analysis, words: Words, statistics: Columns, estimate: Text = "", columns: Sequence[Column] = ()
 ) -> Iterator[Block]:
-    """The paragraph and the main table. One row may add an `estimate` to the first, many rows `columns`."""
+    """The paragraph and the main table. One row adds its `statistics` and `estimate`; many add `columns`."""
     if len(analysis) == 1:
         findings = [
             evidence.row_verdict(analysis, 0, words),
             evidence.row_posterior(analysis, 0, words),
             estimate,
         ]
-        table = _by_hypothesis(analysis, words)
+        table = _by_hypothesis(analysis, statistics, words)
     else:
         findings = [_tally(analysis, words), _extremes(analysis, words)]
         table = _by_row(analysis, words, columns)
@@ -34,19 +34,27 @@ def answer(
     yield table
 
 
-def details(analysis: Analysis, words: Words) -> Iterator[Table]:
-    """The classical statistics and the family's own tables."""
+def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[Table]:
+    """The `statistics` of the rows shown, beside the inputs that differ, and the family's own tables."""
     rows = tables.shown(len(analysis))
-    statistics = {
-        name: values
-        for name, values in analysis.describe(rows).items()
-        if not (analysis.kind == "parameter" and name in ESTIMATES) and name not in analysis.varying
-    }
-    if statistics:
-        table = tables.table(words("table.statistics"), statistics, words)
+    columns = [
+        tables.column(tables.input_heading(analysis, name, words), values[rows], words)
+        for name, values in analysis.inputs.items()
+        if name not in analysis.varying
+        and name not in statistics
+        and not _constant(values[rows])
+        and "descriptives" not in analysis.tables
+    ]
+    if statistics := {name: values for name, values in statistics.items() if name not in analysis.varying}:
+        columns += tables.table("", statistics, words).columns
+    if columns and len(analysis) > 1:
         note = joined([words.get("table_note.statistics"), tables.cut_note(len(rows), len(analysis), words)])
-        yield Table(table.caption, [*tables.row_columns(analysis, rows, words), *table.columns], note)
+        yield Table(words("table.statistics"), [*tables.row_columns(analysis, rows, words), *columns], note)
     yield from tables.named_tables(analysis, words)
+
+
+def _constant(values: Array) -> bool:
+    return bool((values == values[0]).all())
 
 
 def _tally(analysis: Analysis, words: Words) -> Text:
@@ -105,7 +113,7 @@ def _robustness(analysis: Analysis, words: Words) -> Text:
     return words(f"robustness.{key}", name=name, low=ratios.min(), high=ratios.max())
 
 
-def _by_hypothesis(analysis: Analysis, words: Words) -> Table:
+def _by_hypothesis(analysis: Analysis, statistics: Columns, words: Words) -> Table:
     names, log_bf = analysis.hypotheses, analysis.log_bf.matrix[0]
     # Of two hypotheses, each is set against the other, so that both directions can be read off.
     against = [1, 0] if len(names) == 2 else [0] * len(names)
@@ -124,7 +132,14 @@ def _by_hypothesis(analysis: Analysis, words: Words) -> Table:
         ),
     ]
     decision = words("table_note.decision", decision=_decisions(analysis, np.arange(1), words)[0])
-    return Table(words("table.hypotheses"), columns, joined([decision, _given(analysis, words)]))
+    known = {name: values for name, values in statistics.items() if name not in analysis.inputs}
+    computed = [
+        evidence.equals(column.head, column.cells[0])
+        for column in (tables.table("", known, words).columns if known else ())
+        if column.cells[0] != MISSING
+    ]
+    listed = words("table_note.computed", values=words.listing(computed)) if computed else ""
+    return Table(words("table.hypotheses"), columns, joined([decision, _given(analysis, words), listed]))
 
 
 def _by_row(analysis: Analysis, words: Words, extra: Sequence[Column]) -> Table:
@@ -192,6 +207,6 @@ def _given(analysis: Analysis, words: Words) -> Text:
     given = [
         evidence.equals(tables.input_heading(analysis, name, words), words.numbers.exact(float(values[0])))
         for name, values in analysis.inputs.items()
-        if name not in analysis.varying and values.dtype.kind in "fiu" and (values == values[0]).all()
+        if name not in analysis.varying and values.dtype.kind in "fiu" and _constant(values)
     ]
     return words("table_note.given", values=words.listing(given)) if given else ""

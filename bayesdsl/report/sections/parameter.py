@@ -1,45 +1,47 @@
 """A test of one parameter: the hypotheses' answer, with an estimate and the figures that suit it."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Ints
-from bayesdsl.report import tables
+from bayesdsl.arrays import Columns
+from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import Block, Column, Figure, Paragraph, Text
 from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
+_POSTERIOR = ("median", "lower", "upper")
+_STOPPING = ("crossed_at", "crossed_for")
+
 
 def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
-    rows = tables.shown(len(analysis))
-    estimates = written_estimates(analysis, rows, words)
-    if not estimates:
-        yield from hypotheses.answer(analysis, words)
+    written, statistics = written_estimates(analysis, words), _classical(analysis)
+    if not written:
+        yield from hypotheses.answer(analysis, words, statistics)
     elif len(analysis) == 1:
-        sentence = words(
-            "estimate.sentence",
-            **{name: cells[0] for name, cells in estimates.items()},
-            **named(analysis, words),
-        )
-        yield from hypotheses.answer(analysis, words, estimate=sentence)
+        cut = any(evidence.restricted(analysis, prior.hypothesis) for prior in analysis.priors)
+        values = {name: cells[0] for name, cells in written.items()} | named(analysis, words)
+        sentence = words("estimate.uncut" if cut else "estimate.sentence", **values)
+        yield from hypotheses.answer(analysis, words, statistics, sentence)
     else:
-        intervals = [
-            words("estimate.interval", lower=lower, upper=upper)
-            for lower, upper in zip(estimates["lower"], estimates["upper"], strict=True)
-        ]
+        ends = zip(written["lower"], written["upper"], strict=True)
+        intervals = [words("estimate.interval", lower=lower, upper=upper) for lower, upper in ends]
         columns = [
-            Column(words("estimate.head", **named(analysis, words)), estimates["estimate"]),
+            Column(words("estimate.head", **named(analysis, words)), written["median"]),
             Column(words("estimate.interval_head"), intervals),
         ]
-        yield from hypotheses.answer(analysis, words, columns=columns)
-    yield from _sequence(analysis, words)
+        yield from hypotheses.answer(analysis, words, statistics, columns=columns)
+    if analysis.facts.get("threshold") is not None and len(analysis) == 1:
+        winner = analysis.facts.get("crossed_for")
+        crossing = {**analysis.facts, "hypothesis": hypothesis(str(winner)) if winner else None}
+        yield Paragraph(words.fitting("sequence.crossed", "sequence.not_crossed", **crossing))
 
 
 def details(analysis: Analysis, words: Words) -> Iterator[Block]:
-    return hypotheses.details(analysis, words)
+    return hypotheses.details(analysis, words, _classical(analysis))
 
 
 def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
@@ -49,34 +51,41 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
 
 
 def named(analysis: Analysis, words: Words) -> dict[str, Text]:
-    """The parameter as a symbol and in words."""
+    """The parameter as a symbol and in words. A difference or a ratio is spelled as its prior spells it."""
     token = str(analysis.facts["parameter"])
+    spellings = [prior.notation[:3] for prior in analysis.priors if prior.notation[1] in ("-", "/")]
     return {
-        "symbol": words.notation((token,)),
-        "parameter": words.get(f"parameters.{token}") or words.get("parameter"),
+        "symbol": words.notation(spellings[0] if spellings else (token,)),
+        "parameter": words.get(f"parameters.{token}") or words("parameter"),
     }
 
 
-def estimates_of(analysis: Analysis, rows: Ints) -> Columns:
-    """The estimates and intervals of these rows; empty if the hypotheses give none."""
-    statistics = analysis.describe(rows)
-    if "estimate" not in statistics or not np.isfinite(statistics["estimate"]).any():
-        return {}
-    return {name: statistics[name] for name in ("estimate", "lower", "upper")}
+def estimates(analysis: Analysis) -> Columns:
+    """The posterior medians and intervals of the rows shown; empty if no hypothesis has a prior to give them."""
+    statistics = _described(analysis)
+    known = analysis.priors and "median" in statistics and np.isfinite(statistics["median"]).any()
+    return {name: statistics[name] for name in _POSTERIOR if known}
 
 
-def written_estimates(analysis: Analysis, rows: Ints, words: Words) -> dict[str, list[str]]:
+def written_estimates(analysis: Analysis, words: Words) -> dict[str, list[str]]:
     """To the decimals that give an interval's width two or three digits."""
-    if not (estimates := estimates_of(analysis, rows)):
+    if not (found := estimates(analysis)):
         return {}
-    widths = np.sort(estimates["upper"] - estimates["lower"])
+    widths = np.sort(found["upper"] - found["lower"])
     unit = 3 * widths[np.isfinite(widths).sum() // 4]
-    return {name: tables.aligned(values, words, unit) for name, values in estimates.items()}
+    return {name: tables.aligned(values, words, unit) for name, values in found.items()}
 
 
-def _sequence(analysis: Analysis, words: Words) -> Iterator[Paragraph]:
-    facts = analysis.facts
-    if facts.get("threshold") is not None and len(analysis) == 1:
-        winner = facts.get("crossed_for")
-        values = {**facts, "hypothesis": hypothesis(str(winner)) if winner else None}
-        yield Paragraph(words.fitting("sequence.crossed", "sequence.not_crossed", **values))
+def _classical(analysis: Analysis) -> Columns:
+    told = _POSTERIOR + (_STOPPING if len(analysis) == 1 else ())
+    statistics = {name: values for name, values in _described(analysis).items() if name not in told}
+    if (estimate := statistics.pop("estimate", None)) is None:
+        return statistics
+    if any(np.array_equal(estimate, values[: len(estimate)]) for values in analysis.inputs.values()):
+        return statistics
+    return {"d" if analysis.facts["parameter"] == "delta" else "estimate": estimate, **statistics}
+
+
+@lru_cache(maxsize=1)  # the answer, the tables and the figures all ask in turn
+def _described(analysis: Analysis) -> Columns:
+    return analysis.describe(tables.shown(len(analysis)))

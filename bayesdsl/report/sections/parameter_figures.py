@@ -20,7 +20,7 @@ from bayesdsl.report.document import (
     Tiles,
     joined,
 )
-from bayesdsl.report.sections.parameter import estimates_of, named, written_estimates
+from bayesdsl.report.sections.parameter import estimates, named, written_estimates
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -57,9 +57,8 @@ def _density(curve: Columns, analysis: Analysis, words: Words) -> Figure:
     prior = curve["prior"][np.isfinite(curve["prior"])]
     if prior.any():
         marks.append(Line(value, curve["prior"], words("figure.prior_density"), MUTED))
-    row = np.arange(1)
-    if estimates := estimates_of(analysis, row):
-        inside = np.linspace(estimates["lower"][0], estimates["upper"][0], 60)
+    if found := estimates(analysis):
+        inside = np.linspace(found["lower"][0], found["upper"][0], 60)
         marks.append(
             Band(inside, 0 * inside, np.interp(inside, value, posterior), words("estimate.interval_head"))
         )
@@ -69,7 +68,7 @@ def _density(curve: Columns, analysis: Analysis, words: Words) -> Figure:
     # A prior that is unbounded at the edge of its range must not flatten the posterior.
     peak = posterior[np.isfinite(posterior)].max(initial=0)
     y = Axis(limits=(0, 1.08 * max(peak, min(prior.max(initial=0), 3 * peak))))
-    written = {name: cells[0] for name, cells in written_estimates(analysis, row, words).items()}
+    written = {name: cells[0] for name, cells in written_estimates(analysis, words).items()}
     x = _axis(analysis, words)._replace(limits=(value.min(), value.max()))
     figure = plots.worded("density", x, y, marks, words, **named(analysis, words))
     more = words("figure.density.estimate", **written) if written else ""
@@ -86,12 +85,12 @@ def _many(analysis: Analysis, words: Words) -> Iterator[Figure]:
 
 def _forest(analysis: Analysis, words: Words) -> Iterator[Figure]:
     rows = tables.shown(len(analysis), plots.MOST_CATEGORIES)
-    if estimates := estimates_of(analysis, rows):
+    if found := {name: values[rows] for name, values in estimates(analysis).items()}:
         null = analysis.facts.get("null")
         marks: list[Mark] = [Rule("x", null)] if isinstance(null, float) else []
         marks += [
-            Intervals(rows, estimates["lower"], estimates["upper"]),
-            Points(estimates["estimate"], rows),
+            Intervals(rows, found["lower"], found["upper"]),
+            Points(found["median"], rows),
         ]
         yield plots.by_row(
             "forest", _axis(analysis, words), marks, rows, analysis, words, **named(analysis, words)
@@ -99,12 +98,10 @@ def _forest(analysis: Analysis, words: Words) -> Iterator[Figure]:
 
 
 def _matrix(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    if estimates := estimates_of(analysis, np.arange(len(analysis))):
+    if (medians := analysis.statistics.get("median")) is not None:
         first, second = (analysis.inputs[name].tolist() for name in "xy")
         across, down = list(dict.fromkeys(first)), list(dict.fromkeys(second))
-        texts = [words.numbers.fixed(value, 2) for value in estimates["estimate"].tolist()]
-        tiles = Tiles(
-            list(map(across.index, first)), list(map(down.index, second)), estimates["estimate"], texts
-        )
+        texts = [words.numbers.fixed(value, 2) for value in medians.tolist()]
+        tiles = Tiles(list(map(across.index, first)), list(map(down.index, second)), medians, texts)
         x, y = Axis(categories=across), Axis(categories=down)
         yield plots.worded("matrix", x, y, [tiles], words, count=len(analysis), **named(analysis, words))
