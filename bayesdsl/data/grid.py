@@ -42,13 +42,14 @@ def find_header(rows: Sequence[Row], keys: frozenset[str]) -> int:
     best = [index for index, score in enumerate(scores) if score == max(scores)]
     lower = spans[len(spans) // 2 :]
     uses = Counter(at for span in lower for at in span)
-    used = sorted(at for at, count in uses.items() if 2 * count >= len(lower))
+    used = sorted(at for at, count in uses.items() if 2 * count > len(lower))
     needed = set(used[1:] or used)  # row names have no header
     spanning = next((index for index in best if _spans(rows[index], needed, len(rows[-1]))), best[0])
     if any(map(is_number, rows[spanning])):
         # That may be the first row of data, under a header that leaves some column unnamed.
         above = [index for index in best if index < spanning and 2 * len(spans[index]) > len(used) > 1]
-        return above[-1] if above else spanning
+        worded = [index for index in above if not any(map(is_number, rows[index]))]
+        return worded[-1] if worded else min(above, default=spanning)
     return spanning
 
 

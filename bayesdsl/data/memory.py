@@ -133,6 +133,8 @@ def _from_objects(name: str, values: Sequence[Any]) -> Stored:
         return Numbers(np.array(values, dtype=float))
     if kinds == {int} and (integers := np.array(values)).dtype.kind == "i":
         return Numbers(integers)
+    if kinds <= {int, float, type(None)} and not any(abs(value) >= 2**53 for value in values if value):
+        return Numbers(np.array(values, dtype=float))
     return gather([_cell(name, value) for value in values])
 
 

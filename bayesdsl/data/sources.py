@@ -81,6 +81,8 @@ def _read_object(source: Any, needed: Callable[[str], bool], reading: Reading) -
 
 def _read_file(path: Path, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading) -> Contents:
     try:
+        if not path.exists():
+            raise _not_found(path)
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
@@ -88,8 +90,6 @@ def _read_file(path: Path, keys: frozenset[str], needed: Callable[[str], bool], 
         if not status.st_size:
             raise SpecError(f"{path.name} is empty")
         return _read_by_kind(path, status.st_size, keys, needed, reading)
-    except (FileNotFoundError, NotADirectoryError):
-        raise _not_found(path) from None
     except OSError as error:
         raise SpecError(f"{path} cannot be read: {error.strerror or error}") from None
 
@@ -147,6 +147,6 @@ def _not_found(path: Path) -> SpecError:
         return SpecError("data is read from local files only, not from a URL", hint="download the file first")
     try:
         match = nearest(path.name, sorted(entry.name for entry in path.parent.iterdir()))
-    except OSError:
+    except (OSError, ValueError):
         match = None
     return SpecError(f"there is no file {path}", hint=f"did you mean `{match}`?" if match else None)

@@ -1,0 +1,56 @@
+import pandas as pd
+import pyreadstat
+import pytest
+
+
+def test_spss_value_labels_and_user_missing_values(opened, listed, tmp_path):
+    frame = pd.DataFrame(
+        {
+            "grup": [2, 1, 9, 2, 1],
+            "yaş": [20.5, -99, 31, 998, 40],
+            "likert": [1, 2, 3, 4, 5],
+            "sex": ["m", "f", "x", "f", "m"],
+        }
+    )
+    pyreadstat.write_sav(
+        frame,
+        tmp_path / "a.sav",
+        variable_value_labels={
+            "grup": {1: "Kontrol", 2: "İlaç", 3: "Unused", 9: "Yanıtsız"},
+            "likert": {1: "Never", 5: "Always"},
+            "sex": {"f": "Woman", "m": "Man"},
+        },
+        missing_ranges={"grup": [9], "yaş": [-99, {"lo": 990, "hi": 999}], "sex": ["x"]},
+    )
+    table = opened(tmp_path / "a.sav", "GRUP")
+    assert table.column("grup").levels == ("Kontrol", "İlaç")
+    assert listed(table.column("grup")) == ["İlaç", "Kontrol", None, "İlaç", "Kontrol"]
+    assert listed(table.numbers("grup")) == [2, 1, None, 2, 1]
+    assert table.verbatim("grup").tolist()[:3] == ["İlaç", "Kontrol", ""]
+    assert listed(table.column("yaş")) == [20.5, None, 31, None, 40]
+    assert listed(table.column("likert")) == [1, 2, 3, 4, 5]
+    assert table.factor("likert").levels == ("Never", "2", "3", "4", "Always")
+    assert table.column("sex").levels == ("Woman", "Man")
+    assert listed(table.column("sex")) == ["Man", "Woman", None, "Woman", "Man"]
+    assert table.place(1) == "row 2 of a.sav"
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_stata_value_labels(opened, listed, tmp_path, version):
+    dose = pd.Categorical(["high", "low", None], ["low", "high"])
+    frame = pd.DataFrame({"dose": dose, "y": [1.5, None, 3], "site": ["b", "", "a"]})
+    frame.to_stata(tmp_path / "a.dta", write_index=False, version=version)
+    table = opened(tmp_path / "a.dta")
+    assert table.column("dose").levels == ("low", "high")
+    expected = [["high", "low", None], [1.5, None, 3], ["b", None, "a"]]
+    assert [listed(table.column(name)) for name in table.names] == expected
+
+
+def test_stata_extended_missing_values_and_a_label_used_twice(opened, listed, tmp_path):
+    pyreadstat.write_dta(
+        pd.DataFrame({"g": [1, "a", 2]}),
+        tmp_path / "a.dta",
+        variable_value_labels={"g": {1: "other", 2: "other", "a": "refused"}},
+        missing_user_values={"g": ["a"]},
+    )
+    assert listed(opened(tmp_path / "a.dta").column("g")) == ["other (1)", None, "other (2)"]
