@@ -1,0 +1,38 @@
+"""Why a model has no Bayes factor that can be computed."""
+
+from collections.abc import Iterable
+
+from bayesdsl.errors import SpecError, listing
+from bayesdsl.evaluators.linear.design import Design
+
+
+class Divergence(Exception):
+    """An integrand that has not died away by the largest g."""
+
+
+def named(design: Design, terms: Iterable[int]) -> str:
+    return listing(f"`{design.terms[term].label}`" for term in terms)
+
+
+def perfect_fit(design: Design, terms: Iterable[int]) -> SpecError:
+    return SpecError(
+        f"the model with {named(design, terms)} fits the response perfectly, "
+        "which leaves no error to weigh its effects against",
+        hint="check that the response was not computed from these terms, and that rows are not duplicated",
+    )
+
+
+def collinear(design: Design, terms: Iterable[int]) -> SpecError:
+    return SpecError(
+        f"the columns of {named(design, terms)} are collinear: one is a weighted sum of the others "
+        "and the intercept",
+        hint="drop one of these terms, or check that there are more rows than slopes in every group",
+    )
+
+
+def inaccurate(design: Design, terms: Iterable[int], error: float) -> SpecError:
+    return SpecError(
+        f"the Bayes factor of the model with {named(design, terms)} cannot be computed accurately "
+        f"(its log could be off by {error:.1g})",
+        hint="drop terms that nearly repeat one another, or that leave almost no error",
+    )

@@ -1,0 +1,63 @@
+"""Array operations on rows that fall into groups."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+
+_DEPENDENT = 1e-11  # what is left of a column that the earlier ones span, relative to its length
+
+
+def combinations(factors: Sequence[tuple[Ints, int]], length: int) -> tuple[Ints, int]:
+    """Number, in order, the combinations that occur of these (codes, count of levels); also count them."""
+    key, size = np.zeros(length, np.intp), 1
+    for codes, levels in factors:
+        if size * levels > 2**62:
+            key, size = _renumbered(key, size)
+        key *= levels
+        key += codes
+        size *= levels
+    return _renumbered(key, size)
+
+
+def _renumbered(key: Ints, size: int) -> tuple[Ints, int]:
+    if size > 8 * len(key):
+        distinct, inverse = np.unique(key, return_inverse=True)
+        return inverse, len(distinct)
+    occurs = np.bincount(key, minlength=size) > 0
+    count = int(np.count_nonzero(occurs))
+    return (key if count == size else (occurs.cumsum() - 1)[key]), count
+
+
+def parents(inner: Ints, count: int, outer: Ints) -> Ints | None:
+    """The outer group of each of the `count` inner groups, or None if they are not nested."""
+    parent = np.empty(count, np.intp)
+    parent[inner] = outer
+    return parent if (parent[inner] == outer).all() else None
+
+
+def places(parent: Ints) -> Ints:
+    """Number from 0 the items that share each parent."""
+    order, sizes = np.argsort(parent, kind="stable"), np.bincount(parent)
+    place = np.empty(len(parent), np.intp)
+    place[order] = np.arange(len(parent)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return place
+
+
+def split_off(values: Floats, sizes: Ints, steps: int) -> tuple[Floats, Floats]:
+    """The first `steps` rows of each group's QR triangle, and what they leave of the later columns.
+
+    Groups are runs of rows with these `sizes`. Modified Gram-Schmidt, on all groups at once.
+    """
+    rest, starts = np.array(values.T, order="C"), sizes.cumsum() - sizes
+    lengths = np.sqrt(np.add.reduceat(np.square(rest[:steps]), starts, axis=1))
+    triangles = np.zeros((len(sizes), steps, len(rest)))
+    for step in range(steps):
+        length = np.sqrt(np.add.reduceat(np.square(rest[step]), starts))
+        length[length <= _DEPENDENT * lengths[step]] = np.inf
+        direction = rest[step] / np.repeat(length, sizes)
+        along = np.add.reduceat(rest[step:] * direction, starts, axis=1)
+        rest[step:] -= np.repeat(along, sizes, axis=1) * direction
+        triangles[:, step, step:] = along.T
+    return triangles, rest[steps:].T

@@ -1,0 +1,199 @@
+"""Where to evaluate the integral over the g's.
+
+Given the effects, each g is inverse gamma with shape (d + 1) / 2, for a term with d columns. So the
+integrand in ln g is a positive mixture of log-gamma densities of one known shape, whatever the data, and
+the trapezoid rule's relative error is at most 2 |Gamma(shape + 2 pi i / step)| / Gamma(shape). That fixes
+the step beforehand. All that depends on the data is the window of nodes that holds the mass.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators.linear.faults import Divergence
+from bayesdsl.numerics.special import LOG_ROOT_TWO_PI
+
+DROP = 19.0  # the step, and each end of a window, may cost a share exp(-DROP) of the integral
+AXIS_ERROR = 4 * math.exp(-DROP)
+_LARGEST = 120.0  # ln g beyond which no finite integral has mass
+_NUDGE = 1e-3
+
+Result = TypeVar("Result")
+
+
+class Likelihood(Protocol):
+    """A model's Bayes factor given its g's: det(V)^(-1/2) Q^(-df/2), for V = I + sum g X X', Q = y' V^-1 y."""
+
+    df: int  # n - 1
+    widths: Ints  # the number of columns under each g
+
+    def at(self, g: Floats) -> tuple[Floats, Floats]:
+        """ln det(V) and Q, for g shaped (points, g's)."""
+
+    def focus(self, g: Floats, unexplained: float) -> None:
+        """Prepare to be accurate near this point, where Q is about `unexplained`."""
+
+
+class Integral(NamedTuple):
+    log_value: float
+    error: float
+
+
+class Nodes(NamedTuple):
+    """The posterior of the g's as weighted points, shaped (points, g's)."""
+
+    g: Floats
+    weights: Floats
+
+
+@cache
+def step(shape: float) -> float:
+    """The step at which the trapezoid rule integrates a log-gamma density to within 2 exp(-DROP)."""
+    frequency = math.sqrt(2 * DROP * shape) + DROP / 2
+    for _ in range(8):  # Stirling's formula for -ln |Gamma(shape + i frequency) / Gamma(shape)|
+        ratio = frequency / shape
+        decay = frequency * math.atan(ratio) - (shape - 0.5) / 2 * math.log1p(ratio * ratio)
+        frequency *= (DROP / decay) ** (2 / 3)
+    return 2 * math.pi / frequency
+
+
+def reach(shape: float) -> tuple[float, float]:
+    """How far below and above its mode the log of a gamma variable has any mass."""
+    normal = 2 * (DROP + 1) / shape
+    return math.sqrt(normal) + normal / 2, math.log1p(math.sqrt(normal) + normal / 2)
+
+
+class Axis(NamedTuple):
+    """Nodes at g = scale^2 exp(step * index), for g ~ InvGamma(1/2, scale^2 / 2)."""
+
+    scale: float
+    shape: float
+    step: float
+
+    @classmethod
+    def of(cls, scale: float, width: float) -> "Axis":
+        shape = (float(width) + 1) / 2
+        return cls(float(scale), shape, step(shape))
+
+    @property
+    def floor(self) -> int:
+        """The lowest node that can matter: that of effects of zero, known exactly."""
+        return math.floor(-(math.log(2 * self.shape) + reach(self.shape)[1]) / self.step)
+
+    def g(self, index: Ints) -> Floats:
+        return self.scale**2 * np.exp(self.step * index)
+
+    def log_weight(self, index: Ints) -> Floats:
+        """The prior probability of each node."""
+        position = self.step * index
+        return math.log(self.step) - LOG_ROOT_TWO_PI - (position + np.exp(-position)) / 2
+
+
+class Precision(NamedTuple):
+    """Nodes at tau = shape exp(step * index), for the integral Q^-shape = E exp(tau (1 - Q)), tau ~ gamma(shape).
+
+    tau is half the precision of the errors. Given it, separate parts of Q give separate factors.
+    """
+
+    shape: float
+    step: float
+
+    @classmethod
+    def of(cls, df: int) -> "Precision":
+        return cls(df / 2, step(df / 2))
+
+    def tau(self, index: Ints) -> Floats:
+        return self.shape * np.exp(self.step * index)
+
+    def log_weight(self, index: Ints) -> Floats:
+        """The weights w for which Q^-shape is the sum of w exp(-tau Q)."""
+        constant = math.log(self.step) + self.shape * math.log(self.shape) - math.lgamma(self.shape)
+        return constant + self.shape * self.step * index
+
+
+class Peak(NamedTuple):
+    """A mode of the g's, with Q and the effective degrees of freedom of each term there."""
+
+    g: Floats
+    unexplained: float
+    effective: Floats
+
+
+def climb(likelihood: Likelihood, axes: Sequence[Axis], start: Floats | None = None) -> Peak:
+    """Find a mode in ln g by MacKay's (1992) update, g = (|effects|^2 + scale^2) / (effective df + 1)."""
+    squares, steps = np.array([(axis.scale**2, axis.step) for axis in axes]).T
+    nudges = np.exp(_NUDGE * np.eye(len(axes) + 1, len(axes), -1))
+    g = np.maximum(squares, 1) if start is None else start
+    for _ in range(200):
+        log_det, unexplained = likelihood.at(g * nudges)
+        likelihood.focus(g, unexplained[0])
+        effective = np.clip((log_det[1:] - log_det[0]) / _NUDGE, 0, likelihood.widths)
+        pull = likelihood.df * np.clip(np.log(unexplained[0] / unexplained[1:]) / _NUDGE, 0, 1)
+        ratio = (pull + squares / g) / (effective + 1)
+        g = g * ratio
+        if g.max() > math.exp(_LARGEST):
+            raise Divergence
+        if (np.abs(np.log(ratio)) < steps / 5).all():
+            break
+    return Peak(g, float(unexplained[0]), effective)
+
+
+def window(axis: Axis, g: float, effective: float) -> range:
+    """A first guess at the nodes that hold the mass, from the curvature at the mode."""
+    variance = 2 / (effective**2 / (2 * axis.shape - 1) + axis.scale**2 / g)
+    centre, normal = math.log(g / axis.scale**2), 7 * math.sqrt(min(variance, 2))
+    above = math.hypot(normal, (DROP + 1) / axis.shape)
+    return range(
+        max(axis.floor, math.floor((centre - normal) / axis.step)),
+        math.ceil((centre + above) / axis.step) + 2,
+    )
+
+
+def windows(axes: Sequence[Axis], peak: Peak) -> list[range]:
+    return [window(*each) for each in zip(axes, peak.g, peak.effective, strict=True)]
+
+
+def precision_window(precision: Precision, peak: Peak) -> range:
+    below, above = reach(max(precision.shape - peak.effective.sum() / 2, 1))
+    centre = -math.log(peak.unexplained)
+    return range(
+        math.floor((centre - below) / precision.step), math.ceil((centre + above) / precision.step) + 3
+    )
+
+
+def indices(nodes: range) -> Ints:
+    return np.arange(nodes.start, nodes.stop)
+
+
+def widened(
+    axes: Sequence[Axis | Precision],
+    nodes: list[range],
+    integrate: Callable[[list[range]], tuple[Result, Sequence[Floats]]],
+) -> Result:
+    """Repeat `integrate`, which also gives each axis's marginal probabilities, until no tail is cut off."""
+    while True:
+        result, marginals = integrate(nodes)
+        wider = []
+        for axis, old, marginal in zip(axes, nodes, marginals, strict=True):
+            start = old.start - _missing(marginal[0], marginal[1], len(old))
+            stop = old.stop + _missing(marginal[-1], marginal[-2], len(old))
+            if stop * axis.step > 2 * _LARGEST:
+                raise Divergence
+            wider.append(range(max(start, axis.floor) if isinstance(axis, Axis) else start, stop))
+        if wider == nodes:
+            return result
+        nodes = wider
+
+
+def _missing(last: float, before: float, length: int) -> int:
+    """How many more nodes a tail needs if it goes on falling at this rate; at most `length`."""
+    if last < math.exp(-DROP - 9):
+        return 0
+    if before <= last:
+        return length
+    excess = math.log(last * last / (before - last)) + DROP
+    return min(length, math.ceil(1.1 * excess / math.log(before / last)) + 2) if excess > 0 else 0

@@ -1,0 +1,184 @@
+"""The Bayes factor of any one model given its g's, at scattered points or on a grid."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators.linear.faults import collinear
+from bayesdsl.evaluators.linear.reduction import EPSILON
+from bayesdsl.evaluators.linear.subjects import Subjects
+
+_BLOCK = 2**17  # numbers in an array that stays in the cache
+_COLLINEAR = 1e-7  # the share of a numeric column's length that the others must leave, as in R's lm
+
+
+class DenseLikelihood:
+    """A `Likelihood` from the cross-products of [1, shared columns, response] under the local terms.
+
+    There is a g for each of `owners`: the local terms, then the shared ones from the widest down. The fixed terms
+    with a numeric variable have one g, over orthogonal columns of length sqrt(n): the Zellner-Siow prior.
+    """
+
+    def __init__(self, subjects: Subjects, terms: Sequence[int]) -> None:
+        self.subjects, self.df = subjects, subjects.reduced.n - 1
+        layout, parts = subjects.layout, subjects.reduced.parts
+        numeric = [term for term in terms if parts[term].numeric and not parts[term].random]
+        shared = [[term] for term in terms if term in layout.shared and term not in numeric]
+        shared += [numeric] if numeric else []
+        shared.sort(key=lambda owner: -sum(layout.widths[term] for term in owner))
+        self.locals = len(layout.local)
+        self.owners = [[term] for term in layout.local] + shared
+        self.widths = np.array([sum(layout.widths[term] for term in owner) for owner in self.owners], np.intp)
+        self.owner = np.repeat(np.arange(self.locals, len(self.owners)), self.widths[self.locals :])
+
+        # The model's columns are W @ basis.
+        self.size = len(self.owner) + 2
+        self.basis = np.zeros((layout.size, self.size))
+        self.basis[0, 0], self.basis[-1, -1] = (self.df + 1) ** -0.5, 1
+        for position, owner in enumerate(shared, self.locals):
+            source, target = (
+                np.r_[*(layout.shared[term] for term in owner)],
+                1 + np.flatnonzero(self.owner == position),
+            )
+            if owner is numeric:
+                self.basis[np.ix_([0, *source], target)] = self._orthogonal(numeric, source)
+            else:
+                self.basis[source, target] = 1
+        self._outside, self._packed = subjects.outside @ self.basis, subjects.packed @ self.basis
+        self._products = self._outside.T @ self._outside
+        # The response is held as its residual from `centre`, which saves Q from cancelling when effects are large.
+        self.centre, self._focus = np.zeros(self.size - 1), 1.0
+        self._jitter = 1 + EPSILON * (self.size + 4)  # keeps rounding from making a matrix indefinite
+        self.batch = max(1, _BLOCK // (self.size**2 + self._packed.size + subjects.triangles.size))
+
+    def _orthogonal(self, terms: Sequence[int], source: Ints) -> Floats:
+        triangle = np.linalg.qr(self.subjects.root[:, [0, *source]], mode="r")
+        whole, centred = np.linalg.norm(triangle, axis=0), np.linalg.norm(triangle[1:], axis=0)
+        dependent = np.abs(triangle.diagonal()) <= np.maximum(_COLLINEAR * centred, 1e-13 * whole)
+        if dependent.any():
+            last = int(dependent.argmax())
+            weights = np.abs(np.linalg.solve(triangle[:last, :last], triangle[:last, last]) * centred[:last])
+            involved = np.append(weights[1:] > _COLLINEAR * centred[last], True)
+            owner = np.repeat(terms, [self.subjects.layout.widths[term] for term in terms])
+            raise collinear(self.subjects.reduced.design, np.unique(owner[:last][involved]).tolist())
+        return np.linalg.inv(triangle)[:, 1:] * math.sqrt(self.df + 1)
+
+    def fits_perfectly(self) -> bool:
+        """Whether least squares leaves degrees of freedom but no residual."""
+        subjects, negligible = self.subjects, self.subjects.reduced.negligible
+        if subjects.outside[-1, -1] ** 2 > 1e-8:  # not even all the terms together come close
+            return False
+        lengths = np.linalg.norm(subjects.root @ self.basis[:, :-1], axis=0)
+        left, singular, _ = np.linalg.svd(
+            self._outside[:, :-1] / np.maximum(lengths, 1e-8), full_matrices=False
+        )
+        span, response = left[:, singular > 1e-10], subjects.outside[:, -1]
+        residual = response - span @ (span.T @ response)
+        rank = span.shape[1] + subjects.counts @ subjects.triangles.any(axis=2).sum(axis=1)
+        return bool(rank <= self.df and residual @ residual <= negligible)
+
+    def _absorbed(self, g: Floats) -> tuple[Floats, Floats]:
+        """The cross-products and ln det, with the local terms integrated out."""
+        if self.locals:
+            inverse, log_det = self.subjects.whiteners(g[:, : self.locals])
+            depth = len(inverse)
+            whiteners = inverse.transpose(2, 0, 3, 1).reshape(-1, depth * len(g), depth)
+            white = (whiteners[self.subjects.packed_pattern] @ self._packed).reshape(-1, len(g), self.size)
+            products = white.transpose(1, 2, 0) @ white.transpose(1, 0, 2) + self._products
+        else:
+            products, log_det = np.repeat(self._products[None], len(g), axis=0), np.zeros(len(g))
+        products.reshape(len(g), -1)[:, :: self.size + 1] *= self._jitter
+        return products, log_det
+
+    def factorised(self, g: Floats) -> tuple[Floats, Floats]:
+        """Cholesky factors of the cross-products with the priors added, and the ln det of all else."""
+        products, log_det = self._absorbed(g)
+        prior, centre = 1 / g[:, self.owner], self.centre[1:]
+        products.reshape(len(g), -1)[:, self.size + 1 : -1 : self.size + 1] += prior
+        products[:, -1, 1:-1] -= prior * centre  # only the lower triangle is read
+        products[:, -1, -1] += prior @ (centre * centre * self._jitter)
+        log_det += np.log(g[:, self.locals :]) @ self.widths[self.locals :]
+        return np.linalg.cholesky(products), log_det
+
+    def at(self, g: Floats) -> tuple[Floats, Floats]:
+        log_det, unexplained = np.empty(len(g)), np.empty(len(g))
+        for start in range(0, len(g), self.batch):
+            part = slice(start, start + self.batch)
+            factors, rest = self.factorised(g[part])
+            pivots = np.square(factors.diagonal(axis1=1, axis2=2))
+            log_det[part], unexplained[part] = rest + np.log(pivots[:, :-1]).sum(axis=1), pivots[:, -1]
+        return log_det, unexplained
+
+    def focus(self, g: Floats, unexplained: float) -> None:
+        if unexplained > self._focus / 30:
+            return
+        factor = self.factorised(g[None])[0][0]
+        move = np.linalg.solve(factor[:-1, :-1].T, factor[-1, :-1])
+        self.centre, self._focus = self.centre + move, unexplained
+        self._outside[:, -1] -= self._outside[:, :-1] @ move
+        self._packed[..., -1] -= self._packed[..., :-1] @ move
+        self._products = self._outside.T @ self._outside
+
+    def rounding(self, g: Floats) -> float:
+        """The rounding error in the log likelihood near g, from how much of each pivot cancels."""
+        factor = self.factorised(g[None])[0][0]
+        lost = np.square(factor).sum(axis=1) / np.square(factor.diagonal())
+        error = (self._jitter - 1) * (2 * lost[:-1].sum() + self.df * lost[-1])
+        if self.locals:
+            inverse = self.subjects.whiteners(g[None, : self.locals])[0]
+            diagonal = np.einsum("taap,t->ap", self.subjects.shapes, g[: self.locals])
+            error += (
+                4 * EPSILON * np.einsum("ap,aapn,aapn,p->", diagonal, inverse, inverse, self.subjects.counts)
+            )
+        return float(error)
+
+    def on_grid(self, values: Sequence[Floats]) -> Floats:
+        """The log likelihood at every combination of these values of the g's.
+
+        Terms are integrated out in turn, each through the eigenvalues of its block, which serve all values
+        of its g. So the widest terms are factorised the fewest times, and the last costs no matrix work.
+        """
+        local = values[: self.locals]
+        points = (
+            np.stack(np.meshgrid(*local, indexing="ij"), -1).reshape(-1, len(local))
+            if local
+            else np.ones((1, 0))
+        )
+        logs = []
+        for start in range(0, len(points), self.batch):
+            products, log_det = self._absorbed(points[start : start + self.batch])
+            intercept = products[:, :1, :1]
+            products = products[:, 1:, 1:] - products[:, 1:, :1] * products[:, :1, 1:] / intercept
+            logs.append(self._descend(products, log_det + np.log(intercept.ravel()), values, self.locals))
+        return np.concatenate(logs).reshape([len(each) for each in values])
+
+    def _descend(self, products: Floats, log_det: Floats, values: Sequence[Floats], position: int) -> Floats:
+        if position == len(values):
+            unexplained = np.maximum(products.ravel(), EPSILON**3)
+            return -(log_det + self.df * np.log(unexplained)) / 2
+        g, width = values[position], self.widths[position]
+        rest, centre = len(products[0]) - width, self.centre[1:][self.owner == position]
+        batch, logs = max(1, _BLOCK // (len(g) * rest * max(rest, width))), []
+        for start in range(0, len(products), batch):
+            block = products[start : start + batch]
+            eigenvalues, vectors = np.linalg.eigh(block[:, :width, :width])
+            eigenvalues = np.maximum(eigenvalues, 0)[:, :, None]
+            link, shift = vectors.mT @ block[:, :width, width:], (centre @ vectors)[:, :, None]
+            shrink = 1 / (1 + eigenvalues * g)  # shaped (batch, width, g)
+            if rest > 1:
+                left = (
+                    block[:, None, width:, width:]
+                    - (link.mT[:, None] * (shrink * g).mT[:, :, None]) @ link[:, None]
+                )
+                cross = shrink.mT @ (shift * link)
+                left[:, :, -1] += cross
+                left[:, :, :, -1] += cross
+                left[:, :, -1, -1] += ((shift * shift * eigenvalues).mT @ shrink)[:, 0]
+            else:
+                pulled = (shift * (shift * eigenvalues + 2 * link)).mT @ shrink
+                left = block[:, width:, width:] + pulled - np.square(link).mT @ shrink * g
+            deeper = log_det[start : start + batch, None] - np.log(shrink).sum(axis=1)
+            logs.append(self._descend(left.reshape(-1, rest, rest), deeper.ravel(), values, position + 1))
+        return np.concatenate(logs)

@@ -1,0 +1,188 @@
+"""Posterior means and intervals of one model, in the data's units.
+
+Given the g's, the effects have a multivariate t distribution with n - 1 degrees of freedom. The posterior is
+the mixture of these over weighted nodes of the g's.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.evaluators.linear import grid
+from bayesdsl.evaluators.linear.coding import codings, crossed
+from bayesdsl.evaluators.linear.design import Scales
+from bayesdsl.evaluators.linear.evidence import dense_model, naming, term_scales
+from bayesdsl.evaluators.linear.lattice import Axis, Nodes, climb
+from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
+from bayesdsl.evaluators.linear.reduction import Reduced, Rows
+from bayesdsl.evaluators.linear.sampling import Sampler
+from bayesdsl.evaluators.linear.subjects import Subjects, is_intercept, lay_out
+from bayesdsl.numerics.student_mixture import quantile
+
+TAIL = 0.025
+_NODES = (31, 4001)  # at least and at most
+_NANOSECONDS = 3e8  # to spend on them, which only large models reach
+_BLOCK = 2**20
+
+
+class Estimates(NamedTuple):
+    """Posterior means and central 95% intervals."""
+
+    mean: Floats
+    lower: Floats
+    upper: Floats
+
+
+def posterior(reduced: Reduced, model: Bools, scales: Scales, row: int = 0) -> "Posterior":
+    """The posterior of the model that holds these terms, under one row of `scales`."""
+    terms = np.flatnonzero(model).tolist()
+    with naming(reduced, terms):
+        subjects = Subjects(reduced, lay_out(reduced, terms))
+        likelihood, axes = dense_model(subjects, terms, term_scales(reduced, scales)[row])
+        return Posterior(likelihood, _nodes(likelihood, axes))
+
+
+def _nodes(likelihood: DenseLikelihood, axes: Sequence[Axis]) -> Nodes:
+    if not axes:
+        return Nodes(np.ones((1, 0)), np.ones(1))
+    peak = climb(likelihood, axes)
+    size = int(np.clip(_NANOSECONDS / likelihood.subjects.layout.cost(likelihood.size), *_NODES))
+    if len(axes) <= grid.DIMENSIONS:
+        return grid.integrate(likelihood, axes, peak).nodes(size)
+    return Sampler(likelihood, axes, peak).nodes(size)
+
+
+class Posterior:
+    def __init__(self, likelihood: DenseLikelihood, nodes: Nodes) -> None:
+        self._likelihood, self._nodes = likelihood, nodes
+        self._reduced, self._layout = likelihood.subjects.reduced, likelihood.subjects.layout
+        shared = self._layout.shared
+        self._fixed = {term: part for term, part in shared.items() if not self._reduced.parts[term].random}
+        self._kept = np.r_[0, *self._fixed.values()]
+        basis, locations, covariances = likelihood.basis[:-1, :-1], [], []
+        for part in self._batches():
+            factors, _ = likelihood.factorised(nodes.g[part])
+            roots = np.linalg.inv(factors[:, :-1, :-1])
+            locations.append((likelihood.centre + (factors[:, -1:, :-1] @ roots)[:, 0]) @ basis.T)
+            roots = roots @ basis[self._kept].T
+            covariance = roots.mT @ roots
+            for position, (term, *_) in enumerate(likelihood.owners):
+                if term in shared and term not in self._fixed and is_intercept(self._reduced, term):
+                    # Its columns sum to zero, which left the mean of its effects in the intercept.
+                    covariance[:, 0, 0] += nodes.g[part, position] / (self._layout.widths[term] + 1)
+            covariances.append(covariance * np.square(factors[:, -1:, -1:]) / likelihood.df)
+        self._location, self._covariance = np.concatenate(locations), np.concatenate(covariances)
+
+    def intercept(self) -> Estimates:
+        """The mean where numeric variables are 0, over all levels of the fixed factors equally."""
+        return self._responses(self._cells((), at_means=False))
+
+    def means(self, factors: Sequence[str]) -> Estimates:
+        """The mean in each combination of these fixed factors' levels, the last varying fastest.
+
+        Other fixed factors are averaged with equal weights, and numeric variables are at their means.
+        """
+        return self._responses(self._cells(factors, at_means=True))
+
+    def effects(self, term: int) -> Estimates:
+        """A fixed term's effect, or its slope, in each combination of its factors' levels."""
+        parts, response = self._reduced.parts[term], self._reduced.columns[-1]
+        coding = reduce(np.kron, codings(self._reduced, term), np.ones((1, 1)))
+        unit = response.spread * response.unit
+        if parts.numeric:
+            column = self._reduced.columns[parts.column - 1]
+            unit /= column.spread * column.unit
+        else:
+            coding = coding - coding.mean(axis=0)
+        weights = np.zeros((len(coding), self._layout.size - 1))
+        weights[:, self._fixed[term]] = coding
+        return Estimates(*(unit * each for each in self._estimates(weights)))
+
+    def fitted(self, rows: Ints) -> Floats:
+        """The posterior mean of these rows of the data, with their random effects."""
+        response = self._reduced.columns[-1]
+        return (
+            self._predicted(self._reduced.original(rows)) * response.spread + response.mean
+        ) * response.unit
+
+    @cached_property
+    def r_squared(self) -> float:
+        """The share of the variance that `fitted` explains."""
+        residuals = self._reduced.rows.values[:, -1] - self._predicted(self._reduced.rows)
+        return max(0.0, 1 - float(residuals @ residuals))
+
+    def _cells(self, factors: Sequence[str], at_means: bool) -> Floats:
+        """The weights of the coefficients in the mean of each cell."""
+        reduced = self._reduced
+        sizes = [reduced.levels[name] for name in factors]
+        cells = math.prod(sizes)
+        level = dict(zip(factors, np.indices(sizes).reshape(len(sizes), cells), strict=True))
+        weights = np.ones((cells, self._layout.size - 1))
+        weights[:, 1:] = 0
+        for term, place in self._fixed.items():
+            parts, value = reduced.parts[term], 1.0
+            if parts.numeric:
+                column = reduced.columns[parts.column - 1]
+                means = (float(np.asarray(reduced.design.variables[name]).mean()) for name in parts.numeric)
+                value = math.prod(means) / column.unit if at_means else 0.0
+                value = (value - (0 if parts.fixed else column.mean)) / column.spread
+            blocks = [
+                coding[level[name]] if name in level else np.tile(coding.mean(axis=0), (cells, 1))
+                for name, coding in zip(parts.fixed, codings(reduced, term), strict=True)
+            ]
+            weights[:, place] = crossed([np.full((cells, 1), value), *blocks])
+        return weights
+
+    def _responses(self, weights: Floats) -> Estimates:
+        response = self._reduced.columns[-1]
+        return Estimates(
+            *((each * response.spread + response.mean) * response.unit for each in self._estimates(weights))
+        )
+
+    def _estimates(self, weights: Floats) -> Estimates:
+        location, kept = weights @ self._location.T, weights[:, self._kept]
+        step = max(1, _BLOCK // kept.size)
+        blocks = (self._covariance[start : start + step] for start in range(0, len(self._covariance), step))
+        scale = np.sqrt(np.hstack([np.einsum("nfp,fp->fn", kept @ block, kept) for block in blocks]))
+        chances, df = self._nodes.weights, self._likelihood.df
+        return Estimates(
+            location @ chances, *(quantile(chances, location, scale, df, p) for p in (TAIL, 1 - TAIL))
+        )
+
+    def _batches(self) -> Iterator[slice]:
+        batch = self._likelihood.batch
+        return (slice(start, start + batch) for start in range(0, len(self._nodes.g), batch))
+
+    @cached_property
+    def _subject_effects(self) -> Floats:
+        """The mean of G R' (I + R G R')^-1 times each subject's residuals from the shared terms."""
+        subjects, (g, chances) = self._likelihood.subjects, self._nodes
+        if not self._layout.local:
+            return np.zeros((1, 0))
+        sizes = [part.stop - part.start for part in self._layout.local.values()]
+        residual = np.column_stack([-self._location, np.ones(len(g))]) * chances[:, None]
+        operator = np.zeros((*subjects.triangles.shape, self._layout.size))
+        for part in self._batches():
+            local = g[part, : len(sizes)]
+            whitener = subjects.whiteners(local)[0].transpose(2, 3, 0, 1)
+            gain = np.repeat(local, sizes, axis=1)[:, :, None] * (whitener @ subjects.triangles[:, None]).mT
+            operator += np.tensordot(gain @ whitener, residual[part], (1, 0))
+        effects: Floats = sum(
+            np.einsum("sac,sc->sa", operator[subjects.pattern, :, row], subjects.inside[:, row])
+            for row in range(self._layout.depth)
+        )
+        return effects
+
+    def _predicted(self, rows: Rows) -> Floats:
+        layout, coefficients = self._layout, self._nodes.weights @ self._location
+        result, step = np.empty(len(rows.cell)), _BLOCK // (layout.depth + layout.size)
+        for start in range(0, len(result), step):
+            part = Rows(rows.cell[start : start + step], rows.values[start : start + step])
+            local, shared = np.split(layout.matrix(self._reduced, part)[:, :-1], [layout.depth], axis=1)
+            own = self._subject_effects[layout.subject[part.cell]]
+            result[start : start + step] = shared @ coefficients + (local * own).sum(axis=1)
+        return result

@@ -1,0 +1,185 @@
+"""Unbalanced designs: split the data by subject, so that their random effects are never solved for together.
+
+The subjects are the groups of whichever random term makes the work least. The random terms nested in them are
+local. Every other term is shared, and has columns in one dense matrix [1, shared terms, response].
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.linear.coding import columns, contrasts, crossed, width
+from bayesdsl.evaluators.linear.faults import named
+from bayesdsl.evaluators.linear.groups import parents, places, split_off
+from bayesdsl.evaluators.linear.reduction import Reduced, Rows
+
+COLUMNS = 2_500  # shared, or local to one subject
+_WORK = 3e11  # multiplications to split the data
+_STORED = 2e8  # numbers kept for the subjects
+_BLOCK = 2**20
+
+
+class Layout(NamedTuple):
+    """Which terms are local, and where the columns of every term are."""
+
+    subject: Ints  # of each cell
+    local: dict[int, slice]
+    shared: dict[int, slice]
+    group: dict[int, Ints]  # of each cell, for random terms; numbered within the subject for local terms
+    widths: dict[int, int]  # of each term, over all subjects
+
+    @property
+    def depth(self) -> int:
+        return max((part.stop for part in self.local.values()), default=0)
+
+    @property
+    def size(self) -> int:
+        return max((part.stop for part in self.shared.values()), default=1) + 1
+
+    @property
+    def subjects(self) -> int:
+        return int(self.subject.max()) + 1
+
+    def cost(self, size: int) -> float:
+        """Roughly the nanoseconds for one point in g, with `size` shared columns."""
+        kinds = min(self.subjects, 40)  # a guess at how many patterns of missing cells there are
+        kept = min(self.subjects, kinds * self.depth * size) * self.depth
+        local = kinds * self.depth**2 * (self.depth / 2 + 6) + kept * size * (2 + (size + self.depth) / 25)
+        return 300 + 3 * size**2 + size**3 / 100 + local
+
+    def matrix(self, reduced: Reduced, rows: Rows) -> Floats:
+        """The local columns, then the shared ones."""
+        blocks = [self._columns(reduced, term, rows) for term in [*self.local, *self.shared]]
+        blocks.insert(len(self.local), rows.values[:, :1])
+        return np.hstack([*blocks, rows.values[:, -1:]])
+
+    def _columns(self, reduced: Reduced, term: int, rows: Rows) -> Floats:
+        block = columns(reduced, term, rows)
+        if term not in self.group:
+            return block
+        groups = int(self.group[term].max()) + 1
+        coding = contrasts(groups) if term in self.shared and is_intercept(reduced, term) else np.eye(groups)
+        return crossed([coding[self.group[term][rows.cell]], block])
+
+
+def is_intercept(reduced: Reduced, term: int) -> bool:
+    """Whether this is a random intercept. The mean of its effects merges with the fixed one."""
+    return not (reduced.parts[term].fixed or reduced.parts[term].numeric)
+
+
+def lay_out(reduced: Reduced, terms: Sequence[int]) -> Layout:
+    """The cheapest layout of these terms; refuses one that is too large."""
+    groupings = {
+        term: reduced.grouping(reduced.parts[term].random) for term in terms if reduced.parts[term].random
+    }
+    choices = [subject for subject, _ in groupings.values()] or [np.zeros(len(reduced.counts), np.intp)]
+    layouts = [_layout(reduced, terms, groupings, subject) for subject in choices]
+    layout = min(layouts, key=lambda each: each.cost(each.size))
+    size = layout.depth + layout.size
+    if (
+        size > COLUMNS
+        or len(reduced.rows.cell) * size * (size + 30 * layout.depth) > _WORK
+        or layout.subjects * layout.depth * size > _STORED
+    ):
+        parts = layout.shared | layout.local
+        widest = max(parts, key=lambda term: parts[term].stop - parts[term].start)
+        raise SpecError(
+            f"this design is too large: {size - 1:,} effects must be estimated together from "
+            f"{len(reduced.counts):,} cells, {parts[widest].stop - parts[widest].start:,} of them for "
+            f"{named(reduced.design, [widest])}",
+            hint="drop that term, merge or sample its levels, or make a factor with many levels random",
+        )
+    return layout
+
+
+def _layout(
+    reduced: Reduced, terms: Sequence[int], groupings: dict[int, tuple[Ints, int]], subject: Ints
+) -> Layout:
+    layout, depth, size = Layout(subject, {}, {}, {}, {}), 0, 1
+    # Intercepts come first: elimination is most accurate when the largest variances lead.
+    for term in sorted(terms, key=lambda term: not is_intercept(reduced, term)):
+        each = layout.widths[term] = width(reduced, term)
+        if term in groupings:
+            group, count = groupings[term]
+            layout.group[term] = group
+            layout.widths[term] = each * count - is_intercept(reduced, term)
+            if (parent := parents(group, count, subject)) is not None:
+                layout.group[term] = places(parent)[group]
+                layout.local[term] = slice(depth, depth + each * int(np.bincount(parent).max()))
+                depth = layout.local[term].stop
+                continue
+        layout.shared[term] = slice(size, size + layout.widths[term])
+        size = layout.shared[term].stop
+    return layout
+
+
+class Subjects:
+    """The shared matrix W, turned so that each subject's local columns Z = U R fill only `depth` rows.
+
+    W' V^-1 W is then outside' outside plus the sum over subjects of inside' (I + R G R')^-1 inside, where
+    inside = U' W. Nothing is subtracted, so large variances cost no accuracy. Subjects who miss the same
+    cells share a `pattern` R, and the rows of a common pattern are `packed` into fewer with the same products.
+    """
+
+    def __init__(self, reduced: Reduced, layout: Layout) -> None:
+        self.reduced, self.layout = reduced, layout
+        depth, size = layout.depth, layout.size
+        self.outside, tops = np.zeros((size, size)), []
+        for rows, sizes in self._batches():
+            top, rest = split_off(layout.matrix(reduced, rows), sizes, depth)
+            self.outside = np.linalg.qr(np.vstack([self.outside, rest]), mode="r")
+            tops.append(top)
+        triangles, self.inside = np.split(np.concatenate(tops), [depth], axis=2)
+
+        keys = np.column_stack(
+            [np.zeros(len(triangles)), triangles.reshape(len(triangles), -1).round(10) + 0.0]
+        )
+        records = np.ascontiguousarray(keys).view(f"V{keys[0].nbytes}").ravel()
+        _, examples, self.pattern, self.counts = np.unique(records, True, True, True)
+        self.triangles = triangles[examples]
+        # R G R' is the sum over local terms of g times these, which have the pattern last.
+        self.shapes = np.array(
+            [np.einsum("pak,pbk->abp", *[self.triangles[:, :, part]] * 2) for part in layout.local.values()]
+        )
+        common = self.counts > depth * size
+        rare = ~common[self.pattern]
+        packed, patterns = [self.inside[rare]], [self.pattern[rare]]
+        for pattern in np.flatnonzero(common) if depth else ():
+            flat = self.inside[self.pattern == pattern].reshape(-1, depth * size)
+            packed.append(np.linalg.qr(flat, mode="r").reshape(-1, depth, size))
+            patterns.append(np.full(depth * size, pattern))
+        self.packed, self.packed_pattern = np.concatenate(packed), np.concatenate(patterns)
+        self.root = np.linalg.qr(
+            np.vstack([self.outside, self.packed.reshape(-1, size)]), mode="r"
+        )  # of W' W
+
+    def _batches(self) -> Iterator[tuple[Rows, Ints]]:
+        """The rows of whole subjects, a few at a time, and how many rows each has."""
+        rows, size = self.reduced.rows, self.layout.depth + self.layout.size
+        subject = self.layout.subject[rows.cell]
+        order, sizes = np.argsort(subject, kind="stable"), np.bincount(subject)
+        length = max(_BLOCK // size, 4 * size)
+        if not self.layout.depth:
+            sizes = np.bincount(np.arange(len(order)) // length)
+        ends = sizes.cumsum()
+        for batch in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff((ends - 1) // length)) + 1):
+            chosen = order[ends[batch[0]] - sizes[batch[0]] : ends[batch[-1]]]
+            yield Rows(rows.cell[chosen], rows.values[chosen]), sizes[batch]
+
+    def whiteners(self, g: Floats) -> tuple[Floats, Floats]:
+        """L^-1 for L L' = I + R G R', shaped (depth, depth, patterns, points), and the total ln det.
+
+        The matrices are small and many, so they are factorised a row at a time, all together.
+        """
+        matrices = np.tensordot(self.shapes, g, (0, 1))
+        inverse, log_det = np.zeros(matrices.shape), np.zeros(matrices.shape[2:])
+        for row in range(len(matrices)):
+            factor = np.einsum("abpn,bpn->apn", inverse[:row, :row], matrices[row, :row])
+            pivot = 1 + np.maximum(matrices[row, row] - np.einsum("apn,apn->pn", factor, factor), 0)
+            log_det += np.log(pivot)
+            inverse[row, row] = 1 / np.sqrt(pivot)
+            inverse[row, :row] = np.einsum("apn,abpn->bpn", factor * -inverse[row, row], inverse[:row, :row])
+        return inverse, self.counts @ log_det

@@ -1,0 +1,49 @@
+"""Randomly shifted rank-1 lattice rules on the unit cube, with the same shifts in every run."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+
+# Primes that about double, each with a primitive root. One less than each has only small factors, for the FFT.
+_ROOTS = {
+    31: 3, 61: 2, 127: 3, 257: 3, 541: 2, 1009: 11, 2017: 5, 4001: 3, 8101: 6, 16001: 3, 32401: 7,
+    65537: 3, 131041: 17,
+}  # fmt: skip
+SIZES = tuple(_ROOTS)
+_WEIGHT = 0.05  # of each coordinate: small weights put pairs of coordinates before larger sets
+
+
+def lattice_points(size: int, dimensions: int, replicate: int) -> Floats:
+    """One shifted copy, shaped (size, dimensions), of the rule with `size` points: one of `SIZES`.
+
+    Each copy gives an unbiased estimate, so their spread measures the error. The tent map spares
+    integrands from having to be periodic (Hickernell 2002).
+    """
+    points = np.outer(np.arange(size), _generator(size, dimensions) / size) + _shift(dimensions, replicate)
+    tent: Floats = 2 * np.abs(points - np.rint(points))
+    return np.minimum(tent, 1 - 1e-12)
+
+
+@lru_cache(maxsize=1024)
+def _shift(dimensions: int, replicate: int) -> Floats:
+    return np.random.default_rng(replicate).random(dimensions)
+
+
+@lru_cache(maxsize=256)
+def _generator(size: int, dimensions: int) -> Ints:
+    """The fast component-by-component construction of Nuyens and Cools (2006)."""
+    powers = np.ones(1, np.intp)
+    while len(powers) < size - 1:
+        powers = np.append(powers, powers * pow(_ROOTS[size], len(powers), size) % size)[: size - 1]
+    x = powers / size
+    kernel = 2 * np.pi**2 * (x * x - x + 1 / 6)
+    spectrum, product, chosen = np.fft.rfft(kernel), np.ones(size - 1), []
+    for _ in range(dimensions):
+        errors = np.fft.irfft(spectrum * np.fft.rfft(product).conj(), size - 1)
+        # Symmetry makes exact ties, which rounding must not settle.
+        best = int(np.argmax(errors <= errors.min() + 1e-9 * np.abs(errors).max() + 1e-9))
+        chosen.append(best)
+        product *= 1 + _WEIGHT * np.roll(kernel, -best)
+    return powers[chosen]
