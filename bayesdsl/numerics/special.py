@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from bayesdsl.arrays import Floats
+from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
 
-LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _erfc = np.frompyfunc(math.erfc, 1, 1)
 
 
