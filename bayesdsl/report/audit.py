@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayesdsl.report import tables
-from bayesdsl.report.document import Block, Column, Heading, Paragraph, Strong, Table, Text, joined
+from bayesdsl.report.document import Block, Column, Paragraph, Strong, Table, Text, joined
 from bayesdsl.report.evidence import posterior_symbol
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.wording import Words
@@ -36,8 +36,7 @@ def tally(audits: Sequence[Audit], words: Words) -> Text:
 
 def blocks(analysis: Analysis, remark: Sequence[Block], words: Words) -> Iterator[Block]:
     """The count, the spec's own explanation, a table for each run of values and one for the single values."""
-    yield Heading(words("audit.heading"))
-    yield Paragraph(tally(analysis.audits, words))
+    yield Paragraph([Strong(words("audit.heading")), " ", tally(analysis.audits, words)])
     yield from remark
     for audit in analysis.audits:
         if len(audit.printed) > 1:

@@ -34,12 +34,12 @@ def stated(analysis: Analysis, name: str, words: Words) -> Text:
 
 def compared(analysis: Analysis, words: Words) -> Text:
     """The sentence that says what was compared: the family's `subject`, then the hypotheses."""
-    baseline, *others = (
-        [hypothesis(name), " (", words.notation(statement), ")"]
-        if (statement := analysis.statements.get(name))
-        else hypothesis(name)
+    said = {name: words.notation(statement) for name, statement in analysis.statements.items() if statement}
+    named: list[Text] = [
+        [hypothesis(name), " (", said[name], ")"] if name in said else hypothesis(name)
         for name in analysis.hypotheses
-    )
+    ]
+    baseline, *others = named
     subject = words.fitting("subject_data", "subject", "name", **analysis.facts)
     return words("compared", subject=subject, baseline=baseline, others=words.listing(others))
 

@@ -24,7 +24,7 @@ def symbol(name: str) -> Math:
     elif stem in GREEK or len(stem) == 1:
         base = Symbol(GREEK.get(stem, stem), "variable")
     elif stem == "sd":
-        base = Symbol("SD", "word")
+        base = Symbol("s", "variable")
     else:
         return Math(Symbol(name, "word"))
     below = Math(Symbol(match["index"], "number")) if match["index"] else None

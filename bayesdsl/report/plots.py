@@ -87,7 +87,8 @@ def robustness(analysis: Analysis, words: Words) -> Iterator[Figure]:
         return
     width = next((name for name in curve if name != "factor" and not name.startswith("log_bf")), "factor")
     marked: list[Mark] = []
-    if width in table and (log_bf := table.get(f"log_bf:{analysis.hypotheses[1]}")) is not None:
+    leader = analysis.hypotheses[1 + int(analysis.log_bf.matrix[0, 1:].argmax())]
+    if width in table and (log_bf := table.get(f"log_bf:{leader}")) is not None:
         used, ends = (np.isclose(np.abs(np.log2(table["factor"])), steps) for steps in (0, 1))
         for series, (rows, label) in enumerate([(ends, "half_twice"), (used, "used")]):
             names = [words.numbers.bf(value) for value in log_bf[rows].tolist()]

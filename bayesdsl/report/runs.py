@@ -115,7 +115,7 @@ def _row(nodes: tuple[Node, ...], style: Style) -> Iterator[Run]:
         if operator in _SPACED and after_operand and not style.script:
             yield f"\u00a0{operator}\u00a0", style
         elif operator in (",", ";") and not style.script:
-            yield f"{operator} ", style
+            yield f"{operator}\u00a0", style
         else:
             yield from _math(node, style)
         after_operand = operator in ("", ")", "]", "}", "!", "′", "|", "⋯", "…")

@@ -12,6 +12,7 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 SHOWN = 60  # rows of a table for people; JSON and CSV hold them all
+_LOCATIONS = ("mean", "median", "estimate", "lower", "upper")
 _STYLES = {
     "log_bf": "bf",
     "log_posterior": "log_probability",
@@ -20,6 +21,7 @@ _STYLES = {
     "posterior": "probability",
     "prior": "probability",
     "factor": "exact",
+    "fitted": "number",
     "df": "exact",
     "df1": "exact",
     "df2": "exact",
@@ -118,12 +120,27 @@ def table(
     total = len(next(iter(columns.values())))
     rows = shown(total)
     made = []
+    precision = _precision(columns, rows)
     for name, values in columns.items():
         stem, _, named = name.partition(":")
         if stem == "log_bf" and named and hypotheses:
             if named != hypotheses[0]:
                 made.append(column(bayes_factor(named, hypotheses[0]), values[rows], words, "bf"))
+        elif precision and name in _LOCATIONS and name not in (styles or {}):
+            made.append(Column(heading(name, words), aligned(values[rows], words, precision)))
         else:
             style = (styles or {}).get(name, _STYLES.get(stem))
             made.append(column(named or heading(name, words), values[rows], words, style))
     return Table(caption, made, joined([note, cut_note(len(rows), total, words)]))
+
+
+def _precision(columns: Columns, rows: Ints) -> float | None:
+    """A typical spread, whose decimals the means beside it need, however large they are."""
+    if "sd" in columns:
+        spreads = columns["sd"][rows]
+    elif "lower" in columns and "upper" in columns:
+        spreads = columns["upper"][rows] - columns["lower"][rows]
+    else:
+        return None
+    spreads = spreads[np.isfinite(spreads) & (spreads > 0)]
+    return float(np.sort(spreads)[len(spreads) // 2]) if len(spreads) else None

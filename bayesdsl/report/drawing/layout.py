@@ -7,7 +7,8 @@ import numpy as np
 from bayesdsl.report.document import Bars, Figure, Mark, Rule, Tiles
 from bayesdsl.report.drawing import marks
 from bayesdsl.report.drawing.axes import Ruler
-from bayesdsl.report.drawing.scene import FONT, Label, Paths, Scene, Shape, shortened, text_width
+from bayesdsl.report.drawing.names import names
+from bayesdsl.report.drawing.scene import FONT, SMALL, Label, Paths, Scene, Shape, shortened, text_width
 from bayesdsl.report.numbers import Numbers
 from bayesdsl.report.runs import Run, plain, runs
 
@@ -23,7 +24,7 @@ def lay_out(figure: Figure, numbers: Numbers) -> Scene:
     sideways = bool(figure.y.categories)
     x, y = _rulers(figure, sideways)
     legend, top = _legend(figure.marks)
-    bottom = top + (max(60, CATEGORY_HEIGHT * len(figure.y.categories)) if sideways else PLOT_HEIGHT)
+    bottom = top + (_tall(len(figure.y.categories)) if sideways else PLOT_HEIGHT)
     y.start, y.end = (top, bottom) if sideways else (bottom, top)
     y_ticks = [(at, shortened(runs(text), 0.42 * WIDTH)) for at, text in y.ticks(6, numbers)]
     x.start, x.end = EDGE + (20 if figure.y.label else 0) + _widest(y_ticks) + 7, WIDTH - 2 * EDGE
@@ -36,13 +37,16 @@ def lay_out(figure: Figure, numbers: Numbers) -> Scene:
     shapes.append(Label(shortened(runs(figure.x.label), 2 * (WIDTH - middle)), middle, height - EDGE - 2))
     middle = (top + bottom) / 2
     title = runs(figure.y.label)
-    size = FONT if text_width(title) < 2 * middle else marks.SMALL
+    size = FONT if text_width(title) < 2 * middle else SMALL
     shapes.append(Label(shortened(title, 2 * middle + 20, size), EDGE + 9, middle, size=size, angle=90))
-    shapes += (shape for mark in figure.marks for shape in marks.shapes(mark, x, y))
-    taken: list[marks.Box] = []
-    shapes += (name for mark in figure.marks for name in marks.names(mark, x, y, taken))
+    drawn = [shape for mark in figure.marks for shape in marks.shapes(mark, x, y)]
+    shapes += [*drawn, *names(figure.marks, x, y, drawn)]
     # A shape's first field is what it draws.
     return Scene(WIDTH, round(height), plain(figure.alt), [shape for shape in shapes if len(shape[0])])
+
+
+def _tall(categories: int) -> float:
+    return max(CATEGORY_HEIGHT * categories, min(40 + 30 * categories, PLOT_HEIGHT))
 
 
 def _rulers(figure: Figure, sideways: bool) -> tuple[Ruler, Ruler]:
@@ -72,7 +76,7 @@ def _legend(drawn: Sequence[Mark]) -> tuple[list[Shape], float]:
             left, middle = EDGE, middle + 18
         shapes += [marks.key(mark, left, middle), Label(text, left + 28, middle + 4, anchor=0)]
         left += width + 12
-    return shapes, middle + 18 if shapes else EDGE + 4
+    return shapes, middle + 22 if shapes else EDGE + 4
 
 
 def _x_labels(x: Ruler, bottom: float, numbers: Numbers) -> tuple[list[Label], float]:

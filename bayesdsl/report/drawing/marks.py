@@ -8,12 +8,10 @@ from numpy.typing import ArrayLike
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.report.document import MUTED, Band, Bars, Intervals, Line, Mark, Points, Rule, Tiles
 from bayesdsl.report.drawing.axes import Ruler
-from bayesdsl.report.drawing.scene import SERIES, Dots, Label, Paths, Shape, shortened, text_width
+from bayesdsl.report.drawing.scene import SERIES, SMALL, Dots, Label, Paths, Shape, text_width
 from bayesdsl.report.runs import runs
 
 MOST_POINTS = 2_000
-MOST_NAMES = 40
-SMALL = 11.0  # font size
 _DASHES = ((), (7, 4), (2, 3), (9, 3, 2, 3), (13, 4), (4, 2))
 _FILLS = (0.9, 0.5, 0.25)
 _MARKERS = (
@@ -24,7 +22,6 @@ _MARKERS = (
     np.array([(0, 1.4), (1.3, -0.9), (-1.3, -0.9)]),
     np.array([(1.4, 0), (-0.9, 1.3), (-0.9, -1.3)]),
 )
-Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 def extent(mark: Mark, sideways: bool) -> tuple[list[ArrayLike], list[ArrayLike]]:
@@ -66,7 +63,7 @@ def shapes(mark: Mark, x: Ruler, y: Ruler) -> Iterator[Shape]:
             tops = across(mark.value)
             base = across.pixels(np.zeros(len(tops)))
             corners = _finite(*(sides[0], base)[::order], *(sides[1], tops)[::order])
-            yield _bars(mark, [rectangle(*box) for box in corners.tolist()])
+            yield _bars(mark, [_rectangle(*box) for box in corners.tolist()])
         case Intervals():
             position = along(mark.position)
             ends = _finite(*(position, across(mark.low))[::order], *(position, across(mark.high))[::order])
@@ -82,7 +79,7 @@ def shapes(mark: Mark, x: Ruler, y: Ruler) -> Iterator[Shape]:
 def key(mark: Line | Band | Points | Bars | Intervals, left: float, middle: float) -> Shape:
     """The mark's sample in the legend, 22 pixels wide."""
     stroke = np.array([(left, middle), (left + 22, middle)])
-    patch = rectangle(left + 4, middle - 5, left + 22, middle + 5)
+    patch = _rectangle(left + 4, middle - 5, left + 22, middle + 5)
     match mark:
         case Line():
             return _line(mark, stroke)
@@ -96,37 +93,8 @@ def key(mark: Line | Band | Points | Bars | Intervals, left: float, middle: floa
             return Paths([stroke], _colour(mark.series), stroke=1.8)
 
 
-def names(mark: Mark, x: Ruler, y: Ruler, taken: list[Box]) -> Iterator[Label]:
-    """Names beside points and rules, each on the first side where it covers no other name."""
-    if isinstance(mark, Points):
-        places = zip(mark.names[:MOST_NAMES], x(mark.x).tolist(), y(mark.y).tolist(), strict=False)
-    elif isinstance(mark, Rule) and mark.name:
-        across, up = ([x.end], y(mark.value)) if mark.axis == "y" else (x(mark.value), [min(y.start, y.end)])
-        places = zip([mark.name], list(across), list(up), strict=True)
-    else:
-        return
-    top, bottom = sorted((y.start, y.end))
-    for name, at, level in places:
-        text = shortened(runs(name), 150, SMALL)
-        width = text_width(text, SMALL)
-        sides = [(4, -4), (-4 - width, -4), (4, 13), (-4 - width, 13), (-width / 2, -15), (-width / 2, 24)]
-        for left, base in ((at + right, level + down) for right, down in sides if text):
-            box = (left, base - SMALL + 2, left + width, base + 1)
-            inside = x.start <= box[0] and box[2] <= x.end and top - 6 <= box[1] and box[3] <= bottom
-            if inside and not any(_overlap(box, other) for other in taken):
-                taken.append(box)
-                colour = "grey" if isinstance(mark, Rule) else "ink"
-                before = left + width < at
-                yield Label(text, box[2] if before else left, base, float(before), colour, SMALL)
-                break
-
-
-def rectangle(left: float, top: float, right: float, bottom: float) -> Floats:
+def _rectangle(left: float, top: float, right: float, bottom: float) -> Floats:
     return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
-
-
-def _overlap(one: Box, other: Box) -> bool:
-    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
 def _colour(series: int) -> str:
@@ -139,7 +107,7 @@ def _line(mark: Line, points: Floats) -> Paths:
 
 
 def _band(mark: Band, outline: Floats) -> Paths:
-    return Paths([outline], _colour(mark.series), fill=0.18)
+    return Paths([outline], _colour(mark.series), fill=0.12 if mark.series == MUTED else 0.2)
 
 
 def _bars(mark: Bars, boxes: list[Floats]) -> Paths:
@@ -160,7 +128,7 @@ def _tiles(mark: Tiles, x: Ruler, y: Ruler) -> Iterator[Shape]:
     centres = np.column_stack([x(mark.x), y(mark.y)])
     steps = np.round(20 * np.nan_to_num(np.asarray(mark.shade, dtype=float)))
     for step in np.unique(steps).tolist():
-        boxes = centres[steps == step, None] + rectangle(-across, -down, across, down)
+        boxes = centres[steps == step, None] + _rectangle(-across, -down, across, down)
         yield Paths(list(boxes), SERIES[step < 0], fill=0.04 + 0.028 * abs(step))
     texts = [runs(name) for name in mark.names]
     if all(text_width(text, SMALL) <= 2 * across for text in texts):

@@ -7,6 +7,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.report.runs import Run
 
 FONT = 12.5
+SMALL = 11.0
 SCRIPT = 0.75  # of the font's size
 RISE = {"": 0.0, "sub": -0.25, "sup": 0.35}  # of the font's size
 

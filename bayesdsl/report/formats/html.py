@@ -6,12 +6,11 @@ from markupsafe import Markup
 
 from bayesdsl.report.document import Document, Figure, Text
 from bayesdsl.report.formats.templating import fill
-from bayesdsl.report.mathematics import Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
+from bayesdsl.report.mathematics import ACCENTS, Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
 from bayesdsl.report.runs import printable, runs
 from bayesdsl.report.wording import Words
 
 _TAGS = {"variable": "mi", "number": "mn", "operator": "mo", "word": "mtext", "space": "mtext"}
-_ACCENTS = {"bar": "¯", "hat": "^", "tilde": "~"}
 
 
 def render(document: Document, words: Words, template: str = "report.html.j2") -> str:
@@ -53,7 +52,7 @@ def _mathml(node: Node) -> str:
         case Root(body):
             return f"<msqrt>{_mathml(body)}</msqrt>"
         case Accent(body, name):
-            return f'<mover accent="true">{_mathml(body)}<mo stretchy="false">{_ACCENTS[name]}</mo></mover>'
+            return f'<mover accent="true">{_mathml(body)}<mo>{ACCENTS[name]}</mo></mover>'
         case Scripts(base, below, above):
             names = ("under", "over") if base in (("∑", "operator"), ("∏", "operator")) else ("sub", "sup")
             tag = f"m{names[0] if below else ''}{names[1] if above else ''}"

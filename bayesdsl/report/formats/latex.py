@@ -17,7 +17,7 @@ def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
         "inline": inline,
         "tex": tex,
         "alignment": _alignment,
-        "typed": lambda line: escaped(line).replace(" ", "\\ "),
+        "typed": _typed,
     }
     body = fill("body.tex.j2", document, words, filters, files=files)
     foreign = sorted({ord(char) for char in body + inline(document.title) if not char.isascii()})
@@ -28,10 +28,16 @@ def inline(text: Text) -> str:
     if isinstance(text, str):
         return escaped(text)
     if isinstance(text, Code):
-        return f"\\texttt{{{escaped(text.text)}}}"
+        return f"\\texttt{{{_typed(text.text)}}}"
     if isinstance(text, Strong):
         return f"\\textbf{{\\boldmath {inline(text.text)}}}"
     return f"\\({tex(text)}\\)" if isinstance(text, Math) else "".join(map(inline, text))
+
+
+def _typed(text: str) -> str:
+    """With its spaces kept, and with places to break a long word such as a checksum."""
+    words = ([word[at : at + 32] for at in range(0, len(word), 32)] for word in text.split(" "))
+    return r"\ ".join(r"\allowbreak{}".join(map(escaped, pieces)) for pieces in words)
 
 
 def _alignment(column: Column) -> str:

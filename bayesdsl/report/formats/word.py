@@ -51,7 +51,7 @@ _STYLES = {
     "Caption": (10, 10, 4),
     "Table Text": (9.5, 2, 2),
     "Table Note": (9, 4, 10),
-    "Spec": (9, 0, 0),
+    "Spec": (9, 2, 8),
 }
 
 
@@ -119,13 +119,13 @@ class _Writer:
             case Equation(math):
                 self.append(f"<m:oMathPara><m:oMath>{_omml(math)}</m:oMath></m:oMathPara>")
             case Listing(text):
-                for line in text.splitlines():
-                    self.paragraph(line, "Spec")
+                lines = "<w:r><w:br/></w:r>".join(map(_runs, text.splitlines()))
+                self.append(f'<w:pPr><w:pStyle w:val="Spec"/></w:pPr>{lines}')
             case Facts(items):
                 for label, value in items:
                     self.paragraph([Strong([label, ": "]), value])
             case Folded(summary, blocks):
-                for inner in (Heading(summary), *blocks):
+                for inner in blocks if isinstance(blocks[0], Heading) else (Heading(summary), *blocks):
                     self.block(inner)
             case Table():
                 self.table(block)
@@ -136,9 +136,10 @@ class _Writer:
         paragraph = self.file.add_paragraph()
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
         paragraph.paragraph_format.keep_with_next = True
+        paragraph.paragraph_format.space_before, paragraph.paragraph_format.space_after = Pt(10), Pt(0)
         scene = lay_out(figure, self.words.numbers)
         picture = paragraph.add_run().add_picture(
-            BytesIO(painted(scene, "png")), width=Pt(0.75 * scene.width)
+            BytesIO(painted(scene, "png")), width=Pt(min(0.66, 620 / scene.height) * scene.width)
         )
         picture._inline.docPr.set("descr", plain(figure.alt))
         self.caption("figure", figure.caption)
@@ -152,7 +153,7 @@ class _Writer:
             + max(min(len(text), 40) for text in [*plain(column.head).split(" "), *map(plain, column.cells)])
             for column in table.columns
         ]
-        widths = [_LINE * length // sum(lengths) for length in lengths]
+        widths = [min(_LINE * length // sum(lengths), 170 * length) for length in lengths]
         rows = [tuple(column.head for column in table.columns), *table.rows]
         keep = "<w:keepNext/>" if len(rows) <= 25 else ""
         body = "".join(
@@ -169,7 +170,7 @@ class _Writer:
         grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
         caption._p.addnext(
             parse_xml(
-                f'<w:tbl {_W}><w:tblPr><w:tblStyle w:val="Journal"/><w:tblW w:w="5000" w:type="pct"/>'
+                f'<w:tbl {_W}><w:tblPr><w:tblStyle w:val="Journal"/><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
                 f'<w:tblLook w:val="0020" w:firstRow="1"/></w:tblPr>'
                 f"<w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
             )
@@ -184,6 +185,7 @@ def _runs(text: Text) -> str:
             '<w:rFonts w:ascii="Courier New" w:hAnsi="Courier New"/>' * style.code
             + "<w:b/>" * style.bold
             + "<w:i/>" * style.italic
+            + '<w:sz w:val="18"/>' * style.code
             + {
                 "": "",
                 "sub": '<w:vertAlign w:val="subscript"/>',

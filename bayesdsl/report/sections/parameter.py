@@ -61,7 +61,7 @@ def named(analysis: Analysis, words: Words) -> dict[str, Text]:
 
 
 def estimates(analysis: Analysis) -> Columns:
-    """The posterior medians and intervals of the rows shown; empty if no hypothesis has a prior to give them."""
+    """The posterior medians and intervals of the rows shown; empty if no hypothesis has a prior."""
     statistics = _described(analysis)
     known = analysis.priors and "median" in statistics and np.isfinite(statistics["median"]).any()
     return {name: statistics[name] for name in _POSTERIOR if known}
