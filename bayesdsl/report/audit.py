@@ -36,7 +36,7 @@ def tally(audits: Sequence[Audit], words: Words) -> Text:
 
 def blocks(analysis: Analysis, remark: Sequence[Block], words: Words) -> Iterator[Block]:
     """The count, the spec's own explanation, a table for each run of values and one for the single values."""
-    yield Paragraph([Strong(words("audit.heading")), " ", tally(analysis.audits, words)])
+    yield Paragraph(Strong(tally(analysis.audits, words)))
     yield from remark
     for audit in analysis.audits:
         if len(audit.printed) > 1:

@@ -36,7 +36,7 @@ class Numbers:
             return "0"
         scientific = f"{value:.{digits - 1}e}"
         exponent = int(scientific.partition("e")[2])
-        if not -4 < exponent < max(6, digits):
+        if not -5 < exponent < max(6, digits):
             return self.local(scientific)
         return self.fixed(value, digits - 1 - exponent) if exponent < digits - 1 else self.count(value)
 

@@ -1,6 +1,6 @@
 """Text as a flat row of styled runs, which is all that most formats need to set a line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -48,11 +48,16 @@ def runs(text: Text) -> list[Run]:
 
 def plain(text: Text) -> str:
     """The text without its styles."""
-    return "".join(linear(piece, style.script) for piece, style in runs(text))
+    return linear(runs(text))
 
 
-def linear(text: str, script: str) -> str:
-    """A subscript or superscript on the line: BF10, R², BF[up/H0]."""
+def linear(pieces: Iterable[Run]) -> str:
+    """Runs with their subscripts and superscripts on the line: BF10, R², BF[up/H0]."""
+    levels = groupby(pieces, key=lambda run: run[1].script)
+    return "".join(_scripted("".join(piece for piece, _ in group), script) for script, group in levels)
+
+
+def _scripted(text: str, script: str) -> str:
     if not script or (script == "sub" and text.isdigit()):
         return text
     if script == "sup" and text == "2":
@@ -91,7 +96,7 @@ def _math(node: Node, style: Style) -> Iterator[Run]:
                 (above, style._replace(script="sup")),
             ):
                 if script and style.script:  # runs have one level of scripts
-                    yield linear(plain(script), level.script), style
+                    yield _scripted(plain(script), level.script), style
                 elif script:
                     yield from _math(script, level)
         case Fraction(top, bottom, bar):

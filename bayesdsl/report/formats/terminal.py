@@ -17,7 +17,18 @@ GAP = "  "
 # Symbols are spelled as in a spec, so that they survive any font and can be typed back.
 _TYPED = str.maketrans(
     {letter: name for name, letter in GREEK.items() if letter.isalpha()}
-    | {"≠": "!=", "≤": "<=", "≥": ">=", "∼": "~", "∣": "|", "−": "-", "’": "'", "–": "-", "\u0304": "bar"}
+    | {
+        "≠": "!=",
+        "≤": "<=",
+        "≥": ">=",
+        "∼": "~",
+        "∣": "|",
+        "−": "-",
+        "’": "'",
+        "–": "-",
+        "\u0304": "bar",
+        "\u0302": "hat",
+    }
 )
 _PUNCTUATION = str.maketrans("−’–", "-'-")
 
@@ -31,8 +42,8 @@ def render(document: Document) -> str:
 
 
 def _line(text: Text) -> str:
-    return "".join(
-        linear(piece, style.script).translate(_TYPED if style.symbol else _PUNCTUATION)
+    return linear(
+        (f"`{piece}`" if style.code else piece.translate(_TYPED if style.symbol else _PUNCTUATION), style)
         for piece, style in runs(text)
     )
 

@@ -170,7 +170,8 @@ class _Writer:
         grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
         caption._p.addnext(
             parse_xml(
-                f'<w:tbl {_W}><w:tblPr><w:tblStyle w:val="Journal"/><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
+                f'<w:tbl {_W}><w:tblPr><w:tblStyle w:val="Journal"/>'
+                f'<w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
                 f'<w:tblLook w:val="0020" w:firstRow="1"/></w:tblPr>'
                 f"<w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
             )
