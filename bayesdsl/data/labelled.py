@@ -21,7 +21,13 @@ def read(path: Path, spss: bool, needed: Callable[[str], bool], reading: Reading
         try:
             with path.open("rb") as file:
                 return reader(file, output_format="dict", **options)
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+        except (
+            pyreadstat.ReadstatError,
+            pyreadstat.PyreadstatError,
+            ValueError,
+            LookupError,
+            OverflowError,
+        ) as error:
             kind = "an SPSS" if spss else "a Stata"
             raise SpecError(f"{path.name} cannot be read as {kind} file: {error}") from None
 

@@ -21,7 +21,7 @@ def holds_numbers(cells: Cells) -> bool:
     """R's rule, but a column that is mostly numbers is numeric, so that its stray cells get reported."""
     if cells.declared or are_codes(cells):
         return False
-    if numerals.bare_numbers(cells.distinct, Convention()) is not None:
+    if numerals.are_bare(cells.distinct):
         return True
     numbers: list[int] = []
     words: list[int] = []

@@ -21,7 +21,8 @@ SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|SAYI/0!|NAME\?|AD\?|[A-ZĞŞ]{3,8}!|
 OTHER_MARK = {".": ",", ",": "."}
 
 _SIGNS = str.maketrans("−–‐‑－’", "-----'")
-_BARE = re.compile(r"[0-9eE+\-. ]*")
+_BARE = re.compile(r"[0-9eE+\-., ]*")
+_BARE_LIST = re.compile(r"(?:-?+[0-9]++(?:[.,][0-9]++)?+(?:[eE][+-]?+[0-9]++)?+\x00)*+")
 TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _INFINITE = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _WITH_SYMBOL = re.compile(r"[+-]?[%$€£₺] ?[+-]?[0-9][0-9., ]*|[+-]?[0-9.,][0-9., ]*(?:[%$€£₺]|TL)")
@@ -46,7 +47,7 @@ class Convention(NamedTuple):
 
 
 def numeral(cell: str) -> str:
-    return tidy(cell).translate(_SIGNS)
+    return tidy(cell) if cell.isascii() else tidy(cell).translate(_SIGNS)
 
 
 def is_number(cell: Cell) -> bool:
@@ -54,11 +55,19 @@ def is_number(cell: Cell) -> bool:
     return not isinstance(cell, str) or bool(_marks(numeral(cell)))
 
 
+def are_bare(cells: Sequence[Cell]) -> bool:
+    """Whether every cell is missing or a number in the plainest form, found with one search for them all."""
+    texts = [cell for cell in cells if isinstance(cell, str) and cell not in MISSING_NUMBER]
+    return bool(_BARE_LIST.fullmatch("\0".join([*texts, ""])))
+
+
 def is_quantity(cell: Cell) -> bool:
     """Whether the cell was meant as a number, readable or not."""
     if not isinstance(cell, str):
         return True
     text = numeral(cell)
+    if text[:1].isalpha():
+        return bool(_INFINITE.fullmatch(text))
     return bool(_marks(text) or _WITH_SYMBOL.fullmatch(text) or _INFINITE.fullmatch(text))
 
 
@@ -79,7 +88,7 @@ def evident_mark(cells: Iterable[Cell]) -> str | None:
 
 def to_numbers(cells: Cells, convention: Convention) -> Floats:
     """The value of each distinct cell, and a last NaN for the code -1."""
-    values = bare_numbers(cells.distinct, convention)
+    values = _bare_numbers(cells.distinct, convention)
     if values is None:
         values = _written_numbers(cells, convention)
     if (infinite := np.flatnonzero(np.isinf(values))).size:
@@ -96,27 +105,23 @@ def _marks(text: str) -> str:
     return ("." if _NUMERAL["."].fullmatch(text) else "") + ("," if _NUMERAL[","].fullmatch(text) else "")
 
 
-def bare_numbers(distinct: Sequence[Cell], convention: Convention) -> Floats | None:
+def _bare_numbers(distinct: Sequence[Cell], convention: Convention) -> Floats | None:
     """The usual column, at the speed of `float`: digits and one kind of mark, which is plainly decimal."""
     texts = [cell for cell in distinct if isinstance(cell, str) and cell not in MISSING_NUMBER]
     joined = "".join(texts)
     mark = convention.stated or ("," if "," in joined else ".")
-    if OTHER_MARK[mark] in joined or not _BARE.fullmatch(joined.replace(",", ".")):
+    if OTHER_MARK[mark] in joined or not _BARE.fullmatch(joined):
         return None
-    if mark in joined and all(TWO_WAYS.fullmatch(numeral(text)) for text in texts if mark in text):
+    if mark in joined and all(TWO_WAYS.fullmatch(text.strip()) for text in texts if mark in text):
         return None
+    cells = distinct
+    if mark == "," or len(texts) < len(distinct):
+        cells = [
+            nan if cell in MISSING_NUMBER else cell.replace(",", ".") if isinstance(cell, str) else cell
+            for cell in distinct
+        ]
     with suppress(ValueError):
-        return np.array(
-            [
-                nan
-                if cell in MISSING_NUMBER
-                else float(cell.replace(",", "."))
-                if isinstance(cell, str)
-                else cell
-                for cell in (*distinct, "")
-            ],
-            dtype=float,
-        )
+        return np.array([*map(float, cells), nan])
     return None
 
 

@@ -8,7 +8,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from bayesdsl.data.columns import Cell
 
-ERRORS = (BadZipFile, zlib.error, ElementTree.ParseError, LookupError)
+ERRORS = (BadZipFile, zlib.error, ElementTree.ParseError, LookupError, EOFError, NotImplementedError)
 
 _ERROR_VALUE = re.compile(rb"<(?:\w+:)?v>([^<]*)<")
 _REFERENCE = re.compile(rb' r="([A-Z]+)([0-9]+)"')

@@ -9,7 +9,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\xad"))
 _PLAIN = _INVISIBLE | {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}  # and full-width forms
 _ANY_I = str.maketrans("İı", "ii")
 _TURKISH_CAPITALS = str.maketrans("İI", "iı")
-_BASE_LETTERS = str.maketrans({"ı": "i", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"})
+# Dotless i is a letter of its own, after i.
+_BASE_LETTERS = str.maketrans({"ı": "i\uffff", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"})
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # Spaces and punctuation sort before digits, and digits before letters, in the Unicode collation order.
 _PUNCTUATION = {ord(char): rank for rank, char in enumerate(" _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$", 1)}

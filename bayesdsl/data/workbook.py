@@ -11,7 +11,6 @@ import fastexcel
 
 from bayesdsl.data import footers, grid, sheet_markup
 from bayesdsl.data.columns import Cell, gather
-from bayesdsl.data.frames import POLARS_ERRORS
 from bayesdsl.data.numerals import Convention, evident_mark, is_number
 from bayesdsl.data.spelling import name_key, quoted, tidy
 from bayesdsl.data.table import Contents, Reading
@@ -111,7 +110,10 @@ def _cells(book: fastexcel.ExcelReader, sheet: str, path: Path) -> list[grid.Row
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (fastexcel.FastExcelError, *POLARS_ERRORS, *sheet_markup.ERRORS):
+    except BaseException as error:
+        known = isinstance(error, (fastexcel.FastExcelError, *sheet_markup.ERRORS))
+        if not known and type(error).__name__ != "PanicException":  # which fastexcel does not export
+            raise
         raise SpecError(
             f"{name} cannot be read as a workbook: it is damaged, has a password, or is another kind of file",
             hint="open it in a spreadsheet program and save it as .xlsx or .csv",

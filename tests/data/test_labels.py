@@ -18,7 +18,7 @@ def file(cells):
         ("01", "02", "10", "100"),
         ("01", "1", "2"),
         ("K", "Na"),
-        ("kir", "kır"),
+        ("kir", "kis", "kır"),
         ("1a", "2b", "3"),
         ("2024-01-15", "2024-02-03"),
         # As sorted by R's factor() in the locale en_US.UTF-8.

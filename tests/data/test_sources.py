@@ -171,3 +171,10 @@ def test_damaged_files(opened, file, start):
 def test_bad_settings(opened, reading):
     with pytest.raises(SpecError, match=next(iter(reading))):
         opened("x\n1\n", **reading)
+
+
+def test_a_parquet_file_in_many_pieces(opened, listed, tmp_path):
+    columns = {"n": [1, 2, 3, None, 5, 6], "g": ["b", "b", None, "c", "a", "b"]}
+    pl.DataFrame(columns).write_parquet(tmp_path / "a.parquet", row_group_size=2)
+    table = opened(tmp_path / "a.parquet")
+    assert {name: listed(table.column(name)) for name in table.names} == columns
