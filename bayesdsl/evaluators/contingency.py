@@ -49,7 +49,8 @@ def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evide
         log_bf -= free * np.log1p(total / shape)
 
     error += _ROUNDING * (np.abs(log_bf) + cells * np.log1p(total) + np.sqrt(total * np.abs(log_bf)))
-    return Evidence(np.column_stack([np.zeros_like(log_bf), log_bf]), error, "closed_form")
+    method = "fixed_margins" if sampling == "both" else "dirichlet"
+    return Evidence(np.column_stack([np.zeros_like(log_bf), log_bf]), error, method)
 
 
 def expected_counts(tables: Floats) -> Floats:

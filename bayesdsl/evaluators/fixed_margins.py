@@ -16,7 +16,7 @@ from bayesdsl.numerics.stirling import log_rising
 from bayesdsl.numerics.summation import log_unimodal_sum
 
 MOST_STATES = 4_000_000
-MOST_PRODUCTS = 4e9  # a few seconds
+MOST_PRODUCTS = 1e10  # a second or two
 _PRODUCTS_PER_PASS = 3e4  # what one trip round the Python loop costs
 _ROUNDING = 16 * np.finfo(float).eps
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -22,11 +21,15 @@ from bayesdsl.results.records import Note, PriorUsed
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
+if TYPE_CHECKING:
+    from bayesdsl.interpreter.observations import Variable
+
 SETTINGS = ("table", "sampling", "concentration")
 CLAIMS = ("independent", "associated")
 CONCENTRATION = Domain("from 1 to 1,000,000", 1, 1e6, open_low=False, open_high=False)
 MOST_CELLS = 40_000_000  # over all the rows of a result
-ROBUSTNESS = (1, 2, 3, 5, 10, 20, 50, 100)
+MOST_SERIES = 8  # columns that a bar chart can tell apart
+ROBUSTNESS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 32])  # times the concentration
 _SOURCES = "write `table = rbind(c(10, 20), c(30, 40))`, or with data `~ a + b` or `count ~ a + b`"
 
 
@@ -53,11 +56,12 @@ def analyse(question: Question) -> Analysis:
         order = [CLAIMS.index(claim) for claim in claims]
         return Evidence(found.log_marginal[:, order], found.error, found.method)
 
-    @cache
     def robustness() -> Columns:
-        tried = np.union1d(ROBUSTNESS, rows["concentration"])
+        used = rows["concentration"]
+        tried = np.unique(np.clip(used * ROBUSTNESS, CONCENTRATION.low, CONCENTRATION.high))
         marginal = weigh(np.broadcast_to(tables, (len(tried), *tables.shape[1:])), tried).log_marginal
-        return {"concentration": tried, f"log_bf:{question.names[1]}": marginal[:, 1] - marginal[:, 0]}
+        log_bf = marginal[:, 1] - marginal[:, 0]
+        return {"factor": tried / used, "concentration": tried, f"log_bf:{question.names[1]}": log_bf}
 
     exported: dict[str, Callable[[], Columns]] = {}
     curves: dict[str, Callable[[], Columns]] = {}
@@ -65,7 +69,8 @@ def analyse(question: Question) -> Analysis:
         exported["observed"] = lambda: _observed(counts, question.data.grouping if formula else ())
     if len(rows) == 1:
         exported["robustness"] = robustness
-        curves = {"shares": lambda: _shares(counts), "robustness": robustness}
+        if tables.shape[2] <= MOST_SERIES:
+            curves["shares"] = lambda: _shares(counts)
     concentration = rows.constant("concentration") or "concentration"
     first, second = counts.variables or (None, None)
     empty_line = not (tables.any(axis=1).all() and tables.any(axis=2).all())
@@ -168,10 +173,10 @@ def _tabulated(question: Question, formula: tree.Formula) -> _Counts:
     first, second = map(question.typed, right.operands)
     if first == second:
         raise SpecError(f"a table needs two different columns, but `{first}` is named twice", right.span)
-    seen = question.data.observe(
-        [(right.operands[0], "factor"), (right.operands[1], "factor")]
-        + ([(formula.left, "numeric")] if formula.left else [])
-    )
+    variables: list[Variable] = [(node, "factor") for node in right.operands]
+    if formula.left:
+        variables.append((formula.left, "numeric"))
+    seen = question.data.observe(variables)
     down, across = seen.factor(0), seen.factor(1)
     for node, factor in zip(right.operands, (down, across), strict=True):
         if len(factor.levels) < 2:

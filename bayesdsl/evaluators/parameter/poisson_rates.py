@@ -38,7 +38,7 @@ class OneRate(Likelihood):
     def log_likelihood(self, position: Floats) -> Floats:
         near = np.maximum(self.count, 0.5)
         distance = position - np.log(near / self.exposure)
-        return self.count * np.minimum(distance, 1e3) - near * np.expm1(distance)
+        return np.asarray(self.count * np.minimum(distance, 1e3) - near * np.expm1(distance))
 
     def peak(self) -> Mark:
         return Mark(np.log((self.count + 0.5) / self.exposure), 1 / np.sqrt(self.count + 0.5))

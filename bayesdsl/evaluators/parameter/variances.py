@@ -48,5 +48,5 @@ class TwoVariances(Likelihood):
     def classical(self, null: Floats, side: int) -> Columns:
         with np.errstate(all="ignore"):
             f, df1, df2 = self.estimate / null, self.n1 - 1, self.n2 - 1
-        p = p_value(special.fdtr(df1, df2, f), special.fdtrc(df1, df2, f), side)
-        return {"F": f, "df1": df1, "df2": df2, "p_value": p}
+        below, above = np.array([special.fdtr(df1, df2, f), special.fdtrc(df1, df2, f)], dtype=float)
+        return {"F": f, "df1": df1, "df2": df2, "p_value": p_value(below, above, side)}

@@ -1,0 +1,125 @@
+"""What rival distributions share: the samples, and the integral over a shape parameter."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.numerics.quadrature import Mark, integrate
+from bayesdsl.numerics.roots import newton
+
+_TERMS = 200_000  # evaluated at a time
+
+
+class Samples:
+    """One sample per group, each as its distinct `values` in order and the `times` that they occur."""
+
+    def __init__(self, x: Floats, group: Ints, groups: int) -> None:
+        order = np.argsort(x) if groups == 1 else np.lexsort((x, group))
+        x, group = x[order], group[order]
+        firsts = np.flatnonzero(np.append(True, (x[1:] != x[:-1]) | (group[1:] != group[:-1])))
+        self.values: Floats = x[firsts]
+        self.times = np.diff(firsts, append=len(x)).astype(float)
+        self.group: Ints = group[firsts]
+        self.distinct = np.bincount(self.group, minlength=groups)
+        self.starts = np.cumsum(self.distinct) - self.distinct
+        self.n: Floats = np.add.reduceat(self.times, self.starts)
+        self.least, self.most = self.values[self.starts], self.values[self.starts + self.distinct - 1]
+        # A power of two near the data's size: dividing by it is exact, and keeps squares in range.
+        self.unit: Floats = np.ldexp(0.5, np.frexp(np.maximum(-self.least, self.most))[1])
+        scaled = self.values / self.unit[self.group]
+        centre = self.average(scaled)
+        apart = scaled - centre[self.group]
+        self.mean: Floats = centre * self.unit
+        self.spread: Floats = np.sqrt(self.variance(apart))  # the sd, over n, in `unit`s
+
+    def average(self, terms: Floats) -> Floats:
+        """Each group's mean of one term per distinct value."""
+        return np.asarray(np.add.reduceat(terms * self.times, self.starts) / self.n)
+
+    def variance(self, terms: Floats) -> Floats:
+        return self.average((terms - self.average(terms)[self.group]) ** 2)
+
+    def average_at(self, rows: Ints, points: Floats, term: Callable[[Ints, Floats], Floats]) -> Floats:
+        """Means of term(indices of values, points) in the groups `rows`, at points shaped (nodes, rows)."""
+        sizes = self.distinct[rows]
+        starts = np.cumsum(sizes) - sizes
+        index = np.arange(sizes.sum()) + np.repeat(self.starts[rows] - starts, sizes)
+        times, step = self.times[index], max(1, _TERMS // len(index))
+        sums = [
+            np.add.reduceat(
+                term(index, np.repeat(points[at : at + step], sizes, axis=1)) * times, starts, axis=1
+            )
+            for at in range(0, len(points), step)
+        ]
+        return np.asarray(np.concatenate(sums) / self.n[rows])
+
+    def require_spread(self, name: str) -> None:
+        if self.distinct.min() == 1:
+            row = int(self.distinct.argmin())
+            cause = f"every value is {self.least[row]:.15g}, which a {name} distribution fits infinitely well"
+            raise SpecError(cause, hint="this comparison needs values that differ", row=row)
+
+
+class Rival(ABC):
+    """A family of distributions, facing samples that lie within its support."""
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+
+    def check(self) -> None:  # noqa: B027
+        """Refuse samples whose marginal likelihood is infinite."""
+
+    @abstractmethod
+    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
+        """ln of the integral of prior x likelihood^(worth / n), and its error of quadrature."""
+
+    @abstractmethod
+    def fit(self) -> Columns:
+        """Maximum likelihood estimates, named as R names them."""
+
+    @abstractmethod
+    def cdf(self, x: Floats) -> Floats:
+        """The fitted distribution function of a single sample."""
+
+
+class Shaped(Rival):
+    """A family whose mean or scale integrates out in closed form, leaving its log shape."""
+
+    @abstractmethod
+    def profile(self, rows: Ints, shape: Floats) -> Floats:
+        """The log likelihood per observation at its best mean or scale, up to a constant."""
+
+    @abstractmethod
+    def log_rest(self, rows: Ints, shape: Floats, worth: Floats) -> Floats:
+        """What the prior and the closed-form integral add to worth x `profile`."""
+
+    @abstractmethod
+    def guess(self) -> tuple[Floats, Floats | float]:
+        """A rough log shape, and how far from it the best may be."""
+
+    @cached_property
+    def shape(self) -> Floats:
+        """The maximum of the profile."""
+        rows, step = np.arange(len(self.samples.n)), 1e-4
+
+        def descent(log_shape: Floats) -> tuple[Floats, Floats]:
+            before, at, after = self.profile(rows, np.exp(log_shape + np.array([[-step], [0], [step]])))
+            return (before - after) / (2 * step), (2 * at - before - after) / step**2
+
+        start, reach = self.guess()
+        return np.exp(newton(descent, start - reach, start + reach, start, 1e-6))
+
+    def over_shape(self, worth: Floats) -> tuple[Floats, Floats]:
+        def log_f(rows: Ints, log_shape: Floats) -> Floats:
+            shape = np.exp(log_shape)
+            return worth[rows] * self.profile(rows, shape) + self.log_rest(rows, shape, worth[rows])
+
+        mark = Mark(np.log(self.shape), 1.5 / np.sqrt(worth))
+        # Every tail falls at least as shape^(1/2) does, so nothing lies beyond these ends.
+        ends = np.minimum(mark.centre, 0) - 70, np.maximum(mark.centre, 0) + 70
+        integral = integrate(log_f, *ends, [mark])
+        return integral.log_value, integral.error

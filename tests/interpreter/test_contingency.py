@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+import bayesdsl
+from tests.oracles import contingency as oracle
+
+TEST = "H0: independent vs H1: associated; "
+TABLE = [[3, 9, 4], [8, 2, 6]]
+CELLS = {"a": np.repeat(["u", "v"], 3), "b": np.tile([10, 20, 30], 2), "k": np.ravel(TABLE)}
+
+
+def analysis(spec, **tables):
+    return bayesdsl.run(spec, **tables).analyses[0]
+
+
+@pytest.mark.parametrize(
+    ("counts", "tables"),
+    [
+        ("table = rbind(c(3, 9, 4), c(8, 2, 6))", {}),
+        ("table = cbind(c(3, 8), c(9, 2), c(4, 6))", {}),
+        ("k ~ a + b", {"data": CELLS}),
+        ("~ a + b", {"data": {name: np.repeat(CELLS[name], CELLS["k"]) for name in "ab"}}),
+        ("table = rbind(c(3, i, 4), c(8, 2, j))", {"cases": {"i": [9], "j": [6]}}),
+        ("table = cbind(c(3, 8), c(i, 2), c(4, j))", {"cases": {"i": [9], "j": [6]}}),
+    ],
+)
+def test_every_way_of_giving_the_counts_agrees(counts, tables):
+    found = analysis(f"{TEST}sampling = rows; {counts}", **tables)
+    assert found.log_bf["H1"] == pytest.approx([oracle.log_bf(TABLE, "rows")])
+
+
+@pytest.mark.parametrize("second", ["independent", "otherwise"])
+def test_association_may_be_the_baseline(second):
+    found = analysis(f"yes: associated vs no: {second}; k ~ a + b", data=CELLS)
+    assert found.log_bf["no"] == pytest.approx([-oracle.log_bf(TABLE, "joint")])
+
+
+def test_groups_are_crossed_with_concentrations_and_shown_once():
+    data = {name: np.tile(column, 2) for name, column in CELLS.items()} | {"site": np.repeat(["n", "s"], 6)}
+    data["k"][6:] *= 2
+    found = analysis(TEST + "k ~ a + b; by = site; concentration = c(1, 4)", data=data)
+    expected = [
+        oracle.log_bf((times * np.array(TABLE)).tolist(), "joint", a) for times in (1, 2) for a in (1, 4)
+    ]
+    assert found.log_bf["H1"] == pytest.approx(expected)
+    observed = found.tables["observed"]
+    assert observed["by:site"].tolist() == ["n", "n", "s", "s"]
+    assert observed["count:20"].tolist() == [9, 2, 18, 4]
+
+
+def test_robustness_runs_over_the_allowed_concentrations():
+    table = analysis(TEST + "k ~ a + b; concentration = 2", data=CELLS).tables["robustness"]
+    assert table["concentration"][:3].tolist() == [1, 2, 4]
+    expected = [oracle.log_bf(TABLE, "joint", a) for a in table["concentration"]]
+    assert table["log_bf:H1"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("lang", "caption"), [("en", "Observed counts"), ("tr", "Gözlenen frekanslar")])
+def test_the_report_shows_the_table_by_its_names(lang, caption):
+    spec = TEST + "table = rbind(drug = c(well = 48, ill = 27), placebo = c(43, 48))"
+    text = bayesdsl.run(spec, lang=lang).to_markdown()
+    assert caption in text
+    assert "| placebo | 43 | 48 |" in text
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        (TEST, "needs a table"),
+        (TEST + "table = rbind(c(1, 2))", "this one is 1 x 2"),
+        (TEST + "table = rbind(c(1, 2.5), c(1, 1))", "a count must be a whole number .* 2.5"),
+        (TEST + "table = rbind(c(0, 0), c(0, 0))", "no observations"),
+        (TEST + "table = rbind(1:2, 1:2); concentration = 0.5", "`concentration` must be from 1"),
+        (TEST + "table = rbind(1:2, 1:2); ~ a + b", "given twice"),
+        (TEST + "table = rbind(1:2000, 1:2000); concentration = 1:20000", "the limit is"),
+        ("H0: independent vs H1: independent; table = rbind(1:2, 1:2)", "the same as an earlier"),
+        ("H0: independent vs H1: mu > 0; table = rbind(1:2, 1:2)", "`independent` or `associated`"),
+    ],
+)
+def test_faults_in_the_spec(spec, cause):
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        bayesdsl.run(spec)
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        ("~ a", "exactly two columns"),
+        ("~ a + a", "named twice"),
+        ("~ a + same", "`same` is always"),
+        ("I(k - 3) ~ a + b", "row 5.*a count must be .* -1"),
+    ],
+)
+def test_faults_in_the_data(formula, cause):
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        bayesdsl.run(TEST + formula, data={**CELLS, "same": np.ones(6)})

@@ -1,0 +1,80 @@
+import math
+
+import pytest
+
+import bayesdsl
+from tests.oracles import rivals as oracle
+
+PAIR = "H0: x ~ poisson vs H1: x ~ geometric"
+THREE = PAIR + " vs H2: x ~ negative_binomial"
+X = [0, 3, 1, 7, 2, 2, 0]
+SAMPLE = f"; x = c{tuple(X)}"
+
+
+def analysis(spec, **tables):
+    return bayesdsl.run(spec, **tables).analyses[0]
+
+
+def papers_log_bf01(x):
+    n, s = len(x), sum(x)
+    factorials = sum(math.lgamma(value + 1) for value in x)
+    return math.lgamma(n + s + 0.5) - factorials - (s + 0.5) * math.log(n) - math.lgamma(n)
+
+
+@pytest.mark.parametrize("method", ["", "; method = published"])
+@pytest.mark.parametrize("x", [(0, 0), (2, 2), tuple(X)])
+def test_the_pair_gives_the_papers_formula(x, method):
+    found = analysis(f"{PAIR}; x = c{x}{method}")
+    assert found.log_bf["H1"] == pytest.approx([-papers_log_bf01(x)], abs=1e-12)
+    assert found.outcome.method == "reference"
+
+
+def test_a_third_rival_keeps_the_fractional_value_and_reports_the_papers():
+    three, pair = analysis(THREE + SAMPLE), analysis(PAIR + SAMPLE + "; method = fractional")
+    expected = oracle.precise("geometric", X) - oracle.precise("poisson", X)
+    assert [three.log_bf["H1"][0], pair.log_bf["H1"][0]] == pytest.approx([expected, expected])
+    assert three.notes[1].values["log_bf"] == pytest.approx(papers_log_bf01(X))
+
+
+def test_a_column_by_group_skips_missing_values():
+    data = {"y": [2, 0, None, 2, 0], "site": ["b", "a", "a", "b", "a"]}
+    found = analysis("g: y ~ geometric vs p: y ~ poisson; by = site", data=data)
+    assert found.log_bf["p"] == pytest.approx([papers_log_bf01([0, 0]), papers_log_bf01([2, 2])])
+    fits = found.tables["fits"]
+    assert fits["by:site"].tolist() == ["a", "a", "b", "b"]
+    assert fits["fitted"] == pytest.approx([1, 0, 1 / 3, 2])
+
+
+@pytest.mark.parametrize(
+    ("lang", "method"), [("en", "fractional Bayes factor"), ("tr", "kesirli Bayes faktörü")]
+)
+def test_the_report_names_the_method(lang, method):
+    assert method in bayesdsl.run(THREE + SAMPLE, lang=lang).to_html()
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        (PAIR, "needs a sample"),
+        (PAIR + "; x = c(1, 0.5)", "`poisson` distribution must be a whole number .* 0.5"),
+        (THREE + "; x = c(1, 2)", "at least 3 observations, not 2"),
+        (THREE + SAMPLE + "; method = published", "only `poisson` and `geometric`"),
+        (PAIR + " vs H2: x ~ normal" + SAMPLE, "cannot be compared"),
+        (PAIR + " vs H2: x ~ poisson" + SAMPLE, "`poisson` too"),
+        (PAIR + " vs H2: x ~ negativ_binomial" + SAMPLE, "did you mean `negative_binomial`"),
+        ("H0: x ~ poisson vs H1: y ~ geometric" + SAMPLE, "one variable"),
+        ("H0: y ~ poisson vs H1: y ~ geometric" + SAMPLE, "must be about `x`"),
+        ("H0: x ~ normal vs H1: x ~ gamma; x = c(2, 0, 1)", "`gamma` distribution must be greater than 0"),
+        ("H0: x ~ exponential vs H1: x ~ weibull; x = c(2, 2, 2)", "every value is 2, which a weibull"),
+        ("H0: x ~ exponential vs H1: x ~ normal; x = c(0, 0, 0)", "every value is 0"),
+    ],
+)
+def test_faults(spec, cause):
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        bayesdsl.run(spec)
+
+
+def test_a_degenerate_group_is_named():
+    data = {"y": [1, 2, 4, 3, 3, 3], "site": list("aaabbb")}
+    with pytest.raises(bayesdsl.SpecError, match="site = b, .* every value is 3"):
+        bayesdsl.run("H0: y ~ normal vs H1: y ~ gamma; by = site; P(H0) = c(0.2, 0.5)", data=data)
