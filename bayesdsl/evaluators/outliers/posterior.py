@@ -20,6 +20,8 @@ from bayesdsl.evaluators.outliers.unmasking import kept_rows
 
 _BATCH = 60_000  # cells of small samples that are worked on together
 _FURTHEST = 1e100  # robust standard deviations; beyond this, squares overflow
+_SWAMPING = 1e8  # robust standard deviations at which one fitted row makes its columns look collinear
+_MISSING_CODE = "if that is a code for a missing value, empty the cell"
 
 
 @dataclass(frozen=True)
@@ -128,9 +130,7 @@ def _gathered(variables: Variables, batch: Ints, members: Ints | None) -> Scaled
     if not (near := data.reach < _FURTHEST).all():
         sample, column = np.argwhere(~near)[0]
         cause = f"`{variables.names[column]}` holds a value more than 1e100 times its spread from the rest"
-        raise SpecError(
-            cause, hint="if that is a code for a missing value, empty the cell", row=batch[sample]
-        )
+        raise SpecError(cause, hint=_MISSING_CODE, row=batch[sample])
     return data
 
 
@@ -164,22 +164,24 @@ def _of_full_rank(
             raise SpecError(cause, hint="use fewer terms or more rows", row=batch[short.argmax()])
     if dependent.any():
         sample = int(dependent.any(axis=1).argmax())
-        fault = _dependence(
-            variables, fitted.root[sample], dependent[sample], data.reach[sample] <= data.rounding[sample]
-        )
+        reach = np.where(data.reach[sample] > data.rounding[sample], data.reach[sample], 0)
+        fault = _dependence(variables, fitted.root[sample], dependent[sample], reach)
         fault.row = batch[sample]
         raise fault
     return fitted, df
 
 
-def _dependence(variables: Variables, root: Floats, dependent: Bools, constant: Bools) -> SpecError:
+def _dependence(variables: Variables, root: Floats, dependent: Bools, reach: Floats) -> SpecError:
     """Names the constant columns, or else the first dependent one and those that it depends on."""
     names = [f"`{name}`" for name in variables.names]
-    if len(flat := np.flatnonzero(dependent & constant)):
+    if len(flat := np.flatnonzero(dependent & (reach == 0))):
         verb, them = ("is", "it") if len(flat) == 1 else ("are", "them")
         cause = f"{listing(names[column] for column in flat)} {verb} constant"
         return SpecError(cause, hint=f"leave {them} out: a column needs some spread")
     column = int(dependent.argmax())
+    if np.abs(root[:, column]).max() > _SWAMPING:
+        cause = f"a value of {names[column]} lies so far out that the other rows are lost in rounding error"
+        return SpecError(cause, hint=_MISSING_CODE)
     shape = root / np.linalg.norm(root, axis=0)
     weights = np.abs(np.linalg.solve(shape[:column, :column], shape[:column, column]))
     others = listing(dict.fromkeys(names[other] for other in np.flatnonzero(weights > 1e-6)))

@@ -47,7 +47,7 @@ def scaled(values: Floats) -> Scaled:
 
 def _grain(ordered: Floats) -> Floats:
     """For ratings and counts, the usual gap between values. Where one value holds much of a measured
-    column (zeros, a detection limit), the distance to the nearer of the others. Both fade with the ties.
+    column (zeros, a detection limit), twice the distance to the nearer values. Both fade with the ties.
 
     Only ties in the middle half count, so that a heap of identical outliers does not coarsen its column.
     """
@@ -66,7 +66,7 @@ def _grain(ordered: Floats) -> Floats:
     distinct = gaps > 0
     grain[coarse] = np.maximum(
         tied.mean(axis=1) * _lower_quantile(gaps, distinct, 2),
-        longest_run / tied.shape[1] * _lower_quantile(deviations, distinct, 4),
+        2 * longest_run / tied.shape[1] * _lower_quantile(deviations, distinct, 4),
     )
     return grain
 

@@ -39,11 +39,13 @@ class _Search:
         return type(self)(*parts, self.regression)
 
     def cross_section(self, least: int) -> Self:
-        """At `least` rows, evenly spaced along an oblique projection, which owes nothing to their order."""
+        """At `least` rows, evenly spaced in their distance from the medians, whatever their order."""
         _, columns, rows = self.values.shape
         if (step := rows // least) < 2:
             return self
-        chosen = np.argsort(np.sin(np.arange(1, columns + 1)) @ self.values, axis=1)[:, step // 2 :: step]
+        radius = np.einsum("sjr,sjr->sr", self.values, self.values)
+        slant = 1e-8 * np.sin(np.arange(1, columns + 1)) @ self.values  # parts rows that mirror each other
+        chosen = np.argsort(radius + slant, axis=1)[:, step // 2 :: step]
         return replace(self, values=np.take_along_axis(self.values, chosen[:, None, :], axis=2))
 
     def scores(self, fitted: Fit) -> Floats:
@@ -77,15 +79,14 @@ def kept_rows(data: Scaled, level: Floats, numeric: Bools | None) -> Bools:
     samples, columns, rows = data.values.shape
     if rows < columns + 3:
         return np.ones((samples, rows), dtype=bool)
-    # A third of a step is a little more than rounding's own spread, and always lets the next value in.
-    blur = data.grain / 3
+    blur = data.grain / 2  # so that a half-sample of tied values still lets their neighbours in
     if numeric is not None:
         blur[:, :-1] = 0
     search = _Search(data.values, blur, data.rounding, level, numeric is not None)
     few = max(_SEARCHED, 20 * columns)
     many = search.cross_section(_REFINED * few)
     some = many.cross_section(few)
-    core = _best_core(some, data.grain / 3, numeric)
+    core = _best_core(some, data.grain / 2, numeric)
     fitted = fit(some.values, core, blur)
     if some is not many:
         core = _grown(many, many.scores(fitted) <= some.limit(fitted.count, _CORE), stride=np.inf)

@@ -22,7 +22,6 @@ from bayesdsl.results.records import Fact, PriorUsed
 
 SETTINGS = ("id", "p_none", "k", "method", "draws", "seed")
 _OWN_INPUTS = ("row", "p_none", "k", "kappa", "df")
-_ROW_DRAWS = 200_000_000
 _BOUND = Domain("between 1e-6 and 1e6", 1e-6, 1e6, open_low=False, open_high=False)
 
 
@@ -73,10 +72,17 @@ def analyse(question: Question) -> Analysis:
     )
     facts |= {
         "unmasking": unmasking,
+        "rows": len(seen),
+        "groups": seen.groups,
+        "settings": settings,
         "id": identifier and _apart(identifier),
         "by": tuple(map(_apart, seen.labels)),
     }
     tables = {"samples": lambda: findings.summary(samples, constants)} if samples else {}
+    if not samples:
+        tables["descriptives"] = findings.descriptives
+    if settings == 1 and "p_none" in swept and not simulation:
+        tables["robustness"] = lambda: findings.robustness(sizes, swept["p_none"][0])
     if not regression:
         tables["unusual"] = lambda: findings.unusual_cells({name: rows.inputs[name] for name in rows.varying})
     return Analysis(
@@ -144,8 +150,8 @@ def _evidence(
     """With a simulation's standard errors and settings, if the spec asks for one."""
     if (draws := question.number("draws", whole_from(2, limits.DRAWS), None)) is None:
         return verdicts.exact(fitted, bound, prior_odds), None, {}
-    if (work := draws * len(fitted.sample)) > _ROW_DRAWS:
-        cause = f"rows times draws make {work:,.0f}; the limit is {_ROW_DRAWS:,}"
+    if (work := draws * len(fitted.sample)) > limits.ROW_DRAWS:
+        cause = f"rows times draws make {work:,.0f}; the limit is {limits.ROW_DRAWS:,}"
         raise SpecError(cause, question.place("draws"), "leave `draws` out: the result is then exact")
     seed = int(question.number("seed", whole_from(0), 1))
     evidence, standard_error = verdicts.simulated(fitted, bound, prior_odds, int(draws), seed)

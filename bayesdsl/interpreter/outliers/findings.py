@@ -10,6 +10,7 @@ from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.data.columns import Numeric
 from bayesdsl.evaluators.outliers import explanation
 from bayesdsl.evaluators.outliers.posterior import Posterior, Variables
+from bayesdsl.evaluators.outliers.tail import log_odds, threshold
 from bayesdsl.interpreter.outliers.variables import Screened
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Note
@@ -18,6 +19,7 @@ from bayesdsl.results.scales import TIE
 READINGS = np.array(["ordinary", "suspect", "outlier"], dtype=object)
 ORDINARY, SUSPECT, OUTLIER = range(3)
 SUSPECT_BF = 10
+_OTHER_PRIORS = 0.8, 0.99
 _MANY = 5, 0.02  # outliers, as a number and as a share, that put the normal model itself in doubt
 
 
@@ -86,6 +88,30 @@ class Findings:
             return {"index": cells.row, "more": cells.more, **found}
         return _led_by({name: label[cells.row] for name, label in labels.items()}, found)
 
+    def descriptives(self) -> Columns:
+        """Of the numeric variables, over all rows and, if they differ, over those that are kept."""
+        data = {name: values for name, values in self.data().items() if values.dtype.kind == "f"}
+        found = {"variable": np.array(list(data), dtype=object)}
+        subsets = {"": np.ones_like(self.fitted.kept)} | (
+            {} if self.fitted.kept.all() else {"_kept": self.fitted.kept}
+        )
+        for suffix, rows in subsets.items():
+            moments = np.array([_mean_and_sd(values[rows]) for values in data.values()])
+            found |= {f"mean{suffix}": moments[:, 0], f"sd{suffix}": moments[:, 1]}
+        return found
+
+    def robustness(self, sizes: Ints, p_none: float) -> Columns:
+        """How many rows the same posterior makes outliers under a laxer and a stricter prior."""
+        chances = np.unique([*_OTHER_PRIORS, p_none])
+        errors = self.fitted.errors
+        mean = errors.df * errors.distance + errors.dimensions * errors.leverage
+        counts = []
+        for chance in chances:
+            k = self.fitted.by_row(threshold(errors.dimensions, sizes, np.full(len(sizes), chance)))
+            possible = np.flatnonzero(mean > k / 2)  # by Markov's inequality
+            counts.append(np.count_nonzero(log_odds(errors[possible], k[possible]) > TIE))
+        return {"p_none": chances, "n_outliers": np.array(counts)}
+
     def notes(self) -> tuple[Note, ...]:
         notes = []
         if skipped := self.screened.skipped:
@@ -121,6 +147,11 @@ class Findings:
             names[row] += (", " if names[row] else "") + self.screened.names[column]
         names[np.unique(self._cells.row[self._cells.more])] += ", …"
         return names[rows]
+
+
+def _mean_and_sd(values: Floats) -> tuple[float, float]:
+    unit = np.abs(values).max() or 1  # or the squares could overflow
+    return unit * (values / unit).mean(), unit * (values / unit).std(ddof=1) if len(values) > 1 else np.nan
 
 
 def _led_by(labels: Columns, columns: Columns) -> Columns:

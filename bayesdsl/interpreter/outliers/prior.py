@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter import values
@@ -36,8 +37,12 @@ def stated_prior(question: Question, columns: int, regression: bool) -> Stated |
         hint = f"write `prior: {NAME}({', '.join(_ARGUMENTS)})`"
         raise SpecError("`outliers()` takes a normal-inverse-Wishart prior, or none", node.span, hint)
     given = values.bind(node, _ARGUMENTS, required=len(_ARGUMENTS))
-    question.sweep_value("kappa", given["kappa"], POSITIVE, "`kappa`")
-    proper = Domain(f"greater than {columns - 1}, the number of columns less one", low=columns - 1)
+    question.sweep_value("kappa", given["kappa"], Domain("between 0 and 1e15", 0, limits.COUNT), "`kappa`")
+    proper = Domain(
+        f"greater than {columns - 1}, the number of columns less one, and below 1e15",
+        columns - 1,
+        limits.COUNT,
+    )
     question.sweep_value("df", given["df"], proper, "`df`")
     notation = applied(NAME, *(Verbatim(question.typed(given[name])) for name in _ARGUMENTS))
     return Stated(

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Floats
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import SpecError
@@ -17,8 +18,6 @@ from bayesdsl.interpreter.observations import Observations, responses
 from bayesdsl.interpreter.question import Question
 from bayesdsl.syntax import tree
 
-_OUTLIER_COLUMNS = 1_000
-_OUTLIER_CELLS = 500_000_000
 _USAGE = "write `outliers(a, b, c)`, `outliers(.)` for every numeric column, or `outliers(y ~ x1 + x2)`"
 
 
@@ -121,7 +120,7 @@ def _column(term: Term, levels: Sequence[int | None], found: dict[Variable, Nume
 
 
 def _check_width(columns: int, rows: int, node: tree.Node) -> None:
-    most = min(_OUTLIER_COLUMNS, _OUTLIER_CELLS // max(rows, 1))
+    most = min(limits.OUTLIER_COLUMNS, limits.OUTLIER_CELLS // max(rows, 1))
     if columns > most:
         hint = "a factor makes one column for each level; to screen its groups one by one, use `by`"
         raise SpecError(

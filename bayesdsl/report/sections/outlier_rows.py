@@ -1,0 +1,60 @@
+"""How the rows of an outlier analysis are chosen and named, for its sentences, tables and figures."""
+
+import numpy as np
+
+from bayesdsl.arrays import Ints
+from bayesdsl.report.document import Text, joined
+from bayesdsl.report.wording import LISTED, Words
+from bayesdsl.results.analysis import Analysis
+
+
+def read_as(analysis: Analysis, reading: str) -> Ints:
+    return np.flatnonzero(analysis.curves["rows"]["reading"] == reading)
+
+
+def flagged(analysis: Analysis) -> Ints:
+    return np.flatnonzero(analysis.curves["rows"]["reading"] != "ordinary")
+
+
+def most_extreme(analysis: Analysis, rows: Ints, count: int) -> Ints:
+    """At most `count` of these rows, in file order."""
+    odds = analysis.log_posterior["ordinary"][rows]
+    return np.sort(rows[np.argsort(odds, kind="stable")[:count]])
+
+
+def label(analysis: Analysis, row: int, words: Words) -> Text:
+    """The row's `id`, or its number in the file if it has none."""
+    header = analysis.facts["id"]
+    name = analysis.inputs[header][row : row + 1].item() if isinstance(header, str) else ""
+    return words.value(name) if name != "" and name == name else str(analysis.inputs["row"][row])
+
+
+def listed(analysis: Analysis, rows: Ints, words: Words, most: int = LISTED) -> Text:
+    """The rows as prose, with runs of numbers joined: "1–14, 20 and 31". A long list is cut."""
+    firsts = lasts = np.arange(len(rows))
+    if analysis.facts["id"] is None:
+        steps = np.diff(analysis.inputs["row"][rows], prepend=-1, append=-1) == 1
+        inner = np.pad(steps[:-1] & steps[1:], 1)  # has a neighbour on both sides
+        firsts, lasts = (
+            np.flatnonzero(~(inner[:-2] | inner[1:-1])),
+            np.flatnonzero(~(inner[2:] | inner[1:-1])),
+        )
+    shown = most - 1 if len(firsts) > most else most
+    items = [
+        joined([label(analysis, rows[end], words) for end in sorted({first, last})], "–")
+        for first, last in zip(firsts[:shown], lasts[:shown], strict=True)
+    ]
+    if len(firsts) > most:
+        items.append(words("list.more", count=len(rows) - int(firsts[shown])))
+    return words.listing([joined(items[:-1], words("list.separator")), items[-1]] if items[1:] else items)
+
+
+def unusual_columns(analysis: Analysis, row: int, words: Words) -> Text:
+    """What makes a flagged row unusual, with each column's direction. Nothing if there is only one column."""
+    columns = analysis.facts.get("columns")
+    if not (isinstance(columns, tuple) and len(columns) > 1):
+        return ""
+    cells = analysis.curves["unusual"]
+    own = range(*np.searchsorted(cells["index"], [row, row + 1]))
+    named = [words("high" if cells["z"][at] > 0 else "low", column=cells["column"][at]) for at in own]
+    return joined([*named, "…" if own and cells["more"][own[0]] else ""], words("list.separator"))

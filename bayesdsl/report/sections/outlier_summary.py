@@ -1,0 +1,80 @@
+"""The paragraph that answers an outlier analysis."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.report import evidence
+from bayesdsl.report.document import Strong, Text, joined
+from bayesdsl.report.sections.outlier_rows import label, listed, read_as, unusual_columns
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+
+
+def summary(analysis: Analysis, words: Words) -> Text:
+    facts = analysis.facts
+    return joined(
+        [
+            words("screened" if facts.get("terms", True) else "screened_alone", **facts),
+            words("grouped", **facts, count=facts["groups"]) if facts["by"] else "",
+            *(_findings(analysis, words) if facts["settings"] == 1 else [words("swept", **facts)]),
+            words.fitting("bound.both", "bound.p_none", "bound.k", "bound.swept", **facts),
+            words("prior.reference") if analysis.priors[0].default else evidence.priors(analysis, words),
+            _robustness(analysis, words),
+            words.fitting("simulated", **facts),
+        ]
+    )
+
+
+def _findings(analysis: Analysis, words: Words) -> Iterator[Text]:
+    outliers, suspects = read_as(analysis, "outlier"), read_as(analysis, "suspect")
+    if len(outliers):
+        yield Strong(words("outliers", count=len(outliers), rows=listed(analysis, outliers, words)))
+    else:
+        yield Strong(words("no_outliers"))
+    if len(suspects):
+        yield words("suspects", count=len(suspects), rows=listed(analysis, suspects, words))
+    yield _furthest(analysis, words)
+    aside = np.flatnonzero(analysis.curves["rows"]["set_aside"])
+    if not analysis.facts["unmasking"]:
+        yield words("aside.never")
+    elif not len(aside):
+        yield words("aside.none")
+    elif np.array_equal(aside, outliers):
+        yield words("aside.outliers", count=len(aside))
+    else:
+        yield words("aside.rows", count=len(aside), rows=listed(analysis, aside, words))
+
+
+def _robustness(analysis: Analysis, words: Words) -> Text:
+    if not (table := analysis.tables.get("robustness")):
+        return ""
+    others = table["p_none"] != analysis.facts["p_none"]
+    counts, chances = (
+        words.listing([words.value(value) for value in table[name][others].tolist()], "or")
+        for name in ("n_outliers", "p_none")
+    )
+    return words(
+        "robust.changes" if np.ptp(table["n_outliers"]) else "robust.same", counts=counts, chances=chances
+    )
+
+
+def _furthest(analysis: Analysis, words: Words) -> Text:
+    row = int((analysis.log_posterior["outlier"] - analysis.log_posterior["ordinary"]).argmax())
+    log_bf = analysis.log_bf["outlier"][row]
+    grade = analysis.scale.grade(np.array([log_bf]))[0]
+    inconclusive = grade in ("none", analysis.scale.grades[0])
+    columns = unusual_columns(analysis, row, words)
+    return words(
+        "furthest.sentence",
+        row=[label(analysis, row, words), *([" (", columns, ")"] if columns else [])],
+        probability=evidence.equals(
+            words("symbol.probability"), words.numbers.log_probability(analysis.log_posterior["outlier"][row])
+        ),
+        bf=evidence.equals(words("symbol.bf"), words.numbers.bf(log_bf)),
+        strength=words(
+            f"furthest.{'inconclusive' if inconclusive else 'for' if log_bf > 0 else 'against'}",
+            grade=words(f"grade.{grade}"),
+        ),
+        scale=words(f"scale.{analysis.scale.name}"),
+    )

@@ -1,0 +1,224 @@
+"""Outliers: the answer, the rows, what makes the flagged ones unusual, and figures by row."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Ints
+from bayesdsl.report import tables
+from bayesdsl.report.document import (
+    MUTED,
+    Axis,
+    Block,
+    Column,
+    Figure,
+    Folded,
+    Mark,
+    Paragraph,
+    Points,
+    Rule,
+    Strong,
+    Table,
+    Text,
+    joined,
+)
+from bayesdsl.report.sections.outlier_rows import (
+    flagged,
+    label,
+    listed,
+    most_extreme,
+    read_as,
+    unusual_columns,
+)
+from bayesdsl.report.sections.outlier_summary import summary
+from bayesdsl.report.wording import LISTED, Words
+from bayesdsl.results.analysis import Analysis
+
+SMALL = 200  # rows, up to which a report lists them all; also the most flagged rows that it lists
+NARROW = 8  # variables, up to which their values stand in the table of rows
+LABELLED = 30  # flagged rows in a figure
+_SERIES = {"ordinary": MUTED, "suspect": 0, "outlier": 1}
+
+
+def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
+    yield Paragraph(summary(analysis, words), "answer")
+    if analysis.facts["settings"] != 1:
+        yield _samples(analysis, words)
+    if len(analysis) <= tables.SHOWN:
+        yield _rows(analysis, np.arange(len(analysis)), words("rows.all"), words)
+    elif len(rows := flagged(analysis)):
+        chosen = most_extreme(analysis, rows, SMALL)
+        cut = words("rows.cut", shown=len(chosen), total=len(rows)) if len(rows) > SMALL else ""
+        yield _rows(analysis, chosen, words("rows.flagged"), words, cut)
+
+
+def details(analysis: Analysis, words: Words) -> Iterator[Block]:
+    rows = most_extreme(analysis, flagged(analysis), tables.SHOWN)
+    if len(rows) and unusual_columns(analysis, rows[0], words):
+        yield _cells(analysis, rows, words)
+    if analysis.facts["settings"] == 1 and analysis.facts["by"]:
+        yield _samples(analysis, words)
+    for name in ("descriptives", "robustness"):
+        if table := analysis.tables.get(name):
+            yield tables.table(words(f"table.{name}"), table, words, {"p_none": "exact"})
+    aside = np.flatnonzero(analysis.curves["rows"]["set_aside"])
+    if tables.SHOWN < len(analysis) <= SMALL:
+        yield Folded(words("rows.all"), [_rows(analysis, np.arange(len(analysis)), words("rows.all"), words)])
+    elif len(aside) > LISTED and analysis.facts["settings"] == 1:
+        yield Folded(words("aside.heading"), [Paragraph(listed(analysis, aside, words, 5 * SMALL))])
+    if len(rows):
+        yield Folded(words("needed.heading"), [_needed(analysis, rows, words)])
+
+
+def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    if analysis.facts["settings"] != 1:
+        return
+    from bayesdsl.report.plots import worded
+
+    found, k = analysis.curves["rows"], analysis.facts.get("k")
+    rows = {reading: read_as(analysis, reading) for reading in _SERIES}
+    named = most_extreme(analysis, flagged(analysis), LABELLED)
+    counts = {"rows": len(analysis), "outliers": len(rows["outlier"]), "suspects": len(rows["suspect"])}
+
+    def points(x: Array, y: Array) -> list[Mark]:
+        marks: list[Mark] = []
+        for reading, series in _SERIES.items():
+            if len(some := rows[reading]):
+                marks.append(Points(x[some], y[some], words(f"word.{reading}"), series))
+            if len(some := named[found["reading"][named] == reading]):
+                marks.append(
+                    Points(
+                        x[some], y[some], series=series, names=[label(analysis, row, words) for row in some]
+                    )
+                )
+        return marks
+
+    number, by_row = analysis.inputs["row"], Axis(words("column.row"))
+    marks = [Rule("y", 0.5), *points(number, analysis.posterior["outlier"])]
+    yield worded("probabilities", by_row, Axis(include=(0, 1)), marks, words, **counts)
+    if "mahalanobis" in found:
+        distance = found["mahalanobis"]
+        rules = [Rule("y", math.sqrt(k))] if isinstance(k, float) else []
+        # One wild value must not flatten the rest.
+        y = Axis(scale="log") if distance.max() > 100 * np.median(distance) > 0 else Axis(include=(0,))
+        bound = words("figure.distances.bound") if rules else ""
+        yield worded(
+            "distances", by_row, y, [*rules, *points(number, distance)], words, bound=bound, **counts
+        )
+    else:
+        rules = [Rule("y", side * k) for side in (-1, 1)] if isinstance(k, float) else []
+        bound = words("figure.residuals.bound") if rules else ""
+        marks = [*rules, *points(found["fitted"], found["z"])]
+        yield worded(
+            "residuals",
+            Axis(),
+            Axis(),
+            marks,
+            words,
+            bound=bound,
+            **counts,
+            response=analysis.facts["response"],
+        )
+
+
+def _names(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
+    """The group, number and `id` of each row, and the swept values."""
+    own = {analysis.facts["id"]}
+    return [
+        column._replace(head=name) if name in own else column
+        for name, column in zip(analysis.varying, tables.row_columns(analysis, rows, words), strict=True)
+    ]
+
+
+def _rows(analysis: Analysis, rows: Ints, caption: Text, words: Words, more: Text = "") -> Table:
+    found = {name: values[rows] for name, values in analysis.curves["rows"].items()}
+    columns = _names(analysis, rows, words)
+    data = analysis.curves["data"]
+    if len(data) <= NARROW:
+        columns += [_as_given(name, values[rows], words) for name, values in data.items()]
+    for name in ("mahalanobis", "fitted", "z"):
+        if name in found:
+            unit = None if name == "fitted" else 1
+            columns.append(Column(tables.heading(name, words), tables.aligned(found[name], words, unit)))
+    columns += [
+        tables.column(words("symbol.bf"), analysis.log_bf["outlier"][rows], words, "bf"),
+        tables.column(
+            words("symbol.probability"), analysis.log_posterior["outlier"][rows], words, "log_probability"
+        ),
+    ]
+    if "draws" in analysis.facts:
+        errors = analysis.describe(rows)["standard_error"].tolist()
+        columns.append(Column(words("column.se"), [words.numbers.number(error, 2) for error in errors]))
+    readings = [
+        [Strong(words(f"word.{reading}")) if reading != "ordinary" else "", "†" * aside]
+        for reading, aside in zip(found["reading"], found["set_aside"].tolist(), strict=True)
+    ]
+    columns.append(Column(words("column.reading"), readings, numeric=False))
+    if any(unusual := [unusual_columns(analysis, row, words) for row in rows]):
+        columns.append(Column(words("column.unusual"), unusual, numeric=False))
+    aside = words("rows.aside") if found["set_aside"].any() else ""
+    return Table(caption, columns, joined([words("rows.measure"), words("rows.note"), aside, more]))
+
+
+def _as_given(name: str, values: Array, words: Words) -> Column:
+    """Data with the decimals that they were recorded to, if those are few."""
+    if values.dtype.kind == "f" and np.abs(values).max() < 1e9:
+        for decimals in range(5):
+            if (values == values.round(decimals)).all():
+                return Column(name, [words.numbers.fixed(value, decimals) for value in values.tolist()])
+    return tables.column(name, values, words)
+
+
+def _cells(analysis: Analysis, rows: Ints, words: Words) -> Table:
+    cells = analysis.curves["unusual"]
+    among = np.flatnonzero(np.isin(cells["index"], rows))
+    at = among[: tables.SHOWN]
+    # Each value and what was expected in its place share decimals that resolve the gap between them.
+    pairs = [
+        tables.aligned(np.array([value, expected]), words, abs(value - expected))
+        for value, expected in zip(cells["value"][at], cells["expected"][at], strict=True)
+    ]
+    columns = [
+        *_names(analysis, cells["index"][at], words),
+        tables.column(words("column.variable"), cells["column"][at], words),
+        Column(words("column.value"), [value for value, _ in pairs]),
+        Column(words("column.expected"), [expected for _, expected in pairs]),
+        Column(words("column.z"), tables.aligned(cells["z"][at], words, 10)),
+    ]
+    cut = words("cells.cut", shown=len(at), total=len(cells["z"])) if len(at) < len(cells["z"]) else ""
+    return Table(words("cells.caption"), columns, joined([words("cells.note"), cut]))
+
+
+def _samples(analysis: Analysis, words: Words) -> Table:
+    """The groups and swept values; if they are too many to list, those with most outliers."""
+    table = analysis.tables["samples"]
+    chosen = np.sort(np.argsort(-table["n_outliers"], kind="stable")[: tables.SHOWN])
+    columns = [
+        tables.column(
+            tables.input_heading(analysis, name, words)
+            if name in analysis.varying
+            else tables.heading(name, words),
+            values[chosen],
+            words,
+            "exact" if name in analysis.varying else None,
+        )
+        for name, values in table.items()
+    ]
+    total = len(table["n_outliers"])
+    cut = words("samples.cut", shown=len(chosen), total=total) if len(chosen) < total else ""
+    return Table(words("samples.caption"), columns, cut)
+
+
+def _needed(analysis: Analysis, rows: Ints, words: Words) -> Table:
+    from bayesdsl.report.review import SOUGHT, log_prior_needed
+
+    used = np.broadcast_to(analysis.log_prior[:, 1], len(analysis))[rows]
+    columns = [
+        tables.column(words("column.prior_probability"), used, words, "log_probability"),
+        tables.column(
+            words("review.needed_column"), log_prior_needed(analysis, rows, 1), words, "log_probability"
+        ),
+    ]
+    caption = words("needed.caption", sought=words.numbers.percent(SOUGHT))
+    return Table(caption, [*_names(analysis, rows, words), *columns])
