@@ -38,10 +38,14 @@ def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evide
     else:
         # The prior acts as a - 1 further observations in each cell.
         imagined, which = np.unique(concentration - 1, return_inverse=True)
-        before = _log_ratio(imagined[:, None, None] + np.zeros(tables.shape[1:]), sampling)[which]
-        blocks = np.array_split(np.arange(len(tables)), min(len(tables), 1 + tables.size // _BLOCK))
-        after = [_log_ratio(tables[rows] + imagined[which[rows], None, None], sampling) for rows in blocks]
-        log_bf, error = np.concatenate(after) - before, _ROUNDING * np.abs(before)
+        stacked = np.concatenate([tables, np.zeros((len(imagined), *tables.shape[1:]))])
+        stacked += np.append(concentration - 1, imagined)[:, None, None]
+        step = 1 + _BLOCK // cells
+        ratios = np.concatenate(
+            [_log_ratio(stacked[at : at + step], sampling) for at in range(0, len(stacked), step)]
+        )
+        before = ratios[len(tables) + which]
+        log_bf, error = ratios[: len(tables)] - before, _ROUNDING * np.abs(before)
     if sampling == "poisson":
         free = (tables.shape[1] - 1) * (tables.shape[2] - 1)
         shape = cells * concentration
@@ -63,21 +67,28 @@ def expected_counts(tables: Floats) -> Floats:
 def _surprise(tables: Floats) -> Floats:
     """-ln of the hypergeometric probability of a table given its margins: G^2 / 2 and small terms."""
     rows, columns = tables.sum(axis=2), tables.sum(axis=1)
-    above = np.column_stack([tables.reshape(len(tables), -1), rows.sum(axis=1)])
-    below = np.column_stack([rows, columns])
+    counts = np.column_stack([rows, columns, tables.reshape(len(tables), -1), rows.sum(axis=1)])
+    signs = np.where(np.arange(counts.shape[1]) < sum(tables.shape[1:]), -1.0, 1.0)
     half_g2 = deviance(tables, expected_counts(tables)).sum(axis=(1, 2))
-    return np.asarray(half_g2 + gamma_excess(above, 1).sum(axis=1) - gamma_excess(below, 1).sum(axis=1))
+    return np.asarray(half_g2 + (signs * gamma_excess(counts, 1)).sum(axis=1))
 
 
 def _log_ratio(tables: Floats, sampling: Sampling) -> Floats:
     """ln of the Dirichlet integral under association over those under independence, from flat priors."""
     _, height, width = tables.shape
     rows = tables.sum(axis=2)
-    total = rows.sum(axis=1)
-    shared: Floats = _surprise(tables) + log_rising(total + 1, width - 1)
-    if sampling == "rows":
-        return np.asarray(shared - log_rising(rows + 1, width - 1).sum(axis=1))
-    return shared - log_rising(total + height, height * (width - 1))
+    total = rows.sum(axis=1, keepdims=True)
+
+    def log_product(first: Floats, factors: int) -> Floats:
+        """Of first, first + 1, ..., for every column of `first`."""
+        return np.asarray(np.log(first[..., None] + np.arange(factors)).sum(axis=(1, 2)))
+
+    fixed = (
+        log_product(rows + 1, width - 1)
+        if sampling == "rows"
+        else log_product(total + height, height * (width - 1))
+    )
+    return _surprise(tables) + log_product(total + 1, width - 1) - fixed
 
 
 def classical(tables: Floats) -> Columns:

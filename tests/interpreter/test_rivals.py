@@ -76,5 +76,5 @@ def test_faults(spec, cause):
 
 def test_a_degenerate_group_is_named():
     data = {"y": [1, 2, 4, 3, 3, 3], "site": list("aaabbb")}
-    with pytest.raises(bayesdsl.SpecError, match="site = b, .* every value is 3"):
+    with pytest.raises(bayesdsl.SpecError, match=r"site = b, .* every value is 3"):
         bayesdsl.run("H0: y ~ normal vs H1: y ~ gamma; by = site; P(H0) = c(0.2, 0.5)", data=data)
