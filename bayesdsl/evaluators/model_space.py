@@ -5,7 +5,9 @@ contains, all of which come before it; marginality allows j only in a model that
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from math import lgamma
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.numerics.logs import log_sum
 
 MOST_TERMS = 62  # bits in a mask
-_COUNTED = 2**16  # partial models that `count` will list
+_QUICK = 2**16  # models that are worth listing only to say exactly how many too many there are
 
 
 def submodels(margins: Sequence[int]) -> Ints:
@@ -25,38 +27,29 @@ def submodels(margins: Sequence[int]) -> Ints:
     return models
 
 
-def count(margins: Sequence[int]) -> tuple[int, bool]:
-    """How many submodels there are, and whether that is exact or only a lower bound.
+def count(margins: Sequence[int], most: int) -> tuple[int, bool]:
+    """How many submodels there are, and whether that is exact. Past `most` it may be only a lower bound.
 
-    Terms that no other contains come and go freely, so only the models of the others are listed.
+    Terms that no other contains come and go freely, so only the models of the inner ones are listed.
     """
-    contained = 0
-    for needed in margins:
-        contained |= needed
+    contained = reduce(or_, margins)
     inner = [term for term in range(len(margins)) if contained >> term & 1]
-
-    def renumbered(mask: int) -> int:
-        return sum(1 << place for place, term in enumerate(inner) if mask >> term & 1)
-
+    if not inner:
+        return 2 ** len(margins), True
+    # Terms with equally many margins cannot contain one another, so any set of them can occur.
+    least = 2 ** int(np.bincount([needed.bit_count() for needed in margins]).max())
     models = np.zeros(1, np.intp)
+
+    def allowing(term: int) -> Bools:
+        needed = sum(1 << place for place, other in enumerate(inner) if margins[term] >> other & 1)
+        return models & needed == needed
+
     for place, term in enumerate(inner):
-        if len(models) > _COUNTED or place == MOST_TERMS:
-            # Terms with equally many margins cannot contain one another.
-            widest = int(np.bincount([needed.bit_count() for needed in margins]).max())
-            return max(2**widest, _completions(models, margins, inner[:place])), False
-        needed = renumbered(margins[term])
-        models = np.concatenate([models, models[models & needed == needed] | 1 << place])
-    return _completions(models, margins, inner), True
-
-
-def _completions(models: Ints, margins: Sequence[int], listed: Sequence[int]) -> int:
-    """The number of ways to add, to `models` of the `listed` terms, other terms whose margins they hold."""
-    free = np.zeros(len(models), np.intp)
-    for term, needed in enumerate(margins):
-        mask = sum(1 << place for place, margin in enumerate(listed) if needed >> margin & 1)
-        if term not in listed and mask.bit_count() == needed.bit_count():
-            free += models & mask == mask
-    return sum(ways << extra for extra, ways in enumerate(np.bincount(free).tolist()))
+        if len(models) > (_QUICK if least > most else most) or place == MOST_TERMS:
+            return max(least, len(models)), False
+        models = np.concatenate([models, models[allowing(term)] | 1 << place])
+    free = sum(allowing(term).astype(np.int16) for term in set(range(len(margins))) - set(inner))
+    return sum(ways << extra for extra, ways in enumerate(np.bincount(free).tolist())), True
 
 
 def holds(models: Ints, terms: int) -> Bools:

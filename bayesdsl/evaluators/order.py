@@ -63,8 +63,8 @@ def summarise(response: Floats, codes: Ints) -> Groups:
     return Groups(sizes, means / total**0.5, within / total)
 
 
-def log_bf(groups: Groups, constraint: Constraint, scale: float) -> tuple[float, float]:
-    """ln BF against equal means, and its error."""
+def log_bf(groups: Groups, constraint: Constraint, scale: float, rough: bool = False) -> tuple[float, float]:
+    """ln BF against equal means, and its error. A `rough` value has three digits, and comes sooner."""
     sizes, means, within = groups.merged(constraint.classes)
     if len(sizes) == 1:
         return 0.0, 0.0
@@ -93,7 +93,7 @@ def log_bf(groups: Groups, constraint: Constraint, scale: float) -> tuple[float,
         # Given the overall mean, the group means are independent; its own uncertainty adds one rank.
         common = (shrinkage / np.sqrt(precision)) @ gaps.T
         covariance = (gaps * (g * shrinkage)[:, None]) @ gaps.T + common[:, :, None] * common[:, None]
-        pieces.append(log_mixture(log_weight, location @ gaps.T, covariance, df))
+        pieces.append(log_mixture(log_weight, location @ gaps.T, covariance, df, 3e-4 if rough else 4e-5))
     logs, errors = np.array(pieces).T
     total = float(np.logaddexp.reduce(logs))
     return total - constraint.log_share, float(np.exp(logs - total) @ errors) + _TRAPEZOID + 1e-15 * df

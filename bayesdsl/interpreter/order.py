@@ -33,9 +33,11 @@ class _OneWay(NamedTuple):
     groups: order.Groups
     constraints: Sequence[order.Constraint]
 
-    def weigh(self, scale: float) -> Floats:
+    def weigh(self, scale: float, rough: bool = False) -> Floats:
         """Each hypothesis's ln BF against equal means, and below it its error."""
-        return np.array([order.log_bf(self.groups, constraint, scale) for constraint in self.constraints]).T
+        return np.array(
+            [order.log_bf(self.groups, constraint, scale, rough) for constraint in self.constraints]
+        ).T
 
     def means(self, scale: float) -> Columns:
         """As observed, and as estimated with no constraint."""
@@ -66,8 +68,6 @@ class _OneWay(NamedTuple):
 
 def analyse(question: Question) -> Analysis:
     formula, names = question.formula, question.names
-    if len(names) < 2:
-        raise SpecError("a test needs at least two hypotheses", question.span, "add `vs Hu: unconstrained`")
     if formula is None or formula.left is None:
         raise SpecError("hypotheses about groups need a formula", question.span, "add `y ~ group`")
     if isinstance(formula.right, tree.Chain | tree.Number):
@@ -96,7 +96,9 @@ def analyse(question: Question) -> Analysis:
     @cache
     def robustness() -> Columns:
         tried = scales[0] * FACTORS
-        logs = np.array([log_bf[0] if scale == scales[0] else ways[0].weigh(scale)[0] for scale in tried])
+        logs = np.array(
+            [log_bf[0] if scale == scales[0] else ways[0].weigh(scale, rough=True)[0] for scale in tried]
+        )
         against_baseline = zip(names[1:], (logs[:, 1:] - logs[:, :1]).T, strict=True)
         return {"factor": FACTORS, "rscale_fixed": tried} | {
             f"log_bf:{name}": column for name, column in against_baseline

@@ -84,7 +84,5 @@ def _relations(question: Question) -> list[str]:
         if relation in found or len(found) == 2:
             raise SpecError("this says the same as an earlier hypothesis", hypothesis.body.span, _USAGE)
         found.append(relation)
-    if len(found) < 2:
-        raise SpecError("a test needs at least two hypotheses", question.span, _USAGE)
     unsaid = "=" if "!=" in found else "!="
     return [unsaid if relation == "otherwise" else relation for relation in found]

@@ -33,10 +33,13 @@ class _Tilted(NamedTuple):
         return _Tilted(*(part[chosen] for part in self))
 
 
-def log_mixture(log_weight: Floats, location: Floats, covariance: Floats, df: float) -> tuple[float, float]:
+def log_mixture(
+    log_weight: Floats, location: Floats, covariance: Floats, df: float, tolerance: float
+) -> tuple[float, float]:
     """ln of the sum over i of weight[i] P(r location[i] + N(0, covariance[i]) > 0), and its error.
 
-    Here r ~ chi(df). Each term is refined only as far as its share of the sum deserves.
+    Here r ~ chi(df). Each term is refined only as far as its share of the sum deserves; a lattice
+    stops once the term adds less than `tolerance` to the error.
     """
     tilted, logs = _tilt(location, covariance, df)
     logs += log_weight
@@ -45,9 +48,9 @@ def log_mixture(log_weight: Floats, location: Floats, covariance: Floats, df: fl
     products = [nodes for nodes in _GAUSS_NODES if nodes**dimensions <= _MOST_NODES]
     # Gauss-Hermite products while they are affordable, then shifted lattices for whatever is left.
     ladder = [(_gauss_rule, nodes, 1e-8) for nodes in products if len(products) > 2]
-    ladder += [(_lattice_rule, points, 2e-5) for points in _LATTICE_POINTS]
-    for make, size, tolerance in ladder:
-        rough = np.exp(logs - np.logaddexp.reduce(logs)) * errors > tolerance
+    ladder += [(_lattice_rule, points, tolerance) for points in _LATTICE_POINTS]
+    for make, size, enough in ladder:
+        rough = np.exp(logs - np.logaddexp.reduce(logs)) * errors > enough
         if rough.any():
             estimates = _integrals(tilted.only(rough), make(size, dimensions, df), df)
             logs[rough], errors[rough] = _judged(log_weight[rough, None] + estimates, logs[rough])

@@ -9,6 +9,8 @@ from scipy.stats import betabinom
 
 from bayesdsl.evaluators import model_space
 
+MOST = 2**22
+
 
 def margins_of(terms):
     return [sum(1 << place for place, other in enumerate(terms) if other < term) for term in terms]
@@ -24,7 +26,7 @@ TERMS = st.sets(st.frozensets(st.integers(0, 4), min_size=1), min_size=1, max_si
 
 
 @given(TERMS)
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=60)
 def test_submodels_are_the_subsets_that_respect_marginality(terms):
     expected = []
     for held in product([False, True], repeat=len(terms)):
@@ -32,20 +34,20 @@ def test_submodels_are_the_subsets_that_respect_marginality(terms):
         if all(other in model for term in model for other in terms if other < term):
             expected.append(sum(there << place for place, there in enumerate(held)))
     assert model_space.submodels(margins_of(terms)).tolist() == sorted(expected)
-    assert model_space.count(margins_of(terms)) == (len(expected), True)
+    assert model_space.count(margins_of(terms), MOST) == (len(expected), True)
 
 
 @pytest.mark.parametrize(("factors", "dedekind"), [(2, 6), (3, 20), (4, 168), (5, 7581)])
 def test_full_factorials_have_one_model_fewer_than_the_dedekind_number(factors, dedekind):
-    assert model_space.count(margins_of(factorial(factors, factors))) == (dedekind - 1, True)
+    assert model_space.count(margins_of(factorial(factors, factors)), MOST) == (dedekind - 1, True)
 
 
 def test_counts_too_large_to_list():
-    assert model_space.count([0] * 500) == (2**500, True)
+    assert model_space.count([0] * 500, MOST) == (2**500, True)
     two_way = sum(comb(12, k) * 2 ** comb(k, 2) for k in range(13))
-    assert model_space.count(margins_of(factorial(12, 2))) == (two_way, True)
-    bound, exact = model_space.count(margins_of(factorial(6, 6)))
-    assert not exact and 10**6 < bound <= 7_828_353
+    assert model_space.count(margins_of(factorial(12, 2)), MOST) == (two_way, True)
+    bound, exact = model_space.count(margins_of(factorial(6, 6)), MOST)
+    assert not exact and MOST < bound <= 7_828_353
 
 
 def test_beta_binomial_gives_model_sizes_that_distribution():

@@ -53,7 +53,7 @@ def test_equal_groups_are_merged():
 
 
 @given(st.lists(st.integers(2, 40), min_size=3, max_size=4), st.floats(0, 3), st.integers(0, 99))
-@settings(max_examples=6, derandomize=True, deadline=None)
+@settings(max_examples=6)
 def test_all_the_chains_average_to_no_constraint(sizes, effect, seed):
     y, codes = sample(sizes, effect * np.arange(len(sizes)), seed)
     logs = [log_bf(y, codes, [chain(each)])[0] for each in permutations(range(len(sizes)))]

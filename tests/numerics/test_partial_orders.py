@@ -10,7 +10,7 @@ from bayesdsl.numerics.partial_orders import covers, extended, forests, outside,
 ALL = list(permutations(range(6)))
 PAIRS = st.lists(st.permutations(range(6)).map(lambda each: tuple(each[:2])), max_size=9)
 ORDERS = PAIRS.map(lambda pairs: extended(frozenset(), [tuple(sorted(pair)) for pair in pairs]))
-QUICK = settings(max_examples=40, derandomize=True, deadline=None)
+QUICK = settings(max_examples=40)
 
 
 def obeying(pairs):

@@ -54,8 +54,10 @@ def analyse(question: Question) -> Analysis:
     facts: dict[str, Fact] = {
         "design": _design_name(plan),
         "response": plan.samples.response,
+        "terms": tuple(term.label for term in models.varying),
         "factors": tuple(plan.factors),
         "numeric": tuple(plan.numeric),
+        "random": tuple(plan.random),
     }
     statements = {}
     if isinstance(models, space.Named):
@@ -69,7 +71,6 @@ def analyse(question: Question) -> Analysis:
             log_prior = np.full((1, len(models.masks)), -np.log(len(models.masks)))
         else:
             log_prior = model_space.beta_binomial(models.masks, len(models.margins), *shapes)[None]
-        facts["terms"] = tuple(term.label for term in models.varying)
         facts["constant"] = tuple(term.label for term in models.constant)
         facts["beta_binomial"] = shapes
 
@@ -108,8 +109,6 @@ def _sides(question: Question) -> tuple[tree.Node, list[tree.Node]]:
         left = formula.left
         rights.append(formula.right)
     assert left is not None
-    if len(question.hypotheses) == 1:
-        raise SpecError("a test needs at least two hypotheses", question.span, "join them with `vs`")
     return left, rights
 
 

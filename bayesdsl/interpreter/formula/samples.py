@@ -11,7 +11,7 @@ from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.formula.variables import spelling
-from bayesdsl.interpreter.observations import Variable, subset, responses
+from bayesdsl.interpreter.observations import Variable, responses, subset
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.syntax import tree

@@ -78,6 +78,10 @@ class Named:
     names: Sequence[str]
     table: Bools
 
+    @property
+    def varying(self) -> Sequence[Term]:
+        return [term for place, term in enumerate(self.terms) if not self.table[:, place].all()]
+
     def held(self, models: Ints | slice) -> Bools:
         return self.table[models]
 
@@ -94,13 +98,13 @@ def submodels(coded: Coded, regression: bool) -> Submodels:
         sum(1 << place for place, other in enumerate(sets[:end]) if other < sets[end])
         for end in range(len(sets))
     ]
-    count, exact = model_space.count(margins)
     most = limits.MODELS if regression else limits.FACTOR_MODELS
+    count, exact = model_space.count(margins, most)
     if count > most:
         size = f"{count:,}" if count < 10**15 else f"about 10^{len(str(count)) - 1}"
         raise SpecError(
             f"this formula has {size if exact else 'at least ' + size.removeprefix('about ')} submodels; "
-            f"the limit is {most:,}{'' if regression else ' when there are factors'}",
+            f"the limit is {most:,}{'' if regression else ' when there are factors or random terms'}",
             hint="put the terms that need no test in `keep = ~ a + b`, limit the interactions as in "
             "`(a + b + c)^2`, or compare named formulas: `H0: y ~ a vs H1: y ~ a + b`",
         )

@@ -130,12 +130,9 @@ class Comparison:
         return found - found[:, :1]
 
     def _tests_random_terms(self) -> bool:
-        if isinstance(self.space, Submodels):
-            return False
         variables = self.fits[0].design.variables
-        random = {name for name, column in variables.items() if isinstance(column, Factor) and column.random}
-        tested = zip(self.space.terms, np.logical_not(self.space.table.all(axis=0)), strict=True)
-        return any(varies and random.intersection(term.variables) for term, varies in tested)
+        tested = (variables[name] for term in self.space.varying for name in term.variables)
+        return any(isinstance(variable, Factor) and variable.random for variable in tested)
 
     def _leaders(self, factors: Floats) -> Columns:
         """The best models against the baseline, best first."""

@@ -69,9 +69,10 @@ def many(analysis: Analysis, words: Words) -> Iterator[Figure]:
 def _models(analysis: Analysis, words: Words) -> Figure:
     best = best_first(analysis, _MODELS)
     labels = [as_label(name, analysis, words) for name in analysis.names(best)]
+    ranked: list[Text] = [[f"{rank}. ", label] for rank, label in enumerate(labels, 1)]  # long names are cut
     bars = Bars(np.arange(len(best)), np.exp(analysis.log_posterior.matrix[0, best]))
     x = Axis(words("axis.posterior"), include=(0,))
-    return _figure("models", words, x, Axis(categories=labels), [bars], best=labels[0])
+    return _figure("models", words, x, Axis(categories=ranked), [bars], best=labels[0])
 
 
 def _effects(analysis: Analysis, words: Words) -> Figure:

@@ -12,6 +12,12 @@ from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.scales import Scale
 
 
+def names(analysis: Analysis, fact: str) -> list[str]:
+    """A fact that lists terms or variables."""
+    listed = analysis.facts[fact]
+    return list(map(str, listed)) if isinstance(listed, tuple) else []
+
+
 def best_first(analysis: Analysis, count: int) -> Ints:
     """The most probable models of the first row."""
     return largest(analysis.log_posterior.matrix[0], count)

@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Strong, Text
-from bayesdsl.report.sections.linear.naming import best_first, in_prose, sides
-from bayesdsl.report.tables import aligned, input_heading
+from bayesdsl.report.sections.linear.naming import best_first, in_prose, names, sides
+from bayesdsl.report.tables import aligned
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -19,10 +19,11 @@ def one(analysis: Analysis, words: Words) -> Iterator[Text]:
     if analysis.statements:
         yield evidence.row_verdict(analysis, 0, words)
         yield evidence.row_posterior(analysis, 0, words)
+    elif len(analysis.hypotheses) == 2:
+        yield from _only_term(analysis, words)
     else:
-        yield from _best(analysis, words)
-        if len(analysis.hypotheses) > 2:
-            yield from _effects(analysis, words)
+        yield from _effects(analysis, words)
+        yield _best(analysis, words)
     yield from _estimates(analysis, words)
     yield evidence.priors(analysis, words)
     yield (_effects_robust if "effects_robustness" in analysis.tables else _leader_robust)(analysis, words)
@@ -30,7 +31,7 @@ def one(analysis: Analysis, words: Words) -> Iterator[Text]:
 
 def many(analysis: Analysis, words: Words) -> Iterator[Text]:
     yield from _compared(analysis, words)
-    varying = words.listing([input_heading(analysis, name, words) for name in analysis.varying])
+    varying = words.value(analysis.varying, "code")
     best, counts = np.unique(analysis.log_posterior.matrix.argmax(axis=1), return_counts=True)
     model = in_prose(analysis.hypotheses[best[counts.argmax()]], analysis, words)
     key = "many.same" if len(best) == 1 else "many.different"
@@ -59,26 +60,33 @@ def _compared(analysis: Analysis, words: Words) -> Iterator[Text]:
         yield words("submodels", subject=subject, total=len(analysis.hypotheses), terms=facts["terms"])
     if facts["constant"]:
         yield words("constant", terms=facts["constant"])
-    if isinstance(numeric := facts["numeric"], tuple) and numeric and facts["design"] != "regression":
-        yield words("slopes", count=len(numeric), names=numeric)
+    if (numeric := names(analysis, "numeric")) and facts["design"] != "regression":
+        yield words("slopes", count=len(numeric), names=tuple(numeric))
 
 
-def _best(analysis: Analysis, words: Words) -> Iterator[Text]:
-    first, second, margin = (int(analysis.leaders[0][0]), int(analysis.leaders[1][0]), analysis.leaders[2][0])
-    best = int(best_first(analysis, 1)[0])
-    favoured, other, model = (
-        in_prose(analysis.hypotheses[m], analysis, words) for m in (first, second, best)
+def _only_term(analysis: Analysis, words: Words) -> Iterator[Text]:
+    (first,), (second,), (margin,) = analysis.leaders
+    favoured, other = (in_prose(analysis.hypotheses[model], analysis, words) for model in (first, second))
+    yield evidence.verdict(margin, favoured, other, words("bf"), analysis.scale, words)
+    chance = analysis.log_posterior.matrix[0, first]
+    yield words("best.of_two", model=favoured, chance=chance, prior=model_prior(analysis, words))
+
+
+def _best(analysis: Analysis, words: Words) -> Text:
+    best, second = best_first(analysis, 2)
+    log_bf = analysis.log_bf.matrix[0]
+    against_null, against_next = (
+        evidence.equals(words("bf"), words.numbers.bf(log_bf[best] - log_bf[other])) for other in (0, second)
     )
-    yield words(
-        "best.null" if best == 0 else "best.plain" if {first, second} == {0, best} else "best.model",
-        model=model,
+    return words(
+        "best.model" if best and second else "best.plain",
+        model=in_prose(analysis.hypotheses[best], analysis, words),
+        next=in_prose(analysis.hypotheses[second], analysis, words),
         chance=analysis.log_posterior.matrix[0, best],
         prior=model_prior(analysis, words),
-        bf=evidence.equals(words("bf"), words.numbers.bf(analysis.log_bf.matrix[0, best])),
+        against_null=against_null,
+        against_next=against_next,
     )
-    if len(analysis.hypotheses) > 2:
-        other = words("runner_up", model=other)
-    yield evidence.verdict(margin, favoured, other, words("bf"), analysis.scale, words)
 
 
 def model_prior(analysis: Analysis, words: Words) -> Text:
@@ -95,7 +103,7 @@ def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
     log_bf = effects["log_bf_matched"]
     side_of = sides(log_bf, analysis.scale)
     strongest_first = np.argsort(-np.abs(log_bf), kind="stable")
-    yield words("effects.lead")
+    yield words("effects.lead", scale=words(f"scale.{analysis.scale.name}"))
     for side, key in ((1, "for"), (-1, "against"), (0, "inconclusive")):
         chosen = strongest_first[side_of[strongest_first] == side]
         items = []
@@ -119,14 +127,14 @@ def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
 
 def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
     """The means of the best-supported factor, and the slopes of the supported numeric predictors."""
-    factors, numeric = analysis.facts["factors"], analysis.facts["numeric"]
-    assert isinstance(factors, tuple) and isinstance(numeric, tuple)
-    terms = [*factors, *numeric]
+    terms, factors, numeric = (names(analysis, key) for key in ("terms", "factors", "numeric"))
     if "effects" in analysis.tables:
         effects = analysis.tables["effects"]
         ranked = np.argsort(-effects["log_bf_matched"], kind="stable")
         supported = ranked[sides(effects["log_bf_matched"][ranked], analysis.scale) > 0]
         terms = effects["term"][supported if len(supported) else ranked[:1]].tolist()
+    else:
+        terms = [term for term in terms if term in analysis.tables["coefficients"]["term"]]
     for name, wanted, label in (
         ("means", [term for term in terms if term in factors][:1], "level"),
         ("coefficients", [term for term in terms if term in numeric][:_SPELLED_OUT], "term"),

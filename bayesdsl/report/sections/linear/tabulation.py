@@ -60,7 +60,7 @@ def results(analysis: Analysis, words: Words) -> Table:
     best, second = np.argsort(-posterior, axis=1, kind="stable")[:, :2].T
     columns = [
         *row_columns(analysis, rows, words),
-        column(heading("n", words), analysis.inputs["n"][rows], words),
+        *([column(heading("n", words), sizes[rows], words)] if np.ptp(sizes := analysis.inputs["n"]) else []),
         Column(
             words("column.best"), [as_label(name, analysis, words) for name in analysis.names(best)], False
         ),
@@ -74,14 +74,19 @@ def results(analysis: Analysis, words: Words) -> Table:
 
 def effects(analysis: Analysis, words: Words) -> Table:
     found = analysis.tables["effects"]
-    table = _table("effects", found, analysis, words, model_prior=model_prior(analysis, words))
+    alike = np.array_equal(found["log_bf_matched"], found["log_bf_all"])
+    note = words(f"table_note.effects{'_alike' * alike}", model_prior=model_prior(analysis, words))
+    table = _table("effects", found, analysis, words, note)
     log_bf = found["log_bf_matched"][shown(len(found["term"]))]
     grades = [
         words(f"strength.{_SIDES[int(side)]}", grade=evidence.grade(size, analysis.scale, words))
         for size, side in zip(log_bf, sides(log_bf, analysis.scale), strict=True)
     ]
     *before, across_all = table.columns
-    return table._replace(columns=[*before, Column(words("column.strength"), grades, False), across_all])
+    strength = Column(words("column.strength"), grades, False)
+    if alike:
+        return table._replace(columns=[*before[:-1], across_all._replace(head=words("bf_incl")), strength])
+    return table._replace(columns=[*before, strength, across_all])
 
 
 def further(name: str, analysis: Analysis, words: Words) -> Table:
@@ -89,8 +94,14 @@ def further(name: str, analysis: Analysis, words: Words) -> Table:
     if name == "descriptives":  # a line with no term is the response as a whole
         whole = analysis.facts["response"] or words("everyone")
         found["term"] = np.fromiter((term or whole for term in found["term"]), object)
+    if name == "coefficients":
+        renamed = (words("intercept") if term == "(Intercept)" else term for term in found["term"])
+        found["term"] = np.fromiter(renamed, object)
     model = words("estimates.best" if analysis.statements else "estimates.full")
-    return _table(name, found, analysis, words, model=model)
+    notes = [words.get(f"table_note.{name}", model=model)]
+    for kind in ("factors", "numeric", "random"):  # each kind of variable may add a sentence
+        notes.append(words.get(f"table_note.{name}_{kind}") if analysis.facts[kind] else "")
+    return _table(name, found, analysis, words, joined(notes))
 
 
 def robustness(analysis: Analysis, words: Words) -> Table:
@@ -109,7 +120,7 @@ def robustness(analysis: Analysis, words: Words) -> Table:
     return Table(words(f"table.{name}", against=baseline_heading(analysis, words)), columns)
 
 
-def _table(name: str, found: Columns, analysis: Analysis, words: Words, **values: Text) -> Table:
+def _table(name: str, found: Columns, analysis: Analysis, words: Words, note: Text) -> Table:
     """Columns that are empty throughout are left out."""
     total = len(found["term"])
     rows = shown(total)
@@ -126,7 +137,7 @@ def _table(name: str, found: Columns, analysis: Analysis, words: Words, **values
             columns.append(column(heading(key, words), cells[rows], words, _STYLES.get(key)))
         elif any(cells[rows]):
             columns.append(Column(heading(key, words), [cell or "" for cell in cells[rows]], False))
-    note = joined([words.get(f"table_note.{name}", "", **values), cut_note(len(rows), total, words)])
+    note = joined([note, cut_note(len(rows), total, words)])
     return Table(words(f"table.{name}"), columns, note)
 
 

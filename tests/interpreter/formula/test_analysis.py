@@ -1,0 +1,198 @@
+"""Formulas from spec to result. Expected values are from a brute-force grid over every g, or from R."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import bayesdsl
+
+DATA = Path(__file__).parents[3] / "examples/data"
+
+
+def analyse(spec, data):
+    return bayesdsl.run(spec, data=DATA / f"{data}.csv" if isinstance(data, str) else data).analyses[0]
+
+
+def log_bf(spec, data):
+    return {name: values[0] for name, values in analyse(spec, data).log_bf.items()}
+
+
+def simulated(seed=0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"a": ["p", "q"] * 18, "b": ["u", "u", "v", "v", "w", "w"] * 6})
+    frame = frame.assign(id=np.repeat(range(6), 6), x=rng.normal(size=36), z=rng.normal(size=36))
+    return frame.assign(y=frame.x + (frame.b == "u") + rng.normal(size=36))
+
+
+def test_kept_terms_are_in_the_baseline():
+    found = log_bf("VitC ~ Cult * HeadWt; keep = ~ HeadWt", "cabbages")
+    against_intercept = {"1": 13.7515756855, "Cult": 23.1797559466, "Cult + Cult:HeadWt": 22.6292975035}
+    assert found == pytest.approx({k: v - 13.7515756855 for k, v in against_intercept.items()}, abs=1e-6)
+
+
+def test_regression_with_a_kept_term_and_an_interaction():
+    found = log_bf("stack.loss ~ Air.Flow * Water.Temp; keep = ~ Acid.Conc.", "stackloss")
+    *_, full = found.values()
+    assert len(found) == 5
+    assert [found["Air.Flow"], full] == pytest.approx(
+        np.array([12.5977296987, 14.4902067607]) - 0.2827055008, abs=1e-8
+    )
+
+
+def test_the_margins_of_a_kept_interaction_are_kept():
+    analysis = analyse("y ~ a * b + x; keep = ~ a:b", simulated())
+    assert (list(analysis.hypotheses), analysis.facts["constant"]) == (["1", "x"], ("a", "b", "a:b"))
+
+
+def test_named_formulas_need_not_be_nested():
+    spec = "H0: VitC ~ HeadWt vs H1: VitC ~ Cult + HeadWt vs H2: VitC ~ log(HeadWt) + Cult; P(H0) = 0.5"
+    analysis = analyse(spec, "cabbages")
+    expected = np.array([13.7515756855, 23.1797559466, 25.0309173045])
+    np.testing.assert_allclose(analysis.log_bf.matrix[0], expected - expected[0], atol=1e-6)
+    np.testing.assert_allclose(np.exp(analysis.log_prior), [[0.5, 0.25, 0.25]])
+
+
+def test_groups_are_crossed_with_a_sweep_of_named_scales():
+    analysis = analyse("len ~ factor(dose); by = supp; rscale_fixed = c(medium, ultrawide)", "toothgrowth")
+    expected = [11.7234853581, 12.2135042076, 19.0476642952, 19.6456272223]
+    np.testing.assert_allclose(analysis.log_bf["factor(dose)"], expected, atol=1e-6)
+    effects = analysis.tables["effects"]
+    assert list(zip(effects["supp"], effects["rscale_fixed"], strict=True)) == [
+        ("OJ", 0.5),
+        ("OJ", 1),
+        ("VC", 0.5),
+        ("VC", 1),
+    ]
+    np.testing.assert_allclose(effects["log_bf_matched"], expected, atol=1e-6)
+
+
+def test_a_numeric_column_with_few_values_is_a_regression_with_a_warning():
+    analysis = analyse("len ~ dose", "toothgrowth")
+    assert analysis.log_bf["dose"][0] == pytest.approx(26.5922411768, abs=1e-8)
+    assert [(note.warning, note.values["advice"]) for note in analysis.notes] == [(True, "factor(dose)")]
+    assert analyse("len ~ factor(dose)", "toothgrowth").notes == analyse("rating ~ .", "attitude").notes == ()
+
+
+def test_error_strata_are_random_terms_less_the_residual():
+    strata = analyse("RT ~ shape * color + Error(ID / (shape * color))", "puzzles")
+    expected = [0, 0.5145548941, 0.6805174812, 1.3069849950, 0.3212522040]
+    np.testing.assert_allclose(strata.log_bf.matrix[0], expected, atol=1e-6)
+    assert [note.key for note in strata.notes] == ["residual_stratum"]
+
+
+def test_all_models_use_the_same_rows_and_each_response_its_own():
+    frame = simulated()
+    frame.loc[3, "z"] = frame.loc[5, "y"] = np.nan
+    assert log_bf("y ~ a + z", frame)["a"] == pytest.approx(log_bf("y ~ a", frame.dropna())["a"], abs=1e-7)
+    both = analyse("cbind(y, x) ~ a + z", frame)
+    assert (both.inputs["response"].tolist(), both.inputs["n"].tolist()) == (["y", "x"], [34, 35])
+    np.testing.assert_allclose(both.log_bf.matrix[1], analyse("x ~ a + z", frame).log_bf.matrix[0])
+
+
+def test_the_dot_leaves_out_the_by_column():
+    assert analyse("y ~ . - id - b; by = a", simulated()).facts["terms"] == ("x", "z")
+
+
+def test_both_evaluators_agree_on_a_regression():
+    subsets = log_bf("y ~ x * z", simulated())
+    named = log_bf("H0: y ~ 1 vs H1: y ~ z vs H2: y ~ x * z", simulated())
+    assert [named["H1"], named["H2"]] == pytest.approx([subsets["z"], subsets["x + z + x:z"]], abs=1e-7)
+
+
+def test_nesting_spans_the_slopes_of_each_group():
+    assert log_bf("H0: y ~ a * x vs H1: y ~ a / x", simulated())["H1"] == pytest.approx(0, abs=1e-7)
+
+
+@given(st.integers(0, 1000), st.sampled_from(["y ~ x + z", "y ~ a * b + (1 | id)", "y ~ b + x"]))
+@settings(max_examples=12)
+def test_units_shifts_and_row_order_change_nothing(seed, spec):
+    frame = simulated(seed)
+    moved = frame.assign(y=5 - 1e4 * frame.y, x=frame.x / 300 + 7).sample(frac=1, random_state=seed)
+    assert log_bf(spec, moved) == pytest.approx(log_bf(spec, frame), abs=1e-6)
+
+
+def test_the_model_prior_moves_posteriors_but_not_bayes_factors():
+    analysis = analyse("y ~ x + z; model_prior = beta_binomial", simulated())
+    bf = np.exp(list(log_bf("y ~ x + z", simulated()).values()))
+    weights = bf * [2, 1, 1, 2]
+    np.testing.assert_allclose(analysis.posterior.matrix[0], weights / weights.sum())
+    assert analysis.tables["effects"]["log_bf_all"][1] == pytest.approx(
+        np.log(weights[2:].sum() / weights[:2].sum())
+    )
+
+
+def test_model_names_are_made_alike_one_by_one_and_all_together():
+    names = analyse("rating ~ .", "attitude").hypotheses
+    assert list(names) == [names[model] for model in range(64)]
+    assert list(names[:4]) == ["1", "complaints", "privileges", "complaints + privileges"]
+
+
+def test_post_hoc_bayes_factors_are_those_of_r():
+    table = analyse("weight ~ group", "plantgrowth").tables["post_hoc"]
+    np.testing.assert_allclose(table["log_bf"], [-0.4307198861, 0.573624884, 1.85479726], atol=1e-4)
+    np.testing.assert_allclose(np.exp(table["log_posterior_odds"] - table["log_bf"]), 0.5874, atol=1e-4)
+
+
+def test_post_hoc_tests_pair_by_subject():
+    frame = simulated().sample(frac=1, random_state=1)
+    table = analyse("y ~ a * b + (1 | id)", frame).tables["post_hoc"]
+    means = frame.pivot_table("y", "id", "b")
+    assert (table["first"][1], table["second"][1], table["paired_by"][1]) == ("u", "w", "id")
+    assert table["t"][1] == pytest.approx(stats.ttest_rel(means.u, means.w).statistic)
+
+
+def test_estimates_are_labelled_by_their_levels():
+    frame = simulated()
+    frame = frame.assign(y=frame.y / 1000 + 10 * (frame.a == "q") + 3 * (frame.b == "v") * (frame.a == "p"))
+    tables = analyse("y ~ a * b", frame).tables
+    cells = frame.groupby(frame.a + ":" + frame.b).y
+    for name, column in (("means", "estimate"), ("descriptives", "mean")):
+        assert tables[name]["level"][-6:].tolist() == list(cells.groups)
+        np.testing.assert_allclose(tables[name][column][-6:], cells.mean(), atol=1e-5)
+    np.testing.assert_allclose(tables["descriptives"]["sd"][-6:], cells.std())
+
+
+def test_robustness_is_the_sweep_over_half_and_twice_the_scale():
+    tables = analyse("RT ~ shape * color + (1 | ID)", "puzzles").tables
+    swept = analyse("RT ~ shape * color + (1 | ID); rscale_fixed = c(0.25, 0.5, 1)", "puzzles")
+    np.testing.assert_allclose(tables["robustness"]["log_bf:shape"], swept.log_bf["shape"], atol=1e-7)
+    expected = swept.tables["effects"]["log_bf_matched"]
+    np.testing.assert_allclose(tables["effects_robustness"]["log_bf_matched"], expected, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("y ~ (1 | id)", "nothing to compare"),
+        ("y ~ y + x", "`y` is the response"),
+        ("y ~ x - typo", "no column `typo`"),
+        ("y ~ x + I(2 * x + 1)", r"`I\(2 \* x \+ 1\)` is collinear with `x`"),
+        ("y ~ a + (1 | a)", "fixed factor of this test"),
+        ("y ~ a + b; by = a", "a = p: `a` has one level only"),
+        ("y ~ x; rscale_fixed = 1", "`rscale_fixed` is not used"),
+        ("y ~ x; rscale_numeric = wid", "cannot be `wid`"),
+        ("y ~ x; model_prior = beta_binomial(0, 1)", "`a` must be greater than 0"),
+        ("y ~ x; keep = y ~ z", "takes no response"),
+        ("H0: y ~ a + b vs H1: y ~ b + a", "`H0` and `H1` are the same model"),
+        ("H0: y ~ a vs H1: x ~ a", "same response"),
+        ("y ~ x * z; rscale_numeric = seq(1, 2, length = 5e6)", "too many results"),
+    ],
+)
+def test_faults(spec, cause):
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        analyse(spec, simulated())
+
+
+def test_limits_are_refused_with_the_count():
+    rng = np.random.default_rng(0)
+    wide = {name: rng.normal(size=2002) for name in ["y", *(f"x{i}" for i in range(30))]}
+    with pytest.raises(bayesdsl.SpecError, match="has 1,073,741,824 submodels") as caught:
+        analyse("y ~ .", wide)
+    assert "keep" in caught.value.hint
+    with pytest.raises(bayesdsl.SpecError, match=r"`factor\(g\)` has 1,001 levels"):
+        analyse("y ~ factor(g)", {"y": wide["y"], "g": np.arange(2002) // 2})

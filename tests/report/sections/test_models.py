@@ -1,0 +1,81 @@
+import re
+
+import numpy as np
+import pytest
+
+import bayesdsl
+
+pytestmark = pytest.mark.usefixtures("in_examples")
+
+
+def text(spec, data, lang="en"):
+    return " ".join(str(bayesdsl.run(spec, data=f"data/{data}.csv", lang=lang)).split())
+
+
+def test_the_answer_gives_effects_best_model_estimates_prior_and_robustness():
+    answer = text("len ~ supp * factor(dose)", "toothgrowth")
+    for phrase in (
+        "Bayesian ANOVA of len: 5 models",
+        "supp (BF_incl = 57.7, strong)",
+        "inconclusive on supp:factor(dose) (BF_incl = 2.73)",
+        "BF = 7.84e+14 against the null model",
+        "95% credible intervals",
+        "Cauchy(0, 0.5)",
+        "survives halving or doubling",
+    ):
+        assert phrase in answer
+
+
+def test_a_conclusion_that_depends_on_the_prior_is_named():
+    answer = text("RT ~ shape * color + (shape + color | ID)", "puzzles")
+    assert "changes the conclusion for shape:color" in answer
+
+
+def test_evidence_against_a_term_is_given_in_that_direction():
+    assert re.search(
+        r"evidence against critical \(BF_excl = 4\.\d\d, substantial\)", text("rating ~ .", "attitude")
+    )
+
+
+def test_the_warning_about_a_numeric_column_comes_before_the_answer():
+    shown = text("len ~ supp * dose", "toothgrowth")
+    assert shown.index("a regression on it") < shown.index("factor(dose)") < shown.index("Bayesian ANCOVA")
+
+
+def test_a_long_table_is_cut_but_json_is_whole():
+    assert "13 of 64 rows are shown" in text("rating ~ .", "attitude")
+    (row,) = bayesdsl.run("rating ~ .", data="data/attitude.csv").to_dict()["analyses"][0]["rows"]
+    assert len(row["log_bf"]) == 64
+
+
+def test_in_a_large_space_the_leading_models_are_followed_across_scales():
+    x = np.random.default_rng(0).normal(size=(16, 60))
+    data = {f"x{i}": column for i, column in enumerate(x[1:])} | {"y": x[0] + 2 * x[1]}
+    assert "two leading models" in " ".join(str(bayesdsl.run("y ~ .", data=data)).split())
+
+
+@pytest.mark.parametrize("lang", ["en", "tr"])
+@pytest.mark.parametrize(
+    ("spec", "figures"),
+    [
+        ("VitC ~ Date", 5),
+        ("VitC ~ Cult * HeadWt + (1 | Date)", 7),
+        ("VitC ~ Cult / HeadWt; model_prior = beta_binomial(1, 2)", 7),
+        ("H0: VitC ~ Cult vs H1: VitC ~ HeadWt", 6),
+        ("VitC ~ Cult + Date; rscale_fixed = c(0.2, 0.5, 1)", 1),
+        ("VitC ~ Date + HeadWt; by = Cult; rscale_fixed = c(0.2, 0.5, 1)", 2),
+        ("H0: cbind(VitC, HeadWt) ~ 1 vs H1: cbind(VitC, HeadWt) ~ Date", 1),
+        ("VitC ~ Date; H0: unconstrained vs H1: mu[d16] < mu[d21]", 3),
+    ],
+)
+def test_every_shape_of_result_is_fully_worded_and_drawn(spec, figures, lang):
+    html = bayesdsl.run(spec, data="data/cabbages.csv", lang=lang).to_html()
+    assert html.count("<svg") == figures
+    assert not re.search(r"\{\w+(:\w+)?\}|\bNone\b|\bnan\b", html.partition("<body")[2])
+
+
+def test_levels_and_columns_stay_text():
+    data = {"y": np.sin(np.arange(12)), "<i>{{7*7}}": np.tile(["<script>", "50%_$x", "=1+1"], 4)}
+    html = bayesdsl.run("y ~ `<i>{{7*7}}`", data=data).to_html()
+    assert "&lt;script&gt;" in html and "&lt;i&gt;{{7*7}}" in html
+    assert "<script>" not in html and "<i>{" not in html
