@@ -17,7 +17,7 @@ def compose(results: Results, words: Words, depth: Depth) -> Document:
     chapters = []
     for analysis in results.analyses:
         own = words.within(analysis.family, analysis.kind)
-        title = analysis.title if analysis.title != results.title else None
+        title = None if len(results.analyses) == 1 and analysis.title == results.title else analysis.title
         chapters.append(Chapter(title or own("name"), list(_blocks(analysis, own, depth))))
     preface: list[Block] = [Paragraph(results.remark)] if results.remark else []
     audited = [analysis for analysis in results.analyses if analysis.audits]

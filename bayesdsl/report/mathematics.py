@@ -3,6 +3,8 @@
 import re
 from typing import Literal, NamedTuple, TypeAlias
 
+from bayesdsl.errors import SpecError
+
 
 class Symbol(NamedTuple):
     """A variable is italic; a word (a function's name, the user's text) is upright."""
@@ -80,7 +82,10 @@ _TOKEN = re.compile(rf"{_WORDS}|\\[A-Za-z]+|\\.|\d+(?:\.\d+|\{{,\}}\d+)?|\S")
 def parse(tex: str, decimal: str = ".") -> Math:
     """Read TeX: the commands named above, scripts, frac, binom, sqrt, mathbf, left and right."""
     tokens = [match[0] for match in _TOKEN.finditer(tex)]
-    return _Parser(tokens[::-1], decimal).row(None)
+    try:
+        return _Parser(tokens[::-1], decimal).row(None)
+    except IndexError:
+        raise SpecError(f"something is not closed in the wording's mathematics: {tex}") from None
 
 
 class _Parser:
@@ -141,7 +146,9 @@ class _Parser:
             return Math(*(Symbol(node.text, "bold") if isinstance(node, Symbol) else node for node in nodes))
         if name == "left":
             return Fenced(self.fence(), self.row("\\right"), self.fence())
-        raise ValueError(f"\\{name} is not among the TeX commands that reports can set")
+        raise SpecError(
+            f"the wording uses \\{name}, which is not among the TeX commands that reports can set"
+        )
 
     def fence(self) -> str:
         token = self.stack.pop()

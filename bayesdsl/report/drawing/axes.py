@@ -31,7 +31,9 @@ class Ruler:
             self.whole = False
         low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
         if high - low <= 1e-12 * abs(high) or high - low < 1e-300:
-            margin = abs(high) / 10 if axis.scale == "linear" and abs(high) > 1e-290 else 0.5
+            margin = (
+                abs(high) / 10 if axis.scale == "linear" and abs(high) > 1e-290 else 0.5 + abs(high) / 1e6
+            )
         else:
             margin = 0 if axis.limits else MARGIN * high - MARGIN * low
         grounded = low == 0 < high and axis.scale == "linear" and 0 in axis.include
@@ -59,9 +61,17 @@ class Ruler:
         if self.axis.scale == "linear":
             return _even(self.low, self.high, most, numbers, least=float(self.whole))
         decades = self.high - self.low
-        if decades < 0.8 and abs(self.high) < 300:
-            ticks = _even(10**self.low, 10**self.high, most, numbers)
-            return [(math.log10(value), label) for value, label in ticks if value > 0]
+        if decades < 0.8:
+            power = math.floor(self.low) if abs(self.low) > 4 else 0
+            ticks = _even(10 ** (self.low - power), 10 ** (self.high - power), most, numbers)
+            return [
+                (
+                    power + math.log10(value),
+                    [label, "×", _power(1, power, False, numbers)] if power else label,
+                )
+                for value, label in ticks
+                if value > 0
+            ]
         leads = (1, 2, 5) if 3 * decades <= most + 1 else (1, 3) if 2 * decades <= most + 1 else (1,)
         if leads == (1,):
             marks = [(1, int(power)) for power, _ in _even(self.low, self.high, most + 1, numbers, least=1)]
@@ -95,4 +105,4 @@ def _power(lead: int, power: int, ordinary: bool, numbers: Numbers) -> Text:
     if ordinary or power == 0:
         return numbers.exact(lead * 10.0**power)
     base = Symbol("10" if lead == 1 else f"{lead}×10", "number")
-    return Math(Scripts(base, above=Math(Symbol(numbers.number(power, 1), "number"))))
+    return Math(Scripts(base, above=Math(Symbol(numbers.exact(power), "number"))))

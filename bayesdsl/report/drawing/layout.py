@@ -8,13 +8,23 @@ from bayesdsl.report.document import Bars, Figure, Mark, Rule, Tiles
 from bayesdsl.report.drawing import marks
 from bayesdsl.report.drawing.axes import Ruler
 from bayesdsl.report.drawing.names import names
-from bayesdsl.report.drawing.scene import FONT, SMALL, Label, Paths, Scene, Shape, shortened, text_width
+from bayesdsl.report.drawing.scene import (
+    FONT,
+    SMALL,
+    Label,
+    Paths,
+    Scene,
+    Shape,
+    shortened,
+    text_width,
+    wrapped,
+)
 from bayesdsl.report.numbers import Numbers
 from bayesdsl.report.runs import Run, plain, runs
 
 WIDTH = 440.0
 PLOT_HEIGHT = 215.0
-CATEGORY_HEIGHT = 21.0
+LEADING = 14.0
 EDGE = 8.0
 SLANT = 45  # degrees, for category names that do not fit side by side
 Ticks = list[tuple[float, list[Run]]]
@@ -24,15 +34,20 @@ def lay_out(figure: Figure, numbers: Numbers) -> Scene:
     sideways = bool(figure.y.categories)
     x, y = _rulers(figure, sideways)
     legend, top = _legend(figure.marks)
-    bottom = top + (_tall(len(figure.y.categories)) if sideways else PLOT_HEIGHT)
+    y_ticks = {at: wrapped(runs(text), 0.42 * WIDTH) for at, text in y.ticks(6, numbers)}
+    bottom = top + (_tall(list(y_ticks.values())) if sideways else PLOT_HEIGHT)
     y.start, y.end = (top, bottom) if sideways else (bottom, top)
-    y_ticks = [(at, shortened(runs(text), 0.42 * WIDTH)) for at, text in y.ticks(6, numbers)]
-    x.start, x.end = EDGE + (20 if figure.y.label else 0) + _widest(y_ticks) + 7, WIDTH - 2 * EDGE
+    widest = max((text_width(line) for lines in y_ticks.values() for line in lines), default=0)
+    x.start, x.end = EDGE + (20 if figure.y.label else 0) + widest + 7, WIDTH - 2 * EDGE
     x_labels, depth = _x_labels(x, bottom, numbers)
     height = bottom + depth + (22 if figure.x.label else 0) + EDGE
 
-    shapes: list[Shape] = [*legend, *_grid(x, y, x_labels, y_ticks), *x_labels]
-    shapes += (Label(text, x.start - 7, float(y.pixels(at)) + 4, anchor=1) for at, text in y_ticks)
+    shapes: list[Shape] = [*legend, *_grid(x, y, x_labels, list(y_ticks)), *x_labels]
+    for at, lines in y_ticks.items():
+        first = float(y.pixels(at)) + 4 - LEADING * (len(lines) - 1) / 2
+        shapes += (
+            Label(line, x.start - 7, first + LEADING * down, anchor=1) for down, line in enumerate(lines)
+        )
     middle = (x.start + x.end) / 2
     shapes.append(Label(shortened(runs(figure.x.label), 2 * (WIDTH - middle)), middle, height - EDGE - 2))
     middle = (top + bottom) / 2
@@ -45,8 +60,9 @@ def lay_out(figure: Figure, numbers: Numbers) -> Scene:
     return Scene(WIDTH, round(height), plain(figure.alt), [shape for shape in shapes if len(shape[0])])
 
 
-def _tall(categories: int) -> float:
-    return max(CATEGORY_HEIGHT * categories, min(40 + 30 * categories, PLOT_HEIGHT))
+def _tall(names: list[list[list[Run]]]) -> float:
+    """The height of a plot with a line for each of these wrapped names."""
+    return max((LEADING * max(map(len, names)) + 7) * len(names), min(40 + 30 * len(names), PLOT_HEIGHT))
 
 
 def _rulers(figure: Figure, sideways: bool) -> tuple[Ruler, Ruler]:
@@ -98,10 +114,10 @@ def _x_labels(x: Ruler, bottom: float, numbers: Numbers) -> tuple[list[Label], f
     return [Label(text, float(x.pixels(at)), bottom + 19) for at, text in ticks], 22
 
 
-def _grid(x: Ruler, y: Ruler, x_labels: list[Label], y_ticks: Ticks) -> Iterator[Paths]:
+def _grid(x: Ruler, y: Ruler, x_labels: list[Label], y_ticks: list[float]) -> Iterator[Paths]:
     top, bottom = sorted((y.start, y.end))
     if not y.axis.categories:
-        levels = y.pixels([at for at, _ in y_ticks]).tolist()
+        levels = y.pixels(y_ticks).tolist()
         yield Paths([np.array([(x.start, level), (x.end, level)]) for level in levels], "grid", 1)
     elif not x.axis.categories:
         yield Paths([np.array([(label.x, top), (label.x, bottom)]) for label in x_labels], "grid", 1)

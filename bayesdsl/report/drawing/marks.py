@@ -116,7 +116,7 @@ def _bars(mark: Bars, boxes: list[Floats]) -> Paths:
 
 def _points(mark: Points, centres: Floats) -> Shape:
     radius = 3.6 if len(centres) <= 40 and not mark.faint else 2.8 if len(centres) <= 300 else 1.8
-    opacity = 0.5 if mark.faint else 1
+    opacity = 0.55 if mark.faint else 1
     marker = _MARKERS[max(mark.series, 0) % len(_MARKERS)]
     if marker is None:
         return Dots(centres, _colour(mark.series), radius, opacity)

@@ -59,7 +59,7 @@ def names(marks: Sequence[Mark], x: Ruler, y: Ruler, drawn: Sequence[Shape]) -> 
         free = {}
         for anchor, right, down in _SIDES:
             left, base = at + right - anchor * width, level + down
-            box = _Box(left, base - SMALL + 2, left + width, base + 1)
+            box = _Box(left - 1.5, base - SMALL + 2, left + width + 1.5, base + 1)
             inside = (
                 x.start <= box.left
                 and box.right <= x.end + 12

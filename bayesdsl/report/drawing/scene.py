@@ -1,5 +1,6 @@
 """A figure once it is laid out: paths, dots and labels in CSS pixels, with y running down."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -84,3 +85,17 @@ def shortened(runs: Sequence[Run], width: float, size: float = FONT) -> list[Run
         if len(text := text.removesuffix("…")) > 1:
             kept.append((text[:-1] + "…", style))
     return kept
+
+
+def wrapped(runs: Sequence[Run], width: float, most: int = 3) -> list[list[Run]]:
+    """The text broken at spaces into at most this many lines."""
+    lines: list[list[Run]] = [[]]
+    for word, style in ((word, style) for text, style in runs for word in re.split("(?<= )", text[:200])):
+        breakable = lines[-1] and lines[-1][-1][0].endswith(" ") and len(lines) < most
+        if breakable and text_width([*lines[-1], (word.rstrip(), style)]) > width:
+            last, last_style = lines[-1].pop()
+            lines[-1].append((last.rstrip(), last_style))
+            lines.append([])
+        joins = lines[-1] and lines[-1][-1][1] == style
+        lines[-1].append((lines[-1].pop()[0] + word if joins else word, style))
+    return [shortened(line, width) for line in lines]

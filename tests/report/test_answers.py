@@ -1,0 +1,119 @@
+"""What the sentences and tables say."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+
+import bayesdsl
+from bayesdsl.report.review import log_prior_needed
+
+KNOWN = "H0: mu = 0 vs H1: mu != 0; sigma2 = 1"
+T_TEST = "H0: delta = 0 vs H1: delta != 0"
+
+
+def said(spec, **options):
+    return " ".join(str(bayesdsl.run(spec, **options)).split())
+
+
+def unit_information(n, xbar, sd=1):
+    """BF10 for a normal mean with variance 1, under mu ~ normal(0, sd)."""
+    shrink = n * sd**2 / (1 + n * sd**2)
+    return math.sqrt(1 - shrink) * math.exp(n * xbar**2 * shrink / 2)
+
+
+def test_the_answer_has_every_part():
+    text = said(f"{KNOWN}; n = 5; xbar = 1")
+    for part in (
+        "we compared H0 (mu = 0) with H1 (mu != 0)",
+        "favour H1 over H0, BF10 = 3.28, which is substantial evidence on Jeffreys's scale",
+        "P(H0 | data) = 0.234",
+        "posterior median of 0.83, 95% credible interval [0.03, 1.63]",  # normal(5/6, 1/6)
+        "default prior, mu ~ Normal(0, 1)",
+        f"depends on the prior: with priors from half to twice as wide, BF10 runs from {unit_information(5, 1, 2):.2f}",
+        "BF01 = 0.305",
+    ):
+        assert part in text
+
+
+@pytest.mark.parametrize(
+    ("given", "part"),
+    [
+        ("n = 99; xbar = 0", "favour H0 over H1, BF01 = 10.0"),
+        ("n = 99; xbar = 0", "The conclusion holds"),
+        ("n = 1; xbar = 1", "The evidence is inconclusive"),
+        ("n = 1; xbar = 1", "stays inconclusive"),
+        ("n = 20; xbar = 0.75; scale = kass_raftery", "strong evidence on Kass and Raftery's scale"),
+        ("n = 5; xbar = 1; P(H0) = 0.9", "P(H0) = 0.9 and P(H1) = 0.1"),
+        ("n = 5; xbar = 1; method = published", "They are not posterior probabilities"),
+        ("n = c(5, 10, 20); xbar = c(0, 1)", "2 favour H0, 3 favour H1 and 1 is inconclusive"),
+        ("n = 1:500; xbar = 0", "60 of 500 rows are shown"),
+    ],
+)
+def test_direction_strength_and_robustness(given, part):
+    assert part in said(f"{KNOWN}; {given}")
+
+
+def test_a_tie_and_a_bayes_factor_beyond_floats():
+    points = "H0: mu = 0 vs H1: mu = 1; sigma2 = 1"
+    assert "support H0 and H1 equally" in said(f"{points}; n = 5; xbar = 0.5")
+    text = said(f"{points}; n = 1514; xbar = 1")  # exp(757)
+    assert "BF10 = 5.77e+328" in text
+    assert "P(H1 | data) > 0.999" in text
+
+
+def test_turkish_has_decimal_commas_and_no_english(teeth_spec):
+    report = bayesdsl.run(teeth_spec, lang="tr")
+    assert "BF10 = 1,20" in " ".join(str(report).split())
+    prose = re.sub(
+        r"<(style|pre|code|footer)>.*?</\1>|<[^>]*>|bayesdsl [\d.]+", " ", report.to_html(), flags=re.S
+    )
+    assert not re.search(r"\b(the|and|prior|of|Table|Figure)\b|\d\.\d", prose)
+
+
+def test_an_audit_is_counted_marked_and_explained():
+    text = said(
+        "test\nH0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = c(5, 20, 10); xbar = 0\n"
+        'printed: P(H0) = c(0.924, 0.999, 0.5); note = "A misprint."'
+    )
+    assert (
+        "3 printed values were checked: 1 agrees, 1 is off by at most one in the last digit and 1 differs"
+        in text
+    )
+    assert "A misprint." in text
+    assert "5 0.924 0.9241 ✓ agrees 20 0.999 0.99995 ≈ last digit 10 0.5 0.99 ✗ differs" in text
+
+
+def test_dropped_rows_are_reported():
+    text = said(f"{T_TEST}; y ~ 1", data={"y": [1.0, 2.5, math.nan, 0.3, 4.0]})
+    assert "5 rows. 1 row was left out for missing values." in text
+
+
+def test_means_keep_the_digits_that_their_spread_calls_for():
+    report = bayesdsl.run(f"{T_TEST}; y ~ 1", data={"y": 1e6 + np.array([0.1, 0.2, 0.3])})
+    assert "| 3 | 1000000.200 | 0.100 |" in report.to_markdown()
+
+
+def test_the_prior_needed_gives_a_posterior_of_95_percent():
+    spec = "H0: delta = 0 vs up: delta > 0 vs down: delta < 0; t = 2; n = 20"
+    needed = math.exp(log_prior_needed(bayesdsl.run(spec).analyses[0], np.arange(1), 1)[0])
+    assert bayesdsl.run(f"{spec}; P(up) = {needed!r}").analyses[0].posterior["up"][0] == pytest.approx(0.95)
+
+
+def test_the_folded_part_reproduces_the_analysis(teeth):
+    folded = teeth.to_markdown().partition("<details>")[2]
+    spec = re.search(r"```r\n(.*?)```", folded, re.S)[1]
+    assert bayesdsl.run(spec).analyses[0].log_bf["H1"] == teeth.analyses[0].log_bf["H1"]
+    assert teeth.analyses[0].data[0].checksum() in folded
+    assert "```math" in folded
+
+
+def test_the_scale_is_shown_as_the_papers_table_1(teeth):
+    assert "| 3.16 – 10 | 0.1 – 0.316 | substantial |" in teeth.to_markdown()
+
+
+def test_a_wide_table_fits_the_terminal():
+    cases = {"t": [1.0, 2.0], "n": [10, 20], "study": ["a long name " * 12, "b"]}
+    report = bayesdsl.run("H0: delta = 0 vs increase: delta > 0 vs decrease: delta < 0", cases=cases)
+    assert max(map(len, str(report).splitlines())) <= 100

@@ -1,0 +1,101 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import bayesdsl
+from bayesdsl.report.report import EXTENSIONS
+
+SPEC = 'H0: delta = 0 vs H1: delta != 0; y ~ 1; data = "data.csv"'
+DATA = "y\n1\n2\n4\n"
+OPENINGS = {
+    "html": b"<!DOCTYPE",
+    "docx": b"PK",
+    "png": b"\x89PNG",
+    "pdf": b"%PDF",
+    "svg": b"<svg",
+    "json": b"{",
+}
+OPENINGS |= {"md": b"# ", "tex": b"% ", "csv": b"analysis,", "txt": b"Bayesian"}
+
+
+@pytest.fixture
+def report(tmp_path):
+    (tmp_path / "data.csv").write_text(DATA)
+    (tmp_path / "spec.txt").write_text(SPEC)
+    return bayesdsl.run(tmp_path / "spec.txt")
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_the_extension_picks_the_format(report, tmp_path, extension):
+    written = report.save(tmp_path / f"out.{extension}")
+    assert written[0] == tmp_path / f"out.{extension}"
+    assert written[0].read_bytes().startswith(OPENINGS[extension])
+    assert {file for file in tmp_path.rglob("*.*") if file.stem not in ("data", "spec")} == set(written)
+
+
+def test_markdown_links_its_figures(report, tmp_path):
+    text, *figures = report.save(tmp_path / "my report (2).md")
+    links = re.findall(r"^!\[.+\]\((.+)\)$", text.read_text("utf-8"), re.M)
+    assert [tmp_path / link for link in links] == figures
+    assert [file.name for file in figures] == ["1-density.svg", "2-robustness.svg", "3-observations.svg"]
+
+
+@pytest.mark.parametrize("link", [None, Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize("name", ["data.csv", "spec.txt"])
+def test_inputs_are_never_overwritten(report, tmp_path, name, link):
+    target, before = tmp_path / ("link.html" if link else name), (tmp_path / name).read_bytes()
+    if link:
+        link(target, tmp_path / name)
+    with pytest.raises(bayesdsl.SpecError, match="will not overwrite"):
+        report.save(target)
+    assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("out.xyz", "which format"),
+        ("out", "which format"),
+        ("missing/out.html", "does not exist"),
+        ("folder.html", "it is a folder"),
+        ("x" * 300 + ".html", "cannot write"),
+        ("nul\0.html", "cannot write"),
+    ],
+)
+def test_a_bad_target_is_explained(report, tmp_path, name, cause):
+    (tmp_path / "folder.html").mkdir()
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        report.save(tmp_path / name)
+
+
+def test_an_interrupted_save_leaves_the_earlier_report(report, tmp_path, monkeypatch):
+    target = tmp_path / "out.html"
+    target.write_text("earlier")
+
+    def interrupted(path, content):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        report.save(target)
+    assert target.read_text() == "earlier"
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["data.csv", "out.html", "spec.txt"]
+
+
+def test_saving_keeps_a_link_and_a_files_mode(report, tmp_path):
+    real, link = tmp_path / "real.html", tmp_path / "link.html"
+    real.touch(0o600)
+    link.symlink_to(real)
+    report.save(link)
+    assert link.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o600
+    assert real.read_text("utf-8") == report.to_html()
+
+
+def test_a_report_with_no_figures_says_so(tmp_path):
+    with pytest.raises(bayesdsl.SpecError, match="no figures"):
+        bayesdsl.run("H0: mu = 0 vs H1: mu != 0; sigma2 = 1; n = 5; xbar = 1; method = published").save(
+            tmp_path / "a.png"
+        )

@@ -1,0 +1,111 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import docx
+import numpy as np
+import pytest
+
+import bayesdsl
+from bayesdsl.report.wording import TEMPLATES, languages
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.bayes"))
+FIRST = "H0: mu = 0 vs H1: mu != 0; sigma2 = 1; n = 5; xbar = 1"
+
+
+def python(code, **environment):
+    command = [sys.executable, "-c", f"import sys, bayesdsl\n{code}"]
+    return subprocess.check_output(command, env=os.environ | {"PYTHONUTF8": "1"} | environment)
+
+
+@pytest.mark.parametrize("lang", languages())
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_every_example_reads_well(example, lang):
+    report = bayesdsl.run(example, lang=lang)
+    page = report.to_html()
+    assert page.count("<svg") == page.count('role="img" aria-label="') > 0
+    assert 'aria-label=""' not in page
+    text = re.sub(r"<(style|pre|math)\b.*?</\1>|<[^>]*>", " ", page, flags=re.S)
+    assert not re.search(r"\{\w+(:\w+)?\}|\b(nan|inf)\b", text + str(report))
+    assert max(map(len, str(report).splitlines())) <= 100
+
+
+def test_output_is_the_same_on_every_run(teeth_spec):
+    code = f"report = bayesdsl.run({teeth_spec!r}); print(report.to_html(), report.to_markdown())"
+    assert python(code, PYTHONHASHSEED="1") == python(code, PYTHONHASHSEED="2")
+
+
+def test_only_what_an_output_needs_is_imported():
+    heavy = "print(*sorted({'jinja2', 'matplotlib', 'polars', 'docx'} & set(sys.modules)))"
+    code = f"report = bayesdsl.run({FIRST!r}); str(report); report.to_json(); report.to_csv(); {heavy}\n"
+    code += f"report.to_markdown(); report.to_latex(); report.to_html(); {heavy}"
+    assert python(code).splitlines() == [b"", b"jinja2"]
+
+
+def test_output_with_no_figures_computes_no_curves(teeth_spec):
+    report = bayesdsl.run(teeth_spec)
+    for format in ("text", "md", "tex", "json", "csv"):
+        report.render(format)
+    assert not report.analyses[0].curves._made
+
+
+def test_large_data_does_not_make_a_large_file():
+    x, y = np.random.default_rng(0).normal(size=(2, 300_000))
+    spec = "test\n~ x + y\ntest\nH0: delta = 0 vs H1: delta != 0; x ~ 1"
+    assert len(bayesdsl.run(spec, data={"x": x, "y": y}).to_html()) < 150_000
+    assert len(bayesdsl.run(FIRST.replace("n = 5", "n = 1:100000")).to_html()) < 150_000
+
+
+def test_a_notebook_keeps_its_own_style(teeth):
+    fragment = teeth._repr_html_()
+    assert fragment.startswith('<div class="bayesdsl')
+    style = re.sub(r"/\*.*?\*/", "", re.search(r"<style>(.*)</style>", fragment, re.S)[1])
+    selectors = [each.strip() for rule in re.findall(r"([^{}]+)\{", style) for each in rule.split(",")]
+    assert all(selector.startswith((".bayesdsl", "@media")) for selector in selectors)
+    assert repr(teeth) == str(teeth)
+
+
+def test_word_has_real_tables_equations_and_alt_text(teeth, tmp_path):
+    document = docx.Document(teeth.save(tmp_path / "report.docx")[0])
+    assert [cell.text for cell in document.tables[1].rows[1].cells] == ["OJ", "30", "20.66", "6.61", "1.21"]
+    assert len(document.element.xpath(".//m:oMath")) == 2
+    assert [bool(shape._inline.docPr.get("descr")) for shape in document.inline_shapes] == [True] * 3
+
+
+def test_latex_uses_booktabs(teeth):
+    assert "\\midrule\nOJ & 30 & 20.66 & 6.61 & 1.21 \\\\" in teeth.to_latex()
+
+
+def test_templates_and_wording_can_be_overridden(tmp_path):
+    (tmp_path / "report.css").write_text(".mine { color: red }")
+    (tmp_path / "report.md.j2").write_text("{{ document.chapters[0].title | inline }}!")
+    (tmp_path / "wording" / "en").mkdir(parents=True)
+    (tmp_path / "wording" / "en" / "normal_mean.toml").write_text('name = "A z test"')
+    report = bayesdsl.run(FIRST, templates=tmp_path)
+    assert report.to_markdown() == "A z test!\n"
+    assert ".mine" in report.to_html()
+    assert (TEMPLATES / "report.css").read_text() not in report.to_html()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("report.html.j2", "\n{% if %}", "line 2"),
+        ("report.html.j2", "{{ nothing }}", "'nothing' is undefined"),
+        ("wording/en/common.toml", "= 1", "cannot read the wording"),
+        ("wording/en/normal_mean.toml", r"name = '$\oops$'", "oops"),
+        ("wording/en/normal_mean.toml", "name = '$x^{2$'", "not closed"),
+    ],
+)
+def test_a_faulty_template_is_explained(tmp_path, name, content, cause):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text(content)
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        bayesdsl.run(FIRST, templates=tmp_path).to_html()
+
+
+def test_an_unknown_format_is_refused(teeth):
+    with pytest.raises(bayesdsl.SpecError, match="html"):
+        teeth.render("htlm")
