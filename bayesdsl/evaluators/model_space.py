@@ -42,7 +42,8 @@ def count(margins: Sequence[int], most: int) -> tuple[int, bool]:
 
     def allowing(term: int) -> Bools:
         needed = sum(1 << place for place, other in enumerate(inner) if margins[term] >> other & 1)
-        return models & needed == needed
+        allowed: Bools = models & needed == needed
+        return allowed
 
     for place, term in enumerate(inner):
         if len(models) > (_QUICK if least > most else most) or place == MOST_TERMS:

@@ -19,6 +19,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.numerics.orthant import log_mixture
 from bayesdsl.numerics.partial_orders import Order, covers, share
+from bayesdsl.numerics.rescaling import near_one
 
 _TRAPEZOID = 2e-8  # bounds the error of the rule in ln g
 
@@ -51,7 +52,7 @@ def summarise(response: Floats, codes: Ints) -> Groups:
     """The groups, in units of the total sum of squares and about the overall mean."""
     if response.min() == response.max():
         raise SpecError("the response has the same value in every row")
-    response = np.ldexp(response, -np.frexp(np.abs(response).max())[1])
+    response = near_one(response)
     response = response - response.mean()
     sizes = np.bincount(codes).astype(float)
     means = np.bincount(codes, response) / sizes

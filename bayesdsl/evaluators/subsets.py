@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError, listing
+from bayesdsl.numerics.rescaling import near_one
 
 _EPSILON = 2.0**-52
 _DEPENDENT = 2e-14  # what is left of a column, against its parts' sizes, when only rounding is left
@@ -33,9 +34,7 @@ def triangle(predictors: Sequence[Floats], response: Floats, labels: Sequence[st
             f"{n} rows to estimate the error",
             hint="use fewer terms",
         )
-    columns = np.array([*predictors, response])
-    # Scaling by a power of two is exact, and keeps squares from overflowing.
-    columns = np.ldexp(columns, -np.frexp(np.maximum(columns.max(axis=1), -columns.min(axis=1)))[1][:, None])
+    columns = near_one(np.array([*predictors, response]))
     means = columns.mean(axis=1)
     columns -= means[:, None]
     columns -= columns.mean(axis=1, keepdims=True)

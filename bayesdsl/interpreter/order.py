@@ -14,7 +14,15 @@ from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.interpreter.constraints import constraints, statement
 from bayesdsl.interpreter.formula import estimates
 from bayesdsl.interpreter.formula.priors import FACTORS, declare_scale, scale_prior
-from bayesdsl.interpreter.formula.samples import Sample, blaming, check_levels, read_samples, stacked, words
+from bayesdsl.interpreter.formula.samples import (
+    Sample,
+    blaming,
+    check_levels,
+    read_samples,
+    row_labels,
+    stacked,
+    words,
+)
 from bayesdsl.interpreter.formula.variables import Variable
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.question import Question
@@ -91,7 +99,9 @@ def analyse(question: Question) -> Analysis:
             advance((row + 1) / len(rows))
 
     def each_row(make: Callable[[_OneWay, int], Columns]) -> Callable[[], Columns]:
-        return cache(lambda: stacked([(row, make(ways[owners[row]], row)) for row in range(len(rows))], rows))
+        return cache(
+            lambda: stacked({row: make(ways[way], row) for row, way in enumerate(owners)}, row_labels(rows))
+        )
 
     @cache
     def robustness() -> Columns:

@@ -14,7 +14,7 @@ from bayesdsl.numerics.lattice_rules import lattice_points
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.logs import log_sum
 
-_GAUSS_NODES = (4, 7, 11, 16, 23, 32)
+_GAUSS_NODES = (4, 7, 11, 16, 23, 32, 45, 64, 100)
 _MOST_NODES = 20_000
 _LATTICE_POINTS = (31, 257, 1009, 4001, 16001)
 _REPLICATES = 8
@@ -122,15 +122,17 @@ def _lattice_rule(points: int, dimensions: int, df: float) -> _Rule:
 
 @lru_cache(maxsize=8)
 def _gauss_rule(nodes: int, dimensions: int, df: float) -> _Rule:
+    """In normal scores. With few degrees of freedom the t's tails come from rare small r, so r gets more."""
+    radial, radial_weights = np.polynomial.hermite_e.hermegauss(nodes + 14 * (df < 50))
     scores, weights = np.polynomial.hermite_e.hermegauss(nodes)
-    tail = special.ndtr(-np.abs(scores))
-    radius = np.sqrt(
-        2 * np.where(scores < 0, special.gammaincinv(df / 2, tail), special.gammainccinv(df / 2, tail))
-    )
-    index = np.indices((nodes,) * dimensions).reshape(dimensions, 1, -1)
-    log_weights = np.log(weights / weights.sum())[index].sum(axis=0)
-    index = index[:, :, log_weights[0] > -32]
-    return _Rule(radius[index[0]], special.log_ndtr(scores)[index[1:]], log_weights[log_weights > -32][None])
+    tail = special.ndtr(-np.abs(radial))
+    squares = np.where(radial < 0, special.gammaincinv(df / 2, tail), special.gammainccinv(df / 2, tail))
+    index = np.indices((len(radial),) + (nodes,) * (dimensions - 1)).reshape(dimensions, 1, -1)
+    log_weights = np.log(radial_weights)[index[0]] + np.log(weights)[index[1:]].sum(axis=0)
+    log_weights -= dimensions * np.log(2 * np.pi) / 2
+    kept = log_weights[0] > -28
+    index = index[:, :, kept]
+    return _Rule(np.sqrt(2 * squares)[index[0]], special.log_ndtr(scores)[index[1:]], log_weights[:, kept])
 
 
 def _integrals(tilted: _Tilted, rule: _Rule, df: float) -> Floats:

@@ -62,6 +62,12 @@ def test_all_the_chains_average_to_no_constraint(sizes, effect, seed):
     )
 
 
+def test_heavy_tails_from_very_few_rows_are_not_missed():
+    y, codes = sample([2, 2], [30, 0])
+    (rising, _), (falling, error) = (log_bf(y, codes, [chain(each)], 10) for each in ([0, 1], [1, 0]))
+    assert abs(np.logaddexp(rising, falling) - np.log(2) - log_bf(y, codes, [FREE], 10)[0]) < error < 1e-6
+
+
 def test_an_order_of_many_groups_and_its_complement_make_up_the_whole():
     y, codes = sample([8, 12, 9, 10, 7, 11], 0.4 * np.arange(6))
     rising = chain(range(6))

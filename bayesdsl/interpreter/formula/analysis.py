@@ -75,7 +75,7 @@ def analyse(question: Question) -> Analysis:
         facts["beta_binomial"] = shapes
 
     fits, evidence = _evaluate(plan, models, rows, scales)
-    comparison = Comparison(fits, models, rows, scales, evidence, log_prior)
+    comparison = Comparison(fits, models, rows, plan.samples.labels, scales, evidence, log_prior)
     return Analysis(
         "models",
         "models",

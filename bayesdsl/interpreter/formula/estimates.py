@@ -10,7 +10,7 @@ import numpy as np
 from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.evaluators import post_hoc as pairwise
 from bayesdsl.evaluators.linear.design import Design, Factor
-from bayesdsl.interpreter.formula.samples import words
+from bayesdsl.interpreter.formula.samples import joined, words
 from bayesdsl.numerics.lazy import special
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def post_hoc(design: Design, scale: float) -> Columns:
                 "log_posterior_odds": log_bf + np.log(odds),
             }
         )
-    return _joined(parts)
+    return joined(parts)
 
 
 def descriptives(design: Design) -> Columns:
@@ -69,7 +69,7 @@ def descriptives(design: Design) -> Columns:
         parts.append(
             _described(":".join(names), _levels(design, names), design.response, _cells(design, names))
         )
-    return _joined(parts + [_described(name, [None], x, everyone) for name, x in numeric.items()])
+    return joined(parts + [_described(name, [None], x, everyone) for name, x in numeric.items()])
 
 
 def coefficients(design: Design, held: Bools, posterior: "Posterior") -> Columns:
@@ -78,11 +78,11 @@ def coefficients(design: Design, held: Bools, posterior: "Posterior") -> Columns
     for place, term in enumerate(design.terms):
         if held[place] and not random.keys() & term.variables:
             parts.append(_estimates(term.label, _levels(design, term.variables), posterior.effects(place)))
-    return _joined(parts)
+    return joined(parts)
 
 
 def means(design: Design, held: Bools, posterior: "Posterior") -> Columns:
-    return _joined(
+    return joined(
         [
             _estimates(":".join(names), _levels(design, names), posterior.means(names))
             for names in groupings(design)
@@ -175,7 +175,3 @@ def _estimates(term: str, levels: Sequence[str | None], found: Sequence[Floats])
 
 def _filled(text: str | None, count: int) -> Array:
     return np.full(count, text, dtype=object)
-
-
-def _joined(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}

@@ -1,8 +1,7 @@
 """One sample and its models: hands them to the evaluator that suits."""
 
 from collections.abc import Callable
-from functools import cached_property
-from math import prod
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +10,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators import subsets, zellner_siow
 from bayesdsl.evaluators.linear.design import Design, Factor, Scales
 from bayesdsl.interpreter.formula.space import Named, Submodels
+from bayesdsl.numerics.rescaling import near_one
 from bayesdsl.results.evidence import Evidence
 
 if TYPE_CHECKING:
@@ -34,9 +34,9 @@ class Fit:
 
     @cached_property
     def reduced(self) -> "Reduced":
-        from bayesdsl.evaluators.linear.reduction import reduce
+        from bayesdsl.evaluators.linear import reduction
 
-        return reduce(self.design)
+        return reduction.reduce(self.design)
 
     def evidence(
         self,
@@ -64,9 +64,4 @@ class Fit:
 
 
 def _product(columns: list[Floats]) -> Floats:
-    """Of columns brought near 1 by powers of two, which is exact and cannot overflow."""
-    if len(columns) == 1:
-        return columns[0]
-    first, *others = (np.ldexp(column, -np.frexp(np.abs(column).max())[1]) for column in columns)
-    product: Floats = prod(others, start=first)
-    return product
+    return columns[0] if len(columns) == 1 else reduce(np.multiply, map(near_one, columns))

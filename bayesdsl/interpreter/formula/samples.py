@@ -1,6 +1,6 @@
 """The data of a formula, one sample for each response in `cbind()` and each group in `by`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -56,8 +56,8 @@ def read_samples(question: Question, left: tree.Node, variables: Sequence[Variab
             each.append(
                 Sample(seen.numbers(0)[chosen], [subset(column, chosen) for column in seen.columns[1:]])
             )
-    joined = {name: np.concatenate(parts) for name, parts in labels.items()}
-    return Samples(each, joined, spelling(nodes[0]) if len(nodes) == 1 else None)
+    whole = {name: np.concatenate(parts) for name, parts in labels.items()}
+    return Samples(each, whole, spelling(nodes[0]) if len(nodes) == 1 else None)
 
 
 def check_levels(factor: Factor, name: str, node: tree.Node, fixed: bool) -> None:
@@ -82,18 +82,26 @@ def blaming(stretch: slice) -> Iterator[None]:
         raise
 
 
-def stacked(parts: Sequence[tuple[int, Columns]], rows: Rows) -> Columns:
-    """Tables that each belong to one row of the result as one table, led by the inputs that vary."""
-    columns = {name: np.concatenate([part[name] for _, part in parts]) for name in parts[0][1]}
-    lengths = [len(next(iter(part.values()))) for _, part in parts]
-    return labelled(columns, np.repeat([row for row, _ in parts], lengths), rows)
+def stacked(parts: Mapping[int, Columns], labels: Columns) -> Columns:
+    """Tables that each belong to one row of the result as one table, led by those rows' `labels`."""
+    parts = {row: part for row, part in parts.items() if part}
+    lengths = [len(next(iter(part.values()))) for part in parts.values()]
+    return labelled(joined(list(parts.values())), np.repeat(list(parts), lengths), labels)
 
 
-def labelled(columns: Columns, owners: Ints, rows: Rows) -> Columns:
-    """The table, led by the inputs that tell apart the rows of the result that own its lines."""
-    inputs = rows.inputs
-    leading = {f"{name}_" if name in columns else name: inputs[name][owners] for name in rows.varying}
+def labelled(columns: Columns, owners: Ints, labels: Columns) -> Columns:
+    """The table, led by the `labels` of the row of the result that owns each of its lines."""
+    leading = {f"{name}_" if name in columns else name: values[owners] for name, values in labels.items()}
     return {**leading, **columns}
+
+
+def row_labels(rows: Rows) -> Columns:
+    """The inputs that tell rows apart: first those of the samples, then those of `cases` and sweeps."""
+    return {name: rows.inputs[name] for name in rows.varying}
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
 
 
 def words(items: Sequence[str | None]) -> Array:

@@ -13,8 +13,9 @@ from bayesdsl.evaluators.linear.design import Design, Factor, Scales
 from bayesdsl.interpreter.formula import estimates
 from bayesdsl.interpreter.formula.fit import Fit
 from bayesdsl.interpreter.formula.priors import FACTORS
-from bayesdsl.interpreter.formula.samples import labelled, stacked, words
+from bayesdsl.interpreter.formula.samples import labelled, row_labels, stacked, words
 from bayesdsl.interpreter.formula.space import Named, Submodels
+from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.results.analysis import Deferred
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 
 HALF_AND_TWICE = np.array([0.5, 1, 2])
 _LEADERS = 5  # models that are followed across prior scales
-_FOLLOWED, _FOLLOWED_REGRESSIONS = 200, 2**14  # with no more models than this, the effects are followed too
+# With no more models than this, by their method, the effects are followed too.
+_FOLLOWED, _FOLLOWED_OTHERWISE = {"subsets": 2**14, "balanced": 200}, 32
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Comparison:
     fits: Sequence[Fit]
     space: Submodels | Named
     rows: Rows
+    sample_labels: Columns
     scales: Scales
     evidence: Evidence
     log_prior: Floats
@@ -40,23 +43,20 @@ class Comparison:
 
     def tables(self) -> Deferred:
         makers: dict[str, Callable[[], Columns]] = {}
-        design, plain = self.fits[0].design, self.fits[0].unexplained is not None
+        design = self.fits[0].design
         if isinstance(self.space, Submodels):
             makers["effects"] = partial(self._effects, self.space)
         if len(self.rows) == 1:
             makers["robustness"] = partial(self._leaders, HALF_AND_TWICE)
-            if isinstance(self.space, Submodels) and len(self.space.masks) <= (
-                _FOLLOWED_REGRESSIONS if plain else _FOLLOWED
-            ):
+            most = _FOLLOWED.get(self.evidence.method, _FOLLOWED_OTHERWISE)
+            if isinstance(self.space, Submodels) and len(self.space.masks) <= most:
                 makers["effects_robustness"] = partial(self._effects_by_scale, self.space)
-        if estimates.post_hoc_factors(design):
+        if any(estimates.post_hoc_factors(fit.design) for fit in self.fits):
             makers["post_hoc"] = partial(self._each_row, self._post_hoc)
         makers["coefficients"] = partial(self._each_row, partial(self._estimated, estimates.coefficients))
         if estimates.groupings(design):
             makers["means"] = partial(self._each_row, partial(self._estimated, estimates.means))
-        makers["descriptives"] = partial(
-            self._each_row, lambda row: estimates.descriptives(self._fit(row).design)
-        )
+        makers["descriptives"] = self._descriptives
         return Deferred(**makers)
 
     def curves(self) -> Deferred:
@@ -83,7 +83,12 @@ class Comparison:
         return joint
 
     def _each_row(self, make: Callable[[int], Columns]) -> Columns:
-        return stacked([(row, make(row)) for row in range(len(self.rows))], self.rows)
+        return stacked({row: make(row) for row in range(len(self.rows))}, row_labels(self.rows))
+
+    def _descriptives(self) -> Columns:
+        """Once for each sample, whatever is swept."""
+        parts = {place: estimates.descriptives(fit.design) for place, fit in enumerate(self.fits)}
+        return stacked(parts, self.sample_labels)
 
     def _estimating(self, row: int) -> Bools:
         """The terms of the model that gives the estimates: the full one, or the best of named ones."""
@@ -107,7 +112,9 @@ class Comparison:
 
     def _effects(self, space: Submodels) -> Columns:
         table = self._inclusion(space, self.evidence.log_marginal)
-        return labelled(table, np.repeat(np.arange(len(self.rows)), len(space.margins)), self.rows)
+        return labelled(
+            table, np.repeat(np.arange(len(self.rows)), len(space.margins)), row_labels(self.rows)
+        )
 
     def _inclusion(self, space: Submodels, log_marginal: Floats) -> dict[str, Array]:
         found = model_space.inclusion(space.masks, space.margins, self.log_prior[0], log_marginal)
@@ -125,7 +132,8 @@ class Comparison:
         fixed, random, numeric = (scale * others for scale in self.scales)
         if not self._tests_random_terms():
             random = np.full(len(others), self.scales.random[0])
-        found = self.fits[0].evidence(Scales(fixed, random, numeric), models).log_marginal
+        with progress() as advance:
+            found = self.fits[0].evidence(Scales(fixed, random, numeric), models, advance).log_marginal
         found = np.insert(found, int((factors < 1).sum()), self.evidence.log_marginal[0, models], axis=0)
         return found - found[:, :1]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bayesdsl.report.document import Block, Figure, Paragraph, joined
+from bayesdsl.report.document import Block, Figure, Folded, Paragraph, joined
 from bayesdsl.report.sections.linear import drawings, sentences, tabulation
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
@@ -20,11 +20,12 @@ def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
 
 
 def details(analysis: Analysis, words: Words) -> Iterator[Block]:
-    for name in _REST:
-        if name in analysis.tables and name not in _leading(analysis):
-            yield tabulation.further(name, analysis, words)
+    rest = [name for name in _REST if name in analysis.tables and name not in _leading(analysis)]
+    tables = [tabulation.further(name, analysis, words) for name in rest]
     if len(analysis) == 1:
-        yield tabulation.robustness(analysis, words)
+        yield from [*tables, tabulation.robustness(analysis, words)]
+    else:
+        yield Folded(words("folded"), tables)
 
 
 def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:

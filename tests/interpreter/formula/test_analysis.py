@@ -146,6 +146,13 @@ def test_post_hoc_tests_pair_by_subject():
     assert table["t"][1] == pytest.approx(stats.ttest_rel(means.u, means.w).statistic)
 
 
+def test_groups_may_differ_in_their_levels():
+    frame = simulated().query("a == 'q' or b != 'w'")
+    tables = analyse("y ~ b; by = a; rscale_fixed = c(0.5, 1)", frame).tables
+    assert tables["post_hoc"]["a"].tolist() == ["q"] * 6
+    assert tables["descriptives"]["n"].tolist() == [12, 6, 6, 18, 6, 6, 6]
+
+
 def test_estimates_are_labelled_by_their_levels():
     frame = simulated()
     frame = frame.assign(y=frame.y / 1000 + 10 * (frame.a == "q") + 3 * (frame.b == "v") * (frame.a == "p"))

@@ -15,7 +15,7 @@ def text(spec, data, lang="en"):
 def test_the_answer_gives_effects_best_model_estimates_prior_and_robustness():
     answer = text("len ~ supp * factor(dose)", "toothgrowth")
     for phrase in (
-        "Bayesian ANOVA of len: 5 models",
+        "Bayesian ANOVA of len: we compared 5 models",
         "supp (BF_incl = 57.7, strong)",
         "inconclusive on supp:factor(dose) (BF_incl = 2.73)",
         "BF = 7.84e+14 against the null model",

@@ -127,7 +127,7 @@ def _table(name: str, found: Columns, analysis: Analysis, words: Words, note: Te
     measured = _measured({key: found[key][rows] for key in _IN_DATA_UNITS if key in found}, words)
     columns = []
     for place, (key, cells) in enumerate(found.items()):
-        if place < len(analysis.varying):
+        if place < list(found).index("term"):
             columns.append(
                 column(input_heading(analysis, analysis.varying[place], words), cells[rows], words, "exact")
             )
