@@ -10,7 +10,7 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.outliers.posterior import Posterior
 
 MOST_NAMED = 6  # columns for one row
-_UNREMARKABLE = 0.025  # the p-value above which the rest of a row is ordinary
+_UNREMARKABLE = 0.01  # the p-value above which the rest of a row is ordinary
 _WORTH_NAMING = 2  # standard deviations
 _CELLS = 50_000  # explained at once
 

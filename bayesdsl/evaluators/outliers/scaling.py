@@ -46,29 +46,31 @@ def scaled(values: Floats) -> Scaled:
 
 
 def _grain(ordered: Floats) -> Floats:
-    """For ratings and counts, the usual gap between values. Where one value holds much of a measured
-    column (zeros, a detection limit), twice the distance to the nearer values. Both fade with the ties.
-
-    Only ties in the middle half count, so that a heap of identical outliers does not coarsen its column.
+    """For ratings and counts, the usual gap between values. Where one value holds much of a column (zeros,
+    a detection limit), twice the distance to the nearer values. Both fade out as the ties get fewer.
     """
     rows = ordered.shape[1]
     middle = ordered[:, rows // 4 : rows - rows // 4]
-    tied = middle[:, 1:] == middle[:, :-1]
+    tied = (middle[:, 1:] == middle[:, :-1]).sum(axis=1) / max(middle.shape[1] - 1, 1)
     grain = np.zeros(len(ordered))
-    if not (coarse := tied.any(axis=1)).any():
+    if not (coarse := tied > 0).any():
         return grain
-    ordered, tied = ordered[coarse], tied[coarse]
+    ordered = ordered[coarse]
     gaps = np.diff(ordered, axis=1)
-    place = np.arange(1, tied.shape[1] + 1)
-    longest_run = (place - np.maximum.accumulate(np.where(tied, 0, place), axis=1)).max(axis=1)
+    distinct, place = gaps > 0, np.arange(1, rows)
+    heap = (place - np.maximum.accumulate(distinct * place, axis=1)).max(axis=1) + 1
     # One deviation for each distinct value but the median: the side of each gap that is further from it.
     deviations = np.maximum(-ordered[:, :-1], ordered[:, 1:])
-    distinct = gaps > 0
     grain[coarse] = np.maximum(
-        tied.mean(axis=1) * _lower_quantile(gaps, distinct, 2),
-        2 * longest_run / tied.shape[1] * _lower_quantile(deviations, distinct, 4),
+        _beyond_a_cluster(tied[coarse]) * _lower_quantile(gaps, distinct, 2),
+        _beyond_a_cluster(2 * heap / rows) * 2 * _lower_quantile(deviations, distinct, 4),
     )
     return grain
+
+
+def _beyond_a_cluster(share: Floats) -> Floats:
+    """From 0 to 1 as ties fill half the rows. A fifth of all rows could just be identical outliers."""
+    return np.clip((share - 0.4) / 0.6, 0, 1)
 
 
 def _lower_quantile(values: Floats, counted: Bools, parts: int) -> Floats:

@@ -22,11 +22,17 @@ def most_extreme(analysis: Analysis, rows: Ints, count: int) -> Ints:
     return np.sort(rows[np.argsort(odds, kind="stable")[:count]])
 
 
-def label(analysis: Analysis, row: int, words: Words) -> Text:
+def name_of(value: object) -> str:
+    """An identifier as it was written: its digits are not grouped, and a missing one is empty."""
+    return "" if value != value else f"{value:.16g}" if isinstance(value, float) else str(value)
+
+
+def label(analysis: Analysis, row: int) -> str:
     """The row's `id`, or its number in the file if it has none."""
     header = analysis.facts["id"]
-    name = analysis.inputs[header][row : row + 1].item() if isinstance(header, str) else ""
-    return words.value(name) if name != "" and name == name else str(analysis.inputs["row"][row])
+    return (name_of(analysis.inputs[header][row]) if isinstance(header, str) else "") or str(
+        analysis.inputs["row"][row]
+    )
 
 
 def listed(analysis: Analysis, rows: Ints, words: Words, most: int = LISTED) -> Text:
@@ -41,7 +47,7 @@ def listed(analysis: Analysis, rows: Ints, words: Words, most: int = LISTED) -> 
         )
     shown = most - 1 if len(firsts) > most else most
     items = [
-        joined([label(analysis, rows[end], words) for end in sorted({first, last})], "–")
+        joined([label(analysis, rows[end]) for end in sorted({first, last})], "–")
         for first, last in zip(firsts[:shown], lasts[:shown], strict=True)
     ]
     if len(firsts) > most:

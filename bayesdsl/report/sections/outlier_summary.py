@@ -67,7 +67,7 @@ def _furthest(analysis: Analysis, words: Words) -> Text:
     columns = unusual_columns(analysis, row, words)
     return words(
         "furthest.sentence",
-        row=[label(analysis, row, words), *([" (", columns, ")"] if columns else [])],
+        row=[label(analysis, row), *([" (", columns, ")"] if columns else [])],
         probability=evidence.equals(
             words("symbol.probability"), words.numbers.log_probability(analysis.log_posterior["outlier"][row])
         ),

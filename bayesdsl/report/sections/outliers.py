@@ -28,6 +28,7 @@ from bayesdsl.report.sections.outlier_rows import (
     label,
     listed,
     most_extreme,
+    name_of,
     read_as,
     unusual_columns,
 )
@@ -35,7 +36,8 @@ from bayesdsl.report.sections.outlier_summary import summary
 from bayesdsl.report.wording import LISTED, Words
 from bayesdsl.results.analysis import Analysis
 
-SMALL = 200  # rows, up to which a report lists them all; also the most flagged rows that it lists
+SMALL = 200  # rows, up to which a report lists them all
+MOST_FLAGGED = 500  # that a report lists
 NARROW = 8  # variables, up to which their values stand in the table of rows
 LABELLED = 30  # flagged rows in a figure
 _SERIES = {"ordinary": MUTED, "suspect": 0, "outlier": 1}
@@ -47,16 +49,15 @@ def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
         yield _samples(analysis, words)
     if len(analysis) <= tables.SHOWN:
         yield _rows(analysis, np.arange(len(analysis)), words("rows.all"), words)
-    elif len(rows := flagged(analysis)):
-        chosen = most_extreme(analysis, rows, SMALL)
-        cut = words("rows.cut", shown=len(chosen), total=len(rows)) if len(rows) > SMALL else ""
-        yield _rows(analysis, chosen, words("rows.flagged"), words, cut)
+    elif len(flagged(analysis)):
+        yield _flagged(analysis, tables.SHOWN, words)
 
 
 def details(analysis: Analysis, words: Words) -> Iterator[Block]:
     rows = most_extreme(analysis, flagged(analysis), tables.SHOWN)
     if len(rows) and unusual_columns(analysis, rows[0], words):
-        yield _cells(analysis, rows, words)
+        cells = _cells(analysis, rows, words)
+        yield cells if len(cells.rows) <= LISTED else Folded(cells.caption, [cells])
     if analysis.facts["settings"] == 1 and analysis.facts["by"]:
         yield _samples(analysis, words)
     for name in ("descriptives", "robustness"):
@@ -65,8 +66,10 @@ def details(analysis: Analysis, words: Words) -> Iterator[Block]:
     aside = np.flatnonzero(analysis.curves["rows"]["set_aside"])
     if tables.SHOWN < len(analysis) <= SMALL:
         yield Folded(words("rows.all"), [_rows(analysis, np.arange(len(analysis)), words("rows.all"), words)])
-    elif len(aside) > LISTED and analysis.facts["settings"] == 1:
-        yield Folded(words("aside.heading"), [Paragraph(listed(analysis, aside, words, 5 * SMALL))])
+    elif len(analysis) > SMALL and len(flagged(analysis)) > tables.SHOWN:
+        yield Folded(words("rows.more"), [_flagged(analysis, MOST_FLAGGED, words)])
+    if len(analysis) > SMALL and len(aside) > LISTED and analysis.facts["settings"] == 1:
+        yield Folded(words("aside.heading"), [Paragraph(listed(analysis, aside, words, MOST_FLAGGED))])
     if len(rows):
         yield Folded(words("needed.heading"), [_needed(analysis, rows, words)])
 
@@ -88,9 +91,7 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
                 marks.append(Points(x[some], y[some], words(f"word.{reading}"), series))
             if len(some := named[found["reading"][named] == reading]):
                 marks.append(
-                    Points(
-                        x[some], y[some], series=series, names=[label(analysis, row, words) for row in some]
-                    )
+                    Points(x[some], y[some], series=series, names=[label(analysis, row) for row in some])
                 )
         return marks
 
@@ -124,11 +125,20 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
 
 def _names(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
     """The group, number and `id` of each row, and the swept values."""
-    own = {analysis.facts["id"]}
-    return [
-        column._replace(head=name) if name in own else column
-        for name, column in zip(analysis.varying, tables.row_columns(analysis, rows, words), strict=True)
-    ]
+    columns = dict(zip(analysis.varying, tables.row_columns(analysis, rows, words), strict=True))
+    for name in ("row", analysis.facts["id"]):
+        if isinstance(name, str):
+            head = words("column.row") if name == "row" else name
+            columns[name] = Column(
+                head, [name_of(value) for value in analysis.inputs[name][rows].tolist()], name == "row"
+            )
+    return list(columns.values())
+
+
+def _flagged(analysis: Analysis, most: int, words: Words) -> Table:
+    rows = flagged(analysis)
+    cut = words("rows.cut", shown=most, total=len(rows)) if len(rows) > most else ""
+    return _rows(analysis, most_extreme(analysis, rows, most), words("rows.flagged"), words, cut)
 
 
 def _rows(analysis: Analysis, rows: Ints, caption: Text, words: Words, more: Text = "") -> Table:
@@ -174,10 +184,10 @@ def _cells(analysis: Analysis, rows: Ints, words: Words) -> Table:
     cells = analysis.curves["unusual"]
     among = np.flatnonzero(np.isin(cells["index"], rows))
     at = among[: tables.SHOWN]
-    # Each value and what was expected in its place share decimals that resolve the gap between them.
+    # Each value and what was expected in its place share decimals: two digits of a standard deviation.
     pairs = [
-        tables.aligned(np.array([value, expected]), words, abs(value - expected))
-        for value, expected in zip(cells["value"][at], cells["expected"][at], strict=True)
+        tables.aligned(np.array([value, expected]), words, 10 * abs((value - expected) / (z or 1)))
+        for value, expected, z in zip(*(cells[name][at] for name in ("value", "expected", "z")), strict=True)
     ]
     columns = [
         *_names(analysis, cells["index"][at], words),

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+import bayesdsl
+
+pytestmark = pytest.mark.usefixtures("in_examples")
+
+
+def text(spec, data=None, lang="en"):
+    return " ".join(bayesdsl.run(spec, data=data, lang=lang).to_markdown().replace("\u00a0", " ").split())
+
+
+def shifted(rows, places):
+    values = np.random.default_rng(0).uniform(size=(2, rows))
+    values[0, places] += 10
+    return {"a": values[0], "b": values[1], "tag": np.arange(rows) + 123_000, "site": np.arange(rows) % 2}
+
+
+def test_a_small_report_has_the_papers_two_tables():
+    report = text('outliers(N, E, S, W); data = "data/cork.csv"')
+    assert "No row is an outlier." in report
+    assert "Row 16 is only suspect" in report
+    assert "| 16 | 56 | 68 | 47 | 50 | 3.23 | 16.0 | 0.0285 | **suspect** | E high |" in report
+    assert "| 28 | 48 | 54 | 57 | 43 |" in report
+
+
+@pytest.mark.parametrize(
+    ("lang", "phrases"),
+    [
+        ("en", ["7 rows are outliers: 1–4, 10, 11 and 50.", "The outliers were set aside"]),
+        ("tr", ["7 satır aykırıdır: 1–4", "11 ve 50.", "tahminin dışında bırakıldı"]),
+    ],
+)
+def test_the_answer_names_the_rows_that_were_set_aside(lang, phrases):
+    report = text("outliers(a, b)", shifted(50, [0, 1, 2, 3, 9, 10, 49]), lang)
+    assert [phrase for phrase in phrases if phrase not in report] == []
+
+
+def test_rows_go_by_their_id():
+    assert "Row 123004 is an outlier." in text("outliers(a ~ b); id = tag", shifted(50, [4]))
+
+
+def test_a_large_report_lists_flagged_rows_only_and_stays_small():
+    report = bayesdsl.run("outliers(a, b)", data=shifted(50_000, np.arange(0, 2_000, 2)))
+    markdown = " ".join(report.to_markdown().split())
+    assert "1000 rows are outliers: 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21 and 989 more." in markdown
+    assert "| 2 |" not in markdown
+    assert len(report.to_html()) < 400_000
+    assert len(report.to_dict()["analyses"][0]["rows"]) == 50_000
+
+
+@pytest.mark.parametrize("lang", ["en", "tr"])
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "outliers(a); by = site; k = 12",
+        "outliers(a ~ 1); p_none = c(0.5, 0.99)",
+        "outliers(a, b); method = published; draws = 100",
+        "outliers(a, b); prior: normal_inverse_wishart(0.5, 1, 4, 0.1)",
+    ],
+)
+def test_every_placeholder_is_filled(spec, lang):
+    html = bayesdsl.run(spec, data=shifted(81, [4]), lang=lang).to_html()
+    assert "{" not in "".join(part.partition("</p>")[0] for part in html.split("<p")[1:] if part[0] in " >")
