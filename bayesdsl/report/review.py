@@ -27,6 +27,7 @@ from bayesdsl.results.evidence import Evidence
 from bayesdsl.version import VERSION
 
 SOUGHT = 0.95
+FINEST = 1e-8  # error worth stating
 MOST_HYPOTHESES = 6
 LONGEST_SPEC = 20_000  # characters
 
@@ -54,12 +55,14 @@ def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
             )
         )
     error = float(analysis.error.max())
+    # A power of ten is all that an error estimate can promise, and is the same on every machine.
+    bound = 10.0 ** math.ceil(math.log10(max(error, FINEST)))
     quantity = "bf" if isinstance(analysis.outcome, Evidence) else "probability"
     items += [
         (words("review.method"), words.get(f"method.{analysis.outcome.method}", "", **analysis.facts)),
         (
             words("review.error"),
-            words(f"review.error_{quantity if error else 'none'}", error=words.numbers.number(error, 2)),
+            words(f"review.error_{quantity if error else 'none'}", error=words.numbers.number(bound, 1)),
         ),
         (words("review.source"), words.get("source")),
     ]

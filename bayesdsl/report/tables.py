@@ -126,7 +126,7 @@ def table(
         if stem == "log_bf" and named and hypotheses:
             if named != hypotheses[0]:
                 made.append(column(bayes_factor(named, hypotheses[0]), values[rows], words, "bf"))
-        elif precision and name in _LOCATIONS and name not in (styles or {}):
+        elif precision and name in _LOCATIONS and values.dtype.kind == "f" and name not in (styles or {}):
             made.append(Column(heading(name, words), aligned(values[rows], words, precision)))
         else:
             style = (styles or {}).get(name, _STYLES.get(stem))
@@ -136,10 +136,11 @@ def table(
 
 def _precision(columns: Columns, rows: Ints) -> float | None:
     """A typical spread, whose decimals the means beside it need, however large they are."""
-    if "sd" in columns:
-        spreads = columns["sd"][rows]
-    elif "lower" in columns and "upper" in columns:
-        spreads = columns["upper"][rows] - columns["lower"][rows]
+    numeric = {name: values[rows] for name, values in columns.items() if values.dtype.kind == "f"}
+    if "sd" in numeric:
+        spreads = numeric["sd"]
+    elif "lower" in numeric and "upper" in numeric:
+        spreads = numeric["upper"] - numeric["lower"]
     else:
         return None
     spreads = spreads[np.isfinite(spreads) & (spreads > 0)]

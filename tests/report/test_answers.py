@@ -31,7 +31,8 @@ def test_the_answer_has_every_part():
         "P(H0 | data) = 0.234",
         "posterior median of 0.83, 95% credible interval [0.03, 1.63]",  # normal(5/6, 1/6)
         "default prior, mu ~ Normal(0, 1)",
-        f"depends on the prior: with priors from half to twice as wide, BF10 runs from {unit_information(5, 1, 2):.2f}",
+        "depends on the prior",
+        f"with priors from half to twice as wide, BF10 runs from {unit_information(5, 1, 2):.2f}",
         "BF01 = 0.305",
     ):
         assert part in text

@@ -37,7 +37,8 @@ onload = () => {
       figures: all("svg").map((figure) => figure.getBoundingClientRect().width),
       clipped: all("svg text").filter((text) => {
         const inner = text.getBoundingClientRect(), outer = text.ownerSVGElement.getBoundingClientRect();
-        return inner.left < outer.left - 2 || inner.right > outer.right + 2 || inner.bottom > outer.bottom + 2;
+        return inner.left < outer.left - 2 || inner.right > outer.right + 2
+          || inner.bottom > outer.bottom + 2;
       }).map((text) => text.textContent),
       equations: all("math").map((math) => math.getBoundingClientRect().height),
       links: all("a").map((link) => Boolean(page.querySelector(link.getAttribute("href")))),

@@ -11,7 +11,8 @@ import pytest
 import bayesdsl
 from bayesdsl.report.wording import TEMPLATES, languages
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.bayes"))
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted((ROOT / "examples").glob("*.bayes"))
 FIRST = "H0: mu = 0 vs H1: mu != 0; sigma2 = 1; n = 5; xbar = 1"
 
 
@@ -30,6 +31,14 @@ def test_every_example_reads_well(example, lang):
     text = re.sub(r"<(style|pre|math)\b.*?</\1>|<[^>]*>", " ", page, flags=re.S)
     assert not re.search(r"\{\w+(:\w+)?\}|\b(nan|inf)\b", text + str(report))
     assert max(map(len, str(report).splitlines())) <= 100
+
+
+def test_the_report_that_the_readme_links_is_current(tmp_path):
+    text, *figures = bayesdsl.run(ROOT / "examples" / "t_tests.bayes").save(tmp_path / "report.md")
+    kept = ROOT / "docs" / "example"
+    remedy = "run: bayesdsl run examples/t_tests.bayes -o docs/example/report.md"
+    assert (kept / "report.md").read_text("utf-8") == text.read_text("utf-8"), remedy
+    assert {file.name for file in (kept / "report-figures").iterdir()} == {file.name for file in figures}
 
 
 def test_output_is_the_same_on_every_run(teeth_spec):

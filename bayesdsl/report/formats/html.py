@@ -6,10 +6,12 @@ from markupsafe import Markup
 
 from bayesdsl.report.document import Document, Figure, Text
 from bayesdsl.report.formats.templating import fill
-from bayesdsl.report.mathematics import ACCENTS, Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
+from bayesdsl.report.mathematics import Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
 from bayesdsl.report.runs import printable, runs
 from bayesdsl.report.wording import Words
 
+# Chromium misplaces true accents in common fonts, so these are set as ordinary overscripts.
+_ACCENTS = {"bar": "−", "hat": "^", "tilde": "~"}
 _TAGS = {"variable": "mi", "number": "mn", "operator": "mo", "word": "mtext", "space": "mtext"}
 
 
@@ -52,7 +54,7 @@ def _mathml(node: Node) -> str:
         case Root(body):
             return f"<msqrt>{_mathml(body)}</msqrt>"
         case Accent(body, name):
-            return f'<mover accent="true">{_mathml(body)}<mo>{ACCENTS[name]}</mo></mover>'
+            return f"<mover>{_mathml(body)}<mtext>{_ACCENTS[name]}</mtext></mover>"
         case Scripts(base, below, above):
             names = ("under", "over") if base in (("∑", "operator"), ("∏", "operator")) else ("sub", "sup")
             tag = f"m{names[0] if below else ''}{names[1] if above else ''}"
@@ -60,4 +62,5 @@ def _mathml(node: Node) -> str:
         case Fenced(left, body, right):
             return f"<mrow><mo>{escape(left)}</mo>{_mathml(body)}<mo>{escape(right)}</mo></mrow>"
         case Math():
-            return f"<mrow>{''.join(map(_mathml, node.nodes))}</mrow>"
+            row = "".join(map(_mathml, node.nodes))
+            return f"<mrow>{row}</mrow>".replace("(</mo><mo>−", '(</mo><mo form="prefix">−')

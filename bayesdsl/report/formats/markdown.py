@@ -15,6 +15,8 @@ _ESCAPES = str.maketrans(
 )
 # What would open a list or a rule at the start of a line, or become a link anywhere.
 _MARKER = re.compile(r"^[-+=]|(?<=\d)[.)](?= |$)(?<=^.{0})|:(?=//)|(?<=www)\.|@")
+# An interval cannot be a link, and some renderers would take its escaped brackets for TeX.
+_INTERVAL = re.compile(r"\\\[([-−+e\d.,;\u00a0 ]{3,})\\\](?![(:])")
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
@@ -25,7 +27,7 @@ def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
 
 
 def inline(text: Text) -> str:
-    written = _written(text).strip()
+    written = _INTERVAL.sub(r"[\1]", _written(text).strip())
     return _NUMBERED.sub(r"\1\\\2", _MARKER.sub(r"\\\g<0>", written))
 
 

@@ -53,7 +53,13 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
 def named(analysis: Analysis, words: Words) -> dict[str, Text]:
     """The parameter as a symbol and in words. A difference or a ratio is spelled as its prior spells it."""
     token = str(analysis.facts["parameter"])
-    spellings = [prior.notation[:3] for prior in analysis.priors if prior.notation[1] in ("-", "/")]
+    subjects = (prior.notation[: prior.notation.index("~")] for prior in analysis.priors)
+    spellings = [
+        subject[at - 1 : at + 2]
+        for subject in subjects
+        for at, word in enumerate(subject)
+        if word in ("-", "/")
+    ]
     return {
         "symbol": words.notation(spellings[0] if spellings else (token,)),
         "parameter": words.get(f"parameters.{token}") or words("parameter"),

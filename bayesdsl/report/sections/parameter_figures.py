@@ -31,7 +31,7 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
     if len(analysis) > 1:
         yield from _many(analysis, words)
         return
-    if curve := analysis.curves.get("density"):
+    if (curve := analysis.curves.get("density")) and len(curve["value"]):
         yield _density(curve, analysis, words)
     yield from plots.robustness(analysis, words)
     if curve := analysis.curves.get("observations"):
@@ -69,7 +69,8 @@ def _density(curve: Columns, analysis: Analysis, words: Words) -> Figure:
     peak = posterior[np.isfinite(posterior)].max(initial=0)
     y = Axis(limits=(0, 1.08 * max(peak, min(prior.max(initial=0), 3 * peak))))
     written = {name: cells[0] for name, cells in written_estimates(analysis, words).items()}
-    x = _axis(analysis, words)._replace(limits=(value.min(), value.max()))
+    margin = np.ptp(value) / 50
+    x = _axis(analysis, words)._replace(limits=(value.min() - margin, value.max() + margin))
     figure = plots.worded("density", x, y, marks, words, **named(analysis, words))
     more = words("figure.density.estimate", **written) if written else ""
     return plots.captioned(figure._replace(alt=joined([figure.alt, more])), more)
