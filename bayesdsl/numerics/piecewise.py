@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
 from bayesdsl.arrays import Floats
+from bayesdsl.numerics import chebyshev
 
-_NODES = chebyshev.chebpts1(10)
-_TO_CHEBYSHEV = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
+_NODES = chebyshev.points(10)
+_TO_CHEBYSHEV = chebyshev.transform(len(_NODES))
 _TO_POWERS = np.linalg.inv(np.vander(_NODES))  # highest first, for Horner's rule
 _BLOCK = 16_384  # points evaluated at once, to stay in cache
 

@@ -2,8 +2,8 @@
 
 From a robust half of the rows, every row that a predictive F test does not reject is let back in, nearest
 first, until none is left to let in. The test allows for the kept rows being the central part of a normal
-sample. Of several starts, the one that leaves most rows out wins: a start that took in outliers goes on to
-take in everything.
+sample. Of several starts, the one with the smallest such core wins: a start that took in outliers goes on to
+take in everything. Rows outside the core are set aside if they fail the test at the whole-sample level.
 """
 
 from dataclasses import dataclass, replace

@@ -1,14 +1,16 @@
 """Reads the settings of `outliers(...)`, and screens each `by` group under each swept value."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from bayesdsl import limits
-from bayesdsl.arrays import Array, Columns, Floats
+from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.errors import Span, SpecError, pointing_at
 from bayesdsl.evaluators.outliers import verdicts
-from bayesdsl.evaluators.outliers.posterior import NormalInverseWishart, Posterior, posterior
+from bayesdsl.evaluators.outliers.posterior import NormalInverseWishart, Posterior, Variables, posterior
 from bayesdsl.evaluators.outliers.tail import prior_log_odds, threshold
 from bayesdsl.evaluators.outliers.unmasking import level_for
 from bayesdsl.interpreter.domains import PROBABILITY, Domain, whole_from
@@ -16,13 +18,38 @@ from bayesdsl.interpreter.outliers.findings import Findings
 from bayesdsl.interpreter.outliers.prior import stated_prior
 from bayesdsl.interpreter.outliers.variables import Screened, read
 from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Fact, PriorUsed
 
 SETTINGS = ("id", "p_none", "k", "method", "draws", "seed")
-_OWN_INPUTS = ("row", "p_none", "k", "kappa", "df")
+_SWEPT = ("p_none", "k", "kappa", "df")
 _BOUND = Domain("between 1e-6 and 1e6", 1e-6, 1e6, open_low=False, open_high=False)
+
+
+@dataclass(frozen=True)
+class _Samples:
+    """Each group is a sample of its own under each swept value, so the evaluator sees no sweep."""
+
+    variables: Variables  # with one value for each row of the result
+    by_row: Ints
+    sizes: Ints
+    settings: int  # combinations of swept values
+    swept: Columns  # one value for each sample
+    labels: Columns  # what tells the samples apart
+
+    @classmethod
+    def of(cls, screened: Screened, rows: Rows) -> Self:
+        seen, variables = screened.seen, screened.variables
+        by_row, settings = seen.group, len(rows) // len(seen)
+        if settings > 1:
+            by_row = (by_row[:, None] * settings + np.arange(settings)).ravel()
+            variables = replace(variables, columns=[column.repeat(settings) for column in variables.columns])
+        swept = {name: np.tile(rows[name][:settings], seen.groups) for name in _SWEPT if name in rows}
+        labels = {_apart(name): levels.repeat(settings) for name, levels in seen.labels.items()}
+        labels |= {name: swept[name] for name in rows.varying if name in swept}
+        return cls(variables, by_row, np.bincount(by_row), settings, swept, labels)
 
 
 def analyse(question: Question) -> Analysis:
@@ -33,73 +60,68 @@ def analyse(question: Question) -> Analysis:
     identifier = _identifier(question)
     with pointing_at(call.span):
         screened = read(question, call, identifier)
-    variables, regression = screened.variables, screened.terms is not None
-    prior = stated_prior(question, len(variables.columns), regression)
-    labels = _labels(question, screened, identifier)
-    rows = question.rows(labels)
-
-    # Each group is a sample of its own under each swept value, so the evaluator sees no sweep.
-    seen, settings = screened.seen, len(rows) // len(screened.seen)
-    sample, sizes = seen.group, np.bincount(seen.group).repeat(settings)
-    if settings > 1:
-        sample = (sample[:, None] * settings + np.arange(settings)).ravel()
-        variables = replace(variables, columns=[column.repeat(settings) for column in variables.columns])
-    swept = {name: np.tile(rows[name][:settings], seen.groups) for name in _OWN_INPUTS[1:] if name in rows}
-    samples = {_apart(name): levels.repeat(settings) for name, levels in seen.labels.items()}
-    samples |= {name: swept[name] for name in rows.varying if name in swept}
+    regression = screened.terms is not None
+    prior = stated_prior(question, len(screened.variables.columns), regression)
+    rows = question.rows(_labels(question, screened, identifier))
+    samples = _Samples.of(screened, rows)
+    sizes, swept = samples.sizes, samples.swept
 
     power = 2 if regression else 1  # a regression's k is in standard deviations
-    bound = swept["k"] ** power if "k" in swept else threshold(variables.dimensions, sizes, swept["p_none"])
-    prior_odds = prior_log_odds(variables.dimensions, bound)
+    dimensions = samples.variables.dimensions
+    bound = swept["k"] ** power if "k" in swept else threshold(dimensions, sizes, swept["p_none"])
+    prior_odds = prior_log_odds(dimensions, bound)
     log_prior = -np.logaddexp(0, np.column_stack([prior_odds, -prior_odds]))
     log_p_none: Floats = log_prior[:, 0] * sizes
     conjugate = NormalInverseWishart(prior.mean, swept["kappa"], swept["df"], prior.scale) if prior else None
     try:
         level = level_for(log_p_none) if unmasking else None
-        fitted = posterior(variables, sample, sizes, level, conjugate)
+        fitted = posterior(samples.variables, samples.by_row, sizes, level, conjugate)
     except SpecError as fault:
-        raise _naming_group(fault, seen.labels, settings, call.span) from None
+        raise _naming_group(fault, screened.seen.labels, samples.settings, call.span) from None
     evidence, standard_error, simulation = _evidence(question, fitted, bound, prior_odds)
 
+    findings = Findings(screened, samples.variables, fitted, evidence, prior_odds, standard_error)
     constants = {"n": sizes, "k": bound ** (1 / power), "p_ordinary": np.exp(log_prior[:, 0])}
     constants["p_none"] = swept.get("p_none", np.exp(log_p_none))
-    findings = Findings(screened, variables, fitted, evidence, prior_odds, standard_error)
     facts: dict[str, Fact] = {name: each[0].item() for name, each in constants.items() if np.ptp(each) == 0}
-    facts |= (
-        {"response": screened.names[0], "terms": screened.terms}
-        if regression
-        else {"columns": screened.names}
-    )
-    facts |= {
-        "unmasking": unmasking,
-        "rows": len(seen),
-        "groups": seen.groups,
-        "settings": settings,
-        "id": identifier and _apart(identifier),
-        "by": tuple(map(_apart, seen.labels)),
-    }
-    tables = {"samples": lambda: findings.summary(samples, constants)} if samples else {}
-    if not samples:
-        tables["descriptives"] = findings.descriptives
-    if settings == 1 and "p_none" in swept and not simulation:
-        tables["robustness"] = lambda: findings.robustness(sizes, swept["p_none"][0])
-    if not regression:
-        tables["unusual"] = lambda: findings.unusual_cells({name: rows.inputs[name] for name in rows.varying})
+    facts |= {"unmasking": unmasking, "settings": samples.settings, **simulation}
     return Analysis(
         "outliers",
         "regression_outliers" if regression else "outliers",
         ("ordinary", "outlier"),
         evidence,
-        log_prior if len(sizes) == 1 else log_prior[sample],
+        log_prior if len(sizes) == 1 else log_prior[samples.by_row],
         rows.inputs,
         rows.varying,
         priors=(PriorUsed(prior.notation, default=False) if prior else PriorUsed(("reference",)),),
         describe=findings.describe,
-        facts=facts | simulation,
-        tables=Deferred(**tables),
+        facts=_subject(screened, identifier) | facts,
+        tables=_tables(findings, samples, constants, rows),
         curves=Deferred(data=findings.data, rows=findings.overview, unusual=findings.unusual_cells),
         notes=findings.notes(),
     )
+
+
+def _subject(screened: Screened, identifier: str | None) -> dict[str, Fact]:
+    seen, names = screened.seen, screened.names
+    facts: dict[str, Fact] = {"columns": names}
+    if screened.terms is not None:
+        facts = {"response": names[0], "terms": screened.terms}
+    facts |= {"rows": len(seen), "groups": seen.groups, "by": tuple(map(_apart, seen.labels))}
+    return facts | {"id": identifier and _apart(identifier)}
+
+
+def _tables(findings: Findings, samples: _Samples, constants: Columns, rows: Rows) -> Deferred:
+    tables: dict[str, Callable[[], Columns]] = {}
+    if samples.labels:
+        tables["samples"] = lambda: findings.summary(samples.labels, constants)
+    else:
+        tables["descriptives"] = findings.descriptives
+    if samples.settings == 1 and "p_none" in samples.swept and findings.standard_error is None:
+        tables["robustness"] = lambda: findings.robustness(samples.sizes, samples.swept["p_none"][0])
+    if findings.screened.terms is None:
+        tables["unusual"] = lambda: findings.unusual_cells({name: rows.inputs[name] for name in rows.varying})
+    return Deferred(**tables)
 
 
 def _declare_bound(question: Question) -> None:
@@ -133,7 +155,7 @@ def _labels(question: Question, screened: Screened, identifier: str | None) -> C
 
 
 def _apart(header: str) -> str:
-    return f"{header}_" if header in _OWN_INPUTS else header
+    return f"{header}_" if header in ("row", *_SWEPT) else header
 
 
 def _naming_group(fault: SpecError, labels: Columns, settings: int, span: Span) -> SpecError:
