@@ -89,11 +89,22 @@ def verdict(log_bf: float, favoured: Text, other: Text, name: Text, scale: Scale
 
 
 def row_verdict(analysis: Analysis, row: int, words: Words) -> Text:
-    """`verdict` for the hypothesis that this row's data favour most, against the next."""
+    """`verdict` for the hypothesis that this row's data favour most, against the next and the baseline."""
     best, second, margin = analysis.leaders
     favoured, other = analysis.hypotheses[best[row]], analysis.hypotheses[second[row]]
     name = bayes_factor(favoured, other)
-    return verdict(margin[row], hypothesis(favoured), hypothesis(other), name, analysis.scale, words)
+    sentence = verdict(margin[row], hypothesis(favoured), hypothesis(other), name, analysis.scale, words)
+    if 0 in (best[row], second[row]):
+        return sentence
+    baseline, log_bf = analysis.hypotheses[0], analysis.log_bf[favoured][row]
+    against = words(
+        "verdict.baseline",
+        baseline=hypothesis(baseline),
+        favoured=hypothesis(favoured),
+        bf=equals(bayes_factor(favoured, baseline), words.numbers.bf(log_bf)),
+        grade=grade(log_bf, analysis.scale, words),
+    )
+    return joined([sentence, against])
 
 
 def prior_probabilities(analysis: Analysis, row: int, words: Words) -> Text:

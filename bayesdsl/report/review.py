@@ -93,7 +93,7 @@ def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
         positions = np.unique(analysis.leaders[0][rows])[:MOST_HYPOTHESES]
     columns = [
         tables.column(
-            hypothesis(analysis.hypotheses[at]),
+            _named(analysis.hypotheses[at], words),
             log_prior_needed(analysis, rows, at),
             words,
             "log_probability",
@@ -108,6 +108,11 @@ def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
     rivals = words("review.rivals") if len(analysis.hypotheses) > 2 else ""
     note = joined([rivals, tables.cut_note(len(rows), len(analysis), words)])
     yield Table(caption, [*tables.row_columns(analysis, rows, words), *columns], note)
+
+
+def _named(name: str, words: Words) -> Text:
+    """`1` is a formula's name for its null model."""
+    return words("review.null_model") if name == "1" else hypothesis(name)
 
 
 def _record(analysis: Analysis, words: Words) -> Iterator[Block]:

@@ -12,6 +12,7 @@ from bayesdsl.report.mathematics import Math, Scripts, Symbol
 from bayesdsl.report.numbers import Numbers
 
 MARGIN = 0.05  # of the range, at each end
+LARGEST = 1e300  # coordinate, so that a range never overflows
 
 
 class Ruler:
@@ -21,7 +22,7 @@ class Ruler:
         self.axis = axis
         self.start, self.end = 0.0, 1.0  # pixels, once the layout knows them
         known = np.concatenate([self.coordinates(each) for each in (axis.include, *values)])
-        known = known[np.isfinite(known)]
+        known = np.clip(known[np.isfinite(known)], -LARGEST, LARGEST)
         self.whole = axis.scale == "linear" and bool((known == np.round(known)).all())
         if axis.categories:
             self.low, self.high = -0.5, len(axis.categories) - 0.5
