@@ -112,7 +112,7 @@ def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
 
 def _named(name: str, words: Words) -> Text:
     """`1` is a formula's name for its null model."""
-    return words("review.null_model") if name == "1" else hypothesis(name)
+    return words.get("null.label", name) if name == "1" else hypothesis(name)
 
 
 def _record(analysis: Analysis, words: Words) -> Iterator[Block]:
