@@ -10,18 +10,20 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear import balanced, grid
 from bayesdsl.evaluators.linear.design import Scales
+from bayesdsl.evaluators.linear.elimination import TooEntangled
 from bayesdsl.evaluators.linear.faults import Divergence, inaccurate, perfect_fit
 from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, climb
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
 from bayesdsl.evaluators.linear.sampling import Sampler
-from bayesdsl.evaluators.linear.strata import Strata, StrataLikelihood, stratify
+from bayesdsl.evaluators.linear.strata import Strata, stratify
 from bayesdsl.evaluators.linear.subjects import Layout, Subjects, lay_out
 from bayesdsl.results.evidence import Evidence
 
 METHODS = ("balanced", "grid", "quasi_monte_carlo")  # from the most exact
 SCALES = (1e-6, 1e6)
 _WORST = 1e-3  # the largest error in a result
+_BASELINE, _OTHERS = 5e-4, 8e-4  # the errors aimed at in sampling, which together stay below that
 _SECONDS = 1800  # the longest run, as estimated beforehand
 
 
@@ -52,18 +54,22 @@ def compare(
             errors[:, simple] = (models[simple].sum(axis=1) + 1) * AXIS_ERROR
         pending &= ~simple
 
+    entangled = (
+        [balanced.Entangled(strata, each) for each in by_term] if strata and (pending & tabled).any() else []
+    )
     splits = _Splits(reduced, models, pending & ~tabled, len(by_term))
     method, rest = 0, np.flatnonzero(pending)
     for done, model in enumerate(rest):
         terms = np.flatnonzero(models[model]).tolist()
+        tolerance = _OTHERS if model else _BASELINE
         known: dict[bytes, tuple[Integral, int]] = {}  # a sweep over one scale leaves some models unchanged
         for row, each in enumerate(by_term):
             if (key := each[terms].tobytes()) not in known:
                 with naming(reduced, terms):
-                    if strata is not None and tabled[model]:
-                        known[key] = _balanced(strata, terms, each)
+                    if tabled[model]:
+                        known[key] = _balanced(entangled[row], terms, tolerance)
                     else:
-                        known[key] = _unbalanced(splits.holding(terms), terms, each)
+                        known[key] = _unbalanced(splits.holding(terms), terms, each, tolerance)
             (values[row, model], errors[row, model]), used = known[key]
             if not errors[row, model] <= _WORST:
                 raise inaccurate(reduced.design, terms, errors[row, model])
@@ -128,18 +134,17 @@ def _separable(reduced: Reduced, strata: Strata, models: Bools, tabled: Bools) -
     return simple
 
 
-def _balanced(strata: Strata, terms: list[int], scales: Floats) -> tuple[Integral, int]:
-    likelihood = StrataLikelihood(strata.of(np.array(terms)))
-    axes = [
-        Axis.of(scales[term], max(width, 1)) for term, width in zip(terms, likelihood.widths, strict=True)
-    ]
+def _balanced(entangled: balanced.Entangled, terms: list[int], tolerance: float) -> tuple[Integral, int]:
     try:
-        return balanced.entangled(likelihood, axes), 0
-    except balanced.TooEntangled:
-        return Sampler(likelihood, axes, climb(likelihood, axes)).integrate(), 2
+        return entangled.integrate(terms), 0
+    except TooEntangled:
+        likelihood, axes = entangled.model(terms)
+        return Sampler(likelihood, axes, climb(likelihood, axes)).integrate(tolerance), 2
 
 
-def _unbalanced(subjects: Subjects, terms: list[int], scales: Floats) -> tuple[Integral, int]:
+def _unbalanced(
+    subjects: Subjects, terms: list[int], scales: Floats, tolerance: float
+) -> tuple[Integral, int]:
     likelihood, axes = dense_model(subjects, terms, scales)
     peak = climb(likelihood, axes)
     rounding = likelihood.rounding(peak.g)
@@ -148,7 +153,7 @@ def _unbalanced(subjects: Subjects, terms: list[int], scales: Floats) -> tuple[I
     if len(axes) <= grid.DIMENSIONS:
         integral, method = grid.integrate(likelihood, axes, peak).integral, 1
     else:
-        integral, method = Sampler(likelihood, axes, peak).integrate(), 2
+        integral, method = Sampler(likelihood, axes, peak).integrate(tolerance), 2
     return Integral(integral.log_value, integral.error + rounding), method
 
 

@@ -17,7 +17,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.linear.faults import Divergence
 from bayesdsl.numerics.special import LOG_ROOT_TWO_PI
 
-DROP = 19.0  # the step, and each end of a window, may cost a share exp(-DROP) of the integral
+DROP = 20.0  # the step, and each end of a window, may cost a share exp(-DROP) of the integral
 AXIS_ERROR = 4 * math.exp(-DROP)
 _LARGEST = 120.0  # ln g beyond which no finite integral has mass
 _NUDGE = 1e-3
@@ -123,8 +123,13 @@ class Peak(NamedTuple):
     effective: Floats
 
 
-def climb(likelihood: Likelihood, axes: Sequence[Axis], start: Floats | None = None) -> Peak:
-    """Find a mode in ln g by MacKay's (1992) update, g = (|effects|^2 + scale^2) / (effective df + 1)."""
+def climb(
+    likelihood: Likelihood, axes: Sequence[Axis], start: Floats | None = None, tau: float | None = None
+) -> Peak:
+    """Find a mode in ln g by MacKay's (1992) update, g = (|effects|^2 + scale^2) / (effective df + 1).
+
+    The precision is integrated out, unless `tau` fixes it.
+    """
     squares, steps = np.array([(axis.scale**2, axis.step) for axis in axes]).T
     nudges = np.exp(_NUDGE * np.eye(len(axes) + 1, len(axes), -1))
     g = np.maximum(squares, 1) if start is None else start
@@ -132,7 +137,8 @@ def climb(likelihood: Likelihood, axes: Sequence[Axis], start: Floats | None = N
         log_det, unexplained = likelihood.at(g * nudges)
         likelihood.focus(g, unexplained[0])
         effective = np.clip((log_det[1:] - log_det[0]) / _NUDGE, 0, likelihood.widths)
-        pull = likelihood.df * np.clip(np.log(unexplained[0] / unexplained[1:]) / _NUDGE, 0, 1)
+        fall = np.clip((unexplained[0] - unexplained[1:]) / _NUDGE, 0, unexplained[0])
+        pull = fall * (2 * tau if tau else likelihood.df / unexplained[0])
         ratio = (pull + squares / g) / (effective + 1)
         g = g * ratio
         if g.max() > math.exp(_LARGEST):

@@ -51,7 +51,7 @@ class DenseLikelihood:
         # The response is held as its residual from `centre`, which saves Q from cancelling when effects are large.
         self.centre, self._focus = np.zeros(self.size - 1), 1.0
         self._jitter = 1 + EPSILON * (self.size + 4)  # keeps rounding from making a matrix indefinite
-        self.batch = max(1, _BLOCK // (self.size**2 + self._packed.size + subjects.triangles.size))
+        self.batch = max(1, _BLOCK // (self.size**2 + (self._packed.size + subjects.triangles.size) // 6))
 
     def _orthogonal(self, terms: Sequence[int], source: Ints) -> Floats:
         triangle = np.linalg.qr(self.subjects.root[:, [0, *source]], mode="r")

@@ -63,10 +63,15 @@ class Reduced:
         return len(self.cell)
 
     @property
-    def negligible(self) -> float:
-        """A residual sum of squares up to this is no more than the rounding of the response."""
+    def rounding(self) -> float:
+        """A sum of squares up to this is no more than the rounding of the response."""
         response = self.columns[-1]
-        return max(_PERFECT, self.n * (4 * EPSILON * response.mean / response.spread) ** 2)
+        return (4 * EPSILON) ** 2 * (16 + self.n * (response.mean / response.spread) ** 2)
+
+    @property
+    def negligible(self) -> float:
+        """A fit that leaves no larger a residual sum of squares counts as perfect."""
+        return max(_PERFECT, self.rounding)
 
     def grouping(self, factors: Sequence[str]) -> tuple[Ints, int]:
         """Each cell's number among the combinations of these factors that occur, and how many do."""

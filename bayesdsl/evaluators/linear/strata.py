@@ -1,6 +1,7 @@
 """Balanced designs: the analysis of variance that diagonalises every model at once."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,11 +24,15 @@ class Strata:
     covers: Bools  # shaped (terms, strata)
     replicates: Floats  # rows for each of a term's effects
 
-    def of(self, terms: Ints) -> "Strata":
+    def of(self, terms: Sequence[int]) -> "Strata":
         """Those of one model, with strata that it treats alike merged."""
-        covers, merged = np.unique(self.covers[terms], axis=1, return_inverse=True)
+        covers, merged = np.unique(self.covers[list(terms)], axis=1, return_inverse=True)
         df, squares = np.bincount(merged.ravel(), self.df), np.bincount(merged.ravel(), self.squares)
-        return Strata(df, squares, covers, self.replicates[terms])
+        return Strata(df, squares, covers, self.replicates[list(terms)])
+
+    def covered(self) -> "Strata":
+        kept = self.covers.any(axis=0)
+        return Strata(self.df[kept], self.squares[kept], self.covers[:, kept], self.replicates)
 
 
 class StrataLikelihood:
@@ -80,6 +85,7 @@ def stratify(reduced: Reduced) -> Strata | None:
     df = np.bincount(stratum, minlength=count).astype(float)
     squares = np.bincount(stratum, np.square(effects).ravel(), count)
     df[0], squares[0] = reduced.n - cells, response[cells:] @ response[cells:]
+    squares[squares <= reduced.rounding] = 0
 
     # A term covers the strata that hold all its contrasts and any of the factors that it codes by indicators.
     needed, allowed, replicates = [], [], []
