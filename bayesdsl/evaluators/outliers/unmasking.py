@@ -19,8 +19,9 @@ from bayesdsl.evaluators.outliers.scaling import Scaled
 
 _SEARCHED = 2_000  # rows, at least, on which a large sample's starts are compared
 _REFINED = 15  # times as many rows, at least, fit its core
-_CORE = 0.002  # the core takes no row with a smaller p-value, which could lead it into a nearby cluster
-_MOST_TRUNCATION = 1.5  # the full allowance would bridge the gap to a large cluster
+_SMALL = 15  # rows for each column (and two more), up to which a sample's fit is taken to be rough
+_LENIENT = 0.002  # the least p-value that a rough fit takes into its core
+_MOST_TRUNCATION = 1.5  # that a rough fit allows for: more would bridge the gap to a large cluster
 _PLAINLY_ORDINARY = 0.025  # rows with a larger p-value come back together, whatever their order
 _STRIDE = 1.5  # others come back only with scores within this factor of the nearest
 _OFF_PLANE = 1e16  # a score that only the ridge keeps finite
@@ -54,16 +55,31 @@ class _Search:
         spread = 1 + 1 / fitted.count[:, None]
         return last / (spread + leading) if self.regression else (leading + last) / spread
 
+    @property
+    def roughness(self) -> float:
+        """From 1 for a small sample, whose core must be lenient or clean rows would be left out of it,
+        towards 0 for a large one, whose core can be strict and so stop short of a nearby cluster."""
+        _, columns, rows = self.values.shape
+        return min(1.0, _SMALL * (int(columns) + 2) / int(rows))
+
+    @property
+    def core_chance(self) -> Floats:
+        """The least p-value that the core takes."""
+        least = _PLAINLY_ORDINARY * (_LENIENT / _PLAINLY_ORDINARY) ** self.roughness
+        chance: Floats = np.maximum(self.level / self.values.shape[2], least)
+        return chance
+
     def limit(self, count: Floats, chance: Floats | float) -> Floats:
         """The score that has this `chance` of being exceeded, given a fit to `count` central rows."""
         _, columns, rows = self.values.shape
         half = 0.5 if self.regression else columns / 2
         pairs, pair = np.unique(count + 1j * chance, return_inverse=True)  # most samples share theirs
-        share = np.minimum(pairs.real / rows, 1)
+        # The central share of a normal sample understates the variance by a known factor.
+        share = np.append(pairs.real / rows, 1 - _PLAINLY_ORDINARY)
         truncation = share / special.gammainc(half + 1, special.gammaincinv(half, share))
-        limits: Floats = np.minimum(truncation, _MOST_TRUNCATION) * (
-            1 / special.betaincinv((pairs.real - columns) / 2, half, pairs.imag) - 1
-        )
+        most = truncation[-1] * (_MOST_TRUNCATION / truncation[-1]) ** self.roughness
+        ratio = 1 / special.betaincinv((pairs.real - columns) / 2, half, pairs.imag) - 1
+        limits: Floats = np.minimum(truncation[:-1], most) * ratio
         return limits[pair, None]
 
 
@@ -89,7 +105,7 @@ def kept_rows(data: Scaled, level: Floats, numeric: Bools | None) -> Bools:
     core = _best_core(some, data.grain / 2, numeric)
     fitted = fit(some.values, core, blur)
     if some is not many:
-        core = _grown(many, many.scores(fitted) <= some.limit(fitted.count, _CORE), stride=np.inf)
+        core = _grown(many, many.scores(fitted) <= some.limit(fitted.count, some.core_chance), stride=np.inf)
         fitted = fit(many.values, core, blur)
     passing = search.scores(fitted) <= many.limit(fitted.count, level / rows)
     return _completed(search, passing | core if many is search else passing)
@@ -126,8 +142,7 @@ def _grown(search: _Search, kept: Bools, stride: float) -> Bools:
         scores[inside] = np.inf
         nearest = np.maximum(scores.min(axis=1, keepdims=True), 1e-300)
         easy = np.maximum(search.limit(fitted.count, _PLAINLY_ORDINARY), stride * nearest)
-        chance = np.maximum(search.level / kept.shape[1], _CORE)
-        joining = scores <= np.minimum(easy, search.limit(fitted.count, chance))
+        joining = scores <= np.minimum(easy, search.limit(fitted.count, search.core_chance))
         kept[growing] = inside = inside | joining
         going = joining.any(axis=1) & ~inside.all(axis=1)
     return kept
