@@ -250,8 +250,14 @@ class _Reader:
             hint = suggestion({"t": "student_t"}.get(name, name), list(DISTRIBUTIONS))
             raise SpecError(f"there is no prior distribution `{call.name}`", call.span, hint)
         distribution = DISTRIBUTIONS[name]
-        given = values.bind(call, distribution.arguments, required=len(distribution.arguments) - distribution.optional)
-        slots = {argument: self._slot(prefix + argument) for argument in distribution.arguments if argument in given}
+        given = values.bind(
+            call, distribution.arguments, required=len(distribution.arguments) - distribution.optional
+        )
+        slots = {
+            argument: self._slot(prefix + argument)
+            for argument in distribution.arguments
+            if argument in given
+        }
         for argument, slot in slots.items():
             domain = POSITIVE if argument in distribution.positive else REAL
             self._question.sweep_value(slot.label, given[argument], domain, f"the prior's `{argument}`")

@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
-from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.normal_mean import StudentMean
-from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
-from bayesdsl.interpreter.parameter.claims import Claim, Comparison, StatedPrior, comparisons
+from bayesdsl.interpreter.parameter.claims import Claim, Comparison, comparisons
 from bayesdsl.interpreter.parameter.families import CAUCHY_SCALE
 from bayesdsl.interpreter.parameter.family import Family, Numbers, Parameter
-from bayesdsl.interpreter.parameter.regions import Intervals, intervals
+from bayesdsl.interpreter.parameter.priors import check_flat, stated_prior, usable_default
+from bayesdsl.interpreter.parameter.regions import Intervals, intervals, require_somewhere
 from bayesdsl.interpreter.rows import Rows
 
 
@@ -53,7 +52,7 @@ def build(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -
 
     regions = intervals(claims, parameter, bound)
     for claim in claims:
-        _require_somewhere(
+        require_somewhere(
             regions.get(claim.name), claim, f"`{claim.name}` is empty: no value meets its conditions"
         )
     points = {claim.name: bound(claim.point) for claim in claims if claim.point}
@@ -68,7 +67,8 @@ def build(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -
     ):
         default = Prior("flat")
     elif family.prior:
-        default = family.prior(given, null)
+        with np.errstate(all="ignore"):  # a null value of 0 for a rate, which `usable_default` explains
+            default = family.prior(given, null)
     hypotheses: list[Hypothesis] = []
     for claim in claims:
         if claim.point:
@@ -77,14 +77,14 @@ def build(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -
             hypotheses.append(Point(spread(points[claim.name])))
             continue
         prior = (
-            _stated(claim.prior, claim, regions[claim.name], rows)
+            stated_prior(claim.prior, claim, regions[claim.name], rows)
             if claim.prior
-            else _usable(default, claim, parameter)
+            else usable_default(default, claim, parameter)
         )
         hypotheses.append(
             Region(tuple((spread(low), spread(high)) for low, high in regions[claim.name]), prior)
         )
-    _check_flat(claims, hypotheses, parameter)
+    check_flat(claims, hypotheses)
     side = _side(claims, regions, null, parameter)
     return Model(family, parameter, in_units, spread(origin), null, side, tuple(hypotheses), default)
 
@@ -125,14 +125,12 @@ def _centre(region: Intervals, parameter: Parameter) -> Floats:
     ends = np.array(np.broadcast_arrays(*(end for interval in region for end in interval)))
     inner = (ends > parameter.low) & (ends < parameter.high)
     geometric = parameter.low == 0 and parameter.high == np.inf
+    lowest, highest = np.where(inner, ends, np.inf).min(axis=0), np.where(inner, ends, -np.inf).max(axis=0)
     with np.errstate(all="ignore"):
-        mean = np.where(inner, np.log(ends) if geometric else ends, 0).sum(axis=0) / inner.sum(axis=0)
-        centre: Floats = np.where(
-            inner.sum(axis=0) == 1, np.where(inner, ends, 0).sum(axis=0), np.exp(mean) if geometric else mean
-        )
-    return np.where(
-        np.isnan(centre), np.nan if parameter.low == 0 and not parameter.pair else parameter.even, centre
-    )
+        middle = np.sqrt(lowest * highest) if geometric else (lowest + highest) / 2
+    # A baseline over the whole range has no edge. A rate or a proportion then has no null value at all.
+    unplaced = np.nan if parameter.low == 0 and not parameter.pair else parameter.even
+    return np.where(inner.any(axis=0), np.where(lowest == highest, lowest, middle), unplaced)
 
 
 def _half_lines(claims: Sequence[Claim], regions: dict[str, Intervals]) -> bool:
@@ -150,69 +148,6 @@ def _side(claims: Sequence[Claim], regions: dict[str, Intervals], null: Floats, 
     ((low, high),) = alternative
     above, below = high[0] == parameter.high, low[0] == parameter.low
     return int(above) - int(below) if above != below and ((low if above else high) == null).all() else 0
-
-
-def _stated(stated: StatedPrior, claim: Claim, region: Intervals, rows: Rows) -> Prior:
-    compact = tuple(rows.compact(slot.label) for slot in stated.arguments)
-    least, most = DISTRIBUTIONS[stated.name].support(compact)
-    if (empty := np.atleast_1d(least >= most)).any():
-        raise SpecError("this prior's `min` must be below its `max`", stated.span, row=_row(empty))
-    if stated.link:
-        with np.errstate(over="ignore"):
-            least, most = (
-                np.exp(end) if stated.link == "log" else 1 / (1 + np.exp(-end)) for end in (least, most)
-            )
-    covered = tuple((np.maximum(low, least), np.minimum(high, most)) for low, high in region)
-    _require_somewhere(covered, claim, f"the prior gives no weight to any value that `{claim.name}` allows")
-    return Prior(stated.name, tuple(rows[slot.label] for slot in stated.arguments), stated.link)
-
-
-def _usable(default: Prior | None, claim: Claim, parameter: Parameter) -> Prior:
-    hint = f"state one, as in `prior: {parameter.name} ~ {'gamma(2, 1)' if parameter.low == 0 else 'normal(0, 1)'}`"
-    if default is None:
-        raise SpecError(
-            f"`{claim.name}` needs a prior, and `{parameter.name}` has no default", claim.span, hint
-        )
-    for name, argument in zip(DISTRIBUTIONS[default.name].arguments, default.arguments, strict=True):
-        if name in DISTRIBUTIONS[default.name].positive and not 0 < argument.min() <= argument.max() < np.inf:
-            raise SpecError(
-                f"the default prior of `{claim.name}` cannot be set from this null value", claim.span, hint
-            )
-    return default
-
-
-def _require_somewhere(region: Intervals | None, claim: Claim, cause: str) -> None:
-    if region is not None:
-        somewhere = reduce(np.logical_or, (low < high for low, high in region), np.zeros(1, dtype=bool))
-        if not somewhere.all():
-            raise SpecError(cause, claim.span, row=_row(~somewhere))
-
-
-def _row(faulty: Bools) -> int | None:
-    return int(faulty.argmax()) if len(faulty) > 1 else None
-
-
-def _check_flat(claims: Sequence[Claim], hypotheses: Sequence[Hypothesis], parameter: Parameter) -> None:
-    """A flat prior's constant cancels only between regions that are all flat, and equally unbounded."""
-    flat = [one for one in hypotheses if isinstance(one, Region) and one.prior.name == "flat"]
-    if not flat:
-        return
-    claim = next(claim for claim, one in zip(claims, hypotheses, strict=True) if one is flat[0])
-    span = claim.prior.span if claim.prior else claim.span
-    hint = "use a proper prior, such as `normal(mean, sd)` or `uniform(min, max)`"
-    if any(isinstance(one, Point) for one in hypotheses):
-        raise SpecError("a flat prior against a point makes the Bayes factor arbitrary", span, hint)
-    ends = []
-    for region in flat:
-        open_ends = (parameter.low, parameter.high) if region.prior.link else (-np.inf, np.inf)
-        ends.append(
-            sum(
-                (low < high) * (1 * (low == open_ends[0]) + (high == open_ends[1]))
-                for low, high in region.intervals
-            )
-        )
-    if np.any(ends) and (len(flat) < len(hypotheses) or np.ptp(ends, axis=0).any()):
-        raise SpecError("a flat prior on an unbounded region makes this Bayes factor arbitrary", span, hint)
 
 
 def whole_range(model: Model) -> Region:

@@ -27,7 +27,7 @@ def notation(
 
     def default_arguments(prior: Prior) -> list[str | float]:
         arguments: list[str | float] = []
-        for name, column in zip(DISTRIBUTIONS[prior.name].arguments, prior.arguments, strict=True):
+        for name, column in zip(DISTRIBUTIONS[prior.name].arguments, prior.arguments, strict=False):
             if len(column) > 1 and column.strides[0] and column.min() < column.max():
                 inputs[f"prior_{name}"] = column
             arguments.append(f"prior_{name}" if f"prior_{name}" in inputs else float(column[0]))

@@ -10,6 +10,7 @@ from functools import reduce
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.parameter.claims import Claim, Comparison, Condition, Joined, comparisons
 from bayesdsl.interpreter.parameter.family import Parameter
 
@@ -61,3 +62,16 @@ def _merged(lows: Floats, highs: Floats) -> Intervals:
         elif (low < high).any():
             found.append((low, high))
     return tuple(found)
+
+
+def require_somewhere(region: Intervals | None, claim: Claim, cause: str) -> None:
+    """Refuse a region that is empty in any row."""
+    if region is not None:
+        somewhere = reduce(np.logical_or, (low < high for low, high in region), np.zeros(1, dtype=bool))
+        if not somewhere.all():
+            raise SpecError(cause, claim.span, row=first_row(~somewhere))
+
+
+def first_row(faulty: Bools) -> int | None:
+    """None when one element stands for all the rows, so that no row is blamed."""
+    return int(faulty.argmax()) if len(faulty) > 1 else None

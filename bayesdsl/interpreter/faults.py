@@ -1,0 +1,117 @@
+"""Faults that belong to no family: unknown, misspelt and unused clauses, and gathering them into one error."""
+
+from collections.abc import Collection, Sequence
+
+from bayesdsl.errors import SpecError, nearest
+from bayesdsl.interpreter import registry
+from bayesdsl.interpreter.blocks import Block, describe
+from bayesdsl.interpreter.question import Question
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+COMMON = (
+    "title",
+    "note",
+    "lang",
+    "scale",
+    "data",
+    "cases",
+    "by",
+    "sheet",
+    "decimal",
+    "separator",
+    "printed_draws",
+)
+MOST_FAULTS = 50
+
+# What users of other tools type, and what to write here.
+_ELSEWHERE = {
+    "prior": "write `prior: delta ~ cauchy(0, 1)`, with a colon",
+    "rscale": "write `prior: delta ~ cauchy(0, 1)`; a formula takes `rscale_fixed`, `rscale_random`, `rscale_numeric`",
+    "alternative": "state it in the hypotheses: `H0: delta = 0 vs H1: delta > 0`",
+    "mu": "state it in the hypotheses: `H0: mu = 5 vs H1: mu != 5`; the sample mean is `xbar`",
+    "mean": "did you mean `xbar`?",
+    "s": "did you mean `sd`?",
+    "var": "did you mean `sigma2`?",
+    "variance": "did you mean `sigma2`?",
+    "file": "did you mean `data`?",
+    "rho": "the sample correlation is `r`",
+    "tau": "the sample correlation is `r`, for Kendall's too",
+    "h0": "a hypothesis takes a colon: `H0: mu = 0 vs H1: mu != 0`",
+}
+
+
+def mend_spelling(question: Question, settings: Sequence[str]) -> None:
+    """Report misspelt settings, then read each as what it should have been, to find the faults behind it."""
+    known = [*settings, *COMMON]
+    keys = set(map(keyword, known))
+    for key, clause in list(question.clauses.items()):
+        if isinstance(clause, tree.Setting) and key not in keys and key not in _every_setting():
+            match = (
+                None
+                if key in _ELSEWHERE
+                else nearest(key, [name for name in known if not question.has(name)])
+            )
+            if match:
+                question.clauses[keyword(match)] = clause
+            question.faults.append(_no_such(clause, match))
+
+
+def misspelt(block: Block) -> list[SpecError]:
+    """The faults that show in a block without reading it."""
+    settings = {key: clause for key, clause in block.clauses.items() if isinstance(clause, tree.Setting)}
+    unparsed = [clause.value.error for clause in settings.values() if isinstance(clause.value, tree.Faulty)]
+    unknown = [
+        _no_such(clause)
+        for key, clause in settings.items()
+        if key not in COMMON and key not in _every_setting()
+    ]
+    return [*block.faults, *unparsed, *unknown]
+
+
+def unused(block: Block, used: Collection[str], by: str) -> list[SpecError]:
+    idle = Block(clauses={key: clause for key, clause in block.clauses.items() if key not in used})
+    faults = misspelt(idle)
+    for key, clause in idle.clauses.items():
+        name, span = describe(clause)
+        hint = {"lang": "move it above the first `test`", "title": "this test has a title already"}.get(key)
+        faults.append(
+            SpecError(f"{name} is not used by {by}", span, hint or "remove it, or check the rest of the test")
+        )
+    return faults
+
+
+def placed(fault: SpecError, question: Question) -> SpecError:
+    """Add what an evaluator could not know: the place in the spec, and which row it meant."""
+    fault.span = fault.span or question.span
+    rows = question.laid_out
+    if (
+        fault.row is not None
+        and rows is not None
+        and fault.row < len(rows)
+        and (place := rows.place(fault.row))
+    ):
+        fault.cause, fault.row = f"{place}: {fault.cause}", None
+    return fault
+
+
+def together(faults: Sequence[SpecError]) -> SpecError:
+    """One error that carries the others, in the order of the spec; of several at one place, the first."""
+    distinct = {fault.span: fault for fault in reversed(faults)}
+    first, *others = sorted(distinct.values(), key=lambda fault: fault.span or (0, 0))[:MOST_FAULTS]
+    first.others = others
+    return first
+
+
+def _every_setting() -> dict[str, str]:
+    """Loads every family, so it is asked only about a name that the test's own family does not know."""
+    return {
+        keyword(name): name for family in registry.INTERPRETERS for name in registry.load(family).SETTINGS
+    }
+
+
+def _no_such(clause: tree.Setting, match: str | None = None) -> SpecError:
+    key = keyword(clause.name.text)
+    match = match or nearest(key, [*COMMON, *_every_setting().values()])
+    hint = _ELSEWHERE.get(key) or (match and f"did you mean `{match}`?")
+    return SpecError(f"there is no setting `{clause.name.text}`", clause.name.span, hint)
