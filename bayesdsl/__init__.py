@@ -23,7 +23,7 @@ _HOMES = {"run": "api", "Report": "report.report", "Analysis": "results.analysis
 
 
 def __getattr__(name: str) -> object:
-    """NumPy and the parser load on first use, so that `--help` is instant and Ctrl-C is quiet from the start."""
+    """NumPy and the parser load on first use: `--help` is instant, and Ctrl-C is quiet from the start."""
     if name not in _HOMES:
         raise AttributeError(f"module 'bayesdsl' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"bayesdsl.{_HOMES[name]}"), name)

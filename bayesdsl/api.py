@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import nullcontext
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -48,9 +49,12 @@ def run_source(
     read: list[Path] | None = None,
 ) -> Report:
     """Run spec text that came from the file at `path`, or from none. `read` collects the files it opens."""
-    known = tuple(languages())
-    if lang is not None and (lang := str(lang).lower()) not in known:
-        raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, known))
+    folder = Path(templates) if templates else None
+    if folder and not folder.is_dir():
+        raise SpecError(f"there is no folder {folder}")
+    known = partial(languages, folder)
+    if lang is not None and (lang := str(lang).lower()) not in known():
+        raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, known()))
     tables: dict[Role, object] = {"data": data, "cases": cases}
     given = {
         role: Path(table) if isinstance(table, str | PathLike) else table
@@ -65,7 +69,7 @@ def run_source(
             fault.source = source
         raise error.with_traceback(None) from None
     inputs = [*([path] if path else []), *files.paths]
-    return Report(results, Path(templates) if templates else None, [file.absolute() for file in inputs])
+    return Report(results, folder, [file.absolute() for file in inputs])
 
 
 def read_spec(path: Path | None) -> Source:

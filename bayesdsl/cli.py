@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bayesdsl import templates
 from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.version import VERSION
 
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
 USER_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 WATCH_SECONDS = 0.2
-STARTERS = Path(templates.__file__).with_name("starters")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -70,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="FILE",
-        help="save the report as .html, .md, .docx, .tex, .json, .csv or .txt, or its figures as .svg, .png or .pdf",
+        help="save the report (.html .md .docx .tex .json .csv .txt) or its figures (.svg .png .pdf)",
     )
     run.add_argument(
         "--templates", type=Path, metavar="DIR", help="templates to use before the built-in ones"
@@ -95,10 +93,7 @@ def _report(options: argparse.Namespace, read: list[Path]) -> "Report":
     from bayesdsl.syntax.parser import source_of
 
     path = None if options.text is not None or options.spec == "-" else Path(options.spec)
-    if options.text is not None:
-        source = source_of("<spec>", options.text)
-    else:
-        source = read_spec(path)
+    source = read_spec(path) if options.text is None else source_of("<spec>", options.text)
     return run_source(source, path, options.data, options.cases, options.lang, options.templates, read)
 
 
@@ -112,8 +107,6 @@ def _run(options: argparse.Namespace) -> None:
 
     if options.format is not None and (form := options.format.lower()) not in FORMATS:
         raise SpecError(f"`{form}` is not a format that can be printed", hint=suggestion(form, FORMATS))
-    if options.templates and not options.templates.is_dir():
-        raise SpecError(f"there is no folder {options.templates}")
     named = [Path(file) for file in (options.spec, options.data, options.cases) if file and file != "-"]
     for output in options.outputs:
         check_target(output, named)
@@ -160,7 +153,10 @@ def _watch(options: argparse.Namespace, named: list[Path]) -> None:
 
 
 def _new(options: argparse.Namespace) -> None:
-    starters = {path.stem: path.read_text(encoding="utf-8") for path in sorted(STARTERS.glob("*.bayes"))}
+    from importlib.resources import files
+
+    found = sorted((files("bayesdsl.templates") / "starters").iterdir(), key=lambda file: file.name)
+    starters = {file.name.removesuffix(".bayes"): file.read_text(encoding="utf-8") for file in found}
     if options.kind is None:
         for kind, text in starters.items():
             print(f"{kind:<16}{text.splitlines()[0].removeprefix('# ')}")

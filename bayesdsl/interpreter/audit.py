@@ -38,7 +38,7 @@ def _audit(body: tree.Node, question: Question, analysis: Analysis, draws: float
     blank, computed, odds = _quantity(quantity, analysis)
     printed = _printed(listed, question, analysis)
     if len(printed) != len(computed):
-        cause = f"{len(printed):,} printed against {len(computed):,} computed: there must be one value for each row"
+        cause = f"there must be one value for each row: {len(computed):,}, not {len(printed):,}"
         raise SpecError(cause, listed.span, "write `NA` for a row that was not printed")
     rows = [row for row, text in enumerate(printed) if text != "NA"]
     verdicts: list[Verdict] = []
@@ -95,19 +95,26 @@ def _quantity(node: tree.Node, analysis: Analysis) -> tuple[Audit, Array, Array 
         hint = suggestion(node.text, ["P(H0)", "BF(H0, H1)", *columns])
         raise SpecError(f"this test does not compute `{node.text}`", node.span, hint)
     column = columns[node.text]
-    kind = "number" if column.dtype.kind in "fiub" else "word"
     rows = None if node.text in common else ()
-    return Audit((node.text,), "word" if kind == "word" else "number", rows, (), (), ()), column, None
+    return (
+        Audit((node.text,), "number" if column.dtype.kind in "fiu" else "word", rows, (), (), ()),
+        column,
+        None,
+    )
 
 
 def _printed(node: tree.Node, question: Question, analysis: Analysis) -> Sequence[str]:
     """The values as typed, in the spec or in a column of `cases`."""
     cases = question.cases if isinstance(node, tree.Name) else None
     if cases is not None and isinstance(node, tree.Name) and (header := cases.find(node.text)):
-        column = analysis.inputs.get(header, np.array([]))
-        return ["NA" if cell is None or cell != cell else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-                for cell in column.tolist()]  # fmt: skip
+        return [_cell(value) for value in analysis.inputs.get(header, np.array([])).tolist()]
     return [values.text(item) for item in values.items(node)]
+
+
+def _cell(value: object) -> str:
+    if value is None or value != value:
+        return "NA"
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def _decimal(text: str, node: tree.Node) -> Decimal:
@@ -123,7 +130,7 @@ def _by_rounding(printed: Decimal, computed: Decimal) -> Verdict:
     if not computed.is_finite():
         return "differs"
     units = _EXACT.scaleb(_EXACT.abs(_EXACT.subtract(printed, computed)), -int(printed.as_tuple().exponent))
-    return "agrees" if units <= Decimal("0.500001") else "last_digit" if units <= 1 else "differs"
+    return "agrees" if units <= Decimal("0.500001") else "last_digit" if units < 1.5 else "differs"
 
 
 def _by_simulation(printed: float, exact: float, draws: float) -> Verdict | None:

@@ -1,4 +1,4 @@
-"""Faults that belong to no family: unknown, misspelt and unused clauses, and gathering them into one error."""
+"""Faults that belong to no family: unknown and unused clauses. Also gathers a spec's faults into one error."""
 
 from collections.abc import Collection, Sequence
 
@@ -27,7 +27,7 @@ MOST_FAULTS = 50
 # What users of other tools type, and what to write here.
 _ELSEWHERE = {
     "prior": "write `prior: delta ~ cauchy(0, 1)`, with a colon",
-    "rscale": "write `prior: delta ~ cauchy(0, 1)`; a formula takes `rscale_fixed`, `rscale_random`, `rscale_numeric`",
+    "rscale": "write `prior: delta ~ cauchy(0, 1)`; a formula takes `rscale_fixed` and the like",
     "alternative": "state it in the hypotheses: `H0: delta = 0 vs H1: delta > 0`",
     "mu": "state it in the hypotheses: `H0: mu = 5 vs H1: mu != 5`; the sample mean is `xbar`",
     "mean": "did you mean `xbar`?",
@@ -57,16 +57,20 @@ def mend_spelling(question: Question, settings: Sequence[str]) -> None:
             question.faults.append(_no_such(clause, match))
 
 
+def unparsed(block: Block) -> list[SpecError]:
+    values = (clause.value for clause in block.clauses.values() if isinstance(clause, tree.Setting))
+    return [value.error for value in values if isinstance(value, tree.Faulty)]
+
+
 def misspelt(block: Block) -> list[SpecError]:
     """The faults that show in a block without reading it."""
     settings = {key: clause for key, clause in block.clauses.items() if isinstance(clause, tree.Setting)}
-    unparsed = [clause.value.error for clause in settings.values() if isinstance(clause.value, tree.Faulty)]
     unknown = [
         _no_such(clause)
         for key, clause in settings.items()
         if key not in COMMON and key not in _every_setting()
     ]
-    return [*block.faults, *unparsed, *unknown]
+    return [*block.faults, *unparsed(block), *unknown]
 
 
 def unused(block: Block, used: Collection[str], by: str) -> list[SpecError]:

@@ -1,6 +1,6 @@
 """The variables that a test reads from `data`: worked out, cleared of missing rows and split by `by`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -83,7 +83,7 @@ class Dataset:
         columns = [self.column(node, kind) for node, kind in variables]
         by = [self.column(node, "factor") for node in self._by]
         kept = _complete(columns + by)
-        if len(self.table) == 0 or (kept is not None and not kept.any()):
+        if kept is not None and not kept.any():
             cause = f"no row of {self.table.name} has a value in every column that this test uses"
             raise SpecError(cause, variables[0][0].span)
         if kept is not None:
@@ -111,9 +111,13 @@ class Dataset:
         return Numeric(self._derived(node))
 
     def _stored(self, node: tree.Name | tree.String, kind: Kind) -> Numeric | Factor:
-        readers = {"numeric": self.table.numbers, "factor": self.table.factor, "either": self.table.column}
+        readers: dict[Kind, Callable[[str], Numeric | Factor]] = {
+            "numeric": self.table.numbers,
+            "factor": self.table.factor,
+            "either": self.table.column,
+        }
         with pointing_at(node.span):
-            column: Numeric | Factor = readers[kind](values.text(node))
+            column = readers[kind](values.text(node))
         name = self.header(node)
         levels = column.levels if isinstance(column, Factor) else None
         self.read[name] = (

@@ -59,10 +59,7 @@ class Question(Settings):
     def cases(self) -> "Table | None":
         if not self._files.offers("cases", self):
             return None
-        table = self._files.open("cases", self, list(self.vocabulary), everything=True)
-        if len(table) == 0:
-            raise SpecError(f"{table.name} has no rows", self.place("cases"))
-        return table
+        return self._files.open("cases", self, list(self.vocabulary), everything=True)
 
     def given(self, name: str) -> bool:
         """Whether the spec or a column of `cases` supplies a setting."""

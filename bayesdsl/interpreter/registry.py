@@ -1,4 +1,4 @@
-"""Picks the module that answers a test. Each has `SETTINGS` and `analyse(question)`, and loads on first use."""
+"""Picks the module that answers a test. Each has `SETTINGS` and `analyse`, and loads on first use."""
 
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -36,22 +36,17 @@ def _says(*words: str) -> Callable[[Question], bool]:
 
 
 def _rival_distributions(question: Question) -> bool:
-    """Every hypothesis is `x ~ word`. With data, `y ~ a vs y ~ b` is so only if it names a distribution."""
-    words = [body.right for body in _bodies(question) if isinstance(body, tree.Formula)]
-    if not words or len(words) < len(_bodies(question)) or not all(isinstance(w, tree.Name) for w in words):
+    """Every hypothesis is `x ~ something`. A parameter's prior and a model's terms look the same."""
+    bodies = _bodies(question)
+    formulas = [body for body in bodies if isinstance(body, tree.Formula)]
+    if not formulas or len(formulas) < len(bodies):
         return False
-    known = {
-        "poisson",
-        "geometric",
-        "negative_binomial",
-        "normal",
-        "lognormal",
-        "exponential",
-        "gamma",
-        "weibull",
-    }
-    return question.has("x") or any(
-        keyword(word.text) in known for word in words if isinstance(word, tree.Name)
+    from bayesdsl.evaluators.rivals import RIVALS
+
+    return any(
+        (isinstance(formula.right, tree.Name) and keyword(formula.right.text) in RIVALS)
+        or (isinstance(formula.left, tree.Name) and formula.left.text == "x" and question.has("x"))
+        for formula in formulas
     )
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import NoReturn
 
 import numpy as np
 
@@ -44,7 +43,7 @@ def numbers(node: tree.Node, lookup: Lookup = lambda name: None) -> Floats:
 def matrix(node: tree.Node) -> Floats:
     """`rbind(c(1, 2), c(3, 4))`, or `cbind()` for the transpose."""
     if not (isinstance(node, tree.Call) and keyword(node.name) in ("rbind", "cbind") and node.arguments):
-        _refuse(node, "a table", "write `rbind(c(10, 20), c(30, 40))`, one `c()` for each row")
+        raise _misplaced(node, "a table", "write `rbind(c(10, 20), c(30, 40))`, one `c()` for each row")
     calculator = _Calculator(lambda name: None)
     with np.errstate(all="ignore"):
         lines = [calculator.value(argument.value) for argument in node.arguments]
@@ -61,7 +60,7 @@ def text(node: tree.Node) -> str:
             return value
         case tree.Negation(operand=tree.Number(text=value)):
             return f"-{value}"
-    _refuse(node, "a word or a quoted text")
+    raise _misplaced(node, "a word or a quoted text")
 
 
 def word(node: tree.Node, choices: Sequence[str], what: str) -> str:
@@ -89,7 +88,7 @@ def items(node: tree.Node) -> tuple[tree.Node, ...]:
 def bind(
     call: tree.Call, names: Sequence[str], required: int = 0, synonyms: Mapping[str, str] | None = None
 ) -> dict[str, tree.Node]:
-    """Match a call's arguments to `names`, by name and then by position. The first `required` must be there."""
+    """Match a call's arguments to `names`, by name and then by position. The first few are `required`."""
     usage = f"write `{call.name}({', '.join(names)})`"
     known = {keyword(name): name for name in names} | dict(synonyms or {})
     bound: dict[str, tree.Node] = {}
@@ -114,8 +113,8 @@ def bind(
     return bound
 
 
-def _refuse(node: tree.Node, wanted: str, hint: str | None = None) -> NoReturn:
-    raise (
+def _misplaced(node: tree.Node, wanted: str, hint: str | None = None) -> SpecError:
+    return (
         node.error
         if isinstance(node, tree.Faulty)
         else SpecError(f"{wanted} is needed here", node.span, hint)
@@ -152,7 +151,9 @@ class _Calculator:
                 for operator, operand in zip(node.operators, node.operands[1:], strict=True):
                     result = self._combine(_ARITHMETIC[operator], result, self.value(operand), node)
                 return result
-        _refuse(node, "a number", "write numbers without quotes" if isinstance(node, tree.String) else None)
+        raise _misplaced(
+            node, "a number", "write numbers without quotes" if isinstance(node, tree.String) else None
+        )
 
     def _named(self, node: tree.Name) -> Floats:
         if (column := self._lookup(node)) is not None:

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from bayesdsl.results.notation import Notation
 
-Fact: TypeAlias = str | float | bool | None | tuple["Fact", ...]
+Fact: TypeAlias = str | float | bool | tuple["Fact", ...] | None
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ Verdict: TypeAlias = Literal["agrees", "last_digit", "monte_carlo", "unresolved"
 class Audit:
     """Printed values of one quantity beside the computed ones.
 
-    A verdict is `agrees` (to rounding), `last_digit` (off by at most one unit of it), `monte_carlo`
+    A verdict is `agrees` (to rounding), `last_digit` (rounding leaves it off by one), `monte_carlo`
     (within the error of the printed simulation), `unresolved` (both are too small for that
     simulation to tell apart) or `differs`.
     """

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
+from importlib.resources import files
 from typing import cast
 
 from lark import Lark, Token, UnexpectedInput
 from lark.lark import PostLex
 
-from bayesdsl import grammar, limits
+from bayesdsl import limits
 from bayesdsl.errors import Source, Span, SpecError
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.builder import Builder, span_of
@@ -43,7 +43,7 @@ class _JoinLines(PostLex):
 
 @cache
 def lark_parser() -> Lark:
-    text = Path(grammar.__file__).with_name("bayes.lark").read_text(encoding="utf-8")
+    text = (files("bayesdsl.grammar") / "bayes.lark").read_text(encoding="utf-8")
     return Lark(text, parser="lalr", postlex=_JoinLines(), transformer=Builder(), maybe_placeholders=False)
 
 

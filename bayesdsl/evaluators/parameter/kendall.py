@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Prior
@@ -73,3 +74,19 @@ def tau_b(x: Floats, y: Floats, group: Ints, groups: int) -> Floats:
     discordant = np.bincount(owner, inversions(by_y % count), groups)
     untied = apart_x + apart_y - pairs + tied_pairs(by_x)
     return np.asarray(np.clip((untied - 2 * discordant) / np.sqrt(spread), -1, 1))
+
+
+def running_tau_b(x: Floats, y: Floats) -> Floats:
+    """Tau-b after each observation; NaN while a variable is constant.
+
+    Ranks have no running statistic: each new point meets all the earlier ones, in quadratic time.
+    """
+    if len(x) > limits.RUNNING_RANKS:
+        raise SpecError(f"a sequential Kendall test takes at most {limits.RUNNING_RANKS:,} observations")
+    x_rank, y_rank = (np.unique(values, return_inverse=True)[1].astype(np.int32) for values in (x, y))
+    added = np.zeros((3, len(x)))
+    for new in range(1, len(x)):
+        across, up = np.sign(x_rank[:new] - x_rank[new]), np.sign(y_rank[:new] - y_rank[new])
+        added[:, new] = (across * up).sum(), np.count_nonzero(across), np.count_nonzero(up)
+    concordance, apart_x, apart_y = np.cumsum(added, axis=1)
+    return np.asarray(concordance / np.sqrt(apart_x * apart_y))

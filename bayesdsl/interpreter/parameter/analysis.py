@@ -19,6 +19,7 @@ from bayesdsl.interpreter.parameter.observed import Observed, observe, require_a
 from bayesdsl.interpreter.parameter.published import published
 from bayesdsl.interpreter.parameter.sequential import crossings, trajectories
 from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.soundness import QUADRATURE, require_sound, sound_rows
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Fact, Note
@@ -67,6 +68,7 @@ def analyse(question: Question) -> Analysis:
     likelihood = model.likelihood(given)
     evidence = evaluate(likelihood, model.hypotheses)
     _require_possible(evidence, claims, model)
+    require_sound(evidence, names, QUADRATURE)
     tables, curves = tables_and_curves(model, likelihood, observed, names)
     stopping: Columns = {}
     if sequential:
@@ -123,15 +125,14 @@ def _require_possible(evidence: Evidence, claims: Sequence[Claim], model: Model)
 def _monitor(
     question: Question, model: Model, observed: Observed
 ) -> tuple[Columns, Columns, dict[str, Fact]]:
-    """The table of steps, where each row first crossed the threshold, and the same as facts for a lone row."""
+    """The table of steps, where each row first crossed the threshold, and the facts to report."""
     threshold, rows = question.number("threshold", THRESHOLD, 10.0), observed.rows
     row, n, evidence = trajectories(model, observed)
+    if not (sound := sound_rows(evidence, QUADRATURE)).all():
+        step = int(sound.argmin())
+        cause = f"the Bayes factor after {n[step]:,} observations cannot be computed accurately"
+        raise SpecError(cause, question.place("sequential"), row=int(row[step]))
     log_bf = evidence.log_marginal - evidence.log_marginal[:, :1]
-    if not (
-        np.isfinite(log_bf).all()
-        and (evidence.error <= 1e-6 * np.maximum(1, np.abs(log_bf).max(axis=1))).all()
-    ):
-        raise SpecError("a step of the sequence cannot be computed accurately", question.place("sequential"))
     inputs = rows.inputs
     steps: dict[str, Array] = {name: inputs[name][row] for name in rows.varying if name != "n"}
     steps |= {"n": n} | {

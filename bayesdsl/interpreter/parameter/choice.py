@@ -35,6 +35,9 @@ def candidates(question: Question) -> list[Family]:
     ]
     words = {keyword(name.text) for name in names}
     matches = [len(words & family.words) for family in FAMILIES]
+    if words & {"ratio", "difference"} and max(matches) == 1 and "<formula>" in question.clauses:
+        hint = "write `mu1 - mu2`, `var1 / var2` or `lambda1 / lambda2`"
+        raise SpecError("these hypotheses do not say what is compared", question.span, hint)
     if max(matches):
         return [family for family, count in zip(FAMILIES, matches, strict=True) if count == max(matches)]
     named = [name for name in names if keyword(name.text) != "otherwise"]
@@ -90,7 +93,7 @@ def _options(question: Question, families: list[Family]) -> Iterator[Choice]:
         for family in families:
             if family.raw and family.raw[0] == shape:
                 have = supplied(*family.raw)
-                # Raw data stand in for summaries; only what no sample can tell, a known sigma, is still asked for.
+                # Raw data stand in for all the settings but a known sigma, which no sample can tell.
                 forms = [form for form in family.forms if "t" not in form] or [()]
                 yield from (
                     Choice(family, tuple(n for n in form if n not in have), raw=True) for form in forms

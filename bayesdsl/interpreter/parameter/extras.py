@@ -14,6 +14,7 @@ from bayesdsl.evaluators.parameter.priors import widened, width
 from bayesdsl.interpreter.parameter.model import Model, rows_of, whole_range
 from bayesdsl.interpreter.parameter.observed import Observed
 from bayesdsl.interpreter.parameter.samples import Sample
+from bayesdsl.interpreter.soundness import QUADRATURE, sound_rows
 
 MOST_POINTS = 1_000  # in a figure of the data
 _TABLED, _DRAWN = 2 ** np.array([-2, -1, -0.5, 0, 0.5, 1, 2]), 2 ** np.linspace(-2, 2, 33)
@@ -32,11 +33,8 @@ def tables_and_curves(
     model: Model, likelihood: Likelihood, observed: Observed, names: Sequence[str]
 ) -> tuple[Makers, Makers]:
     tables, curves = dict(observed.tables), Makers()
-    if observed.facts or observed.samples or observed.rows.varying[:1] == ("response",):
-        if any(
-            name in observed.given for name in ("xbar", "xbar1", "successes", "successes1", "count", "count1")
-        ):
-            tables["descriptives"] = lambda: _descriptives(observed)
+    if observed.raw and model.family.raw and model.family.raw[0] != "pairs":
+        tables["descriptives"] = lambda: _descriptives(observed)
     if len(observed.rows) > 1:
         return tables, curves
     curves["density"] = lambda: densities(likelihood, whole_range(model))
@@ -61,9 +59,11 @@ def _robustness(model: Model, likelihood: Likelihood, names: Sequence[str], fact
     argument, values = next(
         w for one in hypotheses[::-1] if isinstance(one, Region) and (w := width(one.prior))
     )
-    marginal = evaluate(likelihood.take(first), hypotheses).log_marginal
+    evidence = evaluate(likelihood.take(first), hypotheses)
+    sound = sound_rows(evidence, QUADRATURE)  # a narrowed uniform prior may no longer reach a region
+    marginal = evidence.log_marginal[sound]
     log_bf = {f"log_bf:{name}": marginal[:, position] - marginal[:, 0] for position, name in enumerate(names)}
-    return {"factor": factors, argument: values, **log_bf}
+    return {"factor": factors[sound], argument: values[sound], **log_bf}
 
 
 def _descriptives(observed: Observed) -> Columns:
@@ -75,17 +75,13 @@ def _descriptives(observed: Observed) -> Columns:
         name: np.repeat(inputs[name][rows], len(sides)) for name in observed.rows.labels
     }
     if len(sides) == 2:
-        named = [inputs[side][rows] if side in inputs else np.full(len(rows), observed.facts[side], dtype=object)
-                 for side in ("first", "second")]  # fmt: skip
+        named = [
+            inputs[side][rows] if side in inputs else np.full(len(rows), observed.facts[side], dtype=object)
+            for side in ("first", "second")
+        ]
         columns["group" if "group" not in columns else "level"] = np.column_stack(named).ravel()
-    for setting, name in {
-        "n": "n",
-        "xbar": "mean",
-        "sd": "sd",
-        "successes": "successes",
-        "count": "count",
-        "exposure": "exposure",
-    }.items():
+    for setting in ("n", "xbar", "sd", "successes", "count", "exposure"):
+        name = "mean" if setting == "xbar" else setting
         if f"{setting}{sides[0]}" in observed.given:
             columns[name] = np.column_stack([inputs[f"{setting}{side}"][rows] for side in sides]).ravel()
     if "sd" in columns:

@@ -53,6 +53,10 @@ def _pooled_sd(given: Numbers) -> Floats:
     return pooled
 
 
+def _average_sd(given: Numbers) -> Floats:
+    return np.hypot(given["sd1"], given["sd2"]) / 2**0.5
+
+
 def _two_means(given: Numbers) -> tuple[Floats, Floats, Floats]:
     n_eff, df = _sizes(given)
     return given["xbar1"] - given["xbar2"], _pooled_sd(given) / np.sqrt(n_eff), df
@@ -116,6 +120,7 @@ _CORRELATABLE = (
         "one of the two variables is constant, so they have no correlation",
     ),
 )
+_MEAN = Units(Parameter("mu"), ("xbar", "sd", "n"), _one_mean, lambda given: given["sd"])
 _ONE_SAMPLE = Family(
     "one_sample",
     _DELTA,
@@ -124,7 +129,7 @@ _ONE_SAMPLE = Family(
     _cauchy,
     raw=("sample", "moments"),
     checks=(_at_least_two("n", "a t test"), _varies("sd", "the values")),
-    units=Units(Parameter("mu"), ("xbar", "sd", "n"), _one_mean, lambda given: given["sd"]),
+    units=_MEAN,
 )
 
 FAMILIES = (
@@ -143,9 +148,7 @@ FAMILIES = (
         name="paired",
         raw=("differences", "moments"),
         checks=(_at_least_two("n", "a paired t test"), _varies("sd", "the differences")),
-        units=Units(
-            replace(_DIFFERENCE, name="mu"), ("xbar", "sd", "n"), _one_mean, lambda given: given["sd"]
-        ),
+        units=replace(_MEAN, parameter=replace(_DIFFERENCE, name="mu")),
     ),
     Family(
         "two_sample",
@@ -182,7 +185,7 @@ FAMILIES = (
         _cauchy,
         raw=("groups", "moments"),
         checks=_BOTH_VARY,
-        units=Units(_DIFFERENCE, _TWO_MEANS, _unequal_means, _pooled_sd),
+        units=Units(_DIFFERENCE, _TWO_MEANS, _unequal_means, _average_sd),
         flag=("var_equal", False, True),
     ),
     Family(

@@ -111,7 +111,8 @@ def _scale(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) 
         hint = "state both the hypotheses and the prior for the mean, or both for `delta`"
         raise SpecError("this test mixes values in the data's units with standardised ones", culprit, hint)
     if not all(name in given for name in units.needs):
-        hint = f"give {listing(f'`{name}`' for name in units.needs)}, or state the hypotheses and prior for `delta`"
+        needs = listing(f"`{name}`" for name in units.needs)
+        hint = f"give {needs}, or state the hypotheses and prior for `delta`"
         raise SpecError(
             "a t statistic does not tell the data's units, which these hypotheses are in", culprit, hint
         )

@@ -17,7 +17,7 @@ def notation(
     claims: Sequence[Claim], model: Model, rows: Rows
 ) -> tuple[dict[str, Notation], tuple[PriorUsed, ...], dict[str, Floats]]:
     """Statements, priors, and the default prior's arguments that differ by row, which become inputs."""
-    statements, priors, inputs = {}, [], dict[str, Floats]()
+    statements, priors, inputs = dict[str, Notation](), list[PriorUsed](), dict[str, Floats]()
 
     def token(word: str | Slot) -> str | float:
         if isinstance(word, str):

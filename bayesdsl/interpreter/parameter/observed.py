@@ -21,9 +21,10 @@ from bayesdsl.results.records import Note
 class Observed:
     rows: Rows
     given: Numbers
+    raw: bool = False  # whether the numbers summarise observations
     facts: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[Note, ...] = ()
-    samples: tuple[Sample, ...] = ()  # kept only where something needs them: one alone, or for `sequential`
+    samples: tuple[Sample, ...] = ()  # the first, for a figure; all of them for `sequential`
     tables: Mapping[str, Callable[[], Columns]] = field(default_factory=dict)
 
 
@@ -40,9 +41,11 @@ def observe(question: Question, choice: Choice, keep_samples: bool) -> Observed:
         given = {name: np.broadcast_to(column, (len(rows), len(column))) for name, column in table.items()}
         listed = {name: _typed(name, column) for name, column in table.items()}
         return Observed(rows, given, tables={"studies": lambda: listed})
-    kept, parts, facts, notes = [], [], [], []
+    kept, facts, notes = list[Sample](), list[Mapping[str, str]](), list[Note]()
+    parts: list[tuple[Columns, Columns]] = []
     for sample in samples(question, *family.raw):
-        kept = [*kept, sample] if keep_samples else [sample] if not parts else []
+        if keep_samples or not parts:
+            kept.append(sample)
         parts.append((sample.labels, summarise(sample, *family.raw)))
         facts.append(sample.facts)
         notes += [note for note in sample.notes if note not in notes]
@@ -61,7 +64,7 @@ def observe(question: Question, choice: Choice, keep_samples: bool) -> Observed:
     }
     rows = question.rows(labels, summaries)
     given = {name: rows[name] for name in (*choice.settings, *summaries)}
-    return Observed(rows, given, common, tuple(notes), tuple(kept))
+    return Observed(rows, given, True, common, tuple(notes), tuple(kept))
 
 
 def _typed(name: str, column: Floats) -> Array:

@@ -155,7 +155,7 @@ def _sides(question: Question, grouping: tree.Node, factor: "Factor") -> dict[st
         cause = (
             f"a two-sample test needs two groups, but `{name}` has {count}: {listing(factor.levels, most=6)}"
         )
-        hint = "for more groups, give the formula with no hypotheses (an ANOVA), or order the means: `mu[a] < mu[b]`"
+        hint = "give the formula with no hypotheses for an ANOVA, or order the means: `mu[a] < mu[b]`"
         raise SpecError(cause, grouping.span, hint if len(factor.levels) > 2 else None)
     return {"group": name, "first": factor.levels[0], "second": factor.levels[1]}
 

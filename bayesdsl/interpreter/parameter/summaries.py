@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.moments import Grouped, Running, Tally
-from bayesdsl.evaluators.parameter.kendall import tau_b
+from bayesdsl.evaluators.parameter.kendall import running_tau_b, tau_b
 from bayesdsl.interpreter.parameter.family import Measure, Shape
 
 if TYPE_CHECKING:
@@ -52,8 +52,6 @@ def _reduced(sample: "Sample", measure: Measure, tally: Tally, running: bool) ->
         return mean, np.sqrt(_beyond_rounding(squares, mean, n, sample.rounding) / np.maximum(n - 1, 1)), n
     if measure == "kendall":
         if running:
-            from bayesdsl.evaluators.parameter.kendall import running_tau_b
-
             return running_tau_b(x, sample.other)[None], n
         group = np.zeros(len(x), dtype=np.intp) if sample.group is None else sample.group
         return tau_b(x, sample.other, group, sample.groups)[None], n

@@ -1,0 +1,87 @@
+"""Sweeps, `cases`, `by` and `cbind`: which rows come out, and in what order."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import bayesdsl
+
+T_TEST = "H0: delta = 0 vs H1: delta > 0"
+
+
+def run(spec, **tables):
+    return bayesdsl.run(spec, **tables).analyses[0]
+
+
+def single(spec):
+    return run(spec).log_bf["H1"][0]
+
+
+def test_the_last_sweep_written_varies_fastest_priors_included():
+    swept = run(f"n = c(5, 50); P(H0) = c(0.5, 0.9); {T_TEST}; prior: delta ~ cauchy(0, c(0.5, 1)); t = 1:3")
+    combinations = list(itertools.product((5, 50), (0.5, 0.9), (0.5, 1), (1, 2, 3)))
+    assert swept.varying == ("n", "P(H0)", "prior_scale", "t")
+    assert list(zip(*(swept.inputs[name] for name in swept.varying), strict=True)) == combinations
+    for row, (n, chance, scale, t) in enumerate(combinations):
+        log_bf = single(f"{T_TEST}; n = {n}; t = {t}; prior: delta ~ cauchy(0, {scale})")
+        assert swept.log_bf["H1"][row] == pytest.approx(log_bf, abs=1e-9)
+        assert swept.posterior["H0"][row] == pytest.approx(chance / (chance + (1 - chance) * np.exp(log_bf)))
+
+
+def test_swept_bounds_may_change_their_order():
+    swept = run("H0: 0 < delta < 0.5 vs H1: delta > c(-1, 0.2, 1) vs H2: otherwise; t = 2; n = 9")
+    for row, bound in enumerate((-1, 0.2, 1)):
+        alone = run(f"H0: 0 < delta < 0.5 vs H1: delta > {bound} vs H2: otherwise; t = 2; n = 9")
+        assert swept.log_bf.matrix[row] == pytest.approx(alone.log_bf.matrix[0], abs=1e-9)
+
+
+def test_cases_fill_settings_carry_the_rest_and_cross_with_sweeps():
+    cases = {"study": ["a", "b"], "T": [1.0, 2.5], "width": [0.3, 0.9]}
+    batch = run(f"{T_TEST}; n = c(10, 20); prior: delta ~ cauchy(0, width)", cases=cases)
+    assert batch.inputs["study"].tolist() == ["a", "a", "b", "b"]
+    assert batch.inputs["n"].tolist() == [10, 20, 10, 20]
+    assert batch.log_bf["H1"][3] == pytest.approx(
+        single(f"{T_TEST}; t = 2.5; n = 20; prior: delta ~ cauchy(0, 0.9)")
+    )
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("1", "at least 2 observations"), ("2.5", "whole number"), ("", "missing"), ("ten", "ten")],
+)
+def test_a_bad_case_is_named_by_its_line(tmp_path, cell, cause):
+    (tmp_path / "c.csv").write_text(f"Studies\n\nt,n\n1,10\n\n2,{cell}\n3,30\n")
+    with pytest.raises(bayesdsl.SpecError, match=cause) as caught:
+        run(T_TEST, cases=tmp_path / "c.csv")
+    assert "line 6 of c.csv" in str(caught.value)
+
+
+def test_a_setting_cannot_be_in_both_spec_and_cases():
+    with pytest.raises(bayesdsl.SpecError, match="given twice"):
+        run(f"{T_TEST}; n = 5", cases={"t": [1], "n": [9]})
+
+
+def test_a_column_named_like_a_switch_is_not_silently_carried():
+    with pytest.raises(bayesdsl.SpecError, match="cannot change from row to row"):
+        run(T_TEST, cases={"t": [1], "n1": [9], "n2": [9], "var_equal": ["FALSE"]})
+
+
+def test_by_and_cbind_equal_their_parts_each_with_its_own_complete_rows():
+    rng = np.random.default_rng(1)
+    data = {"a": rng.normal(size=80), "b": rng.normal(size=80), "g": rng.choice(["u", "v"], 80)}
+    data |= {"site": np.repeat([10, 9], 40), "sex": np.tile(["m", "f"], 40)}
+    data["a"][:5] = np.nan
+    batch = run(f"{T_TEST}; cbind(a, b) ~ g; by = site + sex", data=data)
+    labels = list(zip(*(batch.inputs[name] for name in ("response", "site", "sex")), strict=True))
+    assert labels == list(itertools.product("ab", ("9", "10"), "fm"))
+    assert batch.data[0].dropped == 5
+    for row, (response, site, sex) in enumerate(labels):
+        chosen = (data["site"] == int(site)) & (data["sex"] == sex)
+        alone = run(f"{T_TEST}; {response} ~ g", data={name: column[chosen] for name, column in data.items()})
+        assert batch.log_bf["H1"][row] == pytest.approx(alone.log_bf["H1"][0], abs=1e-10)
+
+
+def test_a_degenerate_group_is_named():
+    with pytest.raises(bayesdsl.SpecError, match="site = b: the values do not vary"):
+        run(f"{T_TEST}; y ~ 1; by = site", data={"y": [1, 2, 3, 3], "site": list("aabb")})
