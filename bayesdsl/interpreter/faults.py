@@ -1,4 +1,4 @@
-"""Faults that belong to no family: unknown and unused clauses. Also gathers a spec's faults into one error."""
+"""Faults that belong to no family, like unknown and unused clauses; gathers all faults into one error."""
 
 from collections.abc import Collection, Sequence
 

@@ -118,7 +118,7 @@ def _require_possible(evidence: Evidence, claims: Sequence[Claim], model: Model)
         if isinstance(hypothesis, Point) and column.min() == -np.inf:
             row = int(column.argmin())
             if hypothesis.value[row] in (model.parameter.low, model.parameter.high):
-                cause = f"these data are impossible under `{claim.name}`, so the Bayes factor against it is infinite"
+                cause = f"these data are impossible under `{claim.name}`: the Bayes factor is infinite"
                 raise SpecError(cause, claim.span, row=row)
 
 
