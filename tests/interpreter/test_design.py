@@ -55,6 +55,11 @@ def test_misleading_evidence_is_for_any_false_hypothesis():
     assert statistics["null_misleading"] == pytest.approx([either] * 2)
 
 
+def test_half_of_a_distribution_that_a_hypothesis_holds_outweighs_the_half_that_none_does():
+    found = analysis("H0: delta = 0 vs H1: delta > 0; n = 30; design(normal(c(0, -1), 0.5))")
+    assert found.statistics["true"].tolist() == ["H1", "H0"]
+
+
 def test_the_null_value_can_be_moved():
     start = "H0: -0.1 < delta < 0.1 vs H1: otherwise; n = 200; "
     moved = analysis(start + "design(0.4, null = 0.1)").statistics

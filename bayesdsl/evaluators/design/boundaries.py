@@ -133,11 +133,13 @@ def _roots(
 
     def rising(x: Floats) -> tuple[Floats, Floats]:
         nudge = np.minimum(NUDGE * np.maximum(width, np.minimum(x - low, high - x)), (high - low) / 2)
+        grain = np.spacing(np.abs(x))
+        nudge = np.maximum(nudge, 16 * grain)
         beside = x + np.where(x - low < high - x, nudge, -nudge)
         excess, error = _excess(twice, np.concatenate([x, beside]))
         value, other = sign * excess[np.tile(hypothesis, 2), columns].reshape(2, -1)
         slope, error = (other - value) / (beside - x), error[: len(cell)] + TIE
-        doubt[:] = np.fmin(error / np.abs(slope), high - low)
+        doubt[:] = np.fmin(error / np.abs(slope), high - low) + grain
         return value, slope
 
     before, after = scan.excess[hypothesis, cell], scan.excess[hypothesis, cell + 1]

@@ -9,8 +9,8 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.design.distributions import ACCURACY
 from bayesdsl.evaluators.design.experiments import Experiment, TwoTrials
 from bayesdsl.evaluators.design.plan import Plan
-from bayesdsl.evaluators.parameter.blocks import BLOCK
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
+from bayesdsl.evaluators.parameter.blocks import BLOCK, narrowed
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Region
 from bayesdsl.evaluators.parameter.marginal import CutPrior
 from bayesdsl.numerics.quadrature import Integral, Mark, integrate
 from bayesdsl.numerics.quantiles import invert
@@ -102,9 +102,27 @@ def truth(plan: Plan, effect: Hypothesis) -> Truth:
         logs = _in_large_sample(plan.take(rows), values[rows])
         logs -= 0.01 * np.arange(plan.undecided)[:, None]  # on a shared edge, the earlier one
         right[rows] = np.where(holds[:, rows] | (claimants[rows] == 0), logs, -np.inf).argmax(axis=0)
-    shares = (right.reshape(-1, slices, 1) == np.arange(plan.undecided)).mean(axis=1)
+    won = right.reshape(-1, slices, 1) == np.arange(plan.undecided)
+    shares, held = won.mean(axis=1), (won & (claimants > 0).reshape(-1, slices, 1)).mean(axis=1)
     typical = np.sort(claimants.reshape(-1, slices), axis=1)[:, slices // 2]
-    return Truth(shares.argmax(axis=1), typical, shares.max(axis=1))
+    # Of two equal shares, one that is held comes before one that is only nearest.
+    return Truth((shares + held / (2 * slices)).argmax(axis=1), typical, shares.max(axis=1))
+
+
+def pieces(plan: Plan, effect: Region) -> tuple[Ints, Region, Floats]:
+    """The distribution cut at the hypotheses' edges: each piece's row, the pieces, and their weights."""
+    ((low, high),) = effect.intervals
+    regions = [hypothesis for hypothesis in plan.hypotheses if isinstance(hypothesis, Region)]
+    edges = [low, high, *(end for region in regions for ends in region.intervals for end in ends)]
+    cuts = np.sort([np.broadcast_to(np.clip(edge, low, high), len(plan)) for edge in edges], axis=0).T
+    row, column = np.nonzero(cuts[:, :-1] < cuts[:, 1:])
+    cut = replace(narrowed(effect, row), intervals=((cuts[row, column], cuts[row, column + 1]),))
+    log_mass = _mass(CutPrior(cut, plan.experiment.axis)).log_value
+    total = np.full(len(plan), -np.inf)
+    np.logaddexp.at(total, row, log_mass)
+    weight = np.exp(log_mass - total[row])
+    kept = np.flatnonzero(weight > ACCURACY)
+    return row[kept], narrowed(cut, kept), weight[kept]
 
 
 def _holds(hypothesis: Hypothesis, values: Floats) -> Bools:

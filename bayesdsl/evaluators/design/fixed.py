@@ -11,7 +11,7 @@ from bayesdsl.evaluators.design import effects, lattice
 from bayesdsl.evaluators.design.boundaries import Boundaries, boundaries
 from bayesdsl.evaluators.design.experiments import TwoTrials
 from bayesdsl.evaluators.design.plan import Plan, chosen
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.results.evidence import Forecast
 
 TOLERABLE = (
@@ -39,6 +39,22 @@ def forecasts(plan: Plan, scenarios: Sequence[Hypothesis]) -> list[Exact]:
             cause = "the probabilities cannot be computed accurately for these values"
             raise SpecError(cause, row=int(plan.row[usable.argmin()]))
     return found
+
+
+def misleading(plan: Plan, effect: Hypothesis, probability: Floats) -> Floats:
+    """The chance of compelling evidence for a false hypothesis, given the forecast `probability`.
+
+    Which ones are false can differ between the parts of an effect's distribution.
+    """
+    row, weight = np.arange(len(plan)), np.ones(len(plan))
+    with np.errstate(all="ignore"):
+        if isinstance(effect, Region):
+            row, effect, weight = effects.pieces(plan, effect)
+        parts = plan.take(row)
+        false = effects.truth(parts, effect).hypothesis[:, None] != np.arange(plan.undecided)
+    if len(parts) > len(plan):
+        probability = forecasts(parts, [effect])[0].probability
+    return np.bincount(row, weight * (probability[:, :-1] * false).sum(axis=1)).astype(np.float64)
 
 
 def _between(plan: Plan, critical: Boundaries, effect: Hypothesis) -> Exact:

@@ -23,6 +23,7 @@ class Stopping:
 
     looks: Floats
     counts: Ints
+    misled: int  # of them all, those that stopped for a hypothesis that their own effect made false
 
     @property
     def draws(self) -> int:
@@ -75,16 +76,25 @@ def _run(
     shares = np.zeros(draws) if isinstance(effect, Point) else random.random(draws)
     studies = growth.start(plan.experiment, effects.quantiles(plan.experiment, effect, shares)[0], random)
     counts = np.zeros((len(plan), plan.undecided + 1), dtype=np.intp)
+    stopped: list[tuple[Floats, Ints]] = []
     for look in range(len(plan)):
         verdicts = judge(look, studies.grow(look))
         going = verdicts == plan.undecided
         if not going.all():
             counts[look] = np.bincount(verdicts[~going], minlength=plan.undecided + 1)
+            stopped.append((studies.effect[~going], verdicts[~going]))
             studies.keep(going)
         if not going.any():
             break
     counts[-1, -1] = len(studies.effect)
-    return Stopping(plan.experiment.n, counts)
+    misled = _misled(plan, *map(np.concatenate, zip(*stopped, strict=True))) if stopped else 0
+    return Stopping(plan.experiment.n, counts, misled)
+
+
+def _misled(plan: Plan, effect: Floats, verdicts: Ints) -> int:
+    distinct, which = np.unique(effect, return_inverse=True)
+    true = effects.truth(plan.take(np.zeros(len(distinct), dtype=np.intp)), Point(distinct)).hypothesis
+    return int((true[which] != verdicts).sum())
 
 
 def _by_counts(plan: Plan, look: int, successes: Floats) -> Ints:

@@ -11,7 +11,7 @@ from bayesdsl.evaluators.design import sequential
 from bayesdsl.evaluators.design.boundaries import boundaries
 from bayesdsl.evaluators.design.effects import Truth, truth
 from bayesdsl.evaluators.design.experiments import Experiment, Pairs, TwoTrials
-from bayesdsl.evaluators.design.fixed import forecasts
+from bayesdsl.evaluators.design.fixed import forecasts, misleading
 from bayesdsl.evaluators.design.plan import Plan, chosen
 from bayesdsl.evaluators.design.sample_size import Found, smallest
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
@@ -53,7 +53,11 @@ class Findings:
 def fixed(design: Design) -> Findings:
     stated, null = forecasts(design.plan, design.scenarios)
     forecast = Forecast(stated.probability, np.maximum(stated.error, null.error), stated.method)
-    findings = Findings(forecast, _rates(design, [stated.probability, null.probability]))
+    misled = [
+        misleading(design.plan, effect, found.probability)
+        for effect, found in zip(design.scenarios, (stated, null), strict=True)
+    ]
+    findings = Findings(forecast, _rates(design, null.probability, misled))
     if not isinstance(design.plan.experiment, TwoTrials):
         findings.tables["critical"] = lambda: _critical(design)
     if len(design.plan) == 1:
@@ -95,7 +99,8 @@ def monitored(design: Design, schedules: Sequence[Floats], draws: int, seed: int
             runs.append(sequential.simulate(design.plan, design.scenarios, row, looks, draws, seed))
             advance((row + 1) / len(schedules))
     chances = [np.array([run[scenario].probability for run in runs]) for scenario in (0, 1)]
-    statistics = _rates(design, chances)
+    misled = [np.array([run[scenario].misled / draws for run in runs]) for scenario in (0, 1)]
+    statistics = _rates(design, chances[1], misled)
     for prefix, scenario, probability in zip(PREFIXES, zip(*runs, strict=True), chances, strict=True):
         shares = {f"probability_{name}": probability[:, at] for at, name in enumerate(design.verdicts)}
         for name, share in {**shares, "misleading": statistics[f"{prefix}misleading"]}.items():
@@ -119,16 +124,15 @@ def sizes(name: str, experiment: Experiment, n: Floats) -> dict[str, Array]:
     }
 
 
-def _rates(design: Design, chances: Sequence[Floats]) -> dict[str, Array]:
-    """The probabilities under the null; in both cases, the true hypothesis and the false ones' share."""
+def _rates(design: Design, null: Floats, misled: Sequence[Floats]) -> dict[str, Array]:
+    """The probabilities under the null; in both cases, the true hypothesis and the misleading rate."""
     columns: dict[str, Array] = {
         f"null_probability_{name}": column.copy()
-        for name, column in zip(design.verdicts, chances[1].T, strict=True)
+        for name, column in zip(design.verdicts, null.T, strict=True)
     }
-    for prefix, right, probability in zip(PREFIXES, design.truths, chances, strict=True):
-        wrong = right.hypothesis[:, None] != np.arange(len(design.names))
+    for prefix, right, rate in zip(PREFIXES, design.truths, misled, strict=True):
         columns[f"{prefix}true"] = design.verdicts[right.hypothesis]
-        columns[f"{prefix}misleading"] = (probability[:, :-1] * wrong).sum(axis=1)
+        columns[f"{prefix}misleading"] = rate
     return columns
 
 

@@ -104,7 +104,9 @@ def _given(analysis: Analysis, words: Words) -> Text:
     given: list[Text] = [
         [tables.input_heading(analysis, name, words), "\u00a0=\u00a0", words.value(values[0])]
         for name, values in analysis.inputs.items()
-        if name not in analysis.varying and values.dtype.kind in "fiu" and (values == values[0]).all()
+        if name not in (*analysis.varying, "min_n2", "max_n2")
+        and values.dtype.kind in "fiu"
+        and (values == values[0]).all()
     ]
     return words("table_note.given", values=words.listing(given)) if given else ""
 

@@ -61,7 +61,9 @@ def scenario(analysis: Analysis, prefix: str, words: Words) -> Text:
     parts: list[Notation] = rates
     if prefix:
         null = value("null", analysis.statistics["null"])
-        parts = [("p1", "=", *rates[-1])] if rates and null == 0 else [(parameter, "=", null), *rates[-1:]]
+        parts = [(parameter, "=", null), *rates[-1:]]
+        if rates and null == 0:
+            return words.notation(("p1", "=", *(rates[-1] if isinstance(rates[-1][-1], float) else ["p2"])))
     elif distribution:
         parts = [(parameter, "~", *applied(str(distribution), *stated.values())), *rates]
     elif stated:

@@ -123,6 +123,18 @@ def test_a_peak_that_barely_reaches_the_threshold_is_found(margin):
     assert abs(found.probability["H0"][0] - expected) < 3 * found.error[0]
 
 
+@pytest.mark.parametrize("size", ["n = 9; design(", "design(min_n = 9, max_n = 9, "])
+def test_each_part_of_an_effects_distribution_has_its_own_false_hypothesis(size):
+    """With a flat prior the odds are Phi(z) to Phi(-z), and z is normal about 3 mu."""
+    cut, effect = stats.norm.ppf(3 / 4), stats.norm(0.1, 0.3)
+    expected = effect.expect(lambda mu: stats.norm.sf(cut + 3 * mu), lb=0)
+    expected += effect.expect(lambda mu: stats.norm.sf(cut - 3 * mu), ub=0)
+    spec = f"H0: mu <= 0 vs H1: mu > 0; sigma = 1; {size}normal(0.1, 0.3), 3)"
+    statistics = bayesdsl.run(spec).analyses[0].statistics
+    tolerance = 4 * statistics["misleading_se"][0] if "max_n" in size else 1e-7
+    assert statistics["misleading"][0] == pytest.approx(expected, abs=tolerance)
+
+
 def test_critical_values_give_the_threshold():
     hypotheses = "H0: rho = 0 vs H1: rho > 0"
     table = design(hypotheses, (80,), "0.3, 6").tables["critical"]
