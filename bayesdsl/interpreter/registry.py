@@ -41,7 +41,7 @@ def _rival_distributions(question: Question) -> bool:
     formulas = [body for body in bodies if isinstance(body, tree.Formula)]
     if not formulas or len(formulas) < len(bodies):
         return False
-    from bayesdsl.evaluators.rivals import RIVALS
+    from bayesdsl.evaluators.rivals.comparison import RIVALS
 
     return any(
         (isinstance(formula.right, tree.Name) and keyword(formula.right.text) in RIVALS)

@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError, listing
-from bayesdsl.evaluators import rivals
-from bayesdsl.evaluators.rivals_sample import Rival, Samples
+from bayesdsl.evaluators.rivals import comparison as rivals
+from bayesdsl.evaluators.rivals.sample import Rival, Samples
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import COUNT, NON_NEGATIVE, POSITIVE, REAL, Domain
 from bayesdsl.interpreter.question import Question

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from bayesdsl.evaluators.rivals import COUNTS, MEASUREMENTS, RIVALS, expected_counts, fractional
-from bayesdsl.evaluators.rivals_sample import Samples
+from bayesdsl.evaluators.rivals.comparison import COUNTS, MEASUREMENTS, RIVALS, expected_counts, fractional
+from bayesdsl.evaluators.rivals.sample import Samples
 from tests.oracles import rivals as oracle
 
 COUNTED, MEASURED = [0, 3, 1, 7, 2, 2, 0], [1.2, 0.4, 3.3, 2.1, 7.9, 1.7]

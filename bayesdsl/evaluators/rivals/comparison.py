@@ -14,9 +14,9 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.rivals_counts import Geometric, NegativeBinomial, Poisson
-from bayesdsl.evaluators.rivals_measurements import Exponential, Gamma, Lognormal, Normal, Weibull
-from bayesdsl.evaluators.rivals_sample import Rival, Samples
+from bayesdsl.evaluators.rivals.counts import Geometric, NegativeBinomial, Poisson
+from bayesdsl.evaluators.rivals.measurements import Exponential, Gamma, Lognormal, Normal, Weibull
+from bayesdsl.evaluators.rivals.sample import Rival, Samples
 from bayesdsl.results.evidence import Evidence
 
 COUNTS: Mapping[str, type[Rival]] = {

@@ -7,7 +7,7 @@ unknown size, 1 / (1 + size) is uniform. Likelihoods are written as deviances, t
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
-from bayesdsl.evaluators.rivals_sample import Rival, Shaped
+from bayesdsl.evaluators.rivals.sample import Rival, Shaped
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import deviance, gamma_excess
 

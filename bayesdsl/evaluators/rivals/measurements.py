@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.rivals_sample import Rival, Samples, Shaped
+from bayesdsl.evaluators.rivals.sample import Rival, Samples, Shaped
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import gamma_excess, log1p_gap
 
