@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
 
-# Primes that about double, each with a primitive root. One less than each has only small factors, for the FFT.
+# Primes that about double, with a primitive root of each. One less has only small factors, for the FFT.
 _ROOTS = {
     31: 3, 61: 2, 127: 3, 257: 3, 541: 2, 1009: 11, 2017: 5, 4001: 3, 8101: 6, 16001: 3, 32401: 7,
     65537: 3, 131041: 17,

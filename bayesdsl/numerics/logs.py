@@ -8,7 +8,7 @@ _UNDERFLOW = -700.0  # exp is slow where its result is subnormal
 
 
 def log_sum(logs: Floats, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Floats:
-    """ln sum exp, as SciPy's `logsumexp` but at a tenth of its cost per call. Each sum needs a finite term."""
+    """As SciPy's `logsumexp`, at a tenth of its cost per call. Each sum needs a finite term."""
     top = logs.max(axis=axis, keepdims=True)
     terms = logs - top
     np.exp(np.maximum(terms, _UNDERFLOW, out=terms), out=terms)

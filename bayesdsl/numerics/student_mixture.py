@@ -14,9 +14,9 @@ _BLOCK = 2**16
 
 @lru_cache(maxsize=4)
 def _table(df: float) -> tuple[Floats, Floats]:
-    """The distribution function and its increments. A mixture needs it too often to call `stdtr` each time."""
+    """The distribution function and its increments: a mixture needs it too often to call `stdtr`."""
     chances = special.stdtr(df, np.sinh(np.linspace(-_REACH, _REACH, 2 * _REACH * _PER_UNIT + 1)))
-    return chances, np.append(np.diff(chances), 0)
+    return chances.astype(float), np.append(np.diff(chances), 0)
 
 
 def quantile(weights: Floats, location: Floats, scale: Floats, df: float, probability: float) -> Floats:

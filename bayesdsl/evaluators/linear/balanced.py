@@ -1,4 +1,4 @@
-"""Exact integrals for balanced designs. Given the precision, the integrand has one factor for each stratum."""
+"""Exact integrals for balanced designs: given the precision, each stratum is a separate factor."""
 
 import math
 from collections.abc import Sequence
@@ -63,8 +63,8 @@ def _one_term(axis: Axis, energy: Floats, replicates: float) -> Floats:
 class Entangled:
     """ln BF of models in which terms share strata, as a random slope shares that of its fixed effect.
 
-    Given the precision, each connected group of terms is a separate integral. It is computed over short stretches
-    of precisions, in which its g's move little, and is kept for every model that holds the same group.
+    Given the precision, each connected group of terms is a separate integral. It is computed over short
+    stretches of precisions, in which its g's move little, and is kept for every model that holds the group.
     """
 
     def __init__(self, strata: Strata, scales: Floats) -> None:

@@ -1,5 +1,6 @@
-"""Bayes factors of linear models against the intercept, each by the cheapest method that is accurate for it."""
+"""Bayes factors of linear models against the intercept, each by the cheapest accurate method."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -8,14 +9,13 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.linear import balanced, grid
+from bayesdsl.evaluators.linear import balanced, grid, sampling
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.elimination import TooEntangled
 from bayesdsl.evaluators.linear.faults import Divergence, inaccurate, perfect_fit
 from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, climb
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
-from bayesdsl.evaluators.linear.sampling import Sampler
 from bayesdsl.evaluators.linear.strata import Strata, stratify
 from bayesdsl.evaluators.linear.subjects import Layout, Subjects, lay_out
 from bayesdsl.results.evidence import Evidence
@@ -40,53 +40,49 @@ def compare(
     The evidence's error is that of ln BF against the first model.
     """
     by_term = term_scales(reduced, scales)
-    values, errors = np.zeros((2, len(by_term), len(models)))
     strata = stratify(reduced)
-    pending = models.any(axis=1)
-    tabled = pending & ~(models @ np.array([bool(parts.numeric) for parts in reduced.parts], bool))
-    if strata is None:
-        tabled[:] = False
-    else:
-        simple = _separable(reduced, strata, models, tabled)
-        if simple.any():
-            for row, each in enumerate(by_term):
-                values[row, simple] = balanced.separable(strata, models[simple], each)
-            errors[:, simple] = (models[simple].sum(axis=1) + 1) * AXIS_ERROR
-        pending &= ~simple
+    simple, linked, dense = _routes(reduced, strata, models)
+    splits = _Splits(reduced, models[dense])
+    rows, seconds = len(by_term), splits.seconds + 2e-4 + 1e-6 * simple.sum() + 1e-3 * linked.sum()
+    if rows * seconds > _SECONDS:
+        raise SpecError(
+            f"fitting {rows * len(models):,} models would take roughly {rows * seconds / 3600:,.1f} hours",
+            hint="name the few models to compare, move terms into `keep`, or drop terms with many levels",
+        )
 
-    entangled = (
-        [balanced.Entangled(strata, each) for each in by_term] if strata and (pending & tabled).any() else []
-    )
-    splits = _Splits(reduced, models, pending & ~tabled, len(by_term))
-    method, rest = 0, np.flatnonzero(pending)
-    for done, model in enumerate(rest):
-        terms = np.flatnonzero(models[model]).tolist()
-        tolerance = _OTHERS if model else _BASELINE
-        known: dict[bytes, tuple[Integral, int]] = {}  # a sweep over one scale leaves some models unchanged
-        for row, each in enumerate(by_term):
-            if (key := each[terms].tobytes()) not in known:
-                with naming(reduced, terms):
-                    if tabled[model]:
-                        known[key] = _balanced(entangled[row], terms, tolerance)
-                    else:
-                        known[key] = _unbalanced(splits.holding(terms), terms, each, tolerance)
-            (values[row, model], errors[row, model]), used = known[key]
+    values, errors = np.zeros((2, rows, len(models)))
+    methods = np.zeros(values.shape, int)
+    others = np.flatnonzero(linked | dense)
+    for row, each in enumerate(by_term):
+        if strata and simple.any():
+            values[row, simple] = balanced.separable(strata, models[simple], each)
+            errors[row, simple] = (models[simple].sum(axis=1) + 1) * AXIS_ERROR
+        entangled = balanced.Entangled(strata, each) if strata and linked.any() else None
+        for done, model in enumerate(others, row * len(others) + 1):
+            terms, tolerance = np.flatnonzero(models[model]).tolist(), _OTHERS if model else _BASELINE
+            with naming(reduced, terms):
+                if row and (each[terms] == by_term[row - 1, terms]).all():  # the sweep has left it alone
+                    found = Integral(values[row - 1, model], errors[row - 1, model]), 0
+                elif entangled and linked[model]:
+                    found = _balanced(entangled, terms, tolerance)
+                else:
+                    found = _unbalanced(splits.holding(terms), terms, each, tolerance)
+            (values[row, model], errors[row, model]), methods[row, model] = found
             if not errors[row, model] <= _WORST:
-                raise inaccurate(reduced.design, terms, errors[row, model])
-            method = max(method, used)
+                raise inaccurate(reduced.design, terms)
             if progress:
-                progress(done * len(by_term) + row + 1, len(rest) * len(by_term))
+                progress(done, rows * len(others))
 
-    # Logs of size n ln n cancel, and a close fit magnifies the rounding of the response.
-    closeness = np.exp(np.clip(values / reduced.n, 0, 30))
-    errors += (
-        (errors > 0)
-        * 4
-        * EPSILON
-        * (reduced.n * np.log(reduced.n) + np.abs(values) + reduced.n**0.5 * closeness)
-    )
+    errors += models.any(axis=1) * _rounding(values, reduced.n)
     against_first = np.hypot(errors[:, 0], errors[:, 1:].max(axis=1, initial=0))
-    return Comparison(Evidence(values, against_first, METHODS[method]), errors)
+    return Comparison(Evidence(values, against_first, METHODS[methods.max()]), errors)
+
+
+def _rounding(log_bf: Floats, n: int) -> Floats:
+    """Logs of size n ln n cancel, and a close fit magnifies the rounding of the response."""
+    closeness = np.exp(np.clip(log_bf / n, 0, 30))
+    error: Floats = 4 * EPSILON * (n * math.log(n) + np.abs(log_bf) + math.sqrt(n) * closeness)
+    return error
 
 
 def term_scales(reduced: Reduced, scales: Scales) -> Floats:
@@ -96,7 +92,8 @@ def term_scales(reduced: Reduced, scales: Scales) -> Floats:
     if outside.any():
         row, kind = np.argwhere(outside)[0]
         raise SpecError(
-            f"`rscale_{Scales._fields[kind]}` is {table[row, kind]:g}, but must be from {SCALES[0]:g} to {SCALES[1]:g}",
+            f"`rscale_{Scales._fields[kind]}` is {table[row, kind]:g}, "
+            f"but must be from {SCALES[0]:g} to {SCALES[1]:g}",
             row=int(row),
         )
     return table[:, [1 if parts.random else 2 if parts.numeric else 0 for parts in reduced.parts]]
@@ -107,8 +104,10 @@ def naming(reduced: Reduced, terms: Sequence[int]) -> Iterator[None]:
     """Turn the ways in which an integral fails into a fault that names the model."""
     try:
         yield
-    except (Divergence, np.linalg.LinAlgError):
+    except Divergence:
         raise perfect_fit(reduced.design, terms) from None
+    except np.linalg.LinAlgError:
+        raise inaccurate(reduced.design, terms) from None
 
 
 def dense_model(
@@ -116,22 +115,27 @@ def dense_model(
 ) -> tuple[DenseLikelihood, list[Axis]]:
     """A model's likelihood and the axes of its g's. `scales` is by term."""
     likelihood = DenseLikelihood(subjects, terms)
-    if likelihood.fits_perfectly():
-        raise perfect_fit(subjects.reduced.design, terms)
     owned = zip(likelihood.owners, np.clip(likelihood.widths, 1, likelihood.df), strict=True)
     return likelihood, [Axis.of(scales[owner[0]], width) for owner, width in owned]
 
 
-def _separable(reduced: Reduced, strata: Strata, models: Bools, tabled: Bools) -> Bools:
-    """Which of the `tabled` models have no two terms in one stratum, and leave some error."""
-    depth = models.astype(np.float32) @ strata.covers.astype(np.float32)
-    left = (depth == 0) @ strata.df > 0
-    perfect = tabled & left & ((depth == 0) @ strata.squares <= reduced.negligible)
+def _routes(reduced: Reduced, strata: Strata | None, models: Bools) -> tuple[Bools, Bools, Bools]:
+    """The models that are balanced and separable, those that are balanced otherwise, and the rest.
+
+    The intercept-only model is in none.
+    """
+    filled = np.count_nonzero(models, axis=1) > 0
+    if strata is None:
+        return np.zeros_like(filled), np.zeros_like(filled), filled
+    dense = models @ np.array([bool(parts.numeric) for parts in reduced.parts], bool)
+    depth = models.astype(float) @ strata.covers  # how many terms cover each stratum
+    unsaturated = filled & ~dense & ((depth == 0) @ strata.df > 0)
+    perfect = unsaturated & ((depth == 0) @ strata.squares <= reduced.negligible)
     if perfect.any():
         smallest = min(models[perfect], key=np.count_nonzero)
         raise perfect_fit(reduced.design, np.flatnonzero(smallest).tolist())
-    simple: Bools = tabled & left & (depth.max(axis=1) <= 1)
-    return simple
+    simple = unsaturated & (depth.max(axis=1) <= 1)
+    return simple, filled & ~dense & ~simple, dense
 
 
 def _balanced(entangled: balanced.Entangled, terms: list[int], tolerance: float) -> tuple[Integral, int]:
@@ -139,7 +143,7 @@ def _balanced(entangled: balanced.Entangled, terms: list[int], tolerance: float)
         return entangled.integrate(terms), 0
     except TooEntangled:
         likelihood, axes = entangled.model(terms)
-        return Sampler(likelihood, axes, climb(likelihood, axes)).integrate(tolerance), 2
+        return sampling.integrate(likelihood, axes, climb(likelihood, axes), tolerance), 2
 
 
 def _unbalanced(
@@ -149,38 +153,29 @@ def _unbalanced(
     peak = climb(likelihood, axes)
     rounding = likelihood.rounding(peak.g)
     if rounding > _WORST:
-        raise inaccurate(subjects.reduced.design, terms, rounding)
+        raise inaccurate(subjects.reduced.design, terms)
     if len(axes) <= grid.DIMENSIONS:
         integral, method = grid.integrate(likelihood, axes, peak).integral, 1
     else:
-        integral, method = Sampler(likelihood, axes, peak).integrate(tolerance), 2
+        integral, method = sampling.integrate(likelihood, axes, peak, tolerance), 2
     return Integral(integral.log_value, integral.error + rounding), method
 
 
 class _Splits:
-    """The data split by subject, once for each set of random terms. Refuses work that would take too long."""
+    """The data split by subject, once for each set of random terms. `seconds` forecasts the models' time."""
 
-    def __init__(self, reduced: Reduced, models: Bools, chosen: Bools, rows: int) -> None:
+    def __init__(self, reduced: Reduced, models: Bools) -> None:
         self._reduced, self._made = reduced, dict[tuple[int, ...], Subjects]()
         self._random = [bool(parts.random) for parts in reduced.parts]
         families: dict[tuple[int, ...], list[Ints]] = {}
-        for model in models[chosen]:
+        for model in models:
             terms = np.flatnonzero(model)
             families.setdefault(self._key(terms.tolist()), []).append(terms)
         self._layouts = {
             key: lay_out(reduced, np.unique(np.concatenate(family)).tolist())
             for key, family in families.items()
         }
-        seconds = rows * sum(
-            _seconds(self._layouts[key], terms) for key in families for terms in families[key]
-        )
-        if seconds > _SECONDS:
-            size = max(layout.size + layout.depth for layout in self._layouts.values()) - 1
-            raise SpecError(
-                f"this would take too long, roughly {seconds / 3600:,.1f} hours: it needs "
-                f"{rows * int(chosen.sum()):,} fits of unbalanced models, with up to {size:,} effects at once",
-                hint="name the few models to compare, move terms into `keep`, or drop terms with many levels",
-            )
+        self.seconds = sum(_seconds(self._layouts[key], terms) for key in families for terms in families[key])
 
     def _key(self, terms: Sequence[int]) -> tuple[int, ...]:
         return tuple(term for term in terms if self._random[term])

@@ -30,9 +30,8 @@ def collinear(design: Design, terms: Iterable[int]) -> SpecError:
     )
 
 
-def inaccurate(design: Design, terms: Iterable[int], error: float) -> SpecError:
+def inaccurate(design: Design, terms: Iterable[int]) -> SpecError:
     return SpecError(
-        f"the Bayes factor of the model with {named(design, terms)} cannot be computed accurately "
-        f"(its log could be off by {error:.1g})",
+        f"the model with {named(design, terms)} cannot be computed accurately",
         hint="drop terms that nearly repeat one another, or that leave almost no error",
     )

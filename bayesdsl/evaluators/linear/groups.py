@@ -16,6 +16,15 @@ def blocks(length: int, size: int) -> list[slice]:
     return [slice(start, start + step) for start in range(0, length, step)]
 
 
+def triangle(matrix: Floats) -> Floats:
+    """R of the QR factorisation: at most as many rows as columns, with the same cross-products."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"), float)
+
+
+def totals(group: Ints, values: Floats, count: int = 0) -> Floats:
+    return np.asarray(np.bincount(group, values, count), float)
+
+
 def combinations(factors: Sequence[tuple[Ints, int]], length: int) -> tuple[Ints, int]:
     """Number, in order, the combinations that occur of these (codes, count of levels); also count them."""
     key, size = np.zeros(length, np.intp), 1

@@ -13,9 +13,9 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from bayesdsl.arrays import Floats, Ints
+from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.faults import Divergence
-from bayesdsl.numerics.special import LOG_ROOT_TWO_PI
+from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
 
 DROP = 20.0  # the step, and each end of a window, may cost a share exp(-DROP) of the integral
 AXIS_ERROR = 4 * math.exp(-DROP)
@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 
 
 class Likelihood(Protocol):
-    """A model's Bayes factor given its g's: det(V)^(-1/2) Q^(-df/2), for V = I + sum g X X', Q = y' V^-1 y."""
+    """The Bayes factor given the g's: det(V)^(-1/2) Q^(-df/2), with V = I + sum g X X', Q = y' V^-1 y."""
 
     df: int  # n - 1
     widths: Ints  # the number of columns under each g
@@ -85,16 +85,18 @@ class Axis(NamedTuple):
         return math.floor(-(math.log(2 * self.shape) + reach(self.shape)[1]) / self.step)
 
     def g(self, index: Ints) -> Floats:
-        return self.scale**2 * np.exp(self.step * index)
+        g: Floats = self.scale**2 * np.exp(self.step * index)
+        return g
 
     def log_weight(self, index: Ints) -> Floats:
         """The prior probability of each node."""
         position = self.step * index
-        return math.log(self.step) - LOG_ROOT_TWO_PI - (position + np.exp(-position)) / 2
+        logs: Floats = math.log(self.step) - LOG_ROOT_TWO_PI - (position + np.exp(-position)) / 2
+        return logs
 
 
 class Precision(NamedTuple):
-    """Nodes at tau = shape exp(step * index), for the integral Q^-shape = E exp(tau (1 - Q)), tau ~ gamma(shape).
+    """Nodes at tau = shape exp(step * index), for Q^-shape = E exp(tau (1 - Q)) with tau ~ gamma(shape).
 
     tau is half the precision of the errors. Given it, separate parts of Q give separate factors.
     """
@@ -107,7 +109,8 @@ class Precision(NamedTuple):
         return cls(df / 2, step(df / 2))
 
     def tau(self, index: Ints) -> Floats:
-        return self.shape * np.exp(self.step * index)
+        tau: Floats = self.shape * np.exp(self.step * index)
+        return tau
 
     def log_weight(self, index: Ints) -> Floats:
         """The weights w for which Q^-shape is the sum of w exp(-tau Q)."""
@@ -124,11 +127,15 @@ class Peak(NamedTuple):
 
 
 def climb(
-    likelihood: Likelihood, axes: Sequence[Axis], start: Floats | None = None, tau: float | None = None
+    likelihood: Likelihood,
+    axes: Sequence[Axis],
+    start: Floats | None = None,
+    tau: float | None = None,
+    held: Bools | bool = False,
 ) -> Peak:
     """Find a mode in ln g by MacKay's (1992) update, g = (|effects|^2 + scale^2) / (effective df + 1).
 
-    The precision is integrated out, unless `tau` fixes it.
+    The precision is integrated out, unless `tau` fixes it. The g's that are `held` stay at their `start`.
     """
     squares, steps = np.array([(axis.scale**2, axis.step) for axis in axes]).T
     nudges = np.exp(_NUDGE * np.eye(len(axes) + 1, len(axes), -1))
@@ -139,7 +146,7 @@ def climb(
         effective = np.clip((log_det[1:] - log_det[0]) / _NUDGE, 0, likelihood.widths)
         fall = np.clip((unexplained[0] - unexplained[1:]) / _NUDGE, 0, unexplained[0])
         pull = fall * (2 * tau if tau else likelihood.df / unexplained[0])
-        ratio = (pull + squares / g) / (effective + 1)
+        ratio = np.where(held, 1, (pull + squares / g) / (effective + 1))
         g = g * ratio
         if g.max() > math.exp(_LARGEST):
             raise Divergence

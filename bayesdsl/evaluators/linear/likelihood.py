@@ -2,23 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.evaluators.linear.faults import collinear
+from bayesdsl.evaluators.linear.faults import collinear, perfect_fit
+from bayesdsl.evaluators.linear.groups import blocks, triangle
 from bayesdsl.evaluators.linear.reduction import EPSILON
 from bayesdsl.evaluators.linear.subjects import Subjects
 
-_BLOCK = 2**17  # numbers in an array that stays in the cache
 _COLLINEAR = 1e-7  # the share of a numeric column's length that the others must leave, as in R's lm
 
 
 class DenseLikelihood:
     """A `Likelihood` from the cross-products of [1, shared columns, response] under the local terms.
 
-    There is a g for each of `owners`: the local terms, then the shared ones from the widest down. The fixed terms
-    with a numeric variable have one g, over orthogonal columns of length sqrt(n): the Zellner-Siow prior.
+    There is a g for each of `owners`: the local terms, then the shared ones from the widest down. The fixed
+    terms with a numeric variable have one g, over orthogonal columns of length sqrt(n) (Zellner and Siow).
     """
 
     def __init__(self, subjects: Subjects, terms: Sequence[int]) -> None:
@@ -35,49 +36,56 @@ class DenseLikelihood:
 
         # The model's columns are W @ basis.
         self.size = len(self.owner) + 2
-        self.basis = np.zeros((layout.size, self.size))
+        self.basis, self._condition = np.zeros((layout.size, self.size)), 1.0
         self.basis[0, 0], self.basis[-1, -1] = (self.df + 1) ** -0.5, 1
         for position, owner in enumerate(shared, self.locals):
-            source, target = (
-                np.r_[*(layout.shared[term] for term in owner)],
-                1 + np.flatnonzero(self.owner == position),
-            )
+            source = np.r_[*(layout.shared[term] for term in owner)]
+            target = 1 + np.flatnonzero(self.owner == position)
             if owner is numeric:
-                self.basis[np.ix_([0, *source], target)] = self._orthogonal(numeric, source)
+                self.basis[np.ix_(np.append(0, source), target)] = self._orthogonal(numeric, source)
             else:
                 self.basis[source, target] = 1
         self._outside, self._packed = subjects.outside @ self.basis, subjects.packed @ self.basis
         self._products = self._outside.T @ self._outside
-        # The response is held as its residual from `centre`, which saves Q from cancelling when effects are large.
+        # The response is held as its residual from `centre`, lest Q cancel when effects are large.
         self.centre, self._focus = np.zeros(self.size - 1), 1.0
         self._jitter = 1 + EPSILON * (self.size + 4)  # keeps rounding from making a matrix indefinite
-        self.batch = max(1, _BLOCK // (self.size**2 + (self._packed.size + subjects.triangles.size) // 6))
+        self._check_fit(terms)
+
+    def batches(self, points: int) -> list[slice]:
+        """Runs of points to take together. Subjects count for less: their small steps need long runs."""
+        return blocks(points, self.size**2 + (self._packed.size + self.subjects.triangles.size) // 6)
 
     def _orthogonal(self, terms: Sequence[int], source: Ints) -> Floats:
-        triangle = np.linalg.qr(self.subjects.root[:, [0, *source]], mode="r")
-        whole, centred = np.linalg.norm(triangle, axis=0), np.linalg.norm(triangle[1:], axis=0)
-        dependent = np.abs(triangle.diagonal()) <= np.maximum(_COLLINEAR * centred, 1e-13 * whole)
+        factor = triangle(self.subjects.root[:, np.append(0, source)])
+        whole, centred = np.linalg.norm(factor, axis=0), np.linalg.norm(factor[1:], axis=0)
+        dependent = np.abs(factor.diagonal()) <= np.maximum(_COLLINEAR * centred, 1e-13 * whole)
         if dependent.any():
             last = int(dependent.argmax())
-            weights = np.abs(np.linalg.solve(triangle[:last, :last], triangle[:last, last]) * centred[:last])
+            weights = np.abs(np.linalg.solve(factor[:last, :last], factor[:last, last]) * centred[:last])
             involved = np.append(weights[1:] > _COLLINEAR * centred[last], True)
             owner = np.repeat(terms, [self.subjects.layout.widths[term] for term in terms])
             raise collinear(self.subjects.reduced.design, np.unique(owner[:last][involved]).tolist())
-        return np.linalg.inv(triangle)[:, 1:] * math.sqrt(self.df + 1)
+        self._condition = float((whole / np.abs(factor.diagonal())).max())
+        return np.linalg.inv(factor)[:, 1:] * math.sqrt(self.df + 1)
 
-    def fits_perfectly(self) -> bool:
-        """Whether least squares leaves degrees of freedom but no residual."""
+    def _check_fit(self, terms: Sequence[int]) -> None:
+        """Refuse a model whose least-squares fit leaves degrees of freedom but no residual."""
         subjects, negligible = self.subjects, self.subjects.reduced.negligible
         if subjects.outside[-1, -1] ** 2 > 1e-8:  # not even all the terms together come close
-            return False
+            return
         lengths = np.linalg.norm(subjects.root @ self.basis[:, :-1], axis=0)
-        left, singular, _ = np.linalg.svd(
-            self._outside[:, :-1] / np.maximum(lengths, 1e-8), full_matrices=False
-        )
+        scaled = self._outside[:, :-1] / np.maximum(lengths, 1e-8)
+        left, singular, _ = np.linalg.svd(scaled, full_matrices=False)
         span, response = left[:, singular > 1e-10], subjects.outside[:, -1]
         residual = response - span @ (span.T @ response)
         rank = span.shape[1] + subjects.counts @ subjects.triangles.any(axis=2).sum(axis=1)
-        return bool(rank <= self.df and residual @ residual <= negligible)
+        if rank <= self.df and residual @ residual <= negligible:
+            raise perfect_fit(subjects.reduced.design, terms)
+        if rank > self.df and not self.locals:
+            # Saturated: Q falls to 0 along a slow tail. Start from the exact fit, and stay if it is unique.
+            self.focus(np.full(len(self.owners), 1e8), 0.0)
+            self._focus = float(self.size - 1 > rank)
 
     def _absorbed(self, g: Floats) -> tuple[Floats, Floats]:
         """The cross-products and ln det, with the local terms integrated out."""
@@ -100,12 +108,11 @@ class DenseLikelihood:
         products[:, -1, 1:-1] -= prior * centre  # only the lower triangle is read
         products[:, -1, -1] += prior @ (centre * centre * self._jitter)
         log_det += np.log(g[:, self.locals :]) @ self.widths[self.locals :]
-        return np.linalg.cholesky(products), log_det
+        return np.asarray(np.linalg.cholesky(products), float), log_det
 
     def at(self, g: Floats) -> tuple[Floats, Floats]:
         log_det, unexplained = np.empty(len(g)), np.empty(len(g))
-        for start in range(0, len(g), self.batch):
-            part = slice(start, start + self.batch)
+        for part in self.batches(len(g)):
             factors, rest = self.factorised(g[part])
             pivots = np.square(factors.diagonal(axis1=1, axis2=2))
             log_det[part], unexplained[part] = rest + np.log(pivots[:, :-1]).sum(axis=1), pivots[:, -1]
@@ -129,10 +136,10 @@ class DenseLikelihood:
         if self.locals:
             inverse = self.subjects.whiteners(g[None, : self.locals])[0]
             diagonal = np.einsum("taap,t->ap", self.subjects.shapes, g[: self.locals])
-            error += (
-                4 * EPSILON * np.einsum("ap,aapn,aapn,p->", diagonal, inverse, inverse, self.subjects.counts)
-            )
-        return float(error)
+            lost = np.einsum("ap,aapn,aapn->p", diagonal, inverse, inverse)
+            error += 4 * EPSILON * (lost @ self.subjects.counts)
+        # Numeric columns are known only as well as they can be told apart.
+        return float(error + EPSILON * self._condition * math.sqrt(self.df) / factor[-1, -1])
 
     def on_grid(self, values: Sequence[Floats]) -> Floats:
         """The log likelihood at every combination of these values of the g's.
@@ -140,15 +147,9 @@ class DenseLikelihood:
         Terms are integrated out in turn, each through the eigenvalues of its block, which serve all values
         of its g. So the widest terms are factorised the fewest times, and the last costs no matrix work.
         """
-        local = values[: self.locals]
-        points = (
-            np.stack(np.meshgrid(*local, indexing="ij"), -1).reshape(-1, len(local))
-            if local
-            else np.ones((1, 0))
-        )
-        logs = []
-        for start in range(0, len(points), self.batch):
-            products, log_det = self._absorbed(points[start : start + self.batch])
+        points, logs = np.array(list(product(*values[: self.locals]))), []
+        for part in self.batches(len(points)):
+            products, log_det = self._absorbed(points[part])
             intercept = products[:, :1, :1]
             products = products[:, 1:, 1:] - products[:, 1:, :1] * products[:, :1, 1:] / intercept
             logs.append(self._descend(products, log_det + np.log(intercept.ravel()), values, self.locals))
@@ -157,28 +158,27 @@ class DenseLikelihood:
     def _descend(self, products: Floats, log_det: Floats, values: Sequence[Floats], position: int) -> Floats:
         if position == len(values):
             unexplained = np.maximum(products.ravel(), EPSILON**3)
-            return -(log_det + self.df * np.log(unexplained)) / 2
+            likelihood: Floats = -(log_det + self.df * np.log(unexplained)) / 2
+            return likelihood
         g, width = values[position], self.widths[position]
         rest, centre = len(products[0]) - width, self.centre[1:][self.owner == position]
-        batch, logs = max(1, _BLOCK // (len(g) * rest * max(rest, width))), []
-        for start in range(0, len(products), batch):
-            block = products[start : start + batch]
+        logs = []
+        for part in blocks(len(products), len(g) * rest * max(rest, width)):
+            block = products[part]
             eigenvalues, vectors = np.linalg.eigh(block[:, :width, :width])
             eigenvalues = np.maximum(eigenvalues, 0)[:, :, None]
             link, shift = vectors.mT @ block[:, :width, width:], (centre @ vectors)[:, :, None]
             shrink = 1 / (1 + eigenvalues * g)  # shaped (batch, width, g)
             if rest > 1:
-                left = (
-                    block[:, None, width:, width:]
-                    - (link.mT[:, None] * (shrink * g).mT[:, :, None]) @ link[:, None]
-                )
+                weighted = link.mT[:, None] * (shrink * g).mT[:, :, None]
+                left = block[:, None, width:, width:] - weighted @ link[:, None]
                 cross = shrink.mT @ (shift * link)
                 left[:, :, -1] += cross
                 left[:, :, :, -1] += cross
                 left[:, :, -1, -1] += ((shift * shift * eigenvalues).mT @ shrink)[:, 0]
-            else:
+            else:  # the same for the response alone, without a matrix product at every node
                 pulled = (shift * (shift * eigenvalues + 2 * link)).mT @ shrink
                 left = block[:, width:, width:] + pulled - np.square(link).mT @ shrink * g
-            deeper = log_det[start : start + batch, None] - np.log(shrink).sum(axis=1)
+            deeper = log_det[part, None] - np.log(shrink).sum(axis=1)
             logs.append(self._descend(left.reshape(-1, rest, rest), deeper.ravel(), values, position + 1))
         return np.concatenate(logs)

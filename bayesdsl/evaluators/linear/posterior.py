@@ -5,21 +5,20 @@ the mixture of these over weighted nodes of the g's.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear import grid
+from bayesdsl.evaluators.linear import grid, sampling
 from bayesdsl.evaluators.linear.coding import codings, crossed
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.evidence import dense_model, naming, term_scales
 from bayesdsl.evaluators.linear.lattice import Axis, Nodes, climb
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
-from bayesdsl.evaluators.linear.sampling import Sampler
 from bayesdsl.evaluators.linear.subjects import Subjects, is_intercept, lay_out
 from bayesdsl.numerics.student_mixture import quantile
 
@@ -53,7 +52,7 @@ def _nodes(likelihood: DenseLikelihood, axes: Sequence[Axis]) -> Nodes:
     size = int(np.clip(_NANOSECONDS / likelihood.subjects.layout.cost(likelihood.size), *_NODES))
     if len(axes) <= grid.DIMENSIONS:
         return grid.integrate(likelihood, axes, peak).nodes(size)
-    return Sampler(likelihood, axes, peak).nodes(size)
+    return sampling.nodes(likelihood, axes, peak, size)
 
 
 class Posterior:
@@ -64,7 +63,7 @@ class Posterior:
         self._fixed = {term: part for term, part in shared.items() if not self._reduced.parts[term].random}
         self._kept = np.r_[0, *self._fixed.values()]
         basis, locations, covariances = likelihood.basis[:-1, :-1], [], []
-        for part in self._batches():
+        for part in likelihood.batches(len(nodes.g)):
             factors, _ = likelihood.factorised(nodes.g[part])
             roots = np.linalg.inv(factors[:, :-1, :-1])
             locations.append((likelihood.centre + (factors[:, -1:, :-1] @ roots)[:, 0]) @ basis.T)
@@ -91,7 +90,9 @@ class Posterior:
     def effects(self, term: int) -> Estimates:
         """A fixed term's effect, or its slope, in each combination of its factors' levels."""
         parts, response = self._reduced.parts[term], self._reduced.columns[-1]
-        coding = reduce(np.kron, codings(self._reduced, term), np.ones((1, 1)))
+        coding: Floats = np.ones((1, 1))
+        for each in codings(self._reduced, term):
+            coding = np.kron(coding, each).astype(float)
         unit = response.spread * response.unit
         if parts.numeric:
             column = self._reduced.columns[parts.column - 1]
@@ -153,10 +154,6 @@ class Posterior:
             location @ chances, *(quantile(chances, location, scale, df, p) for p in (TAIL, 1 - TAIL))
         )
 
-    def _batches(self) -> Iterator[slice]:
-        batch = self._likelihood.batch
-        return (slice(start, start + batch) for start in range(0, len(self._nodes.g), batch))
-
     @cached_property
     def _subject_effects(self) -> Floats:
         """The mean of G R' (I + R G R')^-1 times each subject's residuals from the shared terms."""
@@ -166,15 +163,14 @@ class Posterior:
         sizes = [part.stop - part.start for part in self._layout.local.values()]
         residual = np.column_stack([-self._location, np.ones(len(g))]) * chances[:, None]
         operator = np.zeros((*subjects.triangles.shape, self._layout.size))
-        for part in self._batches():
+        for part in self._likelihood.batches(len(g)):
             local = g[part, : len(sizes)]
             whitener = subjects.whiteners(local)[0].transpose(2, 3, 0, 1)
             gain = np.repeat(local, sizes, axis=1)[:, :, None] * (whitener @ subjects.triangles[:, None]).mT
             operator += np.tensordot(gain @ whitener, residual[part], (1, 0))
-        effects: Floats = sum(
-            np.einsum("sac,sc->sa", operator[subjects.pattern, :, row], subjects.inside[:, row])
-            for row in range(self._layout.depth)
-        )
+        effects = np.zeros(subjects.inside.shape[:2])
+        for row in range(self._layout.depth):
+            effects += np.einsum("sac,sc->sa", operator[subjects.pattern, :, row], subjects.inside[:, row])
         return effects
 
     def _predicted(self, rows: Rows) -> Floats:

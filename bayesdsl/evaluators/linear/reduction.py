@@ -10,7 +10,7 @@ import numpy as np
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear.design import Design, Factor, Term
-from bayesdsl.evaluators.linear.groups import combinations, split_off
+from bayesdsl.evaluators.linear.groups import combinations, split_off, triangle
 
 EPSILON = float(np.finfo(float).eps)
 _PERFECT = 1e-20  # a smaller share of unexplained variance leaves too few digits to compute with
@@ -124,7 +124,7 @@ def _centred(values: Floats, name: str) -> Column:
     mean = float(centred.sum()) / len(centred)
     centred -= mean
     centred -= centred.sum() / len(centred)
-    spread = math.sqrt(centred @ centred)
+    spread = math.sqrt(np.square(centred).sum())  # summed pairwise: its error is multiplied by n
     if spread <= 2 * EPSILON * abs(mean) * math.sqrt(len(centred)):
         raise SpecError(f"{name} has the same value in every row")
     centred /= spread
@@ -162,12 +162,12 @@ def _weighted_rows(columns: Sequence[Column], cell: Ints, counts: Ints, pool: In
         order = np.argsort(pool[cell], kind="stable")
         triangles, _ = split_off(within.T[order], np.bincount(pool[cell]), len(columns))
     elif len(columns) > 1:
-        triangles = np.linalg.qr(within.T, mode="r")[None]
+        triangles = triangle(within.T)[None]
     else:
-        triangles = np.sqrt(within @ within.T)[None]
+        triangles = np.sqrt(np.square(within).sum(keepdims=True))[None]
     example = np.empty(len(triangles), np.intp)
     example[pool] = np.arange(len(counts))
-    pools, lines = triangles.any(axis=2).nonzero()
+    pools, lines = np.nonzero(triangles.any(axis=2))
     values = np.zeros((len(counts) + len(pools), len(columns) + 1))
     values[: len(counts)] = means * np.sqrt(counts)[:, None]
     values[len(counts) :, 1:] = triangles[pools, lines]

@@ -9,10 +9,11 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.coding import rotated
-from bayesdsl.evaluators.linear.groups import parents, places
+from bayesdsl.evaluators.linear.groups import parents, places, totals
 from bayesdsl.evaluators.linear.reduction import Reduced
 
 _LARGEST = 2**24  # terms times strata
+_MERGED = 256  # with more strata than this, it pays to merge those that all terms treat alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Strata:
     def of(self, terms: Sequence[int]) -> "Strata":
         """Those of one model, with strata that it treats alike merged."""
         covers, merged = np.unique(self.covers[list(terms)], axis=1, return_inverse=True)
-        df, squares = np.bincount(merged.ravel(), self.df), np.bincount(merged.ravel(), self.squares)
+        df, squares = totals(merged.ravel(), self.df), totals(merged.ravel(), self.squares)
         return Strata(df, squares, covers, self.replicates[list(terms)])
 
     def covered(self) -> "Strata":
@@ -83,8 +84,8 @@ def stratify(reduced: Reduced) -> Strata | None:
     for size in sizes:
         stratum = (2 * stratum[:, None] + (np.arange(size) > 0)).ravel()
     df = np.bincount(stratum, minlength=count).astype(float)
-    squares = np.bincount(stratum, np.square(effects).ravel(), count)
-    df[0], squares[0] = reduced.n - cells, response[cells:] @ response[cells:]
+    squares = totals(stratum, np.square(effects).ravel(), count)
+    df[0], squares[0] = reduced.n - cells, np.square(response[cells:]).sum()
     squares[squares <= reduced.rounding] = 0
 
     # A term covers the strata that hold all its contrasts and any of the factors that it codes by indicators.
@@ -99,7 +100,8 @@ def stratify(reduced: Reduced) -> Strata | None:
             return None  # a random slope for a factor that is constant within subjects
     every, need, allow = np.arange(count), np.array(needed)[:, None], np.array(allowed)[:, None]
     covers = (every & need == need) & (every | allow == allow) & (every > 0)
-    return Strata(df, squares, covers, np.array(replicates))
+    strata = Strata(df, squares, covers, np.array(replicates))
+    return strata.of(range(len(covers))) if count > _MERGED else strata
 
 
 def _table(reduced: Reduced) -> dict[str, _Dimension] | None:

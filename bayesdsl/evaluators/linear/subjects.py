@@ -13,7 +13,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear.coding import columns, contrasts, crossed, width
 from bayesdsl.evaluators.linear.faults import named
-from bayesdsl.evaluators.linear.groups import parents, places, split_off
+from bayesdsl.evaluators.linear.groups import parents, places, split_off, triangle
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
 
 COLUMNS = 2_500  # shared, or local to one subject
@@ -121,7 +121,7 @@ class Subjects:
 
     W' V^-1 W is then outside' outside plus the sum over subjects of inside' (I + R G R')^-1 inside, where
     inside = U' W. Nothing is subtracted, so large variances cost no accuracy. Subjects who miss the same
-    cells share a `pattern` R, and the rows of a common pattern are `packed` into fewer with the same products.
+    cells share a `pattern` R, and a common pattern's rows are `packed` into fewer with the same products.
     """
 
     def __init__(self, reduced: Reduced, layout: Layout) -> None:
@@ -130,7 +130,7 @@ class Subjects:
         self.outside, tops = np.zeros((size, size)), []
         for rows, sizes in self._batches():
             top, rest = split_off(layout.matrix(reduced, rows), sizes, depth)
-            self.outside = np.linalg.qr(np.vstack([self.outside, rest]), mode="r")
+            self.outside = triangle(np.vstack([self.outside, rest]))
             tops.append(top)
         triangles, self.inside = np.split(np.concatenate(tops), [depth], axis=2)
 
@@ -149,12 +149,10 @@ class Subjects:
         packed, patterns = [self.inside[rare]], [self.pattern[rare]]
         for pattern in np.flatnonzero(common) if depth else ():
             flat = self.inside[self.pattern == pattern].reshape(-1, depth * size)
-            packed.append(np.linalg.qr(flat, mode="r").reshape(-1, depth, size))
+            packed.append(triangle(flat).reshape(-1, depth, size))
             patterns.append(np.full(depth * size, pattern))
         self.packed, self.packed_pattern = np.concatenate(packed), np.concatenate(patterns)
-        self.root = np.linalg.qr(
-            np.vstack([self.outside, self.packed.reshape(-1, size)]), mode="r"
-        )  # of W' W
+        self.root = triangle(np.vstack([self.outside, self.packed.reshape(-1, size)]))  # of W' W
 
     def _batches(self) -> Iterator[tuple[Rows, Ints]]:
         """The rows of whole subjects, a few at a time, and how many rows each has."""
