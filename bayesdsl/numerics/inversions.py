@@ -1,25 +1,39 @@
-"""Counting the inversions of a permutation without a Python loop over its elements."""
+"""Counting the inversions of a sequence without a Python loop over its elements."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayesdsl.arrays import Ints
 
+_DIRECT = 32  # elements that are compared with one another, because sorting so few is slow
 
-def inversions(permutation: Ints) -> Ints:
-    """The pairs out of order, each credited to a position between the two, in O(n log n).
 
-    So where the permutation keeps a stretch of positions to itself, the stretch's sum is its own count.
-    This is a radix sort from the top bit: in each block, every 0 passes the 1s that precede it.
+def inversions(ranks: NDArray[np.int32]) -> Ints:
+    """The pairs out of order among ranks below len(ranks), by position. Where a stretch is above all
+    before it and below all after it, its sum is its own count.
+
+    This is a merge sort. In a merge, each element of the right half passes as many larger ones as it
+    moves places, so it is enough to mark those elements, in the last bit, and see where they end up.
     """
-    values = permutation.astype(np.int32)
-    position = np.arange(len(values), dtype=np.int32)
-    counts = np.zeros(len(values), dtype=np.intp)
-    for level in reversed(range((len(values) - 1).bit_length())):
-        bit = (values >> level) & 1
-        start = position & (-2 << level)
-        ones_before = np.cumsum(bit, dtype=np.int32) - bit - (start >> 1)  # earlier blocks are half 1s
-        passed = ones_before * (1 - bit)
-        counts += passed
-        target = position - passed + bit * (start + (1 << level) + ones_before - position)
-        values[target] = values.copy()
+    count = len(ranks)
+    keys = np.arange(0, 2 * (count + -count % _DIRECT), 2, dtype=np.int32)
+    keys[:count] = 2 * ranks
+    across = keys.reshape(-1, _DIRECT).T.copy()
+    near = np.zeros(across.shape, np.uint8)
+    for apart in range(1, _DIRECT):
+        near[apart:] += across[:-apart] > across[apart:]
+
+    arrived, half = np.zeros(len(keys), np.int32), _DIRECT
+    while half < count:
+        whole = len(keys) - len(keys) % (2 * half)
+        for merged in (keys[:whole].reshape(-1, 2 * half), keys[None, whole:]):
+            merged[:, half:] |= 1
+            merged.sort()
+        arrived += keys & 1
+        keys &= -2
+        half *= 2
+    position = np.arange(count, dtype=np.int32)
+    departed = np.bitwise_count(position // _DIRECT)
+    counts: Ints = np.multiply(position, departed - arrived[:count], dtype=np.intp)
+    counts += near.T.ravel()[:count]
     return counts

@@ -18,10 +18,14 @@ from bayesdsl.numerics.special import normal_tail
 
 @dataclass(frozen=True)
 class Kendall(Likelihood):
-    """The standardised statistic is normal(1.5 tau sqrt(n), 1); the field `tau` is the sample's."""
+    """The standardised statistic is normal(1.5 tau sqrt(n), 1).
+
+    `tau` is the sample's, and `null_se` its standard error under independence, if the ties are known.
+    """
 
     tau: Floats
     n: Floats
+    null_se: Floats | None = None
 
     axis: ClassVar[Axis] = replace(IDENTITY, low=-1.0, high=1.0)
 
@@ -38,9 +42,9 @@ class Kendall(Likelihood):
         return Mark(self.tau * np.sqrt((self.n - 1) / (self.n + 2.5)), 1 / (1.5 * np.sqrt(self.n)))
 
     def classical(self, null: Floats, side: int) -> Columns:
-        """The normal approximation, with no correction of its variance for ties."""
-        centre, width = self.peak()
-        z = (centre - null) / width
+        """The normal approximation, as in R's cor.test(exact = FALSE)."""
+        untied = np.sqrt((4 * self.n + 10) / (9 * self.n * (self.n - 1)))
+        z = (self.tau - null) / (untied if self.null_se is None else self.null_se)
         return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
 
     def place(self, prior: Prior) -> Prior:
@@ -71,7 +75,7 @@ def tau_b(x: Floats, y: Floats, group: Ints, groups: int) -> Floats:
     apart_x, apart_y = pairs - tied_pairs(by_x // count), pairs - tied_pairs(by_y // count)
     if not (spread := apart_x * apart_y).all():
         raise SpecError("Kendall's tau needs variables that both vary", row=int(spread.argmin()))
-    discordant = np.bincount(owner, inversions(by_y % count), groups)
+    discordant = np.bincount(owner, inversions((by_y % count).astype(np.int32)), groups)
     untied = apart_x + apart_y - pairs + tied_pairs(by_x)
     return np.asarray(np.clip((untied - 2 * discordant) / np.sqrt(spread), -1, 1))
 

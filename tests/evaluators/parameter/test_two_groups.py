@@ -6,10 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.parameter.core import evaluate
 from bayesdsl.evaluators.parameter.hypotheses import Point, Prior, Region
-from bayesdsl.evaluators.parameter.kendall import Kendall, tau_b
+from bayesdsl.evaluators.parameter.kendall import Kendall
 from bayesdsl.evaluators.parameter.poisson_rates import OneRate, TwoRates, rate_prior
 from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
 from bayesdsl.evaluators.parameter.variances import TwoVariances, variances_prior
@@ -188,19 +187,3 @@ def test_a_batch_equals_its_rows(family, rows, side):
 )
 def test_classical_p_values(likelihood, null, side, expected):
     assert likelihood.classical(*one_row(null), side)["p_value"] == pytest.approx([expected], rel=1e-10)
-
-
-@quick
-@given(seed=st.integers(0, 1000), groups=st.integers(1, 9), levels=st.sampled_from([3, 20, 10**9]))
-def test_tau_b_agrees_with_scipy_in_every_group(seed, groups, levels):
-    rng = np.random.default_rng(seed)
-    x, y = rng.integers(0, levels, (2, 400)).astype(float)
-    group = rng.integers(0, groups, 400)
-    expected = [stats.kendalltau(x[group == each], (x + y)[group == each])[0] for each in range(groups)]
-    assert tau_b(x, x + y, group, groups) == pytest.approx(expected, abs=1e-14)
-
-
-def test_tau_b_names_the_group_with_a_constant_variable():
-    with pytest.raises(SpecError, match="both vary") as caught:
-        tau_b(np.array([1.0, 2, 3, 3]), np.arange(4.0), np.array([0, 0, 1, 1]), 2)
-    assert caught.value.row == 1

@@ -1,0 +1,109 @@
+"""Kendall's tau-b from raw pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl import limits
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.numerics.inversions import inversions
+
+_FEW = 32  # distinct values, up to which it is quicker to tabulate the pairs than to sort them
+
+
+class _Ties(NamedTuple):
+    """Sets of equal values: the size of each, and its group."""
+
+    size: Ints
+    group: Ints
+
+    def tuples(self, groups: int) -> Floats:
+        """How many ordered pairs, and how many triples, of equal values each group has."""
+        tied = self.size > 1
+        size, group = self.size[tied].astype(float), self.group[tied]
+        pairs = size * (size - 1)
+        return np.array([np.bincount(group, ways, groups) for ways in (pairs, pairs * (size - 2))], float)
+
+
+def tau_b(x: Floats, y: Floats, group: Ints, groups: int) -> tuple[Floats, Floats]:
+    """Tau-b within each group, and its standard error under independence given the ties (Kendall 1970)."""
+    sizes = np.bincount(group, minlength=groups) if groups > 1 else np.array([len(x)])
+    discordant, ties = _tabulated(x, y, group, groups) or _sorted(x, y, group, sizes)
+    every, in_x, in_y, in_both = (one.tuples(groups) for one in (_Ties(sizes, np.arange(groups)), *ties))
+    pairs, triples = (every - in_x) * (every - in_y)
+    if not pairs.all():
+        raise SpecError("Kendall's tau needs variables that both vary", row=int(pairs.argmin()))
+    untied = (every - in_x - in_y + in_both)[0]
+    variance = pairs / (2 * every[0]) + triples / (9 * np.maximum(every[1], 1))
+    return np.clip((untied - 4 * discordant) / np.sqrt(pairs), -1, 1), 2 * np.sqrt(variance / pairs)
+
+
+def _sorted(x: Floats, y: Floats, group: Ints, sizes: Ints) -> tuple[Floats, list[_Ties]]:
+    """The discordant pairs, and the ties in x, in y and in both, in O(n log n) (Knight 1966)."""
+    ends = np.cumsum(sizes)
+    starts = (ends - sizes)[sizes > 0]
+
+    def runs(ranks: Ints) -> _Ties:
+        first, last = (
+            np.flatnonzero(np.diff(ranks[1:] == ranks[:-1], prepend=False, append=False)).reshape(-1, 2).T
+        )
+        return _Ties(last - first + 1, np.searchsorted(ends, first, side="right"))
+
+    def ranked(values: Floats) -> tuple[Ints, Ints]:
+        """The order, group by group, and the rank at each place in it, which ties share."""
+        order = np.argsort(values)
+        if len(sizes) > 1:
+            order = order[np.sort(group[order] << 32 | np.arange(len(order))) & 0xFFFFFFFF]
+        ordered = values[order]
+        fresh = np.append(True, ordered[1:] != ordered[:-1])
+        fresh[starts] = True
+        return order, np.arange(len(order)) if fresh.all() else np.cumsum(fresh) - 1
+
+    (x_order, x_rank), (y_order, y_rank) = ranked(x), ranked(y)
+    x_by_row = np.empty(len(x), np.int32)
+    x_by_row[x_order] = x_rank
+    # Two numbers packed in one sort far faster than an indirect sort on both.
+    both = y_rank << 32
+    both |= x_by_row[y_order]
+    both.sort()
+    discordant = np.zeros(len(sizes))
+    discordant[sizes > 0] = np.add.reduceat(inversions(both.astype(np.int32)), starts)
+    return discordant, [runs(x_rank), runs(y_rank), runs(both)]
+
+
+def _tabulated(x: Floats, y: Floats, group: Ints, groups: int) -> tuple[Floats, list[_Ties]] | None:
+    """The same from each group's table of counts, if the values are few, as ratings are."""
+    cell, shape = group, [groups]
+    for values in (x, y):
+        if len(np.unique(values[: 2 * _FEW])) > _FEW or len(levels := np.unique(values)) > _FEW:
+            return None
+        code = np.zeros(len(values), np.uint8)
+        for level in levels[1:]:
+            code += values >= level
+        cell = cell * len(levels) + code
+        shape.append(len(levels))
+    if np.prod(shape) > len(x):
+        return None
+    table = np.bincount(cell, minlength=np.prod(shape)).reshape(shape)
+    at_most_x = table.cumsum(axis=1)
+    above_y = at_most_x[:, :, :0:-1].cumsum(axis=2)[:, :, ::-1]
+    discordant = (table[:, 1:, :-1] * above_y[:, :-1]).sum(axis=(1, 2), dtype=float)
+    counts = table.sum(axis=2), table.sum(axis=1), table
+    return discordant, [_Ties(one.ravel(), np.arange(groups).repeat(one[0].size)) for one in counts]
+
+
+def running_tau_b(x: Floats, y: Floats) -> Floats:
+    """Tau-b after each observation; NaN while a variable is constant.
+
+    Ranks have no running statistic: each new point meets all the earlier ones, in quadratic time.
+    """
+    if len(x) > limits.RUNNING_RANKS:
+        raise SpecError(f"a sequential Kendall test takes at most {limits.RUNNING_RANKS:,} observations")
+    x_rank, y_rank = (np.unique(values, return_inverse=True)[1].astype(np.int32) for values in (x, y))
+    added = np.zeros((3, len(x)))
+    for new in range(1, len(x)):
+        across, up = np.sign(x_rank[:new] - x_rank[new]), np.sign(y_rank[:new] - y_rank[new])
+        added[:, new] = (across * up).sum(), np.count_nonzero(across), np.count_nonzero(up)
+    concordance, apart_x, apart_y = np.cumsum(added, axis=1)
+    return np.asarray(concordance / np.sqrt(apart_x * apart_y))
