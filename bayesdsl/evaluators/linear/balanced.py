@@ -17,6 +17,7 @@ from bayesdsl.evaluators.linear.lattice import (
     indices,
     precision_window,
     reach,
+    summit,
     widened,
     windows,
 )
@@ -94,7 +95,7 @@ class Entangled:
             total = float(log_sum(logs))
             return total, [np.exp(logs - total)]
 
-        first = precision_window(precision, climb(*self.model(terms)))
+        first = precision_window(precision, summit(*self.model(terms)))
         return Integral(widened([precision], [first], summed), (len(terms) + 1) * AXIS_ERROR)
 
     def _table(self, group: tuple[int, ...], stretch: int) -> Floats:

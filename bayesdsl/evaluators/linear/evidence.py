@@ -13,7 +13,7 @@ from bayesdsl.evaluators.linear import balanced, grid, sampling
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.elimination import TooEntangled
 from bayesdsl.evaluators.linear.faults import Divergence, inaccurate, perfect_fit
-from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, climb
+from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, summit
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
 from bayesdsl.evaluators.linear.strata import Strata, stratify
@@ -143,14 +143,14 @@ def _balanced(entangled: balanced.Entangled, terms: list[int], tolerance: float)
         return entangled.integrate(terms), 0
     except TooEntangled:
         likelihood, axes = entangled.model(terms)
-        return sampling.integrate(likelihood, axes, climb(likelihood, axes), tolerance), 2
+        return sampling.integrate(likelihood, axes, summit(likelihood, axes), tolerance), 2
 
 
 def _unbalanced(
     subjects: Subjects, terms: list[int], scales: Floats, tolerance: float
 ) -> tuple[Integral, int]:
     likelihood, axes = dense_model(subjects, terms, scales)
-    peak = climb(likelihood, axes)
+    peak = summit(likelihood, axes)
     rounding = likelihood.rounding(peak.g)
     if rounding > _WORST:
         raise inaccurate(subjects.reduced.design, terms)

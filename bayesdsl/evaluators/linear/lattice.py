@@ -21,6 +21,7 @@ DROP = 20.0  # the step, and each end of a window, may cost a share exp(-DROP) o
 AXIS_ERROR = 4 * math.exp(-DROP)
 _LARGEST = 120.0  # ln g beyond which no finite integral has mass
 _NUDGE = 1e-3
+_HUGE = 30.0  # a g
 
 Result = TypeVar("Result")
 
@@ -35,7 +36,7 @@ class Likelihood(Protocol):
         """ln det(V) and Q, for g shaped (points, g's)."""
 
     def focus(self, g: Floats, unexplained: float) -> None:
-        """Prepare to be accurate near this point, where Q is about `unexplained`."""
+        """Prepare to be accurate near this point, where Q is about `unexplained`. With 0, for good."""
 
 
 class Integral(NamedTuple):
@@ -153,6 +154,26 @@ def climb(
         if (np.abs(np.log(ratio)) < steps / 5).all():
             break
     return Peak(g, float(unexplained[0]), effective)
+
+
+def height(likelihood: Likelihood, axes: Sequence[Axis], g: Floats) -> float:
+    """The log integrand at one point, but for a constant, with the precision integrated out."""
+    log_det, unexplained = likelihood.at(g[None])
+    ratio = np.square([axis.scale for axis in axes]) / g
+    return float((np.log(ratio) - ratio).sum() - log_det[0] - likelihood.df * np.log(unexplained[0])) / 2
+
+
+def summit(likelihood: Likelihood, axes: Sequence[Axis]) -> Peak:
+    """The best mode found. On the way up, the wrong term may take a huge effect, so try from above too."""
+    peak = climb(likelihood, axes)
+    if peak.g.max() < _HUGE:
+        return peak
+    while True:
+        other = climb(likelihood, axes, np.full(len(axes), _HUGE * peak.g.max()))
+        if height(likelihood, axes, other.g) < height(likelihood, axes, peak.g) + 1:
+            likelihood.focus(peak.g, 0.0)
+            return peak
+        peak = other
 
 
 def window(axis: Axis, g: float, effective: float) -> range:

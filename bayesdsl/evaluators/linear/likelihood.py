@@ -119,7 +119,7 @@ class DenseLikelihood:
         return log_det, unexplained
 
     def focus(self, g: Floats, unexplained: float) -> None:
-        if unexplained > self._focus / 30:
+        if unexplained >= self._focus / 30:
             return
         factor = self.factorised(g[None])[0][0]
         move = np.linalg.solve(factor[:-1, :-1].T, factor[-1, :-1])

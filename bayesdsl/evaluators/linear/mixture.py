@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.lattice import Peak, climb
+from bayesdsl.evaluators.linear.lattice import Peak, climb, height
 from bayesdsl.evaluators.linear.proposal import NEVER, Proposal
 from bayesdsl.evaluators.linear.surrogate import Surrogate, Target
 from bayesdsl.numerics.lattice_rules import SIZES, lattice_points
@@ -19,7 +19,6 @@ from bayesdsl.numerics.logs import log_sum
 BLOCK = 2**13  # points weighed at once
 _ARMS, _ATTEMPTS = 24, 100  # at most: arms kept, and arms looked at
 _LOG_SLIGHT = math.log(1e-5)  # a share of the integral that needs no proposal
-_UNSEEN = 1e-4  # what several such shares, and slighter ones that go unnoticed, may add up to
 _ADDED = 12  # proposals, at most, where the weights are still uneven
 _UNEVEN = 0.4  # the coefficient of variation of such weights
 _PILOT = 8101
@@ -33,9 +32,8 @@ class Mixture:
         self._main = Surrogate.about(target, peak, free)
         self._proposals, self._shares = [self._main.proposal], np.ones(1)
         self._log_masses = [self._main.log_mass]
-        self.unseen = 0.0  # the share of the integral that may lie where no proposal reaches
-        if self._overlapping(peak, free).any():
-            self.unseen = _UNSEEN
+        self.overlaps = bool(self._overlapping(peak, free).any())
+        if self.overlaps:
             self._add_arms(peak, free)
             self._add_tails()
             # Small parts are the worst fitted, so they get more than their mass.
@@ -53,7 +51,7 @@ class Mixture:
     def _add_arms(self, first: Peak, free: Bools) -> None:
         """Hold each large, overlapping g at its prior mode and see where the others go; then hold more."""
         target, waiting, seen = self._target, [(self._main, first, free)], set[bytes]()
-        least = target.height(first.g) + _LOG_SLIGHT - 5
+        least = height(target.likelihood, target.axes, first.g) + _LOG_SLIGHT - 5
         for parent, start, before in waiting:
             choices = parent.kept_large() & self._overlapping(start, before)
             for held in np.eye(len(free), dtype=bool)[choices] | before:
@@ -63,7 +61,7 @@ class Mixture:
                 peak = climb(
                     target.likelihood, target.axes, np.where(held, target.squares, start.g.max()), held=held
                 )
-                if target.height(peak.g) > least:
+                if height(target.likelihood, target.axes, peak.g) > least:
                     arm = Surrogate.about(target, peak, held)
                     if self._add_if_needed(arm.proposal, 257) is not None:
                         waiting.append((arm, peak, held))

@@ -16,7 +16,7 @@ from bayesdsl.evaluators.linear import grid, sampling
 from bayesdsl.evaluators.linear.coding import codings, crossed
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.evidence import dense_model, naming, term_scales
-from bayesdsl.evaluators.linear.lattice import Axis, Nodes, climb
+from bayesdsl.evaluators.linear.lattice import Axis, Nodes, summit
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
 from bayesdsl.evaluators.linear.subjects import Subjects, is_intercept, lay_out
@@ -48,7 +48,7 @@ def posterior(reduced: Reduced, model: Bools, scales: Scales, row: int = 0) -> "
 def _nodes(likelihood: DenseLikelihood, axes: Sequence[Axis]) -> Nodes:
     if not axes:
         return Nodes(np.ones((1, 0)), np.ones(1))
-    peak = climb(likelihood, axes)
+    peak = summit(likelihood, axes)
     size = int(np.clip(_NANOSECONDS / likelihood.subjects.layout.cost(likelihood.size), *_NODES))
     if len(axes) <= grid.DIMENSIONS:
         return grid.integrate(likelihood, axes, peak).nodes(size)

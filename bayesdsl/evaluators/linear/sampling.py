@@ -15,17 +15,20 @@ from bayesdsl.numerics.logs import log_sum
 
 _REPLICATES, _MOST_REPLICATES = 12, 96
 _STANDARD_ERRORS = 4.0  # in the reported error: Student's t with 11 df exceeds this twice in a thousand
+_UNSEEN = 1e-4  # what the slight parts that the mixture leaves out may add up to
 _LONG = 12_000  # points in a rule; from here on, improving the mixture first saves time
 
 
 def integrate(likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, tolerance: float) -> Integral:
     """Take larger rules, and then more copies of the largest, until the error is within `tolerance`."""
-    mixture, level, improved = Mixture(Target(likelihood, axes), peak), 1, False
+    mixture, improved = Mixture(Target(likelihood, axes), peak), False
+    level = SIZES.index(541 if mixture.overlaps else 61)
     estimates = _estimates(mixture, SIZES[level], range(_REPLICATES))
     while True:
         total = float(log_sum(estimates)) - math.log(len(estimates))
         error = _STANDARD_ERRORS * float(np.exp(estimates - total).std(ddof=1)) / math.sqrt(len(estimates))
-        error += mixture.unseen
+        if mixture.overlaps:  # the proposals may be far off in a corner that no point has visited
+            error += max(_UNSEEN, 2 / (SIZES[level] * len(estimates)))
         if error <= tolerance or len(estimates) >= _MOST_REPLICATES:
             return Integral(total, error + (len(axes) + 1) * AXIS_ERROR)
         if level == len(SIZES) - 1:

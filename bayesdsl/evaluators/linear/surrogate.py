@@ -45,13 +45,6 @@ class Target:
         logs: Floats = self._constants + (np.log(ratio) - ratio) / 2
         return logs
 
-    def height(self, g: Floats) -> float:
-        """The log integrand at one g, with the precision integrated out."""
-        log_det, unexplained = self.likelihood.at(g[None])
-        return float(
-            self.log_priors(g).sum() - (log_det[0] + self.likelihood.df * np.log(unexplained[0])) / 2
-        )
-
     def log_value(self, points: Ints) -> Floats:
         g, level = self.g(points[:, :-1]), points[:, -1]
         log_det, unexplained = self.likelihood.at(g)
@@ -99,9 +92,9 @@ class Fit(NamedTuple):
         falls = (1 - unexplained[:, 1:] / unexplained[:, :1]) * moves[1:].sum(axis=1)
         up, down = np.split(np.maximum(falls, _TINY**2), 2, axis=1)
         pull = up * down * (above + below) / (above * below * (up + down))
-        bend = np.minimum(
-            np.maximum((above * down - below * up) / (above * below * (up + down)), pull), 1 - _TINY
-        )
+        bend = (above * down - below * up) / (above * below * (up + down))
+        # A slight bend is lost in the rounding of Q. It is the weight, if the eigenvalues are equal.
+        bend = np.minimum(np.maximum(np.where(weight < 0.01, weight, bend), pull), 1 - _TINY)
         return cls(
             levels, log_det[:, 0], unexplained[:, 0], anchor, rank, weight, pull * unexplained[:, :1], bend
         )

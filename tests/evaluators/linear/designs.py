@@ -1,0 +1,65 @@
+"""Simulated tables, in the form that the oracle reads, and the same as designs."""
+
+import itertools
+
+import numpy as np
+
+from bayesdsl.evaluators.linear.design import Design, Factor, Scales, Term
+from bayesdsl.evaluators.linear.evidence import compare
+from bayesdsl.evaluators.linear.reduction import reduce
+from tests.oracles.linear import DEFAULT
+
+
+def crossing(replicates=1, **levels):
+    rows = np.array(list(itertools.product(*map(range, levels.values()))) * replicates)
+    return dict(zip(levels, rows.T, strict=True))
+
+
+def factorial(*names):
+    return [":".join(each) for size in range(len(names)) for each in itertools.combinations(names, size + 1)]
+
+
+def simulated(table, seed=0, **effects):
+    """With numeric columns x and z, and a response that has main effects of these sizes."""
+    rng, n = np.random.default_rng(seed), len(next(iter(table.values())))
+    table = {**table, "x": 3 + rng.normal(size=n), "z": rng.normal(size=n)}
+    y = rng.normal(size=n)
+    for name, size in effects.items():
+        column = table[name]
+        y += size * (column if column.dtype == float else rng.normal(size=column.max() + 1)[column])
+    return {**table, "y": y}
+
+
+def subset(table, rows):
+    return {name: column[rows] for name, column in table.items()}
+
+
+def without(table, *rows):
+    return {name: np.delete(column, rows) for name, column in table.items()}
+
+
+def reduced(table, terms, random=()):
+    variables = {}
+    for name, column in table.items():
+        if column.dtype == float:
+            variables[name] = column
+        else:
+            levels, codes = np.unique(column, return_inverse=True)
+            variables[name] = Factor(codes, [str(level) for level in levels], name in random)
+    coded = []
+    for term in terms:
+        label = term.replace("!", "")
+        whole = frozenset(name[:-1] for name in term.split(":") if name.endswith("!"))
+        coded.append(Term(tuple(label.split(":")), label, whole))
+    return reduce(Design(table["y"], variables, coded))
+
+
+def one_row(scales=DEFAULT):
+    return Scales(*np.array(scales, float)[:, None])
+
+
+def fit(table, terms, random=(), scales=DEFAULT):
+    """ln BF of the model with all these terms, its reported error, and the method."""
+    models = np.array([[False], [True]]).repeat(len(terms), axis=1)
+    evidence = compare(reduced(table, terms, random), models, one_row(scales)).evidence
+    return evidence.log_marginal[0, 1], evidence.error[0], evidence.method
