@@ -107,3 +107,14 @@ def test_a_histogram_of_measurements_holds_every_value():
     (normal,) = facing(["normal"], MEASURED)
     found = expected_counts(normal.samples, {"normal": normal}, whole=False)
     assert found["observed"].tolist() == np.histogram(MEASURED, len(found["x"]))[0].tolist()
+
+
+def test_a_condensed_sample_keeps_its_exponential_means():
+    rng = np.random.default_rng(2)
+    samples = Samples(rng.normal(size=200_000), rng.integers(0, 2, 200_000), 2)
+    terms = samples.values - samples.most[samples.group]
+    few = samples.condensed(terms)
+    assert len(few.values) < len(terms) / 10
+    for k in 10.0 ** np.arange(-3, 6, 0.5):
+        expected = samples.average(np.exp(k * terms))
+        assert few.average(np.exp(k * few.values)) == pytest.approx(expected, rel=1e-13, abs=0)

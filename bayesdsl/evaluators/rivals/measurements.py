@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.rivals.sample import Rival, Samples, Shaped
+from bayesdsl.evaluators.rivals.sample import Rival, Samples, Shaped, Tally
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import gamma_excess, log1p_gap
 
@@ -127,12 +127,12 @@ class Weibull(_Logged, Shaped):
         """ln of the mean of (x / the largest x)^shape."""
         below = self._below
         return np.log(
-            self.samples.average_at(rows, shape, lambda at, k: np.exp(np.maximum(k * below[at], -600)))
+            below.average_at(rows, shape, lambda at, k: np.exp(np.maximum(k * below.values[at], -600)))
         )
 
     @cached_property
-    def _below(self) -> Floats:
-        return np.asarray(self.logs - self._highest[self.samples.group])
+    def _below(self) -> Tally:
+        return self.samples.condensed(self.logs - self._highest[self.samples.group])
 
     def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
         value, error = self.over_shape(worth)

@@ -8,33 +8,22 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
+from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.roots import newton
 
 _TERMS = 200_000  # evaluated at a time
+_NODES = chebyshev.points(7)
 
 
-class Samples:
-    """One sample per group, each as its distinct `values` in order and the `times` that they occur."""
+class Tally:
+    """One sample per group, each as `values` that count so many `times`. The groups come in order."""
 
-    def __init__(self, x: Floats, group: Ints, groups: int) -> None:
-        order = np.argsort(x) if groups == 1 else np.lexsort((x, group))
-        x, group = x[order], group[order]
-        firsts = np.flatnonzero(np.append(True, (x[1:] != x[:-1]) | (group[1:] != group[:-1])))
-        self.values: Floats = x[firsts]
-        self.times = np.diff(firsts, append=len(x)).astype(float)
-        self.group: Ints = group[firsts]
-        self.distinct = np.bincount(self.group, minlength=groups)
+    def __init__(self, values: Floats, times: Floats, group: Ints) -> None:
+        self.values, self.times, self.group = values, times, group
+        self.distinct = np.bincount(group)
         self.starts = np.cumsum(self.distinct) - self.distinct
-        self.n: Floats = np.add.reduceat(self.times, self.starts)
-        self.least, self.most = self.values[self.starts], self.values[self.starts + self.distinct - 1]
-        # A power of two near the data's size: dividing by it is exact, and keeps squares in range.
-        self.unit: Floats = np.ldexp(0.5, np.frexp(np.maximum(-self.least, self.most))[1])
-        scaled = self.values / self.unit[self.group]
-        centre = self.average(scaled)
-        apart = scaled - centre[self.group]
-        self.mean: Floats = centre * self.unit
-        self.spread: Floats = np.sqrt(self.variance(apart))  # the sd, over n, in `unit`s
+        self.n: Floats = np.add.reduceat(times, self.starts)
 
     def average(self, terms: Floats) -> Floats:
         """Each group's mean of one term per distinct value."""
@@ -56,6 +45,52 @@ class Samples:
             for at in range(0, len(points), step)
         ]
         return np.asarray(np.concatenate(sums) / self.n[rows])
+
+    def condensed(self, terms: Floats) -> "Tally":
+        """Fewer values in place of sorted `terms`, with the same mean of exp(k term) for any k > 0.
+
+        The terms rise to 0. Those within a 128th of an octave give way to a polynomial rule with their
+        first moments, whose error in that mean is about the rounding.
+        """
+        band = terms.view(np.int64) >> 45  # the exponent and seven bits
+        firsts = _changes(band, self.group)
+        if len(firsts) * len(_NODES) * 4 > len(terms):
+            return Tally(terms, self.times, self.group)
+        sizes = np.diff(firsts, append=len(terms))
+        low, width = terms[firsts], terms[firsts + sizes - 1] - terms[firsts]
+        inside = (terms - low.repeat(sizes)) * (2 / np.where(width == 0, np.inf, width)).repeat(sizes) - 1
+        power, moments = self.times.copy(), []
+        for _ in _NODES:
+            moments.append(np.add.reduceat(power, firsts))
+            power *= inside
+        weights = np.linalg.solve(np.vander(_NODES, increasing=True).T, moments).T
+        nodes = low[:, None] + width[:, None] * (_NODES + 1) / 2
+        return Tally(nodes.ravel(), weights.astype(float).ravel(), self.group[firsts].repeat(len(_NODES)))
+
+
+def _changes(values: Floats | Ints, group: Ints) -> Ints:
+    return np.flatnonzero(np.append(True, (values[1:] != values[:-1]) | (group[1:] != group[:-1])))
+
+
+class Samples(Tally):
+    """The data, as each group's distinct values in order."""
+
+    def __init__(self, x: Floats, group: Ints, groups: int) -> None:
+        if groups == 1:
+            x = np.sort(x)
+        else:
+            order = np.lexsort((x, group))
+            x, group = x[order], group[order]
+        firsts = _changes(x, group)
+        super().__init__(x[firsts], np.diff(firsts, append=len(x)).astype(float), group[firsts])
+        self.least, self.most = self.values[self.starts], self.values[self.starts + self.distinct - 1]
+        # A power of two near the data's size: dividing by it is exact, and keeps squares in range.
+        self.unit: Floats = np.ldexp(0.5, np.frexp(np.maximum(-self.least, self.most))[1])
+        scaled = self.values / self.unit[self.group]
+        centre = self.average(scaled)
+        apart = scaled - centre[self.group]
+        self.mean: Floats = centre * self.unit
+        self.spread: Floats = np.sqrt(self.variance(apart))  # the sd, over n, in `unit`s
 
     def require_spread(self, name: str) -> None:
         if self.distinct.min() == 1:
