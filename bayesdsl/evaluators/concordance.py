@@ -45,9 +45,8 @@ def _sorted(x: Floats, y: Floats, group: Ints, sizes: Ints) -> tuple[Floats, lis
     starts = (ends - sizes)[sizes > 0]
 
     def runs(ranks: Ints) -> _Ties:
-        first, last = (
-            np.flatnonzero(np.diff(ranks[1:] == ranks[:-1], prepend=False, append=False)).reshape(-1, 2).T
-        )
+        edges = np.diff(ranks[1:] == ranks[:-1], prepend=False, append=False)
+        first, last = np.flatnonzero(edges).reshape(-1, 2).T
         return _Ties(last - first + 1, np.searchsorted(ends, first, side="right"))
 
     def ranked(values: Floats) -> tuple[Ints, Ints]:

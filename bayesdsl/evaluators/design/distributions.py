@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.parameter.correlation import Correlation
-from bayesdsl.evaluators.parameter.t_test import _noncentral_tail as noncentral_tail
+from bayesdsl.evaluators.parameter.t_test import noncentral_tail
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.special import log_cosh

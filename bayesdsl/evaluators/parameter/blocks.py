@@ -28,7 +28,7 @@ def blocks(likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Iterator
         rows = slice(start, start + BLOCK)
         part = likelihood.take(rows) if count > BLOCK else likelihood
         cut = [_cut(hypothesis, rows, likelihood.place) for hypothesis in hypotheses]
-        if (centred := part.centred(cut)) and all(map(_movable, cut)):
+        if all(map(_movable, cut)) and (centred := part.centred(cut)):
             part, origin = centred
             yield Block(rows, part, [_moved(hypothesis, origin) for hypothesis in cut], origin)
         else:

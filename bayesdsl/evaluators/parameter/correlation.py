@@ -9,15 +9,15 @@ from typing import ClassVar, Self
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
+from bayesdsl.evaluators.parameter.classical import t_columns, z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
-from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
-from bayesdsl.evaluators.parameter.normal_mean import t_columns
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.axes import ATANH, Axis
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.normalisers import log_stretched_peak
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import log_beta_ratio, log_cosh, normal_tail
+from bayesdsl.numerics.special import log_beta_ratio, log_cosh
 
 TERMS = 19  # of the Chebyshev series, and of the power series
 SMALL = 30  # from this n on, that many terms of the power series are enough
@@ -65,7 +65,7 @@ class Correlation(Likelihood):
             if not null.any():
                 return t_columns(self.r * np.sqrt((self.n - 2) / (1 - self.r**2)), self.n - 2, side)
             z = (np.arctanh(self.r) - np.arctanh(null)) * np.sqrt(np.where(self.n > 3, self.n - 3, np.nan))
-            return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
+            return z_columns(z, side)
 
     def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
         """Under a stretched beta prior on the whole range, with a = 1 / kappa, the ratio to rho = 0 is

@@ -8,12 +8,12 @@ import numpy as np
 from bayesdsl import limits
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
-from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics.axes import IDENTITY, Axis
 from bayesdsl.numerics.inversions import inversions
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import normal_tail
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Kendall(Likelihood):
         """The normal approximation, as in R's cor.test(exact = FALSE)."""
         untied = np.sqrt((4 * self.n + 10) / (9 * self.n * (self.n - 1)))
         z = (self.tau - null) / (untied if self.null_se is None else self.null_se)
-        return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
+        return z_columns(z, side)
 
     def place(self, prior: Prior) -> Prior:
         """The stretched beta is that of Pearson's rho, which is sin(pi tau / 2) in a normal population."""

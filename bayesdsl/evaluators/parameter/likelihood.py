@@ -93,8 +93,3 @@ class Likelihood(ABC):
     def take(self, rows: Ints | slice) -> Self:
         values = [getattr(self, field.name) for field in fields(self)]
         return type(self)(*[value[rows] if isinstance(value, np.ndarray) else value for value in values])
-
-
-def p_value(below: Floats, above: Floats, side: int) -> Floats:
-    """From the two tail areas of a statistic; two-sided, it is twice the smaller."""
-    return below if side < 0 else above if side > 0 else np.minimum(2 * np.minimum(below, above), 1)

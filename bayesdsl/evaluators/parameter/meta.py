@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
-from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
+from bayesdsl.evaluators.parameter.classical import z_columns
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.t_test import TTest
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import normal_tail
 
 CELLS = 2**15  # nodes times rows times studies evaluated together
 
@@ -56,5 +56,4 @@ class Meta(Likelihood):
     def classical(self, null: Floats, side: int) -> Columns:
         """The fixed-effect z test."""
         pooled = self._pooled()
-        z = (pooled.centre - null) / pooled.width
-        return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
+        return z_columns((pooled.centre - null) / pooled.width, side)

@@ -8,19 +8,13 @@ from typing import Self
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
+from bayesdsl.evaluators.parameter.classical import t_columns, z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
-from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
-from bayesdsl.numerics.lazy import special
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import log_normal_area, normal_tail
+from bayesdsl.numerics.special import log_normal_area
 
 NARROW = 1e-4  # in standard deviations: a shorter interval's area is a difference that has lost digits
-
-
-def t_columns(t: Floats, df: Floats, side: int) -> Columns:
-    """A statistic that has Student's distribution under the null."""
-    tail = special.stdtr(df, -side * t if side else -np.abs(t))
-    return {"t": t, "df": df, "p_value": tail if side else 2 * tail}
 
 
 @dataclass(frozen=True)
@@ -44,13 +38,19 @@ class _Location(Likelihood):
 class NormalMean(_Location):
     """estimate ~ normal(parameter, se)."""
 
+    anchor: Floats | float = 0.0
+
     def log_likelihood(self, position: Floats) -> Floats:
-        """Against the parameter being 0, which `centred` puts where the digits are needed."""
-        return position / self.se * ((self.estimate - position / 2) / self.se)
+        """Against the `anchor`, which `centred` or `anchored` puts where the digits are needed."""
+        step = position - self.anchor
+        return step / self.se * ((self.estimate - self.anchor - step / 2) / self.se)
+
+    def anchored(self, hypotheses: Sequence[Hypothesis]) -> Self:
+        moved = self.centred(hypotheses)
+        return replace(self, anchor=moved[1]) if moved else self
 
     def classical(self, null: Floats, side: int) -> Columns:
-        z = (self.estimate - null) / self.se
-        return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
+        return z_columns((self.estimate - null) / self.se, side)
 
     def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
         """A normal or flat prior gives a normal posterior, so each integral is a height times an area."""

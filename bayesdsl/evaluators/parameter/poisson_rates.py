@@ -7,8 +7,9 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.binomial import Binomial
+from bayesdsl.evaluators.parameter.classical import p_value
 from bayesdsl.evaluators.parameter.hypotheses import Prior
-from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics.axes import LOG, Axis
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark

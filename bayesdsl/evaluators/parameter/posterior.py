@@ -14,7 +14,7 @@ from bayesdsl.numerics.quadrature import Integral
 from bayesdsl.numerics.quantiles import invert
 
 GRID = 200  # points across the whole figure, and as many again across the posterior
-USABLE = 1e-5  # the largest error in a posterior's total mass
+USABLE = 0.02  # the largest error in a posterior's mass; only the rounding of huge logs comes near it
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.evaluators.parameter.blocks import BLOCK
+from bayesdsl.evaluators.parameter.classical import p_value, t_columns
 from bayesdsl.evaluators.parameter.hypotheses import Region
-from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
-from bayesdsl.evaluators.parameter.normal_mean import t_columns
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.numerics.chi import reduced_log_mgf
 from bayesdsl.numerics.lazy import special
@@ -53,8 +53,8 @@ class TTest(Likelihood):
         below, above = np.empty((2, len(self)))
         for start in range(0, len(self), BLOCK):
             rows = slice(start, start + BLOCK)
-            below[rows] = _noncentral_tail(self.t[rows], self.df[rows], shift[rows])
-            above[rows] = _noncentral_tail(-self.t[rows], self.df[rows], -shift[rows])
+            below[rows] = noncentral_tail(self.t[rows], self.df[rows], shift[rows])
+            above[rows] = noncentral_tail(-self.t[rows], self.df[rows], -shift[rows])
         return {"t": self.t, "df": self.df, "p_value": p_value(below, above, side)}
 
     def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
@@ -69,7 +69,7 @@ class TTest(Likelihood):
         return log_g_mixture(self.t**2 / total, self.df / total, self.df + 1, 1, self.n_eff * scale**2 / 2)
 
 
-def _noncentral_tail(t: Floats, df: Floats, shift: Floats) -> Floats:
+def noncentral_tail(t: Floats, df: Floats, shift: Floats) -> Floats:
     """P(T <= t) = E Phi(t S - shift), df S^2 ~ chi-square(df). SciPy's nctdtr is NaN in far tails."""
 
     def log_f(rows: Ints, log_s: Floats) -> Floats:

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from bayesdsl.arrays import Columns, Floats
-from bayesdsl.evaluators.parameter.likelihood import Likelihood, p_value
+from bayesdsl.evaluators.parameter.classical import z_columns
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.roots import newton
-from bayesdsl.numerics.special import log_beta_kernel, normal_tail
+from bayesdsl.numerics.special import log_beta_kernel
 
 _HALVES = np.array([0.5, -0.5])[:, None, None]  # of logor, in each group's log odds
 
@@ -85,7 +86,7 @@ class TwoProportions(Likelihood):
             score = (p1 - p2) / np.sqrt(pooled * (1 - pooled) * (1 / self.n1 + 1 / self.n2))
             variance = (1 / np.maximum(self._cells(), 0.5)).sum(axis=(0, 1, 2))
             z = np.where(null == 0, score, (self.estimate - null) / np.sqrt(variance))
-            return {"z": z, "p_value": p_value(normal_tail(-z), normal_tail(z), side)}
+            return z_columns(z, side)
 
     def _cells(self) -> tuple[Floats, Floats]:
         """Successes and failures, shaped (2, 1, rows)."""

@@ -12,10 +12,10 @@ from typing import TypeAlias
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
-from bayesdsl.evaluators.parameter.blocks import pick
-from bayesdsl.evaluators.parameter.hypotheses import Prior, Region
+from bayesdsl.evaluators.parameter.blocks import narrowed
+from bayesdsl.evaluators.parameter.classical import t_columns, z_columns
+from bayesdsl.evaluators.parameter.hypotheses import Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
-from bayesdsl.evaluators.parameter.normal_mean import t_columns
 from bayesdsl.evaluators.parameter.t_test import TTest
 from bayesdsl.evaluators.parameter.variances import TwoVariances
 from bayesdsl.numerics.quadrature import Mark, integrate
@@ -27,7 +27,7 @@ _CHUNK = 512  # rows at a time, so that temporaries stay in the cache
 _SETTLED = 1e-5  # between the rule and its every other node; halving the step squares the error
 
 _Conditional: TypeAlias = Callable[[Ints, TTest], Floats]
-"""For some rows, and their t tests shaped (nodes, rows): the log likelihood ratios against delta = 0."""
+"""For some integrals, and their t tests shaped (nodes, rows): log likelihood ratios against delta = 0."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,7 @@ class Welch(Likelihood):
 
     def log_likelihood(self, position: Floats) -> Floats:
         delta = np.clip(position, -1e30, 1e30).ravel()
-        each = self.take(np.tile(np.arange(len(self)), len(position)))
-        value, _ = each._over_ratio(lambda rows, tests: tests.log_likelihood(delta[rows] + 0 * tests.t))
+        value, _ = self._over_ratio(lambda at, tests: tests.log_likelihood(delta[None, at]), len(position))
         return value.reshape(position.shape)
 
     def peak(self) -> Mark:
@@ -57,7 +56,9 @@ class Welch(Likelihood):
         return Mark(self.estimate, np.sqrt(of_means + self.estimate**2 * of_scale))
 
     def classical(self, null: Floats, side: int) -> Columns:
-        """Welch's test, with Satterthwaite's degrees of freedom."""
+        """Welch's test, with Satterthwaite's degrees of freedom; Wald's test of a delta other than 0."""
+        if null.any():
+            return z_columns((self.estimate - null) / self.peak().width, side)
         first, second = self._shares() / np.array([self.n1, self.n2])
         df = (first + second) ** 2 / (first**2 / (self.n1 - 1) + second**2 / (self.n2 - 1))
         return t_columns(self.estimate / np.sqrt(2 * (first + second)), df, side)
@@ -66,16 +67,12 @@ class Welch(Likelihood):
         """Where the t test has a quick way over delta, take that integral first."""
         if TTest(*np.ones((3, len(self)))).shortcut(region) is None:
             return None
-        prior, worst = region.prior, np.zeros(len(self))
+        worst = np.zeros(len(self))
 
         def over_delta(rows: Ints, tests: TTest) -> Floats:
             t, n_eff, df = np.broadcast_arrays(tests.t, tests.n_eff, tests.df)
             every = np.tile(rows, len(t))
-            cut = Region(
-                tuple((pick(low, every), pick(high, every)) for low, high in region.intervals),
-                Prior(prior.name, tuple(pick(values, every) for values in prior.arguments), prior.link),
-            )
-            found = TTest(t.ravel(), n_eff.ravel(), df.ravel()).shortcut(cut)
+            found = TTest(t.ravel(), n_eff.ravel(), df.ravel()).shortcut(narrowed(region, every))
             assert found is not None
             np.maximum.at(worst, every, found[1])
             return found[0].reshape(t.shape)
@@ -100,35 +97,38 @@ class Welch(Likelihood):
         density = np.log(n_eff / pooled) / 2 - (df + 1) / 2 * np.log1p(t * t / df)
         return spread - log_cosh(log_ratio / 2), density, TTest(t, n_eff, df)
 
-    def _over_ratio(self, conditional: _Conditional) -> tuple[Floats, Floats]:
-        """The log integral over the log variance ratio, and its error.
+    def _over_ratio(self, conditional: _Conditional, copies: int = 1) -> tuple[Floats, Floats]:
+        """The log integrals over the log variance ratio and their errors, for all the rows `copies` times.
 
         A fixed rule about the sample ratio serves unless the data contradict delta. Then either group's
         variance may grow to explain the difference, which makes two peaks far from the sample ratio.
         """
         centre, width = TwoVariances(self.sd1, self.n1, self.sd2, self.n2).peak()
-        value, error = np.empty((2, len(self)))
-        for rows in np.array_split(np.arange(len(self)), 1 + len(self) // _CHUNK):
-            part = self.take(rows)
-            weight, density, tests = part._given_ratio(centre[rows] + width[rows] * _NODES)
-            logs = weight + density + conditional(rows, tests)
+        weight, density, tests = self._given_ratio(centre + width * _NODES)
+        # No density of the difference exceeds this, which bounds all that lies beyond the last nodes.
+        beyond = weight[[0, -1]].max(axis=0) + np.log(2 * (self.n1 + self.n2))
+        null = weight + density
+        value, error = np.empty((2, copies * len(self)))
+        for at in np.array_split(np.arange(len(value)), 1 + len(value) // _CHUNK):
+            rows = at % len(self)
+            t, n_eff, logs = (values.take(rows, axis=1) for values in (tests.t, tests.n_eff, null))
+            logs += conditional(at, TTest(t, n_eff, tests.df[rows]))
             top = logs.max(axis=0)
             terms = _WEIGHTS * np.exp(np.maximum(logs - top, -600))
             total = terms.sum(axis=0)
-            value[rows] = top + np.log(total * width[rows])
-            # No density of the difference exceeds this, which bounds all that lies beyond the last nodes.
-            beyond = weight[[0, -1]].max(axis=0) + np.log(2 * (part.n1 + part.n2))
+            value[at] = top + np.log(total * width[rows])
             unsettled = np.abs(2 * terms[::2].sum(axis=0) / total - 1)
-            error[rows] = unsettled**2 + np.exp(beyond - value[rows])
+            error[at] = unsettled**2 + np.exp(beyond[rows] - value[at])
 
         if (hard := np.flatnonzero(~(error < _SETTLED**2))).size:
+            rows = hard % len(self)
 
             def log_f(index: Ints, log_ratio: Floats) -> Floats:
-                weight, density, tests = self.take(hard[index])._given_ratio(log_ratio)
+                weight, density, tests = self.take(rows[index])._given_ratio(log_ratio)
                 return weight + density + conditional(hard[index], tests)
 
-            grown = np.log1p((self.difference[hard] / np.array([self.sd1[hard], self.sd2[hard]])) ** 2)
-            marks = [Mark(centre[hard] + step, width[hard]) for step in (grown[0], -grown[1])]
+            grown = np.log1p((self.difference[rows] / np.array([self.sd1[rows], self.sd2[rows]])) ** 2)
+            marks = [Mark(centre[rows] + step, width[rows]) for step in (grown[0], -grown[1])]
             integral = integrate(log_f, np.array([-np.inf]), np.array([np.inf]), marks)
             value[hard], error[hard] = (
                 np.where(integral.error < np.inf, integral.log_value, np.nan),

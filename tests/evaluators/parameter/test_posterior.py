@@ -30,6 +30,16 @@ def test_quantiles_against_a_boundary():
     assert found == pytest.approx(exact.ppf(LEVELS), abs=1e-7)
 
 
+def test_quantiles_when_the_log_likelihood_is_huge():
+    found = quantiles(one_sample(1e6, 1e12), region("cauchy", (0, 1)), LEVELS)[0]
+    assert found == pytest.approx(stats.norm(1, 1.5**0.5 * 1e-6).ppf(LEVELS), abs=1e-9, rel=0)
+
+
+def test_a_precise_estimate_under_a_prior_that_cannot_be_shifted():
+    found = quantiles(NormalMean(floats(1e4), floats(1e-4)), region("gamma", (2, 1), (0, INF)), LEVELS)[0]
+    assert found == pytest.approx(stats.norm(1e4 - 1e-8, 1e-4).ppf(LEVELS), abs=1e-9, rel=0)
+
+
 def test_an_improper_posterior_has_no_quantiles():
     likelihood = Binomial(floats([0, 4]), floats([8, 8]))
     found = quantiles(likelihood, region("flat", (), (0, 1), link="logit"), [0.5])[:, 0]

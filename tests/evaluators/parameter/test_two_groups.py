@@ -187,3 +187,11 @@ def test_a_batch_equals_its_rows(family, rows, side):
 )
 def test_classical_p_values(likelihood, null, side, expected):
     assert likelihood.classical(*one_row(null), side)["p_value"] == pytest.approx([expected], rel=1e-10)
+
+
+def test_welchs_p_value_is_about_the_null_value_of_delta():
+    rng = np.random.default_rng(0)
+    first, second = rng.normal(2.5**0.5, 1, (4000, 60)), rng.normal(0, 2, (4000, 90))  # delta = 1
+    difference, size = first.mean(axis=1) - second.mean(axis=1), np.ones(4000)
+    tests = Welch(difference, first.std(axis=1, ddof=1), 60 * size, second.std(axis=1, ddof=1), 90 * size)
+    assert (tests.classical(size, 0)["p_value"] < 0.05).mean() == pytest.approx(0.05, abs=0.01)
