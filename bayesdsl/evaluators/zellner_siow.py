@@ -5,15 +5,19 @@
 The two-sided JZS t test is the same integral with one predictor.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesdsl.arrays import Floats, Ints
+from bayesdsl.numerics.piecewise import interpolated
 from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
 
 BLOCK = 8192
 CHUNK = 512  # rows whose nodes stay in the cache
 TOLERANCE = 3e-10
+_MANY, _SMOOTH = 30_000, 1e-10  # so many models are interpolated, to this share of max(1, |ln BF|)
 
 # Trapezoid nodes in ln g, in widths from the mode. They spread out along the slow upper tail.
 _X, _STEP = np.linspace(-9.25, 9.25, 46, retstep=True)
@@ -29,6 +33,24 @@ def log_bf(
     """ln BF and its error, for `unexplained` = 1 - R^2 > 0. The arguments broadcast."""
     rest, n = np.asarray(unexplained, dtype=float), np.asarray(n, dtype=float)
     return log_g_mixture(1 - rest, rest, n - 1, predictors, n * np.square(scale) / 2)
+
+
+def log_bf_of_models(unexplained: Floats, n: int, predictors: Ints, scale: float) -> tuple[Floats, float]:
+    """The same for models of one sample, and the largest error. Those of one size lie on one curve."""
+    if len(unexplained) < _MANY:
+        value, error = log_bf(unexplained, n, predictors, scale)
+        return value, float(error.max())
+    value, errors = np.empty(len(unexplained)), []
+
+    def curve(size: int, log_rest: Floats) -> Floats:
+        found, error = log_g_mixture(-np.expm1(log_rest), np.exp(log_rest), n - 1, size, n * scale**2 / 2)
+        errors.append(error.max())
+        return found
+
+    for size in np.flatnonzero(np.bincount(predictors)).tolist():
+        models = np.flatnonzero(predictors == size)
+        value[models] = interpolated(partial(curve, size), np.log(unexplained[models]), _SMOOTH)
+    return value, float(np.max(errors) + _SMOOTH * max(1, np.abs(value).max()))
 
 
 def log_g_mixture(

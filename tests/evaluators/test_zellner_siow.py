@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayesdsl.evaluators.zellner_siow import log_bf
+from bayesdsl.evaluators.zellner_siow import log_bf, log_bf_of_models
 
 
 def brute_force(unexplained, n, predictors, scale):
@@ -31,6 +31,16 @@ def test_arguments_broadcast():
     value, error = log_bf(np.linspace(0.1, 1, 9000)[:, None], 40, [1, 5], 0.35)
     assert value.shape == error.shape == (9000, 2)
     assert value[[0, -1], 1] == pytest.approx([brute_force(rest, 40, 5, 0.35) for rest in (0.1, 1)], abs=1e-9)
+
+
+@pytest.mark.parametrize(("n", "scale"), [(200, 0.05), (12, 0.35), (5000, 2.0)])
+def test_many_models_of_one_sample(n, scale):
+    random = np.random.default_rng(n)
+    unexplained, sizes = random.uniform(0.01, 1, 40_000) ** 2, random.integers(1, 6, 40_000)
+    value, error = log_bf_of_models(unexplained, n, sizes, scale)
+    expected = [brute_force(unexplained[model], n, sizes[model], scale) for model in range(20)]
+    assert value[:20] == pytest.approx(expected, rel=1e-9, abs=1e-9)
+    assert np.abs(value[:20] - expected).max() < error < 1e-5
 
 
 def test_no_predictors_is_no_evidence():
