@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bayesdsl.arrays import Ints
 from bayesdsl.report import tables
 from bayesdsl.report.document import Block, Column, Paragraph, Strong, Table, Text, joined
 from bayesdsl.report.evidence import posterior_symbol
@@ -16,10 +17,11 @@ from bayesdsl.results.evidence import Forecast
 from bayesdsl.results.notation import Verbatim
 from bayesdsl.results.records import Audit, Verdict
 
+SIDE_BY_SIDE = 2  # quantities in one table
 _MARKS: dict[Verdict, str] = {
     "agrees": "✓",
     "last_digit": "≈",
-    "monte_carlo": "≈",
+    "monte_carlo": "~",
     "unresolved": "?",
     "differs": "✗",
 }
@@ -27,65 +29,91 @@ _MARKS: dict[Verdict, str] = {
 
 def tally(audits: Sequence[Audit], words: Words) -> Text:
     """How many printed values met each verdict."""
-    counts = Counter(verdict for audit in audits for verdict in audit.verdicts)
+    counts = _counts(audits)
     parts = [
         words(f"audit.count.{verdict}", count=counts[verdict]) for verdict in _MARKS if verdict in counts
     ]
+    if counts.keys() == {"agrees"}:
+        return words("audit.all", count=counts.total())
     return words("audit.tally", count=counts.total(), verdicts=words.listing(parts)) if parts else ""
 
 
+def overview(titled: Sequence[tuple[Text, Analysis]], words: Words) -> Iterator[Block]:
+    """For several audited tests: the whole count, and each test's."""
+    yield Paragraph(tally([audit for _, analysis in titled for audit in analysis.audits], words))
+    counts = [_counts(analysis.audits) for _, analysis in titled]
+    columns = [
+        Column(_marked(verdict, words), [str(count[verdict] or "") for count in counts])
+        for verdict in _MARKS
+        if any(count[verdict] for count in counts)
+    ]
+    tests = Column(words("audit.test"), [title for title, _ in titled], numeric=False)
+    yield Table(words("audit.overview"), [tests, *columns])
+
+
 def blocks(analysis: Analysis, remark: Sequence[Block], words: Words) -> Iterator[Block]:
-    """The count, the spec's own explanation, a table for each run of values and one for the single values."""
+    """The count, the spec's own explanation, the runs of values side by side, and the single values."""
     yield Paragraph(Strong(tally(analysis.audits, words)))
     yield from remark
+    runs: dict[tuple[int, ...], list[Audit]] = {}
     for audit in analysis.audits:
-        if len(audit.printed) > 1:
-            yield _run(audit, analysis, words)
+        if audit.rows and len(audit.rows) > 1:
+            runs.setdefault(audit.rows, []).append(audit)
+    for rows, audits in runs.items():
+        for start in range(0, len(audits), SIDE_BY_SIDE):
+            yield _runs(audits[start : start + SIDE_BY_SIDE], np.array(rows), analysis, words)
     if singles := [audit for audit in analysis.audits if len(audit.printed) == 1]:
         names = [_quantity(audit, analysis, words) for audit in singles]
         for position, audit in enumerate(singles):
             if audit.rows and len(analysis) > 1:
                 (row,) = tables.row_names(analysis, np.array(audit.rows), words)
                 names[position] = [names[position], " (", row, ")"]
-        compared = _columns([(audit, 0) for audit in singles], words)
-        yield Table(
-            words("audit.singles"), [Column(words("audit.quantity"), names, numeric=False), *compared]
-        )
+        printed, computed = zip(*(_pair(audit, 0, words) for audit in singles), strict=True)
+        columns = [
+            Column(words("audit.quantity"), names, numeric=False),
+            Column(words("audit.printed"), printed),
+            Column(words("audit.computed"), computed),
+            Column(
+                words("audit.agreement"),
+                [_marked(audit.verdicts[0], words) for audit in singles],
+                numeric=False,
+            ),
+        ]
+        yield Table(words("audit.singles"), columns)
 
 
-def _run(audit: Audit, analysis: Analysis, words: Words) -> Table:
+def _runs(audits: Sequence[Audit], rows: Ints, analysis: Analysis, words: Words) -> Table:
     # If the table must be cut, it keeps the values that differ.
-    order = np.argsort([verdict != "differs" for verdict in audit.verdicts], kind="stable")
-    kept = np.sort(order[tables.shown(len(order))])
-    return Table(
-        words("audit.caption", quantity=_quantity(audit, analysis, words)),
-        [
-            *tables.row_columns(analysis, np.array(audit.rows)[kept], words),
-            *_columns([(audit, position) for position in kept], words),
-        ],
-        words("audit.cut", shown=len(kept), total=len(order)) if len(kept) < len(order) else "",
-    )
+    differs = np.any([np.array(audit.verdicts) == "differs" for audit in audits], axis=0)
+    kept = np.sort(np.argsort(~differs, kind="stable")[tables.shown(len(rows))]).tolist()
+    columns = tables.row_columns(analysis, rows[kept], words)
+    quantities = [_quantity(audit, analysis, words) for audit in audits]
+    for audit, quantity in zip(audits, quantities, strict=True):
+        printed, computed = zip(*(_pair(audit, at, words) for at in kept), strict=True)
+        columns += [
+            Column(words("audit.printed_value", quantity=quantity), printed),
+            Column(words("audit.computed"), computed),
+            Column("", [_MARKS[audit.verdicts[at]] for at in kept], numeric=False),
+        ]
+    key = [_marked(verdict, words) for verdict in _MARKS if verdict in _counts(audits)]
+    cut = words("audit.cut", shown=len(kept), total=len(rows)) if len(kept) < len(rows) else ""
+    return Table(words("audit.caption"), columns, joined([[joined(key, "; "), "."], cut]))
 
 
-def _columns(values: Sequence[tuple[Audit, int]], words: Words) -> list[Column]:
-    printed, computed = zip(*(_pair(audit, at, words) for audit, at in values), strict=True)
-    verdicts: list[Text] = []
-    for audit, at in values:
-        text = joined([_MARKS[audit.verdicts[at]], words(f"audit.verdict.{audit.verdicts[at]}")])
-        verdicts.append(Strong(text) if audit.verdicts[at] == "differs" else text)
-    return [
-        Column(words("audit.printed"), printed),
-        Column(words("audit.computed"), computed),
-        Column(words("audit.agreement"), verdicts, numeric=False),
-    ]
+def _counts(audits: Sequence[Audit]) -> Counter[Verdict]:
+    return Counter(verdict for audit in audits for verdict in audit.verdicts)
+
+
+def _marked(verdict: Verdict, words: Words) -> Text:
+    return [_MARKS[verdict], "\u00a0", words(f"audit.verdict.{verdict}")]
 
 
 def _quantity(audit: Audit, analysis: Analysis, words: Words) -> Text:
     names = [token.text for token in audit.quantity if isinstance(token, Verbatim)]
     if audit.kind == "log_bf" and len(names) == 2:
-        return bayes_factor(*names)
+        return words.get(f"audit.bf.{names[0]}.{names[1]}") or bayes_factor(*names)
     if audit.kind == "probability" and len(names) == 1 and not isinstance(analysis.outcome, Forecast):
-        return posterior_symbol(names[0], words)
+        return words.get(f"audit.probability.{names[0]}") or posterior_symbol(names[0], words)
     return words.notation(audit.quantity) if names else tables.heading(str(audit.quantity[0]), words)
 
 
@@ -102,6 +130,9 @@ def _pair(audit: Audit, at: int, words: Words) -> tuple[Text, Text]:
     numbers = words.numbers
     mantissa, scientific, _ = printed.lower().partition("e")
     digits = min(max(len(mantissa.replace(".", "").lstrip("-0")) + 1, 3), 15)
+    if audit.verdicts[at] in ("monte_carlo", "unresolved"):  # further digits could not be compared
+        write = numbers.bf if audit.kind == "log_bf" else numbers.number
+        return numbers.local(printed), write(computed, 4 if audit.verdicts[at] == "monte_carlo" else 3)
     decimals = min(len(mantissa.partition(".")[2]) + 1, 15)
     if audit.kind == "log_bf" and (scientific or abs(computed) > 20):
         return numbers.local(printed), numbers.bf(computed, digits)

@@ -14,22 +14,24 @@ Depth: TypeAlias = Literal["answers", "tables", "figures"]
 
 
 def compose(results: Results, words: Words, depth: Depth) -> Document:
-    chapters = []
+    chapters, audited = [], []
     for analysis in results.analyses:
         own = words.within(analysis.family, analysis.kind)
         title = None if len(results.analyses) == 1 and analysis.title == results.title else analysis.title
         chapters.append(Chapter(title or own("name"), list(_blocks(analysis, own, depth))))
+        if analysis.audits:
+            audited.append((chapters[-1].title, analysis))
     preface: list[Block] = [Paragraph(results.remark)] if results.remark else []
-    audited = [analysis for analysis in results.analyses if analysis.audits]
     if len(audited) > 1:
-        preface.append(
-            Paragraph(audit.tally([each for analysis in audited for each in analysis.audits], words))
-        )
+        preface += audit.overview(audited, words)
     if depth == "answers":
         return Document(results.title or "", preface, chapters)
+    heading = results.title or words("report.title")
+    if len(chapters) == 1 and not results.title:  # the one test names the report
+        heading, chapters = chapters[0].title, [chapters[0]._replace(title=words("report.results"))]
     scales = dict.fromkeys(analysis.scale for analysis in results.analyses)
     chapters.append(Chapter(words("scale.heading"), [evidence.scale_table(scale, words) for scale in scales]))
-    return Document(results.title or words("report.title"), preface, chapters)
+    return Document(heading, preface, chapters)
 
 
 def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
@@ -38,9 +40,11 @@ def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
     if "caution" in words:
         yield _flagged(words("caution"), "warning", words)
     yield from _notes(analysis, words, "warning")
-    yield from presenter.answer(analysis, words)
-    yield from _notes(analysis, words, "note")
+    paragraph, *main_tables = presenter.answer(analysis, words)
+    yield paragraph
     yield from audit.blocks(analysis, remark, words) if analysis.audits else remark
+    yield from main_tables
+    yield from _notes(analysis, words, "note")
     if depth == "answers":
         yield from (Paragraph(reading.summary(read, words)) for read in analysis.data)
         return

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from bayesdsl.arrays import Bools, Floats
+from bayesdsl.arrays import Bools, Columns, Floats
 from bayesdsl.report.document import Column, Strong, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.wording import Words
@@ -32,15 +32,23 @@ def stated(analysis: Analysis, name: str, words: Words) -> Text:
     return [hypothesis(name), ": ", words.notation(statement)] if statement else hypothesis(name)
 
 
-def compared(analysis: Analysis, words: Words) -> Text:
-    """The sentence that says what was compared: the family's `subject`, then the hypotheses."""
+def introduced(analysis: Analysis, words: Words) -> list[Text]:
+    """The hypotheses as a sentence first names them: "H0 (mu = 0)"."""
     said = {name: words.notation(statement) for name, statement in analysis.statements.items() if statement}
-    named: list[Text] = [
+    return [
         [hypothesis(name), " (", said[name], ")"] if name in said else hypothesis(name)
         for name in analysis.hypotheses
     ]
-    baseline, *others = named
-    subject = words.fitting("subject_data", "subject", "name", **analysis.facts)
+
+
+def compared(analysis: Analysis, words: Words) -> Text:
+    """The sentence that says what was compared, and in what test: the family's `subject`."""
+    baseline, *others = introduced(analysis, words)
+    facts = {
+        **analysis.facts,
+        **({"response": words("word.each_response")} if "response" in analysis.varying else {}),
+    }
+    subject = words.fitting("subject_data", "subject", "subject_plain", **facts)
     return words("compared", subject=subject, baseline=baseline, others=words.listing(others))
 
 
@@ -51,6 +59,10 @@ def restricted(analysis: Analysis, name: str | None) -> bool:
 
 def priors(analysis: Analysis, words: Words) -> Text:
     """The sentence that names the priors, if there are any."""
+    if analysis.priors and all(
+        prior.notation == analysis.statements.get(prior.hypothesis or "") for prior in analysis.priors
+    ):
+        return ""  # the hypotheses have just stated them
     holders: dict[Notation, list[str]] = {}
     for prior in analysis.priors:
         holders.setdefault(prior.notation, []).extend([prior.hypothesis] if prior.hypothesis else [])
@@ -66,7 +78,8 @@ def priors(analysis: Analysis, words: Words) -> Text:
 
 def grade(log_bf: float, scale: Scale, words: Words) -> Text:
     """The strength of a Bayes factor in a word or two, whichever way it points."""
-    return words(f"grade.{scale.grade(np.array([log_bf]))[0]}")
+    logs = np.array([log_bf])
+    return words(f"grade.{scale.grade(logs)[0] if conclusive(logs, scale)[0] else 'inconclusive'}")
 
 
 def conclusive(log_bf: Floats, scale: Scale) -> Bools:
@@ -118,16 +131,50 @@ def prior_probabilities(analysis: Analysis, row: int, words: Words) -> Text:
 
 
 def row_posterior(analysis: Analysis, row: int, words: Words) -> Text:
-    """The sentence that gives each hypothesis's posterior probability, and the prior ones behind it."""
+    """The posterior probability of the baseline and, among more than two, of the most probable hypothesis."""
+    log_posterior = analysis.log_posterior.matrix[row]
+    told = sorted({0, int(log_posterior.argmax()) if len(log_posterior) > 2 else 0})
     posteriors = words.listing(
         [
-            equals(posterior_symbol(name, words), words.numbers.log_probability(log_p))
-            for name, log_p in zip(analysis.hypotheses, analysis.log_posterior.matrix[row], strict=True)
+            equals(
+                posterior_symbol(analysis.hypotheses[at], words),
+                words.numbers.log_probability(log_posterior[at]),
+            )
+            for at in told
         ]
     )
     if np.ptp(analysis.log_prior) < TIE:
         return words("posterior.equal", posteriors=posteriors)
     return words("posterior.unequal", posteriors=posteriors, priors=prior_probabilities(analysis, row, words))
+
+
+def robustness(analysis: Analysis, table: Columns, words: Words) -> Text:
+    """Whether the first row's conclusion, or its lack of one, survives halving and doubling the priors."""
+    logs = {analysis.hypotheses[0]: 0 * table["factor"]}
+    logs |= {key.partition(":")[2]: values for key, values in table.items() if key.startswith("log_bf:")}
+    log_bf = np.column_stack(list(logs.values()))
+    log_bf = log_bf[(np.abs(np.log2(table["factor"])) < 1.001) & np.isfinite(log_bf).all(axis=1)]
+    if len(log_bf) < 2:
+        return ""
+    best, second, margin = analysis.leaders
+    favoured, other = analysis.hypotheses[best[0]], analysis.hypotheses[second[0]]
+    leader, runner_up = (log_bf[:, list(logs).index(name)] for name in (favoured, other))
+    ordered = np.sort(log_bf, axis=1)
+    leads = ordered[:, -1] - ordered[:, -2]
+    settled = conclusive(leads, analysis.scale)
+    key, weakest = "depends", grade(leads.min(), analysis.scale, words)
+    if not (settled.any() or conclusive(margin, analysis.scale)[0]):
+        key, weakest = "same", words("grade.inconclusive")
+    elif settled.all() and (leader == ordered[:, -1]).all():
+        key = "same" if len(set(analysis.scale.grade(leads))) == 1 else "holds"
+    return words(
+        f"robustness.{key}",
+        grade=weakest,
+        varied=words("robustness.varied"),
+        name=bayes_factor(favoured, other) if analysis.statements else words("bf"),
+        low=(leader - runner_up).min(),
+        high=(leader - runner_up).max(),
+    )
 
 
 def scale_table(scale: Scale, words: Words) -> Table:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from itertools import zip_longest
 
+from bayesdsl.report.document import Strong, Text
 from bayesdsl.report.mathematics import GREEK, Accent, Math, Node, Scripts, Symbol
-from bayesdsl.report.numbers import Numbers
+from bayesdsl.report.numbers import Numbers, Scientific
 from bayesdsl.results.notation import Notation, Verbatim
 
 _OPERATORS = {"!=": "≠", "<=": "≤", ">=": "≥", "~": "∼", "-": "−", "*": "×"}
@@ -33,8 +34,11 @@ def symbol(name: str) -> Math:
 
 
 def hypothesis(name: str) -> Math:
-    """`H0` with its subscript; any other name as the user wrote it."""
-    return symbol(name) if re.fullmatch(r"[HM]\d+", name) else Math(Symbol(name, "word"))
+    """H with the name as its subscript, so that `over` or `none` cannot be read as part of a sentence."""
+    if re.fullmatch(r"[HM]\d+", name):
+        return symbol(name)
+    below = name[1:].lstrip("_") if re.fullmatch(r"H(_.+|\d\w*|[A-Za-z])", name) else name
+    return Math(Scripts(Symbol("H", "variable"), Math(Symbol(below, "word"))))
 
 
 def bayes_factor(favoured: str, other: str) -> Math:
@@ -44,6 +48,17 @@ def bayes_factor(favoured: str, other: str) -> Math:
     else:
         below = Math(Symbol(f"{favoured}/{other}", "word"))
     return Math(Scripts(Symbol("BF", "word"), below))
+
+
+def with_powers(text: Text) -> Text:
+    """The text with 4.3e-06 as 4.3 × 10 to the power −6."""
+    if isinstance(text, Scientific):
+        mantissa, _, exponent = text.partition("e")
+        power = Math(Symbol(str(int(exponent)).replace("-", "−"), "number"))
+        return [mantissa, "\u00a0×\u00a0", Math(Scripts(Symbol("10", "number"), None, power))]
+    if isinstance(text, Strong):
+        return Strong(with_powers(text.text))
+    return [with_powers(part) for part in text] if isinstance(text, list) else text
 
 
 def typeset(notation: Notation, numbers: Numbers, entries: Mapping[str, str]) -> Math:

@@ -6,6 +6,10 @@ MISSING = "–"
 _LN10 = math.log(10)
 
 
+class Scientific(str):
+    """A number such as 5.85e+328, which the formats meant for print set with a power of ten."""
+
+
 class Numbers:
     """Number formats with one language's marks."""
 
@@ -17,9 +21,9 @@ class Numbers:
     def local(self, digits: str) -> str:
         """A number written in Python's way, with this language's marks and a true minus sign."""
         digits = digits.translate(self._marks)
-        if not digits.startswith("-"):
-            return digits
-        return "−" + digits[1:] if digits.strip("-0.,") else digits[1:]
+        if digits.startswith("-"):
+            digits = "−" + digits[1:] if digits.strip("-0.,") else digits[1:]
+        return Scientific(digits) if "e" in digits else digits
 
     def count(self, value: float) -> str:
         # Grouping starts at five digits, so that a year or a row number reads as usual.
@@ -38,7 +42,7 @@ class Numbers:
         exponent = int(scientific.partition("e")[2])
         if not -5 < exponent < max(6, digits):
             return self.local(scientific)
-        return self.fixed(value, digits - 1 - exponent) if exponent < digits - 1 else self.count(value)
+        return self.local(f"{value:,.{max(digits - 1 - exponent, 0)}f}")
 
     def exact(self, value: float, digits: int = 10) -> str:
         """A value that the user gave, with no padding. One that never ends, as sqrt(2)/2, is cut short."""

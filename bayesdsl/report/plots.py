@@ -157,8 +157,7 @@ def by_row(
     **wording: object,
 ) -> Figure:
     """A figure with one line for each of these rows, such as a forest plot."""
-    labels = [each for each in analysis.varying if analysis.inputs[each].dtype.kind not in "fiu"]
-    names = tables.row_names(analysis, rows, words, labels)
+    names = tables.row_names(analysis, rows, words)
     figure = worded(name, x, Axis(categories=names), marks, words, count=len(rows), **wording)
     return captioned(figure, tables.cut_note(len(rows), len(analysis), words))
 

@@ -13,10 +13,13 @@ def source(read: DataRead, words: Words) -> Text:
 
 
 def summary(read: DataRead, words: Words) -> Text:
-    """The table's name and length, and the rows dropped."""
+    """Where the table came from, its length, and whatever was left out."""
+    notes = read.layout.get("notes")
     return joined(
         [
             words(f"read.{read.role}", source=source(read, words), count=read.rows),
+            words.fitting("read.sheet", sheet=read.layout.get("sheet")),
+            words("read.notes", count=notes) if notes else "",
             words("read.dropped", count=read.dropped) if read.dropped else "",
         ]
     )
@@ -29,6 +32,7 @@ def blocks(analysis: Analysis, words: Words) -> Iterator[Block]:
                 f"read.layout.{name.replace(' ', '_')}", [name, " ", str(value)], value=_named(value, words)
             )
             for name, value in read.layout.items()
+            if name not in ("sheet", "notes")
         ]
         columns = [
             words(f"read.{column.kind}", name=column.name, count=len(column.levels), levels=column.levels)

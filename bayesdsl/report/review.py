@@ -21,6 +21,7 @@ from bayesdsl.report.document import (
     joined,
 )
 from bayesdsl.report.notation import hypothesis
+from bayesdsl.report.sections.models.naming import as_label
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.evidence import Evidence
@@ -93,7 +94,7 @@ def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
         positions = np.unique(analysis.leaders[0][rows])[:MOST_HYPOTHESES]
     columns = [
         tables.column(
-            _named(analysis.hypotheses[at], words),
+            as_label(analysis.hypotheses[at], analysis, words),
             log_prior_needed(analysis, rows, at),
             words,
             "log_probability",
@@ -108,11 +109,6 @@ def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
     rivals = words("review.rivals") if len(analysis.hypotheses) > 2 else ""
     note = joined([rivals, tables.cut_note(len(rows), len(analysis), words)])
     yield Table(caption, [*tables.row_columns(analysis, rows, words), *columns], note)
-
-
-def _named(name: str, words: Words) -> Text:
-    """`1` is a formula's name for its null model."""
-    return words.get("null.label", name) if name == "1" else hypothesis(name)
 
 
 def _record(analysis: Analysis, words: Words) -> Iterator[Block]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Ints
 from bayesdsl.report.document import Column, Table, Text, joined
-from bayesdsl.report.notation import bayes_factor, symbol
+from bayesdsl.report.evidence import equals
+from bayesdsl.report.notation import bayes_factor, hypothesis, symbol
 from bayesdsl.report.runs import plain
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
@@ -17,6 +18,7 @@ _STYLES = {
     "log_bf": "bf",
     "log_posterior": "log_probability",
     "p_value": "p_value",
+    "one_sided": "p_value",
     "probability": "probability",
     "posterior": "probability",
     "prior": "probability",
@@ -49,6 +51,29 @@ def input_heading(analysis: Analysis, name: str, words: Words) -> Text:
     return name if own or carried else heading(name, words)
 
 
+def in_sentence(head: Text, value: Text) -> Text:
+    """`head = value`. A heading from the catalogue loses its capital, unless it is an abbreviation."""
+    if isinstance(head, list) and len(head) == 1 and isinstance(head[0], str) and head[0][1:].islower():
+        head = head[0].lower()
+    return equals(head, value)
+
+
+def given_note(
+    analysis: Analysis, words: Words, computed: Sequence[Text] = (), omit: Sequence[str] = ()
+) -> Text:
+    """The numbers that all rows share, and the statistics `computed` from them."""
+    given = [
+        in_sentence(input_heading(analysis, name, words), words.numbers.exact(float(values[0])))
+        for name, values in analysis.inputs.items()
+        if name not in (*analysis.varying, *omit)
+        and values.dtype.kind in "fiu"
+        and (values == values[0]).all()
+    ]
+    if given and computed:
+        return words("table_note.computed", values=words.listing(given), statistics=words.series(computed))
+    return words("table_note.given", values=words.listing([*given, *computed])) if given or computed else ""
+
+
 def row_columns(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
     """The inputs that tell these rows apart, or else their numbers."""
     if not analysis.varying:
@@ -60,18 +85,21 @@ def row_columns(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
 
 
 def row_names(analysis: Analysis, rows: Ints, words: Words, inputs: Sequence[str] = ()) -> list[Text]:
-    """Each row in a few words, by these `inputs` or by all that vary: "north, n = 20"."""
+    """Each row in a few words, by these `inputs` or by all that it takes: "north, n = 20"."""
+    if not inputs:  # a label of its own, such as a study's name, is enough
+        labels = (name for name in analysis.varying if analysis.inputs[name].dtype.kind not in "fiu")
+        inputs = [name for name in labels if len(set(analysis.inputs[name].tolist())) == len(analysis)][:1]
     columns = row_columns(analysis, rows, words)
     if inputs:
         columns = [each for name, each in zip(analysis.varying, columns, strict=True) if name in inputs]
     named = [
         [
-            [each.head, "\u00a0=\u00a0", cell] if each.numeric or plain(cell)[:1].isdigit() else cell
+            in_sentence(each.head, cell) if each.numeric or plain(cell)[:1].isdigit() else cell
             for cell in each.cells
         ]
         for each in columns
     ]
-    return [joined(parts, words("list.separator")) for parts in zip(*named, strict=True)]
+    return [words.series(parts) for parts in zip(*named, strict=True)]
 
 
 def column(head: Text, values: Array, words: Words, style: str | None = None) -> Column:
@@ -126,6 +154,8 @@ def table(
         if stem == "log_bf" and named and hypotheses:
             if named != hypotheses[0]:
                 made.append(column(bayes_factor(named, hypotheses[0]), values[rows], words, "bf"))
+        elif name == "hypothesis":
+            made.append(Column(heading(name, words), [*map(hypothesis, values[rows])], numeric=False))
         elif precision and name in _LOCATIONS and values.dtype.kind == "f" and name not in (styles or {}):
             made.append(Column(heading(name, words), aligned(values[rows], words, precision)))
         else:

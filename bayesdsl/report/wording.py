@@ -18,6 +18,7 @@ from bayesdsl.report.document import Block, Code, Equation, Paragraph, Strong, T
 from bayesdsl.report.mathematics import Math, parse
 from bayesdsl.report.notation import symbol, typeset
 from bayesdsl.report.numbers import MISSING, Numbers
+from bayesdsl.report.runs import plain
 from bayesdsl.results.notation import Notation
 
 TEMPLATES = Path(*import_module("bayesdsl.templates").__path__)
@@ -102,13 +103,18 @@ class Words:
                 paragraphs = (" ".join(lines.split()) for lines in part.split("\n\n"))
                 yield from (Paragraph(self._filled(text, values)) for text in paragraphs if text)
 
-    def listing(self, items: Sequence[Text], last: str = "and") -> Text:
+    def listing(self, items: Sequence[Text], last: str = "and", most: int = LISTED) -> Text:
         """Items as prose: "a, b and c". A long list is cut."""
-        if len(items) > LISTED:
-            items = [*items[: LISTED - 1], self("list.more", count=len(items) - LISTED + 1)]
+        if len(items) > most:
+            items = [*items[: most - 1], self("list.more", count=len(items) - most + 1)]
         if len(items) < 2:
             return list(items)
-        return [joined(items[:-1], self("list.separator")), " ", self(f"list.{last}"), " ", items[-1]]
+        return [self.series(items[:-1]), " ", self(f"list.{last}"), " ", items[-1]]
+
+    def series(self, items: Sequence[Text]) -> Text:
+        """Items one after another: "a, b, c", but "0,5; 1,5" where the decimal mark is a comma."""
+        decimals = any(re.search(r"\d,\d", plain(item)) for item in items)
+        return joined(items, self("list.between_decimals" if decimals else "list.separator"))
 
     def notation(self, notation: Notation) -> Math:
         """A hypothesis or a prior, set as mathematics."""

@@ -1,9 +1,11 @@
 """What the sentences and tables say."""
 
+import csv
 import math
 import re
 
 import numpy as np
+import openpyxl
 import pytest
 
 import bayesdsl
@@ -26,13 +28,14 @@ def unit_information(n, xbar, sd=1):
 def test_the_answer_has_every_part():
     text = said(f"{KNOWN}; n = 5; xbar = 1")
     for part in (
-        "we compared H0 (mu = 0) with H1 (mu != 0)",
-        "favour H1 over H0, BF10 = 3.28, which is substantial evidence on Jeffreys's scale",
+        "We compared H0 (mu = 0) with H1 (mu != 0)",
+        "substantial evidence for H1 over H0 on Jeffreys's scale (BF10 = 3.28)",
         "P(H0 | data) = 0.234",
-        "posterior median of 0.83, 95% credible interval [0.03, 1.63]",  # normal(5/6, 1/6)
-        "default prior, mu ~ Normal(0, 1)",
-        "depends on the prior",
-        f"with priors from half to twice as wide, BF10 runs from {unit_information(5, 1, 2):.2f}",
+        "0.83 (posterior median; 95% credible interval [0.03, 1.63]",  # normal(5/6, 1/6)
+        "the default, mu ~ Normal(0, 1)",
+        "sensitive to the prior",
+        f"half to twice as wide, BF10 runs from {unit_information(5, 1, 2):.2f}"
+        f" to {unit_information(5, 1, 0.8**0.5):.2f}",
         "BF01 = 0.305",
     ):
         assert part in text
@@ -41,11 +44,14 @@ def test_the_answer_has_every_part():
 @pytest.mark.parametrize(
     ("given", "part"),
     [
-        ("n = 99; xbar = 0", "favour H0 over H1, BF01 = 10.0"),
-        ("n = 99; xbar = 0", "The conclusion holds"),
+        ("n = 99; xbar = 0", "for H0 over H1 on Jeffreys's scale (BF01 = 10.0)"),
+        ("n = 99; xbar = 0", "stays at least substantial"),
         ("n = 1; xbar = 1", "The evidence is inconclusive"),
         ("n = 1; xbar = 1", "stays inconclusive"),
-        ("n = 20; xbar = 0.75; scale = kass_raftery", "strong evidence on Kass and Raftery's scale"),
+        (
+            "n = 20; xbar = 0.75; scale = kass_raftery",
+            "strong evidence for H1 over H0 on Kass and Raftery's scale",
+        ),
         ("n = 5; xbar = 1; P(H0) = 0.9", "P(H0) = 0.9 and P(H1) = 0.1"),
         ("n = 5; xbar = 1; method = published", "They are not posterior probabilities"),
         ("n = c(5, 10, 20); xbar = c(0, 1)", "2 favour H0, 3 favour H1 and 1 is inconclusive"),
@@ -61,13 +67,13 @@ def test_a_tie_and_a_bayes_factor_beyond_floats():
     assert "support H0 and H1 equally" in said(f"{points}; n = 5; xbar = 0.5")
     text = said(f"{points}; n = 1514; xbar = 1")  # exp(757)
     assert "BF10 = 5.77e+328" in text
-    assert "P(H1 | data) > 0.999" in text
+    assert "P(H0 | data) = 1.7e-329" in text
 
 
 def test_two_close_leaders_are_also_set_against_the_baseline():
     text = said("H0: mu = 0 vs H1: mu = 1 vs H2: mu = 1.1; sigma2 = 1; n = 10; xbar = 1")
-    assert "inconclusive: the data lean towards H1 over H2" in text
-    assert "Against H0, the evidence for H1 is decisive, BF10 = 148." in text  # exp(5)
+    assert "inconclusive: the data only lean towards H1 over H2" in text
+    assert "The evidence for H1 over H0 is decisive (BF10 = 148)." in text  # exp(5)
 
 
 def test_turkish_has_decimal_commas_and_no_english(teeth_spec):
@@ -85,16 +91,18 @@ def test_an_audit_is_counted_marked_and_explained():
         'printed: P(H0) = c(0.924, 0.999, 0.5); note = "A misprint."'
     )
     assert (
-        "3 printed values were checked: 1 agrees, 1 is off by at most one in the last digit and 1 differs"
-        in text
+        "Of the 3 printed values, 1 agrees, 1 is off by at most one in the last digit and 1 differs" in text
     )
     assert "A misprint." in text
-    assert "5 0.924 0.9241 ✓ agrees 20 0.999 0.99995 ≈ last digit 10 0.5 0.99 ✗ differs" in text
+    assert (
+        "5 0.924 0.9241 ✓ 20 0.999 0.99995 ≈ 10 0.5 0.99 ✗ ✓ agrees; ≈ off in the last digit; ✗ differs."
+        in text
+    )
 
 
 def test_dropped_rows_are_reported():
     text = said(f"{T_TEST}; y ~ 1", data={"y": [1.0, 2.5, math.nan, 0.3, 4.0]})
-    assert "5 rows. 1 row was left out for missing values." in text
+    assert "5 rows of the table passed from Python. 1 row was left out for missing values." in text
 
 
 def test_means_keep_the_digits_that_their_spread_calls_for():
@@ -124,3 +132,60 @@ def test_a_wide_table_fits_the_terminal():
     cases = {"t": [1.0, 2.0], "n": [10, 20], "study": ["a long name " * 12, "b"]}
     report = bayesdsl.run("H0: delta = 0 vs increase: delta > 0 vs decrease: delta < 0", cases=cases)
     assert max(map(len, str(report).splitlines())) <= 100
+
+
+def test_a_hypothesis_named_by_a_word_is_not_read_as_one():
+    text = said("none: mu = 0 vs over: mu = 1; sigma2 = 1; n = 5; xbar = 1")
+    assert "strong evidence for H_over over H_none" in text
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "ending"),
+    [
+        ("H0: mu = 0 vs H1: mu != 0", "(z = 2, p = 0.046)."),
+        ("H0: mu = 0 vs H1: mu > 0", "(z = 2, one-sided p = 0.023)."),
+        ("H0: -1 < mu < 1 vs H1: otherwise; prior: mu ~ normal(0, 1)", "xbar = 1."),
+    ],
+)
+def test_a_p_value_says_its_sides_and_is_not_given_for_an_interval(hypotheses, ending):
+    assert said(f"{hypotheses}; sigma2 = 1; n = 4; xbar = 1").endswith(ending)
+
+
+def test_quantities_printed_for_the_same_rows_share_a_table():
+    spec = "H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = 5; xbar = c(0, 1)"
+    text = said(f"{spec}; printed: P(H0) = c(0.924, 0.076); printed: decision = c(H0, H0)")
+    assert "0 0.924 0.9241 ✓ H0 H0 ✓ 1 0.076 0.0759 ✓ H0 H1 ✗" in text
+
+
+def test_the_terminal_says_which_sheet_was_read_and_what_was_skipped(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.title = "Week 2"
+    for line in (["y", "g"], [1.0, "a"], [2.5, "a"], [0.3, "b"], [4.0, "b"], [], ["Source: a notebook"]):
+        book.active.append(line)
+    book.save(tmp_path / "book.xlsx")
+    text = said(f"{T_TEST}; y ~ g", data=tmp_path / "book.xlsx")
+    assert "The sheet read was “Week 2”. 1 line of notes below the table was skipped." in text
+
+
+def test_a_sequence_is_told_tabled_drawn_and_exported():
+    y = np.random.default_rng(0).normal(0.8, size=30)
+    spec = f"{KNOWN}; y ~ 1; sequential = TRUE; P(H0) = c(0.5, 0.9)"
+    steps = np.array([unit_information(n, y[:n].mean()) for n in range(1, 31)])
+    first = int((steps >= 10).argmax()) + 1
+    text = said(spec.rpartition(";")[0], data={"y": y})
+    assert f"first reached 10, in favour of H1, at n = {first}." in text
+    assert f" {first} {steps[first - 1]:.1f} " in text
+    report = bayesdsl.run(spec, data={"y": y})
+    assert "with one line for each result" in report.to_html()
+    lines = list(csv.DictReader(report.to_csv().splitlines()))
+    assert [float(line["bf_H1_vs_H0"]) for line in lines] == pytest.approx([*steps, *steps])
+    assert [float(line["posterior_H0"]) for line in lines[30:]] == pytest.approx(9 / (9 + steps))
+
+
+def test_turkish_lists_take_semicolons_only_between_decimals():
+    assert "H1 (mu = 1), H2 (mu = 2) ve H3" in said(
+        "H0: mu = 0 vs H1: mu = 1 vs H2: mu = 2 vs H3: mu = 3; sigma2 = 1; n = 5; xbar = 1", lang="tr"
+    )
+    assert "sigma² = 1,5; n = 5 ve" in said(
+        "H0: mu = 0 vs H1: mu = 1; sigma2 = 1.5; n = 5; xbar = 1", lang="tr"
+    )

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import docx
@@ -34,9 +35,9 @@ def test_every_example_reads_well(example, lang):
 
 
 def test_the_report_that_the_readme_links_is_current(tmp_path):
-    text, *figures = bayesdsl.run(ROOT / "examples" / "t_tests.bayes").save(tmp_path / "report.md")
+    text, *figures = bayesdsl.run(ROOT / "examples" / "tour.bayes").save(tmp_path / "report.md")
     kept = ROOT / "docs" / "example"
-    remedy = "run: bayesdsl run examples/t_tests.bayes -o docs/example/report.md"
+    remedy = "run: bayesdsl run examples/tour.bayes -o docs/example/report.md"
     assert (kept / "report.md").read_text("utf-8") == text.read_text("utf-8"), remedy
     assert {file.name for file in (kept / "report-figures").iterdir()} == {file.name for file in figures}
 
@@ -53,11 +54,11 @@ def test_only_what_an_output_needs_is_imported():
     assert python(code).splitlines() == [b"", b"jinja2"]
 
 
-def test_output_with_no_figures_computes_no_curves(teeth_spec):
+def test_output_with_no_figures_computes_nothing_to_draw(teeth_spec):
     report = bayesdsl.run(teeth_spec)
     for format in ("text", "md", "tex", "json", "csv"):
         report.render(format)
-    assert not report.analyses[0].curves._made
+    assert list(report.analyses[0].curves._made) == ["robustness"]  # whose range the answer states
 
 
 def test_large_data_does_not_make_a_large_file():
@@ -87,9 +88,21 @@ def test_latex_uses_booktabs(teeth):
     assert "\\midrule\nOJ & 30 & 20.66 & 6.61 & 1.21 \\\\" in teeth.to_latex()
 
 
+def test_formats_for_print_set_powers_of_ten_but_leave_text_alone(tmp_path):
+    report = bayesdsl.run(
+        'title = "1e-05"; H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = 1514; xbar = 1'
+    )  # exp(757)
+    assert "5.77e+328" in report.to_html()
+    latex = report.to_latex()
+    assert "e+328" not in latex and "^{328}" in latex and "1e-05" in latex.replace("{}", "")
+    with zipfile.ZipFile(report.save(tmp_path / "report.docx")[0]) as file:
+        body = file.read("word/document.xml").decode()
+    assert "e+328" not in body and ">328<" in body and ">1e-05<" in body
+
+
 def test_templates_and_wording_can_be_overridden(tmp_path):
     (tmp_path / "report.css").write_text(".mine { color: red }")
-    (tmp_path / "report.md.j2").write_text("{{ document.chapters[0].title | inline }}!")
+    (tmp_path / "report.md.j2").write_text("{{ document.title | inline }}!")
     (tmp_path / "wording" / "en").mkdir(parents=True)
     (tmp_path / "wording" / "en" / "normal_mean.toml").write_text('name = "A z test"')
     report = bayesdsl.run(FIRST, templates=tmp_path)

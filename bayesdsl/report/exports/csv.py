@@ -1,15 +1,17 @@
-"""The results as one CSV table: a line for each row, or for each model of each row."""
+"""The results as one CSV table: a line for each row, or for each of its models or sequential steps."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Floats
 from bayesdsl.report.exports.cells import Cells, blocks, cells, directions, interleaved, prior_text
 from bayesdsl.report.numbers import Numbers
+from bayesdsl.report.sequence import step_rows
 from bayesdsl.results.analysis import Analysis, Results
-from bayesdsl.results.evidence import Forecast
+from bayesdsl.results.evidence import Evidence, Forecast
 
 # A spreadsheet would run text that starts like this as a formula. A plain number is safe.
 _FORMULA = re.compile(r"(?![-+]?\d+\.?\d*\Z)(\s*[-=+@]|[\t\r])")
@@ -59,6 +61,8 @@ def _cell(value: object) -> bytes:
 
 def _table(number: int, analysis: Analysis) -> Columns:
     """Columns `bf_...` hold natural logs, like their `log_bf_...`, until they are written."""
+    if "sequential" in analysis.tables:
+        analysis = _by_step(analysis)
     long = analysis.kind == "models"
     repeats = len(analysis.hypotheses) if long else 1
 
@@ -85,6 +89,21 @@ def _table(number: int, analysis: Analysis) -> Columns:
         if not (name in inputs and np.array_equal(inputs[name], values)):
             table |= each_row({f"computed_{name}" if name in table else name: values})
     return table
+
+
+def _by_step(analysis: Analysis) -> Analysis:
+    """A sequential analysis with a row for each observation, in place of one for the last."""
+    steps = analysis.tables["sequential"]
+    inputs = {name: values for name, values in steps.items() if not name.startswith("log_bf:")}
+    row = step_rows(analysis)
+    log_bf = np.column_stack([steps[f"log_bf:{name}"] for name in analysis.hypotheses])
+    return replace(
+        analysis,
+        outcome=Evidence(log_bf, np.full(len(row), np.nan), analysis.outcome.method),
+        log_prior=analysis.log_prior[row] if len(analysis.log_prior) > 1 else analysis.log_prior,
+        inputs=inputs,
+        describe=lambda rows: {},
+    )
 
 
 def _by_row(analysis: Analysis) -> dict[str, Array]:

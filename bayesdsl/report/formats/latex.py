@@ -6,6 +6,8 @@ from bayesdsl.report.document import Code, Column, Document, Strong, Text
 from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.formats.tex import escaped, tex
 from bayesdsl.report.mathematics import Math
+from bayesdsl.report.notation import with_powers
+from bayesdsl.report.numbers import Scientific
 from bayesdsl.report.runs import plain
 from bayesdsl.report.wording import Words
 
@@ -25,6 +27,8 @@ def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
 
 
 def inline(text: Text) -> str:
+    if isinstance(text, Scientific):
+        return inline(with_powers(text))
     if isinstance(text, str):
         return escaped(text)
     if isinstance(text, Code):

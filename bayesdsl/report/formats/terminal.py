@@ -11,7 +11,7 @@ from bayesdsl.report.runs import linear, runs
 
 PROSE = 80
 WIDTH = 100
-NARROWEST = 16  # to which a column of text is wrapped
+NARROWEST = 18  # to which a column of text is wrapped
 GAP = "  "
 
 # Symbols are spelled as in a spec, so that they survive any font and can be typed back.
@@ -37,7 +37,10 @@ def render(document: Document) -> str:
     parts = [_underlined(document.title, "=")] if document.title else []
     parts += map(_block, document.preface)
     for chapter in document.chapters:
-        parts += [_underlined(chapter.title, "-"), *map(_block, chapter.blocks)]
+        blocks = chapter.blocks
+        if sum(isinstance(block, Table) for block in blocks) == 1:  # the chapter's title says enough
+            blocks = [block._replace(caption="") if isinstance(block, Table) else block for block in blocks]
+        parts += [_underlined(chapter.title, "-"), *map(_block, blocks)]
     return "\n\n".join(filter(None, parts)).replace("\u00a0", " ") + "\n"
 
 
@@ -79,13 +82,19 @@ def _width(text: str) -> int:
     )
 
 
+def _narrowest(texts: list[str]) -> int:
+    """A column of text is wrapped between its words, unless one of them is very long."""
+    longest_word = max(_width(word) for text in texts for word in text.split(" "))
+    return min(max(map(_width, texts)), max(NARROWEST, min(longest_word, 2 * NARROWEST)))
+
+
 def _panels(table: Table) -> Iterator[str]:
     """The table within WIDTH: text is wrapped, and columns that still do not fit go below, as in R."""
     cells = [[_line(cell) for cell in (column.head, *column.cells)] for column in table.columns]
     widths = [max(map(_width, column)) for column in cells]
     least = [
-        max(map(_width, [*texts[0].split(" "), *texts[1:]])) if column.numeric else min(width, NARROWEST)
-        for column, texts, width in zip(table.columns, cells, widths, strict=True)
+        max(map(_width, [*texts[0].split(" "), *texts[1:]])) if column.numeric else _narrowest(texts)
+        for column, texts in zip(table.columns, cells, strict=True)
     ]
     excess = sum(widths) + len(GAP) * (len(widths) - 1) - WIDTH
     if excess > sum(widths) - sum(least):
@@ -93,10 +102,18 @@ def _panels(table: Table) -> Iterator[str]:
     else:
         for _ in range(excess):
             widths[max(range(len(widths)), key=lambda at: widths[at] - least[at])] -= 1
-    panels = [[0]]
-    for at in range(1, len(widths)):
-        if len(panels[-1]) > 1 and sum(widths[each] + len(GAP) for each in panels[-1]) + widths[at] > WIDTH:
-            panels.append([0])
+    # Each panel starts with the first columns, up to three, that tell the rows apart.
+    keys = next(
+        (count for count in (1, 2, 3) if len(set(zip(*cells[:count], strict=True))) == len(cells[0])), 1
+    )
+    keys = keys if sum(widths[:keys]) <= WIDTH // 2 else 1
+    panels = [[*range(keys)]]
+    for at in range(keys, len(widths)):
+        if (
+            len(panels[-1]) > keys
+            and sum(widths[each] + len(GAP) for each in panels[-1]) + widths[at] > WIDTH
+        ):
+            panels.append([*range(keys)])
         panels[-1].append(at)
     for panel in panels:
         layout = [(widths[at], table.columns[at].numeric) for at in panel]

@@ -29,6 +29,7 @@ from bayesdsl.report.document import (
 from bayesdsl.report.drawing.layout import lay_out
 from bayesdsl.report.drawing.paint import painted
 from bayesdsl.report.mathematics import ACCENTS, Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
+from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import plain, printable, runs
 from bayesdsl.report.wording import Words
 from bayesdsl.version import VERSION
@@ -181,7 +182,7 @@ class _Writer:
 
 def _runs(text: Text) -> str:
     written = []
-    for piece, style in runs(text):
+    for piece, style in runs(with_powers(text)):
         properties = (
             '<w:rFonts w:ascii="Courier New" w:hAnsi="Courier New"/>' * style.code
             + "<w:b/>" * style.bold

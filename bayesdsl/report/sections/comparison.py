@@ -9,6 +9,8 @@ from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
+FEWEST_COUNTED = 5  # observations that make a histogram
+
 
 def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
     statistics = analysis.statistics if len(analysis) == 1 else {}
@@ -25,7 +27,9 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
     if len(analysis) > 1:
         yield from plots.many_rows(analysis, words)
     for name in analysis.curves:
-        if name != "robustness" and (curve := analysis.curves[name]):
+        if name == "robustness" or not (curve := analysis.curves[name]):
+            continue
+        if "observed" not in curve or curve["observed"].sum() >= FEWEST_COUNTED:
             yield _drawn(name, curve, analysis, words)
     if len(analysis) == 1:
         yield from plots.robustness(analysis, words)

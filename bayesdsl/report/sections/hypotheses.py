@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Ints
+from bayesdsl.arrays import Columns, Ints
 from bayesdsl.report import evidence, tables
-from bayesdsl.report.document import Block, Column, Paragraph, Table, Text, joined
+from bayesdsl.report.document import Block, Column, Folded, Paragraph, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.numbers import MISSING
 from bayesdsl.report.wording import Words
@@ -25,16 +25,22 @@ def answer(
             evidence.row_posterior(analysis, 0, words),
             estimate,
         ]
+        if curve := analysis.curves.get("robustness") or analysis.tables.get("robustness"):
+            findings.append(evidence.robustness(analysis, curve, words))
         table = _by_hypothesis(analysis, statistics, words)
     else:
-        findings = [_tally(analysis, words), _extremes(analysis, words)]
+        findings = [
+            _tally(analysis, words),
+            *(_extremes(name, analysis, words) for name in analysis.hypotheses[1:4]),
+        ]
         table = _by_row(analysis, words, columns)
-    sentences = [evidence.compared(analysis, words), *findings, evidence.priors(analysis, words)]
-    yield Paragraph(joined([*sentences, _robustness(analysis, words)]), "answer")
+    yield Paragraph(
+        joined([evidence.compared(analysis, words), evidence.priors(analysis, words), *findings]), "answer"
+    )
     yield table
 
 
-def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[Table]:
+def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[Block]:
     """The `statistics` of the rows shown, beside the inputs that differ, and the family's own tables."""
     rows = tables.shown(len(analysis))
     columns = [
@@ -42,19 +48,16 @@ def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[T
         for name, values in analysis.inputs.items()
         if name not in analysis.varying
         and name not in statistics
-        and not _constant(values[rows])
+        and (values[rows] != values[0]).any()
         and "descriptives" not in analysis.tables
     ]
     if statistics := {name: values for name, values in statistics.items() if name not in analysis.varying}:
         columns += tables.table("", statistics, words).columns
     if columns and len(analysis) > 1:
         note = joined([words.get("table_note.statistics"), tables.cut_note(len(rows), len(analysis), words)])
-        yield Table(words("table.statistics"), [*tables.row_columns(analysis, rows, words), *columns], note)
+        table = Table(words("table.statistics"), [*tables.row_columns(analysis, rows, words), *columns], note)
+        yield table if analysis.data else Folded(table.caption, [table])  # a sweep's only restate its inputs
     yield from tables.named_tables(analysis, words)
-
-
-def _constant(values: Array) -> bool:
-    return bool((values == values[0]).all())
 
 
 def _tally(analysis: Analysis, words: Words) -> Text:
@@ -69,48 +72,28 @@ def _tally(analysis: Analysis, words: Words) -> Text:
     if undecided := len(analysis) - sum(wins):
         parts.append(words("tally.inconclusive", count=undecided))
     return words(
-        "tally.sentence",
+        "tally.sentence" if len(parts) > 1 else "tally.none" if undecided else "tally.all",
         total=len(analysis),
+        hypothesis=hypothesis(analysis.hypotheses[best[0]]),
         parts=words.listing(parts),
-        scale=words(f"scale.{scale.name}"),
-        bound=float(f"{scale.bounds[0]:.3g}"),
+        rule=words(
+            "tally.rule",
+            grade=words(f"grade.{scale.grades[0]}"),
+            scale=words(f"scale.{scale.name}"),
+            bound=float(f"{scale.bounds[0]:.3g}"),
+        ),
     )
 
 
-def _extremes(analysis: Analysis, words: Words) -> Text:
-    baseline, other = analysis.hypotheses[:2]
+def _extremes(other: str, analysis: Analysis, words: Words) -> Text:
     log_bf = analysis.log_bf[other]
     rows = np.array([log_bf.argmin(), log_bf.argmax()])
     low, high = map(words.numbers.bf, log_bf[rows].tolist())
     first, last = tables.row_names(analysis, rows, words)
-    name = bayes_factor(other, baseline)
+    name = bayes_factor(other, analysis.hypotheses[0])
     return words(
         "tally.same" if low == high else "tally.range", name=name, low=low, high=high, first=first, last=last
     )
-
-
-def _robustness(analysis: Analysis, words: Words) -> Text:
-    """Whether the conclusion, or the lack of one, survives halving and doubling the prior's width."""
-    table = analysis.tables.get("robustness") if len(analysis) == 1 else None
-    if not table:
-        return ""
-    reasonable = np.abs(np.log2(table["factor"])) < 1.001
-    log_bf = np.column_stack(
-        [table.get(f"log_bf:{name}", 0 * table["factor"]) for name in analysis.hypotheses]
-    )
-    log_bf = log_bf[reasonable & np.isfinite(log_bf).all(axis=1)]
-    if len(log_bf) < 2:
-        return ""
-    (best,), (second,), margin = analysis.leaders
-    ordered = np.sort(log_bf, axis=1)
-    conclusive = evidence.conclusive(ordered[:, -1] - ordered[:, -2], analysis.scale)
-    if evidence.conclusive(margin, analysis.scale)[0]:
-        key = "holds" if (conclusive & (log_bf.argmax(axis=1) == best)).all() else "depends"
-    else:
-        key = "depends" if conclusive.any() else "inconclusive"
-    ratios = log_bf[:, best] - log_bf[:, second]
-    name = bayes_factor(analysis.hypotheses[best], analysis.hypotheses[second])
-    return words(f"robustness.{key}", name=name, low=ratios.min(), high=ratios.max())
 
 
 def _by_hypothesis(analysis: Analysis, statistics: Columns, words: Words) -> Table:
@@ -131,15 +114,19 @@ def _by_hypothesis(analysis: Analysis, statistics: Columns, words: Words) -> Tab
             words("column.posterior_probability"), analysis.log_posterior.matrix[0], words, "log_probability"
         ),
     ]
-    decision = words("table_note.decision", decision=_decisions(analysis, np.arange(1), words)[0])
+    chosen = analysis.decision[0]
+    decision = (
+        words("table_note.decision", decision=hypothesis(chosen)) if chosen else words("table_note.tie")
+    )
     known = {name: values for name, values in statistics.items() if name not in analysis.inputs}
     computed = [
-        evidence.equals(column.head, column.cells[0])
+        tables.in_sentence(column.head, column.cells[0])
         for column in (tables.table("", known, words).columns if known else ())
         if column.cells[0] != MISSING
     ]
-    listed = words("table_note.computed", values=words.listing(computed)) if computed else ""
-    return Table(words("table.hypotheses"), columns, joined([decision, _given(analysis, words), listed]))
+    return Table(
+        words("table.hypotheses"), columns, joined([decision, tables.given_note(analysis, words, computed)])
+    )
 
 
 def _by_row(analysis: Analysis, words: Words, extra: Sequence[Column]) -> Table:
@@ -177,13 +164,13 @@ def _by_row(analysis: Analysis, words: Words, extra: Sequence[Column]) -> Table:
     ]
     notes = [
         words(
-            "table_note.rows",
+            "table_note.rows" if len(names) == 2 else "table_note.rows_many",
             name=bayes_factor(names[1], names[0]),
             favoured=hypothesis(names[1]),
             other=hypothesis(names[0]),
         ),
         _prior_probabilities(analysis, words),
-        _given(analysis, words),
+        tables.given_note(analysis, words),
         tables.cut_note(len(rows), len(analysis), words),
         words("table_note.hypotheses_cut", count=len(names)) if len(names) < len(analysis.hypotheses) else "",
     ]
@@ -200,13 +187,3 @@ def _prior_probabilities(analysis: Analysis, words: Words) -> Text:
     if np.ptp(analysis.log_prior, axis=0).any():
         return ""  # they are swept, and so have a column
     return words("table_note.priors", priors=evidence.prior_probabilities(analysis, 0, words))
-
-
-def _given(analysis: Analysis, words: Words) -> Text:
-    """The numbers that all rows share."""
-    given = [
-        evidence.equals(tables.input_heading(analysis, name, words), words.numbers.exact(float(values[0])))
-        for name, values in analysis.inputs.items()
-        if name not in analysis.varying and values.dtype.kind in "fiu" and _constant(values)
-    ]
-    return words("table_note.given", values=words.listing(given)) if given else ""

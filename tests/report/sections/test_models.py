@@ -15,9 +15,9 @@ def text(spec, data, lang="en"):
 def test_the_answer_gives_effects_best_model_estimates_prior_and_robustness():
     answer = text("len ~ supp * factor(dose)", "toothgrowth")
     for phrase in (
-        "Bayesian ANOVA of len: we compared 5 models",
-        "supp (BF_incl = 57.7, strong)",
-        "inconclusive on supp:factor(dose) (BF_incl = 2.73)",
+        "We compared 5 models in a Bayesian ANOVA of len",
+        "strong evidence for supp (BF_incl = 57.7)",
+        "inconclusive for supp × dose (BF_incl = 2.73)",
         "BF = 7.84e+14 against the null model",
         "95% credible intervals",
         "Cauchy(0, 0.5)",
@@ -28,12 +28,12 @@ def test_the_answer_gives_effects_best_model_estimates_prior_and_robustness():
 
 def test_a_conclusion_that_depends_on_the_prior_is_named():
     answer = text("RT ~ shape * color + (shape + color | ID)", "puzzles")
-    assert "changes the conclusion for shape:color" in answer
+    assert "changes the conclusion for shape × color" in answer
 
 
 def test_evidence_against_a_term_is_given_in_that_direction():
     assert re.search(
-        r"evidence against critical \(BF_excl = 4\.\d\d, substantial\)", text("rating ~ .", "attitude")
+        r"substantial evidence against critical \(BF_excl = 4\.\d\d\)", text("rating ~ .", "attitude")
     )
 
 
@@ -51,17 +51,19 @@ def test_a_long_table_is_cut_but_json_is_whole():
 def test_in_a_large_space_the_leading_models_are_followed_across_scales():
     x = np.random.default_rng(0).normal(size=(16, 60))
     data = {f"x{i}": column for i, column in enumerate(x[1:])} | {"y": x[0] + 2 * x[1]}
-    assert "two leading models" in " ".join(str(bayesdsl.run("y ~ .", data=data)).split())
+    assert "prior scales from half to twice as large" in " ".join(
+        str(bayesdsl.run("y ~ .", data=data)).split()
+    )
 
 
 @pytest.mark.parametrize("lang", ["en", "tr"])
 @pytest.mark.parametrize(
     ("spec", "figures"),
     [
-        ("VitC ~ Date", 5),
+        ("VitC ~ Date", 4),
         ("VitC ~ Cult * HeadWt + (1 | Date)", 7),
         ("VitC ~ Cult / HeadWt; model_prior = beta_binomial(1, 2)", 7),
-        ("H0: VitC ~ Cult vs H1: VitC ~ HeadWt", 6),
+        ("H0: VitC ~ Cult vs H1: VitC ~ HeadWt", 5),
         ("VitC ~ Cult + Date; rscale_fixed = c(0.2, 0.5, 1)", 1),
         ("VitC ~ Date + HeadWt; by = Cult; rscale_fixed = c(0.2, 0.5, 1)", 2),
         ("H0: cbind(VitC, HeadWt) ~ 1 vs H1: cbind(VitC, HeadWt) ~ Date", 1),
@@ -72,6 +74,12 @@ def test_every_shape_of_result_is_fully_worded_and_drawn(spec, figures, lang):
     html = bayesdsl.run(spec, data="data/cabbages.csv", lang=lang).to_html()
     assert html.count("<svg") == figures
     assert not re.search(r"\{\w+(:\w+)?\}|\bNone\b|\bnan\b", html.partition("<body")[2])
+
+
+def test_terms_read_as_in_a_paper_but_a_columns_own_name_is_kept():
+    data = {"y": np.sin(np.arange(24)), "a:b": np.tile(["p", "q"], 12), "week": np.repeat([1, 2, 3], 8)}
+    shown = str(bayesdsl.run("y ~ `a:b` * factor(week)", data=data))
+    assert "a:b × week" in shown and "factor(" not in shown and "a × b" not in shown
 
 
 def test_levels_and_columns_stay_text():

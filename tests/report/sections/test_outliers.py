@@ -27,8 +27,8 @@ def test_a_small_report_has_the_papers_two_tables():
 @pytest.mark.parametrize(
     ("lang", "phrases"),
     [
-        ("en", ["7 rows are outliers: 1–4, 10, 11 and 50.", "The outliers were set aside"]),
-        ("tr", ["7 satır aykırıdır: 1–4", "11 ve 50.", "tahminin dışında bırakıldı"]),
+        ("en", ["We found 7 outliers: rows 1–4, 10, 11 and 50.", "The outliers were set aside"]),
+        ("tr", ["7 aykırı gözlem bulundu: 1–4, 10, 11 ve 50.", "tahminin dışında bırakıldı"]),
     ],
 )
 def test_the_answer_names_the_rows_that_were_set_aside(lang, phrases):
@@ -43,7 +43,7 @@ def test_rows_go_by_their_id():
 def test_a_large_report_lists_flagged_rows_only_and_stays_small():
     report = bayesdsl.run("outliers(a, b)", data=shifted(50_000, np.arange(0, 2_000, 2)))
     markdown = " ".join(report.to_markdown().split())
-    assert "1000 rows are outliers: 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21 and 989 more." in markdown
+    assert "1000 outliers: rows 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21 and 989 more." in markdown
     assert "| 2 |" not in markdown
     assert len(report.to_html()) < 400_000
     assert len(report.to_dict()["analyses"][0]["rows"]) == 50_000

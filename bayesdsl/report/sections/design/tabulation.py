@@ -8,7 +8,7 @@ from bayesdsl.arrays import Array, Ints
 from bayesdsl.report import tables
 from bayesdsl.report.document import Column, Table, Text, joined
 from bayesdsl.report.notation import hypothesis
-from bayesdsl.report.sections.design_terms import (
+from bayesdsl.report.sections.design.naming import (
     PREFIXES,
     chances,
     scenario,
@@ -94,21 +94,10 @@ def _by_row(analysis: Analysis, words: Words) -> Table:
     notes = [
         words("table_note.design_rows", null=scenario(analysis, "null_", words)),
         words("table_note.unreached") if mode == "search" and not statistics["reached"][rows].all() else "",
-        _given(analysis, words),
+        tables.given_note(analysis, words, omit=("min_n2", "max_n2")),
         tables.cut_note(len(rows), len(analysis), words),
     ]
     return Table(words("table.design"), columns, joined(notes))
-
-
-def _given(analysis: Analysis, words: Words) -> Text:
-    given: list[Text] = [
-        [tables.input_heading(analysis, name, words), "\u00a0=\u00a0", words.value(values[0])]
-        for name, values in analysis.inputs.items()
-        if name not in (*analysis.varying, "min_n2", "max_n2")
-        and values.dtype.kind in "fiu"
-        and (values == values[0]).all()
-    ]
-    return words("table_note.given", values=words.listing(given)) if given else ""
 
 
 def _sizes(analysis: Analysis, words: Words) -> Table:

@@ -1,20 +1,26 @@
-"""A planned study: the sample-size paragraph of a preregistration, with its tables and figures."""
+"""The sample-size paragraph of a preregistration."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from bayesdsl.report import evidence, tables
-from bayesdsl.report.document import Block, Figure, Paragraph, Strong, Text, joined
+from bayesdsl.report.document import Strong, Text, joined
 from bayesdsl.report.notation import hypothesis
-from bayesdsl.report.sections import design_tables
-from bayesdsl.report.sections.design_terms import PREFIXES, chances, power, scenario, size_in_words, size_name
+from bayesdsl.report.sections.design.naming import (
+    PREFIXES,
+    chances,
+    power,
+    scenario,
+    size_in_words,
+    size_name,
+)
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 
-def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
-    baseline, *others = (evidence.stated(analysis, name, words) for name in analysis.hypotheses)
+def plan(analysis: Analysis, words: Words) -> Text:
+    baseline, *others = evidence.introduced(analysis, words)
     test = words(f"test.{analysis.facts['test']}", **_given(analysis))
     sentences = [
         words("plan.test", test=test, baseline=baseline, others=words.listing(others)),
@@ -27,18 +33,7 @@ def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
             **analysis.facts,
         ),
     ]
-    yield Paragraph(joined(sentences), "answer")
-    yield design_tables.main(analysis, words)
-
-
-def details(analysis: Analysis, words: Words) -> Iterator[Block]:
-    return design_tables.further(analysis, words)
-
-
-def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    from bayesdsl.report.sections import design_figures
-
-    return design_figures.figures(analysis, words)
+    return joined(sentences)
 
 
 def _given(analysis: Analysis) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from bayesdsl.report.document import (
     Tiles,
     joined,
 )
-from bayesdsl.report.sections.parameter import estimates, named, written_estimates
+from bayesdsl.report.notation import bayes_factor
+from bayesdsl.report.sections.parameter.estimation import estimates, named, restricted, written_estimates
+from bayesdsl.report.sequence import step_rows
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -28,10 +31,12 @@ MOST_VARIABLES = 25  # of a correlation matrix
 
 
 def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    if "sequential" in analysis.tables:
+        yield from _sequences(analysis, words)
     if len(analysis) > 1:
         yield from _many(analysis, words)
         return
-    if (curve := analysis.curves.get("density")) and len(curve["value"]):
+    if analysis.priors and (curve := analysis.curves.get("density")) and len(curve["value"]):
         yield _density(curve, analysis, words)
     yield from plots.robustness(analysis, words)
     if curve := analysis.curves.get("observations"):
@@ -40,11 +45,29 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
         x, y = (Axis(plots.fact(analysis, name)) for name in "xy")
         points = Points(curve["x"], curve["y"], faint=len(curve["x"]) > 100)
         yield plots.worded("scatter", x, y, [points], words, x=x.label, y=y.label)
-    if curve := analysis.tables.get("sequential"):
-        threshold = analysis.facts.get("threshold")
-        bounds = [threshold, 1 / threshold] if isinstance(threshold, float) else []
-        rules = [Rule("y", math.log(bound), words.numbers.exact(bound)) for bound in bounds]
-        yield plots.bayes_factors("sequential", Axis(), curve, analysis, words, rules)
+
+
+def _sequences(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    """One result's Bayes factors after each observation; of several, a line for each."""
+    table, threshold = analysis.tables["sequential"], float(cast(float, analysis.facts["threshold"]))
+    marks: list[Mark] = [
+        Rule("y", math.log(bound), words.numbers.exact(bound)) for bound in (threshold, 1 / threshold)
+    ]
+    curve = {name: values for name, values in table.items() if name == "n" or name.startswith("log_bf:")}
+    if len(analysis) == 1:
+        yield plots.bayes_factors("sequential", Axis(), curve, analysis, words, marks)
+        return
+    row, rows = step_rows(analysis), tables.shown(len(analysis), plots.MOST_CURVES)
+    baseline, other = analysis.hypotheses[:2]
+    for at, label in enumerate(tables.row_names(analysis, rows, words)):
+        marks.append(Line(curve["n"][row == at], curve[f"log_bf:{other}"][row == at], label, at))
+    name = bayes_factor(other, baseline)
+    y = Axis(words("figure.bayes_factor", name=name), "ln")
+    figure = plots.worded("sequences", Axis(words("figure.sequential.x")), y, marks, words, name=name)
+    cut = (
+        words("figure.curves_cut", shown=len(rows), total=len(analysis)) if len(rows) < len(analysis) else ""
+    )
+    yield plots.captioned(figure, cut)
 
 
 def _axis(analysis: Analysis, words: Words) -> Axis:
@@ -72,8 +95,9 @@ def _density(curve: Columns, analysis: Analysis, words: Words) -> Figure:
     margin = np.ptp(value) / 50
     x = _axis(analysis, words)._replace(limits=(value.min() - margin, value.max() + margin))
     figure = plots.worded("density", x, y, marks, words, **named(analysis, words))
+    uncut = words("figure.density.uncut") if restricted(analysis) else ""
     more = words("figure.density.estimate", **written) if written else ""
-    return plots.captioned(figure._replace(alt=joined([figure.alt, more])), more)
+    return plots.captioned(figure._replace(alt=joined([figure.alt, more])), joined([uncut, more]))
 
 
 def _many(analysis: Analysis, words: Words) -> Iterator[Figure]:

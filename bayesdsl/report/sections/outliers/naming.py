@@ -52,7 +52,7 @@ def listed(analysis: Analysis, rows: Ints, words: Words, most: int = LISTED) -> 
     ]
     if len(firsts) > most:
         items.append(words("list.more", count=len(rows) - int(firsts[shown])))
-    return words.listing([joined(items[:-1], words("list.separator")), items[-1]] if items[1:] else items)
+    return words.listing([words.series(items[:-1]), items[-1]] if items[1:] else items)
 
 
 def unusual_columns(analysis: Analysis, row: int, words: Words) -> Text:

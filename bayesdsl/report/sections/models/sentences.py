@@ -6,7 +6,14 @@ import numpy as np
 
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Strong, Text
-from bayesdsl.report.sections.linear.naming import best_first, in_prose, names, sides
+from bayesdsl.report.sections.models.naming import (
+    best_first,
+    in_prose,
+    names,
+    readable,
+    readable_terms,
+    sides,
+)
 from bayesdsl.report.tables import aligned
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
@@ -25,8 +32,10 @@ def one(analysis: Analysis, words: Words) -> Iterator[Text]:
         yield from _effects(analysis, words)
         yield _best(analysis, words)
     yield from _estimates(analysis, words)
-    yield evidence.priors(analysis, words)
-    yield (_effects_robust if "effects_robustness" in analysis.tables else _leader_robust)(analysis, words)
+    if "effects_robustness" in analysis.tables:
+        yield _effects_robust(analysis, words)
+    else:
+        yield evidence.robustness(analysis, analysis.tables["robustness"], words)
 
 
 def many(analysis: Analysis, words: Words) -> Iterator[Text]:
@@ -47,8 +56,7 @@ def many(analysis: Analysis, words: Words) -> Iterator[Text]:
             ("mixed", np.ptp(side_of, axis=0) > 0),
         ):
             if chosen.any():
-                yield words(f"many.{key}", terms=tuple(terms[chosen]))
-    yield evidence.priors(analysis, words)
+                yield words(f"many.{key}", terms=readable_terms(terms[chosen], analysis))
 
 
 def _compared(analysis: Analysis, words: Words) -> Iterator[Text]:
@@ -57,11 +65,12 @@ def _compared(analysis: Analysis, words: Words) -> Iterator[Text]:
         yield evidence.compared(analysis, words)
     else:
         subject = words.fitting("subject_data", "subject", **facts)
-        yield words("submodels", subject=subject, total=len(analysis.hypotheses), terms=facts["terms"])
+        yield words("submodels", subject=subject, total=len(analysis.hypotheses))
     if facts["constant"]:
-        yield words("constant", terms=facts["constant"])
+        yield words("constant", terms=readable_terms(names(analysis, "constant"), analysis))
     if (numeric := names(analysis, "numeric")) and facts["design"] != "regression":
-        yield words("slopes", count=len(numeric), names=tuple(numeric))
+        yield words("slopes", count=len(numeric), names=readable_terms(numeric, analysis))
+    yield evidence.priors(analysis, words)
 
 
 def _only_term(analysis: Analysis, words: Words) -> Iterator[Text]:
@@ -99,30 +108,31 @@ def model_prior(analysis: Analysis, words: Words) -> Text:
 
 
 def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
-    effects = analysis.tables["effects"]
+    """The terms by the direction and grade of their evidence, strongest first."""
+    effects, scale = analysis.tables["effects"], analysis.scale
     log_bf = effects["log_bf_matched"]
-    side_of = sides(log_bf, analysis.scale)
-    strongest_first = np.argsort(-np.abs(log_bf), kind="stable")
-    yield words("effects.lead", scale=words(f"scale.{analysis.scale.name}"))
-    for side, key in ((1, "for"), (-1, "against"), (0, "inconclusive")):
-        chosen = strongest_first[side_of[strongest_first] == side]
-        items = []
-        for place in chosen[:_SPELLED_OUT]:
-            symbol, size = (
-                (words("bf_excl"), -log_bf[place]) if side < 0 else (words("bf_incl"), log_bf[place])
-            )
-            items.append(
-                words(
-                    "effects.graded" if side else "effects.item",
-                    term=effects["term"][place],
-                    bf=Strong(evidence.equals(symbol, words.numbers.bf(size))),
-                    grade=evidence.grade(size, analysis.scale, words),
-                )
-            )
-        if len(chosen) > _SPELLED_OUT:
-            items.append(words("list.more", count=len(chosen) - _SPELLED_OUT))
-        if items:
-            yield words(f"effects.{key}", terms=words.listing(items))
+    side_of = sides(log_bf, scale)
+    groups: dict[tuple[float, str], list[Text]] = {}
+    for place in np.lexsort((-np.abs(log_bf), -side_of)):
+        side = side_of[place]
+        symbol, size = (words("bf_excl"), -log_bf[place]) if side < 0 else (words("bf_incl"), log_bf[place])
+        bf = Strong(evidence.equals(symbol, words.numbers.bf(size)))
+        item = words("effects.item", term=readable(effects["term"][place], analysis), bf=bf)
+        groups.setdefault((side, scale.grade(log_bf[[place]])[0] if side else ""), []).append(item)
+    undecided, named = groups.pop((0, ""), []), words(f"scale.{scale.name}")
+    clauses = [
+        words(
+            "effects.for" if side > 0 else "effects.against",
+            grade=words(f"grade.{grade}"),
+            terms=words.listing(items, most=_SPELLED_OUT),
+        )
+        for (side, grade), items in groups.items()
+    ]
+    if clauses:
+        yield words("effects.found", scale=named, clauses=words.listing(clauses))
+    if undecided:
+        terms = words.listing(undecided, most=_SPELLED_OUT)
+        yield words("effects.inconclusive" if clauses else "effects.none", scale=named, terms=terms)
 
 
 def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
@@ -155,7 +165,11 @@ def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
                 )
             model = words("estimates.best" if analysis.statements else "estimates.full")
             yield words(
-                f"estimates.{name}", count=len(items), model=model, term=wanted[0], items=words.listing(items)
+                f"estimates.{name}",
+                count=len(items),
+                model=model,
+                term=readable(wanted[0], analysis),
+                items=words.listing(items),
             )
 
 
@@ -163,19 +177,5 @@ def _effects_robust(analysis: Analysis, words: Words) -> Text:
     table = analysis.tables["effects_robustness"]
     log_bf = table["log_bf_matched"].reshape(len(np.unique(table["factor"])), -1)
     moved = np.flatnonzero(np.ptp(sides(log_bf, analysis.scale), axis=0))
-    items = [
-        words(
-            "robust.range", term=table["term"][place], low=log_bf[:, place].min(), high=log_bf[:, place].max()
-        )
-        for place in moved
-    ]
-    return words("robust.effects", terms=words.listing(items)) if items else words("robust.stands")
-
-
-def _leader_robust(analysis: Analysis, words: Words) -> Text:
-    """The Bayes factor between the two leading models, as the scales change."""
-    table = analysis.tables["robustness"]
-    first, second = (table[f"log_bf:{analysis.hypotheses[place[0]]}"] for place in analysis.leaders[:2])
-    log_bf = first - second
-    key = "robust.changes" if np.ptp(sides(log_bf, analysis.scale)) else "robust.holds"
-    return words(key, low=log_bf.min(), high=log_bf.max())
+    terms = readable_terms(table["term"][moved], analysis)
+    return words("robust.effects", terms=terms) if terms else words("robust.stands")

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Strong, Text, joined
-from bayesdsl.report.sections.outlier_rows import label, listed, read_as, unusual_columns
+from bayesdsl.report.sections.outliers.naming import label, listed, read_as, unusual_columns
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -17,9 +17,9 @@ def summary(analysis: Analysis, words: Words) -> Text:
         [
             words("screened" if facts.get("terms", True) else "screened_alone", **facts),
             words("grouped", **facts, count=facts["groups"]) if facts["by"] else "",
-            *(_findings(analysis, words) if facts["settings"] == 1 else [words("swept", **facts)]),
-            words.fitting("bound.both", "bound.p_none", "bound.k", "bound.swept", **facts),
             words("prior.reference") if analysis.priors[0].default else evidence.priors(analysis, words),
+            words.fitting("bound.both", "bound.p_none", "bound.k", "bound.swept", **facts),
+            *(_findings(analysis, words) if facts["settings"] == 1 else [words("swept", **facts)]),
             _robustness(analysis, words),
             words.fitting("simulated", **facts),
         ]
@@ -32,18 +32,15 @@ def _findings(analysis: Analysis, words: Words) -> Iterator[Text]:
         yield Strong(words("outliers", count=len(outliers), rows=listed(analysis, outliers, words)))
     else:
         yield Strong(words("no_outliers"))
+    yield _furthest(analysis, words)
     if len(suspects):
         yield words("suspects", count=len(suspects), rows=listed(analysis, suspects, words))
-    yield _furthest(analysis, words)
     aside = np.flatnonzero(analysis.curves["rows"]["set_aside"])
     if not analysis.facts["unmasking"]:
         yield words("aside.never")
-    elif not len(aside):
-        yield words("aside.none")
-    elif np.array_equal(aside, outliers):
-        yield words("aside.outliers", count=len(aside))
-    else:
-        yield words("aside.rows", count=len(aside), rows=listed(analysis, aside, words))
+    elif len(aside):
+        key = "aside.outliers" if np.array_equal(aside, outliers) else "aside.rows"
+        yield words(key, count=len(aside), rows=listed(analysis, aside, words))
 
 
 def _robustness(analysis: Analysis, words: Words) -> Text:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from bayesdsl.report.document import Block, Figure, Folded, Paragraph, joined
-from bayesdsl.report.sections.linear import drawings, sentences, tabulation
+from bayesdsl.report.sections.models import sentences, tabulation
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 _REST = ("post_hoc", "means", "coefficients", "descriptives")
+_SHORT = 12  # lines
 
 
 def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
@@ -29,10 +30,16 @@ def details(analysis: Analysis, words: Words) -> Iterator[Block]:
 
 
 def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    from bayesdsl.report.sections.models import drawings
+
     return (drawings.one if len(analysis) == 1 else drawings.many)(analysis, words)
 
 
 def _leading(analysis: Analysis) -> list[str]:
-    """The further tables that belong with the answer: slopes matter only where there are some."""
+    """The further tables that belong with the answer: short ones, and slopes only where there are some."""
     wanted = ("post_hoc", "means", "coefficients") if analysis.facts["numeric"] else ("post_hoc", "means")
-    return [name for name in wanted if name in analysis.tables and len(analysis) == 1]
+    if len(analysis) > 1:
+        return []
+    return [
+        name for name in wanted if name in analysis.tables and len(analysis.tables[name]["term"]) <= _SHORT
+    ]

@@ -1,10 +1,13 @@
 """What the sentences, tables and figures about linear models share."""
 
+import re
+from collections.abc import Iterable
+
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.numerics.ranking import largest
-from bayesdsl.report.document import Code, Text
+from bayesdsl.report.document import Text
 from bayesdsl.report.evidence import conclusive
 from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
@@ -16,6 +19,17 @@ def names(analysis: Analysis, fact: str) -> list[str]:
     """A fact that lists terms or variables."""
     listed = analysis.facts[fact]
     return list(map(str, listed)) if isinstance(listed, tuple) else []
+
+
+def readable(terms: str, analysis: Analysis) -> str:
+    """A term or a model as a paper prints it: `a:factor(b)` is "a × b". A column's own name is kept whole."""
+    columns = sorted((each.name for read in analysis.data for each in read.columns), key=len, reverse=True)
+    name = "|".join(map(re.escape, columns))
+    return re.sub(rf"(factor\()?`?({name})`?(?(1)\))|:", lambda found: found[2] or " × ", terms)
+
+
+def readable_terms(terms: Iterable[str], analysis: Analysis) -> tuple[str, ...]:
+    return tuple(readable(term, analysis) for term in terms)
 
 
 def best_first(analysis: Analysis, count: int) -> Ints:
@@ -38,13 +52,13 @@ def followed(curve: Columns, analysis: Analysis, words: Words) -> tuple[Floats, 
 def in_prose(name: str, analysis: Analysis, words: Words) -> Text:
     if analysis.statements:
         return hypothesis(name)
-    return words("null.prose") if name == "1" else Code(name)
+    return words("null.prose") if name == "1" else words("with_terms", terms=readable(name, analysis))
 
 
 def as_label(name: str, analysis: Analysis, words: Words) -> Text:
-    if analysis.statements:
+    if analysis.statements or analysis.kind != "models":
         return hypothesis(name)
-    return words("null.label") if name == "1" else name
+    return words("null.label") if name == "1" else readable(name, analysis)
 
 
 def baseline_heading(analysis: Analysis, words: Words) -> Text:

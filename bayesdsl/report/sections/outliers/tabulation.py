@@ -1,126 +1,26 @@
-"""Outliers: the answer, the rows, what makes the flagged ones unusual, and figures by row."""
-
-import math
-from collections.abc import Iterator
+"""The tables of an outlier analysis."""
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Ints
 from bayesdsl.report import tables
 from bayesdsl.report.document import (
-    MUTED,
-    Axis,
-    Block,
     Column,
-    Figure,
-    Folded,
-    Mark,
-    Paragraph,
-    Points,
-    Rule,
     Strong,
     Table,
     Text,
     joined,
 )
-from bayesdsl.report.sections.outlier_rows import (
+from bayesdsl.report.sections.outliers.naming import (
     flagged,
-    label,
-    listed,
     most_extreme,
     name_of,
-    read_as,
     unusual_columns,
 )
-from bayesdsl.report.sections.outlier_summary import summary
-from bayesdsl.report.wording import LISTED, Words
+from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
-SMALL = 200  # rows, up to which a report lists them all
-MOST_FLAGGED = 500  # that a report lists
 NARROW = 8  # variables, up to which their values stand in the table of rows
-LABELLED = 30  # flagged rows in a figure
-_SERIES = {"ordinary": MUTED, "suspect": 0, "outlier": 1}
-
-
-def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
-    yield Paragraph(summary(analysis, words), "answer")
-    if analysis.facts["settings"] != 1:
-        yield _samples(analysis, words)
-    if len(analysis) <= tables.SHOWN:
-        yield _rows(analysis, np.arange(len(analysis)), words("rows.all"), words)
-    elif len(flagged(analysis)):
-        yield _flagged(analysis, tables.SHOWN, words)
-
-
-def details(analysis: Analysis, words: Words) -> Iterator[Block]:
-    rows = most_extreme(analysis, flagged(analysis), tables.SHOWN)
-    if len(rows) and unusual_columns(analysis, rows[0], words):
-        cells = _cells(analysis, rows, words)
-        yield cells if len(cells.rows) <= LISTED else Folded(cells.caption, [cells])
-    if analysis.facts["settings"] == 1 and analysis.facts["by"]:
-        yield _samples(analysis, words)
-    for name in ("descriptives", "robustness"):
-        if table := analysis.tables.get(name):
-            yield tables.table(words(f"table.{name}"), table, words, {"p_none": "exact"})
-    aside = np.flatnonzero(analysis.curves["rows"]["set_aside"])
-    if tables.SHOWN < len(analysis) <= SMALL:
-        yield Folded(words("rows.all"), [_rows(analysis, np.arange(len(analysis)), words("rows.all"), words)])
-    elif len(analysis) > SMALL and len(flagged(analysis)) > tables.SHOWN:
-        yield Folded(words("rows.more"), [_flagged(analysis, MOST_FLAGGED, words)])
-    if len(analysis) > SMALL and len(aside) > LISTED and analysis.facts["settings"] == 1:
-        yield Folded(words("aside.heading"), [Paragraph(listed(analysis, aside, words, MOST_FLAGGED))])
-    if len(rows):
-        yield Folded(words("needed.heading"), [_needed(analysis, rows, words)])
-
-
-def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    if analysis.facts["settings"] != 1:
-        return
-    from bayesdsl.report.plots import worded
-
-    found, k = analysis.curves["rows"], analysis.facts.get("k")
-    rows = {reading: read_as(analysis, reading) for reading in _SERIES}
-    named = most_extreme(analysis, flagged(analysis), LABELLED)
-    counts = {"rows": len(analysis), "outliers": len(rows["outlier"]), "suspects": len(rows["suspect"])}
-
-    def points(x: Array, y: Array) -> list[Mark]:
-        marks: list[Mark] = []
-        for reading, series in _SERIES.items():
-            if len(some := rows[reading]):
-                marks.append(Points(x[some], y[some], words(f"word.{reading}"), series))
-            if len(some := named[found["reading"][named] == reading]):
-                marks.append(
-                    Points(x[some], y[some], series=series, names=[label(analysis, row) for row in some])
-                )
-        return marks
-
-    number, by_row = analysis.inputs["row"], Axis(words("column.row"))
-    marks = [Rule("y", 0.5), *points(number, analysis.posterior["outlier"])]
-    yield worded("probabilities", by_row, Axis(include=(0, 1)), marks, words, **counts)
-    if "mahalanobis" in found:
-        distance = found["mahalanobis"]
-        rules = [Rule("y", math.sqrt(k))] if isinstance(k, float) else []
-        # One wild value must not flatten the rest.
-        y = Axis(scale="log") if distance.max() > 100 * np.median(distance) > 0 else Axis(include=(0,))
-        bound = words("figure.distances.bound") if rules else ""
-        yield worded(
-            "distances", by_row, y, [*rules, *points(number, distance)], words, bound=bound, **counts
-        )
-    else:
-        rules = [Rule("y", side * k) for side in (-1, 1)] if isinstance(k, float) else []
-        bound = words("figure.residuals.bound") if rules else ""
-        marks = [*rules, *points(found["fitted"], found["z"])]
-        yield worded(
-            "residuals",
-            Axis(),
-            Axis(),
-            marks,
-            words,
-            bound=bound,
-            **counts,
-            response=analysis.facts["response"],
-        )
 
 
 def _names(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
@@ -135,13 +35,13 @@ def _names(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
     return list(columns.values())
 
 
-def _flagged(analysis: Analysis, most: int, words: Words) -> Table:
+def flagged_rows(analysis: Analysis, most: int, words: Words) -> Table:
     rows = flagged(analysis)
     cut = words("rows.cut", shown=most, total=len(rows)) if len(rows) > most else ""
-    return _rows(analysis, most_extreme(analysis, rows, most), words("rows.flagged"), words, cut)
+    return of_rows(analysis, most_extreme(analysis, rows, most), words("rows.flagged"), words, cut)
 
 
-def _rows(analysis: Analysis, rows: Ints, caption: Text, words: Words, more: Text = "") -> Table:
+def of_rows(analysis: Analysis, rows: Ints, caption: Text, words: Words, more: Text = "") -> Table:
     found = {name: values[rows] for name, values in analysis.curves["rows"].items()}
     columns = _names(analysis, rows, words)
     data = analysis.curves["data"]
@@ -180,7 +80,7 @@ def _as_given(name: str, values: Array, words: Words) -> Column:
     return tables.column(name, values, words)
 
 
-def _cells(analysis: Analysis, rows: Ints, words: Words) -> Table:
+def unusual_cells(analysis: Analysis, rows: Ints, words: Words) -> Table:
     cells = analysis.curves["unusual"]
     among = np.flatnonzero(np.isin(cells["index"], rows))
     at = among[: tables.SHOWN]
@@ -200,7 +100,7 @@ def _cells(analysis: Analysis, rows: Ints, words: Words) -> Table:
     return Table(words("cells.caption"), columns, joined([words("cells.note"), cut]))
 
 
-def _samples(analysis: Analysis, words: Words) -> Table:
+def samples(analysis: Analysis, words: Words) -> Table:
     """The groups and swept values; if they are too many to list, those with most outliers."""
     table = analysis.tables["samples"]
     chosen = np.sort(np.argsort(-table["n_outliers"], kind="stable")[: tables.SHOWN])
@@ -220,7 +120,7 @@ def _samples(analysis: Analysis, words: Words) -> Table:
     return Table(words("samples.caption"), columns, cut)
 
 
-def _needed(analysis: Analysis, rows: Ints, words: Words) -> Table:
+def prior_needed(analysis: Analysis, rows: Ints, words: Words) -> Table:
     from bayesdsl.report.review import SOUGHT, log_prior_needed
 
     used = np.broadcast_to(analysis.log_prior[:, 1], len(analysis))[rows]

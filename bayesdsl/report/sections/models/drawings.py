@@ -8,7 +8,14 @@ from bayesdsl.arrays import Floats
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.report import plots
 from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Intervals, Line, Mark, Points, Rule, Text
-from bayesdsl.report.sections.linear.naming import as_label, baseline_heading, best_first, followed
+from bayesdsl.report.sections.models.naming import (
+    as_label,
+    baseline_heading,
+    best_first,
+    followed,
+    readable,
+    readable_terms,
+)
 from bayesdsl.report.tables import input_heading, shown
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
@@ -20,7 +27,8 @@ _SERIES = 6
 
 def one(analysis: Analysis, words: Words) -> Iterator[Figure]:
     yield from _data(analysis, words)
-    yield _models(analysis, words)
+    if len(analysis.hypotheses) > 2:  # two bars would say less than the table
+        yield _models(analysis, words)
     if "effects" in analysis.tables and len(analysis.hypotheses) > 2:
         yield _effects(analysis, words)
     factors, labels, log_bf = followed(analysis.curves["robustness"], analysis, words)
@@ -39,7 +47,7 @@ def many(analysis: Analysis, words: Words) -> Iterator[Figure]:
     if "effects" in analysis.tables:
         effects = analysis.tables["effects"]
         log_bf = effects["log_bf_matched"].reshape(len(analysis), -1)
-        labels: list[Text] = effects["term"][: log_bf.shape[1]].tolist()
+        labels: list[Text] = [*readable_terms(effects["term"][: log_bf.shape[1]], analysis)]
         title = words("axis.inclusion")
     else:
         log_bf, title = analysis.log_bf.matrix[:, 1:], baseline_heading(analysis, words)
@@ -89,7 +97,10 @@ def _effects(analysis: Analysis, words: Words) -> Figure:
             Points(matched, places - 0.12, words("legend.matched")),
             Points(across_all, places + 0.12, words("legend.all"), series=1),
         ]
-    x, y = Axis(words("axis.inclusion"), "ln", include=(0,)), Axis(categories=effects["term"][drawn].tolist())
+    x, y = (
+        Axis(words("axis.inclusion"), "ln", include=(0,)),
+        Axis(categories=readable_terms(effects["term"][drawn], analysis)),
+    )
     return _figure("effects", words, x, y, [Rule("x", 0), *marks])
 
 
@@ -100,7 +111,11 @@ def _data(analysis: Analysis, words: Words) -> Iterator[Figure]:
     groups: Sequence[str] = [""]
     if "cells" in analysis.curves:
         cells = analysis.curves["cells"]
-        factors = {key.partition(":")[2]: list(dict.fromkeys(cells[key])) for key in cells if ":" in key}
+        factors = {
+            readable(key.partition(":")[2], analysis): list(dict.fromkeys(cells[key]))
+            for key in cells
+            if ":" in key
+        }
         (name, groups), *second = factors.items()
         if len(cells["estimate"]) <= _CATEGORIES:
             series = [f"{second[0][0]} = {level}" for level in second[0][1]] if second else [""]
@@ -122,7 +137,9 @@ def _data(analysis: Analysis, words: Words) -> Iterator[Figure]:
                 Points(x[group == code], y[group == code], f"{name} = {level}", code)
                 for code, level in enumerate(groups)
             ]
-        yield _figure("scatter", words, Axis(numeric[0]), response, marks, predictor=numeric[0])
+        yield _figure(
+            "scatter", words, Axis(label := readable(numeric[0], analysis)), response, marks, predictor=label
+        )
 
 
 def _group_marks(analysis: Analysis, place: int, series: Sequence[str]) -> Iterator[Mark]:

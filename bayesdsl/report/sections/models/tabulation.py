@@ -5,8 +5,17 @@ import numpy as np
 from bayesdsl.arrays import Columns
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Column, Table, Text, joined
-from bayesdsl.report.sections.linear.naming import as_label, baseline_heading, best_first, followed, sides
-from bayesdsl.report.sections.linear.sentences import model_prior
+from bayesdsl.report.sections.models.naming import (
+    as_label,
+    baseline_heading,
+    best_first,
+    followed,
+    names,
+    readable,
+    readable_terms,
+    sides,
+)
+from bayesdsl.report.sections.models.sentences import model_prior
 from bayesdsl.report.tables import aligned, column, cut_note, heading, input_heading, row_columns, shown
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
@@ -29,10 +38,10 @@ def models(analysis: Analysis, words: Words) -> Table:
     """The best models, and the baseline wherever it ranks."""
     best = best_first(analysis, MODELS_SHOWN)
     chosen = best if 0 in best else np.append(best, 0)
-    names, log_bf = analysis.names(chosen), analysis.log_bf.matrix[0, chosen]
+    log_bf = analysis.log_bf.matrix[0, chosen]
     labels = [
         evidence.stated(analysis, name, words) if analysis.statements else as_label(name, analysis, words)
-        for name in names
+        for name in analysis.names(chosen)
     ]
     columns = [
         Column(words("column.model"), labels, numeric=False),
@@ -90,13 +99,7 @@ def effects(analysis: Analysis, words: Words) -> Table:
 
 
 def further(name: str, analysis: Analysis, words: Words) -> Table:
-    found = dict(analysis.tables[name])
-    if name == "descriptives":  # a line with no term is the response as a whole
-        whole = analysis.facts["response"] or words("everyone")
-        found["term"] = np.fromiter((term or whole for term in found["term"]), object)
-    if name == "coefficients":
-        renamed = (words("intercept") if term == "(Intercept)" else term for term in found["term"])
-        found["term"] = np.fromiter(renamed, object)
+    found = analysis.tables[name]
     model = words("estimates.best" if analysis.statements else "estimates.full")
     notes = [words.get(f"table_note.{name}", model=model)]
     for kind in ("factors", "numeric", "random"):  # each kind of variable may add a sentence
@@ -113,7 +116,7 @@ def robustness(analysis: Analysis, words: Words) -> Table:
     else:
         factors = np.unique(found["factor"])
         log_bf = found["log_bf_matched"].reshape(len(factors), -1)
-        labels = found["term"][: log_bf.shape[1]].tolist()
+        labels = [*readable_terms(found["term"][: log_bf.shape[1]], analysis)]
     columns = [Column(words("column.model" if name == "robustness" else "column.term"), labels, False)]
     for factor, values in zip(factors, log_bf, strict=True):
         columns.append(column(words("times", factor=factor), values, words, "bf"))
@@ -131,6 +134,10 @@ def _table(name: str, found: Columns, analysis: Analysis, words: Words, note: Te
             columns.append(
                 column(input_heading(analysis, analysis.varying[place], words), cells[rows], words, "exact")
             )
+        elif key == "term":
+            columns.append(
+                Column(heading(key, words), [_term(term, analysis, words) for term in cells[rows]], False)
+            )
         elif key in measured:
             columns.append(Column(heading(key, words), measured[key]))
         elif cells.dtype != object:
@@ -139,6 +146,12 @@ def _table(name: str, found: Columns, analysis: Analysis, words: Words, note: Te
             columns.append(Column(heading(key, words), [cell or "" for cell in cells[rows]], False))
     note = joined([note, cut_note(len(rows), total, words)])
     return Table(words(f"table.{name}"), columns, note)
+
+
+def _term(term: str | None, analysis: Analysis, words: Words) -> Text:
+    if not term:  # the line of descriptives for the response as a whole
+        return words.value(analysis.facts["response"] or words("everyone"))
+    return words("intercept") if term == "(Intercept)" else readable(term, analysis)
 
 
 def _measured(columns: Columns, words: Words) -> dict[str, list[str]]:
@@ -159,5 +172,5 @@ def _measured(columns: Columns, words: Words) -> dict[str, list[str]]:
 
 
 def _constant(analysis: Analysis, words: Words) -> Text:
-    terms = analysis.facts["constant"]
+    terms = readable_terms(names(analysis, "constant"), analysis)
     return words("constant", terms=terms) if terms else ""

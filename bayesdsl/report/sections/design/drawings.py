@@ -8,7 +8,7 @@ import numpy as np
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.report import plots, tables
 from bayesdsl.report.document import MUTED, Axis, Figure, Line, Mark, Points, Rule, Text
-from bayesdsl.report.sections.design_terms import (
+from bayesdsl.report.sections.design.naming import (
     PREFIXES,
     power,
     scenario,
