@@ -1,19 +1,21 @@
 """False alarms and detection of `outliers(.)`, beside the published method and robustbase's covMcd.
 
-    python benchmarks/outlier_simulation.py SEED
+    python -m benchmarks.outlier_simulation SEED
 
 Prints Markdown tables. It needs Rscript with robustbase, and takes a few minutes.
 """
 
 import argparse
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from scipy import special
 
 import bayesdsl
+from benchmarks.tables import table
+from benchmarks.timing import evaluate
 
 SHARES = (0.05, 0.1, 0.2)
 DISTANCES = (10, 6)
@@ -34,15 +36,10 @@ DESIGNS = [
     (10_000, 5, 1_000, 60, 5),
     (10_000, 20, 1_000, 60, 3),
 ]
-COV_MCD = """
-suppressMessages(library(robustbase))
-given <- commandArgs(TRUE)
-size <- as.integer(given[2:4])
-set.seed(1)
-x <- array(readBin(given[1], "double", prod(size)), size)
-distances <- apply(x, 3, function(one) { fit <- covMcd(one); mahalanobis(one, fit$center, fit$cov) })
-writeBin(as.vector(distances), given[1])
-"""
+COV_MCD = (
+    "sapply(split(d[names(d) != 'sample'], d$sample),"
+    " function(one) { fit <- covMcd(one); mahalanobis(one, fit$center, fit$cov) })"
+)
 
 
 def drawn(rng, samples, rows, columns, shifted=0, distance=0):
@@ -53,22 +50,22 @@ def drawn(rng, samples, rows, columns, shifted=0, distance=0):
     return rng.normal(size=(samples, columns, columns)) @ values
 
 
-def flags(values, method):
+def stacked(values):
     samples, columns, rows = values.shape
     data = {f"x{column}": values[:, column].ravel() for column in range(columns)}
-    data["sample"] = np.arange(samples).repeat(rows)
-    analysis = bayesdsl.run(f"outliers(.); by = sample; method = {method}", data=data).analyses[0]
-    return (analysis.posterior["outlier"] > 0.5).reshape(samples, rows)
+    return data | {"sample": np.arange(samples).repeat(rows)}
+
+
+def flags(values, method):
+    analysis = bayesdsl.run(f"outliers(.); by = sample; method = {method}", data=stacked(values)).analyses[0]
+    return (analysis.posterior["outlier"] > 0.5).reshape(len(values), -1)
 
 
 def mcd_distances(values):
     """Squared distances from the reweighted estimate, under covMcd's defaults."""
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "values")
-        values.tofile(file)
-        script = COV_MCD.strip().replace("\n", "; ")
-        subprocess.run(["Rscript", "-e", script, file, *map(str, values.shape[::-1])], check=True)
-        return np.fromfile(file).reshape(len(values), -1)
+        pl.DataFrame(stacked(values)).write_csv(file := Path(folder, "values.csv"))
+        return evaluate("robustbase", COV_MCD, file, patience=0).answer.reshape(len(values), -1)
 
 
 def false_alarms(rng, samples, rows, columns):
@@ -83,12 +80,6 @@ def false_alarms(rng, samples, rows, columns):
 
 def percents(shares, decimals=0):
     return " / ".join(f"{100 * share:.{decimals}f}" for share in shares)
-
-
-def show(title, heads, lines):
-    print(f"\n{title}\n")
-    for cells in (heads, ["---:"] * len(heads), *lines):
-        print("|", " | ".join(cells), "|")
 
 
 def main():
@@ -120,11 +111,19 @@ def main():
                 if distance == DISTANCES[0]:
                     wrong[-1].append(percents((flagged[:, shifted:].mean() for flagged in each), 2))
     heads = ["n", "p", "default", "published", "samples", "covMcd, chi-square cut-off", "samples"]
-    show("Clean samples with any outlier (%).", heads, clean)
+    print(table("Clean samples with any outlier (%).", heads, clean))
     clusters = [f"{share:.0%} at {distance} SD" for distance in DISTANCES for share in SHARES]
     methods = "default / published / covMcd"
-    show(f"Rows of the cluster that are found (%): {methods}.", ["n", "p", "samples", *clusters], found)
-    show(f"Other rows that are called outliers (%): {methods}.", ["n", "p", *clusters[: len(SHARES)]], wrong)
+    print(
+        table(f"Rows of the cluster that are found (%): {methods}.", ["n", "p", "samples", *clusters], found)
+    )
+    print(
+        table(
+            f"Other rows that are called outliers (%): {methods}.",
+            ["n", "p", *clusters[: len(SHARES)]],
+            wrong,
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,121 @@
+"""Formulas and order constraints."""
+
+import numpy as np
+
+from benchmarks import inputs, references
+from benchmarks.job import Job, Peer, Truth
+from benchmarks.jobs.common import ORACLE, OWN_ESTIMATE, QUADRATURE, drawn, sizes
+from tests.oracles import linear, order
+
+SLOPES = "y ~ a * b * c + ((a + b + c)^2 | id)"
+ONE_MODEL = Peer(
+    "BayesFactor",
+    "*lmBF, one model, 20 subjects*",
+    "lmBF(y ~ a * b * c + id + (a + b + c)^2:id, d, whichRandom = 'id')@bayesFactor$bf",
+    rows=160,
+    times=1,
+    same=False,
+)
+SUBSETS = "regressionBF(y ~ ., d[1:11])"
+ORDER = (
+    "{ bf <- anovaBF(y ~ a, d); draws <- posterior(bf, iterations = 10000);"
+    " bf@bayesFactor$bf + log(6 * mean(draws[, 2] < draws[, 3] & draws[, 3] < draws[, 4])) }"
+)
+
+
+def model(call, name):
+    """BayesFactor computes every model; its answer is the one with this name."""
+    return (Peer("BayesFactor", call.split("(")[0], f"{call}@bayesFactor['{name}', 'bf']"),)
+
+
+def repeated(name, subjects, missing, *peers, targets=None):
+    label = f"2 × 2 × 2 with random slopes, {subjects:,} subjects" + (", 5% missing" if missing else "")
+    draw = drawn(inputs.factorial, (2, 2, 2), subjects, missing, subjects=True)
+    return Job(name, label, SLOPES, draw, peers, OWN_ESTIMATE, read="error", targets=targets or {"api": None})
+
+
+MODELS = [
+    Job(
+        "toothgrowth",
+        "ToothGrowth",
+        "len ~ supp * factor(dose)",
+        drawn(inputs.example, "toothgrowth"),
+        model("anovaBF(len ~ supp * dose, transform(d, dose = factor(dose)))", "supp + dose + supp:dose"),
+        Truth(
+            "stored",
+            lambda d: references.stored(
+                "models.jsonl", "len ~ supp*factor(dose)", "0/log_bf/supp + dose + supp:dose"
+            ),
+        ),
+        read="log_bf.matrix[0, -1]",
+        targets={"api": 20, "text": 2, "html": None},
+    ),
+    *(
+        Job(
+            name,
+            f"2 × 3 × 2 × 2, 166 models, {name}",
+            "y ~ a * b * c * d",
+            drawn(inputs.factorial, (2, 3, 2, 2), 10, missing),
+            model("anovaBF(y ~ a * b * c * d, data.frame(y, a, b, c, d))", "a + b"),
+            Truth(ORACLE, lambda d: linear.log_bf(d, ["a", "b"])),
+            read="log_bf['a + b']",
+            targets={"api": target, "text": 2, "html": None},
+        )
+        for name, missing, target in (("balanced", 0, 100), ("unbalanced", 0.1, 10))
+    ),
+    Job(
+        "anova-large",
+        "2 × 3 × 2 ANOVA, 1,000,000 rows of CSV",
+        "y ~ a * b * c",
+        drawn(inputs.factorial, (2, 3, 2), 83_334),
+        (Peer("polars", "*read_csv*", "len(pl.read_csv(file))", same=False),),
+        Truth(QUADRATURE, lambda d: references.two_samples(d["y"], d["a"] == "a0")),
+        "csv",
+        "log_bf['a']",
+        {"api": 1 / 1.5, "text": 1 / 1.5, "html": None},
+    ),
+    Job(
+        "subsets",
+        "All subsets of 10 predictors",
+        "y ~ .",
+        drawn(inputs.predictors, (200, 10)),
+        (Peer("BayesFactor", "regressionBF", f"tail({SUBSETS}@bayesFactor$bf, 1)"),),
+        Truth(QUADRATURE, references.full_regression),
+        read="log_bf.matrix[0, -1]",
+        targets={"api": 500, "text": 2, "html": None},
+    ),
+    Job(
+        "subsets-large",
+        "All subsets of 20 predictors",
+        "y ~ .",
+        drawn(inputs.predictors, (200, 20)),
+        (Peer("BayesFactor", "*regressionBF, 10 predictors*", f"length({SUBSETS})", same=False),),
+        Truth(QUADRATURE, references.full_regression),
+        read="log_bf.matrix[0, -1]",
+        targets={"api": 1, "text": 1, "html": None},
+    ),
+    Job(
+        "mixed",
+        "2 × 2 with random intercepts, 20 subjects",
+        "y ~ a * b + (1 | id)",
+        drawn(inputs.factorial, (2, 2), 20, subjects=True),
+        model("anovaBF(y ~ a * b + id, d, whichRandom = 'id')", "a + id"),
+        Truth(
+            ORACLE,
+            lambda d: linear.log_bf(d, ["a", "id"], ["id"]) - linear.log_bf(d, ["id"], ["id"]),
+        ),
+        read="log_bf['a']",
+    ),
+    repeated("slopes", 240, 0, ONE_MODEL, targets={"api": 1, "text": 1, "html": None}),
+    repeated("slopes-large", 2_400, 0),
+    repeated("slopes-missing", 240, 0.05),
+    repeated("slopes-missing-large", 2_400, 0.05),
+    *sizes(
+        "order",
+        "Order of three means",
+        "y ~ a; H0: mu[a0] = mu[a1] = mu[a2] vs H1: mu[a0] < mu[a1] < mu[a2]",
+        {"60 rows": drawn(inputs.trend, 20), "30,000 rows": drawn(inputs.trend, 10_000)},
+        (Peer("BayesFactor", "posterior, 10,000 draws", ORDER),),
+        Truth(ORACLE, lambda d: order.log_bf_chain(d["y"], np.unique(d["a"], return_inverse=True)[1])),
+    ),
+]

@@ -1,0 +1,129 @@
+"""Results as Markdown."""
+
+import os
+import platform
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.timing import process
+
+R_VERSIONS = """cat(sprintf("R %s (%s), BayesFactor %s, robustbase %s", getRversion(),
+basename(extSoftVersion()["BLAS"]), packageVersion("BayesFactor"), packageVersion("robustbase")))"""
+ROUTES = {"text": "terminal", "html": "HTML", "csv": "CSV", "json": "JSON"}
+
+
+def table(title, heads, lines, aligned=None):
+    """`aligned` has an l or r for each column."""
+    rule = [{"l": "---", "r": "---:"}[side] for side in aligned or "r" * len(heads)]
+    return f"{title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, rule, *lines))
+
+
+def machine(seed):
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    packages = ", ".join(
+        f"{name} {version(name)}" for name in ("bayesdsl", "numpy", "scipy", "polars", "pingouin")
+    )
+    threads = "".join(f"{name}={value} " for name, value in os.environ.items() if name.endswith("_THREADS"))
+    r_versions = process(["Rscript", "-e", R_VERSIONS.replace("\n", " ")])[2]
+    return (
+        f"From `{threads}python -m benchmarks --seed {seed}` on {os.cpu_count()} cores of "
+        f"{cpu[1] if cpu else platform.machine()} with {memory:.0f} GB, under {platform.system()}.\n"
+        f"Python {platform.python_version()}, {packages}; {r_versions}.\n"
+    )
+
+
+def report(results, memory, growth):
+    """The tables, after a count of the targets that they miss."""
+    tables = [_api(results), _command_line(results), _limits(results, memory, growth)]
+    text = "\n".join(table(*parts) for parts in tables if parts[2])
+    met, missed = text.count("| met |"), text.count("| **missed** |")
+    return f"Of {met + missed} targets, {met} are met and {missed} missed.\n\n{text}"
+
+
+def _api(results):
+    heads = ["Job", "Time", "MB", "Error", "Against", "Peer", "Its time", "Its error", "Ratio", "Target", ""]
+    lines = []
+    for result in results:
+        if ours := result.ours.get("api"):
+            job, (peer, theirs) = result.job, _fastest(result, "warm")
+            error = [_error(result.error(ours)), job.truth.source] if job.truth else ["", ""]
+            checked = peer and peer.same and job.truth and job.truth.values
+            its_error = _error(result.error(result.peers[peer])) if checked else ""
+            cost = [_time(ours.warm), f"{ours.megabytes:,.0f}"]
+            verdict = _verdict(theirs, ours.warm, job.targets["api"])
+            lines.append([job.label, *cost, *error, *_peer(result, peer, theirs), its_error, *verdict])
+    return "### Python API, warm", heads, lines, "lrrrllrrrrl"
+
+
+def _command_line(results):
+    heads = ["Job", "Output", "Time", "MB", "Peer", "Its time", "Ratio", "Target", "", "HTML", "MB"]
+    lines = []
+    for result in results:
+        job, (peer, theirs) = result.job, _fastest(result, "process")
+        cells = {route: [_time(t.process), f"{t.megabytes:,.0f}"] for route, t in result.ours.items()}
+        html = ["", ""] if job.targets.get("html") else cells.pop("html", ["", ""])  # a target earns a line
+        for route in [route for route in cells if route != "api"]:
+            verdict = _verdict(theirs, result.ours[route].process, job.targets[route])
+            lines.append(
+                [job.label, ROUTES[route], *cells[route], *_peer(result, peer, theirs), *verdict, *html]
+            )
+    return "### Command line, whole process", heads, lines, "llrrlrrrlrr"
+
+
+def _limits(results, memory, growth):
+    api = {result.job.name: (result.job.label, result.ours.get("api")) for result in results}
+    lines = []
+    for name, most in memory.items():
+        if name in api:
+            label, timing = api[name]
+            lines.append(
+                [label, f"{timing.megabytes:,.0f} MB", f"{most:,} MB", _mark(timing.megabytes <= most)]
+            )
+    for pair in growth:
+        if set(pair) <= set(api):
+            (label, small), (_, large) = (api[name] for name in pair)
+            ratio = large.warm / small.warm
+            lines.append(
+                [f"Ten times the size of: {label}", f"{ratio:.1f}× the time", "12×", _mark(ratio <= 12)]
+            )
+    return "### Memory and growth", ["Job", "Measured", "At most", ""], lines, "lrrl"
+
+
+def _fastest(result, clock):
+    times = [(peer, getattr(timing, clock)) for peer, timing in result.peers.items()]
+    return min(times, key=lambda pair: pair[1], default=(None, None))
+
+
+def _peer(result, peer, seconds):
+    return (
+        [f"{peer.tool} {peer.label}", "≈ " * (peer in result.scaled) + _time(seconds)] if peer else ["", ""]
+    )
+
+
+def _verdict(theirs, ours, target):
+    ratio = f"{_digits(theirs / ours)}×" if theirs else ""
+    return [ratio, f"{_digits(target)}×", _mark(theirs / ours >= target)] if target else [ratio, "", ""]
+
+
+def _mark(met):
+    return "met" if met else "**missed**"
+
+
+def _digits(number):
+    return (
+        f"{float(f'{number:.3g}'):,.0f}"
+        if number >= 10
+        else f"{number:.2g}"
+        if number < 1
+        else f"{number:.3g}"
+    )
+
+
+def _time(seconds):
+    return f"{_digits(seconds)} s" if seconds >= 1 else f"{_digits(1000 * seconds)} ms"
+
+
+def _error(error):
+    return f"{error:.0e}".replace("e-0", "e-") if error else "0"
