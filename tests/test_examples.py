@@ -42,7 +42,8 @@ def test_links_in_the_docs(page):
 def test_the_papers_agree_where_they_are_right_and_differ_where_they_are_not():
     analyses = bayesdsl.run(ROOT / "examples" / "papers.bayes").analyses
     verdicts = [[Counter(audit.verdicts) for audit in analysis.audits] for analysis in analyses]
-    points, worked, right, formula, ages, zeros, twos, cork = verdicts
+    scale, points, worked, right, formula, ages, zeros, twos, cork = verdicts
+    assert scale == [{"agrees": 4}]
     assert points == [{"agrees": 13, "last_digit": 2}, {"agrees": 15}]
     assert worked == zeros == twos == [{"agrees": 1}] * 2
     assert right[0]["differs"] >= 14  # 0.00033 is printed as 0.0000
