@@ -1,38 +1,40 @@
-"""Large delimited files in UTF-8 with one row on each line, read by polars.
+"""Large delimited files in UTF-8, read by polars.
 
-The row-by-row reader settles the layout from the first lines. Whatever is out of the ordinary after them,
-this module declines, and that reader takes the whole file: so both give the same answers and messages.
+The row-by-row reader settles the layout from the first and last lines. Whatever is out of the ordinary
+between them, this module declines, and that reader takes the whole file: so both give the same answers.
 """
 
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial, reduce
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from itertools import accumulate
 from mmap import ACCESS_READ, mmap
-from operator import add
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from bayesdsl.data import delimited, footers, grid, labels, numerals
-from bayesdsl.data.columns import Cell, CellError, Cells, Numbers, Stored, gather
+from bayesdsl.data.columns import CellError, Cells, Numbers, Stored, gather
 from bayesdsl.data.frames import (
     POLARS_ERRORS,
     categorical_cells,
+    few_labels,
     fresh_categorical,
     from_series,
+    listed_cells,
+    position,
     text_cells,
     to_array,
 )
 from bayesdsl.data.numerals import MISSING_NUMBER, OTHER_MARK, Convention
-from bayesdsl.data.regularity import count_rows
+from bayesdsl.data.regularity import shape_of
 from bayesdsl.data.spelling import tidy
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
 SAMPLE_BYTES = 1 << 18  # or as many more as HEAD_ROWS lines take
-FEW_LABELS = 6  # comparing a column with each of so few is quicker than hashing it
 FEW_VALUES = 30  # a column with no more in the sample is read as labels, since it may be group codes
 
 
@@ -66,19 +68,17 @@ class _Bulk:
             raise _Irregular
         self.convention = delimited.convention_of(head, reading)
         self.width = len(head.rows[0])
+        self.row_bytes = sum(map(len, lines)) // len(head.rows)
         start = sum(map(len, lines[: head.lines[0] - 1]))
-        tail = data[-SAMPLE_BYTES:]
-        end = len(data) - len(tail) + len(tail.rstrip(b"\r\n"))
-        self.quoted = data.find(b'"', start) >= 0
-        self.height = count_rows(data, start, end, head.separator, self.width, self.quoted) or 0
-        if not self.height or set(map(len, head.rows)) != {self.width}:
+        end, foot = self._foot(data, start)
+        shape = shape_of(data, start, end, head.separator, self.width)
+        if not shape or set(map(len, head.rows)) != {self.width}:
             raise _Irregular
-        reach = 2 * grid.HEAD_ROWS * (end - start) // self.height
-        foot = self._rows(data[max(start, end - reach) : end].split(b"\n")[1:])
-        if len(foot) < footers.FOOT_ROWS or footers.suspected(foot, head.header):
-            raise _Irregular
-        self.sample = [*head.rows, *self._rows(_spread_lines(data, start, end)), *foot]
-        self.comma = head.separator != "," and (self.convention.stated or self.convention.usual()) == ","
+        self.shape = shape
+        if self.head.notes:  # which polars would try to read as numbers
+            self.source = data[:end]
+        self.sample = [*head.rows, *self._spread_rows(data, start, end), *foot]
+        self.comma = head.separator != "," and self.convention.likely() == ","
         # Told that the decimal mark is a comma, polars takes points as well.
         self.mark_is_safe = not self.comma or data.find(b".", start) < 0
 
@@ -96,33 +96,60 @@ class _Bulk:
             self._written(0)  # so that polars checks the encoding now
         return Contents(
             head.header,
-            self.height,
+            self.shape.rows,
             lambda at: loaded[at] if at in loaded else self._written(at),
-            lambda row: f"line {head.lines[0] + row} of {name}",
+            lambda row: f"line {head.lines[0] + self.shape.line(row)} of {name}",
             lambda: delimited.layout_of(head, self.convention),
             self.convention,
             f"line {head.header_line} of {name}",
         )
 
-    def _rows(self, lines: Iterable[bytes]) -> list[list[str]]:
-        text = b"\n".join(lines).decode().replace("\r", "")
-        return [row for _, row in delimited.records(text, self.head.separator, self.name)]
+    def _foot(self, data: bytes | mmap, start: int) -> tuple[int, list[list[str]]]:
+        """Where the rows end, above any notes, and the last of them."""
+        head = self.head
+        tail = data[max(start, len(data) - max(SAMPLE_BYTES, 2 * grid.HEAD_ROWS * self.row_bytes)) :]
+        empty = tail.count(b"\n", len(tail.rstrip(b"\r\n " + head.separator.encode())))
+        lines = _whole_records(_lines(tail)[:0:-1], empty + grid.HEAD_ROWS)[::-1]
+        text = b"".join(lines).decode().replace("\r", "")
+        found = list(delimited.records(text, head.separator, self.name))
+        numbers, rows = [number for number, _ in found], [row for _, row in found]
+        notes = footers.count_notes(rows, numbers, head.header)
+        self.head, end = replace(head, notes=notes), len(data)
+        if notes:
+            end -= sum(map(len, lines[numbers[-notes] - 1 :]))
+            first = rows[-notes][grid.filled(rows[-notes])[0]]
+            if data.find(first.encode(), start, end) >= 0:  # it may be a label after all
+                raise _Irregular
+            del rows[-notes:]
+        if len(rows) < footers.FOOT_ROWS or {*map(len, rows)} != {self.width}:
+            raise _Irregular
+        if footers.suspected(rows, head.header):
+            raise _Irregular
+        return end, rows
+
+    def _spread_rows(self, data: bytes | mmap, start: int, end: int) -> Iterator[list[str]]:
+        """Rows from all over the file, since one that is sorted shows few of its labels at the top."""
+        for offset in range(start, end, (end - start) // grid.HEAD_ROWS + 1):
+            low = data.find(b"\n", offset, end) + 1 or end
+            line = data[low : data.find(b"\n", low, end) + 1].decode().replace("\r", "")
+            with suppress(SpecError):  # the line may be a part of a cell
+                records = delimited.records(line, self.head.separator, self.name)
+                yield from (row for _, row in records if len(row) == self.width)
 
     def _columns(self, positions: Sequence[int]) -> dict[int, Stored]:
-        samples = {at: gather([row[at] for row in self.sample]) for at in positions}
-        few = {at: sample.distinct for at, sample in samples.items() if len(sample.distinct) <= FEW_LABELS}
-        types = {at: pl.String() if at in few else self._likely_type(samples[at]) for at in positions}
-        gaps = {
-            at: min(MISSING_NUMBER.intersection(samples[at].distinct) - {""}, default="NA")
-            for at in positions
-            if types[at].is_numeric()
-        }
+        texts = {at: [row[at] for row in self.sample] for at in positions}
+        few = {at: found for at in positions if (found := few_labels(texts[at]))}
+        types = {at: pl.String() if at in few else self._likely_type(gather(texts[at])) for at in positions}
+        numeric = [at for at in positions if types[at].is_numeric()]
+        gaps = {at: min(seen) for at in numeric if (seen := MISSING_NUMBER.intersection(texts[at]) - {""})}
         try:
             columns = self._scan(types, few, gaps)
         except POLARS_ERRORS:  # some cell further down is not like those of the sample
-            columns = self._scan({at: pl.String() if at in gaps else types[at] for at in positions}, few, {})
+            columns = self._scan(types | dict.fromkeys(numeric, pl.String()), few, {})
         return {
-            at: self._listed(at, series, few[at]) if at in few else self._stored(at, series)
+            at: (listed_cells(series, few[at]) or self._written(at))
+            if at in few
+            else self._stored(at, series)
             for at, series in zip(positions, columns, strict=True)
         }
 
@@ -142,33 +169,30 @@ class _Bulk:
         return pl.Float64() if mark in written else pl.Int64()
 
     def _scan(
-        self, types: Mapping[int, pl.DataType], few: Mapping[int, Sequence[Cell]], gaps: Mapping[int, str]
+        self, types: Mapping[int, pl.DataType], few: Mapping[int, Sequence[str]], gaps: Mapping[int, str]
     ) -> pl.DataFrame:
-        """Read columns as `types`. Those in `few` come as positions in their lists, -1 for any other cell."""
+        """Read columns as `types`. Those in `few` come as positions in their lists."""
         scan = pl.scan_csv(
             self.source,
             has_header=False,
             separator=self.head.separator,
-            quote_char='"' if self.quoted else None,
+            quote_char='"' if self.shape.quoted else None,
             skip_lines=self.head.lines[0] - 1,
             schema={str(at): types.get(at, pl.String()) for at in range(self.width)},
             null_values={str(at): gap for at, gap in gaps.items()} or None,
             decimal_comma=self.comma,
+            truncate_ragged_lines=True,  # only empty ones are
             glob=False,
         )
-        columns = [_position(pl.col(str(at)), few[at]) if at in few else pl.col(str(at)) for at in types]
-        frame = scan.select(columns).collect(engine="streaming").head(self.height)
-        if types and frame.height < self.height:
+        columns = [position(pl.col(str(at)), few[at]) if at in few else pl.col(str(at)) for at in types]
+        frame = scan.select(columns).collect(engine="streaming")
+        if types and frame.height != self.shape.records:
             raise pl.exceptions.ShapeError
-        return frame
-
-    def _listed(self, at: int, positions: pl.Series, cells: Sequence[Cell]) -> Stored:
-        codes = to_array(positions.fill_null(-1))
-        return (
-            Cells(codes, cells)
-            if np.count_nonzero(codes < 0) == positions.null_count()
-            else self._written(at)
-        )
+        if not types or (self.shape.blank >= self.shape.rows).all():
+            return frame.head(self.shape.rows)
+        kept = np.ones(frame.height, bool)
+        kept[self.shape.blank] = False
+        return frame.filter(pl.Series(kept))
 
     def _stored(self, at: int, series: pl.Series) -> Stored:
         if isinstance(series.dtype, pl.Categorical):
@@ -188,25 +212,25 @@ class _Bulk:
         return from_series(integers) if integers.cast(pl.String).equals(text) else text_cells(text)
 
 
-def _position(column: pl.Expr, cells: Sequence[Cell]) -> pl.Expr:
-    return reduce(add, ((column == cell).cast(pl.Int8) * code for code, cell in enumerate(cells, 1))) - 1
-
-
-def _spread_lines(data: bytes | mmap, start: int, end: int) -> Iterator[bytes]:
-    """Lines from all over the file, since one that is sorted shows few of its labels at the top."""
-    for offset in range(start, end, (end - start) // grid.HEAD_ROWS + 1):
-        line_end = data.find(b"\n", offset, end)
-        yield data[max(start, data.rfind(b"\n", start, offset) + 1) : line_end if line_end >= 0 else end]
-
-
 def _first_lines(data: bytes | mmap) -> list[bytes]:
     size = SAMPLE_BYTES
     while size < len(data) and data[:size].count(b"\n") < grid.HEAD_ROWS:
         size *= 4
-    lines = list(islice(io.BytesIO(data[:size]), grid.HEAD_ROWS + grid.SAMPLE_ROWS))[:-1]
-    if any(b"\r" in line[:-2] for line in lines):
+    return _whole_records(_lines(data[:size])[:-1], grid.HEAD_ROWS + grid.SAMPLE_ROWS)
+
+
+def _lines(raw: bytes) -> list[bytes]:
+    if raw.count(b"\r") > raw.count(b"\r\n") + raw.endswith(b"\r"):
         raise _Irregular
-    return lines
+    return raw.splitlines(keepends=True)
+
+
+def _whole_records(lines: list[bytes], most: int) -> list[bytes]:
+    """The first lines, cut outside quotation marks; unless an odd one, as in a title, is never closed."""
+    lines = lines[:most]
+    quotes = accumulate(line.count(b'"') for line in lines)
+    whole = max((count for count, so_far in enumerate(quotes, 1) if so_far % 2 == 0), default=0)
+    return lines[:whole] if 2 * whole > len(lines) else lines
 
 
 def _plain_numbers(series: pl.Series, convention: Convention) -> pl.Series | None:

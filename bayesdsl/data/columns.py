@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -18,13 +19,25 @@ class Numeric:
 
     values: Floats
 
+    @cached_property
+    def complete(self) -> bool:
+        return bool(np.isfinite(self.values).all())
+
 
 @dataclass(frozen=True)
 class Factor:
     """Each row's index into `levels`, or -1 where it is missing. Every level occurs."""
 
-    codes: Ints
+    narrow: Array  # the indices in any signed type, which may be too small for arithmetic
     levels: tuple[str, ...]
+
+    @cached_property
+    def codes(self) -> Ints:
+        return self.narrow.astype(np.intp, copy=False)
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.narrow.min(initial=0) == 0)
 
 
 @dataclass(frozen=True)
@@ -46,7 +59,7 @@ class Cells:
         return values.take(self.codes, mode="wrap")
 
     def counts(self) -> Ints:
-        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+        return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.distinct) + 1)[1:]
 
 
 @dataclass(frozen=True)

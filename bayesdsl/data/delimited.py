@@ -57,7 +57,7 @@ def read(text: str, name: str, keys: frozenset[str], reading: Reading) -> Conten
 
 def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> Parsed:
     if "\0" in text:
-        raise not_text(name)
+        raise not_text(name, reading)
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
     separator = reading.separator
     if stated := _EXCEL_HINT.match(text):
@@ -83,11 +83,10 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> Parse
     return Parsed(separator, header, header_line, rows, lines, notes)
 
 
-def not_text(name: str) -> SpecError:
-    hint = "save the data as CSV in UTF-8, or as .xlsx, .sav, .dta or .parquet"
-    return SpecError(
-        f"{name} is not a text file in UTF-8, UTF-16 or a Western or Turkish encoding", hint=hint
-    )
+def not_text(name: str, reading: Reading) -> SpecError:
+    expected = reading.encoding or "UTF-8, UTF-16 or a Western or Turkish encoding"
+    hint = 'save it as CSV in UTF-8, or name its encoding, as in `encoding = "windows-1252"`'
+    return SpecError(f"{name} is not a text file in {expected}", hint=hint)
 
 
 def records(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
@@ -122,7 +121,7 @@ def convention_of(parsed: Parsed, reading: Reading) -> Convention:
 
 def layout_of(parsed: Parsed, convention: Convention) -> dict[str, str | int]:
     layout: dict[str, str | int] = {} if parsed.separator == ONE_COLUMN else {"separator": parsed.separator}
-    layout |= {"decimal": convention.stated or convention.usual() or ".", "header line": parsed.header_line}
+    layout |= {"decimal": convention.likely(), "header line": parsed.header_line}
     return layout | ({"notes": parsed.notes} if parsed.notes else {})
 
 

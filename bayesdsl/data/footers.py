@@ -15,12 +15,14 @@ SUMMED_ROWS = 4  # fewer numbers than this add up to the next one too easily by 
 
 _NOTE = re.compile(r"\s*(?:[#*†]+ |(?:notes?|source|not|notlar|kaynak|quelle) ?[:.])", re.IGNORECASE)
 _SUMMARY = re.compile(
-    r"(?:(?:grand |sub ?|column )?totals?|sum|mean|average|avg|median|sd|std\.? ?dev|(?:genel |ara )?toplam"
+    r"(?:(?:grand |sub ?|column )?totals?|sum|mean|average|avg|median|std\.? ?dev|(?:genel |ara )?toplam"
     r"|ortalama|standart sapma|summe|gesamt|mittelwert|moyenne|somme|totale|totaal)[:.]?",
     re.IGNORECASE,
 )
-# These count only under one of the above, since Max and N are ordinary labels too.
-_FURTHER_SUMMARY = re.compile(r"(?:n|count|min|max|minimum|maximum|sem?|ss|var|variance)[:.]?", re.IGNORECASE)
+# These count only under one of the above, since Max, SD and N are ordinary labels too.
+_FURTHER_SUMMARY = re.compile(
+    r"(?:n|count|min|max|minimum|maximum|sd|sem?|ss|var|variance)[:.]?", re.IGNORECASE
+)
 
 
 def count_notes(rows: Sequence[Row], lines: Sequence[int], header: Row) -> int:

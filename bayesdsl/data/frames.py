@@ -1,7 +1,9 @@
 """polars frames and Parquet files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
+from operator import add
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +13,26 @@ from bayesdsl.arrays import Array
 from bayesdsl.data import memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
 from bayesdsl.data.numerals import Convention
-from bayesdsl.data.spelling import quoted
+from bayesdsl.data.spelling import alphabetical, quoted
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+FEW_LABELS = 6  # comparing a column with each of so few is quicker than hashing it
+SAMPLED_FROM = 1_000_000  # rows; in fewer, looking for the labels first saves no time
 
 
 def read_frame(
     frame: pl.DataFrame | pl.LazyFrame, needed: Callable[[str], bool], reading: Reading
 ) -> Contents:
     with _reading(memory.FRAME):
-        return _contents(frame.lazy(), memory.FRAME, needed, reading)
+        return _contents(frame.lazy(), memory.FRAME, needed, reading, {})
 
 
 def read_parquet(path: Path, needed: Callable[[str], bool], reading: Reading) -> Contents:
     with _reading(path.name):
         scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        return _contents(scan, path.name, needed, reading)
+        return _contents(scan, path.name, needed, reading, _sampled_labels(scan, needed))
 
 
 def from_series(series: pl.Series) -> Stored:
@@ -77,26 +81,50 @@ def categorical_cells(coded: pl.Series) -> Cells:
     return Cells(to_array(coded.to_physical().cast(narrow).fill_null(-1)), distinct)
 
 
-def _contents(scan: pl.LazyFrame, name: str, needed: Callable[[str], bool], reading: Reading) -> Contents:
-    schema = scan.collect_schema()
-    header = schema.names()
+def few_labels(sample: Sequence[str | None]) -> list[str] | None:
+    """A sample's labels if they are few, in the order of a factor's levels, so that their codes can stay."""
+    labels = [label for label in set(sample) if label]
+    return alphabetical(labels) if 0 < len(labels) <= FEW_LABELS and "".join(labels).isprintable() else None
 
-    def fetch(positions: list[int]) -> dict[int, pl.Series]:
-        # Text is coded as it streams past, which is quicker than holding it first.
-        columns = [
-            pl.nth(at).cast(fresh_categorical()) if schema[header[at]] == pl.String else pl.nth(at)
-            for at in positions
-        ]
-        return dict(zip(positions, scan.select(columns).collect(), strict=True))
 
-    loaded = fetch([at for at, column in enumerate(header) if needed(column)])
+def position(column: pl.Expr, labels: Sequence[str]) -> pl.Expr:
+    """Each cell's index in `labels`: -1 if it is null, and -2 if it is not among them."""
+    matches = ((column == label).cast(pl.Int8) * code for code, label in enumerate(labels, 2))
+    return (reduce(add, matches) - 2).fill_null(-1)
+
+
+def listed_cells(positions: pl.Series, labels: Sequence[str]) -> Cells | None:
+    """The cells that `position` coded, or None if the column has others too."""
+    codes = to_array(positions)
+    return Cells(codes, labels) if codes.min() >= -1 else None
+
+
+def _sampled_labels(scan: pl.LazyFrame, needed: Callable[[str], bool]) -> dict[int, list[str]]:
+    """The labels at the two ends of a long file, for each text column that shows few."""
+    columns = enumerate(scan.collect_schema().items())
+    texts = [at for at, (name, dtype) in columns if dtype == pl.String and needed(name)]
+    if not texts or (height := scan.select(pl.len()).collect().item()) < SAMPLED_FROM:
+        return {}
+    ends = pl.concat(scan.select(pl.nth(texts)).slice(start, 1000) for start in (0, height - 1000)).collect()
+    return {at: few for at, sample in zip(texts, ends, strict=True) if (few := few_labels(sample.to_list()))}
+
+
+def _contents(
+    scan: pl.LazyFrame, name: str, needed: Callable[[str], bool], reading: Reading, few: dict[int, list[str]]
+) -> Contents:
+    header = scan.collect_schema().names()
+    wanted = [at for at, column in enumerate(header) if needed(column)]
+    frame = scan.select(position(pl.nth(at), few[at]) if at in few else pl.nth(at) for at in wanted).collect()
+    loaded = dict(zip(wanted, frame, strict=True))
+    height = frame.height if wanted else scan.select(pl.len()).collect().item()
 
     def load(at: int) -> Stored:
         with _reading(name):
-            series = (loaded if at in loaded else fetch([at]))[at]
-            return categorical_cells(series) if schema[header[at]] == pl.String else from_series(series)
+            if at in few and (cells := listed_cells(loaded[at], few[at])):
+                return cells
+            fetched = at in loaded and at not in few
+            return from_series(loaded[at] if fetched else scan.select(pl.nth(at)).collect().to_series())
 
-    height = len(next(iter(loaded.values()))) if loaded else scan.select(pl.len()).collect().item()
     # pandas stores an index that has no name under this one.
     shown = ["" if column.startswith("__index_level_") else column for column in header]
     return Contents(shown, height, load, memory.numbered(name), convention=Convention(reading.decimal))

@@ -9,29 +9,32 @@ import numpy as np
 from bayesdsl.data import numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers
 from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, SPREADSHEET_ERROR, TRUTH, Convention
-from bayesdsl.data.spelling import alphabetical, lower_cases, number_label, quoted, tidy
+from bayesdsl.data.spelling import alphabetical, lower_cases, number_label, quoted, tidy, tidy_all
 
 _PADDED = re.compile(r"0[0-9]+")
-_NO_LABEL = re.compile(rf"^(?:{SPREADSHEET_ERROR.pattern})$|[\x00-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_PLACEHOLDER = re.compile(r"[-–—?*_/.]+")
+_TWO_CAPITALS = re.compile(r"[A-Z]{2}")
 EXACT_DIGITS = 15  # a float keeps this many
 MEASUREMENT_VALUES = 5  # this many distinct numbers are measurements, whatever share of the cells is text
 
 
 def holds_numbers(cells: Cells) -> bool:
     """R's rule, but a column that is mostly numbers is numeric, so that its stray cells get reported."""
-    if cells.declared or are_codes(cells):
+    if cells.declared or are_codes(cells) or MISSING_NUMBER.issuperset(cells.distinct):
         return False
     if numerals.are_bare(cells.distinct):
         return True
+    texts = tidy_all(cells.distinct)
     numbers: list[int] = []
     words: list[int] = []
-    for index, cell in enumerate(cells.distinct):
-        if tidy(cell) not in MISSING_NUMBER:
-            (numbers if numerals.is_quantity(cell) else words).append(index)
+    for index, text in enumerate(texts):
+        if text not in MISSING_NUMBER:
+            (numbers if numerals.is_quantity(text) else words).append(index)
     if not (numbers and words):
-        return not words
-    if all(numerals.DATE.fullmatch(tidy(cells.distinct[index])) for index in words):
-        return True  # numbers, some of which a spreadsheet took for dates
+        return bool(numbers)
+    if all(numerals.DATE.fullmatch(texts[index]) or _PLACEHOLDER.fullmatch(texts[index]) for index in words):
+        return True  # numbers, among dashes for gaps, or some of which a spreadsheet took for dates
     counts = cells.counts()
     varied = len(numbers) >= MEASUREMENT_VALUES and len(numbers) > len(words)
     return bool(varied or counts[numbers].sum() >= counts[words].sum())
@@ -89,11 +92,14 @@ def numbers_to_factor(numbers: Numbers) -> Factor:
     return Factor(codes, _level_names(distinct.tolist(), numbers.labels or {}))
 
 
-def cells_to_factor(cells: Cells, convention: Convention) -> Factor:
-    texts = [tidy(cell) for cell in cells.distinct]
+def cells_to_factor(cells: Cells, convention: Convention, gaps_stated: bool) -> Factor:
+    """With `gaps_stated`, only empty cells are missing, and NA is a label like any other."""
+    texts = tidy_all(cells.distinct)
     if cells.declared:
         return _recoded(cells, texts, [text for text in dict.fromkeys(texts) if text])
-    texts = ["" if text in MISSING else text for text in texts]
+    if not (gaps_stated or MISSING.isdisjoint(texts)):
+        _check_gaps(cells, texts)
+        texts = ["" if text in MISSING else text for text in texts]
     present = [text for text in dict.fromkeys(texts) if text]
     if all(text in TRUTH for text in present):
         texts = [text.upper() for text in texts]
@@ -103,8 +109,9 @@ def cells_to_factor(cells: Cells, convention: Convention) -> Factor:
             return factor
         if all(text.isdecimal() for text in present):
             return _recoded(cells, texts, sorted(present, key=_digit_order))
-    _check_labels(cells, texts)
-    return _recoded(cells, texts, sorted(present, key=alphabetical))
+    if _may_be_faulty(present):
+        _check_labels(cells, texts)
+    return _recoded(cells, texts, alphabetical(present))
 
 
 def _by_value(cells: Cells, texts: list[str], convention: Convention) -> Factor | None:
@@ -120,7 +127,7 @@ def _by_value(cells: Cells, texts: list[str], convention: Convention) -> Factor 
             cause = f"{quoted(text)} and {quoted(other)} could be one group or two"
             raise CellError(cells.first_row(index), cause, "write them alike, or give them clearer labels")
     factor = numbers_to_factor(Numbers(values))
-    return Factor(cells.by_row(factor.codes), factor.levels)
+    return Factor(cells.by_row(factor.narrow), factor.levels)
 
 
 def _digit_order(text: str) -> tuple[int, str, str]:
@@ -128,12 +135,29 @@ def _digit_order(text: str) -> tuple[int, str, str]:
     return len(digits), digits, text
 
 
+def _check_gaps(cells: Cells, texts: list[str]) -> None:
+    """Among codes such as EU and AS, NA may be North America."""
+    if "NA" in texts and (others := set(texts) - MISSING) and all(map(_TWO_CAPITALS.fullmatch, others)):
+        cause = f"`NA` could be a gap, or a label like {quoted(min(others))}"
+        hint = 'add `missing = "NA"` to the spec if it is a gap, or `missing = ""` if it is a label'
+        raise CellError(cells.first_row(texts.index("NA")), cause, hint)
+
+
+def _may_be_faulty(labels: list[str]) -> bool:
+    """A quick look for what `_check_labels` refuses, since a column of ids has a million labels."""
+    joined = "".join(labels)
+    if "#" in joined or not joined.isprintable():
+        return True
+    stems = lower_cases("\0".join(label.rstrip(".,;") for label in labels))[0].replace("ı", "i")
+    return len(set(stems.split("\0"))) < len(labels)
+
+
 def _check_labels(cells: Cells, texts: list[str]) -> None:
     """Refuse labels that are not labels, and pairs that are more likely one group than two."""
     seen: dict[str, int] = {}
     for index in sorted(range(len(texts)), key=texts.__getitem__):  # polars lists them in no fixed order
         text = texts[index]
-        if _NO_LABEL.search(text):
+        if SPREADSHEET_ERROR.fullmatch(text) or _CONTROL.search(text):
             kind = "is a spreadsheet error" if text.isprintable() else "holds a control character"
             raise CellError(
                 cells.first_row(index), f"{quoted(text)} {kind}", "correct it, or leave the cell empty"
@@ -142,7 +166,7 @@ def _check_labels(cells: Cells, texts: list[str]) -> None:
             if texts[other := seen.setdefault(key, index)] != text:
                 counts = cells.counts()
                 rare, usual = sorted((other, index), key=lambda code: counts[code])
-                respect = "case" if lower_cases(text) & lower_cases(texts[other]) else "punctuation"
+                respect = "case" if {*lower_cases(text)} & {*lower_cases(texts[other])} else "punctuation"
                 cause = (
                     f"the labels {quoted(texts[rare])} and {quoted(texts[usual])} differ only in {respect}"
                 )
@@ -151,9 +175,11 @@ def _check_labels(cells: Cells, texts: list[str]) -> None:
 
 
 def _recoded(cells: Cells, texts: Sequence[str], levels: Sequence[str]) -> Factor:
-    position = {level: code for code, level in enumerate(levels)}
-    recode = np.array([position.get(text, -1) for text in (*texts, "")], dtype=np.intp)
-    return Factor(cells.by_row(recode), tuple(levels))
+    position = dict(zip(levels, range(len(levels)), strict=True))
+    if len(texts) == len(levels) and all(map(str.__eq__, texts, levels)):
+        return Factor(cells.codes, tuple(levels))
+    recode = [position.get(text, -1) for text in (*texts, "")]
+    return Factor(cells.by_row(np.array(recode, np.min_scalar_type(-1 - len(levels)))), tuple(levels))
 
 
 def _level_names(values: Sequence[float], labels: Mapping[float, str]) -> tuple[str, ...]:

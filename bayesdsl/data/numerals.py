@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 from math import nan
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +14,16 @@ from bayesdsl.arrays import Floats
 from bayesdsl.data.columns import Cell, CellError, Cells
 from bayesdsl.data.spelling import quoted, tidy
 
-# #YOK and #NV are #N/A in Turkish and German Excel; SPSS exports #NULL!.
-MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", ".", "NaN", "nan", "<NA>", "#YOK", "#NV", "#NULL!"})
-# Among labels these could be sodium or a name, but among numbers they can only be gaps.
-MISSING_NUMBER = MISSING | {"na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Nan", "NULL", "null"}
+# Excel translates #N/A, and SPSS exports #NULL!.
+MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", ".", "NaN", "nan", "<NA>", "#NULL!", "#N/A", "#YOK", "#NV", "#N/D", "#N/B"}
+)
+# Among labels these could be sodium or a name, but among numbers they can only be gaps. SPSS writes a
+# comma where that is the decimal mark, and Stata has .a to .z.
+MISSING_NUMBER = MISSING.union(
+    ("na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Nan", "NULL", "null", ","),
+    (f".{letter}" for letter in ascii_lowercase),
+)
 TRUTH = {"FALSE": 0.0, "False": 0.0, "false": 0.0, "TRUE": 1.0, "True": 1.0, "true": 1.0}
 SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|SAYI/0!|NAME\?|AD\?|[A-ZĞŞ]{3,8}!|###+)")
 OTHER_MARK = {".": ",", ",": "."}
@@ -34,6 +42,11 @@ _NUMERAL = {
     )
     for mark, other in OTHER_MARK.items()
 }
+_ONLY_UNDER = {
+    mark: re.compile(rf"\x00 ?(?=[0-9+\- ']*+[.,])(?!{TWO_WAYS.pattern} ?\x00){pattern.pattern} ?\x00")
+    for mark, pattern in _NUMERAL.items()
+}
+_TELLING_CELLS = 10_000
 _TO_PYTHON = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _SAY_WHICH = 'add `decimal = ","` or `decimal = "."` to the spec to say which is the decimal mark'
 
@@ -44,6 +57,10 @@ class Convention(NamedTuple):
     stated: str | None = None
     usual: Callable[[], str | None] = lambda: None
     semicolons: bool = False
+
+    def likely(self, cells: Sequence[Cell] = ()) -> str:
+        """The best guess at the mark in these cells, for uses where a wrong one does no silent harm."""
+        return self.stated or evident_mark(cells) or self.usual() or ("," if self.semicolons else ".")
 
 
 def numeral(cell: str) -> str:
@@ -71,19 +88,23 @@ def is_quantity(cell: Cell) -> bool:
     return bool(_marks(text) or _WITH_SYMBOL.fullmatch(text) or _INFINITE.fullmatch(text))
 
 
+def with_point(cell: str, mark: str) -> str | None:
+    """The digits of a number under `mark`, written as Python writes them; None if it is no such number."""
+    text = numeral(cell)
+    return text.translate(_TO_PYTHON[mark]) if _NUMERAL[mark].fullmatch(text) else None
+
+
 def rough_value(cell: Cell, mark: str) -> float:
     """The cell's value under `mark`, NaN if it has none, with no check that `mark` is right."""
-    if not isinstance(cell, str):
-        return cell
-    text = numeral(cell)
-    return float(text.translate(_TO_PYTHON[mark])) if _NUMERAL[mark].fullmatch(text) else nan
+    return float(with_point(cell, mark) or nan) if isinstance(cell, str) else cell
 
 
 def evident_mark(cells: Iterable[Cell]) -> str | None:
     """The decimal mark, if some cells can be read with it alone and none need the other."""
-    marked = (cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
-    found = {_marks(numeral(cell)) for cell in marked} & {".", ","}
-    return found.pop() if len(found) == 1 else None
+    texts = [cell for cell in islice(cells, _TELLING_CELLS) if isinstance(cell, str)]
+    joined = numeral("\0".join(["", *texts, ""]))
+    found = [mark for mark, pattern in _ONLY_UNDER.items() if pattern.search(joined)]
+    return found[0] if len(found) == 1 else None
 
 
 def to_numbers(cells: Cells, convention: Convention) -> Floats:
@@ -160,9 +181,9 @@ def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], co
     if any(OTHER_MARK[mark] in texts[index] for index in needing[mark]):
         return mark  # a cell such as 1,234.5 shows what both marks are for
     if not needing[mark]:
-        # Beside 850 and 990, 1.234 may well be a thousand and more; so it may wherever semicolons are used.
-        hundreds = any(len(text) == 3 and text.isdigit() for text in texts.values())
-        mark = convention.usual() or ("" if convention.semicolons or hundreds else ".")
+        # Semicolons separate where commas are decimal. But beside 850, 1,234 may be a thousand and more.
+        whole = any(text.isdigit() and (convention.semicolons or len(text) == 3) for text in texts.values())
+        mark = convention.usual() or ("" if whole else "," if convention.semicolons else ".")
     if unclear := [index for index in doubtful if texts[index][-4] != mark]:
         row = cells.first_row(*unclear)
         text = texts[cells.codes[row]]
@@ -177,7 +198,7 @@ def _not_a_number(cells: Cells, strays: list[int]) -> CellError:
     text = numeral(tidy(cell))
     if _INFINITE.fullmatch(text):
         return infinite_value(row)
-    kind, hint = "is not a number", "correct it, or leave the cell empty or write NA if it is missing"
+    kind, hint = "is not a number", "correct it; if such cells are gaps, empty them or name them in `missing`"
     if SPREADSHEET_ERROR.fullmatch(text):
         kind = "is a spreadsheet error, not a number"
     elif DATE.fullmatch(text):

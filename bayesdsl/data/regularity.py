@@ -1,4 +1,4 @@
-"""A fast proof that every line of a large text is one row with the right number of cells.
+"""A fast proof that every row of a large text has the right number of cells.
 
 polars cannot be left to check this. It pads short rows, ignores long ones when it reads only some columns,
 and there drops the rows between two stray quotation marks. So the bytes are checked first, 64 at a time,
@@ -8,35 +8,71 @@ as bit masks (Langdale and Lemire 2019, "Parsing gigabytes of JSON per second").
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import accumulate, pairwise
 from mmap import mmap
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Array
+from bayesdsl.arrays import Array, Ints
 
 BLOCK_BYTES = 1 << 21  # the masks of one block stay in the processor's cache
 THREADS = 8
 
+_NONE = np.empty(0, np.intp)
 
-def count_rows(
-    data: bytes | mmap, start: int, end: int, separator: str, width: int, quoted: bool
-) -> int | None:
-    """The number of lines in data[start:end], or None unless each has `width` cells, not all empty."""
+
+class Shape(NamedTuple):
+    """A text's records, numbered from 0. A record is a line, or several if a quoted cell has line breaks."""
+
+    records: int
+    quoted: bool
+    blank: Ints = _NONE  # the records that are empty, and so are not rows
+    breaks: Ints = _NONE  # the record of each line break inside a cell
+
+    @property
+    def rows(self) -> int:
+        return self.records - len(self.blank)
+
+    def line(self, row: int) -> int:
+        """The line, from 0, on which a row starts."""
+        record = row + int(np.searchsorted(self.blank - np.arange(len(self.blank)), row, "right"))
+        return record + int(np.searchsorted(self.breaks, record))
+
+
+def shape_of(data: bytes | mmap, start: int, end: int, separator: str, width: int) -> Shape | None:
+    """The shape of data[start:end], or None unless each record is empty or has `width` cells."""
     bounds = [start]
     while bounds[-1] < end:
         bounds.append(data.find(b"\n", bounds[-1] + BLOCK_BYTES, end) + 1 or end)
+    check = partial(_block_shape, data, separator, width)
     with ThreadPoolExecutor(min(THREADS, os.cpu_count() or 1)) as pool:
-        counts = list(pool.map(partial(_count_block, data, separator, width, quoted), bounds, bounds[1:]))
-    return sum(counts) if all(counts) else None
+        shapes = list(pool.map(check, bounds, bounds[1:]))
+        if not all(shapes):  # a block may have ended at a line break inside a cell
+            quotes = accumulate(data[low:high].count(b'"') for low, high in pairwise(bounds))
+            bounds[1:-1] = [
+                bound for bound, count in zip(bounds[1:-1], quotes, strict=False) if count % 2 == 0
+            ]
+            shapes = list(pool.map(check, bounds, bounds[1:]))
+    sound = [shape for shape in shapes if shape]
+    if not sound or len(sound) < len(shapes):
+        return None
+    *firsts, records = accumulate((shape.records for shape in sound), initial=0)
+    return Shape(
+        records,
+        any(shape.quoted for shape in sound),
+        np.concatenate([shape.blank + first for shape, first in zip(sound, firsts, strict=True)]),
+        np.concatenate([shape.breaks + first for shape, first in zip(sound, firsts, strict=True)]),
+    )
 
 
-def _count_block(data: bytes | mmap, separator: str, width: int, quoted: bool, start: int, end: int) -> int:
-    """The rows in a block of whole lines, or 0 if it is irregular."""
+def _block_shape(data: bytes | mmap, separator: str, width: int, start: int, end: int) -> Shape | None:
     if data[end - 1 : end] != b"\n":
         data, start, end = data[start:end] + b"\n", 0, end - start + 1
     block = np.frombuffer(data, np.uint8, end - start, start)
     ends, separators = _mask(block, "\n"), _mask(block, separator)
-    if quoted:
+    breaks = _NONE
+    if quoted := data.find(b'"', start, end) >= 0:
         quotes = _mask(block, '"')
         inside = _odd_so_far(quotes)
         edges = ends | separators | quotes
@@ -44,14 +80,32 @@ def _count_block(data: bytes | mmap, separator: str, width: int, quoted: bool, s
         closes_midway = _shifted(quotes & ~inside) & ~edges
         if closes_midway.any():
             closes_midway &= ~_mask(block, "\r")
-        if ((ends & inside) | opens_midway | closes_midway).any():
-            return 0
-        separators &= ~inside
-    if (_shifted(ends, first=1) & (separators | ends)).any():  # some line starts with an empty cell
-        lines, empty = b"\n" + data[start:end].replace(b"\r", b""), separator.encode() * (width - 1)
-        if b"\n" + empty + b"\n" in lines:
-            return 0
-    return _count_even_lines(ends, separators, width - 1)
+        if inside[-1] >> 63 or (opens_midway | closes_midway).any():
+            return None
+        if (ends & inside).any():
+            breaks = _count_before(ends & ~inside, _positions(ends & inside))
+        ends, separators = ends & ~inside, separators & ~inside
+    starts_empty = width == 1 or (_shifted(ends, first=1) & (separators | ends)).any()
+    if not starts_empty and (records := _count_even_lines(ends, separators, width - 1)):
+        return Shape(records, quoted, breaks=breaks)
+    positions = _positions(ends)
+    filling = _packed((block > ord(" ")) & (block != ord('"'))) & ~separators
+    filled, cells = (np.diff(_count_before(mask, positions), prepend=0) for mask in (filling, separators))
+    if ((cells != width - 1) & (filled > 0)).any():
+        return None
+    return Shape(len(positions), quoted, np.flatnonzero(filled == 0), breaks)
+
+
+def _positions(mask: Array) -> Ints:
+    return np.flatnonzero(np.unpackbits(mask.view(np.uint8), bitorder="little").view(bool))
+
+
+def _count_before(mask: Array, positions: Ints) -> Ints:
+    """How many bits of the mask are set before each position."""
+    word, bit = positions >> 6, (positions & 63).astype(np.uint64)
+    through = np.cumsum(np.bitwise_count(mask), dtype=np.intp)
+    before: Ints = through[word] - np.bitwise_count(mask[word] >> bit)
+    return before
 
 
 def _count_even_lines(ends: Array, separators: Array, each: int) -> int:
@@ -69,9 +123,13 @@ def _count_even_lines(ends: Array, separators: Array, each: int) -> int:
 
 
 def _mask(block: Array, char: str) -> Array:
-    """One bit for each byte, set where it is `char`."""
-    words = np.zeros(block.size // 64 + 1, "<u8")
-    bits = np.packbits(block == ord(char), bitorder="little")
+    return _packed(block == ord(char))
+
+
+def _packed(flags: Array) -> Array:
+    """One bit for each byte."""
+    words = np.zeros(flags.size // 64 + 1, "<u8")
+    bits = np.packbits(flags, bitorder="little")
     words.view(np.uint8)[: bits.size] = bits
     return words
 

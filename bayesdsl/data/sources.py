@@ -37,10 +37,10 @@ def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Re
 
     if isinstance(source, str | PathLike):
         path = Path(source)
-        table = Table(path.name, _read_file(path, keys, needed, reading), path.absolute())
+        table = Table(path.name, _read_file(path, keys, needed, reading), path.absolute(), reading.missing)
     else:
         _refuse_sheet(memory.FRAME, reading)
-        table = Table(memory.FRAME, _read_object(source, needed, reading))
+        table = Table(memory.FRAME, _read_object(source, needed, reading), missing=reading.missing)
     if not table.names:
         raise SpecError(f"{table.name} has no columns")
     if not len(table):
@@ -123,23 +123,22 @@ def _read_text(
 ) -> Contents:
     from bayesdsl.data import delimited
 
+    found = None
     if large:
         from bayesdsl.data import bulk
 
-        if contents := bulk.read(path, path.name, keys, needed, reading):
-            return contents
+        if not reading.encoding and (found := bulk.read(path, path.name, keys, needed, reading)):
+            return found
     from bayesdsl.text import decode
 
     raw = path.read_bytes()
     try:
-        text = decode(raw)
+        text = decode(raw, reading.encoding)
     except SpecError:
-        raise delimited.not_text(path.name) from None
-    if large and (recoded := text.encode()) != raw:
-        return bulk.read(recoded, path.name, keys, needed, reading) or delimited.read(
-            text, path.name, keys, reading
-        )
-    return delimited.read(text, path.name, keys, reading)
+        raise delimited.not_text(path.name, reading) from None
+    if large and ((recoded := text.encode()) != raw or reading.encoding):
+        found = bulk.read(recoded, path.name, keys, needed, reading)
+    return found or delimited.read(text, path.name, keys, reading)
 
 
 def _not_found(path: Path) -> SpecError:

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from bayesdsl.data.columns import Cell
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\xad"))
 _PLAIN = _INVISIBLE | {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}  # and full-width forms
 _ANY_I = str.maketrans("İı", "ii")
-_TURKISH_CAPITALS = str.maketrans("İI", "iı")
 # Dotless i is a letter of its own, after i.
 _BASE_LETTERS = str.maketrans({"ı": "i\uffff", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"})
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -26,6 +26,15 @@ def tidy(cell: Cell) -> str:
     return " ".join(cell.split())
 
 
+def tidy_all(cells: Sequence[Cell]) -> list[str]:
+    """Most columns are tidy already, which one look at them joined shows."""
+    texts = [cell if isinstance(cell, str) else number_label(cell) for cell in cells]
+    joined = "|".join(texts)
+    return (
+        texts if tidy(joined) == joined and " |" not in joined and "| " not in joined else [*map(tidy, texts)]
+    )
+
+
 def number_label(value: float) -> str:
     """The shortest text that gives the number back: 2 for 2.0."""
     return str(value + 0).removesuffix(".0")
@@ -36,20 +45,20 @@ def name_key(name: str) -> str:
     return tidy(name).translate(_ANY_I).casefold().replace(" ", "").replace("_", "")
 
 
-def lower_cases(label: str) -> set[str]:
+def lower_cases(label: str) -> tuple[str, str]:
     """A label in lower case by the English rule and by the Turkish one, where I goes with ı."""
-    if "I" not in label and "İ" not in label:
-        return {label.lower()}
-    return {label.replace("İ", "i").lower(), label.translate(_TURKISH_CAPITALS).lower()}
+    dotted = label.replace("İ", "i")
+    return dotted.lower(), dotted.replace("I", "ı").lower()
 
 
-def alphabetical(label: str) -> tuple[str, str, str]:
-    """Sort key for an English locale: by letter, then by accent, then lower case first."""
-    letters = accented = label.casefold()
-    if not label.isascii():
+def alphabetical(labels: Sequence[str]) -> list[str]:
+    """Labels without control characters, sorted as in an English locale: by letter, then by accent."""
+    letters = accented = "\0".join(labels).casefold()
+    if not accented.isascii():
         accented = unicodedata.normalize("NFD", accented)
         letters = _ACCENTS.sub("", accented).translate(_BASE_LETTERS)
-    return letters.translate(_PUNCTUATION), accented, label.swapcase()
+    parts = zip(letters.translate(_PUNCTUATION).split("\0"), accented.split("\0"), labels, strict=False)
+    return [key.rpartition("\0")[2] for key in sorted(map("\0".join, parts))]
 
 
 def quoted(cell: Cell) -> str:

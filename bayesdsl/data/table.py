@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Floats, Ints
+from bayesdsl.arrays import Array, Ints
 from bayesdsl.data import labels, numerals
-from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Numeric, Stored
+from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Numeric, Stored, gather
 from bayesdsl.data.numerals import Convention
-from bayesdsl.data.spelling import name_key, quoted, tidy
+from bayesdsl.data.spelling import name_key, quoted, tidy, tidy_all
 from bayesdsl.errors import SpecError, suggestion
 
 __all__ = ["Contents", "Factor", "Numeric", "Reading", "Table"]
+
+FEW_GROUPS = 10
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Reading:
     sheet: str | int | None = None
     decimal: str | None = None
     separator: str | None = None
+    encoding: str | None = None
+    missing: tuple[str, ...] = ()  # the cells that stand for a gap
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,13 @@ class Contents:
 class Table:
     """Named columns of one length. Methods take a name in any form that `find` accepts."""
 
-    def __init__(self, name: str, contents: Contents, path: Path | None = None) -> None:
+    def __init__(
+        self, name: str, contents: Contents, path: Path | None = None, missing: Sequence[str] = ()
+    ) -> None:
         self.name = name
         self._contents = contents
         self._path = path
+        self._gaps = frozenset(map(tidy, missing))
         self._positions: dict[str, list[int]] = {}
         for position, header in enumerate(map(tidy, contents.header)):
             if header:
@@ -55,7 +62,6 @@ class Table:
         self._stored: dict[str, Stored] = {}
         self._numbers: dict[str, Numeric] = {}
         self._factors: dict[str, Factor] = {}
-        self._numeric: dict[str, bool] = {}
 
     def __len__(self) -> int:
         return self._contents.height
@@ -84,7 +90,7 @@ class Table:
         name = self._header(name)
         if name not in self._numbers:
             with self._naming(name):
-                self._numbers[name] = Numeric(self._floats(self._load(name)))
+                self._numbers[name] = self._numeric(self._load(name))
         return self._numbers[name]
 
     def factor(self, name: str) -> Factor:
@@ -93,15 +99,33 @@ class Table:
             with self._naming(name):
                 stored = self._as_written(name)
                 if isinstance(stored, Cells):
-                    self._factors[name] = labels.cells_to_factor(stored, self._contents.convention)
+                    factor = labels.cells_to_factor(stored, self._contents.convention, bool(self._gaps))
                 else:
                     _check_finite(stored.values)
-                    self._factors[name] = labels.numbers_to_factor(stored)
+                    factor = labels.numbers_to_factor(stored)
+            self._factors[name] = factor
         return self._factors[name]
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column holds numbers: not labels, and not nothing at all."""
+        stored = self._load(self._header(name))
+        if isinstance(stored, Cells):
+            return labels.holds_numbers(stored)
+        return not (
+            labels.is_labelled(stored) or (np.isnan(stored.values[0]) and np.isnan(stored.values).all())
+        )
 
     def column(self, name: str) -> Numeric | Factor:
         """Numbers as numeric and text as a factor."""
-        return self.numbers(name) if self._is_numeric(self._header(name)) else self.factor(name)
+        if not self.is_numeric(name):
+            return self.factor(name)
+        try:
+            return self.numbers(name)
+        except SpecError as error:
+            stored = self._load(self._header(name))
+            if isinstance(stored, Cells) and len(stored.distinct) <= FEW_GROUPS:
+                error.hint = f"{error.hint}; if the column holds groups, put its name inside `factor()`"
+            raise
 
     def verbatim(self, name: str) -> Array:
         """The column for showing: floats if it is cleanly numeric, else its text, "" where there is none."""
@@ -110,7 +134,7 @@ class Table:
         if isinstance(stored, Numbers) and _has_long_integers(stored.values):
             stored = self._as_written(name)
         if isinstance(stored, Cells):
-            if self._is_numeric(name) and not labels.spelling_matters(stored):
+            if labels.holds_numbers(stored) and not labels.spelling_matters(stored):
                 with suppress(SpecError):
                     return self.numbers(name).values
             return _texts(stored)
@@ -120,6 +144,17 @@ class Table:
             factor = labels.numbers_to_factor(stored)
             return np.array([*factor.levels, ""], dtype=object)[factor.codes]
         return stored.values.astype(float, copy=False)
+
+    def written(self, name: str) -> Array:
+        """The column as text, "" where it is missing. Numbers keep the digits typed, with a decimal point."""
+        stored = self._as_written(self._header(name))
+        cells = stored if isinstance(stored, Cells) else gather(stored.values.tolist())
+        mark = self._contents.convention.likely(cells.distinct)
+        texts = [
+            numerals.with_point(cell, mark) or tidy(cell) if isinstance(cell, str) else f"{cell:.15g}"
+            for cell in (*cells.distinct, "")
+        ]
+        return cells.by_row(np.array(["" if text in numerals.MISSING else text for text in texts], object))
 
     def checksum(self) -> str:
         """SHA-256 of the file, or of the names and cells of data in memory."""
@@ -176,26 +211,37 @@ class Table:
 
     def _load(self, name: str) -> Stored:
         if name not in self._stored:
-            self._stored[name] = self._contents.load(self._positions[name][0])
+            self._stored[name] = self._without_gaps(self._contents.load(self._positions[name][0]))
         return self._stored[name]
 
     def _as_written(self, name: str) -> Stored:
         stored = self._load(name)
-        return stored.written() if isinstance(stored, Numbers) and stored.written else stored
+        return (
+            self._without_gaps(stored.written()) if isinstance(stored, Numbers) and stored.written else stored
+        )
 
-    def _is_numeric(self, name: str) -> bool:
-        if name not in self._numeric:
-            stored = self._load(name)
-            self._numeric[name] = (
-                labels.holds_numbers(stored) if isinstance(stored, Cells) else not labels.is_labelled(stored)
-            )
-        return self._numeric[name]
+    def _without_gaps(self, stored: Stored) -> Stored:
+        """The column, emptied of the cells that the spec calls missing."""
+        if not self._gaps:
+            return stored
+        codes = {numerals.rough_value(gap, ".") for gap in self._gaps if numerals.is_number(gap)}
+        if isinstance(stored, Numbers):
+            gaps = np.isin(stored.values, list(codes))
+            return replace(stored, values=np.where(gaps, np.nan, stored.values)) if gaps.any() else stored
+        mark = self._contents.convention.likely(stored.distinct)
+        cells = [
+            "" if tidy(cell) in self._gaps or numerals.rough_value(cell, mark) in codes else cell
+            for cell in stored.distinct
+        ]
+        return replace(stored, distinct=cells)
 
-    def _floats(self, stored: Stored) -> Floats:
+    def _numeric(self, stored: Stored) -> Numeric:
         if isinstance(stored, Cells):
-            return stored.by_row(numerals.to_numbers(stored, self._contents.convention))
-        _check_finite(stored.values)
-        return stored.values.astype(float, copy=False)
+            return Numeric(stored.by_row(numerals.to_numbers(stored, self._contents.convention)))
+        column = Numeric(stored.values.astype(float, copy=False))
+        if not column.complete:
+            _check_finite(column.values)
+        return column
 
     @contextmanager
     def _naming(self, name: str) -> Iterator[None]:
@@ -207,7 +253,7 @@ class Table:
 
 
 def _texts(cells: Cells) -> Array:
-    return cells.by_row(np.array([*map(tidy, cells.distinct), ""], dtype=object))
+    return cells.by_row(np.array([*tidy_all(cells.distinct), ""], dtype=object))
 
 
 def _check_finite(values: Array) -> None:

@@ -3,17 +3,19 @@
 Results are shaped (sides, rows), where a side is one of the two groups that a test compares.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from bayesdsl.arrays import Floats, Ints
+from bayesdsl.arrays import Array, Floats, Ints
 
 Moments = tuple[list[Floats], list[list[Floats]]]
 """The means of some variables, and their sums of products about those means."""
 
 _BLOCK = 1 << 15  # rows at a time, so that temporaries stay in the cache
+_MATRIX_BLOCK = 1 << 11
+_ONES = np.ones(_BLOCK)
 
 
 class Tally(Protocol):
@@ -24,51 +26,101 @@ class Tally(Protocol):
     def moments(self, *variables: Floats) -> Moments: ...
 
 
-class Grouped:
-    def __init__(self, length: int, side: Ints | None, sides: int, group: Ints | None, groups: int) -> None:
-        self._length, self._shape = length, (sides, groups)
-        self._cell = side if group is None else group if side is None else side * groups + group
-        self.count = self._sums(None, slice(None)).reshape(self._shape)
+class Whole:
+    """All the rows of each side, in one pass.
+
+    Deviations are taken from the mean of a sample, and then corrected for their own mean, which also removes
+    the rounding of that centre (Chan, Golub and LeVeque 1983).
+    """
+
+    def __init__(self, length: int, side: Array | None, sides: int) -> None:
+        self._side, self._sides = side, sides
+        second = 0 if side is None else np.count_nonzero(side)
+        self.count = np.array([[length - second], [second]][:sides], dtype=float)
 
     def total(self, values: Floats) -> Floats:
-        return self._sums(values, slice(None)).reshape(self._shape)
+        sums = values.sum() if self._side is None else np.bincount(self._side, values, 2)
+        return np.array(sums, dtype=float).reshape(-1, 1)
 
     def moments(self, *variables: Floats) -> Moments:
-        """Two passes, the second corrected for the rounding of the first (Chan, Golub and LeVeque 1983)."""
-        count, size = self.count.ravel(), len(variables)
-        centres = [self._sums(values, slice(None)) / count for values in variables]
-        drift, products = np.zeros((size, len(count))), np.zeros((size, size, len(count)))
-        for block in self._blocks():
-            cell = 0 if self._cell is None else self._cell[block]
-            centred = [
-                values[block] - centre[cell] for values, centre in zip(variables, centres, strict=True)
-            ]
-            for i, deviations in enumerate(centred):
-                drift[i] += self._sums(deviations, block)
-                for j in range(i + 1):
-                    products[i, j] += self._sums(deviations * centred[j], block)
-                    products[j, i] = products[i, j]
-        products -= drift[:, None] * drift[None, :] / count
-        means = [
-            (centre + shift / count).reshape(self._shape)
-            for centre, shift in zip(centres, drift, strict=True)
-        ]
-        return means, [list(row) for row in products.reshape(size, size, *self._shape)]
-
-    def _blocks(self) -> Iterator[slice]:
-        step = max(_BLOCK, 8 * self.count.size)
-        return (slice(start, start + step) for start in range(0, self._length, step))
-
-    def _sums(self, values: Floats | None, block: slice) -> Floats:
-        if self._cell is None:
-            return np.array([self._length if values is None else values.sum()], dtype=float)
-        return np.bincount(self._cell[block], values, self._shape[0] * self._shape[1]).astype(
-            float, copy=False
+        size = len(variables)
+        centres = np.array(
+            [[_centre(values, self._side, side) for values in variables] for side in range(self._sides)]
         )
+        drift, sums = np.zeros(centres.shape), np.zeros((self._sides, size, size))
+        for start in range(0, len(variables[0]), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            for side, centre in enumerate(centres):
+                rows = slice(None) if self._side is None else (self._side[block] == side).nonzero()[0]
+                centred = [values[block][rows] - mean for values, mean in zip(variables, centre, strict=True)]
+                for i, deviations in enumerate(centred):
+                    drift[side, i] += deviations.dot(_ONES[: len(deviations)])
+                    for j in range(i + 1):
+                        sums[side, i, j] = sums[side, j, i] = sums[side, i, j] + deviations.dot(centred[j])
+        shift = drift / self.count
+        sums -= shift[:, None] * drift[:, :, None]
+        return list((centres + shift).T[..., None]), [list(row) for row in sums.T[..., None]]
+
+
+def _centre(values: Floats, sides: Array | None, side: int) -> np.float64:
+    """The mean of some of a side's values, taken from all over them."""
+    step = len(values) // _BLOCK | 1
+    sample = values[::step] if sides is None else values[::step][sides[::step] == side]
+    if sides is not None and step > 1 and len(sample) < _BLOCK // 16:
+        sample = values[sides == side]
+    return np.float64(sample.sum()) / len(sample)
+
+
+def pairwise(xs: Sequence[Floats], ys: Sequence[Floats], i: Ints, j: Ints) -> tuple[Floats, Moments]:
+    """The count and moments of each pair xs[i], ys[j], over the rows that have both, by matrix products."""
+    centres = [np.array([_centre(values, values == values, True) for values in side]) for side in (xs, ys)]
+    sums = np.zeros((6, len(i)))
+    for start in range(0, len(xs[0]), _MATRIX_BLOCK):
+        x, y = (
+            np.array([values[start : start + _MATRIX_BLOCK] for values in side]) - centre[:, None]
+            for side, centre in zip((xs, ys), centres, strict=True)
+        )
+        has_x, has_y = (x == x).astype(float), (y == y).astype(float)
+        x[has_x == 0] = y[has_y == 0] = 0
+        factors = (has_x, has_y), (x, has_y), (has_x, y), (x * x, has_y), (has_x, y * y), (x, y)
+        sums += [(left @ right.T)[i, j] for left, right in factors]
+    n, dx, dy = sums[:3]
+    means = np.array([centres[0][i] + dx / n, centres[1][j] + dy / n])
+    xx, yy, xy = sums[3:] - [dx * dx / n, dy * dy / n, dx * dy / n]
+    # Where the rows of a pair lie far from a column's centre, that subtraction has cancelled digits.
+    for pair in np.flatnonzero((xx < sums[3] / 16) | (yy < sums[4] / 16)):
+        x, y = xs[i[pair]], ys[j[pair]]
+        both = (x == x) & (y == y)
+        exact, products = Whole(int(n[pair]), None, 1).moments(x[both], y[both])
+        means[:, pair] = np.ravel(exact)
+        xx[pair], xy[pair], _, yy[pair] = np.ravel(products)
+    return n[None], (list(means[:, None]), [[xx[None], xy[None]], [xy[None], yy[None]]])
+
+
+class Grouped:
+    def __init__(self, side: Array | None, sides: int, group: Ints, groups: int) -> None:
+        self._shape = (sides, groups)
+        self._cell = group if side is None else side.astype(np.intp) * groups + group
+        self.count = self.total(None)
+
+    def total(self, values: Floats | None) -> Floats:
+        sums = np.bincount(self._cell, values, self._shape[0] * self._shape[1])
+        return sums.astype(float, copy=False).reshape(self._shape)
+
+    def moments(self, *variables: Floats) -> Moments:
+        """Two passes, the second corrected for the rounding of the first."""
+        means, centred, drifts = [], [], []
+        for values in variables:
+            centre = self.total(values) / self.count
+            centred.append(values - centre.ravel()[self._cell])
+            drifts.append(self.total(centred[-1]))
+            means.append(centre + drifts[-1] / self.count)
+        pairs = list(zip(centred, drifts, strict=True))
+        return means, [[self.total(x * y) - dx * dy / self.count for y, dy in pairs] for x, dx in pairs]
 
 
 class Running:
-    def __init__(self, length: int, side: Ints | None, sides: int) -> None:
+    def __init__(self, length: int, side: Array | None, sides: int) -> None:
         self._member = np.ones((1, length), dtype=bool) if side is None else side == np.arange(sides)[:, None]
         self.count = np.cumsum(self._member, axis=1, dtype=float)
 

@@ -1,8 +1,8 @@
 """Opens the `data` and `cases` tables of a spec, each once."""
 
+import codecs
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -70,7 +70,20 @@ def _reading(settings: Settings) -> "Reading":
 
     sheet = settings.node("sheet")
     numbered = isinstance(sheet, tree.Number) and sheet.value.is_integer()
+    missing = settings.node("missing")
     return Reading(
         sheet=int(sheet.value) if isinstance(sheet, tree.Number) and numbered else settings.text("sheet"),
-        **{field.name: settings.text(field.name) for field in fields(Reading) if field.name != "sheet"},
+        decimal=settings.text("decimal"),
+        separator=settings.text("separator"),
+        encoding=_encoding(settings),
+        missing=tuple(map(values.text, values.items(missing))) if missing else (),
     )
+
+
+def _encoding(settings: Settings) -> str | None:
+    name = settings.text("encoding")
+    try:
+        return name and codecs.lookup(name).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        hint = 'write a name such as "UTF-8", "windows-1252" or "windows-1250"'
+        raise SpecError(f"there is no encoding `{name}`", settings.place("encoding"), hint) from None

@@ -1,7 +1,8 @@
 """The variables that a test reads from `data`: worked out, cleared of missing rows and split by `by`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +17,8 @@ from bayesdsl.syntax.spelling import keyword
 
 Kind: TypeAlias = Literal["numeric", "factor", "either"]
 Variable: TypeAlias = tuple[tree.Node, Kind]
+
+_ZERO = bytes(8)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Dataset:
         self.table = table
         self._by = by
         self.read: dict[str, ColumnRead] = {}
+        self._columns: dict[tuple[str, Kind], Numeric | Factor] = {}
         self._always_kept: Bools | None = None
 
     @property
@@ -82,21 +86,33 @@ class Dataset:
         """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there."""
         columns = [self.column(node, kind) for node, kind in variables]
         by = [self.column(node, "factor") for node in self._by]
-        kept = _complete(columns + by)
+        kept = self.complete_rows(columns + by)
         if kept is not None and not kept.any():
-            cause = f"no row of {self.table.name} has a value in every column that this test uses"
-            raise SpecError(cause, variables[0][0].span)
+            raise self._nothing_left([*(node for node, _ in variables), *self._by], columns + by)
         if kept is not None:
-            self._always_kept = kept if self._always_kept is None else self._always_kept & kept
             columns, by = (
                 [subset(column, kept) for column in columns],
                 [subset(column, kept) for column in by],
             )
-        count = len(self.table) if kept is None else int(kept.sum())
+        count = len(self.table) if kept is None else int(np.count_nonzero(kept))
         factors = {
             name: column for name, column in zip(self.grouping, by, strict=True) if isinstance(column, Factor)
         }
         return Observations(tuple(columns), kept, *_groups(factors, count))
+
+    def complete_rows(self, columns: Sequence[Numeric | Factor]) -> Bools | None:
+        """The rows that have all the columns, or None if every row has. The others count as dropped."""
+        masks = [_present(column) for column in columns if not column.complete]
+        if not masks:
+            return None
+        kept: Bools = reduce(np.logical_and, masks)
+        self._always_kept = kept if self._always_kept is None else self._always_kept & kept
+        return kept
+
+    def numbers(self, node: tree.Node) -> Numeric:
+        column = self.column(node, "numeric")
+        assert isinstance(column, Numeric)
+        return column
 
     def column(self, node: tree.Node, kind: Kind) -> Numeric | Factor:
         """One variable over all rows, missing ones included."""
@@ -110,20 +126,30 @@ class Dataset:
             raise SpecError("the name of a grouping column is needed here", node.span)
         return Numeric(self._derived(node))
 
+    def _nothing_left(self, nodes: Sequence[tree.Node], columns: Sequence[Numeric | Factor]) -> SpecError:
+        counts = [np.count_nonzero(_present(column)) for column in columns]
+        fewest = min(counts)
+        node = nodes[counts.index(fewest)]
+        name = f"`{self.header(node)}`" if isinstance(node, tree.Name | tree.String) else "this"
+        cause = f"no row of {self.table.name} has a value in every column that this test uses"
+        return SpecError(f"{cause}: {name} {f'has only {fewest:,}' if fewest else 'is empty'}", node.span)
+
     def _stored(self, node: tree.Name | tree.String, kind: Kind) -> Numeric | Factor:
-        readers: dict[Kind, Callable[[str], Numeric | Factor]] = {
-            "numeric": self.table.numbers,
-            "factor": self.table.factor,
-            "either": self.table.column,
-        }
-        with pointing_at(node.span):
-            column = readers[kind](values.text(node))
-        name = self.header(node)
-        levels = column.levels if isinstance(column, Factor) else None
-        self.read[name] = (
-            ColumnRead(name, "numeric") if levels is None else ColumnRead(name, "factor", levels)
-        )
-        return column
+        key = (values.text(node), kind)
+        if key not in self._columns:
+            table = self.table
+            reader = (
+                table.numbers if kind == "numeric" else table.factor if kind == "factor" else table.column
+            )
+            with pointing_at(node.span):
+                column = self._columns[key] = reader(key[0])
+            name = self.header(node)
+            self.read[name] = (
+                ColumnRead(name, "factor", column.levels)
+                if isinstance(column, Factor)
+                else ColumnRead(name, "numeric")
+            )
+        return self._columns[key]
 
     def _derived(self, node: tree.Node) -> Floats:
         missing = np.zeros(len(self.table), dtype=bool)
@@ -149,22 +175,15 @@ class Dataset:
         return np.where(missing, np.nan, result)
 
 
-def _complete(columns: Sequence[Numeric | Factor]) -> Bools | None:
-    kept: Bools | None = None
-    for column in columns:
-        cells = column.values if isinstance(column, Numeric) else column.codes
-        least = cells.min(initial=0)  # one pass, with no temporary, says whether any is missing
-        if least != least or (isinstance(column, Factor) and least < 0):
-            present = cells == cells if isinstance(column, Numeric) else cells >= 0
-            kept = present if kept is None else kept & present
-    return kept
+def _present(column: Numeric | Factor) -> Bools:
+    return ~np.isnan(column.values) if isinstance(column, Numeric) else column.narrow >= 0
 
 
 def subset(column: Numeric | Factor, kept: Bools | Ints) -> Numeric | Factor:
     """Some rows of a column. A factor loses the levels that no longer occur."""
     if isinstance(column, Numeric):
         return Numeric(column.values[kept])
-    codes = column.codes[kept]
+    codes = column.narrow[kept]
     occurs = np.bincount(codes, minlength=len(column.levels)) > 0
     levels = tuple(level for level, there in zip(column.levels, occurs, strict=True) if there)
     return Factor(codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], levels)
@@ -172,7 +191,7 @@ def subset(column: Numeric | Factor, kept: Bools | Ints) -> Numeric | Factor:
 
 def _groups(by: dict[str, Factor], count: int) -> tuple[Ints, int, Columns]:
     """Number the combinations of levels that occur, the first column varying slowest."""
-    group: Ints = np.broadcast_to(np.intp(0), count)
+    group: Ints = np.ndarray(count, np.intp, _ZERO, strides=0)  # one zero, for every row
     groups, chosen = 1, dict[str, Ints]()
     for name, factor in by.items():
         size = len(factor.levels)

@@ -39,7 +39,7 @@ def joined(rows, separator=","):
 
 def outcome(contents, listed):
     table = Table("a.csv", contents)
-    found = [len(table), table.names, table.place(ODD_ROW), dict(table.layout)]
+    found = [len(table), table.names, [*map(table.place, range(len(table)))], dict(table.layout)]
     for name in table.names:
         for method in table.column, table.factor:
             try:
@@ -93,18 +93,46 @@ def test_an_odd_cell_far_down(listed, separator, cell):
         {ODD_ROW: "1,2,a,1,s,t"},
         {ODD_ROW: "1,2,a", ODD_ROW + 1: "1,2,a,1,s,t,u"},
         {ODD_ROW: '1,2,a,1,5"', ODD_ROW + 5: '1,2,a,1,6"'},
-        {ODD_ROW: '1,2,a,1,"two\nlines"'},
-        {ODD_ROW: ""},
-        {ODD_ROW: ",,,,"},
         {ODD_ROW: "id,y,g,k,site"},
         {HEIGHT: "Total,2,,1,"},
         {HEIGHT: "1124250,40.5,,1500,"},
-        {HEIGHT: "Source: a survey,,,,"},
+        {ODD_ROW: "a long label,2,a,1,s", HEIGHT: "\na long label,,,,"},
     ],
 )
 def test_irregular_files_are_left_to_the_careful_reader(change):
     text = "".join(change.get(number, ",".join(row)) + "\n" for number, row in enumerate(lines()))
     assert read_both(text)[0] is None
+
+
+GAPS = ["", ",,,,", " ", ",", ",,,,,,", '"","","","",""']
+BROKEN = ['1,2,a,1,"two\nlines"', '1,2,"a",1,"a\n\n,,,,\n""b"""']
+FEET = [
+    "",
+    "\n" + ",,,,\n" * 300,
+    "Source: a survey,,,,\n",
+    "\nMade by hand\n\nand checked twice\n",
+    "Note: x",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    st.dictionaries(st.integers(2, HEIGHT), st.sampled_from(GAPS + BROKEN), min_size=1, max_size=6),
+    st.sampled_from(FEET),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_empty_rows_line_breaks_and_notes_are_read_in_bulk(listed, changes, foot, end):
+    text = "".join(changes.get(number, ",".join(row)) + "\n" for number, row in enumerate(lines())) + foot
+    fast, careful = read_both(text.replace("\n", end))
+    assert outcome(fast, listed) == outcome(careful(), listed)
+
+
+@pytest.mark.parametrize("last", [1, 2])
+def test_a_line_break_in_every_row(listed, monkeypatch, last):
+    monkeypatch.setattr(regularity, "BLOCK_BYTES", 1000)
+    header, *rows = lines()
+    fast, careful = read_both(joined([header, *([*row[:4], '"a' + "\nb" * last + '"'] for row in rows)]))
+    assert outcome(fast, listed) == outcome(careful(), listed)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1254"])
@@ -124,18 +152,18 @@ def test_the_row_count_agrees_with_the_csv_module(data, width):
     cell = st.sampled_from(["a", "1", "b" * 70, '"a,b"', '"' + "," * 70 + '"', '"a""b"'])
     rows = data.draw(st.lists(st.lists(cell, min_size=width, max_size=width), min_size=1, max_size=30))
     text = joined(rows)
-    assert regularity.count_rows(text.encode(), 0, len(text) - 1, ",", width, True) == len(rows)
+    assert regularity.shape_of(text.encode(), 0, len(text) - 1, ",", width).rows == len(rows)
     for _ in range(2):
         at = data.draw(st.integers(0, len(text) - 1))
         text = text[:at] + data.draw(st.sampled_from(["", ",", '"', "\n"])) + text[at + 1 :]
     text += "\n" * (not text.endswith("\n"))
-    if count := regularity.count_rows(text.encode(), 0, len(text), ",", width, True):
-        assert [len(row) for row in csv.reader(io.StringIO(text), strict=True)] == [width] * count
-        assert count == text.count("\n")
+    if shape := regularity.shape_of(text.encode(), 0, len(text), ",", width):
+        read = [row for row in csv.reader(io.StringIO(text), strict=True) if "".join(row).strip(' \n"')]
+        assert [len(row) for row in read] == [width] * shape.rows
 
 
 def test_blocks_add_up(monkeypatch):
     monkeypatch.setattr(regularity, "BLOCK_BYTES", 1000)
     raw = joined(lines()).encode()
-    assert regularity.count_rows(raw, 0, len(raw), ",", 5, False) == HEIGHT + 1
-    assert regularity.count_rows(raw + b"1,2\n", 0, len(raw) + 4, ",", 5, False) is None
+    assert regularity.shape_of(raw, 0, len(raw), ",", 5).rows == HEIGHT + 1
+    assert regularity.shape_of(raw + b"1,2\n", 0, len(raw) + 4, ",", 5) is None

@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from bayesdsl.data import frames
 from bayesdsl.errors import SpecError
 
 COLUMNS = {
@@ -178,3 +179,19 @@ def test_a_parquet_file_in_many_pieces(opened, listed, tmp_path):
     pl.DataFrame(columns).write_parquet(tmp_path / "a.parquet", row_group_size=2)
     table = opened(tmp_path / "a.parquet")
     assert {name: listed(table.column(name)) for name in table.names} == columns
+
+
+@pytest.mark.parametrize(
+    ("middle", "sizes"), [("b", [2001, 2000]), (None, [2000, 2000]), ("c", [2000, 1, 2000])]
+)
+def test_labels_sampled_from_the_ends_of_a_long_file(monkeypatch, opened, tmp_path, middle, sizes):
+    monkeypatch.setattr(frames, "SAMPLED_FROM", 2000)
+    pl.DataFrame({"g": ["d"] * 2000 + [middle] + ["b"] * 2000}).write_parquet(tmp_path / "a.parquet")
+    factor = opened(tmp_path / "a.parquet").factor("g")
+    assert np.bincount(factor.codes[factor.codes >= 0]).tolist() == sizes
+
+
+def test_numbers_as_written(opened):
+    table = opened("p;q\n0,500;1\n5,85e+328;2\nNA;3\n")
+    assert table.written("p").tolist() == ["0.500", "5.85e+328", ""]
+    assert opened({"p": [0.5, None]}).written("p").tolist() == ["0.5", ""]

@@ -1,13 +1,13 @@
 """Gathers raw observations for a test of one parameter, from the spec's vectors or from its data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl import limits
+from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.errors import Span, SpecError, listing, suggestion
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import COUNT, REAL, whole_from
@@ -20,7 +20,12 @@ if TYPE_CHECKING:
     from bayesdsl.data.table import Factor
     from bayesdsl.interpreter.observations import Observations
 
-_YES_AND_NO = (("0", "1"), ("false", "true"), ("no", "yes"), ("hayır", "evet"), ("failure", "success"))
+# No and yes in English, Turkish, German and French, as `name_key` spells them.
+_YES_AND_NO = (
+    *(("0", "1"), ("false", "true"), ("no", "yes"), ("failure", "success")),
+    *(("hayir", "evet"), ("yok", "var"), ("yanliş", "doğru"), ("başarisiz", "başarili")),
+    *(("nein", "ja"), ("falsch", "wahr"), ("non", "oui"), ("faux", "vrai")),
+)
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,13 @@ class Sample:
     values: Floats
     facts: Mapping[str, str]  # the names of what was observed: response, group, first, second, x, y...
     other: Floats | None = None  # the second variable of a pair
-    level: Ints | None = None  # 0 or 1: which of two groups
+    level: Array | None = None  # 0 or 1: which of two groups
     group: Ints | None = None  # which `by` group; None when there is only one
-    labels: Columns = field(default_factory=dict)  # of the `by` groups
+    labels: Columns = field(default_factory=dict)  # of the `by` groups, or of the pairs in `matrix`
     rounding: float = 0.0  # spread that is only the rounding error of a subtraction
     notes: tuple[Note, ...] = ()
+    # Many pairs at once, as x columns, y columns and each pair's place in both; `values` is the first.
+    matrix: tuple[Sequence[Floats], Sequence[Floats], Ints, Ints] | None = None
 
     @property
     def groups(self) -> int:
@@ -50,7 +57,7 @@ def samples(question: Question, shape: Shape, measure: Measure) -> Iterator[Samp
     formula = question.formula
     assert formula is not None
     if shape == "pairs":
-        yield from _pairs(question, formula)
+        yield from _pairs(question, formula, measure)
         return
     assert formula.left is not None
     for response in responses(formula.left):
@@ -65,6 +72,7 @@ def samples(question: Question, shape: Shape, measure: Measure) -> Iterator[Samp
 
 def _typed(question: Question, shape: Shape, measure: Measure) -> Sample:
     domain = {"successes": replace(whole_from(0, 1), phrase="0 or 1"), "counts": COUNT}.get(measure, REAL)
+    _check_vectors(question, measure)
     x = question.vector("x", domain)
     assert x is not None
     if shape == "sample":
@@ -82,6 +90,17 @@ def _typed(question: Question, shape: Shape, measure: Measure) -> Sample:
     return Sample(x, {"x": "x", "y": "y"}, other=y) if shape == "pairs" else _subtracted(Sample(x, sides), y)
 
 
+def _check_vectors(question: Question, measure: Measure) -> None:
+    """In R, `x` may be a column or a count of successes."""
+    node = question.node("x")
+    if isinstance(node, tree.Name) and question.has_data:
+        hint = "name columns in a formula, as in `score ~ group` or `after - before ~ 1`"
+        raise SpecError("`x` and `y` take numbers, not columns", node.span, hint)
+    if measure == "successes" and isinstance(node, tree.Number) and node.value > 1:
+        cause = "`x` lists the outcomes one by one, each 0 or 1"
+        raise SpecError(cause, node.span, f"for their total, write `successes = {node.text}`")
+
+
 def _subtracted(sample: Sample, second: Floats) -> Sample:
     largest = max(np.abs(sample.values).max(), np.abs(second).max())
     return replace(sample, values=sample.values - second, rounding=float(2 * np.finfo(float).eps * largest))
@@ -91,8 +110,10 @@ def _name(question: Question, node: tree.Node) -> str:
     return question.data.header(node) if isinstance(node, tree.Name | tree.String) else question.typed(node)
 
 
-def _sample(seen: "Observations", numbers: Floats, facts: Mapping[str, str]) -> Sample:
-    return Sample(numbers, facts, group=seen.group if seen.labels else None, labels=seen.labels)
+def _sample(
+    seen: "Observations", numbers: Floats, facts: Mapping[str, str], other: Floats | None = None
+) -> Sample:
+    return Sample(numbers, facts, other, group=seen.group if seen.labels else None, labels=seen.labels)
 
 
 def _response(
@@ -107,7 +128,7 @@ def _response(
         outcome = seen.factor(0)
         success = _success(question, outcome.levels, node.span)
         code = outcome.levels.index(success) if success in outcome.levels else -1
-        return seen, _sample(seen, (outcome.codes == code).astype(float), facts | {"success": success})
+        return seen, _sample(seen, (outcome.narrow == code).astype(float), facts | {"success": success})
     if measure == "counts" and (bad := COUNT.first_outside(seen.numbers(0))) is not None:
         place = question.data.table.place(int(seen.positions[bad]))
         raise SpecError(
@@ -118,15 +139,19 @@ def _response(
 
 def _success(question: Question, levels: tuple[str, ...], span: Span) -> str:
     """The outcome that is counted: as stated, or the "yes" of a familiar pair, or else the second level."""
+    from bayesdsl.data.spelling import name_key, tidy
+
+    folded = {name_key(level): level for level in levels}
     if (stated := question.text("success")) is not None:
-        if stated not in levels and len(levels) > 1:
+        if found := tidy(stated) if tidy(stated) in levels else folded.get(name_key(stated)):
+            return found
+        if len(levels) > 1:
             raise SpecError(
                 f"no outcome is `{stated}`", question.place("success"), suggestion(stated, levels)
             )
         return stated
-    folded = {level.casefold(): level for level in levels}
     for no, yes in _YES_AND_NO:
-        if folded.keys() <= {no, yes}:
+        if len(folded) == len(levels) and folded.keys() <= {no, yes}:
             return folded.get(yes, yes)
     if len(levels) != 2:
         cause = f"a proportion needs two outcomes, but this has {len(levels):,}: {listing(levels, most=6)}"
@@ -164,7 +189,7 @@ def _two_groups(question: Question, response: tree.Node, grouping: tree.Node, me
     seen, sample = _response(question, response, measure, grouping)
     return replace(
         sample,
-        level=seen.factor(1).codes,
+        level=seen.factor(1).narrow,
         facts={**sample.facts, **_sides(question, grouping, seen.factor(1))},
     )
 
@@ -205,30 +230,45 @@ def _matched(question: Question, response: tree.Node, grouping: tree.Node) -> Sa
     return _subtracted(paired, sample.values[second])
 
 
-def _pairs(question: Question, formula: tree.Formula) -> Iterator[Sample]:
+def _pairs(question: Question, formula: tree.Formula, measure: Measure) -> Iterator[Sample]:
     """Every pair in `~ a + b + c`, or each left side with each right side of `y ~ a + b`."""
     from bayesdsl.interpreter.observations import responses
 
-    right = [node for term in summands(formula.right) for node in _expanded(question, term, formula)]
-    pairs = (
-        [(y, x) for y in responses(formula.left) for x in right] if formula.left else combinations(right, 2)
-    )
-    if formula.left is None and len(right) < 2:
+    data = question.data
+    ys = [node for term in summands(formula.right) for node in _expanded(question, term, formula)]
+    xs = responses(formula.left) if formula.left else ys
+    count = len(xs) * len(ys) if formula.left else len(ys) * (len(ys) - 1) // 2
+    if not count:
         raise SpecError("a correlation needs two variables", formula.span, "write `~ x + y`")
-    for x, y in pairs:
-        if isinstance(x, tree.Chain) or isinstance(y, tree.Chain):
-            raise SpecError(
-                "a correlation takes variables joined by `+`", formula.span, "put arithmetic inside `I()`"
-            )
-        seen = question.data.observe([(x, "numeric"), (y, "numeric")])
-        names = {"x": _name(question, x), "y": _name(question, y)}
-        yield replace(_sample(seen, seen.numbers(0), names), other=seen.numbers(1))
+    if count > limits.CORRELATIONS:
+        cause = f"these variables make {count:,} correlations; the limit is {limits.CORRELATIONS:,}"
+        raise SpecError(cause, formula.span)
+    if any(isinstance(node, tree.Chain) for node in (*xs, *ys)):
+        hint = "put arithmetic inside `I()`"
+        raise SpecError("a correlation takes variables joined by `+`", formula.span, hint)
+    i, j = np.divmod(np.arange(count), len(ys)) if formula.left else np.triu_indices(len(ys), 1)
+    names = {
+        side: np.array([_name(question, node) for node in nodes], dtype=object)[chosen]
+        for side, nodes, chosen in (("x", xs, i), ("y", ys, j))
+    }
+
+    def pair(index: int) -> Sample:
+        seen = data.observe([(xs[i[index]], "numeric"), (ys[j[index]], "numeric")])
+        return _sample(seen, seen.numbers(0), {side: names[side][index] for side in names}, seen.numbers(1))
+
+    if count == 1 or measure != "pearson" or data.grouping or question.flag("sequential", False):
+        yield from map(pair, range(count))
+        return
+    first = pair(0)
+    left, right = ([data.numbers(node) for node in nodes] for nodes in (xs, ys))
+    data.complete_rows(left + right)
+    shared = {side: name for side, name in first.facts.items() if (names[side] == name).all()}
+    matrix = ([column.values for column in left], [column.values for column in right], i, j)
+    yield replace(first, facts=shared, labels=names, matrix=matrix)
 
 
 def _expanded(question: Question, term: tree.Node, formula: tree.Formula) -> list[tree.Node]:
     """`.` stands for the numeric columns that the test does not otherwise name."""
-    from bayesdsl.data.table import Numeric
-
     if not (isinstance(term, tree.Name) and term.text == "."):
         return [term]
     data = question.data
@@ -238,7 +278,7 @@ def _expanded(question: Question, term: tree.Node, formula: tree.Formula) -> lis
     return [
         tree.Name(term.span, name)
         for name in data.table.names
-        if name not in named and isinstance(data.table.column(name), Numeric)
+        if name not in named and data.table.is_numeric(name)
     ]
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.moments import Grouped, Running, Tally
-from bayesdsl.evaluators.parameter.kendall import running_tau_b, tau_b
+from bayesdsl.evaluators.concordance import running_tau_b, tau_b
+from bayesdsl.evaluators.moments import Grouped, Moments, Running, Tally, Whole, pairwise
 from bayesdsl.interpreter.parameter.family import Measure, Shape
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _NAMES: dict[Measure, tuple[str, ...]] = {
     "successes": ("successes", "n"),
     "counts": ("count", "exposure"),
     "pearson": ("r", "n"),
-    "kendall": ("r", "n"),
+    "kendall": ("r", "n", "se"),
 }
 
 
@@ -32,11 +32,11 @@ def supplied(shape: Shape, measure: Measure) -> tuple[str, ...]:
 def summarise(sample: "Sample", shape: Shape, measure: Measure, running: bool = False) -> dict[str, Floats]:
     """One value for each `by` group, or with `running` one after each observation."""
     sides = 1 if sample.level is None else 2
-    tally: Tally = (
-        Running(len(sample.values), sample.level, sides)
-        if running
-        else Grouped(len(sample.values), sample.level, sides, sample.group, sample.groups)
-    )
+    tally: Tally
+    if sample.group is None or running:
+        tally = (Running if running else Whole)(len(sample.values), sample.level, sides)
+    else:
+        tally = Grouped(sample.level, sides, sample.group, sample.groups)
     with np.errstate(all="ignore"):  # an empty or constant group gives NaN, which the family's checks explain
         columns = _reduced(sample, measure, tally, running)
     flat = [column[side] for side in range(sides) for column in columns]
@@ -52,10 +52,15 @@ def _reduced(sample: "Sample", measure: Measure, tally: Tally, running: bool) ->
         return mean, np.sqrt(_beyond_rounding(squares, mean, n, sample.rounding) / np.maximum(n - 1, 1)), n
     if measure == "kendall":
         if running:
-            return running_tau_b(x, sample.other)[None], n
+            return running_tau_b(x, sample.other)[None], n, np.full(n.shape, np.nan)  # no p at each step
         group = np.zeros(len(x), dtype=np.intp) if sample.group is None else sample.group
-        return tau_b(x, sample.other, group, sample.groups)[None], n
-    means, products = tally.moments(x, sample.other)
+        tau, se = tau_b(x, sample.other, group, sample.groups)
+        return tau[None], n, se[None]
+    return _correlation(*(pairwise(*sample.matrix) if sample.matrix else (n, tally.moments(x, sample.other))))
+
+
+def _correlation(n: Floats, moments: Moments) -> tuple[Floats, Floats]:
+    means, products = moments
     x_norm, y_norm = (np.sqrt(_beyond_rounding(products[i][i], means[i], n, 0.0)) for i in (0, 1))
     r = np.where((x_norm > 0) & (y_norm > 0), products[0][1] / x_norm / y_norm, np.nan)
     return np.where(np.abs(r) > 1 - 8 * _EPSILON, np.sign(r), r), n
