@@ -36,7 +36,7 @@ def _audit(body: tree.Node, question: Question, analysis: Analysis, draws: float
         raise SpecError("`printed:` takes a quantity, `=` and the printed values", body.span, _USAGE)
     quantity, listed = body.operands
     blank, computed, odds = _quantity(quantity, analysis)
-    printed = _printed(listed, question, analysis)
+    printed = _printed(listed, question)
     if len(printed) != len(computed):
         cause = f"there must be one value for each row: {len(computed):,}, not {len(printed):,}"
         raise SpecError(cause, listed.span, "write `NA` for a row that was not printed")
@@ -103,18 +103,12 @@ def _quantity(node: tree.Node, analysis: Analysis) -> tuple[Audit, Array, Array 
     )
 
 
-def _printed(node: tree.Node, question: Question, analysis: Analysis) -> Sequence[str]:
-    """The values as typed, in the spec or in a column of `cases`."""
-    cases = question.cases if isinstance(node, tree.Name) else None
-    if cases is not None and isinstance(node, tree.Name) and (header := cases.find(node.text)):
-        return [_cell(value) for value in analysis.inputs.get(header, np.array([])).tolist()]
-    return [values.text(item) for item in values.items(node)]
-
-
-def _cell(value: object) -> str:
-    if value is None or value != value:
-        return "NA"
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+def _printed(node: tree.Node, question: Question) -> Sequence[str]:
+    """The values as typed, in the spec or in a column of `cases`: a trailing zero claims a digit."""
+    cases, rows = question.cases, question.laid_out
+    if cases is None or rows is None or not (isinstance(node, tree.Name) and cases.find(node.text)):
+        return [values.text(item) for item in values.items(node)]
+    return [text or "NA" for text in cases.written(node.text)[rows.case]]
 
 
 def _decimal(text: str, node: tree.Node) -> Decimal:

@@ -35,6 +35,8 @@ def split(clauses: Sequence[tree.Node]) -> tuple[Block, list[Block]]:
                 raise SpecError(f"a spec may hold at most {limits.TESTS:,} tests", clause.span, hint)
             blocks.append(Block(clause))
             continue
+        if len(blocks[-1].clauses) + len(blocks[-1].faults) >= limits.CLAUSES:
+            raise SpecError(f"a test may hold at most {limits.CLAUSES:,} clauses", clause.span)
         try:
             key = _key(clause)
             if key in blocks[-1].clauses:
@@ -80,8 +82,12 @@ def _key(clause: tree.Node) -> str:
         case tree.Call():
             if keyword(clause.name) not in CALLS:
                 cause = f"`{clause.name}()` cannot stand alone as a clause"
-                raise SpecError(cause, clause.span, suggestion(clause.name, CALLS))
+                formula = any(isinstance(argument.value, tree.Formula) for argument in clause.arguments)
+                hint = "a formula stands by itself: `y ~ x`" if formula else suggestion(clause.name, CALLS)
+                raise SpecError(cause, clause.span, hint)
             return f"{keyword(clause.name)}()"
+        case tree.Formula() if tree.is_prior(clause):
+            raise SpecError("a prior needs its label", clause.span, "put `prior:` before it")
     return "<formula>"
 
 

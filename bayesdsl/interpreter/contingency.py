@@ -111,9 +111,9 @@ def _claims(question: Question) -> list[str]:
     claims: list[str] = []
     for hypothesis in question.hypotheses:
         body = hypothesis.body
-        if not isinstance(body, tree.Name):
+        claim = keyword(body.text) if isinstance(body, tree.Name) else ""
+        if claim not in (*CLAIMS, "otherwise"):  # no guess: `dependent` is nearest to its opposite
             raise SpecError("a hypothesis about a table is `independent` or `associated`", body.span)
-        claim = values.word(body, (*CLAIMS, "otherwise"), "a hypothesis about a table")
         if claim in claims or len(claims) == 2:
             hint = "write `H0: independent vs H1: associated`"
             raise SpecError("this says the same as an earlier hypothesis", body.span, hint)

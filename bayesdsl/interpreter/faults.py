@@ -1,6 +1,7 @@
 """Faults that belong to no family, like unknown and unused clauses; gathers all faults into one error."""
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from bayesdsl.errors import SpecError, nearest
 from bayesdsl.interpreter import registry
@@ -20,6 +21,8 @@ COMMON = (
     "sheet",
     "decimal",
     "separator",
+    "encoding",
+    "missing",
     "printed_draws",
 )
 MOST_FAULTS = 50
@@ -37,16 +40,28 @@ _ELSEWHERE = {
     "file": "did you mean `data`?",
     "rho": "the sample correlation is `r`",
     "tau": "the sample correlation is `r`, for Kendall's too",
+    "formula": "a formula stands by itself: `y ~ x`",
+    "alpha": "a Bayes factor needs no significance level; `P(H0)` sets the prior probability",
     "h0": "a hypothesis takes a colon: `H0: mu = 0 vs H1: mu != 0`",
+}
+# Why a clause may have gone unread.
+_IDLE = {
+    "lang": "move it above the first `test`",
+    "title": "this test has a title already",
+    "paired": "pairs are `y ~ g; paired = id` or the `t, n` of differences; an ANOVA takes `+ (1 | id)`",
+    "<prior>": "only a hypothesis about a range takes one; a formula takes `rscale_fixed` and the like",
 }
 
 
 def mend_spelling(question: Question, settings: Sequence[str]) -> None:
     """Report misspelt settings, then read each as what it should have been, to find the faults behind it."""
     known = [*settings, *COMMON]
-    keys = set(map(keyword, known))
     for key, clause in list(question.clauses.items()):
-        if isinstance(clause, tree.Setting) and key not in keys and key not in _every_setting():
+        if (
+            isinstance(clause, tree.Setting)
+            and key not in map(keyword, known)
+            and key not in _every_setting()
+        ):
             match = (
                 None
                 if key in _ELSEWHERE
@@ -78,10 +93,8 @@ def unused(block: Block, used: Collection[str], by: str) -> list[SpecError]:
     faults = misspelt(idle)
     for key, clause in idle.clauses.items():
         name, span = describe(clause)
-        hint = {"lang": "move it above the first `test`", "title": "this test has a title already"}.get(key)
-        faults.append(
-            SpecError(f"{name} is not used by {by}", span, hint or "remove it, or check the rest of the test")
-        )
+        hint = _IDLE.get(key.partition(" ")[0], "remove it, or check the rest of the test")
+        faults.append(SpecError(f"{name} is not used by {by}", span, hint))
     return faults
 
 
@@ -107,6 +120,7 @@ def together(faults: Sequence[SpecError]) -> SpecError:
     return first
 
 
+@cache
 def _every_setting() -> dict[str, str]:
     """Loads every family, so it is asked only about a name that the test's own family does not know."""
     return {

@@ -1,6 +1,7 @@
 """One test as a family sees it: its settings, its data, and the rows that it asks for."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -28,9 +29,10 @@ _NAMING_COLUMNS = ("<formula>", "<hypotheses>", "outliers()", "meta()", "by", "p
 class Question(Settings):
     """A family declares its numbers with `sweep`, then calls `rows` once to get them, one value per row."""
 
-    def __init__(self, source: Source, shared: Block, own: Block, files: Files) -> None:
+    def __init__(self, source: Source, shared: Block, own: Block, files: Files, tests: int) -> None:
         super().__init__(source, shared, own)
         self._files = files
+        self._tests = tests  # in the spec, which share its limit on rows
         self._sweeps: list[tuple[int, Axis]] = []
         self._from_cases: dict[str, Array] = {}
         self._filling: set[str] = set()  # headers of `cases` that fill a setting
@@ -61,26 +63,28 @@ class Question(Settings):
             return None
         return self._files.open("cases", self, list(self.vocabulary), everything=True)
 
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        """Keep a fault for later, and read on."""
+        try:
+            yield
+        except SpecError as fault:
+            self.faults.append(fault)
+
     def given(self, name: str) -> bool:
         """Whether the spec or a column of `cases` supplies a setting."""
         return self.has(name) or (self.cases is not None and self.cases.find(name) is not None)
 
     def node(self, name: str) -> tree.Node | None:
-        cases = self.__dict__.get("cases")
-        if (
-            cases is not None
-            and name in self.vocabulary
-            and name not in self._from_cases
-            and cases.find(name)
-        ):
-            cause = f"`{name}` cannot change from row to row, but it is a column of {cases.name}"
+        if name in self.vocabulary and self.cases and self._header(name) not in (None, *self._filling):
+            cause = f"`{name}` cannot change from row to row, but it is a column of {self.cases.name}"
             raise SpecError(cause, self.place("cases"), "set it in the spec, and rename the column")
         return super().node(name)
 
     def sweep(self, name: str, domain: Domain, default: float | None = None) -> None:
         """Declare a numeric setting: one value, a vector to sweep over, or a column of `cases`."""
-        try:
-            if self.cases is not None and (header := self.cases.find(name)):
+        with self.gathering():
+            if self.cases is not None and (header := self._header(name)):
                 if keyword(name) in self.own.clauses:
                     cause = f"`{name}` is given twice: here, and as a column of {self.cases.name}"
                     raise SpecError(cause, self.place(name))
@@ -94,24 +98,19 @@ class Question(Settings):
                 self._hidden.add(name)
             else:
                 raise SpecError(f"this test needs `{name}`", self.span)
-        except SpecError as fault:
-            self.faults.append(fault)
 
     def sweep_value(
         self, label: str, node: tree.Node, domain: Domain, what: str, shown: bool = False
     ) -> None:
         """Declare a number inside a hypothesis, prior or call. It is an input if it varies, or is `shown`."""
-        try:
+        with self.gathering():
             if not self._declare(label, node, domain, what) and not shown:
                 self._hidden.add(label)
-        except SpecError as fault:
-            self.faults.append(fault)
 
     def rows(self, labels: Columns | None = None, summaries: Columns | None = None) -> Rows:
         """Cross the declared numbers with the groups of the data: their `labels` and their `summaries`."""
-        for name in self.names if "<hypotheses>" in self.used else ():
-            if clause := self.take(f"P({keyword(name)})", tree.Probability):
-                self.sweep_value(f"P({name})", clause.value, PROBABILITY, f"`P({name})`")
+        names = self.names if "<hypotheses>" in self.used else ()
+        self._declare_probabilities(names)
         if self.faults:
             raise self.faults[0]
         labels = labels or {}
@@ -121,23 +120,18 @@ class Question(Settings):
         }
         count = len(next(iter(columns.values()))) if columns else 1
         axes = [Axis(columns, count, tuple(columns)[: len(labels)])]
+        if self._shares_cases and not self._from_cases:  # they are for the other tests
+            self.__dict__["cases"] = None
+            self.used.discard("cases")
         if self.cases is not None:
             axes.append(self._case_axis(self.cases, columns))
         axes += [axis for _, axis in sorted(self._sweeps, key=lambda sweep: sweep[0])]
-        self.laid_out = Rows(
-            axes, frozenset(self._hidden), len(self.names) if "<hypotheses>" in self.used else 2
-        )
+        self.laid_out = Rows(axes, frozenset(self._hidden), len(names), self._tests)
         return self.laid_out
 
     def log_prior(self, rows: Rows) -> Floats:
         """Prior log probabilities of the named hypotheses. Those with no `P()` share the rest equally."""
         names = self.names
-        for key, clause in self.own.clauses.items():
-            if isinstance(clause, tree.Probability) and key not in self.used:
-                name = clause.hypothesis
-                raise SpecError(
-                    f"no hypothesis is named `{name.text}`", name.span, suggestion(name.text, names)
-                )
         stated = {name: rows[f"P({name})"] for name in names if f"P({name})" in rows}
         if not stated:
             return np.full((1, len(names)), -np.log(len(names)))
@@ -146,10 +140,9 @@ class Question(Settings):
         if wrong.any():
             row = int(wrong.argmax())
             need = "leave nothing for the other hypotheses" if free else "should add up to 1"
-            last = self.clauses[f"P({keyword(list(stated)[-1])})"]
-            raise SpecError(
-                f"the prior probabilities add up to {total[row]:.10g}, and {need}", last.span, row=row
-            )
+            last = self.clauses.get(f"P({keyword(list(stated)[-1])})")
+            span = last.span if last else self.place("cases")
+            raise SpecError(f"the prior probabilities add up to {total[row]:.10g}, and {need}", span, row=row)
         rest = (1 - total) / max(free, 1)
         return np.log(np.column_stack([stated.get(name, rest) for name in names]))
 
@@ -168,6 +161,29 @@ class Question(Settings):
             name = self._files.name("cases", self)
             found.append(DataRead("cases", name, len(table), 0, columns, table.layout, table.checksum))
         return tuple(found)
+
+    @property
+    def _shares_cases(self) -> bool:
+        return "cases" in self.clauses and "cases" not in self.own.clauses
+
+    def _header(self, name: str) -> str | None:
+        """The column of `cases` for a setting. A test's own setting replaces a shared column."""
+        replaced = self._shares_cases and keyword(name) in self.own.clauses
+        return None if self.cases is None or replaced else self.cases.find(name)
+
+    def _declare_probabilities(self, names: Sequence[str]) -> None:
+        for name in names:
+            label = f"P({name})"
+            if clause := self.take(f"P({keyword(name)})", tree.Probability):
+                self.sweep_value(label, clause.value, PROBABILITY, f"`{label}`")
+            elif self.given(label):
+                self.sweep(label, PROBABILITY)
+        for key, stray in self.own.clauses.items():
+            if names and isinstance(stray, tree.Probability) and key not in self.used:
+                name, span = stray.hypothesis.text, stray.hypothesis.span
+                self.faults.append(
+                    SpecError(f"no hypothesis is named `{name}`", span, suggestion(name, names))
+                )
 
     def _declare(self, label: str, node: tree.Node, domain: Domain, what: str) -> bool:
         """Returns whether the value differs between rows."""

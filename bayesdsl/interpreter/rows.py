@@ -25,13 +25,14 @@ class Axis:
 class Rows:
     """The product of the axes, the last varying fastest. `rows[name]` is one float for each row."""
 
-    def __init__(self, axes: Sequence[Axis], hidden: frozenset[str] = frozenset(), width: int = 2) -> None:
+    def __init__(self, axes: Sequence[Axis], hidden: frozenset[str], width: int, tests: int) -> None:
         self._axes = axes
         self._count = math.prod(axis.length for axis in axes)
-        most = limits.ROWS * 2 // max(width, 2)
+        most = min(limits.ROWS, limits.SPEC_ROWS // tests) * 2 // max(width, 2)
         if self._count > most:
             longest = max(axes, key=lambda axis: axis.length)
             cause = f"the values in this test combine into {self._count:,} rows; the limit is {most:,}"
+            cause += f" in a spec of {tests:,} tests" * (tests * limits.ROWS > limits.SPEC_ROWS)
             raise SpecError(cause, longest.span, "to pair values up instead of crossing them, use `cases`")
         self._home = {name: position for position, axis in enumerate(axes) for name in axis.columns}
         self._hidden = hidden
@@ -60,6 +61,11 @@ class Rows:
     def group(self) -> Ints:
         """The group of the data that each row belongs to."""
         return self._spread(np.arange(self._axes[0].length), 0)
+
+    @property
+    def case(self) -> Ints:
+        """The line of `cases` that each row belongs to."""
+        return self._spread(np.arange(self._axes[1].length), 1)
 
     def compact(self, name: str) -> Floats:
         """Like `rows[name]`, but a single number stays one element."""

@@ -1,6 +1,7 @@
 """One test's clauses, shared ones included, with a record of which have been read."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from bayesdsl.arrays import Floats
@@ -50,10 +51,20 @@ class Settings:
         versus = self.take("<hypotheses>", tree.Versus)
         return versus.hypotheses if versus else ()
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The names of the hypotheses."""
         return tuple(hypothesis.label.text for hypothesis in self.hypotheses)
+
+    @cached_property
+    def words(self) -> dict[str, Span]:
+        """The bare words in the hypotheses, plainly spelt, and where each first stands."""
+        found: dict[str, Span] = {}
+        for hypothesis in self.hypotheses:
+            for node in tree.walk(hypothesis.body):
+                if isinstance(node, tree.Name):
+                    found.setdefault(keyword(node.text), node.span)
+        return found
 
     @property
     def formula(self) -> tree.Formula | None:

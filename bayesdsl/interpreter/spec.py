@@ -7,7 +7,15 @@ from bayesdsl.errors import Source, SpecError
 from bayesdsl.interpreter import registry, values
 from bayesdsl.interpreter.audit import audits
 from bayesdsl.interpreter.blocks import Block, split
-from bayesdsl.interpreter.faults import mend_spelling, misspelt, placed, together, unparsed, unused
+from bayesdsl.interpreter.faults import (
+    MOST_FAULTS,
+    mend_spelling,
+    misspelt,
+    placed,
+    together,
+    unparsed,
+    unused,
+)
 from bayesdsl.interpreter.files import Files
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.settings import Settings
@@ -36,13 +44,15 @@ def interpret(source: Source, files: Files, languages: Callable[[], list[str]], 
     common = Block(clauses={key: clause for key, clause in shared.clauses.items() if key not in top.used})
     analyses, used = [], set[str]()
     for test in tests:
+        if len({fault.span for fault in faults}) >= MOST_FAULTS:
+            break
         if shared.faults or test.faults:  # with a clause lost, more than spelling would be guesswork
             faults += misspelt(test)
             continue
-        question = Question(source, common, test, files)
+        question = Question(source, common, test, files, len(tests))
         question.used |= top.used if lone else set()
         try:
-            analysis = _answer(question, lang)
+            analysis = _answer(question, lang, title if lone else None)
         except SpecError as fault:
             faults += [*question.faults, *misspelt(test)]
             # A setting that could not be parsed may have swallowed the ones that now seem to be missing.
@@ -50,7 +60,7 @@ def interpret(source: Source, files: Files, languages: Callable[[], list[str]], 
                 faults.append(placed(fault, question))
             continue
         faults += question.faults + unused(test, question.used, "this test")
-        analyses.append(replace(analysis, title=title) if lone else analysis)
+        analyses.append(analysis)
         used |= question.used - test.clauses.keys()
     faults += misspelt(common) if faults else unused(common, used, "any test")
     if not faults and files.unused:
@@ -60,20 +70,29 @@ def interpret(source: Source, files: Files, languages: Callable[[], list[str]], 
     return Results(tuple(analyses), source, title, remark, lang)
 
 
-def _answer(question: Question, lang: str) -> Analysis:
+def _answer(question: Question, lang: str, lone_title: str | None) -> Analysis:
     interpreter = registry.choose(question)
     question.vocabulary = interpreter.SETTINGS
     mend_spelling(question, interpreter.SETTINGS)
-    scale = SCALES[question.word("scale", list(SCALES), DEFAULT_SCALE.name)]
-    title = remark = None
-    if heading := question.own.heading:
-        title = _prose(heading.title or question.node("title"), lang)
-        remark = _prose(question.node("note"), lang)
-    analysis = replace(interpreter.analyse(question), title=title, remark=remark, scale=scale)
+    scale, title, remark = DEFAULT_SCALE, lone_title, None
+    with question.gathering():
+        if heading := question.own.heading:
+            title = _prose(heading.title or question.node("title"), lang)
+            remark = _prose(question.node("note"), lang)
+        scale = SCALES[question.word("scale", list(SCALES), scale.name)]
+    analysis = interpreter.analyse(question)
     if isinstance(analysis.outcome, Evidence):
         require_sound(analysis.outcome, analysis.hypotheses, ANY_METHOD)
-    compared = audits(question, analysis)
-    return replace(analysis, audits=compared, data=question.tables_read(), spec=_reproduction(question))
+    if scale is not analysis.scale:  # an audit may read the strength of the evidence
+        analysis = replace(analysis, scale=scale)
+    return replace(
+        analysis,
+        title=title,
+        remark=remark,
+        audits=audits(question, analysis),
+        data=question.tables_read(),
+        spec=_reproduction(question),
+    )
 
 
 def _prose(node: tree.Node | None, lang: str) -> str | None:

@@ -8,7 +8,7 @@ from bayesdsl.syntax import tree
 
 _QUOTES = "\"'“”„‘’«»`"
 _PIECE = re.compile(
-    r"""#[^\n]*|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*'|`[^`\n]*`|[“„‘][^“”’\n]*[”“’]"""
+    r"""#[^\n]*|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*'|`[^`\n]*`|[“„‘][^“”„‘’\n]*+[”“’]|\\[\\"]"""
     r"|(?:\s*+(?<!\w)vs\b\.?\s*+(?=[\w`][^\n:;]{0,80}:))|[-+*/^&][^\S\n]*\n|[()\[\];]|\n\s*+|[^\S\n]++",
     re.IGNORECASE,
 )
@@ -24,6 +24,7 @@ _MISTAKES = (
     (rf"({_NUMBER})", r",(\d+)", "a decimal is written with a point, not a comma", "write `{0}.{1}`"),
     (rf"({_NUMBER}(?:\.\d+)?) ?", "%", "a percentage is written as a proportion", "write `{0}/100`"),
     (r"^data\s*=.*|^cases\s*=.*", r"[^,;\n]", "a file name goes in quotes", 'write `data = "my file.csv"`'),
+    (r"", r"[{}]", "braces are not needed", 'a test runs from its `test` line to the next'),
     (r"^test\s.*|^(?:title|note)\s*=.*", r"[^,;\n]", "text goes in quotes", 'write `"Some words"`'),
     (r"", r"(?:vs|versus)\b\.?\s*$", "no hypothesis follows `vs`", "write `H0: mu = 0 vs H1: mu != 0`"),
     (r"", r"(?:vs|versus)\b", "`vs` goes between hypotheses, each with a name and a colon",

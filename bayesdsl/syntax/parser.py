@@ -15,7 +15,7 @@ from bayesdsl.syntax import tree
 from bayesdsl.syntax.builder import Builder, span_of
 from bayesdsl.syntax.mistakes import diagnose
 
-MOST_SYNTAX_ERRORS = 25  # each costs another pass over the text
+MOST_SYNTAX_ERRORS = 25
 _LINE_END = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
 _CONTINUING = {"PLUS", "MINUS", "TIMES", "POWER", "AND"}
 
@@ -29,7 +29,7 @@ class _JoinLines(PostLex):
         depth, previous = 0, ""
         for token in stream:
             kind = token.type
-            if kind == "END" and token.value != ";" and (depth or previous in _CONTINUING):
+            if kind == "END" and token[0] != ";" and (depth or previous in _CONTINUING):
                 continue
             if kind in ("OPEN", "OPEN_SQUARE"):
                 depth += 1
@@ -60,20 +60,16 @@ def source_of(name: str, text: str) -> Source:
 
 def parse(text: str) -> list[tree.Node]:
     """The clauses in order. One that cannot be parsed becomes a `Faulty` node, and parsing goes on."""
-    faulty: list[tree.Node] = []
-    while len(faulty) < MOST_SYNTAX_ERRORS:
+    clauses, faulty, stretches = list[tree.Node](), list[tree.Node](), [Span(0, len(text))]
+    while stretches and len(faulty) < MOST_SYNTAX_ERRORS:
+        start, end = stretches.pop()
+        stretch = " " * start + text[start:end]  # padded, so that spans count from the start of the spec
         try:
-            clauses = cast("list[tree.Node]", lark_parser().parse(text))
+            clauses += cast("list[tree.Node]", lark_parser().parse(stretch))
         except UnexpectedInput as failure:
             token = getattr(failure, "token", None)
             at_end = token is not None and token.type == "$END"
-            clause = diagnose(text, len(text) if at_end else failure.pos_in_stream or 0)
+            clause = diagnose(stretch, end if at_end else failure.pos_in_stream or 0)
             faulty.append(clause)
-            text = _blanked(text, clause.span)
-        else:
-            return sorted(clauses + faulty, key=lambda clause: clause.span) if faulty else clauses
-    return faulty
-
-
-def _blanked(text: str, span: Span) -> str:
-    return text[: span.start] + " " * (span.end - span.start) + text[span.end :]
+            stretches += [Span(clause.span.end, end), Span(start, clause.span.start)]
+    return sorted(clauses + faulty, key=lambda clause: clause.span) if faulty else clauses

@@ -1,6 +1,5 @@
 """The syntax tree. Values, hypotheses and formulas share one set of expression nodes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bayesdsl.errors import Span, SpecError
@@ -116,19 +115,27 @@ class Heading(Node):
     title: Node | None
 
 
-def walk(node: Node) -> Iterator[Node]:
+def walk(node: Node) -> list[Node]:
     """An expression and all the expressions inside it, in the order written."""
-    yield node
-    inside: tuple[Node | None, ...] = ()
+    found, waiting = [], [node]
+    while waiting:
+        found.append(node := waiting.pop())
+        if isinstance(node, Chain):
+            waiting += node.operands[::-1]
+        elif isinstance(node, Call):
+            waiting += [argument.value for argument in reversed(node.arguments)]
+        elif isinstance(node, Negation):
+            waiting.append(node.operand)
+        elif isinstance(node, Formula):
+            waiting += [node.right, node.left] if node.left else [node.right]
+    return found
+
+
+def is_prior(node: Node) -> bool:
+    """Whether `a ~ b` ends in a distribution. A model's term is a function of the column named first."""
     match node:
-        case Call():
-            inside = tuple(argument.value for argument in node.arguments)
-        case Chain():
-            inside = node.operands
-        case Negation():
-            inside = (node.operand,)
-        case Formula():
-            inside = (node.left, node.right)
-    for child in inside:
-        if child is not None:
-            yield from walk(child)
+        case Formula(right=Name(text="flat")):
+            return True
+        case Formula(right=Call(arguments=(first, *_))):
+            return not any(isinstance(part, Name | String) for part in walk(first.value))
+    return False

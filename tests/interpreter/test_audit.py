@@ -52,3 +52,17 @@ def test_rows_not_printed_are_skipped():
 def test_printed_values_from_a_column_of_cases():
     spec = "H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = 5; printed: BF(H0, H1) = reported"
     assert verdicts(spec, cases={"xbar": [1, 0], "reported": [0.082, 11.5]}) == [("agrees", "differs")]
+
+
+def test_a_column_of_printed_values_follows_its_cases_through_groups():
+    data = {"y": [0.0, 2, 1, 3], "site": list("aabb")}
+    spec = "H0: mu = 0 vs H1: mu = 1; y ~ 1; by = site; printed: z = z"
+    # z is the mean, 1 or 2, times sqrt(2) / sigma.
+    found = verdicts(spec, data=data, cases={"sigma": [1, 2], "z": [1.41, 1.41]})
+    assert found == [("agrees", "differs", "differs", "agrees")]
+
+
+def test_a_column_of_printed_values_keeps_its_trailing_zeros(tmp_path):
+    (cases := tmp_path / "table.csv").write_text("xbar;reported\n1;0,08\n1;0,080\n1;\n")
+    spec = "H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = 5; printed: P(H0) = reported"
+    assert verdicts(spec, cases=cases) == [("agrees", "differs")]

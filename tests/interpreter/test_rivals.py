@@ -78,3 +78,8 @@ def test_a_degenerate_group_is_named():
     data = {"y": [1, 2, 4, 3, 3, 3], "site": list("aaabbb")}
     with pytest.raises(bayesdsl.SpecError, match=r"site = b, .* every value is 3"):
         bayesdsl.run("H0: y ~ normal vs H1: y ~ gamma; by = site; P(H0) = c(0.2, 0.5)", data=data)
+
+
+def test_a_column_named_like_a_distribution_is_a_predictor():
+    bands = {"y": [1.0, 2, 4, 3, 7], "gamma": [1.0, 3, 2, 5, 6], "theta": [2.0, 1, 1, 4, 3]}
+    assert bayesdsl.run("H0: y ~ theta vs H1: y ~ gamma", data=bands).analyses[0].kind == "models"

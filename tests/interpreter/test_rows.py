@@ -85,3 +85,28 @@ def test_by_and_cbind_equal_their_parts_each_with_its_own_complete_rows():
 def test_a_degenerate_group_is_named():
     with pytest.raises(bayesdsl.SpecError, match="site = b: the values do not vary"):
         run(f"{T_TEST}; y ~ 1; by = site", data={"y": [1, 2, 3, 3], "site": list("aabb")})
+
+
+def test_prior_probabilities_from_a_column_of_cases():
+    analysis = run(T_TEST, cases={"t": [2, 2], "n": [20, 20], "P(H0)": [0.5, 0.9]})
+    odds = analysis.posterior["H1"] / analysis.posterior["H0"]
+    assert odds == pytest.approx(np.exp(analysis.log_bf["H1"]) * [1, 1 / 9])
+
+
+def test_shared_cases_are_for_the_tests_that_they_fill(tmp_path):
+    (tmp_path / "studies.csv").write_text("t,n\n2,20\n1,30\n")
+    tests = ("", "n = 5", "t = 1; n = 9", "x = c(1, 2, 4)")
+    (spec := tmp_path / "a.bayes").write_text("\ntest\n".join([f"cases = studies.csv; {T_TEST}", *tests]))
+    sizes = [analysis.inputs["n"].tolist() for analysis in bayesdsl.run(spec).analyses]
+    assert sizes == [[20, 30], [5, 5], [9], [3]]
+
+
+def test_many_tests_share_one_limit_on_rows():
+    with pytest.raises(bayesdsl.SpecError, match="the limit is 100,000 in a spec of 1,000 tests"):
+        bayesdsl.run(f"{T_TEST}; t = 1:400; n = 2:400" + "\ntest" * 1000)
+
+
+def test_a_column_of_cases_is_never_ignored_for_being_a_word():
+    spec = "H0: independent vs H1: associated; table = rbind(c(a, 2), c(3, 4))"
+    with pytest.raises(bayesdsl.SpecError, match="`sampling` cannot change from row to row"):
+        run(spec, cases={"a": [1, 5], "sampling": ["rows", "rows"]})

@@ -16,8 +16,6 @@ from bayesdsl.results.evidence import Evidence
 if TYPE_CHECKING:
     from bayesdsl.evaluators.linear.reduction import Reduced
 
-_BATCH = 2**16  # models between two reports of progress
-
 
 class Fit:
     def __init__(self, design: Design, space: Submodels | Named) -> None:
@@ -51,15 +49,14 @@ class Fit:
             held = self.space.held(models)
             return compare(self.reduced, held, scales, lambda done, total: advance(done / total)).evidence
         rest = self.unexplained[models]
-        sizes = np.bitwise_count(self.space.masks[models]).astype(float) + len(self.space.constant)
+        sizes = np.bitwise_count(self.space.masks[models]).astype(np.intp) + len(self.space.constant)
         log_bf, error = np.zeros((len(scales.numeric), len(rest))), np.zeros(len(scales.numeric))
-        for start in range(int(sizes[0] == 0), len(rest), _BATCH):
-            batch = slice(start, start + _BATCH)
-            log_bf[:, batch], errors = zellner_siow.log_bf(
-                rest[batch], len(self.design.response), sizes[batch], scales.numeric[:, None]
+        some = slice(int(sizes[0] == 0), None)
+        for row, scale in enumerate(scales.numeric):
+            log_bf[row, some], error[row] = zellner_siow.log_bf_of_models(
+                rest[some], len(self.design.response), sizes[some], scale
             )
-            error = np.maximum(error, errors.max(axis=1))
-            advance(start / len(rest))
+            advance(row / len(error))
         return Evidence(log_bf, 2 * (error + self._rounding), "subsets")
 
 

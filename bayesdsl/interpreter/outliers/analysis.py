@@ -128,7 +128,7 @@ def _declare_bound(question: Question) -> None:
     if question.has("k") and question.has("p_none"):
         hint = "give one of them: `p_none` sets `k` from the number of rows"
         raise SpecError("`k` and `p_none` both say how far out an outlier lies", question.place("k"), hint)
-    if question.given("cases"):
+    if "cases" in question.own.clauses:
         raise SpecError("`outliers()` reads its rows from `data`, not `cases`", question.place("cases"))
     if question.has("k"):
         question.sweep("k", _BOUND)

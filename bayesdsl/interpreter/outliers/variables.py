@@ -60,7 +60,7 @@ def _sample(
             named[name] = node
     skipped = []
     for name in (name for name in others if dots and name not in named):
-        if isinstance(question.data.table.column(name), Numeric):
+        if question.data.table.is_numeric(name):
             named[name] = tree.String(dots[0].span, name)
         else:
             skipped.append(name)

@@ -42,12 +42,13 @@ def analyse(question: Question) -> Analysis:
         )
     observed = observe(question, choice, keep_samples=sequential)
     rows, given = observed.rows, observed.given
-    require_answerable(family, given)
+    require_answerable(question, family, given)
     log_prior = question.log_prior(rows)
     model = build(family, claims, rows, given)
     statements, priors, prior_inputs = notation(claims, model, rows)
     null = model.null
-    facts: dict[str, Fact] = {"parameter": model.parameter.name, **observed.facts}
+    facts: dict[str, Fact] = {"parameter": model.parameter.name, "one_sided": bool(model.side)}
+    facts |= observed.facts
     facts["null"] = (
         float(null[0]) if (len(null) == 1 or null.min() == null.max()) and np.isfinite(null[0]) else None
     )

@@ -9,7 +9,6 @@ from bayesdsl.interpreter.parameter.family import Family, Shape
 from bayesdsl.interpreter.parameter.summaries import supplied
 from bayesdsl.interpreter.question import Question
 from bayesdsl.syntax import tree
-from bayesdsl.syntax.spelling import keyword
 
 _RAW_USAGE: dict[Shape, str] = {
     "sample": "`y ~ 1` with data",
@@ -19,6 +18,15 @@ _RAW_USAGE: dict[Shape, str] = {
     "studies": "`meta(t = c(...), n = c(...))`",
 }
 _RAW_CLAUSES = ("<formula>", "x", "y", "meta()")
+# What statisticians also call the parameters.
+_ELSEWHERE = {
+    **dict.fromkeys(("d", "effect"), "the standardised effect is `delta`"),
+    **dict.fromkeys(("mean", "xbar"), "the population's mean is `mu`"),
+    **dict.fromkeys(("r", "cor"), "the population's correlation is `rho`"),
+    **dict.fromkeys(("pi", "prop"), "a proportion is `p`"),
+    **dict.fromkeys(("sigma1", "sd1"), "two spreads are compared as variances: `var1 = var2`"),
+    **dict.fromkeys(("independant", "independence"), "write `H0: independent vs H1: associated`"),
+}
 
 
 @dataclass(frozen=True)
@@ -30,35 +38,31 @@ class Choice:
 
 def candidates(question: Question) -> list[Family]:
     """The families whose parameter the hypotheses name."""
-    names = [
-        node for one in question.hypotheses for node in tree.walk(one.body) if isinstance(node, tree.Name)
-    ]
-    words = {keyword(name.text) for name in names}
-    matches = [len(words & family.words) for family in FAMILIES]
-    if words & {"ratio", "difference"} and max(matches) == 1 and "<formula>" in question.clauses:
+    words = question.words
+    matches = [len(family.words.intersection(words)) for family in FAMILIES]
+    if "mu3" in words:
+        hint = "name the groups, as in `mu[a] = mu[b] = mu[c]`, or give the formula alone for an ANOVA"
+        raise SpecError("only two groups can be numbered", words["mu3"], hint)
+    if words.keys() & {"ratio", "difference"} and max(matches) == 1 and "<formula>" in question.clauses:
         hint = "write `mu1 - mu2`, `var1 / var2` or `lambda1 / lambda2`"
         raise SpecError("these hypotheses do not say what is compared", question.span, hint)
     if max(matches):
         return [family for family, count in zip(FAMILIES, matches, strict=True) if count == max(matches)]
-    named = [name for name in names if keyword(name.text) != "otherwise"]
-    if not named:
+    word = next((word for word in words if word != "otherwise"), None)
+    if word is None:
         raise SpecError(
             "these hypotheses name no parameter", question.span, "write `H0: mu = 0 vs H1: mu != 0`"
         )
-    known = [
-        *sorted({word for family in FAMILIES for word in family.words}),
-        "beta",
-        "independent",
-        "associated",
-    ]
-    raise SpecError(
-        f"there is no parameter `{named[0].text}`", named[0].span, suggestion(named[0].text, known)
-    )
+    known = ["mu", "delta", "theta", "p", "lambda", "rho", "tau", "beta", "mu1", "p1", "var1", "lambda1"]
+    typed = question.source.text[slice(*words[word])]
+    hint = _ELSEWHERE.get(word) or suggestion(word, known)
+    raise SpecError(f"there is no parameter `{typed}`", words[word], hint)
 
 
 def choose(question: Question) -> Choice:
     """Prefer complete inputs, then those that use most of the test's own clauses, then most of the shared."""
-    families, own = candidates(question), question.own.clauses
+    named, own = candidates(question), question.own.clauses
+    families = [family for family in named if _switched_on(question, family)]
     raw_is_own = any(key in own for key in _RAW_CLAUSES)
 
     def merit(choice: Choice) -> tuple[bool, int, int, int]:
@@ -66,14 +70,17 @@ def choose(question: Question) -> Choice:
         used = sum(name in own for name in given) + 10 * (choice.raw and raw_is_own)
         return len(given) == len(choice.settings), used, len(given), -len(choice.settings)
 
-    options = [choice for choice in _options(question, families) if _switched_on(question, choice.family)]
+    options = list(_options(question, families))
     best = max(options, key=merit, default=None)
     if best and merit(best)[0] and (best.raw or not raw_is_own):
         if best.family.flag:
             question.flag(best.family.flag[0], best.family.flag[2])
+        if best.family.name == "paired" and not best.raw:
+            question.node("paired")
         return best
-    ways = [f"`{', '.join(form)}`" for family in families for form in family.forms]
+    ways = [f"`{', '.join(form)}`" for family in families for form in _forms(question, family)]
     ways += [_RAW_USAGE[family.raw[0]] for family in families if family.raw]
+    ways += ["`t, n` with `paired = TRUE`"] * ("mu1" in question.words)
     hint = f"it takes {listing(dict.fromkeys(ways), 'or')}"
     if raw_is_own and not any(choice.raw for choice in options):
         clause = next(own[key] for key in _RAW_CLAUSES if key in own)
@@ -88,7 +95,7 @@ def choose(question: Question) -> Choice:
 def _options(question: Question, families: list[Family]) -> Iterator[Choice]:
     shapes = _shapes(question)
     for family in families:
-        yield from (Choice(family, form, raw=False) for form in family.forms)
+        yield from (Choice(family, form, raw=False) for form in _forms(question, family))
     for shape in shapes:
         for family in families:
             if family.raw and family.raw[0] == shape:
@@ -98,6 +105,17 @@ def _options(question: Question, families: list[Family]) -> Iterator[Choice]:
                 yield from (
                     Choice(family, tuple(n for n in form if n not in have), raw=True) for form in forms
                 )
+
+
+def _forms(question: Question, family: Family) -> tuple[tuple[str, ...], ...]:
+    """`t, n` are of pairs only if the spec says so: for `mu1 = mu2` they may be a slip for `t, n1, n2`."""
+    unfit = "one_sample" if _paired(question) in ("TRUE", "T") else "paired"
+    return () if family.name == unfit else family.forms
+
+
+def _paired(question: Question) -> str:
+    paired = question.clauses.get("paired")
+    return question.typed(paired.value).upper() if isinstance(paired, tree.Setting) else "FALSE"
 
 
 def _switched_on(question: Question, family: Family) -> bool:
@@ -117,12 +135,11 @@ def _shapes(question: Question) -> tuple[Shape, ...]:
     key = next(
         (key for block in (own, clauses) for key in ("meta()", "<formula>", "x") if key in block), None
     )
-    formula, paired = clauses.get("<formula>"), clauses.get("paired")
-    is_paired = isinstance(paired, tree.Setting) and question.typed(paired.value).upper() not in (
-        "FALSE",
-        "F",
-    )
-    two: tuple[Shape, ...] = ("differences",) if is_paired else ("groups", "pairs")
+    if key == "<formula>" and "x" in own:
+        hint = "the values come either from a formula with `data`, or from `x`"
+        raise SpecError("this test has both a formula and typed values", question.place("x"), hint)
+    formula = clauses.get("<formula>")
+    two: tuple[Shape, ...] = ("groups", "pairs") if _paired(question) in ("FALSE", "F") else ("differences",)
     if key == "<formula>" and isinstance(formula, tree.Formula):
         if formula.left is None:
             return ("pairs",)

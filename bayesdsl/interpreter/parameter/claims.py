@@ -102,7 +102,7 @@ class _Reader:
         parts = body.operands if isinstance(body, tree.Chain) and body.operators[0] == "&" else (body,)
         priors = [part for part in parts if isinstance(part, tree.Formula)]
         rest = [part for part in parts if isinstance(part, tree.Name) and keyword(part.text) == "otherwise"]
-        stated = [part for part in parts if part not in priors and part not in rest]
+        stated = [part for part in parts if not (isinstance(part, tree.Formula) or part in rest)]
         if len(priors) > 1:
             raise SpecError(f"`{self._name}` has two priors", priors[1].span)
         condition, wording = self._joined("&", stated) if stated else (None, ())
@@ -120,7 +120,9 @@ class _Reader:
         question = self._question
         keys = [key for key in question.clauses if key.startswith("<prior>")]
         own = [key for key in keys if key in question.own.clauses]
-        fitting = own or [key for key in keys if key.removeprefix("<prior> ") in self._family.words]
+        # A shared prior is for this test if it is about what the hypotheses name, or the family's parameter.
+        subjects = [*question.words, *sorted(self._family.parameter.words)] if keys else []
+        fitting = own or [key for subject in subjects if (key := f"<prior> {subject}") in keys]
         clause = question.take(fitting[0], tree.Labelled) if fitting else None
         if clause is None:
             return None

@@ -25,8 +25,9 @@ Makers = dict[str, Callable[[], Columns]]
 def estimates(model: Model, likelihood: Likelihood, rows: Ints) -> Columns:
     model, likelihood = rows_of(model, rows), likelihood.take(rows)
     lower, median, upper = quantiles(likelihood, whole_range(model), (0.025, 0.5, 0.975)).T
-    found = {"estimate": likelihood.estimate, "median": median, "lower": lower, "upper": upper}
-    return {**found, **likelihood.classical(model.null, model.side)}
+    with np.errstate(over="ignore"):  # a statistic beyond the floats is shown as missing
+        found = {"estimate": likelihood.estimate, "median": median, "lower": lower, "upper": upper}
+        return {**found, **likelihood.classical(model.null, model.side)}
 
 
 def tables_and_curves(
@@ -50,12 +51,13 @@ def tables_and_curves(
 def _robustness(model: Model, likelihood: Likelihood, names: Sequence[str], factors: Floats) -> Columns:
     """The Bayes factors with every prior made wider or narrower by each of `factors`."""
     first = np.zeros(len(factors), dtype=np.intp)
-    hypotheses = [
-        replace(one, prior=widened(one.prior, factors))
-        if isinstance(one, Region) and width(one.prior)
-        else one
-        for one in rows_of(model, first).hypotheses
-    ]
+    with np.errstate(over="ignore"):  # a prior widened past the floats gives an unsound row, dropped below
+        hypotheses = [
+            replace(one, prior=widened(one.prior, factors))
+            if isinstance(one, Region) and width(one.prior)
+            else one
+            for one in rows_of(model, first).hypotheses
+        ]
     argument, values = next(
         w for one in hypotheses[::-1] if isinstance(one, Region) and (w := width(one.prior))
     )

@@ -98,7 +98,7 @@ def _varies(sd: str, what: str) -> Check:
 
 def _within(successes: str, n: str) -> Check:
     cause = f"`{successes}` is {{{successes}:.0f}}, which is more than the {{{n}:.0f}} trials in `{n}`"
-    return Check(lambda given: given[successes] > given[n], cause)
+    return Check(lambda given: given[successes] > given[n], cause, reads=successes)
 
 
 _DELTA = Parameter("delta")
@@ -271,7 +271,7 @@ FAMILIES = (
         "kendall",
         Parameter("tau", -1, 1),
         (("r", "n"),),
-        lambda given: Kendall(given["r"], given["n"]),
+        lambda given: Kendall(given["r"], given["n"], given.get("se")),
         _stretched_beta,
         raw=("pairs", "kendall"),
         checks=_CORRELATABLE,

@@ -81,9 +81,9 @@ def unanswerable(family: Family, given: Numbers) -> list[tuple[int, Array]]:
         ]
 
 
-def require_answerable(family: Family, given: Numbers) -> None:
+def require_answerable(question: Question, family: Family, given: Numbers) -> None:
     for position, failing in unanswerable(family, given):
         if failing.any():
             row, check = int(failing.argmax()), family.checks[position]
             cause = check.cause.format_map({name: column[row] for name, column in given.items()})
-            raise SpecError(cause, hint=check.hint, row=row)
+            raise SpecError(cause, question.place(check.reads or ""), check.hint, row)

@@ -29,7 +29,10 @@ def intervals(
         cuts += [bound(comparison), -bound(comparison)] if comparison.absolute else [bound(comparison)]
     if len(cuts) == 2 and not any(claim.otherwise for claim in regions):  # the common case, and the quickest
         return {claim.name: ((cuts[0], cuts[1]),) for claim in regions}
-    edges = np.sort(np.clip(np.broadcast_arrays(*cuts), parameter.low, parameter.high), axis=0)
+    edges = np.empty((len(cuts), max(map(len, cuts))))
+    for edge, cut in zip(edges, cuts, strict=True):
+        edge[:] = cut
+    edges = np.sort(np.maximum(edges, parameter.low), axis=0)  # only -bound can leave the range
     low, high = edges[:-1], edges[1:]
 
     def holds(condition: Condition | None) -> Bools:
