@@ -3,7 +3,8 @@
 From a robust half of the rows, every row that a predictive F test does not reject is let back in, nearest
 first, until none is left to let in. The test allows for the kept rows being the central part of a normal
 sample. Of several starts, the one with the smallest such core wins: a start that took in outliers goes on to
-take in everything. Rows outside the core are set aside if they fail the test at the whole-sample level.
+take in everything. Rows outside the core are then tested by Benjamini and Hochberg's (1995) rule. It spares
+a clean sample as Bonferroni's does, but leaves less of a cluster's near edge in the fit.
 """
 
 from dataclasses import dataclass, replace
@@ -45,7 +46,10 @@ class _Search:
         if (step := rows // least) < 2:
             return self
         radius = np.einsum("sjr,sjr->sr", self.values, self.values)
-        slant = 1e-8 * np.sin(np.arange(1, columns + 1)) @ self.values  # parts rows that mirror each other
+        # A slant parts rows that mirror each other. Each column's weight comes from its own values, and so
+        # follows it through a change of sign or place; place decides only between columns that are alike.
+        own = np.sin(np.einsum("sjr,sjr->sj", self.values, np.minimum(np.abs(self.values), 3)))
+        slant = ((1e-5 * own + 1e-12 * np.sin(np.arange(1, columns + 1)))[:, None] @ self.values)[:, 0]
         chosen = np.argsort(radius + slant, axis=1)[:, step // 2 :: step]
         return replace(self, values=np.take_along_axis(self.values, chosen[:, None, :], axis=2))
 
@@ -107,8 +111,16 @@ def kept_rows(data: Scaled, level: Floats, numeric: Bools | None) -> Bools:
     if some is not many:
         core = _grown(many, many.scores(fitted) <= some.limit(fitted.count, some.core_chance), stride=np.inf)
         fitted = fit(many.values, core, blur)
-    passing = search.scores(fitted) <= many.limit(fitted.count, level / rows)
-    return _completed(search, passing | core if many is search else passing)
+    scores = search.scores(fitted)
+    if many is search:
+        scores[core] = 0
+    # Set aside the most rows, m, that all fail at m / rows of the level.
+    failing = np.full(samples, rows)
+    while True:
+        kept = scores <= many.limit(fitted.count, level * failing / rows)
+        before, failing = failing, np.maximum(rows - kept.sum(axis=1), 1)
+        if (failing == before).all():
+            return _completed(search, kept)
 
 
 def _best_core(search: _Search, blur: Floats, numeric: Bools | None) -> Bools:

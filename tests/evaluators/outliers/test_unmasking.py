@@ -45,6 +45,22 @@ def test_a_cluster_ten_standard_deviations_away_is_found(samples, rows, columns,
     assert found[:, shifted:].mean() < 0.002
 
 
+def test_the_near_edge_of_a_large_cluster_does_not_mask_the_rest():
+    values = np.random.default_rng(8).normal(size=(10, 1_000, 5))
+    values[:, :200, 0] += 6
+    found = outliers(SAMPLE, values)
+    assert found[:, :200].mean() > 0.8  # with the true mean and covariance, 0.87 of them exceed k
+    assert found[:, 200:].mean() < 0.001
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_signs_and_order_of_tied_skewed_columns_change_nothing(seed):
+    values = np.random.default_rng(seed).lognormal(1, 0.7, size=(1, 4_500, 4)).round()
+    expected = screen(SAMPLE, values).log_bf["outlier"]
+    found = screen(SAMPLE, values[..., ::-1] * [1, -1, -2.7, 1]).log_bf["outlier"]
+    np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-8)
+
+
 @pytest.mark.parametrize("leverage", [0, 10])
 def test_a_cluster_cannot_drag_a_regression_to_itself(leverage):
     values = np.random.default_rng(3).normal(size=(100, 100, 3))
