@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesdsl.arrays import Floats, Ints
+from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.piecewise import interpolated
 from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
 
@@ -54,15 +55,23 @@ def log_bf_of_models(unexplained: Floats, n: int, predictors: Ints, scale: float
 
 
 def log_g_mixture(
-    explained: ArrayLike, unexplained: ArrayLike, df: ArrayLike, predictors: ArrayLike, rate: ArrayLike
+    explained: ArrayLike,
+    unexplained: ArrayLike,
+    df: ArrayLike,
+    predictors: ArrayLike,
+    rate: ArrayLike,
+    side: ArrayLike = 0.0,
 ) -> tuple[Floats, Floats]:
-    """The same, given R^2 and 1 - R^2 each to full precision, df = n - 1 and g ~ InvGamma(1/2, rate)."""
-    given = (explained, unexplained, df, predictors, rate)
+    """The same, given R^2 and 1 - R^2 each to full precision, df = n - 1 and g ~ InvGamma(1/2, rate).
+
+    With one predictor, `side` may cut its prior to the sign of its estimate (1) or to the other (-1).
+    """
+    given = (explained, unexplained, df, predictors, rate, side)
     shape = np.broadcast(*given).shape
-    table = np.empty((5, *shape))
+    table = np.empty((6, *shape))
     for index, argument in enumerate(given):
         table[index] = argument
-    table = table.reshape(5, -1)
+    table = table.reshape(6, -1)
     table[2:4] /= 2
     value, error = np.empty(table.shape[1]), np.empty(table.shape[1])
     with np.errstate(all="ignore"):
@@ -74,16 +83,19 @@ def log_g_mixture(
 
 def _log_integrand(table: Floats, log_g: Floats) -> Floats:
     """On the ln g axis, less ln sqrt(rate / pi)."""
-    explained, rest, half_df, half_p, rate = table
+    explained, rest, half_df, half_p, rate, side = table
     h = np.exp(-log_g)
-    fit = half_df * np.log1p(explained / (h + rest))
+    signal = explained / (h + rest)
+    fit = half_df * np.log1p(signal)
+    if side[0]:  # given g, the slope has a t posterior
+        fit += np.log(2 * special.stdtr(2 * half_df, side * np.sqrt(2 * half_df * signal)))
     logs: Floats = fit - half_p * np.log1p(h) - (half_p + 0.5) * log_g - rate * h
     return logs
 
 
 def _peak(table: Floats) -> Mark:
     """The mode in ln g. With h = 1/g it solves (p + 1 + h) / 2 = rate h (1 + h) + pull h / (h + rest)."""
-    explained, rest, half_df, half_p, rate = table
+    explained, rest, half_df, half_p, rate, _ = table
     pull, h = half_df * explained, np.zeros(1)
     for _ in range(2):  # with the last h in place of those in 1 + h, the equation is a quadratic
         level, slope = half_p + 0.5 + h / 2, rate * (1 + h)
@@ -98,7 +110,7 @@ def _peak(table: Floats) -> Mark:
 
 def _integrate(table: Floats) -> tuple[Floats, Floats]:
     """One trapezoid rule about the mode; rows that it does not settle go to the adaptive rule."""
-    explained, rest, half_df, half_p, rate = table
+    explained, rest, half_df, half_p, rate, _ = table
     centre, width = _peak(table)
     top, sums = np.empty(len(rate)), np.empty((4, len(rate)))
     for start in range(0, len(rate), CHUNK):

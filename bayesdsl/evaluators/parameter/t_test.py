@@ -15,6 +15,10 @@ from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.normalisers import log_gamma_peak
 from bayesdsl.numerics.quadrature import Mark, integrate
 
+_SIDES = {(-np.inf, 0.0): -1, (-np.inf, np.inf): 0, (0.0, np.inf): 1}
+_FEW = 4
+_OPPOSED = -5.0  # a t further against the hypothesis moves the mode in g too far from the two-sided one
+
 
 @dataclass(frozen=True)
 class TTest(Likelihood):
@@ -59,14 +63,21 @@ class TTest(Likelihood):
 
     def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
         """A Cauchy prior about 0 is a normal one whose variance has an inverse gamma distribution."""
-        (low, high), prior = region.intervals[0], region.prior
-        if prior.name != "cauchy" or prior.link:
+        side = cauchy_side(region)
+        # A side costs more arithmetic than the core's rule but fewer calls, so it pays only for a few rows.
+        if side is None or (side and (len(self.t) > _FEW or (side * self.t).min() < _OPPOSED)):
             return None
-        location, scale = prior.arguments
-        if not ((low == -np.inf) & (high == np.inf) & (location == 0)).all():
-            return None
-        total = self.df + self.t**2
-        return log_g_mixture(self.t**2 / total, self.df / total, self.df + 1, 1, self.n_eff * scale**2 / 2)
+        total, rate = self.df + self.t**2, self.n_eff * region.prior.arguments[1] ** 2 / 2
+        agreement = np.where(side * self.t < 0, -1.0, 1.0) if side else 0.0
+        return log_g_mixture(self.t**2 / total, self.df / total, self.df + 1, 1, rate, agreement)
+
+
+def cauchy_side(region: Region) -> int | None:
+    """For a Cauchy prior about 0: 0 over the whole line, -1 or 1 over that half of it. Otherwise None."""
+    (low, high), prior = region.intervals[0], region.prior
+    if prior.name != "cauchy" or prior.link or prior.arguments[0].any() or len(region.intervals) > 1:
+        return None
+    return _SIDES.get((low.item(), high.item())) if low.size == high.size == 1 else None
 
 
 def noncentral_tail(t: Floats, df: Floats, shift: Floats) -> Floats:

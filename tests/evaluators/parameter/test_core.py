@@ -248,3 +248,11 @@ posterior.quantiles(likelihood, region, [0.5]), posterior.densities(likelihood, 
 sys.exit("scipy" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("half", [(0, INF), (-INF, 0)])
+def test_a_one_sided_t_test_is_the_same_alone_and_in_a_batch(half):
+    t, n = (grid.ravel() for grid in np.meshgrid([-300, -4.9, -0.3, 0, 2.1, 5.1], [2, 30, 1e8]))
+    hypotheses = point(0), region("cauchy", (0, 0.3), half)
+    alone = [log_bf(one_sample(*row), *hypotheses)[0] for row in zip(t, n, strict=True)]
+    assert alone == pytest.approx(log_bf(one_sample(t, n), *hypotheses), rel=1e-10, abs=1e-10)
