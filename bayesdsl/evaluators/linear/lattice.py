@@ -21,7 +21,7 @@ DROP = 20.0  # the step, and each end of a window, may cost a share exp(-DROP) o
 AXIS_ERROR = 4 * math.exp(-DROP)
 _LARGEST = 120.0  # ln g beyond which no finite integral has mass
 _NUDGE = 1e-3
-_HUGE = 30.0  # a g
+_HUGE = 30.0  # from this g on, the valley between two modes may be too deep for a window to cross
 
 Result = TypeVar("Result")
 
