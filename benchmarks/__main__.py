@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import sys
+import traceback
 from pathlib import Path
 from time import perf_counter
 
@@ -27,15 +28,19 @@ def main():
     if options.write and options.names:
         parser.error("--write needs a whole run")
     compileall.compile_dir(Path(bayesdsl.__file__).parent, quiet=1)  # as pip does for the peers
-    results = []
-    for job in JOBS:
-        if job.name in (options.names or names):
-            print(job.name, end=" ", file=sys.stderr, flush=True)
-            start = perf_counter()
+    results, failed = [], []
+    for job in [job for job in JOBS if job.name in (options.names or names)]:
+        start = perf_counter()
+        try:
             results.append(run(job, options.seed))
-            print(f"({perf_counter() - start:.0f} s)", file=sys.stderr)
+        except Exception:  # the other jobs' minutes are worth keeping
+            traceback.print_exc()
+            failed.append(job.name)
+        print(f"{job.name}: {perf_counter() - start:.0f} s", file=sys.stderr)
     text = f"{tables.machine(options.seed)}\n{tables.report(results, MEMORY, GROWTH)}"
     print(text)
+    if failed:
+        sys.exit(f"failed: {' '.join(failed)}")
     if options.write:
         PAGE.write_text(PAGE.read_text(encoding="utf-8").split(HEADING)[0] + HEADING + text, encoding="utf-8")
 
