@@ -44,7 +44,7 @@ TABLES = {
 SEEDS = [
     f"{test}; data = 'd.csv'{more}"
     for test in (
-        "y ~ g * a + x", "y ~ g + (1 | id)", "cbind(y, x) ~ a; keep = ~ k", "~ y + x + gaps", "outliers(y, x)",
+        "y ~ g * a + x", "y ~ g + (1 | id)", "cbind(y, x) ~ a; keep = ~ k", "~ y + gaps", "outliers(y, x)",
         "outliers(y ~ x + g)", "H0: y ~ 1 vs H1: y ~ x + g", "H0: k ~ poisson vs H1: k ~ geometric",
         "H0: mu1 = mu2 vs H1: mu1 > mu2; y ~ g; paired = id", "H0: p1 = p2 vs H1: p1 != p2; k ~ g",
         "H0: independent vs H1: associated; ~ g + a", "H0: mu = 0 vs H1: mu > 0; y ~ 1; sequential = TRUE",
@@ -55,9 +55,7 @@ SEEDS = [
     f"H0: {parameter} = 0 vs H1: {parameter} != 0; cases = 'c.csv'; printed: P(H0) = printed{more}"
     for parameter, more in (("delta", ""), ("mu", "; sigma = 1:2"), ("rho", ""), ("beta", "; predictors = 2"))
 ]  # fmt: skip
-NUMBERS = (
-    "0 1 2 3 -1 0.5 -0 1e-320 1e-300 1e-160 1e-17 .9999999999999999 1e6 1e15 1e19 1e160 1e308 1e999 Inf"
-)
+NUMBERS = "0 1 2 3 -1 0.5 -0 1e-320 1e-300 1e-160 1e-17 .9999999999999999 1e6 1e15 1e19 1e160 1e308 1e999 Inf"
 VECTORS = "c(1,2) c(0,0.5) 1:3 c(2,2) c(1e-200,1e200) c() 0/0 NA"
 TOKEN = re.compile(r"""\s*(?:"[^"\n]*"|'[^'\n]*'|\d[\d.]*(?:e-?\d+)?|[\w.]+|[<>=!]+|\S)|\s+""")
 CLAUSE_END = re.compile(r"[;\n]")

@@ -34,12 +34,15 @@ def analyse(question: Question) -> Analysis:
         _assume_correlations(question)
     choice = choose(question)
     family, names = choice.family, question.names
-    claims = read_claims(question, family)
-    sequential = question.flag("sequential", False)
-    if sequential and not (choice.raw and family.raw and family.raw[0] != "studies"):
-        raise SpecError(
-            "a sequential analysis needs the observations, not their summaries", question.place("sequential")
-        )
+    claims, sequential, by_the_paper = list[Claim](), False, False
+    with question.gathering():  # `observe` raises these faults, with those of the numbers
+        claims = read_claims(question, family)
+    with question.gathering():
+        by_the_paper = question.word("method", ("default", "published"), "default") == "published"
+        sequential = question.flag("sequential", False)
+        if sequential and not (choice.raw and family.raw and family.raw[0] != "studies"):
+            cause = "a sequential analysis needs the observations, not their summaries"
+            raise SpecError(cause, question.place("sequential"))
     observed = observe(question, choice, keep_samples=sequential)
     rows, given = observed.rows, observed.given
     require_answerable(question, family, given)
@@ -52,7 +55,6 @@ def analyse(question: Question) -> Analysis:
     facts["null"] = (
         float(null[0]) if (len(null) == 1 or null.min() == null.max()) and np.isfinite(null[0]) else None
     )
-    by_the_paper = question.word("method", ("default", "published"), "default") == "published"
     if by_the_paper and (evidence := published(question, claims, model, given, log_prior)):
         return Analysis(
             "parameter",

@@ -87,6 +87,8 @@ def choose(question: Question) -> Choice:
         raise SpecError("a test of these hypotheses cannot take its data in this form", clause.span, hint)
     best = max(options, key=lambda choice: (choice.raw, *merit(choice)[1:]), default=None)
     if best is None or not (best.raw or merit(best)[2]):
+        if question.has_data:
+            hint = "name the columns of `data` in a formula, `y ~ g`; a file of summaries goes in `cases`"
         raise SpecError("these hypotheses have no data to be tested on", question.span, hint)
     missing = listing(f"`{name}`" for name in best.settings if not question.given(name))
     raise SpecError(f"this test also needs {missing}", question.span, hint)
