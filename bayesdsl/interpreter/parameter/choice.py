@@ -145,8 +145,11 @@ def _shapes(question: Question) -> tuple[Shape, ...]:
     if key == "<formula>" and isinstance(formula, tree.Formula):
         if formula.left is None:
             return ("pairs",)
-        if not (isinstance(formula.right, tree.Number) and formula.right.value == 1):
+        if not isinstance(formula.right, tree.Number):
             return two
+        if formula.right.value != 1:
+            hint = "one sample is `y ~ 1`; the value to test goes in the hypotheses"
+            raise SpecError("the only number that can stand here is 1", formula.right.span, hint)
         difference = isinstance(formula.left, tree.Chain) and formula.left.operators == ("-",)
         return ("differences", "sample") if difference else ("sample",)
     if key == "x":
