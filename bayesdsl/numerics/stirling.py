@@ -48,3 +48,19 @@ def log_rising(x: Floats, steps: Floats | float) -> Floats:
     end = x + steps
     large: Floats = x * np.log1p(steps / x) + steps * (np.log(end) - 1)
     return large + gamma_excess(end) - gamma_excess(x)
+
+
+def log_beta_peak(a: Floats, b: Floats) -> Floats:
+    """The log density at its peak of logit p when p ~ beta(a, b). `log_beta_kernel` gives the rest."""
+    return gamma_excess(a + b) - gamma_excess(a) - gamma_excess(b)
+
+
+def log_gamma_peak(shape: Floats) -> Floats:
+    """The same of ln x when x ~ gamma(shape, rate), which is at x = shape / rate."""
+    return -gamma_excess(shape)
+
+
+def log_stretched_peak(a: Floats) -> Floats:
+    """The same of atanh x when (x + 1) / 2 ~ beta(a, a): this is -ln B(a, 1/2)."""
+    peak: Floats = gamma_excess(a, 0.5) - gamma_excess(a) - np.log(np.pi) / 2
+    return peak

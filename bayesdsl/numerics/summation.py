@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesdsl.arrays import Floats
+from bayesdsl.numerics.logs import log_sum
 
 _NODES = 16
 _NEGLIGIBLE = 80.0  # in logs, below the largest term
@@ -28,7 +29,7 @@ def log_unimodal_sum(log_term: Callable[[Floats], Floats], last: float) -> float
         edges = np.union1d(edges, (start + length // 2)[rough])
     nodes, weights = _gauss_rule(length[live])
     values = log_term(start[live, None] + nodes)
-    return float(values.max() + np.log((weights * np.exp(values - values.max())).sum()))
+    return float(log_sum(values + np.log(np.maximum(weights, 1e-300))))
 
 
 def _gauss_rule(length: Floats) -> tuple[Floats, Floats]:

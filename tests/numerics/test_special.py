@@ -7,8 +7,8 @@ import pytest
 from bayesdsl.evaluators.parameter.correlation import Correlation
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.chi import reduced_log_mgf
-from bayesdsl.numerics.normalisers import log_beta_peak, log_stretched_peak
 from bayesdsl.numerics.special import log_beta_kernel, log_cosh, log_normal_area
+from bayesdsl.numerics.stirling import log_beta_peak, log_stretched_peak
 
 mp = mpmath.MPContext()
 mp.dps = 50

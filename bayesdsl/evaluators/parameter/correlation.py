@@ -15,9 +15,9 @@ from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.axes import ATANH, Axis
 from bayesdsl.numerics.lazy import special
-from bayesdsl.numerics.normalisers import log_stretched_peak
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_ratio, log_cosh
+from bayesdsl.numerics.stirling import log_stretched_peak
 
 TERMS = 19  # of the Chebyshev series, and of the power series
 SMALL = 30  # from this n on, that many terms of the power series are enough
@@ -49,7 +49,8 @@ class Correlation(Likelihood):
         anchor = z if self.anchor is None else self.anchor
         apart = log_beta_ratio(power, power, 2 * (anchor - z), 2 * (position - anchor))
         root = np.sqrt(1 - self.r * np.tanh(position))
-        series = chebyshev.trimmed(_hypergeometric(self.n), 1e-13)
+        sizes, size = np.unique(self.n, return_inverse=True)
+        series = chebyshev.trimmed(_hypergeometric(sizes), 1e-13)[:, size]
         factor = chebyshev.evaluate(series, np.minimum(np.sqrt(2) * root - 1, 1))
         return apart - 0.5 * log_cosh(position) + np.log(factor)
 

@@ -7,16 +7,17 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.binomial import Binomial
-from bayesdsl.evaluators.parameter.classical import p_value
+from bayesdsl.evaluators.parameter.classical import Counts, exact_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics.axes import LOG, Axis
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark
+from bayesdsl.numerics.stirling import deviance, gamma_excess
 
 
 def rate_prior(null: Floats) -> Prior:
-    """Jeffreys's (1961) prior for comparing Poisson rates: x / (x + null) is uniform.
+    """After Jeffreys's (1961) prior for comparing two Poisson counts: x / (x + null) is uniform.
 
     x is the rate or the ratio. The prior's median is the null value, and it knows no unit of exposure.
     """
@@ -45,10 +46,16 @@ class OneRate(Likelihood):
         return Mark(np.log((self.count + 0.5) / self.exposure), 1 / np.sqrt(self.count + 0.5))
 
     def classical(self, null: Floats, side: int) -> Columns:
-        """The exact test; two-sided, twice the smaller tail."""
-        expected = null * self.exposure
-        at_least = np.where(self.count > 0, special.gammainc(np.maximum(self.count, 1), expected), 1)
-        return {"p_value": p_value(special.gammaincc(self.count + 1, expected), at_least, side)}
+        """The exact test, as R's poisson.test."""
+        mean = null * self.exposure
+        counts = Counts(
+            mean,
+            np.ceil(np.e * mean),
+            lambda k: -deviance(k, mean) - gamma_excess(k, 1),
+            lambda k: special.gammaincc(k + 1, mean),
+            lambda k: special.gammainc(k, mean),
+        )
+        return exact_columns(self.count, counts, side)
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,9 @@ import numpy as np
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.numerics.axes import ATANH, IDENTITY, LOG, LOGIT, SINE, Axis
-from bayesdsl.numerics.normalisers import log_beta_peak, log_gamma_peak, log_stretched_peak
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_kernel, log_cosh
-from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
+from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI, log_beta_peak, log_gamma_peak, log_stretched_peak
 
 LINKS: Mapping[str | None, Axis] = {None: IDENTITY, "logit": LOGIT, "log": LOG, "sine": SINE}
 

@@ -12,8 +12,8 @@ from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.numerics.chi import reduced_log_mgf
 from bayesdsl.numerics.lazy import special
-from bayesdsl.numerics.normalisers import log_gamma_peak
 from bayesdsl.numerics.quadrature import Mark, integrate
+from bayesdsl.numerics.stirling import log_gamma_peak
 
 _SIDES = {(-np.inf, 0.0): -1, (-np.inf, np.inf): 0, (0.0, np.inf): 1}
 _FEW = 4

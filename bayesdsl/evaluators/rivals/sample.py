@@ -10,6 +10,7 @@ from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.quadrature import Mark, integrate
+from bayesdsl.numerics.rescaling import unit_of
 from bayesdsl.numerics.roots import newton
 
 _TERMS = 200_000  # evaluated at a time
@@ -84,8 +85,7 @@ class Samples(Tally):
         firsts = _changes(x, group)
         super().__init__(x[firsts], np.diff(firsts, append=len(x)).astype(float), group[firsts])
         self.least, self.most = self.values[self.starts], self.values[self.starts + self.distinct - 1]
-        # A power of two near the data's size: dividing by it is exact, and keeps squares in range.
-        self.unit: Floats = np.ldexp(0.5, np.frexp(np.maximum(-self.least, self.most))[1])
+        self.unit = unit_of(np.maximum(-self.least, self.most))
         scaled = self.values / self.unit[self.group]
         centre = self.average(scaled)
         apart = scaled - centre[self.group]

@@ -173,6 +173,9 @@ def test_a_batch_equals_its_rows(family, rows, side):
     ("likelihood", "null", "side", "expected"),
     [  # R's poisson.test, var.test, prop.test(correct = FALSE) and cor.test(exact = FALSE)
         (OneRate(*one_row(31, 9500)), 0.002, 1, 0.00698185085684113),
+        (OneRate(*one_row(3, 7)), 0.81, 0, 0.395139775957324),
+        (OneRate(*one_row(46, 27)), 0.7, 0, 1.03486606217375e-07),
+        (OneRate(*one_row(0, 49)), 0.67, 0, 8.94963458598153e-15),
         (TwoRates(*one_row(31, 9500, 22, 14200)), 1, 0, 0.00747630072159855),
         (TwoVariances(*one_row(7.5**0.5, 5, (35 / 48) ** 0.5, 4)), 1, 0, 0.0849729991679411),
         (TwoProportions(*one_row(312, 2500, 251, 2480)), 0, 0, 0.00857340992588271),
