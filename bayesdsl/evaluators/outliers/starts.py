@@ -29,7 +29,8 @@ def for_sample(values: Floats, blur: Floats) -> Bools:
         whole = fit(values, np.ones((samples, rows), dtype=bool), blur)
         white = whole.whitener @ (values - whole.centre[:, :, None])
         radius = np.square(white).sum(axis=1)
-        scores += [radius, *map(_off_median, (_most_skewed(white, radius), _flattest(white, radius)))]
+        pursued = _most_skewed(white, radius), _flattest(white, radius)
+        scores += [radius, *(np.abs(places - _median(places)) for places in pursued)]
     halves = _nearest_half(np.concatenate(scores), columns)
     values, blur = np.tile(values, (len(scores), 1, 1)), np.tile(blur, (len(scores), 1))
     for _ in range(_CONCENTRATION_STEPS):
@@ -38,16 +39,17 @@ def for_sample(values: Floats, blur: Floats) -> Bools:
 
 
 def for_regression(values: Floats, trusted: Bools) -> Bools:
-    """The rows nearest to a least-absolute-deviations fit to the `trusted` ones.
+    """The rows nearest to a least-absolute-deviations fit to the `trusted` ones, for each start.
 
     The others keep a trace of weight, so that a factor level with no trusted row is fitted by its median.
     """
-    weights = prior = np.where(trusted, 1, 1e-8)
+    values = np.tile(values, (len(trusted), 1, 1))
+    weights = prior = np.where(np.concatenate(trusted), 1, 1e-8)
     for _ in range(_REWEIGHTING_STEPS):
         misfit = np.abs(fit(values, weights).residuals(values))
-        misfit = np.maximum(misfit, 0.01 * np.median(misfit, axis=1, keepdims=True) + 1e-9)
+        misfit = np.maximum(misfit, 0.01 * _median(misfit) + 1e-9)
         weights = prior / misfit
-    return _nearest_half(misfit, values.shape[1])
+    return _nearest_half(misfit, values.shape[1]).reshape(trusted.shape)
 
 
 def _nearest_half(scores: Floats, columns: int) -> Bools:
@@ -55,10 +57,11 @@ def _nearest_half(scores: Floats, columns: int) -> Bools:
     return scores <= EVEN * np.sort(scores, axis=1)[:, last, None]
 
 
-def _off_median(projection: Floats) -> Floats:
-    middle = np.sort(projection, axis=1)[:, (projection.shape[1] - 1) // 2 : projection.shape[1] // 2 + 1]
-    median: Floats = middle.mean(axis=1, keepdims=True)
-    return np.abs(projection - median)
+def _median(values: Floats) -> Floats:
+    """Of each sample, several times sooner than by `np.median`."""
+    ordered, rows = np.sort(values, axis=1), values.shape[1]
+    median: Floats = (ordered[:, (rows - 1) // 2, None] + ordered[:, rows // 2, None]) / 2
+    return median
 
 
 def _most_skewed(white: Floats, radius: Floats) -> Floats:

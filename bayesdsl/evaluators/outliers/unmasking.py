@@ -8,6 +8,7 @@ a clean sample as Bonferroni's does, but leaves less of a cluster's near edge in
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -77,14 +78,18 @@ class _Search:
         """The score that has this `chance` of being exceeded, given a fit to `count` central rows."""
         _, columns, rows = self.values.shape
         half = 0.5 if self.regression else columns / 2
-        pairs, pair = np.unique(count + 1j * chance, return_inverse=True)  # most samples share theirs
-        # The central share of a normal sample understates the variance by a known factor.
-        share = np.append(pairs.real / rows, 1 - _PLAINLY_ORDINARY)
-        truncation = share / special.gammainc(half + 1, special.gammaincinv(half, share))
-        most = truncation[-1] * (_MOST_TRUNCATION / truncation[-1]) ** self.roughness
-        ratio = 1 / special.betaincinv((pairs.real - columns) / 2, half, pairs.imag) - 1
-        limits: Floats = np.minimum(truncation[:-1], most) * ratio
-        return limits[pair, None]
+        pairs = zip(count.tolist(), (chance + 0 * count).tolist(), strict=True)
+        shape = rows, columns, half, self.roughness
+        return np.array([_limit(*pair, *shape) for pair in pairs])[:, None]
+
+
+@lru_cache(maxsize=2**14)  # samples of one size ask for the same few limits again and again
+def _limit(count: float, chance: float, rows: int, columns: int, half: float, roughness: float) -> float:
+    # The central share of a normal sample understates the variance by a known factor.
+    share = np.array([count / rows, 1 - _PLAINLY_ORDINARY])
+    truncation, least = share / special.gammainc(half + 1, special.gammaincinv(half, share))
+    most = least * (_MOST_TRUNCATION / least) ** roughness
+    return float(min(truncation, most) * (1 / special.betaincinv((count - columns) / 2, half, chance) - 1))
 
 
 def level_for(log_p_none: Floats) -> Floats:
@@ -132,7 +137,7 @@ def _best_core(search: _Search, blur: Floats, numeric: Bools | None) -> Bools:
         blur = blur[:, numeric]
         joint = _Search(search.values[:, numeric], blur, search.rounding[:, numeric], search.level, False)
         trusted = np.ones((samples, rows), dtype=bool), _best_core(joint, blur, None)
-        halves = np.stack([starts.for_regression(search.values, some) for some in trusted])
+        halves = starts.for_regression(search.values, np.array(trusted))
     each = np.arange(samples)
     cores = _grown(search[np.tile(each, len(halves))], halves.reshape(-1, rows), _STRIDE).reshape(
         halves.shape

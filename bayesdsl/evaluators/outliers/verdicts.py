@@ -1,11 +1,11 @@
 """Each row's Bayes factor for being an outlier: exact, or by the paper's simulation."""
 
 import numpy as np
-from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.outliers.posterior import Posterior
 from bayesdsl.evaluators.outliers.tail import TOLERANCE, Errors, log_odds
+from bayesdsl.numerics.logs import log_sum
 from bayesdsl.results.evidence import Evidence
 
 _KNOWN = 1e30  # degrees of freedom that leave no doubt about the covariance
@@ -49,8 +49,8 @@ def _averaged(errors: Errors, k: Floats, precision: Floats) -> tuple[Floats, Flo
     distance = np.outer(errors.distance, precision / _KNOWN).ravel()
     given = Errors(errors.dimensions, np.full(len(distance), _KNOWN), errors.leverage.repeat(draws), distance)
     odds = log_odds(given, k.repeat(draws)).reshape(-1, draws)
-    tails = special.log_expit([odds, -odds])
-    upper, lower = special.logsumexp(tails, axis=2)
+    tails = -np.logaddexp(0, np.array([-odds, odds]))
+    upper, lower = log_sum(tails, axis=2)
     smaller = np.where((upper < lower)[:, None], tails[0], tails[1])
     peak = smaller.max(axis=1)
     spread = np.exp(smaller - peak[:, None]).std(axis=1, ddof=1) / np.sqrt(draws)
