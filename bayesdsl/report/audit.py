@@ -105,7 +105,7 @@ def _counts(audits: Sequence[Audit]) -> Counter[Verdict]:
 
 
 def _marked(verdict: Verdict, words: Words) -> Text:
-    return [_MARKS[verdict], "\u00a0", words(f"audit.verdict.{verdict}")]
+    return [_MARKS[verdict], " ", words(f"audit.verdict.{verdict}")]
 
 
 def _quantity(audit: Audit, analysis: Analysis, words: Words) -> Text:

@@ -148,14 +148,33 @@ def row_posterior(analysis: Analysis, row: int, words: Words) -> Text:
     return words("posterior.unequal", posteriors=posteriors, priors=prior_probabilities(analysis, row, words))
 
 
+def traced(analysis: Analysis, table: Columns) -> list[tuple[Text, Floats]]:
+    """A table's columns `log_bf:<hypothesis>`, named. Of two hypotheses, the favoured one is on top."""
+    baseline, *others = analysis.hypotheses
+    if len(others) == 1 and analysis.leaders[0][0] == 0:
+        return [(bayes_factor(baseline, others[0]), -table[f"log_bf:{others[0]}"])]
+    return [
+        (bayes_factor(name, baseline), table[f"log_bf:{name}"])
+        for name in others
+        if f"log_bf:{name}" in table
+    ]
+
+
+def width_of(table: Columns) -> str:
+    """The column of a robustness table that holds the prior's own width, or else its multiple."""
+    return next((name for name in table if name != "factor" and not name.startswith("log_bf")), "factor")
+
+
 def robustness(analysis: Analysis, table: Columns, words: Words) -> Text:
     """Whether the first row's conclusion, or its lack of one, survives halving and doubling the priors."""
     logs = {analysis.hypotheses[0]: 0 * table["factor"]}
     logs |= {key.partition(":")[2]: values for key, values in table.items() if key.startswith("log_bf:")}
     log_bf = np.column_stack(list(logs.values()))
-    log_bf = log_bf[(np.abs(np.log2(table["factor"])) < 1.001) & np.isfinite(log_bf).all(axis=1)]
+    kept = (np.abs(np.log2(table["factor"])) < 1.001) & np.isfinite(log_bf).all(axis=1)
+    log_bf, factors = log_bf[kept], table["factor"][kept]
     if len(log_bf) < 2:
         return ""
+    whole = factors.max() / factors.min() > 3.99  # some priors cannot be halved
     best, second, margin = analysis.leaders
     favoured, other = analysis.hypotheses[best[0]], analysis.hypotheses[second[0]]
     leader, runner_up = (log_bf[:, list(logs).index(name)] for name in (favoured, other))
@@ -170,7 +189,9 @@ def robustness(analysis: Analysis, table: Columns, words: Words) -> Text:
     return words(
         f"robustness.{key}",
         grade=weakest,
-        varied=words("robustness.varied"),
+        varied=words(
+            "robustness.varied" if whole else "robustness.partly", least=factors.min(), most=factors.max()
+        ),
         name=bayes_factor(favoured, other) if analysis.statements else words("bf"),
         low=(leader - runner_up).min(),
         high=(leader - runner_up).max(),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Floats, Ints
-from bayesdsl.report import tables
+from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import (
     MUTED,
     Axis,
@@ -61,23 +61,19 @@ def bayes_factors(
     name: str, x: Axis, curve: Columns, analysis: Analysis, words: Words, extra: Sequence[Mark] = ()
 ) -> Figure:
     """The columns `log_bf:<hypothesis>` against the first. The axis reaches 1 only if they come near it."""
-    baseline, *others = analysis.hypotheses
-    along = next(iter(curve.values()))
-    logs = {other: curve[f"log_bf:{other}"] for other in others[:MOST_CURVES] if f"log_bf:{other}" in curve}
-    names = [bayes_factor(other, baseline) for other in logs]
+    along, logs = next(iter(curve.values())), evidence.traced(analysis, curve)[:MOST_CURVES]
     marks: list[Mark] = [
         Line(along, values, label if len(logs) > 1 else "", series)
-        for series, (values, label) in enumerate(zip(logs.values(), names, strict=True))
+        for series, (label, values) in enumerate(logs)
     ]
-    first = next(iter(logs.values()))
+    label, first = logs[0]
     first = first[np.isfinite(first)]
-    if len(logs) > 1 or np.abs(first).min(initial=np.inf) < max(
-        math.log(300), np.ptp(first) if len(first) else 0
-    ):
+    near = max(math.log(300), np.ptp(first) if len(first) else 0)
+    if len(logs) > 1 or np.abs(first).min(initial=np.inf) < near:
         marks[:0] = backdrop(along, analysis, words)
-    y = Axis(words("figure.bayes_factor", name=names[0] if len(logs) == 1 else ""), "ln")
+    y = Axis(words("figure.bayes_factor", name=label if len(logs) == 1 else ""), "ln")
     ends = {"start": first[0], "end": first[-1]} if len(first) else {"start": None, "end": None}
-    return worded(name, x, y, [*marks, *extra], words, **{**analysis.facts, "name": names[0], **ends})
+    return worded(name, x, y, [*marks, *extra], words, **{**analysis.facts, "name": label, **ends})
 
 
 def robustness(analysis: Analysis, words: Words) -> Iterator[Figure]:
@@ -85,17 +81,19 @@ def robustness(analysis: Analysis, words: Words) -> Iterator[Figure]:
     table = analysis.tables.get("robustness", {})
     if not (curve := analysis.curves.get("robustness", table)):
         return
-    width = next((name for name in curve if name != "factor" and not name.startswith("log_bf")), "factor")
+    width = evidence.width_of(curve)
     marked: list[Mark] = []
-    leader = analysis.hypotheses[1 + int(analysis.log_bf.matrix[0, 1:].argmax())]
-    if width in table and (log_bf := table.get(f"log_bf:{leader}")) is not None:
+    if width in table:
+        _, log_bf = evidence.traced(analysis, table)[
+            int(analysis.log_bf.matrix[0, 1 : 1 + MOST_CURVES].argmax())
+        ]
         used, ends = (np.isclose(np.abs(np.log2(table["factor"])), steps) for steps in (0, 1))
         for series, (rows, label) in enumerate([(ends, "half_twice"), (used, "used")]):
             names = [words.numbers.bf(value) for value in log_bf[rows].tolist()]
             marked.insert(
                 0, Points(table[width][rows], log_bf[rows], words(f"figure.{label}"), series, names)
             )
-    x = Axis(words("figure.width", name=tables.heading(width, words)), "log")
+    x = Axis(words("figure.width", name=tables.lower_case(tables.heading(width, words))), "log")
     yield bayes_factors("robustness", x, {width: curve[width], **curve}, analysis, words, marked)
 
 
@@ -172,7 +170,12 @@ def many_rows(analysis: Analysis, words: Words) -> Iterator[Figure]:
         if figure := sweep("sweep", log_bf, axis, analysis, words, **wording):
             yield figure
             continue
-        rows = tables.shown(len(analysis), MOST_CATEGORIES)
+        if len(analysis) > MOST_CATEGORIES:  # too many to name, so all are drawn in order of size
+            rank = np.arange(1, len(analysis) + 1)
+            ranked = [*backdrop(rank, analysis, words), Line(rank, np.sort(log_bf))]
+            yield worded("ranked", Axis(), axis, ranked, words, count=len(analysis), **wording)
+            continue
+        rows = np.arange(len(analysis))
         bound = math.log(analysis.scale.bounds[0])
         marks: list[Mark] = [
             Rule("x", -bound),

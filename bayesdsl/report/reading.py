@@ -7,6 +7,8 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.records import DataRead
 
+LEVELS = 6  # that are named
+
 
 def source(read: DataRead, words: Words) -> Text:
     return Code(read.file) if read.file else words("read.frame")
@@ -35,7 +37,12 @@ def blocks(analysis: Analysis, words: Words) -> Iterator[Block]:
             if name not in ("sheet", "notes")
         ]
         columns = [
-            words(f"read.{column.kind}", name=column.name, count=len(column.levels), levels=column.levels)
+            words(
+                f"read.{column.kind}",
+                name=column.name,
+                count=len(column.levels),
+                levels=words.listing([*map(words.value, column.levels)], most=LEVELS),
+            )
             for column in read.columns
         ]
         sentences = [

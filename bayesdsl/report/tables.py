@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Ints
+from bayesdsl.report import evidence
 from bayesdsl.report.document import Column, Table, Text, joined
-from bayesdsl.report.evidence import equals
 from bayesdsl.report.notation import bayes_factor, hypothesis, symbol
 from bayesdsl.report.runs import plain
 from bayesdsl.report.wording import Words
@@ -22,7 +22,6 @@ _STYLES = {
     "probability": "probability",
     "posterior": "probability",
     "prior": "probability",
-    "factor": "exact",
     "fitted": "number",
     "df": "exact",
     "df1": "exact",
@@ -47,15 +46,20 @@ def heading(name: str, words: Words) -> Text:
 def input_heading(analysis: Analysis, name: str, words: Words) -> Text:
     """A setting is a symbol. A column that came from the user's table keeps its own name."""
     own = any(each.name == name for read in analysis.data if read.role == "data" for each in read.columns)
-    carried = analysis.inputs[name].dtype.kind != "f" and any(read.role == "cases" for read in analysis.data)
+    settings = [{each.name for each in read.columns} for read in analysis.data if read.role == "cases"]
+    carried = analysis.inputs[name].dtype.kind != "f" and any(name not in names for names in settings)
     return name if own or carried else heading(name, words)
 
 
-def in_sentence(head: Text, value: Text) -> Text:
-    """`head = value`. A heading from the catalogue loses its capital, unless it is an abbreviation."""
+def lower_case(head: Text) -> Text:
+    """A heading from the catalogue without its capital, unless it is an abbreviation."""
     if isinstance(head, list) and len(head) == 1 and isinstance(head[0], str) and head[0][1:].islower():
-        head = head[0].lower()
-    return equals(head, value)
+        return head[0].lower()
+    return head
+
+
+def in_sentence(head: Text, value: Text) -> Text:
+    return evidence.equals(lower_case(head), value)
 
 
 def given_note(
@@ -69,9 +73,13 @@ def given_note(
         and values.dtype.kind in "fiu"
         and (values == values[0]).all()
     ]
-    if given and computed:
-        return words("table_note.computed", values=words.listing(given), statistics=words.series(computed))
-    return words("table_note.given", values=words.listing([*given, *computed])) if given or computed else ""
+    return words.fitting(
+        "table_note.computed",
+        "table_note.given",
+        "table_note.sample",
+        values=words.listing(given) or None,
+        statistics=words.series(computed) or None,
+    )
 
 
 def row_columns(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
@@ -130,7 +138,29 @@ def named_tables(analysis: Analysis, words: Words) -> Iterator[Table]:
         if f"table.{name}" in words and (columns := analysis.tables[name]):
             note = words.fitting(f"table_note.{name}", **analysis.facts)
             caption = words(f"table.{name}", **analysis.facts)
-            yield table(caption, columns, words, note=note, hypotheses=analysis.hypotheses)
+            if name == "robustness":
+                yield Table(caption, _robustness(columns, analysis, words), note)
+            else:
+                yield table(caption, columns, words, note=note, hypotheses=analysis.hypotheses)
+
+
+def by_multiple(
+    head: Text, factors: Array, lines: Sequence[tuple[Text, Sequence[Text]]], words: Words
+) -> list[Column]:
+    """Labelled lines of cells, with a column for each multiple of the prior's width."""
+    labels, cells = zip(*lines, strict=True)
+    heads = [words("column.times", factor=factor) for factor in factors.tolist()]
+    return [Column(head, labels, numeric=False), *map(Column, heads, zip(*cells, strict=True))]
+
+
+def _robustness(found: Columns, analysis: Analysis, words: Words) -> list[Column]:
+    lines = [
+        (label, column("", logs, words, "bf").cells)
+        for label, logs in evidence.traced(analysis, found)[:SHOWN]
+    ]
+    if (width := evidence.width_of(found)) != "factor":
+        lines.insert(0, (heading(width, words), aligned(found[width], words)))
+    return by_multiple(heading("factor", words), found["factor"], lines, words)
 
 
 def table(

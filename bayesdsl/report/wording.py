@@ -17,12 +17,13 @@ from bayesdsl.errors import SpecError
 from bayesdsl.report.document import Block, Code, Equation, Paragraph, Strong, Text, joined
 from bayesdsl.report.mathematics import Math, parse
 from bayesdsl.report.notation import symbol, typeset
-from bayesdsl.report.numbers import MISSING, Numbers
+from bayesdsl.report.numbers import MISSING, Numbers, Scientific
 from bayesdsl.report.runs import plain
 from bayesdsl.results.notation import Notation
 
 TEMPLATES = Path(*import_module("bayesdsl.templates").__path__)
 PIECE = re.compile(r"\$(?P<tex>[^$]+)\$|`(?P<code>[^`]+)`|\{(?P<name>\w+)(?::(?P<format>\w+))?\}|[^$`{]+|.")
+_NUMERIC_LEVEL = re.compile(r"(?<![^:])(-?\d+)\.(\d+)(?![^:])")  # "0.5", or a part of the cell "OJ:0.5"
 LISTED = 12  # items of a list that a sentence names
 
 
@@ -122,7 +123,7 @@ class Words:
 
     def value(self, value: object, style: str | None = None) -> Text:
         """Any fact as text, in the format that a placeholder would name."""
-        if isinstance(value, list | Math | Code | Strong):
+        if isinstance(value, list | Math | Code | Strong | Scientific):
             return value
         if isinstance(value, tuple):
             return self.listing([self.value(item, style) for item in value])
@@ -139,7 +140,9 @@ class Words:
         text = str(value)
         if style == "word":
             return self.get(f"word.{text}", text)
-        return symbol(text) if style == "symbol" else Code(text) if style == "code" else text
+        if style in ("symbol", "code"):
+            return symbol(text) if style == "symbol" else Code(text)
+        return _NUMERIC_LEVEL.sub(rf"\1{self.numbers.decimal}\2", text)
 
     def _entry(self, key: str, values: Mapping[str, object]) -> str:
         if key in self._entries:

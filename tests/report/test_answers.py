@@ -189,3 +189,30 @@ def test_turkish_lists_take_semicolons_only_between_decimals():
     assert "sigma² = 1,5; n = 5 ve" in said(
         "H0: mu = 0 vs H1: mu = 1; sigma2 = 1.5; n = 5; xbar = 1", lang="tr"
     )
+
+
+def test_a_default_prior_that_differs_by_row_is_shown():
+    text = said("H0: mu = 0 vs H1: mu != 0; sigma = c(1, 2); n = 10; xbar = 1")
+    assert "Normal(0, prior_sd)" in text
+    assert f" 2 2 {unit_information(10, 0.5):.3f} " in text
+
+
+def test_robustness_is_tabled_in_the_direction_of_the_answer():
+    cells = " | ".join(f"{1 / unit_information(99, 0, sd):.1f}" for sd in (1, 2**0.5, 2, 4))
+    markdown = bayesdsl.run(f"{KNOWN}; n = 99; xbar = 0").to_markdown()
+    assert re.search(rf"^\| BF<sub>01</sub> \|.* {re.escape(cells)} \|$", markdown, re.M)
+
+
+def test_results_too_many_to_name_are_all_drawn():
+    report = bayesdsl.run(T_TEST, cases={"t": np.linspace(-3, 3, 200), "n": np.arange(10, 210)})
+    assert "for all 200 results" in report.to_html()
+
+
+def test_robustness_claims_only_the_priors_that_were_tried():
+    text = said("H0: independent vs H1: associated; table = rbind(c(48, 27), c(43, 48))")
+    assert "concentrations from 1 to 2 times as large" in text  # none below 1 is allowed
+
+
+def test_numeric_levels_take_the_decimal_comma(teeth_spec):
+    text = said(f"{teeth_spec}; by = dose", lang="tr")
+    assert " 0,5 " in text and "0.5" not in text

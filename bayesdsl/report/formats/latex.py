@@ -12,6 +12,7 @@ from bayesdsl.report.runs import plain
 from bayesdsl.report.wording import Words
 
 LONGEST_CELL = 45  # characters, beyond which a column is wrapped
+LONGEST_HEAD = 20  # likewise, over short numbers
 
 
 def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
@@ -46,6 +47,11 @@ def _typed(text: str) -> str:
 
 def _alignment(column: Column) -> str:
     if column.numeric:
-        return "r"
+        narrow = all(len(plain(cell)) < 10 for cell in column.cells)
+        return (
+            r">{\raggedleft\arraybackslash}b{6em}"
+            if narrow and len(plain(column.head)) > LONGEST_HEAD
+            else "r"
+        )
     long = any(len(plain(cell)) > LONGEST_CELL for cell in column.cells)
     return r">{\raggedright\arraybackslash}p{0.4\linewidth}" if long else "l"

@@ -126,7 +126,9 @@ class _Writer:
                 for label, value in items:
                     self.paragraph([Strong([label, ": "]), value])
             case Folded(summary, blocks):
-                for inner in blocks if isinstance(blocks[0], Heading) else (Heading(summary), *blocks):
+                for inner in (
+                    blocks if isinstance(blocks[0], Heading | Table) else (Heading(summary), *blocks)
+                ):
                     self.block(inner)
             case Table():
                 self.table(block)
@@ -151,7 +153,13 @@ class _Writer:
         caption.paragraph_format.keep_with_next = True
         lengths = [
             2
-            + max(min(len(text), 40) for text in [*plain(column.head).split(" "), *map(plain, column.cells)])
+            + max(
+                min(len(text), 40)
+                for text in [
+                    *plain(column.head).split(" "),
+                    *(plain(with_powers(cell)) for cell in column.cells),
+                ]
+            )
             for column in table.columns
         ]
         widths = [min(_LINE * length // sum(lengths), 170 * length) for length in lengths]

@@ -13,7 +13,7 @@ class Section(Protocol):
     """The module named after an `Analysis.kind`. `words` holds the family's wording, then the kind's."""
 
     def answer(self, analysis: Analysis, words: Words) -> Iterable[Block]:
-        """The paragraph ready to paste and the main tables. The terminal prints only this, so it is cheap."""
+        """The paragraph to paste, then the main tables. The terminal prints only this, so it is cheap."""
 
     def details(self, analysis: Analysis, words: Words) -> Iterable[Block]:
         """Further tables and paragraphs, for documents."""

@@ -12,6 +12,7 @@ from bayesdsl.report.numbers import MISSING
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
+WIDEST = 9  # columns, beyond which the estimates have a table of their own
 MOST_COLUMNS = 6  # hypotheses that get columns of their own in a table of many rows
 
 
@@ -27,17 +28,17 @@ def answer(
         ]
         if curve := analysis.curves.get("robustness") or analysis.tables.get("robustness"):
             findings.append(evidence.robustness(analysis, curve, words))
-        table = _by_hypothesis(analysis, statistics, words)
+        main = [_by_hypothesis(analysis, statistics, words)]
     else:
         findings = [
             _tally(analysis, words),
             *(_extremes(name, analysis, words) for name in analysis.hypotheses[1:4]),
         ]
-        table = _by_row(analysis, words, columns)
+        main = _by_row(analysis, words, columns)
     yield Paragraph(
         joined([evidence.compared(analysis, words), evidence.priors(analysis, words), *findings]), "answer"
     )
-    yield table
+    yield from main
 
 
 def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[Block]:
@@ -56,7 +57,9 @@ def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[B
     if columns and len(analysis) > 1:
         note = joined([words.get("table_note.statistics"), tables.cut_note(len(rows), len(analysis), words)])
         table = Table(words("table.statistics"), [*tables.row_columns(analysis, rows, words), *columns], note)
-        yield table if analysis.data else Folded(table.caption, [table])  # a sweep's only restate its inputs
+        yield (
+            table if "descriptives" in analysis.tables else Folded(table.caption, [table])
+        )  # they only restate the inputs
     yield from tables.named_tables(analysis, words)
 
 
@@ -129,13 +132,18 @@ def _by_hypothesis(analysis: Analysis, statistics: Columns, words: Words) -> Tab
     )
 
 
-def _by_row(analysis: Analysis, words: Words, extra: Sequence[Column]) -> Table:
+def _by_row(analysis: Analysis, words: Words, estimates: Sequence[Column]) -> list[Table]:
     rows = tables.shown(len(analysis))
     names = analysis.hypotheses[:MOST_COLUMNS]
     best, _, margin = analysis.leaders
-    grades = analysis.scale.grade(margin[rows])
+    grades, labels = analysis.scale.grade(margin[rows]), tables.row_columns(analysis, rows, words)
     columns = [
-        *tables.row_columns(analysis, rows, words),
+        *labels,
+        *(
+            tables.column(tables.input_heading(analysis, name, words), values[rows], words, "exact")
+            for name, values in analysis.inputs.items()
+            if name.startswith("prior_") and name not in analysis.varying  # a default that depends on the row
+        ),
         *(
             tables.column(bayes_factor(name, names[0]), analysis.log_bf[name][rows], words, "bf")
             for name in names[1:]
@@ -160,7 +168,6 @@ def _by_row(analysis: Analysis, words: Words, extra: Sequence[Column]) -> Table:
             ],
             numeric=False,
         ),
-        *extra,
     ]
     notes = [
         words(
@@ -174,7 +181,12 @@ def _by_row(analysis: Analysis, words: Words, extra: Sequence[Column]) -> Table:
         tables.cut_note(len(rows), len(analysis), words),
         words("table_note.hypotheses_cut", count=len(names)) if len(names) < len(analysis.hypotheses) else "",
     ]
-    return Table(words("table.rows"), columns, joined(notes))
+    if not estimates or len(columns) + len(estimates) <= WIDEST:
+        return [Table(words("table.rows"), [*columns, *estimates], joined(notes))]
+    return [
+        Table(words("table.rows"), columns, joined(notes)),
+        Table(words("table.estimates"), [*labels, *estimates]),
+    ]
 
 
 def _decisions(analysis: Analysis, rows: Ints, words: Words) -> list[Text]:

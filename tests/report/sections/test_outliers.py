@@ -28,7 +28,7 @@ def test_a_small_report_has_the_papers_two_tables():
     ("lang", "phrases"),
     [
         ("en", ["We found 7 outliers: rows 1–4, 10, 11 and 50.", "The outliers were set aside"]),
-        ("tr", ["7 aykırı gözlem bulundu: 1–4, 10, 11 ve 50.", "tahminin dışında bırakıldı"]),
+        ("tr", ["7 aykırı gözlem bulunmuştur: 1–4, 10, 11 ve 50.", "tahminin dışında bırakılmıştır"]),
     ],
 )
 def test_the_answer_names_the_rows_that_were_set_aside(lang, phrases):

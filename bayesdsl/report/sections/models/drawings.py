@@ -8,6 +8,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.report import plots
 from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Intervals, Line, Mark, Points, Rule, Text
+from bayesdsl.report.runs import plain
 from bayesdsl.report.sections.models.naming import (
     as_label,
     baseline_heading,
@@ -112,7 +113,9 @@ def _data(analysis: Analysis, words: Words) -> Iterator[Figure]:
     if "cells" in analysis.curves:
         cells = analysis.curves["cells"]
         factors = {
-            readable(key.partition(":")[2], analysis): list(dict.fromkeys(cells[key]))
+            readable(key.partition(":")[2], analysis): [
+                plain(words.value(level)) for level in dict.fromkeys(cells[key])
+            ]
             for key in cells
             if ":" in key
         }

@@ -16,7 +16,16 @@ from bayesdsl.report.sections.models.naming import (
     sides,
 )
 from bayesdsl.report.sections.models.sentences import model_prior
-from bayesdsl.report.tables import aligned, column, cut_note, heading, input_heading, row_columns, shown
+from bayesdsl.report.tables import (
+    aligned,
+    by_multiple,
+    column,
+    cut_note,
+    heading,
+    input_heading,
+    row_columns,
+    shown,
+)
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -117,9 +126,12 @@ def robustness(analysis: Analysis, words: Words) -> Table:
         factors = np.unique(found["factor"])
         log_bf = found["log_bf_matched"].reshape(len(factors), -1)
         labels = [*readable_terms(found["term"][: log_bf.shape[1]], analysis)]
-    columns = [Column(words("column.model" if name == "robustness" else "column.term"), labels, False)]
-    for factor, values in zip(factors, log_bf, strict=True):
-        columns.append(column(words("times", factor=factor), values, words, "bf"))
+    lines = [
+        (label, column("", logs, words, "bf").cells) for label, logs in zip(labels, log_bf.T, strict=True)
+    ]
+    columns = by_multiple(
+        words("column.model" if name == "robustness" else "column.term"), factors, lines, words
+    )
     return Table(words(f"table.{name}", against=baseline_heading(analysis, words)), columns)
 
 
@@ -143,7 +155,9 @@ def _table(name: str, found: Columns, analysis: Analysis, words: Words, note: Te
         elif cells.dtype != object:
             columns.append(column(heading(key, words), cells[rows], words, _STYLES.get(key)))
         elif any(cells[rows]):
-            columns.append(Column(heading(key, words), [cell or "" for cell in cells[rows]], False))
+            columns.append(
+                Column(heading(key, words), [words.value(cell or "") for cell in cells[rows]], False)
+            )
     note = joined([note, cut_note(len(rows), total, words)])
     return Table(words(f"table.{name}"), columns, note)
 
