@@ -30,7 +30,6 @@ from bayesdsl.data.frames import (
 )
 from bayesdsl.data.numerals import MISSING_NUMBER, OTHER_MARK, Convention
 from bayesdsl.data.regularity import shape_of
-from bayesdsl.data.spelling import tidy
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
@@ -61,32 +60,32 @@ class _Bulk:
     ) -> None:
         self.source, self.name = source, name
         lines = _first_lines(data)
-        self.head = head = delimited.parse(b"".join(lines).decode("utf-8-sig"), name, keys, reading)
+        self.separator, head = delimited.parse(b"".join(lines).decode("utf-8-sig"), name, keys, reading)
         if len(head.rows) < footers.FOOT_ROWS or len(head.rows[0]) < len(head.header):
             raise _Irregular
-        if head.separator == " " or not head.separator.isascii():
+        if self.separator == " " or not self.separator.isascii():
             raise _Irregular
-        self.convention = delimited.convention_of(head, reading)
         self.width = len(head.rows[0])
         self.row_bytes = sum(map(len, lines)) // len(head.rows)
         start = sum(map(len, lines[: head.lines[0] - 1]))
-        end, foot = self._foot(data, start)
-        shape = shape_of(data, start, end, head.separator, self.width)
+        end, foot, notes = self._foot(data, start, head.header)
+        shape = shape_of(data, start, end, self.separator, self.width)
         if not shape or set(map(len, head.rows)) != {self.width}:
             raise _Irregular
         self.shape = shape
-        if self.head.notes:  # which polars would try to read as numbers
+        self.start_line = head.lines[0]
+        self.head = delimited.contents_of(replace(head, notes=notes), self.separator, reading)
+        self.convention = self.head.convention
+        if notes:  # which polars would try to read as numbers
             self.source = data[:end]
-        self.sample = [*head.rows, *self._spread_rows(data, start, end), *foot]
-        self.comma = head.separator != "," and self.convention.likely() == ","
+        self.sample: list[grid.Row] = [*head.rows, *self._spread_rows(data, start, end), *foot]
+        self.comma = self.separator != "," and self.convention.likely() == ","
         # Told that the decimal mark is a comma, polars takes points as well.
         self.mark_is_safe = not self.comma or data.find(b".", start) < 0
 
     def contents(self, needed: Callable[[str], bool]) -> Contents:
-        head, name = self.head, self.name
-        loaded = self._columns(
-            [at for at, header in enumerate(head.header) if tidy(header) and needed(header)]
-        )
+        head = self.head
+        loaded = self._columns([at for at, header in enumerate(head.header) if header and needed(header)])
         repeats = (
             isinstance(column, Cells) and head.header[at] in column.distinct for at, column in loaded.items()
         )
@@ -94,27 +93,23 @@ class _Bulk:
             raise _Irregular
         if not loaded:
             self._written(0)  # so that polars checks the encoding now
-        return Contents(
-            head.header,
-            self.shape.rows,
-            lambda at: loaded[at] if at in loaded else self._written(at),
-            lambda row: f"line {head.lines[0] + self.shape.line(row)} of {name}",
-            lambda: delimited.layout_of(head, self.convention),
-            self.convention,
-            f"line {head.header_line} of {name}",
+        return replace(
+            head,
+            height=self.shape.rows,
+            load=lambda at: loaded[at] if at in loaded else self._written(at),
+            place=lambda row: f"line {self.start_line + self.shape.line(row)} of {self.name}",
         )
 
-    def _foot(self, data: bytes | mmap, start: int) -> tuple[int, list[list[str]]]:
-        """Where the rows end, above any notes, and the last of them."""
-        head = self.head
+    def _foot(self, data: bytes | mmap, start: int, header: grid.Row) -> tuple[int, list[list[str]], int]:
+        """Where the rows end, above any notes, the last of them, and the number of notes."""
         tail = data[max(start, len(data) - max(SAMPLE_BYTES, 2 * grid.HEAD_ROWS * self.row_bytes)) :]
-        empty = tail.count(b"\n", len(tail.rstrip(b"\r\n " + head.separator.encode())))
+        empty = tail.count(b"\n", len(tail.rstrip(b"\r\n " + self.separator.encode())))
         lines = _whole_records(_lines(tail)[:0:-1], empty + grid.HEAD_ROWS)[::-1]
         text = b"".join(lines).decode().replace("\r", "")
-        found = list(delimited.records(text, head.separator, self.name))
+        found = list(delimited.records(text, self.separator, self.name))
         numbers, rows = [number for number, _ in found], [row for _, row in found]
-        notes = footers.count_notes(rows, numbers, head.header)
-        self.head, end = replace(head, notes=notes), len(data)
+        notes = footers.count_notes(rows, numbers, header)
+        end = len(data)
         if notes:
             end -= sum(map(len, lines[numbers[-notes] - 1 :]))
             first = rows[-notes][grid.filled(rows[-notes])[0]]
@@ -123,9 +118,9 @@ class _Bulk:
             del rows[-notes:]
         if len(rows) < footers.FOOT_ROWS or {*map(len, rows)} != {self.width}:
             raise _Irregular
-        if footers.suspected(rows, head.header):
+        if footers.suspected(rows, header):
             raise _Irregular
-        return end, rows
+        return end, rows, notes
 
     def _spread_rows(self, data: bytes | mmap, start: int, end: int) -> Iterator[list[str]]:
         """Rows from all over the file, since one that is sorted shows few of its labels at the top."""
@@ -133,11 +128,11 @@ class _Bulk:
             low = data.find(b"\n", offset, end) + 1 or end
             line = data[low : data.find(b"\n", low, end) + 1].decode().replace("\r", "")
             with suppress(SpecError):  # the line may be a part of a cell
-                records = delimited.records(line, self.head.separator, self.name)
+                records = delimited.records(line, self.separator, self.name)
                 yield from (row for _, row in records if len(row) == self.width)
 
     def _columns(self, positions: Sequence[int]) -> dict[int, Stored]:
-        texts = {at: [row[at] for row in self.sample] for at in positions}
+        texts = {at: [str(row[at]) for row in self.sample] for at in positions}
         few = {at: found for at in positions if (found := few_labels(texts[at]))}
         types = {at: pl.String() if at in few else self._likely_type(gather(texts[at])) for at in positions}
         numeric = [at for at in positions if types[at].is_numeric()]
@@ -175,9 +170,9 @@ class _Bulk:
         scan = pl.scan_csv(
             self.source,
             has_header=False,
-            separator=self.head.separator,
+            separator=self.separator,
             quote_char='"' if self.shape.quoted else None,
-            skip_lines=self.head.lines[0] - 1,
+            skip_lines=self.start_line - 1,
             schema={str(at): types.get(at, pl.String()) for at in range(self.width)},
             null_values={str(at): gap for at, gap in gaps.items()} or None,
             decimal_comma=self.comma,

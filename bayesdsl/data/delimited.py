@@ -4,15 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import chain, islice
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 
-from bayesdsl.data import footers, grid
-from bayesdsl.data.columns import gather
-from bayesdsl.data.numerals import Convention, evident_mark, is_number
-from bayesdsl.data.spelling import quoted
+from bayesdsl.data import grid
+from bayesdsl.data.body import Body, find_body
+from bayesdsl.data.numerals import is_number
+from bayesdsl.data.spelling import quoted, tidy
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
@@ -23,39 +22,18 @@ HEAD_CHARACTERS = 1 << 20
 _EXCEL_HINT = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Parsed:
-    """The data rows of a text, all as wide as the header, and the line on which each starts."""
-
-    separator: str
-    header: list[str]
-    header_line: int
-    rows: list[list[str]]
-    lines: list[int]
-    notes: int
-
-
 def read(text: str, name: str, keys: frozenset[str], reading: Reading) -> Contents:
-    parsed = parse(text, name, keys, reading)
-    rows, lines = parsed.rows, parsed.lines
-
-    def place(row: int) -> str:
-        return f"line {lines[row]} of {name}"
-
-    footers.check(rows, lines, parsed.header, place)
-    convention = convention_of(parsed, reading)
-    return Contents(
-        parsed.header,
-        len(rows),
-        lambda at: gather([row[at] for row in rows]),
-        place,
-        lambda: layout_of(parsed, convention),
-        convention,
-        f"line {parsed.header_line} of {name}",
-    )
+    separator, body = parse(text, name, keys, reading)
+    body.check()
+    return contents_of(body, separator, reading)
 
 
-def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> Parsed:
+def contents_of(body: Body, separator: str, reading: Reading) -> Contents:
+    return body.contents(reading, separator, {} if separator == ONE_COLUMN else {"separator": separator})
+
+
+def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> tuple[str, Body]:
+    """The separator and the table, with every row as wide as the header."""
     if "\0" in text:
         raise not_text(name, reading)
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
@@ -63,24 +41,13 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> Parse
     if stated := _EXCEL_HINT.match(text):
         separator, text = separator or stated[1], text[stated.end() - 1 :]
     separator = separator or _find_separator(text[:HEAD_CHARACTERS], keys)
-    lines, rows = [], []
-    for line, row in records(text, separator, name):
-        lines.append(line)
-        rows.append(row)
-    if not rows:
-        raise SpecError(f"{name} is empty")
-    at = grid.find_header(rows[: grid.HEAD_ROWS], keys)
-    header, header_line = rows[at], lines[at]
-    grid.check_header(header, keys, f"line {header_line} of {name}")
-    del rows[: at + 1], lines[: at + 1]
-    if notes := footers.count_notes(rows, lines, header):
-        del rows[-notes:], lines[-notes:]
-    if set(map(len, rows)) - {len(header)}:
-        if _has_row_names(header, rows, text.split("\n", lines[0])[lines[0] - 1], separator):
-            header = ["", *header]
-        else:
-            _check_widths(header, rows, lines, name, separator)
-    return Parsed(separator, header, header_line, rows, lines, notes)
+    body = find_body(records(text, separator, name), keys, "line", name)
+    if set(map(len, body.rows)) - {len(body.header)}:
+        first_line = text.split("\n", body.lines[0])[body.lines[0] - 1]
+        if _has_row_names(body, first_line, separator):
+            return separator, replace(body, header=["", *body.header])
+        _check_widths(body, separator)
+    return separator, body
 
 
 def not_text(name: str, reading: Reading) -> SpecError:
@@ -108,21 +75,6 @@ def records(text: str, separator: str, name: str) -> Iterator[tuple[int, list[st
             f"line {line} of {name} has a quotation mark that is not closed at the end of its cell",
             hint='close the quotation, and write a quotation mark inside a quoted cell twice ("")',
         ) from None
-
-
-def convention_of(parsed: Parsed, reading: Reading) -> Convention:
-    @cache
-    def usual() -> str | None:
-        mark = evident_mark(chain.from_iterable(parsed.rows[: grid.SAMPLE_ROWS]))
-        return mark or ("." if parsed.separator == "," else None)
-
-    return Convention(reading.decimal, usual, semicolons=parsed.separator == ";")
-
-
-def layout_of(parsed: Parsed, convention: Convention) -> dict[str, str | int]:
-    layout: dict[str, str | int] = {} if parsed.separator == ONE_COLUMN else {"separator": parsed.separator}
-    layout |= {"decimal": convention.likely(), "header line": parsed.header_line}
-    return layout | ({"notes": parsed.notes} if parsed.notes else {})
 
 
 def _find_separator(head: str, keys: frozenset[str]) -> str:
@@ -155,25 +107,25 @@ def _fit(head: str, separator: str, keys: frozenset[str]) -> tuple[int, bool, fl
     return grid.matches(header, keys), splits, agreeing if splits else whole
 
 
-def _has_row_names(header: list[str], rows: list[list[str]], first_line: str, separator: str) -> bool:
+def _has_row_names(body: Body, first_line: str, separator: str) -> bool:
     """R's write.table starts each row with a name, for which the header has no cell."""
-    if any(len(row) != len(header) + 1 for row in rows) or not any(row[-1].strip() for row in rows):
+    header, rows = body.header, body.rows
+    if any(len(row) != len(header) + 1 for row in rows) or not any(tidy(row[-1]) for row in rows):
         return False
-    names = [row[0] for row in rows]
+    names = [tidy(row[0]) for row in rows]
     counted = separator != "," and names == [str(number + 1) for number in range(len(rows))]
     return counted or (first_line.startswith('"') and names[0].isdigit() and len(set(names)) == len(names))
 
 
-def _check_widths(
-    header: list[str], rows: list[list[str]], lines: Sequence[int], name: str, separator: str
-) -> None:
+def _check_widths(body: Body, separator: str) -> None:
     """Refuse ragged rows. Empty cells past the last name are harmless only if they are the rule."""
+    header, rows = body.header, body.rows
     named = grid.filled(header)[-1] + 1
     usual = Counter(map(len, rows)).most_common(1)[0][0]
-    for line, row in zip(lines, rows, strict=True):
+    for line, row in zip(body.lines, rows, strict=True):
         if named <= len(row) <= len(header) or (len(row) == usual > named and not grid.filled(row[named:])):
             continue
-        cause = f"line {line} of {name} has {len(row)} cell{'s' * (len(row) > 1)}, but the header has {named}"
+        cause = f"{body.place(line)} has {len(row)} cell{'s' * (len(row) > 1)}, but the header has {named}"
         if len(row) < named:
             hint = f"keep the {SEPARATORS.get(separator, 'separator')}s of empty cells, or write NA in them"
             raise SpecError(f"{cause}: it ends before column {quoted(header[len(row)])}", hint=hint)

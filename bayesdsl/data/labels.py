@@ -92,12 +92,12 @@ def numbers_to_factor(numbers: Numbers) -> Factor:
     return Factor(codes, _level_names(distinct.tolist(), numbers.labels or {}))
 
 
-def cells_to_factor(cells: Cells, convention: Convention, gaps_stated: bool) -> Factor:
-    """With `gaps_stated`, only empty cells are missing, and NA is a label like any other."""
+def cells_to_factor(cells: Cells, convention: Convention, na_is_label: bool) -> Factor:
+    """With `na_is_label`, only empty cells are missing."""
     texts = tidy_all(cells.distinct)
     if cells.declared:
         return _recoded(cells, texts, [text for text in dict.fromkeys(texts) if text])
-    if not (gaps_stated or MISSING.isdisjoint(texts)):
+    if not (na_is_label or MISSING.isdisjoint(texts)):
         _check_gaps(cells, texts)
         texts = ["" if text in MISSING else text for text in texts]
     present = [text for text in dict.fromkeys(texts) if text]

@@ -21,7 +21,7 @@ MISSING = frozenset(
 # Among labels these could be sodium or a name, but among numbers they can only be gaps. SPSS writes a
 # comma where that is the decimal mark, and Stata has .a to .z.
 MISSING_NUMBER = MISSING.union(
-    ("na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Nan", "NULL", "null", ","),
+    ("na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Nan", "-nan", "NULL", "null", ","),
     (f".{letter}" for letter in ascii_lowercase),
 )
 TRUTH = {"FALSE": 0.0, "False": 0.0, "false": 0.0, "TRUE": 1.0, "True": 1.0, "true": 1.0}

@@ -28,7 +28,7 @@ class Reading:
     decimal: str | None = None
     separator: str | None = None
     encoding: str | None = None
-    missing: tuple[str, ...] = ()  # the cells that stand for a gap
+    missing: tuple[str, ...] = ()  # further cells that are gaps; with "" among them, NA is a label
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Table:
             with self._naming(name):
                 stored = self._as_written(name)
                 if isinstance(stored, Cells):
-                    factor = labels.cells_to_factor(stored, self._contents.convention, bool(self._gaps))
+                    factor = labels.cells_to_factor(stored, self._contents.convention, "" in self._gaps)
                 else:
                     _check_finite(stored.values)
                     factor = labels.numbers_to_factor(stored)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
 import fastexcel
 
-from bayesdsl.data import footers, grid, sheet_markup
-from bayesdsl.data.columns import Cell, gather
-from bayesdsl.data.numerals import Convention, evident_mark, is_number
+from bayesdsl.data import grid, sheet_markup
+from bayesdsl.data.body import find_body
+from bayesdsl.data.columns import Cell
+from bayesdsl.data.numerals import is_number
 from bayesdsl.data.spelling import name_key, quoted, tidy
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError, suggestion
@@ -22,32 +22,10 @@ def read(path: Path, keys: frozenset[str], reading: Reading) -> Contents:
         book = fastexcel.read_excel(path.read_bytes())
         sheet = _choose_sheet(book, path.name, keys, reading.sheet)
         cells = _cells(book, sheet, path)
-    where = f"sheet {tidy(sheet)} in {path.name}"
-    lines = [line for line, row in enumerate(cells, 1) if grid.filled(row)]
-    if not lines:
-        raise SpecError(f"{where} is empty")
-    at = grid.find_header([cells[line - 1] for line in lines[: grid.HEAD_ROWS]], keys)
-    header_line, lines = lines[at], lines[at + 1 :]
-    header, rows = cells[header_line - 1], [cells[line - 1] for line in lines]
-    grid.check_header(header, keys, f"row {header_line} of {where}")
-
-    def place(row: int) -> str:
-        return f"row {lines[row]} of {where}"
-
-    if notes := footers.count_notes(rows, lines, header):
-        del rows[-notes:]
-    footers.check(rows, lines, header, place)
-    layout: dict[str, str | int] = {"sheet": sheet, "header line": header_line}
-    usual = cache(lambda: evident_mark(chain.from_iterable(rows[: grid.SAMPLE_ROWS])))
-    return Contents(
-        [tidy(cell) for cell in header],
-        len(rows),
-        lambda at: gather([row[at] for row in rows]),
-        place,
-        lambda: layout | ({"notes": notes} if notes else {}),
-        Convention(reading.decimal, usual),
-        f"row {header_line} of {where}",
-    )
+    numbered = ((line, row) for line, row in enumerate(cells, 1) if grid.filled(row))
+    body = find_body(numbered, keys, "row", f"sheet {tidy(sheet)} in {path.name}")
+    body.check()
+    return body.contents(reading, None, {"sheet": sheet})
 
 
 def _choose_sheet(

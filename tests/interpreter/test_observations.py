@@ -51,6 +51,7 @@ def test_codes_for_gaps(run):
     spec = T_TEST + 'y ~ g; missing = c(-99, "yok")'
     found = run(spec, ";", y=["1,5", "-99,0", "2,5", "yok", 7, 9, 4], g=[1, 1, 1, 2, 2, 2, -99])
     assert (found.inputs["xbar1"], found.inputs["xbar2"], found.data[0].dropped) == (2, 8, 3)
+    assert run(spec, y=[*Y, 1], g=[*"ababab", "NA"]).data[0].dropped == 1
     frame = {"y": np.array([1, -99, 3, 7, 9, 4]), "g": np.array([1, 1, 1, 2, 2, -99])}
     assert bayesdsl.run(spec, data=frame).analyses[0].data[0].dropped == 2
 
