@@ -79,3 +79,9 @@ def test_every_package_is_listed_for_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     found = {".".join(path.parent.relative_to(ROOT).parts) for path in (ROOT / "bayesdsl").rglob("*.py")}
     assert set(listed) == found | {"bayesdsl.grammar", "bayesdsl.templates"}
+
+
+def test_two_points_state_no_prior_and_so_have_no_interval():
+    (analysis,) = bayesdsl.run("H0: mu = 0 vs H1: mu = 1; sigma = 1; n = 5; xbar = 1").analyses
+    assert "estimate" in analysis.statistics
+    assert not {"median", "lower", "upper"} & analysis.statistics.keys()

@@ -36,6 +36,7 @@ class Question(Settings):
         self._sweeps: list[tuple[int, Axis]] = []
         self._from_cases: dict[str, Array] = {}
         self._filling: set[str] = set()  # headers of `cases` that fill a setting
+        self._named: set[str | None] = set()  # those, and the headers that an expression names
         self._hidden: set[str] = set()
         self.vocabulary: Collection[str] = ()  # the family's settings, by which `cases` finds its header
         self.faults: list[SpecError] = []  # found so far; reading goes on, to report them all at once
@@ -146,6 +147,15 @@ class Question(Settings):
         rest = (1 - total) / max(free, 1)
         return np.log(np.column_stack([stated.get(name, rest) for name in names]))
 
+    def idle_columns(self) -> tuple[str, ...]:
+        """Headers of `cases` that look like settings but were only carried along, as `sd` beside `sigma`."""
+        if (table := self.__dict__.get("cases")) is None:
+            return ()
+        audited = (name for key in self.used if "<printed>" in key for name in _mentioned(self.clauses[key]))
+        read = self._named | set(map(table.find, audited))
+        likely = dict.fromkeys(map(table.find, (*self.vocabulary, "rscale", "prior_scale", "mu")))
+        return tuple(header for header in likely if header and header not in read)
+
     def tables_read(self) -> tuple[DataRead, ...]:
         found = []
         if data := self.__dict__.get("data"):
@@ -200,6 +210,7 @@ class Question(Settings):
     def _by_case(self, label: str, node: tree.Node, domain: Domain, what: str) -> None:
         table = self.cases
         assert table is not None
+        self._named.update(map(table.find, _mentioned(node)))
         with pointing_at(node.span):
             found = values.numbers(
                 node, lambda name: table.numbers(name.text).values if table.find(name.text) else None
@@ -245,6 +256,8 @@ def _mentioned(clause: tree.Node | None) -> list[str]:
     match clause:
         case None:
             return []
+        case tree.Labelled():
+            return _mentioned(clause.body)
         case tree.Setting():
             return _mentioned(clause.value)
         case tree.Versus():

@@ -22,6 +22,7 @@ from bayesdsl.interpreter.settings import Settings
 from bayesdsl.interpreter.soundness import ANY_METHOD, require_sound
 from bayesdsl.results.analysis import Analysis, Results
 from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.records import Note
 from bayesdsl.results.scales import DEFAULT_SCALE, SCALES
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.parser import parse
@@ -85,11 +86,14 @@ def _answer(question: Question, lang: str, lone_title: str | None) -> Analysis:
         require_sound(analysis.outcome, analysis.hypotheses, ANY_METHOD)
     if scale is not analysis.scale:  # an audit may read the strength of the evidence
         analysis = replace(analysis, scale=scale)
+    compared, idle = audits(question, analysis), question.idle_columns()
+    notes = [Note("idle_columns", {"columns": idle, "count": len(idle)})] if idle else []
     return replace(
         analysis,
+        notes=(*analysis.notes, *notes),
         title=title,
         remark=remark,
-        audits=audits(question, analysis),
+        audits=compared,
         data=question.tables_read(),
         spec=_reproduction(question),
     )

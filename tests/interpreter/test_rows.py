@@ -110,3 +110,12 @@ def test_a_column_of_cases_is_never_ignored_for_being_a_word():
     spec = "H0: independent vs H1: associated; table = rbind(c(a, 2), c(3, 4))"
     with pytest.raises(bayesdsl.SpecError, match="`sampling` cannot change from row to row"):
         run(spec, cases={"a": [1, 5], "sampling": ["rows", "rows"]})
+
+
+@pytest.mark.parametrize(
+    ("prior", "idle"), [("", ("sd", "rscale")), ("prior: mu ~ cauchy(0, rscale)", ("sd",))]
+)
+def test_columns_that_look_like_settings_but_fill_none_are_named(prior, idle):
+    cases = {name: [2] for name in ("study", "xbar", "n", "sigma", "sd", "rscale")}
+    (note,) = run(f"H0: mu = 0 vs H1: mu != 0; {prior}", cases=cases).notes
+    assert (note.key, note.values["columns"]) == ("idle_columns", idle)

@@ -24,10 +24,12 @@ Makers = dict[str, Callable[[], Columns]]
 
 def estimates(model: Model, likelihood: Likelihood, rows: Ints) -> Columns:
     model, likelihood = rows_of(model, rows), likelihood.take(rows)
-    lower, median, upper = quantiles(likelihood, whole_range(model), (0.025, 0.5, 0.975)).T
+    found = {}
+    if any(isinstance(one, Region) for one in model.hypotheses):  # points alone state no prior
+        lower, median, upper = quantiles(likelihood, whole_range(model), (0.025, 0.5, 0.975)).T
+        found = {"median": median, "lower": lower, "upper": upper}
     with np.errstate(over="ignore"):  # a statistic beyond the floats is shown as missing
-        found = {"estimate": likelihood.estimate, "median": median, "lower": lower, "upper": upper}
-        return {**found, **likelihood.classical(model.null, model.side)}
+        return {"estimate": likelihood.estimate, **found, **likelihood.classical(model.null, model.side)}
 
 
 def tables_and_curves(
