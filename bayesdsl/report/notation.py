@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from bayesdsl.report.document import Strong, Text
 from bayesdsl.report.mathematics import GREEK, Accent, Math, Node, Scripts, Symbol
-from bayesdsl.report.numbers import Numbers, Scientific
+from bayesdsl.report.numbers import Numbers, Numeral
 from bayesdsl.results.notation import Notation, Verbatim
 
 _OPERATORS = {"!=": "≠", "<=": "≤", ">=": "≥", "~": "∼", "-": "−", "*": "×"}
@@ -52,7 +52,7 @@ def bayes_factor(favoured: str, other: str) -> Math:
 
 def with_powers(text: Text) -> Text:
     """The text with 4.3e-06 as 4.3 × 10 to the power −6."""
-    if isinstance(text, Scientific):
+    if isinstance(text, Numeral) and "e" in text:
         mantissa, _, exponent = text.partition("e")
         power = Math(Symbol(str(int(exponent)).replace("-", "−"), "number"))
         return [mantissa, "\u00a0×\u00a0", Math(Scripts(Symbol("10", "number"), None, power))]

@@ -6,8 +6,8 @@ MISSING = "–"
 _LN10 = math.log(10)
 
 
-class Scientific(str):
-    """A number such as 5.85e+328, which the formats meant for print set with a power of ten."""
+class Numeral(str):
+    """A number that has been written, as against the user's text that looks like one."""
 
 
 class Numbers:
@@ -23,7 +23,7 @@ class Numbers:
         digits = digits.translate(self._marks)
         if digits.startswith("-"):
             digits = "−" + digits[1:] if digits.strip("-0.,") else digits[1:]
-        return Scientific(digits) if "e" in digits else digits
+        return Numeral(digits)
 
     def count(self, value: float) -> str:
         # Grouping starts at five digits, so that a year or a row number reads as usual.

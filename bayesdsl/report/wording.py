@@ -17,7 +17,7 @@ from bayesdsl.errors import SpecError
 from bayesdsl.report.document import Block, Code, Equation, Paragraph, Strong, Text, joined
 from bayesdsl.report.mathematics import Math, parse
 from bayesdsl.report.notation import symbol, typeset
-from bayesdsl.report.numbers import MISSING, Numbers, Scientific
+from bayesdsl.report.numbers import MISSING, Numbers, Numeral
 from bayesdsl.report.runs import plain
 from bayesdsl.results.notation import Notation
 
@@ -123,7 +123,7 @@ class Words:
 
     def value(self, value: object, style: str | None = None) -> Text:
         """Any fact as text, in the format that a placeholder would name."""
-        if isinstance(value, list | Math | Code | Strong | Scientific):
+        if isinstance(value, list | Math | Code | Strong | Numeral):
             return value
         if isinstance(value, tuple):
             return self.listing([self.value(item, style) for item in value])

@@ -216,3 +216,8 @@ def test_robustness_claims_only_the_priors_that_were_tried():
 def test_numeric_levels_take_the_decimal_comma(teeth_spec):
     text = said(f"{teeth_spec}; by = dose", lang="tr")
     assert " 0,5 " in text and "0.5" not in text
+
+
+def test_a_turkish_thousands_mark_is_not_taken_for_a_levels_decimal_point():
+    text = said("H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = c(5, 20); xbar = 1", lang="tr")
+    assert "ile 22.026 (n = 20)" in text  # exp(10)

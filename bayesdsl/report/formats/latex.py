@@ -7,7 +7,7 @@ from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.formats.tex import escaped, tex
 from bayesdsl.report.mathematics import Math
 from bayesdsl.report.notation import with_powers
-from bayesdsl.report.numbers import Scientific
+from bayesdsl.report.numbers import Numeral
 from bayesdsl.report.runs import plain
 from bayesdsl.report.wording import Words
 
@@ -28,7 +28,7 @@ def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
 
 
 def inline(text: Text) -> str:
-    if isinstance(text, Scientific):
+    if isinstance(text, Numeral) and "e" in text:
         return inline(with_powers(text))
     if isinstance(text, str):
         return escaped(text)
