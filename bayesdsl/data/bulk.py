@@ -60,13 +60,15 @@ class _Bulk:
     ) -> None:
         self.source, self.name = source, name
         lines = _first_lines(data)
+        self.row_bytes = sum(map(len, lines)) // max(1, len(lines))
+        if len(data) < grid.SAMPLE_ROWS * self.row_bytes:  # wide, not long: the sample would be most of it
+            raise _Irregular
         self.separator, head = delimited.parse(b"".join(lines).decode("utf-8-sig"), name, keys, reading)
         if len(head.rows) < footers.FOOT_ROWS or len(head.rows[0]) < len(head.header):
             raise _Irregular
         if self.separator == " " or not self.separator.isascii():
             raise _Irregular
         self.width = len(head.rows[0])
-        self.row_bytes = sum(map(len, lines)) // len(head.rows)
         start = sum(map(len, lines[: head.lines[0] - 1]))
         end, foot, notes = self._foot(data, start, head.header)
         shape = shape_of(data, start, end, self.separator, self.width)

@@ -12,7 +12,7 @@ from bayesdsl.errors import SpecError
 Row: TypeAlias = Sequence[Cell]
 
 HEAD_ROWS = 100  # the header is among this many rows that are not empty
-SAMPLE_ROWS = 1000  # these show which decimal mark a file uses
+SAMPLE_ROWS = 1000  # these show what the columns of a large file hold
 
 
 def filled(row: Row) -> list[int]:

@@ -16,6 +16,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _PLACEHOLDER = re.compile(r"[-–—?*_/.]+")
 _TWO_CAPITALS = re.compile(r"[A-Z]{2}")
 EXACT_DIGITS = 15  # a float keeps this many
+_SPELLED = re.compile(rf"\x00\s*(?:{_PADDED.pattern}|\d{{{EXACT_DIGITS + 1},}})\s*\x00")
 MEASUREMENT_VALUES = 5  # this many distinct numbers are measurements, whatever share of the cells is text
 
 
@@ -59,8 +60,8 @@ def are_codes(cells: Cells) -> bool:
 
 def spelling_matters(cells: Cells) -> bool:
     """Whether turning the cells into floats would lose leading zeros or the end of a long id."""
-    texts = (cell.strip() for cell in cells.distinct if isinstance(cell, str))
-    return any(text.isdigit() and (len(text) > EXACT_DIGITS or _PADDED.fullmatch(text)) for text in texts)
+    texts = (cell for cell in cells.distinct if isinstance(cell, str))
+    return bool(_SPELLED.search("\0".join(["", *texts, ""])))
 
 
 def is_labelled(numbers: Numbers) -> bool:

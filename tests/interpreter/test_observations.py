@@ -108,6 +108,16 @@ def test_a_matrix_of_correlations_uses_the_rows_of_each_pair(spec):
     assert found.data[0].dropped == np.isnan(values).any(axis=0).sum()
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e-160, 1e200])
+@pytest.mark.parametrize("spec", ["~ x + y", "~ x + y + g", T_TEST + "y ~ g"])
+def test_units_whose_squares_are_past_the_floats(spec, unit):
+    data = {"x": [3, 1, 4, 1, 5, 9], "g": [0, 1] * 3}
+    plain, scaled = (
+        bayesdsl.run(spec, data=data | {"y": np.multiply(Y, by)}).analyses[0].log_bf["H1"] for by in (1, unit)
+    )
+    assert scaled == pytest.approx(plain, abs=1e-9)
+
+
 def test_too_many_correlations():
     with pytest.raises(SpecError, match="the limit is"):
         bayesdsl.run("~ .", data={f"v{number}": [1.0, 2.0] for number in range(1100)})

@@ -1,5 +1,6 @@
 """Reduces a sample to the settings that a user could have typed, so that raw data and summaries agree."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -48,15 +49,27 @@ def _reduced(sample: "Sample", measure: Measure, tally: Tally, running: bool) ->
     if measure in ("successes", "counts"):
         return tally.total(x), n
     if sample.other is None:
+        x, unit = _rescaled(x)
         (mean,), ((squares,),) = tally.moments(x)
-        return mean, np.sqrt(_beyond_rounding(squares, mean, n, sample.rounding) / np.maximum(n - 1, 1)), n
+        squares = _beyond_rounding(squares, mean, n, sample.rounding / unit)
+        return mean * unit, np.sqrt(squares / np.maximum(n - 1, 1)) * unit, n
     if measure == "kendall":
         if running:
             return running_tau_b(x, sample.other)[None], n, np.full(n.shape, np.nan)  # no p at each step
         group = np.zeros(len(x), dtype=np.intp) if sample.group is None else sample.group
         tau, se = tau_b(x, sample.other, group, sample.groups)
         return tau[None], n, se[None]
-    return _correlation(*(pairwise(*sample.matrix) if sample.matrix else (n, tally.moments(x, sample.other))))
+    if sample.matrix is None:
+        return _correlation(n, tally.moments(_rescaled(x)[0], _rescaled(sample.other)[0]))
+    xs, ys, i, j = sample.matrix
+    return _correlation(*pairwise([_rescaled(x)[0] for x in xs], [_rescaled(y)[0] for y in ys], i, j))
+
+
+def _rescaled(values: Floats) -> tuple[Floats, float]:
+    """The values and their unit: 1, or a power of two if their squares would overflow or vanish."""
+    size = np.fmax.reduce(np.abs(values[:: len(values) // 1000 + 1]), initial=0)
+    exponent = math.frexp(size)[1] - 1
+    return (values, 1.0) if abs(exponent) < 300 else (np.ldexp(values, -exponent), 2.0**exponent)
 
 
 def _correlation(n: Floats, moments: Moments) -> tuple[Floats, Floats]:
