@@ -122,7 +122,7 @@ def _digits(number):
 
 
 def _time(seconds):
-    return f"{_digits(seconds)} s" if seconds >= 1 else f"{_digits(1000 * seconds)} ms"
+    return f"{_digits(seconds)} s" if seconds >= 0.9995 else f"{_digits(1000 * seconds)} ms"
 
 
 def _error(error):
