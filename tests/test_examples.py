@@ -62,3 +62,9 @@ def test_the_small_paper_specs_are_parts_of_the_whole():
     for part in parts:
         text = part.read_text(encoding="utf-8")
         assert text[text.index("test ") :].replace("../data", "data") in whole
+
+
+def test_the_readme_shows_the_first_examples_output():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    spec, shown = re.search(r"\$ bayesdsl run -e '(.*?)'\n(.*?)```", readme, re.DOTALL).groups()
+    assert bayesdsl.run(spec).to_text() == shown
