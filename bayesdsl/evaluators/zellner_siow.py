@@ -14,6 +14,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.piecewise import interpolated
 from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
+from bayesdsl.numerics.trapezoid import Trapezoid
 
 BLOCK = 8192
 CHUNK = 512  # rows whose nodes stay in the cache
@@ -22,10 +23,7 @@ _MANY, _SMOOTH = 30_000, 1e-10  # so many models are interpolated, to this share
 
 # Trapezoid nodes in ln g, in widths from the mode. They spread out along the slow upper tail.
 _X, _STEP = np.linspace(-9.25, 9.25, 46, retstep=True)
-_NODES = (_X + np.expm1(_X / 2) / 4)[:, None]
-_WEIGHTS = _STEP * (1 + np.exp(_X / 2) / 8)
-_WAVE = _WEIGHTS * np.exp(0.85j * np.pi * _X / _STEP)
-_RULE = np.vstack([_WEIGHTS, _WAVE.real, _WAVE.imag, np.abs(_X) == _X[-1]])
+_RULE = Trapezoid(_X + np.expm1(_X / 2) / 4, _STEP * (1 + np.exp(_X / 2) / 8))
 
 
 def log_bf(
@@ -110,22 +108,18 @@ def _peak(table: Floats) -> Mark:
 
 def _integrate(table: Floats) -> tuple[Floats, Floats]:
     """One trapezoid rule about the mode; rows that it does not settle go to the adaptive rule."""
-    explained, rest, half_df, half_p, rate, _ = table
+    _, rest, half_df, _, rate, _ = table
     centre, width = _peak(table)
-    top, sums = np.empty(len(rate)), np.empty((4, len(rate)))
+    value, error = np.empty((2, len(rate)))
     for start in range(0, len(rate), CHUNK):
         chunk = slice(start, start + CHUNK)
-        logs = _log_integrand(table[:, chunk], centre[chunk] + width[chunk] * _NODES)
-        top[chunk] = largest = logs.max(axis=0)
-        logs -= largest
-        sums[:, chunk] = _RULE @ np.exp(np.maximum(logs, -600, out=logs), out=logs)
-    value = top + np.log(sums[0] * width)
-    # The rule errs by the integrand's spectrum at one cycle a step. The spectrum falls at least
-    # exponentially, so that is below the square of its size at 0.425 cycles. The ends add the rest.
-    error = (sums[1] ** 2 + sums[2] ** 2) / sums[0] ** 2 + sums[3] / sums[0]
-    # A narrow prior keeps a second mode of its own, by Descartes' rule of signs.
-    two_modes = (rate * (1 + rest) < 0.5) & (half_df * explained > half_p + 0.5)
-    if (hard := np.flatnonzero(~(error < TOLERANCE) | two_modes)).size:
+        log_g = centre[chunk] + width[chunk] * _RULE.nodes
+        value[chunk], error[chunk] = _RULE(_log_integrand(table[:, chunk], log_g))
+    value += np.log(width)
+    # Only a narrow prior can keep a mode of its own, by Descartes' rule of signs. It also leaves the
+    # likelihood's bend far out among sparse nodes, too faint for the rule to notice.
+    narrow = rate * (1 + rest) < 0.5
+    if (hard := np.flatnonzero(~(error < TOLERANCE) | narrow)).size:
         part = table[:, hard]
 
         def log_f(rows: Ints, log_g: Floats) -> Floats:

@@ -43,6 +43,11 @@ def test_many_models_of_one_sample(n, scale):
     assert np.abs(value[:20] - expected).max() < error < 1e-5
 
 
+def test_the_error_is_honest_under_a_narrow_prior():
+    value, error = log_bf(0.42, 3, 1, 0.01)
+    assert abs(value - brute_force(0.42, 3, 1, 0.01)) < error + 1e-12
+
+
 def test_no_predictors_is_no_evidence():
     assert log_bf(1, 25, 0, 0.35)[0] == pytest.approx(0, abs=1e-10)
 

@@ -20,11 +20,12 @@ from bayesdsl.evaluators.parameter.t_test import TTest, cauchy_side
 from bayesdsl.evaluators.parameter.variances import TwoVariances
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.special import log_cosh
+from bayesdsl.numerics.trapezoid import Trapezoid
 
-_STEPS = 0.5 * np.arange(-22, 23)[:, None]
-_NODES, _WEIGHTS = 4 * np.sinh(_STEPS / 4), 0.5 * np.cosh(_STEPS / 4)  # out to 31 standard errors
+_STEPS = 0.36 * np.arange(-30, 31)
+_RULE = Trapezoid(4 * np.sinh(_STEPS / 4), 0.36 * np.cosh(_STEPS / 4))  # out to 30 standard errors
 _CHUNK = 512  # rows at a time, so that temporaries stay in the cache
-_SETTLED = 1e-5  # between the rule and its every other node; halving the step squares the error
+_SETTLED = 1e-12  # below what is needed, because a faint second peak makes the rule underrate its error
 
 _Conditional: TypeAlias = Callable[[Ints, TTest], Floats]
 """For some integrals, and their t tests shaped (nodes, rows): log likelihood ratios against delta = 0."""
@@ -104,7 +105,7 @@ class Welch(Likelihood):
         variance may grow to explain the difference, which makes two peaks far from the sample ratio.
         """
         centre, width = TwoVariances(self.sd1, self.n1, self.sd2, self.n2).peak()
-        weight, density, tests = self._given_ratio(centre + width * _NODES)
+        weight, density, tests = self._given_ratio(centre + width * _RULE.nodes)
         # No density of the difference exceeds this, which bounds all that lies beyond the last nodes.
         beyond = weight[[0, -1]].max(axis=0) + np.log(2 * (self.n1 + self.n2))
         null = weight + density
@@ -113,14 +114,11 @@ class Welch(Likelihood):
             rows = at % len(self)
             t, n_eff, logs = (values.take(rows, axis=1) for values in (tests.t, tests.n_eff, null))
             logs += conditional(at, TTest(t, n_eff, tests.df[rows]))
-            top = logs.max(axis=0)
-            terms = _WEIGHTS * np.exp(np.maximum(logs - top, -600))
-            total = terms.sum(axis=0)
-            value[at] = top + np.log(total * width[rows])
-            unsettled = np.abs(2 * terms[::2].sum(axis=0) / total - 1)
-            error[at] = unsettled**2 + np.exp(beyond[rows] - value[at])
+            value[at], error[at] = _RULE(logs)
+            value[at] += np.log(width[rows])
+            error[at] += np.exp(beyond[rows] - value[at])
 
-        if (hard := np.flatnonzero(~(error < _SETTLED**2))).size:
+        if (hard := np.flatnonzero(~(error < _SETTLED))).size:
             rows = hard % len(self)
 
             def log_f(index: Ints, log_ratio: Floats) -> Floats:

@@ -13,6 +13,7 @@ from bayesdsl.evaluators.parameter.poisson_rates import OneRate, TwoRates, rate_
 from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
 from bayesdsl.evaluators.parameter.variances import TwoVariances, variances_prior
 from bayesdsl.evaluators.parameter.welch import Welch
+from tests.evaluators.parameter.building import region
 from tests.oracles import two_groups as oracle
 
 quick = settings(max_examples=15, deadline=None, derandomize=True)
@@ -198,3 +199,11 @@ def test_welchs_p_value_is_about_the_null_value_of_delta():
     difference, size = first.mean(axis=1) - second.mean(axis=1), np.ones(4000)
     tests = Welch(difference, first.std(axis=1, ddof=1), 60 * size, second.std(axis=1, ddof=1), 90 * size)
     assert (tests.classical(size, 0)["p_value"] < 0.05).mean() == pytest.approx(0.05, abs=0.01)
+
+
+@pytest.mark.parametrize("sample", [(-6809.945, 1, 22, 80.19108, 4), (6.352402, 1, 8, 0.00436111, 4)])
+def test_welchs_sides_average_to_the_whole_when_a_small_group_hides_a_second_peak(sample):
+    halves = (-np.inf, 0), (0, np.inf), (-np.inf, np.inf)
+    regions = [region("cauchy", (0, 0.01), half) for half in halves]
+    below, above, whole = evaluate(Welch(*one_row(*sample)), regions).log_marginal[0]
+    assert np.logaddexp(below, above) - np.log(2) == pytest.approx(whole, abs=1e-9, rel=0)

@@ -1,0 +1,26 @@
+"""A fixed trapezoid rule on a stretched axis, which judges its own error."""
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+
+
+class Trapezoid:
+    """The nodes are a smooth map of equally spaced points, and the weights its slope times their step."""
+
+    def __init__(self, nodes: Floats, weights: Floats) -> None:
+        self.nodes = nodes[:, None]
+        place = np.arange(len(nodes))
+        wave = weights * np.exp(0.85j * np.pi * place)
+        self._sums = np.vstack([weights, wave.real, wave.imag, np.isin(place, place[[0, -1]])])
+
+    def __call__(self, logs: Floats) -> tuple[Floats, Floats]:
+        """The log integral and its error, from the log integrand shaped (nodes, rows), which is used up.
+
+        The rule errs by the integrand's spectrum at one cycle a step. The spectrum falls at least
+        exponentially, so that is below the square of its size at 0.425 cycles. The ends add the rest.
+        """
+        top = logs.max(axis=0)
+        logs -= top
+        total, real, imaginary, ends = self._sums @ np.exp(np.maximum(logs, -600, out=logs), out=logs)
+        return top + np.log(total), ((real**2 + imaginary**2) / total + ends) / total
