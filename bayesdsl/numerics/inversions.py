@@ -23,13 +23,13 @@ def inversions(ranks: NDArray[np.int32]) -> Ints:
     for apart in range(1, _DIRECT):
         near[apart:] += across[:-apart] > across[apart:]
 
-    arrived, half = np.zeros(len(keys), np.int32), _DIRECT
+    arrived, half = np.zeros(len(keys), np.int8), _DIRECT
     while half < count:
         whole = len(keys) - len(keys) % (2 * half)
         for merged in (keys[:whole].reshape(-1, 2 * half), keys[None, whole:]):
             merged[:, half:] |= 1
             merged.sort()
-        arrived += keys & 1
+        arrived += keys.astype(np.int8) & 1
         keys &= -2
         half *= 2
     position = np.arange(count, dtype=np.int32)
