@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Bools, Floats
+from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.elimination import Elimination
 from bayesdsl.evaluators.linear.groups import blocks
 from bayesdsl.evaluators.linear.lattice import (
@@ -50,10 +50,7 @@ def separable(strata: Strata, models: Bools, scales: Floats) -> Floats:
 
 def _one_term(axis: Axis, energy: Floats, replicates: float) -> Floats:
     """ln E v^(-d/2) exp(-energy / v) for v = 1 + replicates * g, at each of these increasing energies."""
-    width = 2 * axis.shape - 1
-    effects = (math.sqrt(2 * energy[-1]) + math.sqrt(width) + 3) ** 2 / replicates  # at most, squared
-    top = math.log((1 + effects / axis.scale**2) / (2 * axis.shape)) + reach(axis.shape)[0]
-    nodes = np.arange(axis.floor, math.ceil(top / axis.step) + 1)
+    width, nodes = 2 * axis.shape - 1, indices(axis.span(energy[-1], replicates))
     variance = (1 + replicates * axis.g(nodes))[:, None]
     base = axis.log_weight(nodes)[:, None] - width / 2 * np.log(variance)
     return np.concatenate(
@@ -73,7 +70,6 @@ class Entangled:
         self._axes = [
             Axis.of(*each) for each in zip(scales, np.maximum(strata.covers @ strata.df, 1), strict=True)
         ]
-        self._stretch = min(32, math.ceil(3 / self._precision.step))
         self._groups: dict[tuple[int, ...], StrataLikelihood] = {}
         self._tables: dict[tuple[tuple[int, ...], int], Floats] = {}
 
@@ -87,26 +83,28 @@ class Entangled:
 
         def summed(nodes: list[range]) -> tuple[float, list[Floats]]:
             levels = indices(nodes[0])
-            stretches = range(levels[0] // self._stretch, levels[-1] // self._stretch + 1)
             logs = precision.log_weight(levels) - residual * precision.tau(levels)
             for group in groups:
-                table = np.concatenate([self._table(group, stretch) for stretch in stretches])
-                logs += table[levels - stretches[0] * self._stretch]
+                logs += self._table(group, levels)
             total = float(log_sum(logs))
             return total, [np.exp(logs - total)]
 
         first = precision_window(precision, summit(*self.model(terms)))
         return Integral(widened([precision], [first], summed), (len(terms) + 1) * AXIS_ERROR)
 
-    def _table(self, group: tuple[int, ...], stretch: int) -> Floats:
-        if (group, stretch) not in self._tables:
-            if group not in self._groups:
-                self._groups[group] = StrataLikelihood(self._strata.of(group).covered())
-            tau = self._precision.tau(stretch * self._stretch + np.arange(self._stretch))
-            self._tables[group, stretch] = _linked(
-                self._groups[group], [self._axes[term] for term in group], tau
-            )
-        return self._tables[group, stretch]
+    def _table(self, group: tuple[int, ...], levels: Ints) -> Floats:
+        """The log of the group's integral at these consecutive precisions."""
+        if group not in self._groups:
+            self._groups[group] = StrataLikelihood(self._strata.of(group).covered())
+        # A small group's cost is in setting out, and a large one's in each precision.
+        length = min(32 if len(group) <= 6 else 8, math.ceil(3 / self._precision.step))
+        starts = range(levels[0] // length * length, levels[-1] + 1, length)
+        for start in starts:
+            if (group, start) not in self._tables:
+                tau = self._precision.tau(start + np.arange(length))
+                axes = [self._axes[term] for term in group]
+                self._tables[group, start] = _linked(self._groups[group], axes, tau)
+        return np.concatenate([self._tables[group, start] for start in starts])[levels - starts[0]]
 
 
 def _linked(likelihood: StrataLikelihood, axes: Sequence[Axis], tau: Floats) -> Floats:
@@ -119,7 +117,7 @@ def _linked(likelihood: StrataLikelihood, axes: Sequence[Axis], tau: Floats) -> 
     )
     ends = zip(windows(axes, climb(likelihood, axes, last.g, tau[0])), windows(axes, last), strict=True)
     first = [range(min(low.start, high.start), max(low.stop, high.stop)) for low, high in ends]
-    return widened(axes, first, lambda nodes: Elimination(strata, axes, nodes).summed(tau))
+    return widened(axes, first, lambda nodes: Elimination(strata, axes, nodes, tau).summed())
 
 
 def _connected(covers: Bools) -> list[list[int]]:

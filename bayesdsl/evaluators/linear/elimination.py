@@ -1,94 +1,174 @@
 """A sum over the nodes of g's that share strata, one g at a time, so that only those that share one meet."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from string import ascii_letters
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesdsl.arrays import Floats
+from bayesdsl.evaluators.linear.faults import TooEntangled
 from bayesdsl.evaluators.linear.groups import blocks
 from bayesdsl.evaluators.linear.lattice import Axis, indices
+from bayesdsl.evaluators.linear.potentials import Potential, Stratum, summed_out
 from bayesdsl.evaluators.linear.strata import Strata
-from bayesdsl.numerics.logs import log_sum
 
-_TABLE = 2**24  # nodes in the largest table for one precision
-_TERMS = 60  # NumPy allows an array 64 dimensions
+_TABLE = 2**22  # nodes in the largest table for one precision
+_SMALL = 2**14  # nodes in a table that costs less than a series
+_TERMS = 50  # einsum has 52 names for dimensions
+_FLOOR = -300.0  # below the peak of a table; products of two stay in range
+_DISAGREE = 1e110  # a probability over a sum of such products: beyond this, the floor could show
+
+Scope = frozenset[int]
 
 
-class TooEntangled(Exception):
-    """So many g's share strata that their joint table of nodes is out of reach."""
+class _Turn(NamedTuple):
+    """Sum out one term, from the product of two halves. Each is a sum of log tables, listed by number."""
+
+    term: int
+    halves: tuple[list[int], list[int]]
 
 
 class Elimination:
-    """Variable elimination over connected terms. Arrays have a dimension for each term, and last for tau."""
+    """Variable elimination over connected terms. Arrays have a dimension for each term, and last for tau.
 
-    def __init__(self, strata: Strata, axes: Sequence[Axis], nodes: list[range]) -> None:
-        self.sizes = [len(each) for each in nodes]
-        members = [set(np.flatnonzero(cover).tolist()) for cover in strata.covers.T]
-        self.order, self.largest = self._plan(members)
-        if self.largest > _TABLE or len(axes) > _TERMS:
+    Tables are numbered: the terms' priors, then the potentials, then what each turn leaves.
+    """
+
+    def __init__(self, strata: Strata, axes: Sequence[Axis], nodes: list[range], tau: Floats) -> None:
+        if len(axes) > _TERMS:
+            raise TooEntangled
+        self._nodes, self._precisions = list(nodes), len(tau)
+        self._potentials: list[Potential] = [
+            Stratum(frozenset(np.flatnonzero(cover).tolist()), df, squares * tau)
+            for cover, df, squares in zip(strata.covers.T, strata.df, strata.squares, strict=True)
+        ]
+        leaves, scopes = self._leaves()
+        self._largest, self._turns = self._plan(scopes)
+        if self._largest > _SMALL:  # the cheapest start can be a trap, as when subjects cross items
+            starts = sorted(set[int]().union(*scopes))
+            self._largest, self._turns = min(self._plan(scopes, start) for start in starts)
+        if self._largest > _TABLE:
             raise TooEntangled
 
-        # What each term brings when its turn comes: a part free of tau, and the part of Q.
-        self.base, self.unexplained, variances = [], [], []
-        for place, (axis, each) in enumerate(zip(axes, nodes, strict=True)):
-            index = indices(each).reshape([-1 if other == place else 1 for other in range(len(axes) + 1)])
-            self.base.append(axis.log_weight(index))
-            self.unexplained.append(np.zeros(1))
-            variances.append(strata.replicates[place] * axis.g(index))
-        for df, squares, inside in zip(strata.df, strata.squares, members, strict=True):
-            first = min(inside, key=self.order.index)
-            variance = sum((variances[place] for place in inside), np.ones(1))
-            self.base[first] = self.base[first] - df / 2 * np.log(variance)
-            self.unexplained[first] = self.unexplained[first] + squares / variance
+        def variances(term: int) -> Floats:
+            variance: Floats = strata.replicates[term] * axes[term].g(indices(self._nodes[term]))
+            return variance
 
-    def _plan(self, members: list[set[int]]) -> tuple[list[int], int]:
-        """Greedily, the order that keeps tables small, and the size of the largest."""
-        order: list[int] = []
-        largest, left = 1, set(range(len(self.sizes)))
-        while left:
-            tables = {place: {place}.union(*(each for each in members if place in each)) for place in left}
-            size, place = min(
-                (math.prod(self.sizes[each] for each in tables[place]), place) for place in left
+        # A leaf's marginal is never seen, so it takes every node that could matter.
+        for term, others in reversed(leaves.items()):
+            rest, energy = (
+                1 + sum(variances(each)[-1] for each in others),
+                strata.covers[term] @ strata.squares,
             )
-            members = [*(each for each in members if place not in each), tables[place] - {place}]
-            order.append(place)
-            left.remove(place)
-            largest = max(largest, size)
-        return order, largest
+            self._nodes[term] = axes[term].span(energy * tau[-1], strata.replicates[term], rest)
+        self._variances = [variances(term) for term in range(len(axes))]
+        self._priors = [axis.log_weight(indices(each)) for axis, each in zip(axes, self._nodes, strict=True)]
+        for term in leaves:
+            own = [each for each in self._potentials if term in each.terms]
+            self._potentials = [each for each in self._potentials if term not in each.terms]
+            self._potentials.append(summed_out(term, own, self._variances, self._priors[term]))
 
-    def summed(self, tau: Floats) -> tuple[Floats, list[Floats]]:
-        """At each tau: the log of the sum over the g's, and each g's probabilities, averaged over tau."""
-        logs, conditionals = zip(
-            *(self._pass(tau[part]) for part in blocks(len(tau), self.largest)), strict=True
-        )
-        return np.concatenate(logs), [
-            np.concatenate(each).mean(axis=0) for each in zip(*conditionals, strict=True)
-        ]
+    def _size(self, scope: Iterable[int]) -> int:
+        return math.prod(len(self._nodes[term]) for term in scope)
 
-    def _pass(self, tau: Floats) -> tuple[Floats, list[Floats]]:
-        inbox: dict[int, list[Floats]] = {place: [] for place in self.order}
-        joint, receiver = {}, {}
-        for turn, place in enumerate(self.order):
-            table = sum(inbox[place], self.base[place] - self.unexplained[place] * tau)
-            message = log_sum(table, axis=place, keepdims=True)
-            table -= message
-            joint[place] = np.exp(np.maximum(table, -300, out=table), out=table)  # as yet, given later g's
-            later = [other for other in self.order[turn + 1 :] if message.shape[other] > 1]
-            if later:
-                receiver[place] = later[0]
-                inbox[later[0]].append(message)
-        for place in reversed(self.order[:-1]):
-            kept = [each for each, size in enumerate(joint[place].shape) if size > 1]
-            joint[place] *= _margin(joint[receiver[place]], kept)
-        margins = [
-            _margin(joint[place], [place]).reshape(size, -1).T for place, size in enumerate(self.sizes)
-        ]
-        return message.ravel(), margins
+    def _leaves(self) -> tuple[dict[int, Scope], list[Scope]]:
+        """In order, the terms to sum out by series, each with its companions; and the potentials left."""
+        leaves: dict[int, Scope] = {}
+        scopes = [each.terms for each in self._potentials]
+        while True:
+            for term in range(len(self._nodes)):
+                own = {scope for scope in scopes if term in scope}
+                if len(own) == 1 and len(scope := own.pop()) > 2 and self._size(scope) > _SMALL:
+                    leaves[term] = scope - {term}
+                    scopes = [*(each for each in scopes if term not in each), leaves[term]]
+                    break
+            else:
+                return leaves, scopes
+
+    def _plan(self, potentials: list[Scope], start: int | None = None) -> tuple[int, list[_Turn]]:
+        """The size of the largest table, and the turns, chosen greedily to keep tables small."""
+        scopes = [*(frozenset([term]) for term in range(len(self._nodes))), *potentials]
+        turns, largest, left = [], 1, set[int]().union(*potentials)
+        waiting = list(range(len(scopes)))
+
+        def joint(tables: Iterable[int]) -> Scope:
+            return frozenset[int]().union(*(scopes[table] for table in tables))
+
+        while left:
+            own = {term: [table for table in waiting if term in scopes[table]] for term in sorted(left)}
+            term = min(own, key=lambda each: (each != start, self._size(joint(own[each]))))
+            halves: tuple[list[int], list[int]] = ([], [])
+            for table in sorted(own[term], key=lambda each: -self._size(scopes[each])):
+                holding = [half for half in halves if scopes[table] <= joint(half)]
+                min(holding or halves, key=lambda half: self._size(joint([*half, table]))).append(table)
+            scopes.append(joint(own[term]) - {term})
+            waiting = [*(table for table in waiting if table not in own[term]), len(scopes) - 1]
+            largest = max(largest, self._size(scopes[-1]), *(self._size(joint(half)) for half in halves))
+            turns.append(_Turn(term, halves))
+            left.remove(term)
+        return largest, turns
+
+    def summed(self) -> tuple[Floats, list[Floats]]:
+        """At each tau: the log of the sum over the g's. And each g's probabilities, averaged over tau."""
+        logs, marginals = [], [np.zeros(len(each)) for each in self._nodes]
+        parts, seen = blocks(self._precisions, self._largest // 8 + 1), 0
+        for place, part in enumerate(parts):
+            # The g's move little between precisions, so some of them suffice to show the tails.
+            shown = place % 8 == 0 or part == parts[-1]
+            logs.append(self._pass(part, marginals if shown else None))
+            seen += shown * len(logs[-1])
+        return np.concatenate(logs), [each / seen for each in marginals]
+
+    def _along(self, term: int, values: Floats) -> Floats:
+        return values.reshape([-1 if each == term else 1 for each in range(len(self._nodes) + 1)])
+
+    def _pass(self, part: slice, marginals: list[Floats] | None) -> Floats:
+        """Forwards for the sum, then backwards for the probabilities, which are added to `marginals`."""
+        tables = [self._along(term, prior) for term, prior in enumerate(self._priors)]
+        nothing = self._along(0, np.zeros(1))
+        for each in self._potentials:
+            variance = sum((self._along(term, self._variances[term]) for term in each.terms), nothing + 1)
+            tables.append(each.logs(variance, part))
+        steps = []
+        for term, halves in self._turns:
+            logs = [sum((tables[table] for table in reversed(half)), nothing) for half in halves]
+            peaks = [each.max(axis=term, keepdims=True) for each in logs]
+            first, second = (np.exp(np.maximum(a - b, _FLOOR)) for a, b in zip(logs, peaks, strict=True))
+            total = _product(first, second, np.broadcast_shapes(*(each.shape for each in peaks)))
+            steps.append((len(tables), first, second, total))
+            tables.append(np.log(total) + peaks[0] + peaks[1])
+        if marginals is None:
+            return tables[-1].ravel()
+
+        chances = {len(tables) - 1: np.ones(tables[-1].shape)}  # of the terms of each table
+        for (term, halves), (made, first, second, total) in zip(self._turns[::-1], steps[::-1], strict=True):
+            ratio = chances.pop(made) / total
+            if ratio.max() > _DISAGREE:
+                raise TooEntangled
+            for half, own, other in zip(halves, (first, second), (second, first), strict=True):
+                if half:
+                    joint = own * _product(ratio, other, (*own.shape[:-1], ratio.shape[-1]))
+                    chances |= {table: _margin(joint, tables[table].shape) for table in half}
+            marginals[term] += chances[term].sum(axis=-1).ravel()
+        return tables[-1].ravel()
 
 
-def _margin(table: Floats, kept: Sequence[int]) -> Floats:
-    margin: Floats = table.sum(
-        axis=tuple(each for each in range(table.ndim - 1) if each not in kept), keepdims=True
+def _product(first: Floats, second: Floats, shape: tuple[int, ...]) -> Floats:
+    """The product, summed over the dimensions that have length 1 in `shape`, and broadcastable to it."""
+    if second.size == 1:
+        return _margin(first, shape)
+    left, right, kept = (
+        "".join(name for name, size in zip(ascii_letters, each, strict=False) if size > 1)
+        for each in (first.shape, second.shape, shape)
     )
+    product: Floats = np.einsum(f"{left},{right}->{kept}", first.squeeze(), second.squeeze(), optimize=True)
+    return product.reshape(shape)
+
+
+def _margin(table: Floats, shape: tuple[int, ...]) -> Floats:
+    """Summed over the terms that have length 1 in `shape`."""
+    summed = tuple(place for place, size in enumerate(shape[:-1]) if size < table.shape[place])
+    margin: Floats = table.sum(axis=summed, keepdims=True) if summed else table
     return margin

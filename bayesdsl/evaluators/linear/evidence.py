@@ -11,8 +11,7 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear import balanced, grid, sampling
 from bayesdsl.evaluators.linear.design import Scales
-from bayesdsl.evaluators.linear.elimination import TooEntangled
-from bayesdsl.evaluators.linear.faults import Divergence, inaccurate, perfect_fit
+from bayesdsl.evaluators.linear.faults import Divergence, TooEntangled, inaccurate, perfect_fit
 from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, summit
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced

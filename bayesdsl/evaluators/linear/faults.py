@@ -10,6 +10,10 @@ class Divergence(Exception):
     """An integrand that has not died away by the largest g."""
 
 
+class TooEntangled(Exception):
+    """So many g's share strata that their joint table of nodes is out of reach."""
+
+
 def named(design: Design, terms: Iterable[int]) -> str:
     return listing(f"`{design.terms[term].label}`" for term in terms)
 

@@ -27,8 +27,9 @@ def totals(group: Ints, values: Floats, count: int = 0) -> Floats:
 
 def combinations(factors: Sequence[tuple[Ints, int]], length: int) -> tuple[Ints, int]:
     """Number, in order, the combinations that occur of these (codes, count of levels); also count them."""
-    key, size = np.zeros(length, np.intp), 1
-    for codes, levels in factors:
+    (first, size), *rest = factors or [(np.zeros(length, np.intp), 1)]
+    key = first.astype(np.intp)
+    for codes, levels in rest:
         if size * levels > 2**62:
             key, size = _renumbered(key, size)
         key *= levels
@@ -41,7 +42,8 @@ def _renumbered(key: Ints, size: int) -> tuple[Ints, int]:
     if size > 8 * len(key):
         distinct, inverse = np.unique(key, return_inverse=True)
         return inverse, len(distinct)
-    occurs = np.bincount(key, minlength=size) > 0
+    occurs = np.zeros(size, bool)
+    occurs[key] = True
     count = int(np.count_nonzero(occurs))
     return (key if count == size else (occurs.cumsum() - 1)[key]), count
 

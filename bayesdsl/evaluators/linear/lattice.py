@@ -85,6 +85,13 @@ class Axis(NamedTuple):
         """The lowest node that can matter: that of effects of zero, known exactly."""
         return math.floor(-(math.log(2 * self.shape) + reach(self.shape)[1]) / self.step)
 
+    def span(self, energy: float, replicates: float, rest: float = 1) -> range:
+        """All the nodes that can matter to a term whose strata have this tau * SS, and variance `rest`."""
+        noise = math.sqrt(rest) * (math.sqrt(2 * self.shape - 1) + 3)
+        effects = (math.sqrt(2 * energy) + noise) ** 2 / replicates  # at most, squared
+        top = math.log((1 + effects / self.scale**2) / (2 * self.shape)) + reach(self.shape)[0]
+        return range(self.floor, math.ceil(top / self.step) + 1)
+
     def g(self, index: Ints) -> Floats:
         g: Floats = self.scale**2 * np.exp(self.step * index)
         return g
@@ -230,4 +237,4 @@ def _missing(last: float, before: float, length: int) -> int:
     if before <= last:
         return length
     excess = math.log(last * last / (before - last)) + DROP
-    return min(length, math.ceil(1.1 * excess / math.log(before / last)) + 2) if excess > 0 else 0
+    return min(length, math.ceil((1.1 * excess + 2) / math.log(before / last)) + 2) if excess > 0 else 0

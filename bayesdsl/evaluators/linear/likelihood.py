@@ -89,16 +89,18 @@ class DenseLikelihood:
 
     def _absorbed(self, g: Floats) -> tuple[Floats, Floats]:
         """The cross-products and ln det, with the local terms integrated out."""
+        local = g[:, : self.locals]
+        fresh = np.append(True, (local[1:] != local[:-1]).any(axis=1))  # a run of equal points is done once
+        products, log_det = np.repeat(self._products[None], fresh.sum(), axis=0), np.zeros(1)
         if self.locals:
-            inverse, log_det = self.subjects.whiteners(g[:, : self.locals])
-            depth = len(inverse)
-            whiteners = inverse.transpose(2, 0, 3, 1).reshape(-1, depth * len(g), depth)
-            white = (whiteners[self.subjects.packed_pattern] @ self._packed).reshape(-1, len(g), self.size)
-            products = white.transpose(1, 2, 0) @ white.transpose(1, 0, 2) + self._products
-        else:
-            products, log_det = np.repeat(self._products[None], len(g), axis=0), np.zeros(len(g))
-        products.reshape(len(g), -1)[:, :: self.size + 1] *= self._jitter
-        return products, log_det
+            inverse, log_det = self.subjects.whiteners(local[fresh])
+            depth, count = len(inverse), len(log_det)
+            whiteners = inverse.transpose(2, 0, 3, 1).reshape(-1, depth * count, depth)
+            white = (whiteners[self.subjects.packed_pattern] @ self._packed).reshape(-1, count, self.size)
+            products += white.transpose(1, 2, 0) @ white.transpose(1, 0, 2)
+        products.reshape(len(products), -1)[:, :: self.size + 1] *= self._jitter
+        run = fresh.cumsum() - 1
+        return products[run], log_det[run]
 
     def factorised(self, g: Floats) -> tuple[Floats, Floats]:
         """Cholesky factors of the cross-products with the priors added, and the ln det of all else."""
@@ -112,7 +114,9 @@ class DenseLikelihood:
 
     def at(self, g: Floats) -> tuple[Floats, Floats]:
         log_det, unexplained = np.empty(len(g)), np.empty(len(g))
-        for part in self.batches(len(g)):
+        # Nodes lie on a lattice, so many of them share the costly part: the g's of the local terms.
+        order = np.argsort(np.log(g[:, : self.locals]) @ np.sqrt(np.arange(self.locals) + np.pi))
+        for part in (order[batch] for batch in self.batches(len(g))):
             factors, rest = self.factorised(g[part])
             pivots = np.square(factors.diagonal(axis1=1, axis2=2))
             log_det[part], unexplained[part] = rest + np.log(pivots[:, :-1]).sum(axis=1), pivots[:, -1]

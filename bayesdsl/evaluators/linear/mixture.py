@@ -19,6 +19,7 @@ from bayesdsl.numerics.logs import log_sum
 BLOCK = 2**13  # points weighed at once
 _ARMS, _ATTEMPTS = 24, 100  # at most: arms kept, and arms looked at
 _LOG_SLIGHT = math.log(1e-5)  # a share of the integral that needs no proposal
+_DUE = math.log(1.3)  # a mode that is underrated by less needs no arm
 _ADDED = 12  # proposals, at most, where the weights are still uneven
 _UNEVEN = 0.4  # the coefficient of variation of such weights
 _PILOT = 8101
@@ -61,10 +62,18 @@ class Mixture:
                 peak = climb(
                     target.likelihood, target.axes, np.where(held, target.squares, start.g.max()), held=held
                 )
-                if height(target.likelihood, target.axes, peak.g) > least:
+                if height(target.likelihood, target.axes, peak.g) > least and self._underrated(peak):
                     arm = Surrogate.about(target, peak, held)
                     if self._add_if_needed(arm.proposal, 257) is not None:
                         waiting.append((arm, peak, held))
+
+    def _underrated(self, peak: Peak) -> bool:
+        """Whether the proposals so far give this mode clearly less than its due."""
+        point = self._target.nearest(peak)[None]
+        return bool(self._target.log_value(point)[0] > self._covered(point)[0] + _DUE)
+
+    def _covered(self, points: Ints) -> Floats:
+        return log_sum(self._log_chances(points) + np.array(self._log_masses)[:, None], axis=0)
 
     def _add_tails(self) -> None:
         """Search the tails of each proposal, and follow any mass that is found far out in them."""
@@ -80,7 +89,7 @@ class Mixture:
         """Add it if it finds mass that is underrated by this factor, and give the point with most."""
         points = proposal.draw(lattice_points(size, len(self._target.axes) + 1, next(self._pilots)))
         values = self._target.log_value(points)
-        covered = log_sum(self._log_chances(points) + np.array(self._log_masses)[:, None], axis=0)
+        covered = self._covered(points)
         missed = np.where(values > covered + math.log(factor), values - proposal.log_chance(points), NEVER)
         log_mass = float(log_sum(missed)) - math.log(size)
         if log_mass < max(self._log_masses) + _LOG_SLIGHT:

@@ -89,9 +89,7 @@ def reduce(design: Design) -> Reduced:
     factors = {name: v for name, v in design.variables.items() if name in used and isinstance(v, Factor)}
     levels = {name: len(factor.levels) for name, factor in factors.items()}
     cell, cells = combinations([(factor.codes, levels[name]) for name, factor in factors.items()], n)
-    example = np.empty(cells, np.intp)
-    example[cell] = np.arange(n)
-    codes = {name: factor.codes[example].astype(np.intp) for name, factor in factors.items()}
+    codes = dict(zip(factors, _codes(list(factors.values()), cell, cells), strict=True))
     counts = np.bincount(cell)
 
     products: dict[tuple[tuple[str, ...], bool], int] = {}
@@ -111,6 +109,16 @@ def reduce(design: Design) -> Reduced:
     pool, _ = combinations([(codes[name], levels[name]) for name in factors if name in sloped], cells)
     rows = _weighted_rows(columns, cell, counts, pool)
     return Reduced(design, parts, columns, levels, codes, cell, counts, rows)
+
+
+def _codes(factors: Sequence[Factor], cell: Ints, cells: int) -> list[Ints]:
+    """Each factor's level in each cell."""
+    sizes = [len(factor.levels) for factor in factors]
+    if cells == math.prod(sizes):
+        return list(np.indices(sizes).reshape(len(sizes), cells))
+    example = np.empty(cells, np.intp)
+    example[cell] = np.arange(len(cell))
+    return [factor.codes[example].astype(np.intp) for factor in factors]
 
 
 def _scaled(values: Floats) -> tuple[Floats, float]:
@@ -154,7 +162,7 @@ def _weighted_rows(columns: Sequence[Column], cell: Ints, counts: Ints, pool: In
     means, within = np.ones((len(counts), len(columns) + 1)), np.empty((len(columns), len(cell)))
     for index, column in enumerate(columns):
         mean = np.bincount(cell, column.centred) / counts
-        np.subtract(column.centred, mean[cell], out=within[index])
+        np.subtract(column.centred, mean.take(cell, out=within[index], mode="clip"), out=within[index])
         # A long running sum loses digits that matter when the cells differ far more than their rows do.
         means[:, index + 1] = mean + np.bincount(cell, within[index]) / counts
 
@@ -164,7 +172,7 @@ def _weighted_rows(columns: Sequence[Column], cell: Ints, counts: Ints, pool: In
     elif len(columns) > 1:
         triangles = triangle(within.T)[None]
     else:
-        triangles = np.sqrt(np.square(within).sum(keepdims=True))[None]
+        triangles = np.sqrt(np.square(within, out=within).sum(keepdims=True))[None]
     example = np.empty(len(triangles), np.intp)
     example[pool] = np.arange(len(counts))
     pools, lines = np.nonzero(triangles.any(axis=2))

@@ -16,11 +16,12 @@ from bayesdsl.numerics.logs import log_sum
 _REPLICATES, _MOST_REPLICATES = 12, 96
 _STANDARD_ERRORS = 4.0  # in the reported error: Student's t with 11 df exceeds this twice in a thousand
 _UNSEEN = 1e-4  # what the slight parts that the mixture leaves out may add up to
+_CLOSE = 1.3  # times the tolerance: doubling the copies then does it, at half the cost of a larger rule
 _LONG = 12_000  # points in a rule; from here on, improving the mixture first saves time
 
 
 def integrate(likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, tolerance: float) -> Integral:
-    """Take larger rules, and then more copies of the largest, until the error is within `tolerance`."""
+    """Take larger rules, or more copies of one, until the error is within `tolerance`."""
     mixture, improved = Mixture(Target(likelihood, axes), peak), False
     level = SIZES.index(541 if mixture.overlaps else 61)
     estimates = _estimates(mixture, SIZES[level], range(_REPLICATES))
@@ -31,7 +32,7 @@ def integrate(likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, toleranc
             error += max(_UNSEEN, 2 / (SIZES[level] * len(estimates)))
         if error <= tolerance or len(estimates) >= _MOST_REPLICATES:
             return Integral(total, error + (len(axes) + 1) * AXIS_ERROR)
-        if level == len(SIZES) - 1:
+        if level == len(SIZES) - 1 or (error < _CLOSE * tolerance and len(estimates) == _REPLICATES):
             more = range(len(estimates), len(estimates) + _REPLICATES)
             estimates = np.append(estimates, _estimates(mixture, SIZES[level], more))
             continue

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.evaluators.linear import partitions
 from bayesdsl.evaluators.linear.coding import rotated
 from bayesdsl.evaluators.linear.groups import parents, places, totals
 from bayesdsl.evaluators.linear.reduction import Reduced
 
 _LARGEST = 2**24  # terms times strata
 _MERGED = 256  # with more strata than this, it pays to merge those that all terms treat alike
+_ROUNDING = 1e-13  # of an eigenvalue, for each row
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +64,39 @@ class _Dimension(NamedTuple):
 
 
 def stratify(reduced: Reduced) -> Strata | None:
-    """The strata of a design whose cells fill a table, equally; else None. Numeric terms cover nothing.
-
-    Stratum s is the interaction of the factors whose bits are set in s, but 0 is the variation within cells.
-    """
-    cells, count = len(reduced.counts), 2 ** len(reduced.levels)
-    if not reduced.levels or np.ptp(reduced.counts) or count * len(reduced.parts) > _LARGEST:
+    """The strata of an orthogonal design with equal cells; else None. Numeric terms cover nothing."""
+    if not reduced.levels or np.ptp(reduced.counts):
         return None
-    table = _table(reduced)
+    found = _factorial(reduced) or partitions.decompose(reduced)
+    if found is None:
+        return None
+    cells, (df, squares, eigenvalues) = len(reduced.counts), found
+    covers, replicates = eigenvalues > _ROUNDING * reduced.n, eigenvalues.max(axis=1)
+    numeric = np.array([bool(parts.numeric) for parts in reduced.parts])
+    uneven = np.abs(eigenvalues - covers * replicates[:, None]).max(initial=0) > _ROUNDING * reduced.n
+    if uneven or not (covers.any(axis=1) | numeric).all():
+        return None  # some of a term's columns repeat one another, or the intercept
+    # First comes the variation within cells, which no term covers.
+    squares = np.append(np.square(reduced.rows.values[cells:, -1]).sum(), squares)
+    squares[squares <= reduced.rounding] = 0
+    strata = Strata(np.append(reduced.n - cells, df), squares, np.insert(covers, 0, False, 1), replicates)
+    return strata.of(range(len(covers))) if len(df) > _MERGED else strata
+
+
+def _factorial(reduced: Reduced) -> tuple[Floats, Floats, Floats] | None:
+    """As `partitions.decompose`, but in one pass, for cells that fill a table.
+
+    Stratum s is the interaction of the factors whose bits are set in s.
+    """
+    count = 2 ** len(reduced.levels)
+    table = _table(reduced) if count * len(reduced.parts) <= _LARGEST else None
     if table is None:
         return None
     sizes = [dimension.size for dimension in table.values()]
     bits = {name: count >> (place + 1) for place, name in enumerate(table)}
 
-    response = reduced.rows.values[:, -1]
     effects = np.empty(sizes)
-    effects[tuple(dimension.codes for dimension in table.values())] = response[:cells]
+    effects[tuple(each.codes for each in table.values())] = reduced.rows.values[: effects.size, -1]
     for size in sizes:  # each turn moves the first dimension to the end
         effects = rotated(effects.reshape(size, -1)).T
     stratum = np.zeros(1, np.intp)
@@ -85,23 +104,20 @@ def stratify(reduced: Reduced) -> Strata | None:
         stratum = (2 * stratum[:, None] + (np.arange(size) > 0)).ravel()
     df = np.bincount(stratum, minlength=count).astype(float)
     squares = totals(stratum, np.square(effects).ravel(), count)
-    df[0], squares[0] = reduced.n - cells, np.square(response[cells:]).sum()
-    squares[squares <= reduced.rounding] = 0
 
     # A term covers the strata that hold all its contrasts and any of the factors that it codes by indicators.
-    needed, allowed, replicates = [], [], []
-    for term, parts in zip(reduced.design.terms, reduced.parts, strict=True):
+    every, eigenvalues = np.arange(count), np.zeros((len(reduced.parts), count))
+    for row, term, parts in zip(eigenvalues, reduced.design.terms, reduced.parts, strict=True):
+        if parts.numeric:
+            continue
         whole = set(parts.random).union(term.indicators, *(table[name].outer for name in parts.random))
         contrasted = set(parts.fixed) - term.indicators
-        needed.append(count if parts.numeric else sum(bits[name] for name in contrasted))
-        allowed.append(sum(bits[name] for name in whole | contrasted))
-        replicates.append(reduced.n / math.prod(table[name].size for name in whole | contrasted))
-        if whole & contrasted and not parts.numeric:
+        if whole & contrasted:
             return None  # a random slope for a factor that is constant within subjects
-    every, need, allow = np.arange(count), np.array(needed)[:, None], np.array(allowed)[:, None]
-    covers = (every & need == need) & (every | allow == allow) & (every > 0)
-    strata = Strata(df, squares, covers, np.array(replicates))
-    return strata.of(range(len(covers))) if count > _MERGED else strata
+        needed, allowed = (sum(bits[name] for name in names) for names in (contrasted, whole | contrasted))
+        covered = (every & needed == needed) & (every | allowed == allowed)
+        row[covered] = reduced.n / math.prod(table[name].size for name in whole | contrasted)
+    return df[1:], squares[1:], eigenvalues[:, 1:]
 
 
 def _table(reduced: Reduced) -> dict[str, _Dimension] | None:

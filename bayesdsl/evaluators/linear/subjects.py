@@ -20,6 +20,8 @@ COLUMNS = 2_500  # shared, or local to one subject
 _WORK = 3e11  # multiplications to split the data
 _STORED = 2e8  # numbers kept for the subjects
 _BLOCK = 2**20
+_FEW = 4  # subjects with one pattern, who are not worth packing
+_NOISE = 1e-15  # a singular value, relative to the largest, that is only rounding
 
 
 class Layout(NamedTuple):
@@ -70,29 +72,42 @@ def is_intercept(reduced: Reduced, term: int) -> bool:
     return not (reduced.parts[term].fixed or reduced.parts[term].numeric)
 
 
+def within_reach(reduced: Reduced, terms: Sequence[int]) -> bool:
+    """Whether `lay_out` accepts these terms. A balanced design can have Bayes factors even if not."""
+    return not _too_large(reduced, _cheapest(reduced, terms))
+
+
 def lay_out(reduced: Reduced, terms: Sequence[int]) -> Layout:
     """The cheapest layout of these terms; refuses one that is too large."""
+    layout = _cheapest(reduced, terms)
+    if _too_large(reduced, layout):
+        parts = layout.shared | layout.local
+        widest = max(parts, key=lambda term: parts[term].stop - parts[term].start)
+        raise SpecError(
+            f"this design is too large: {layout.depth + layout.size - 1:,} effects must be estimated "
+            f"together from {len(reduced.counts):,} cells, {parts[widest].stop - parts[widest].start:,} "
+            f"of them for {named(reduced.design, [widest])}",
+            hint="drop that term, merge or sample its levels, or make a factor with many levels random",
+        )
+    return layout
+
+
+def _too_large(reduced: Reduced, layout: Layout) -> bool:
+    size = layout.depth + layout.size
+    return (
+        size > COLUMNS
+        or len(reduced.rows.cell) * size * (size + 30 * layout.depth) > _WORK
+        or layout.subjects * layout.depth * size > _STORED
+    )
+
+
+def _cheapest(reduced: Reduced, terms: Sequence[int]) -> Layout:
     groupings = {
         term: reduced.grouping(reduced.parts[term].random) for term in terms if reduced.parts[term].random
     }
     choices = [subject for subject, _ in groupings.values()] or [np.zeros(len(reduced.counts), np.intp)]
     layouts = [_layout(reduced, terms, groupings, subject) for subject in choices]
-    layout = min(layouts, key=lambda each: each.cost(each.size))
-    size = layout.depth + layout.size
-    if (
-        size > COLUMNS
-        or len(reduced.rows.cell) * size * (size + 30 * layout.depth) > _WORK
-        or layout.subjects * layout.depth * size > _STORED
-    ):
-        parts = layout.shared | layout.local
-        widest = max(parts, key=lambda term: parts[term].stop - parts[term].start)
-        raise SpecError(
-            f"this design is too large: {size - 1:,} effects must be estimated together from "
-            f"{len(reduced.counts):,} cells, {parts[widest].stop - parts[widest].start:,} of them for "
-            f"{named(reduced.design, [widest])}",
-            hint="drop that term, merge or sample its levels, or make a factor with many levels random",
-        )
-    return layout
+    return min(layouts, key=lambda each: each.cost(each.size))
 
 
 def _layout(
@@ -114,6 +129,16 @@ def _layout(
         layout.shared[term] = slice(size, size + layout.widths[term])
         size = layout.shared[term].stop
     return layout
+
+
+def _packed(inside: Floats) -> Floats:
+    """As few stand-ins as have these subjects' products. Most columns are the same in all, so that is few."""
+    lengths = np.maximum(np.linalg.norm(inside, axis=(0, 1)), 1e-100)
+    flat = (inside / lengths).reshape(len(inside), -1)
+    _, singular, vectors = np.linalg.svd(triangle(flat), full_matrices=False)
+    kept = (singular[:, None] * vectors)[singular > _NOISE * singular[0]]
+    packed: Floats = kept.reshape(-1, *inside.shape[1:]) * lengths
+    return packed
 
 
 class Subjects:
@@ -144,13 +169,13 @@ class Subjects:
         self.shapes = np.array(
             [np.einsum("pak,pbk->abp", *[self.triangles[:, :, part]] * 2) for part in layout.local.values()]
         )
-        common = self.counts > depth * size
+        common = self.counts > _FEW
         rare = ~common[self.pattern]
         packed, patterns = [self.inside[rare]], [self.pattern[rare]]
+        members = np.split(np.argsort(self.pattern, kind="stable"), self.counts.cumsum())
         for pattern in np.flatnonzero(common) if depth else ():
-            flat = self.inside[self.pattern == pattern].reshape(-1, depth * size)
-            packed.append(triangle(flat).reshape(-1, depth, size))
-            patterns.append(np.full(depth * size, pattern))
+            packed.append(_packed(self.inside[members[pattern]]))
+            patterns.append(np.full(len(packed[-1]), pattern))
         self.packed, self.packed_pattern = np.concatenate(packed), np.concatenate(patterns)
         self.root = triangle(np.vstack([self.outside, self.packed.reshape(-1, size)]))  # of W' W
 

@@ -39,6 +39,11 @@ class Target:
         g: Floats = self.squares * np.exp(self.steps * index)
         return g
 
+    def nearest(self, peak: Peak) -> Ints:
+        level = -np.log(peak.unexplained) / self.precision.step
+        point: Ints = np.rint(np.append(np.log(peak.g / self.squares) / self.steps, level)).astype(np.intp)
+        return point
+
     def log_priors(self, g: Floats) -> Floats:
         """`Axis.log_weight`, for every axis at once."""
         ratio = self.squares / g

@@ -15,6 +15,21 @@ def crossing(replicates=1, **levels):
     return dict(zip(levels, rows.T, strict=True))
 
 
+def nested(table, *names):
+    """With the levels of each of these factors made distinct within those of the one before."""
+    for outer, inner in itertools.pairwise(names):
+        table = table | {inner: table[outer] * (table[inner].max() + 1) + table[inner]}
+    return table
+
+
+def counterbalanced(lists, subjects, items, square=np.add):
+    """Each list of subjects sees each set of items in one `condition`, by a Latin square."""
+    table = crossing(list=lists, id=subjects, set=lists, item=items)
+    condition = square(table["list"], table["set"]) % lists
+    table |= {"condition": condition, "a": condition // 2, "b": condition % 2}
+    return nested(nested(table, "list", "id"), "set", "item")
+
+
 def factorial(*names):
     return [":".join(each) for size in range(len(names)) for each in itertools.combinations(names, size + 1)]
 

@@ -90,7 +90,7 @@ def test_empty_cell():
 
 
 def test_identical_factors_share_the_effect():
-    assert_exact(TWO_WAY | {"copy": TWO_WAY["b"]}, ["b", "copy"], "grid")
+    assert_exact(TWO_WAY | {"copy": TWO_WAY["b"]}, ["b", "copy"], "balanced")
 
 
 def test_a_saturated_regression_has_no_evidence():
