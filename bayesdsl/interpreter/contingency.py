@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Floats
+from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators import contingency
-from bayesdsl.interpreter import values
+from bayesdsl.interpreter import sequential, values
 from bayesdsl.interpreter.domains import COUNT, Domain
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows
@@ -24,10 +24,11 @@ from bayesdsl.syntax.spelling import keyword
 if TYPE_CHECKING:
     from bayesdsl.interpreter.observations import Variable
 
-SETTINGS = ("table", "sampling", "concentration")
+SETTINGS = ("table", "sampling", "concentration", *sequential.SETTINGS)
 CLAIMS = ("independent", "associated")
 CONCENTRATION = Domain("from 1 to 1,000,000", 1, 1e6, open_low=False, open_high=False)
 MOST_CELLS = 40_000_000  # over all the rows of a result
+STEP_CELLS = 200_000  # of running tables, held at a time
 MOST_SERIES = 8  # columns that a bar chart can tell apart
 ROBUSTNESS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 32])  # times the concentration
 _SOURCES = "write `table = rbind(c(10, 20), c(30, 40))`, or with data `~ a + b` or `count ~ a + b`"
@@ -39,6 +40,7 @@ class _Counts:
     tables: Floats  # one for each row
     levels: tuple[tuple[str, ...], ...]  # of the table's rows, and of its columns
     variables: tuple[str, str] | None = None
+    arrivals: Ints | None = None  # each line's cell in the data, numbered through the groups' tables in turn
 
 
 def analyse(question: Question) -> Analysis:
@@ -48,6 +50,7 @@ def analyse(question: Question) -> Analysis:
     formula = question.formula
     if formula and question.has("table"):
         raise SpecError("the counts are given twice: as `table`, and by a formula", question.place("table"))
+    stepwise = sequential.wanted(question, _obstacle(formula, sampling))
     counts = _tabulated(question, formula) if formula else _typed(question)
     rows, tables = counts.rows, counts.tables
 
@@ -74,7 +77,7 @@ def analyse(question: Question) -> Analysis:
     concentration = rows.constant("concentration") or "concentration"
     first, second = counts.variables or (None, None)
     empty_line = not (tables.any(axis=1).all() and tables.any(axis=2).all())
-    return Analysis(
+    analysis = Analysis(
         "comparison",
         "contingency",
         question.names,
@@ -105,6 +108,36 @@ def analyse(question: Question) -> Analysis:
         curves=Deferred(**curves),
         notes=(Note("empty_line"),) if empty_line and sampling != "both" else (),
     )
+    return sequential.monitored(question, analysis, _steps(question, counts, weigh)) if stepwise else analysis
+
+
+def _obstacle(formula: tree.Formula | None, sampling: contingency.Sampling) -> str | None:
+    """Why this table cannot be monitored."""
+    if formula is None or formula.left:
+        return sequential.SUMMARIES
+    return "with both margins fixed in advance, a table cannot be sequential" if sampling == "both" else None
+
+
+def _steps(
+    question: Question, counts: _Counts, weigh: Callable[[Floats, Floats], Evidence]
+) -> sequential.Steps:
+    """The table after each observation. It has all its rows and columns from the start."""
+    assert counts.arrivals is not None
+    _, height, width = counts.tables.shape
+    size = height * width
+    group, cell = np.divmod(counts.arrivals, size)
+    row, n, source = sequential.lay_out(np.bincount(group), counts.rows.group)
+    _check_size(question, len(row), height, width)
+    cell, concentration = cell[np.argsort(group, kind="stable")][source], counts.rows["concentration"][row]
+    # One running count serves all the rows of the result, less the tables of those before.
+    before = np.cumsum(counts.tables, axis=0) - counts.tables
+    so_far, parts, length = np.zeros((1, size)), [], 1 + STEP_CELLS // size
+    for start in range(0, len(row), length):
+        block = slice(start, start + length)
+        so_far = so_far[-1] + np.cumsum(cell[block, None] == np.arange(size), axis=0)
+        parts.append(weigh(so_far.reshape(-1, height, width) - before[row[block]], concentration[block]))
+    marginal, error = np.vstack([part.log_marginal for part in parts]), np.hstack([p.error for p in parts])
+    return sequential.Steps(row, n, Evidence(marginal, error, parts[0].method))
 
 
 def _claims(question: Question) -> list[str]:
@@ -191,7 +224,7 @@ def _tabulated(question: Question, formula: tree.Formula) -> _Counts:
     _check_size(question, len(rows), height, width)
     cell = (seen.group * height + down.codes) * width + across.codes
     tables = np.bincount(cell, weights, seen.groups * height * width).astype(float).reshape(-1, height, width)
-    return _Counts(rows, tables[rows.group], (down.levels, across.levels), (first, second))
+    return _Counts(rows, tables[rows.group], (down.levels, across.levels), (first, second), cell)
 
 
 def _check_size(question: Question, count: int, height: int, width: int) -> None:

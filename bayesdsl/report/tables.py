@@ -1,6 +1,7 @@
 """Arrays of results as journal tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from bayesdsl.results.analysis import Analysis
 
 SHOWN = 60  # rows of a table for people; JSON and CSV hold them all
 _LOCATIONS = ("mean", "median", "estimate", "lower", "upper")
+_STOPPING = ("crossed_at", "crossed_for")
 _STYLES = {
     "log_bf": "bf",
     "log_posterior": "log_probability",
@@ -32,6 +34,16 @@ _STYLES = {
 def shown(count: int, most: int = SHOWN) -> Ints:
     """The first rows of a table that may be too long to read."""
     return np.arange(min(count, most))
+
+
+@lru_cache(maxsize=1)  # the answer, the tables and the figures all ask in turn
+def described(analysis: Analysis) -> Columns:
+    return analysis.describe(shown(len(analysis)))
+
+
+def sample_statistics(analysis: Analysis) -> Columns:
+    """Those of the rows shown, without a sequential analysis's crossing, which is told apart."""
+    return {name: values for name, values in described(analysis).items() if name not in _STOPPING}
 
 
 def cut_note(rows: int, total: int, words: Words) -> Text:

@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pytest
 
@@ -94,3 +96,45 @@ def test_faults_in_the_spec(spec, cause):
 def test_faults_in_the_data(formula, cause):
     with pytest.raises(bayesdsl.SpecError, match=cause):
         bayesdsl.run(TEST + formula, data={**CELLS, "same": np.ones(6)})
+
+
+ARRIVALS = dict(zip("abg", np.random.default_rng(1).integers([2, 3, 2], size=(40, 3)).T, strict=True))
+
+
+@pytest.mark.parametrize("sampling", ["joint", "rows", "cols", "poisson"])
+def test_each_sequential_step_is_the_test_of_the_counts_so_far(sampling, monkeypatch):
+    monkeypatch.setattr("bayesdsl.interpreter.contingency.STEP_CELLS", 40)  # blocks end inside rows
+    spec = f"{TEST}~ a + b; by = g; concentration = c(1, 3); sampling = {sampling}; sequential = TRUE"
+    expected = []
+    for group, concentration in [(0, 1), (0, 3), (1, 1), (1, 3)]:
+        table = np.zeros((2, 3), int)
+        for line in np.flatnonzero(ARRIVALS["g"] == group):
+            table[ARRIVALS["a"][line], ARRIVALS["b"][line]] += 1
+            expected.append(oracle.log_bf(table.tolist(), sampling, concentration))
+    steps = analysis(spec, data=ARRIVALS).tables["sequential"]
+    assert steps["log_bf:H1"] == pytest.approx(expected, abs=1e-10)
+
+
+def test_a_monitored_table_is_told_drawn_and_exported():
+    data = {"a": ["u", "v"] * 8, "b": ["yes", "no"] * 8}
+    logs = [oracle.log_bf([[0, (n + 1) // 2], [n // 2, 0]], "joint") for n in range(1, 17)]
+    first = int(np.argmax(np.exp(logs) >= 20)) + 1
+    report = bayesdsl.run(f"{TEST}~ a + b; sequential = TRUE; threshold = 20", data=data)
+    assert f"first reached 20, in favour of H1, at n = {first}." in " ".join(str(report).split())
+    assert "as the observations come in" in report.to_html()
+    lines = list(csv.DictReader(report.to_csv().splitlines()))
+    assert [float(line["log_bf_H1_vs_H0"]) for line in lines] == pytest.approx(logs, abs=1e-10)
+    assert all(0 < float(line["error"]) < 1e-10 for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        (f"{TEST}k ~ a + b", "needs the observations"),
+        (f"{TEST}table = rbind(c(1, 2), c(3, 4))", "needs the observations"),
+        (f"{TEST}~ a + b; sampling = both", "both margins fixed"),
+    ],
+)
+def test_what_cannot_be_monitored_says_so(spec, cause):
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        bayesdsl.run(f"{spec}; sequential = TRUE", data=CELLS)

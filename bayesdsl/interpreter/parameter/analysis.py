@@ -1,32 +1,32 @@
 """Any test of one parameter, from its clauses to its result."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.parameter.core import evaluate
 from bayesdsl.evaluators.parameter.hypotheses import Point
-from bayesdsl.interpreter.domains import THRESHOLD
+from bayesdsl.interpreter import sequential
 from bayesdsl.interpreter.parameter.choice import choose
 from bayesdsl.interpreter.parameter.claims import Claim, read_claims
 from bayesdsl.interpreter.parameter.extras import estimates, tables_and_curves
 from bayesdsl.interpreter.parameter.families import DOMAINS, FAMILIES
 from bayesdsl.interpreter.parameter.model import Model, build
 from bayesdsl.interpreter.parameter.notation import notation
-from bayesdsl.interpreter.parameter.observed import Observed, observe, require_answerable
+from bayesdsl.interpreter.parameter.observed import observe, require_answerable
 from bayesdsl.interpreter.parameter.published import published
-from bayesdsl.interpreter.parameter.sequential import crossings, trajectories
+from bayesdsl.interpreter.parameter.sequential import trajectories
 from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.soundness import QUADRATURE, require_sound, sound_rows
+from bayesdsl.interpreter.soundness import QUADRATURE, require_sound
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Fact, Note
 from bayesdsl.syntax import tree
 
 _FLAGS = dict.fromkeys(family.flag[0] for family in FAMILIES if family.flag)
-SETTINGS = (*DOMAINS, *_FLAGS, "x", "y", "paired", "success", "method", "sequential", "threshold")
+SETTINGS = (*DOMAINS, *_FLAGS, "x", "y", "paired", "success", "method", *sequential.SETTINGS)
 
 
 def analyse(question: Question) -> Analysis:
@@ -34,16 +34,14 @@ def analyse(question: Question) -> Analysis:
         _assume_correlations(question)
     choice = choose(question)
     family, names = choice.family, question.names
-    claims, sequential, by_the_paper = list[Claim](), False, False
+    claims, stepwise, by_the_paper = list[Claim](), False, False
     with question.gathering():  # `observe` raises these faults, with those of the numbers
         claims = read_claims(question, family)
     with question.gathering():
         by_the_paper = question.word("method", ("default", "published"), "default") == "published"
-        sequential = question.flag("sequential", False)
-        if sequential and not (choice.raw and family.raw and family.raw[0] != "studies"):
-            cause = "a sequential analysis needs the observations, not their summaries"
-            raise SpecError(cause, question.place("sequential"))
-    observed = observe(question, choice, keep_samples=sequential)
+        raw = choice.raw and family.raw and family.raw[0] != "studies"
+        stepwise = sequential.wanted(question, None if raw else sequential.SUMMARIES)
+    observed = observe(question, choice, keep_samples=stepwise)
     rows, given = observed.rows, observed.given
     require_answerable(question, family, given)
     log_prior = question.log_prior(rows)
@@ -73,19 +71,7 @@ def analyse(question: Question) -> Analysis:
     _require_possible(evidence, claims, model)
     require_sound(evidence, names, QUADRATURE)
     tables, curves = tables_and_curves(model, likelihood, observed, names)
-    stopping: Columns = {}
-    if sequential:
-        steps, stopping, more_facts = _monitor(question, model, observed)
-        tables["sequential"] = lambda: steps
-        facts |= more_facts
-
-    def describe(chosen: Ints) -> Columns:
-        return {
-            **estimates(model, likelihood, chosen),
-            **{name: column[chosen] for name, column in stopping.items()},
-        }
-
-    return Analysis(
+    analysis = Analysis(
         "parameter",
         family.name,
         names,
@@ -95,12 +81,13 @@ def analyse(question: Question) -> Analysis:
         rows.varying,
         statements,
         priors,
-        describe,
+        partial(estimates, model, likelihood),
         facts,
         Deferred(**tables),
         Deferred(**curves),
         (*observed.notes, *([Note("parameter.in_units")] if model.in_units else [])),
     )
+    return sequential.monitored(question, analysis, trajectories(model, observed)) if stepwise else analysis
 
 
 def _assume_correlations(question: Question) -> None:
@@ -123,27 +110,3 @@ def _require_possible(evidence: Evidence, claims: Sequence[Claim], model: Model)
             if hypothesis.value[row] in (model.parameter.low, model.parameter.high):
                 cause = f"these data are impossible under `{claim.name}`: the Bayes factor is infinite"
                 raise SpecError(cause, claim.span, row=row)
-
-
-def _monitor(
-    question: Question, model: Model, observed: Observed
-) -> tuple[Columns, Columns, dict[str, Fact]]:
-    """The table of steps, where each row first crossed the threshold, and the facts to report."""
-    threshold, rows = question.number("threshold", THRESHOLD, 10.0), observed.rows
-    row, n, evidence = trajectories(model, observed)
-    if not (sound := sound_rows(evidence, QUADRATURE)).all():
-        step = int(sound.argmin())
-        cause = f"the Bayes factor after {n[step]:,} observations cannot be computed accurately"
-        raise SpecError(cause, question.place("sequential"), row=int(row[step]))
-    log_bf = evidence.log_marginal - evidence.log_marginal[:, :1]
-    inputs = rows.inputs
-    steps: dict[str, Array] = {name: inputs[name][row] for name in rows.varying if name != "n"}
-    steps |= {"n": n} | {
-        f"log_bf:{name}": column for name, column in zip(question.names, log_bf.T, strict=True)
-    }
-    stopping = crossings(row, n, log_bf, threshold, question.names, len(rows))
-    facts: dict[str, Fact] = {"threshold": threshold}
-    if len(rows) == 1:
-        winner = stopping["crossed_for"][0]
-        facts |= {"crossed_at": winner and int(stopping["crossed_at"][0]), "crossed_for": winner}
-    return steps, stopping, facts

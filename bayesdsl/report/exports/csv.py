@@ -94,12 +94,14 @@ def _table(number: int, analysis: Analysis) -> Columns:
 def _by_step(analysis: Analysis) -> Analysis:
     """A sequential analysis with a row for each observation, in place of one for the last."""
     steps = analysis.tables["sequential"]
-    inputs = {name: values for name, values in steps.items() if not name.startswith("log_bf:")}
+    inputs = {
+        name: values for name, values in steps.items() if not name.startswith(("log_bf:", "log_bf_error"))
+    }
     row = step_rows(analysis)
     log_bf = np.column_stack([steps[f"log_bf:{name}"] for name in analysis.hypotheses])
     return replace(
         analysis,
-        outcome=Evidence(log_bf, np.full(len(row), np.nan), analysis.outcome.method),
+        outcome=Evidence(log_bf, steps["log_bf_error"], analysis.outcome.method),
         log_prior=analysis.log_prior[row] if len(analysis.log_prior) > 1 else analysis.log_prior,
         inputs=inputs,
         describe=lambda rows: {},

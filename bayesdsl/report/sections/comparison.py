@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bayesdsl.arrays import Columns
 from bayesdsl.report import plots, tables
 from bayesdsl.report.document import MUTED, Axis, Bars, Block, Figure, Intervals, Line, Mark, Points, Text
-from bayesdsl.report.sections import hypotheses
+from bayesdsl.report.sections import hypotheses, monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -13,17 +13,18 @@ FEWEST_COUNTED = 5  # observations that make a histogram
 
 
 def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
-    statistics = analysis.statistics if len(analysis) == 1 else {}
+    statistics = tables.sample_statistics(analysis) if len(analysis) == 1 else {}
     values = {name: column.tolist()[0] for name, column in statistics.items() if column[0] == column[0]}
     estimate = words.fitting("estimate", **{**analysis.facts, **values}) if values else ""
     return hypotheses.answer(analysis, words, statistics, estimate)
 
 
 def details(analysis: Analysis, words: Words) -> Iterator[Block]:
-    return hypotheses.details(analysis, words, analysis.describe(tables.shown(len(analysis))))
+    return hypotheses.details(analysis, words, tables.sample_statistics(analysis))
 
 
 def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+    yield from monitoring.figures(analysis, words)
     if len(analysis) > 1:
         yield from plots.many_rows(analysis, words)
     for name in analysis.curves:

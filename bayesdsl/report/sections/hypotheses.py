@@ -9,6 +9,7 @@ from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import Block, Column, Folded, Paragraph, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.numbers import MISSING
+from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -20,10 +21,12 @@ def answer(
     analysis: Analysis, words: Words, statistics: Columns, estimate: Text = "", columns: Sequence[Column] = ()
 ) -> Iterator[Block]:
     """The paragraph and the main table. One row adds its `statistics` and `estimate`; many add `columns`."""
+    sequential = "sequential" in analysis.tables
     if len(analysis) == 1:
         findings = [
             evidence.row_verdict(analysis, 0, words),
             evidence.row_posterior(analysis, 0, words),
+            monitoring.sentence(analysis, words) if sequential else "",
             estimate,
         ]
         if curve := analysis.curves.get("robustness") or analysis.tables.get("robustness"):
@@ -39,6 +42,8 @@ def answer(
         joined([evidence.compared(analysis, words), evidence.priors(analysis, words), *findings]), "answer"
     )
     yield from main
+    if sequential:
+        yield (monitoring.steps if len(analysis) == 1 else monitoring.crossings)(analysis, words)
 
 
 def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[Block]:

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator
 
-from bayesdsl.report.document import Block, Column, Figure, Text, joined
+from bayesdsl.report.document import Block, Column, Figure, Text
 from bayesdsl.report.sections import hypotheses
-from bayesdsl.report.sections.parameter import monitoring
 from bayesdsl.report.sections.parameter.estimation import classical, named, restricted, written_estimates
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 
 def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
-    written, sequential = written_estimates(analysis, words), "sequential" in analysis.tables
+    written = written_estimates(analysis, words)
     if len(analysis) == 1:
-        crossing = monitoring.sentence(analysis, words) if sequential else ""
-        findings = joined([crossing, _estimate(written, analysis, words) if written else ""])
-        yield from hypotheses.answer(analysis, words, classical(analysis), findings)
+        estimate = _estimate(written, analysis, words) if written else ""
+        yield from hypotheses.answer(analysis, words, classical(analysis), estimate)
     else:
         columns = _intervals(written, analysis, words) if written else []
         yield from hypotheses.answer(analysis, words, {}, columns=columns)
-    if sequential:
-        yield (monitoring.steps if len(analysis) == 1 else monitoring.crossings)(analysis, words)
 
 
 def details(analysis: Analysis, words: Words) -> Iterator[Block]:

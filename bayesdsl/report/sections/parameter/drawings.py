@@ -1,8 +1,6 @@
 """The figures of a test of one parameter."""
 
-import math
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 
@@ -21,9 +19,8 @@ from bayesdsl.report.document import (
     Tiles,
     joined,
 )
-from bayesdsl.report.notation import bayes_factor
+from bayesdsl.report.sections import monitoring
 from bayesdsl.report.sections.parameter.estimation import estimates, named, restricted, written_estimates
-from bayesdsl.report.sequence import step_rows
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -31,8 +28,7 @@ MOST_VARIABLES = 25  # of a correlation matrix
 
 
 def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    if "sequential" in analysis.tables:
-        yield from _sequences(analysis, words)
+    yield from monitoring.figures(analysis, words)
     if len(analysis) > 1:
         yield from _many(analysis, words)
         return
@@ -45,29 +41,6 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
         x, y = (Axis(plots.fact(analysis, name)) for name in "xy")
         points = Points(curve["x"], curve["y"], faint=len(curve["x"]) > 100)
         yield plots.worded("scatter", x, y, [points], words, x=x.label, y=y.label)
-
-
-def _sequences(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    """One result's Bayes factors after each observation; of several, a line for each."""
-    table, threshold = analysis.tables["sequential"], float(cast(float, analysis.facts["threshold"]))
-    marks: list[Mark] = [
-        Rule("y", math.log(bound), words.numbers.exact(bound)) for bound in (threshold, 1 / threshold)
-    ]
-    curve = {name: values for name, values in table.items() if name == "n" or name.startswith("log_bf:")}
-    if len(analysis) == 1:
-        yield plots.bayes_factors("sequential", Axis(), curve, analysis, words, marks)
-        return
-    row, rows = step_rows(analysis), tables.shown(len(analysis), plots.MOST_CURVES)
-    baseline, other = analysis.hypotheses[:2]
-    for at, label in enumerate(tables.row_names(analysis, rows, words)):
-        marks.append(Line(curve["n"][row == at], curve[f"log_bf:{other}"][row == at], label, at))
-    name = bayes_factor(other, baseline)
-    y = Axis(words("figure.bayes_factor", name=name), "ln")
-    figure = plots.worded("sequences", Axis(words("figure.sequential.x")), y, marks, words, name=name)
-    cut = (
-        words("figure.curves_cut", shown=len(rows), total=len(analysis)) if len(rows) < len(analysis) else ""
-    )
-    yield plots.captioned(figure, cut)
 
 
 def _axis(analysis: Analysis, words: Words) -> Axis:

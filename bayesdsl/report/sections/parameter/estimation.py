@@ -1,7 +1,5 @@
 """The estimates and classical statistics of a test of one parameter, as they are shown."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from bayesdsl.arrays import Columns
@@ -11,7 +9,6 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 _POSTERIOR = ("median", "lower", "upper")
-_STOPPING = ("crossed_at", "crossed_for")
 
 
 def named(analysis: Analysis, words: Words) -> dict[str, Text]:
@@ -37,7 +34,7 @@ def restricted(analysis: Analysis) -> bool:
 
 def estimates(analysis: Analysis) -> Columns:
     """The posterior medians and intervals of the rows shown; empty if no hypothesis has a prior."""
-    statistics = described(analysis)
+    statistics = tables.described(analysis)
     known = analysis.priors and "median" in statistics and np.isfinite(statistics["median"]).any()
     return {name: statistics[name] for name in _POSTERIOR if known}
 
@@ -52,8 +49,9 @@ def written_estimates(analysis: Analysis, words: Words) -> dict[str, list[str]]:
 
 
 def classical(analysis: Analysis) -> Columns:
-    told = _POSTERIOR + _STOPPING
-    statistics = {name: values for name, values in described(analysis).items() if name not in told}
+    statistics = {
+        name: values for name, values in tables.sample_statistics(analysis).items() if name not in _POSTERIOR
+    }
     if "=" not in analysis.statements[analysis.hypotheses[0]] and not analysis.facts.get("one_sided"):
         # A classical test of one value says nothing about an interval.
         statistics = {name: values for name, values in statistics.items() if name == "estimate"}
@@ -64,8 +62,3 @@ def classical(analysis: Analysis) -> Columns:
     if any(np.array_equal(estimate, values[: len(estimate)]) for values in analysis.inputs.values()):
         return statistics
     return {"d" if analysis.facts["parameter"] == "delta" else "estimate": estimate, **statistics}
-
-
-@lru_cache(maxsize=1)  # the answer, the tables and the figures all ask in turn
-def described(analysis: Analysis) -> Columns:
-    return analysis.describe(tables.shown(len(analysis)))
