@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators import contingency
+from bayesdsl.evaluators import association, contingency
 from bayesdsl.interpreter import sequential, values
 from bayesdsl.interpreter.domains import COUNT, Domain
 from bayesdsl.interpreter.question import Question
@@ -72,6 +72,8 @@ def analyse(question: Question) -> Analysis:
         exported["observed"] = lambda: _observed(counts, question.data.grouping if formula else ())
     if len(rows) == 1:
         exported["robustness"] = robustness
+        if tables.shape[1:] == (2, 2):
+            exported["estimate"] = lambda: association.odds_ratio(tables[0] + rows["concentration"])
         if tables.shape[2] <= MOST_SERIES:
             curves["shares"] = lambda: _shares(counts)
     concentration = rows.constant("concentration") or "concentration"
@@ -103,6 +105,9 @@ def analyse(question: Question) -> Analysis:
             "width": tables.shape[2],
             "first": first,
             "second": second,
+            "top_row": counts.levels[0][0],
+            "next_row": counts.levels[0][1],
+            "left_column": counts.levels[1][0],
         },
         tables=Deferred(**exported),
         curves=Deferred(**curves),

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.association import variance_explained
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.interpreter.domains import SIZE, Domain, whole_from
 from bayesdsl.interpreter.formula.priors import FACTORS, declare_scale, scale_prior
@@ -47,6 +48,9 @@ def analyse(question: Question) -> Analysis:
             f"log_bf:{question.names[1]}": np.diff(weigh(tried).log_marginal)[:, 0],
         }
 
+    def estimate() -> Columns:
+        return variance_explained(r2[0], n[0], predictors[0], scale[0])
+
     def describe(chosen: Ints) -> Columns:
         explained, df1 = r2[chosen], predictors[chosen]
         df2 = n[chosen] - df1 - 1
@@ -64,7 +68,7 @@ def analyse(question: Question) -> Analysis:
         {name: ("beta", relation, 0.0) for name, relation in zip(question.names, relations, strict=True)},
         (scale_prior(question, rows, "rscale_numeric", question.names[relations.index("!=")]),),
         describe,
-        tables=Deferred(robustness=robustness) if len(rows) == 1 else Deferred(),
+        tables=Deferred(robustness=robustness, estimate=estimate) if len(rows) == 1 else Deferred(),
     )
 
 

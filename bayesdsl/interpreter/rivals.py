@@ -21,6 +21,7 @@ from bayesdsl.syntax.spelling import keyword
 
 SETTINGS = ("x", "method")
 PAPERS_PAIR = ("poisson", "geometric")
+ROBUSTNESS = np.array([1, 1.25, 2, 4])  # times the training fraction, which is already the least
 SUPPORT: Mapping[str, Domain] = {
     **dict.fromkeys(rivals.COUNTS, COUNT),
     **dict.fromkeys(rivals.MEASUREMENTS, POSITIVE),
@@ -50,7 +51,20 @@ def analyse(question: Question) -> Analysis:
         sd = samples.spread * np.sqrt(samples.n / np.where(samples.n > 1, samples.n - 1, np.nan))
         return {"mean": samples.mean[group[chosen]], "sd": (sd * samples.unit)[group[chosen]]}
 
+    def robustness() -> Columns:
+        factors = ROBUSTNESS[samples.n > rivals.TRAINING * ROBUSTNESS]
+        training = rivals.TRAINING * factors
+        logs = rivals.retrained(list(fitted.values()), training)
+        against_baseline = zip(question.names[1:], (logs[:, 1:] - logs[:, :1]).T, strict=True)
+        return {"factor": factors, "training": training} | {
+            f"log_bf:{name}": column for name, column in against_baseline
+        }
+
+    tables = {"fits": lambda: _fits(dict(zip(question.names, fitted.values(), strict=True)), labels)}
     curves: dict[str, Callable[[], Columns]] = {}
+    if len(rows) == 1 and samples.n[0] > rivals.TRAINING:
+        # The paper's Bayes factor is not among these, so no table or figure may mark one as that used.
+        (curves if method == "published" else tables)["robustness"] = robustness
     if len(samples.n) == 1:
         curves["fit"] = lambda: rivals.expected_counts(samples, fitted, whole=families[0] in rivals.COUNTS)
     variable = question.typed(subject)
@@ -68,9 +82,9 @@ def analyse(question: Question) -> Analysis:
         },
         describe=describe,
         facts={"variable": variable, "method": found.method},
-        tables=Deferred(fits=lambda: _fits(dict(zip(question.names, fitted.values(), strict=True)), labels)),
+        tables=Deferred(**tables),
         curves=Deferred(**curves),
-        notes=(Note(found.method), *(() if method == "published" else _about_the_pair(fitted))),
+        notes=(Note("reference"),) if method == "published" else _about_the_pair(fitted),
     )
 
 

@@ -73,7 +73,9 @@ def priors(analysis: Analysis, words: Words) -> Text:
         text = words.notation(notation)
         named.append(words(key, prior=text, hypothesis=under, count=len(names)) if names else text)
     key = "prior.default" if all(prior.default for prior in analysis.priors) else "prior.given"
-    return words(key, count=len(named), priors=words.listing(named)) if named else words.get("prior.none")
+    if not named:
+        return words.fitting(f"prior.{analysis.outcome.method}", "prior.none")
+    return words(key, count=len(named), priors=words.listing(named))
 
 
 def grade(log_bf: float, scale: Scale, words: Words) -> Text:

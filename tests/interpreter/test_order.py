@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import optimize, stats
 
 import bayesdsl
 from tests.oracles.order import log_bf_chain
@@ -92,3 +93,19 @@ def test_intricate_orders_are_refused(written):
     data = {"y": np.sin(np.arange(60)), "g": np.arange(60) // 2}
     with pytest.raises(bayesdsl.SpecError, match="too intricate"):
         bayesdsl.run(f"y ~ g; H0: unconstrained vs H1: {written}", data=data)
+
+
+def test_the_answer_gives_the_unconstrained_means():
+    # Given g, the effects of a balanced design shrink by s = n g / (1 + n g), and a mean is Student's t.
+    plants = pd.read_csv("data/plantgrowth.csv")
+    grand, total = plants.weight.mean(), 29 * plants.weight.var()
+    effects = plants.groupby("group").weight.mean() - grand
+    g = np.exp(np.linspace(-10, 25, 500))
+    s = 10 * g / (1 + 10 * g)
+    rest = total - s * 10 * (effects**2).sum()
+    weight = stats.invgamma.pdf(g, 0.5, scale=0.125) * g * (1 - s) * rest**-14.5
+    weight /= weight.sum()
+    mean = stats.t(29, grand + s * effects["trt2"], np.sqrt(rest / 29 * (1 + 2 * s) / 30))
+    low, high = (optimize.brentq(lambda x, p=p: weight @ mean.cdf(x) - p, 4, 7) for p in (0.025, 0.975))
+    report = bayesdsl.run(f"weight ~ group; {EQUAL} vs H1: unconstrained", data="data/plantgrowth.csv")
+    assert f"{weight @ mean.mean():.2f} [{low:.2f}, {high:.2f}] for “trt2”" in " ".join(str(report).split())

@@ -33,7 +33,7 @@ def test_a_third_rival_keeps_the_fractional_value_and_reports_the_papers():
     three, pair = analysis(THREE + SAMPLE), analysis(PAIR + SAMPLE + "; method = fractional")
     expected = oracle.precise("geometric", X) - oracle.precise("poisson", X)
     assert [three.log_bf["H1"][0], pair.log_bf["H1"][0]] == pytest.approx([expected, expected])
-    assert three.notes[1].values["log_bf"] == pytest.approx(papers_log_bf01(X))
+    assert three.notes[0].values["log_bf"] == pytest.approx(papers_log_bf01(X))
 
 
 def test_a_column_by_group_skips_missing_values():
@@ -83,3 +83,29 @@ def test_a_degenerate_group_is_named():
 def test_a_column_named_like_a_distribution_is_a_predictor():
     bands = {"y": [1.0, 2, 4, 3, 7], "gamma": [1.0, 3, 2, 5, 6], "theta": [2.0, 1, 1, 4, 3]}
     assert bayesdsl.run("H0: y ~ theta vs H1: y ~ gamma", data=bands).analyses[0].kind == "models"
+
+
+def said(spec):
+    return " ".join(str(bayesdsl.run(spec)).split())
+
+
+def test_other_training_fractions_agree_with_forty_digit_integration():
+    found = analysis(f"H0: x ~ exponential vs H1: x ~ lognormal; x = c{(x := (1.2, 0.4, 3.1, 2.2, 0.9))}")
+    table = found.tables["robustness"]
+    assert table["training"].tolist() == [2, 2.5, 4]
+    expected = [oracle.precise("lognormal", x, m) - oracle.precise("exponential", x, m) for m in (2, 2.5, 4)]
+    assert table["log_bf:H1"] == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("method", "prior"), [("fractional", "fraction of 2/n"), ("published", "Poisson mean")]
+)
+def test_the_answer_names_the_prior_the_best_fit_and_other_fractions(method, prior):
+    x = (3, 4, 3, 5, 4, 2, 4, 3, 4, 3)
+    high, low = (
+        math.exp(oracle.precise("poisson", x, m) - oracle.precise("geometric", x, m)) for m in (2, 4)
+    )
+    text = said(f"{PAIR}; x = c{x}; method = {method}")
+    assert prior in text
+    assert "H0 has lambda = 3.50." in text
+    assert f"from 1 to 2 times 2/n (BF01 from {low:.3g} to {high:.3g})" in text

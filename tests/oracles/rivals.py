@@ -52,8 +52,8 @@ def by_grid(name, sample):
     return whole - part
 
 
-def precise(name, sample):
-    return float(_marginal(name, sample, len(sample)) - _marginal(name, sample, 2))
+def precise(name, sample, training=2):
+    return float(_marginal(name, sample, len(sample)) - _marginal(name, sample, training))
 
 
 def _marginal(name, sample, m):

@@ -47,6 +47,12 @@ def fractional(rivals: Sequence[Rival]) -> Evidence:
     return Evidence(whole.log_marginal - part.log_marginal, whole.error + part.error, "fractional")
 
 
+def retrained(rivals: Sequence[Rival], training: Floats) -> Floats:
+    """A single sample's log scores, shaped (training, rivals), for each number of observations' worth."""
+    whole, *parts = (_marginals(rivals, np.full(1, worth)) for worth in (*rivals[0].samples.n, *training))
+    return whole.log_marginal - np.vstack([part.log_marginal for part in parts])
+
+
 def reference(rivals: Sequence[Rival]) -> Evidence:
     """Plain marginal likelihoods, each prior the root of the Fisher information, with its constant as 1.
 

@@ -1,10 +1,12 @@
 """Any other comparison of a few hypotheses. A curve's columns say how it is drawn: see docs/reports.md."""
 
+import math
 from collections.abc import Iterator
 
 from bayesdsl.arrays import Columns
-from bayesdsl.report import plots, tables
+from bayesdsl.report import evidence, plots, tables
 from bayesdsl.report.document import MUTED, Axis, Bars, Block, Figure, Intervals, Line, Mark, Points, Text
+from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.sections import hypotheses, monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
@@ -14,8 +16,7 @@ FEWEST_COUNTED = 5  # observations that make a histogram
 
 def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
     statistics = tables.sample_statistics(analysis) if len(analysis) == 1 else {}
-    values = {name: column.tolist()[0] for name, column in statistics.items() if column[0] == column[0]}
-    estimate = words.fitting("estimate", **{**analysis.facts, **values}) if values else ""
+    estimate = _estimate(analysis, statistics, words) if len(analysis) == 1 else ""
     return hypotheses.answer(analysis, words, statistics, estimate)
 
 
@@ -34,6 +35,54 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
             yield _drawn(name, curve, analysis, words)
     if len(analysis) == 1:
         yield from plots.robustness(analysis, words)
+
+
+def _estimate(analysis: Analysis, statistics: Columns, words: Words) -> Text:
+    """The sentence for whichever kind of estimate the family has."""
+    if found := analysis.tables.get("estimate"):
+        return _posterior(found, analysis, words)
+    if "means" in analysis.tables:
+        return _means(analysis.tables["means"], words)
+    if "fits" in analysis.tables:
+        return _best_fit(analysis.tables["fits"], analysis, words)
+    values = {name: column.tolist()[0] for name, column in statistics.items() if column[0] == column[0]}
+    return words.fitting("estimate", **{**analysis.facts, **values})
+
+
+def _posterior(found: Columns, analysis: Analysis, words: Words) -> Text:
+    """A positive quantity, to as many digits as tell the ends of its interval apart."""
+    values = {name: float(column[0]) for name, column in found.items()}
+    digits = 2 - math.floor(math.log10(max(1 - values["lower"] / values["upper"], 1e-13)))
+    return words(
+        "estimate.under",
+        hypothesis=hypothesis(str(analysis.priors[0].hypothesis)),
+        named=words("parameter", **analysis.facts),
+        **{name: words.numbers.number(value, max(digits, 3)) for name, value in values.items()},
+    )
+
+
+def _means(found: Columns, words: Words) -> Text:
+    unit = 3 * float((found["upper"] - found["lower"]).min())
+    cells = (tables.aligned(found[name], words, unit) for name in ("estimate", "lower", "upper"))
+    each = [
+        words(
+            "means.each", level=level, mean=mean, interval=words("estimate.interval", lower=low, upper=high)
+        )
+        for level, mean, low, high in zip(found["level"].tolist(), *cells, strict=True)
+    ]
+    return words("means.sentence", means=words.listing(each))
+
+
+def _best_fit(found: Columns, analysis: Analysis, words: Words) -> Text:
+    best = analysis.hypotheses[analysis.leaders[0][0]]
+    values = [
+        evidence.equals(parameter, words.numbers.number(value))
+        for name, parameter, value in zip(
+            found["hypothesis"], found["parameter"], found["fitted"], strict=True
+        )
+        if name == best and math.isfinite(value)
+    ]
+    return words.fitting("best_fit", hypothesis=hypothesis(best), values=words.listing(values) or None)
 
 
 def _drawn(name: str, curve: Columns, analysis: Analysis, words: Words) -> Figure:
