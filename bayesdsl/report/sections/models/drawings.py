@@ -36,6 +36,8 @@ def one(analysis: Analysis, words: Words) -> Iterator[Figure]:
     lines = [Line(factors, log_bf[:, series], label, series) for series, label in enumerate(labels)]
     x, y = Axis(words("axis.factor"), "log"), Axis(baseline_heading(analysis, words), "ln")
     yield _figure("leaders", words, x, y, [*lines, Rule("x", 1)])
+    if "residuals" not in analysis.curves:
+        return
     fitted, residual, expected = analysis.curves["residuals"].values()
     y, ends = Axis(words("axis.residual")), [expected.min(), expected.max()]
     yield _figure("residuals", words, Axis(words("axis.fitted")), y, [Rule("y", 0), Points(fitted, residual)])

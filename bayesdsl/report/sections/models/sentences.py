@@ -137,6 +137,8 @@ def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
 
 def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
     """The means of the best-supported factor, and the slopes of the supported numeric predictors."""
+    if "coefficients" not in analysis.tables:
+        return
     terms, factors, numeric = (names(analysis, key) for key in ("terms", "factors", "numeric"))
     if "effects" in analysis.tables:
         effects = analysis.tables["effects"]
