@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bayesdsl.errors import Source, SpecError
-from bayesdsl.interpreter import registry, values
+from bayesdsl.interpreter import registry, sequential, values
 from bayesdsl.interpreter.audit import audits
 from bayesdsl.interpreter.blocks import Block, split
 from bayesdsl.interpreter.faults import (
@@ -81,6 +81,8 @@ def _answer(question: Question, lang: str, lone_title: str | None) -> Analysis:
             title = _prose(heading.title or question.node("title"), lang)
             remark = _prose(question.node("note"), lang)
         scale = SCALES[question.word("scale", list(SCALES), scale.name)]
+    if "sequential" in question.own.clauses and "sequential" not in interpreter.SETTINGS:
+        sequential.wanted(question, sequential.NO_RUNNING_SUMS)
     analysis = interpreter.analyse(question)
     if isinstance(analysis.outcome, Evidence):
         require_sound(analysis.outcome, analysis.hypotheses, ANY_METHOD)

@@ -133,6 +133,10 @@ def test_a_monitored_table_is_told_drawn_and_exported():
         (f"{TEST}k ~ a + b", "needs the observations"),
         (f"{TEST}table = rbind(c(1, 2), c(3, 4))", "needs the observations"),
         (f"{TEST}~ a + b; sampling = both", "both margins fixed"),
+        ("k ~ a", "cannot be sequential"),
+        ("k ~ a; H0: mu[u] = mu[v] vs H1: mu[u] < mu[v]", "cannot be sequential"),
+        ("H0: k ~ poisson vs H1: k ~ geometric", "cannot be sequential"),
+        ("outliers(k)", "cannot be sequential"),
     ],
 )
 def test_what_cannot_be_monitored_says_so(spec, cause):

@@ -21,7 +21,7 @@ from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.notation import Verbatim
-from bayesdsl.results.records import Fact
+from bayesdsl.results.records import Fact, Note
 from bayesdsl.syntax import tree
 
 SETTINGS = (*priors.DEFAULT_SCALES, "keep", "model_prior")
@@ -89,7 +89,7 @@ def analyse(question: Question) -> Analysis:
         facts=facts,
         tables=comparison.tables(),
         curves=comparison.curves(),
-        notes=plan.notes(models.terms),
+        notes=plan.notes(models.terms) + (() if comparison.estimable else (Note("no_estimates"),)),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,6 +41,19 @@ class Comparison:
     log_prior: Floats
     _posteriors: dict[int, "Posterior"] = field(default_factory=dict)
 
+    @cached_property
+    def estimable(self) -> bool:
+        """A balanced design can have Bayes factors and yet be too large for estimates."""
+        if self.fits[0].unexplained is not None:
+            return True
+        from bayesdsl.evaluators.linear.subjects import within_reach
+
+        models = {
+            (self._fit(row), tuple(np.flatnonzero(self._estimating(row)).tolist()))
+            for row in range(len(self.rows))
+        }
+        return all(within_reach(fit.reduced, terms) for fit, terms in models)
+
     def tables(self) -> Deferred:
         makers: dict[str, Callable[[], Columns]] = {}
         design = self.fits[0].design
@@ -53,8 +66,9 @@ class Comparison:
                 makers["effects_robustness"] = partial(self._effects_by_scale, self.space)
         if any(estimates.post_hoc_factors(fit.design) for fit in self.fits):
             makers["post_hoc"] = partial(self._each_row, self._post_hoc)
-        makers["coefficients"] = partial(self._each_row, partial(self._estimated, estimates.coefficients))
-        if estimates.groupings(design):
+        if self.estimable:
+            makers["coefficients"] = partial(self._each_row, partial(self._estimated, estimates.coefficients))
+        if self.estimable and estimates.groupings(design):
             makers["means"] = partial(self._each_row, partial(self._estimated, estimates.means))
         makers["descriptives"] = self._descriptives
         return Deferred(**makers)
@@ -67,9 +81,10 @@ class Comparison:
         makers: dict[str, Callable[[], Columns]] = {
             "robustness": partial(self._leaders, FACTORS),
             "observations": partial(estimates.observations, design),
-            "residuals": lambda: estimates.residuals(design, self._posterior(0)),
         }
-        if estimates.groupings(design):
+        if self.estimable:
+            makers["residuals"] = lambda: estimates.residuals(design, self._posterior(0))
+        if self.estimable and estimates.groupings(design):
             makers["cells"] = lambda: estimates.cells(design, self._posterior(0))
         if unexplained is not None:
             makers["fit"] = lambda: {"R2": 1 - unexplained}
