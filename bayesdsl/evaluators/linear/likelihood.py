@@ -54,7 +54,7 @@ class DenseLikelihood:
 
     def batches(self, points: int) -> list[slice]:
         """Runs of points to take together. Subjects count for less: their small steps need long runs."""
-        return blocks(points, self.size**2 + (self._packed.size + self.subjects.triangles.size) // 6)
+        return blocks(points, self.size**2 // 2 + (self._packed.size + self.subjects.triangles.size) // 3)
 
     def _orthogonal(self, terms: Sequence[int], source: Ints) -> Floats:
         factor = triangle(self.subjects.root[:, np.append(0, source)])
@@ -98,6 +98,8 @@ class DenseLikelihood:
             whiteners = inverse.transpose(2, 0, 3, 1).reshape(-1, depth * count, depth)
             white = (whiteners[self.subjects.packed_pattern] @ self._packed).reshape(-1, count, self.size)
             products += white.transpose(1, 2, 0) @ white.transpose(1, 0, 2)
+            spread = (whiteners[self.subjects.common] @ self.subjects.spread).reshape(-1, count, depth)
+            products[:, -1, -1] += np.einsum("kna,kna->n", spread, spread)
         products.reshape(len(products), -1)[:, :: self.size + 1] *= self._jitter
         run = fresh.cumsum() - 1
         return products[run], log_det[run]

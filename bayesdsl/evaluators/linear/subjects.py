@@ -20,8 +20,7 @@ COLUMNS = 2_500  # shared, or local to one subject
 _WORK = 3e11  # multiplications to split the data
 _STORED = 2e8  # numbers kept for the subjects
 _BLOCK = 2**20
-_FEW = 4  # subjects with one pattern, who are not worth packing
-_NOISE = 1e-15  # a singular value, relative to the largest, that is only rounding
+_NOISE = 1e-14  # a singular value, relative to the largest, that is only rounding
 
 
 class Layout(NamedTuple):
@@ -131,14 +130,18 @@ def _layout(
     return layout
 
 
-def _packed(inside: Floats) -> Floats:
-    """As few stand-ins as have these subjects' products. Most columns are the same in all, so that is few."""
-    lengths = np.maximum(np.linalg.norm(inside, axis=(0, 1)), 1e-100)
-    flat = (inside / lengths).reshape(len(inside), -1)
-    _, singular, vectors = np.linalg.svd(triangle(flat), full_matrices=False)
-    kept = (singular[:, None] * vectors)[singular > _NOISE * singular[0]]
-    packed: Floats = kept.reshape(-1, *inside.shape[1:]) * lengths
-    return packed
+def _packed(inside: Floats) -> tuple[Floats, Floats]:
+    """A few stand-ins with these subjects' products, and a root of what they leave of the response's.
+
+    Subjects of one pattern and group differ in nothing but the response, so one stands in for them all.
+    """
+    subjects, depth, _ = inside.shape
+    lengths = np.maximum(np.linalg.norm(inside[..., :-1], axis=(0, 1)), 1e-100)
+    left, singular, _ = np.linalg.svd((inside[..., :-1] / lengths).reshape(subjects, -1), full_matrices=False)
+    basis = left[:, singular > _NOISE * singular[0]]
+    packed = np.tensordot(basis, inside, (0, 0))
+    rest = np.vstack([inside[..., -1] - basis @ packed[..., -1], np.zeros((depth, depth))])
+    return packed, triangle(rest).T
 
 
 class Subjects:
@@ -146,7 +149,7 @@ class Subjects:
 
     W' V^-1 W is then outside' outside plus the sum over subjects of inside' (I + R G R')^-1 inside, where
     inside = U' W. Nothing is subtracted, so large variances cost no accuracy. Subjects who miss the same
-    cells share a `pattern` R, and a common pattern's rows are `packed` into fewer with the same products.
+    cells share a `pattern` R. A `common` pattern's rows are `packed` into fewer, and a `spread` of responses.
     """
 
     def __init__(self, reduced: Reduced, layout: Layout) -> None:
@@ -169,15 +172,19 @@ class Subjects:
         self.shapes = np.array(
             [np.einsum("pak,pbk->abp", *[self.triangles[:, :, part]] * 2) for part in layout.local.values()]
         )
-        common = self.counts > _FEW
-        rare = ~common[self.pattern]
+        self.common = np.flatnonzero((self.counts > 1) & (depth > 0))
+        self.spread = np.zeros((len(self.common), depth, depth))
+        rare = ~np.isin(self.pattern, self.common)
         packed, patterns = [self.inside[rare]], [self.pattern[rare]]
-        members = np.split(np.argsort(self.pattern, kind="stable"), self.counts.cumsum())
-        for pattern in np.flatnonzero(common) if depth else ():
-            packed.append(_packed(self.inside[members[pattern]]))
-            patterns.append(np.full(len(packed[-1]), pattern))
+        order, ends = np.argsort(self.pattern, kind="stable"), self.counts.cumsum()
+        for place, pattern in enumerate(self.common):
+            members = order[ends[pattern] - self.counts[pattern] : ends[pattern]]
+            few, self.spread[place] = _packed(self.inside[members])
+            packed.append(few)
+            patterns.append(np.full(len(few), pattern))
         self.packed, self.packed_pattern = np.concatenate(packed), np.concatenate(patterns)
-        self.root = triangle(np.vstack([self.outside, self.packed.reshape(-1, size)]))  # of W' W
+        rest = np.linalg.norm(self.spread) * np.eye(1, size, size - 1)
+        self.root = triangle(np.vstack([self.outside, self.packed.reshape(-1, size), rest]))  # of W' W
 
     def _batches(self) -> Iterator[tuple[Rows, Ints]]:
         """The rows of whole subjects, a few at a time, and how many rows each has."""

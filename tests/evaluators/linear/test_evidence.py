@@ -7,13 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.linear import evidence, grid
+from bayesdsl.evaluators.linear import evidence, grid, subjects
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.evidence import compare
 from tests.evaluators.linear.designs import (
     crossing,
     factorial,
     fit,
+    nested,
     one_row,
     reduced,
     simulated,
@@ -280,6 +281,22 @@ def test_too_many_effects():
     table = simulated({"a": rng.integers(100, size=5000), "b": rng.integers(100, size=5000)})
     with pytest.raises(SpecError, match=r"too large: 10,000 effects .* 9,801 of them for `a:b`"):
         fit(table, ["a", "b", "a:b"])
+
+
+def test_a_balanced_design_can_be_beyond_the_reach_of_estimates_alone(monkeypatch):
+    design = reduced(CROSSED, ["id", "item"], RANDOM)
+    assert subjects.within_reach(design, [0, 1])
+    monkeypatch.setattr(subjects, "COLUMNS", 4)
+    assert not subjects.within_reach(design, [0, 1])
+    assert fit(CROSSED, ["id", "item"], RANDOM)[2] == "balanced"
+
+
+def test_subjects_who_share_a_pattern_are_packed_by_group():
+    table = without(simulated(nested(crossing(group=2, id=6, a=3), "group", "id"), 8, id=1, a=1), 0, 3, 20)
+    design = reduced(table, ["group", "a", "id"], RANDOM)
+    # Complete subjects of either group; those who lack the first level; the one who lacks the last.
+    assert len(subjects.Subjects(design, subjects.lay_out(design, [0, 1, 2])).packed) == 4
+    assert_exact(table, ["group", "a", "id"], "grid")
 
 
 def test_too_long_a_run():
