@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear import balanced, grid, sampling
@@ -23,7 +24,6 @@ METHODS = ("balanced", "grid", "quasi_monte_carlo")  # from the most exact
 SCALES = (1e-6, 1e6)
 _WORST = 1e-3  # the largest error in a result
 _BASELINE, _OTHERS = 5e-4, 8e-4  # the errors aimed at in sampling, which together stay below that
-_SECONDS = 1800  # the longest run, as estimated beforehand
 
 
 class Comparison(NamedTuple):
@@ -43,7 +43,7 @@ def compare(
     simple, linked, dense = _routes(reduced, strata, models)
     splits = _Splits(reduced, models[dense])
     rows, seconds = len(by_term), splits.seconds + 2e-4 + 1e-6 * simple.sum() + 1e-3 * linked.sum()
-    if rows * seconds > _SECONDS:
+    if rows * seconds > limits.LINEAR_SECONDS:
         raise SpecError(
             f"fitting {rows * len(models):,} models would take roughly {rows * seconds / 3600:,.1f} hours",
             hint="name the few models to compare, move terms into `keep`, or drop terms with many levels",

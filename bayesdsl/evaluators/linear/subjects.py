@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear.coding import columns, contrasts, crossed, width
@@ -16,9 +17,6 @@ from bayesdsl.evaluators.linear.faults import named
 from bayesdsl.evaluators.linear.groups import parents, places, split_off, triangle
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
 
-COLUMNS = 2_500  # shared, or local to one subject
-_WORK = 3e11  # multiplications to split the data
-_STORED = 2e8  # numbers kept for the subjects
 _BLOCK = 2**20
 _NOISE = 1e-14  # a singular value, relative to the largest, that is only rounding
 
@@ -94,9 +92,9 @@ def lay_out(reduced: Reduced, terms: Sequence[int]) -> Layout:
 def _too_large(reduced: Reduced, layout: Layout) -> bool:
     size = layout.depth + layout.size
     return (
-        size > COLUMNS
-        or len(reduced.rows.cell) * size * (size + 30 * layout.depth) > _WORK
-        or layout.subjects * layout.depth * size > _STORED
+        size > limits.LINEAR_EFFECTS
+        or len(reduced.rows.cell) * size * (size + 30 * layout.depth) > limits.LINEAR_PRODUCTS
+        or layout.subjects * layout.depth * size > limits.LINEAR_NUMBERS
     )
 
 

@@ -286,7 +286,7 @@ def test_too_many_effects():
 def test_a_balanced_design_can_be_beyond_the_reach_of_estimates_alone(monkeypatch):
     design = reduced(CROSSED, ["id", "item"], RANDOM)
     assert subjects.within_reach(design, [0, 1])
-    monkeypatch.setattr(subjects, "COLUMNS", 4)
+    monkeypatch.setattr("bayesdsl.limits.LINEAR_EFFECTS", 4)
     assert not subjects.within_reach(design, [0, 1])
     assert fit(CROSSED, ["id", "item"], RANDOM)[2] == "balanced"
 
