@@ -108,7 +108,7 @@ def _printed(node: tree.Node, question: Question) -> Sequence[str]:
     cases, rows = question.cases, question.laid_out
     if cases is None or rows is None or not (isinstance(node, tree.Name) and cases.find(node.text)):
         return [values.text(item) for item in values.items(node)]
-    return [text or "NA" for text in cases.written(node.text)[rows.case]]
+    return [text or "NA" for text in cases.table.written(node.text)[rows.case]]
 
 
 def _decimal(text: str, node: tree.Node) -> Decimal:

@@ -1,20 +1,21 @@
 """One test as a family sees it: its settings, its data, and the rows that it asks for."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Floats
-from bayesdsl.errors import Source, SpecError, pointing_at, suggestion
+from bayesdsl.arrays import Columns, Floats
+from bayesdsl.errors import Source, SpecError, suggestion
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.blocks import Block
+from bayesdsl.interpreter.cases import Cases
 from bayesdsl.interpreter.domains import PROBABILITY, Domain
-from bayesdsl.interpreter.files import Files
-from bayesdsl.interpreter.rows import Axis, Rows
-from bayesdsl.interpreter.settings import Settings, checked, outside
+from bayesdsl.interpreter.files import Files, Role
+from bayesdsl.interpreter.rows import Axis, Rows, apart
+from bayesdsl.interpreter.settings import Settings, checked
 from bayesdsl.results.records import ColumnRead, DataRead
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
@@ -34,9 +35,6 @@ class Question(Settings):
         self._files = files
         self._tests = tests  # in the spec, which share its limit on rows
         self._sweeps: list[tuple[int, Axis]] = []
-        self._from_cases: dict[str, Array] = {}
-        self._filling: set[str] = set()  # headers of `cases` that fill a setting
-        self._named: set[str | None] = set()  # those, and the headers that an expression names
         self._hidden: set[str] = set()
         self.vocabulary: Collection[str] = ()  # the family's settings, by which `cases` finds its header
         self.faults: list[SpecError] = []  # found so far; reading goes on, to report them all at once
@@ -52,17 +50,20 @@ class Question(Settings):
 
         if not self.has_data:
             raise SpecError("this test names columns, but no data", self.span, 'add `data = "file.csv"`')
-        names = dict.fromkeys(name for key in _NAMING_COLUMNS for name in _mentioned(self.clauses.get(key)))
+        names = dict.fromkeys(
+            name for key in _NAMING_COLUMNS if key in self.clauses for name in tree.words(self.clauses[key])
+        )
         table = self._files.open(
             "data", self, [name for name in names if name != "."], everything="." in names
         )
         return Dataset(table, summands(by) if (by := self.node("by")) else ())
 
     @cached_property
-    def cases(self) -> "Table | None":
+    def cases(self) -> Cases | None:
         if not self._files.offers("cases", self):
             return None
-        return self._files.open("cases", self, list(self.vocabulary), everything=True)
+        table = self._files.open("cases", self, list(self.vocabulary), everything=True)
+        return Cases(table, self.place("cases"))
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
@@ -77,8 +78,8 @@ class Question(Settings):
         return self.has(name) or (self.cases is not None and self.cases.find(name) is not None)
 
     def node(self, name: str) -> tree.Node | None:
-        if name in self.vocabulary and self.cases and self._header(name) not in (None, *self._filling):
-            cause = f"`{name}` cannot change from row to row, but it is a column of {self.cases.name}"
+        if name in self.vocabulary and self.cases and self._header(name) not in (None, *self.cases.filling):
+            cause = f"`{name}` cannot change from row to row, but it is a column of {self.cases.table.name}"
             raise SpecError(cause, self.place("cases"), "set it in the spec, and rename the column")
         return super().node(name)
 
@@ -87,11 +88,9 @@ class Question(Settings):
         with self.gathering():
             if self.cases is not None and (header := self._header(name)):
                 if keyword(name) in self.own.clauses:
-                    cause = f"`{name}` is given twice: here, and as a column of {self.cases.name}"
+                    cause = f"`{name}` is given twice: here, and as a column of {self.cases.table.name}"
                     raise SpecError(cause, self.place(name))
-                self._filling.add(header)
-                with pointing_at(self.place("cases")):
-                    self._by_case(name, tree.Name(self.place("cases"), header), domain, f"`{header}`")
+                self.cases.fill(name, header, domain)
             elif (node := self.node(name)) is not None:
                 self._declare(name, node, domain, f"`{name}`")
             elif default is not None:
@@ -116,16 +115,18 @@ class Question(Settings):
             raise self.faults[0]
         labels = labels or {}
         columns = {
-            **{_apart(name, summaries or ()): label for name, label in labels.items()},
+            **{apart(name, summaries or ()): label for name, label in labels.items()},
             **(summaries or {}),
         }
         count = len(next(iter(columns.values()))) if columns else 1
         axes = [Axis(columns, count, tuple(columns)[: len(labels)])]
-        if self._shares_cases and not self._from_cases:  # they are for the other tests
+        cases = self._opened_cases
+        if self._shares_cases and not (cases and cases.numbers):  # they are for the other tests
             self.__dict__["cases"] = None
             self.used.discard("cases")
         if self.cases is not None:
-            axes.append(self._case_axis(self.cases, columns))
+            swept = [name for _, axis in self._sweeps for name in axis.columns]
+            axes.append(self.cases.axis([*columns, *swept]))
         axes += [axis for _, axis in sorted(self._sweeps, key=lambda sweep: sweep[0])]
         self.laid_out = Rows(axes, frozenset(self._hidden), len(names), self._tests)
         return self.laid_out
@@ -148,29 +149,25 @@ class Question(Settings):
         return np.log(np.column_stack([stated.get(name, rest) for name in names]))
 
     def idle_columns(self) -> tuple[str, ...]:
-        """Headers of `cases` that look like settings but were only carried along, as `sd` beside `sigma`."""
-        if (table := self.__dict__.get("cases")) is None:
-            return ()
-        audited = (name for key in self.used if "<printed>" in key for name in _mentioned(self.clauses[key]))
-        read = self._named | set(map(table.find, audited))
-        likely = dict.fromkeys(map(table.find, (*self.vocabulary, "rscale", "prior_scale", "mu")))
-        return tuple(header for header in likely if header and header not in read)
+        printed = (self.clauses[key] for key in self.used if "<printed>" in key)
+        audited = (word for clause in printed for word in tree.words(clause))
+        return self._opened_cases.idle(self.vocabulary, audited) if self._opened_cases else ()
 
     def tables_read(self) -> tuple[DataRead, ...]:
-        found = []
-        if data := self.__dict__.get("data"):
-            table, name = data.table, self._files.name("data", self)
-            columns = tuple(data.read.values())
-            found.append(
-                DataRead("data", name, len(table), data.dropped, columns, table.layout, table.checksum)
-            )
-        if (table := self.__dict__.get("cases")) is not None:
-            columns = tuple(
-                ColumnRead(header, "numeric") for header in table.names if header in self._filling
-            )
-            name = self._files.name("cases", self)
-            found.append(DataRead("cases", name, len(table), 0, columns, table.layout, table.checksum))
-        return tuple(found)
+        def record(role: Role, table: "Table", dropped: int, columns: tuple[ColumnRead, ...]) -> DataRead:
+            name = self._files.name(role, self)
+            return DataRead(role, name, len(table), dropped, columns, table.layout, table.checksum)
+
+        data, cases = self.__dict__.get("data"), self._opened_cases
+        return (
+            *([record("data", data.table, data.dropped, tuple(data.read.values()))] if data else []),
+            *([record("cases", cases.table, 0, cases.read)] if cases else []),
+        )
+
+    @property
+    def _opened_cases(self) -> Cases | None:
+        """Unlike `cases`, this opens nothing: a test that never asked for them has left them unused."""
+        return self.__dict__.get("cases")
 
     @property
     def _shares_cases(self) -> bool:
@@ -197,9 +194,8 @@ class Question(Settings):
 
     def _declare(self, label: str, node: tree.Node, domain: Domain, what: str) -> bool:
         """Returns whether the value differs between rows."""
-        cases = self.cases
-        if cases is not None and any(cases.find(name) for name in _mentioned(node)):
-            self._by_case(label, node, domain, what)
+        if self.cases is not None and any(map(self.cases.find, tree.words(node))):
+            self.cases.compute(label, node, domain, what)
             return True
         found = checked(node, domain, what)
         column = found.astype(np.int64) if domain.whole else found
@@ -207,64 +203,9 @@ class Question(Settings):
         self._sweeps.append((node.span.start, axis))
         return len(found) > 1
 
-    def _by_case(self, label: str, node: tree.Node, domain: Domain, what: str) -> None:
-        table = self.cases
-        assert table is not None
-        self._named.update(map(table.find, _mentioned(node)))
-        with pointing_at(node.span):
-            found = values.numbers(
-                node, lambda name: table.numbers(name.text).values if table.find(name.text) else None
-            )
-        if len(found) != len(table):
-            raise SpecError(f"{what} must have one value for each row of {table.name}", node.span)
-        if (bad := domain.first_outside(found)) is not None:
-            fault = outside(found[bad], domain, what, node.span)
-            cause = (
-                f"{what} is missing" if np.isnan(found[bad]) and isinstance(node, tree.Name) else fault.cause
-            )
-            raise SpecError(f"{table.place(bad)}: {cause}", node.span)
-        self._from_cases[label] = found.astype(np.int64) if domain.whole else found
-
-    def _case_axis(self, table: "Table", taken: Columns) -> Axis:
-        swept = [name for _, axis in self._sweeps for name in axis.columns]
-        carried = {
-            _apart(header, [*self._from_cases, *taken, *swept]): table.verbatim(header)
-            for header in table.names
-            if header not in self._filling
-        }
-        if not self._from_cases:
-            cause = f"no column of {table.name} is named like a setting of this test"
-            raise SpecError(cause, self.place("cases"))
-        columns: Mapping[str, Array] = carried | self._from_cases
-        return Axis(columns, len(table), tuple(columns), table.place, self.place("cases"))
-
-
-def _apart(name: str, taken: Collection[str]) -> str:
-    """A column's name, marked if one of our own inputs has it already."""
-    return _apart(f"{name}_", taken) if name in taken else name
-
 
 def summands(node: tree.Node) -> tuple[tree.Node, ...]:
     """`site`, `c(site, sex)` or `site + sex`."""
     if isinstance(node, tree.Chain) and set(node.operators) == {"+"}:
         return node.operands
     return values.items(node)
-
-
-def _mentioned(clause: tree.Node | None) -> list[str]:
-    """The words in a clause that could be column names."""
-    match clause:
-        case None:
-            return []
-        case tree.Labelled():
-            return _mentioned(clause.body)
-        case tree.Setting():
-            return _mentioned(clause.value)
-        case tree.Versus():
-            return [
-                name
-                for one in clause.hypotheses
-                if isinstance(one.body, tree.Formula)
-                for name in _mentioned(one.body)
-            ]
-    return [values.text(node) for node in tree.walk(clause) if isinstance(node, tree.Name | tree.String)]

@@ -1,7 +1,7 @@
 """The rows of a result: every line of `cases` and group of the data, by every combination of sweeps."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,3 +101,8 @@ class Rows:
 
 def _shown(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def apart(name: str, taken: Collection[str]) -> str:
+    """A column's name, marked if one of our own inputs has it already."""
+    return apart(f"{name}_", taken) if name in taken else name

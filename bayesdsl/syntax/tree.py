@@ -139,3 +139,19 @@ def is_prior(node: Node) -> bool:
         case Formula(right=Call(arguments=(first, *_))):
             return not any(isinstance(part, Name | String) for part in walk(first.value))
     return False
+
+
+def words(node: Node) -> list[str]:
+    """The words in a clause or expression that could name columns. Of hypotheses, only formulas can."""
+    match node:
+        case Labelled():
+            return words(node.body)
+        case Setting():
+            return words(node.value)
+        case Versus():
+            return [word for one in node.hypotheses if isinstance(one.body, Formula) for word in words(one)]
+    return [
+        one.text if isinstance(one, Name) else one.value
+        for one in walk(node)
+        if isinstance(one, Name | String)
+    ]

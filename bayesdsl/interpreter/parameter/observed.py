@@ -10,7 +10,8 @@ from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.parameter.choice import Choice
 from bayesdsl.interpreter.parameter.families import DOMAINS
 from bayesdsl.interpreter.parameter.family import Family, Numbers
-from bayesdsl.interpreter.parameter.samples import Sample, samples, studies
+from bayesdsl.interpreter.parameter.samples import Sample, samples
+from bayesdsl.interpreter.parameter.studies import studies
 from bayesdsl.interpreter.parameter.summaries import summarise
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows
