@@ -16,7 +16,7 @@ import numpy as np
 
 from bayesdsl.arrays import Array, Ints
 
-BLOCK_BYTES = 1 << 21  # the masks of one block stay in the processor's cache
+BLOCK_BYTES = 1 << 22  # fits the processor's cache, and keeps threads from queuing for the interpreter
 THREADS = 8
 
 _NONE = np.empty(0, np.intp)

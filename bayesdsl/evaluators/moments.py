@@ -13,7 +13,7 @@ from bayesdsl.arrays import Array, Floats, Ints
 Moments = tuple[list[Floats], list[list[Floats]]]
 """The means of some variables, and their sums of products about those means."""
 
-_BLOCK = 1 << 15  # rows at a time, so that temporaries stay in the cache
+_BLOCK = 1 << 13  # rows at a time: temporaries stay in the cache, and BLAS starts no threads
 _MATRIX_BLOCK = 1 << 11
 _ONES = np.ones(_BLOCK)
 
@@ -51,10 +51,13 @@ class Whole:
         for start in range(0, len(variables[0]), _BLOCK):
             block = slice(start, start + _BLOCK)
             for side, centre in enumerate(centres):
-                rows = slice(None) if self._side is None else (self._side[block] == side).nonzero()[0]
-                centred = [values[block][rows] - mean for values, mean in zip(variables, centre, strict=True)]
+                # Weighting the other side's rows by 0 is quicker than picking this side's out.
+                member = _ONES if self._side is None else (self._side[block] == side).astype(float)
+                centred = [values[block] - mean for values, mean in zip(variables, centre, strict=True)]
                 for i, deviations in enumerate(centred):
-                    drift[side, i] += deviations.dot(_ONES[: len(deviations)])
+                    if self._side is not None:
+                        deviations *= member
+                    drift[side, i] += deviations.dot(member[: len(deviations)])
                     for j in range(i + 1):
                         sums[side, i, j] = sums[side, j, i] = sums[side, i, j] + deviations.dot(centred[j])
         shift = drift / self.count
