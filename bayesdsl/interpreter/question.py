@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import Source, SpecError, suggestion
 from bayesdsl.interpreter import values
@@ -82,6 +83,14 @@ class Question(Settings):
             cause = f"`{name}` cannot change from row to row, but it is a column of {self.cases.table.name}"
             raise SpecError(cause, self.place("cases"), "set it in the spec, and rename the column")
         return super().node(name)
+
+    def vector(self, name: str, domain: Domain) -> Floats | None:
+        """A result keeps its sample for figures, so typed values count against the spec's limit too."""
+        found, most = super().vector(name, domain), limits.SPEC_ROWS // self._tests
+        if found is not None and len(found) > most:
+            limit = f"the limit is {most:,} in a spec of {self._tests:,} tests"
+            raise SpecError(f"`{name}` has {len(found):,} values; {limit}", self.place(name))
+        return found
 
     def sweep(self, name: str, domain: Domain, default: float | None = None) -> None:
         """Declare a numeric setting: one value, a vector to sweep over, or a column of `cases`."""

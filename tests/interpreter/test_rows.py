@@ -119,3 +119,8 @@ def test_columns_that_look_like_settings_but_fill_none_are_named(prior, idle):
     cases = {name: [2] for name in ("study", "xbar", "n", "sigma", "sd", "rscale")}
     (note,) = run(f"H0: mu = 0 vs H1: mu != 0; {prior}", cases=cases).notes
     assert (note.key, note.values["columns"]) == ("idle_columns", idle)
+
+
+def test_typed_samples_share_the_specs_limit():
+    with pytest.raises(bayesdsl.SpecError, match="the limit is 100,000 in a spec of 1,000 tests"):
+        run(f"{T_TEST}; x = 1:2e5" + "; test" * 1000)
