@@ -45,7 +45,7 @@ def interpret(source: Source, files: Files, languages: Callable[[], list[str]], 
     common = Block(clauses={key: clause for key, clause in shared.clauses.items() if key not in top.used})
     analyses, used = [], set[str]()
     for test in tests:
-        if len({fault.span for fault in faults}) >= MOST_FAULTS:
+        if len(faults) >= 2 * MOST_FAULTS:  # a fault may be listed twice, and a shared one by every test
             break
         if shared.faults or test.faults:  # with a clause lost, more than spelling would be guesswork
             faults += misspelt(test)
@@ -55,6 +55,7 @@ def interpret(source: Source, files: Files, languages: Callable[[], list[str]], 
         try:
             analysis = _answer(question, lang, title if lone else None)
         except SpecError as fault:
+            fault.__traceback__ = None  # or it would keep the test's arrays alive
             faults += [*question.faults, *misspelt(test)]
             # A setting that could not be parsed may have swallowed the ones that now seem to be missing.
             if fault.span != question.span or not unparsed(test):
