@@ -13,19 +13,12 @@ from bayesdsl.evaluators import order
 from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.interpreter.constraints import constraints, statement
 from bayesdsl.interpreter.formula import estimates
-from bayesdsl.interpreter.formula.priors import FACTORS, declare_scale, scale_prior
-from bayesdsl.interpreter.formula.samples import (
-    Sample,
-    blaming,
-    check_levels,
-    read_samples,
-    row_labels,
-    stacked,
-    words,
-)
+from bayesdsl.interpreter.formula.priors import ROBUSTNESS, declare_scale, scale_prior
+from bayesdsl.interpreter.formula.samples import Sample, blaming, check_levels, read_samples
 from bayesdsl.interpreter.formula.variables import Variable
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.tables import against_baseline, row_labels, stacked, words
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.syntax import tree
@@ -105,14 +98,11 @@ def analyse(question: Question) -> Analysis:
 
     @cache
     def robustness() -> Columns:
-        tried = scales[0] * FACTORS
+        tried = scales[0] * ROBUSTNESS
         logs = np.array(
             [log_bf[0] if scale == scales[0] else ways[0].weigh(scale, rough=True)[0] for scale in tried]
         )
-        against_baseline = zip(names[1:], (logs[:, 1:] - logs[:, :1]).T, strict=True)
-        return {"factor": FACTORS, "rscale_fixed": tried} | {
-            f"log_bf:{name}": column for name, column in against_baseline
-        }
+        return {"factor": ROBUSTNESS, "rscale_fixed": tried, **against_baseline(names, logs)}
 
     def observed() -> Columns:
         drawn = estimates.observations(ways[0].design)

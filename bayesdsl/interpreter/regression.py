@@ -7,8 +7,10 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.association import variance_explained
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.interpreter.domains import SIZE, Domain, whole_from
-from bayesdsl.interpreter.formula.priors import FACTORS, declare_scale, scale_prior
+from bayesdsl.interpreter.formula.priors import ROBUSTNESS, declare_scale, scale_prior
+from bayesdsl.interpreter.opposites import read_opposites
 from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.tables import against_baseline
 from bayesdsl.numerics.lazy import special
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
@@ -21,7 +23,7 @@ _USAGE = "write `H0: beta = 0 vs H1: beta != 0`"
 
 
 def analyse(question: Question) -> Analysis:
-    relations = _relations(question)
+    relations = read_opposites(question, ("=", "!="), _relation, _USAGE)
     if "<formula>" in question.clauses:
         hint = "with data, write the formula alone, or `H0: y ~ 1 vs H1: y ~ x1 + x2`"
         raise SpecError("hypotheses about `beta` take `R2`, `n` and `predictors`", question.span, hint)
@@ -41,12 +43,9 @@ def analyse(question: Question) -> Analysis:
         return Evidence(log_bf[:, None] * np.equal(relations, "!="), error, "zellner_siow")
 
     def robustness() -> Columns:
-        tried = scale * FACTORS
-        return {
-            "factor": FACTORS,
-            "rscale_numeric": tried,
-            f"log_bf:{question.names[1]}": np.diff(weigh(tried).log_marginal)[:, 0],
-        }
+        tried = scale * ROBUSTNESS
+        log_bf = against_baseline(question.names, weigh(tried).log_marginal)
+        return {"factor": ROBUSTNESS, "rscale_numeric": tried, **log_bf}
 
     def estimate() -> Columns:
         return variance_explained(r2[0], n[0], predictors[0], scale[0])
@@ -72,21 +71,11 @@ def analyse(question: Question) -> Analysis:
     )
 
 
-def _relations(question: Question) -> list[str]:
-    """Of beta to 0, in each hypothesis: `=` in one and `!=` in the other."""
-    found: list[str] = []
-    for hypothesis in question.hypotheses:
-        match hypothesis.body:
-            case tree.Chain(
-                operands=(tree.Name(text=name), tree.Number(value=0)), operators=("=" | "!=" as sign,)
-            ) if keyword(name) == "beta":
-                relation = str(sign)
-            case tree.Name(text=name) if keyword(name) == "otherwise":
-                relation = "otherwise"
-            case body:
-                raise SpecError("`R2` can only test all the slopes together against 0", body.span, _USAGE)
-        if relation in found or len(found) == 2:
-            raise SpecError("this says the same as an earlier hypothesis", hypothesis.body.span, _USAGE)
-        found.append(relation)
-    unsaid = "=" if "!=" in found else "!="
-    return [unsaid if relation == "otherwise" else relation for relation in found]
+def _relation(body: tree.Node) -> str:
+    """Of beta to 0."""
+    match body:
+        case tree.Chain(
+            operands=(tree.Name(text=name), tree.Number(value=0)), operators=("=" | "!=" as sign,)
+        ) if keyword(name) == "beta":
+            return sign
+    raise SpecError("`R2` can only test all the slopes together against 0", body.span, _USAGE)

@@ -12,6 +12,7 @@ from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import COUNT, NON_NEGATIVE, POSITIVE, REAL, Domain
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.settings import outside
+from bayesdsl.interpreter.tables import against_baseline, words
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.notation import Verbatim
@@ -55,10 +56,7 @@ def analyse(question: Question) -> Analysis:
         factors = ROBUSTNESS[samples.n > rivals.TRAINING * ROBUSTNESS]
         training = rivals.TRAINING * factors
         logs = rivals.retrained(list(fitted.values()), training)
-        against_baseline = zip(question.names[1:], (logs[:, 1:] - logs[:, :1]).T, strict=True)
-        return {"factor": factors, "training": training} | {
-            f"log_bf:{name}": column for name, column in against_baseline
-        }
+        return {"factor": factors, "training": training, **against_baseline(question.names, logs)}
 
     tables = {"fits": lambda: _fits(dict(zip(question.names, fitted.values(), strict=True)), labels)}
     curves: dict[str, Callable[[], Columns]] = {}
@@ -166,7 +164,7 @@ def _fits(fitted: Mapping[str, Rival], labels: Columns) -> Columns:
     groups = len(estimates[0])
     return {
         **{f"by:{header}": np.repeat(label, len(lines)) for header, label in labels.items()},
-        "hypothesis": np.tile(np.array(names, dtype=object), groups),
-        "parameter": np.tile(np.array(parameters, dtype=object), groups),
+        "hypothesis": np.tile(words(names), groups),
+        "parameter": np.tile(words(parameters), groups),
         "fitted": np.column_stack(estimates).ravel(),
     }

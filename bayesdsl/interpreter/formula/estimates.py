@@ -9,8 +9,9 @@ import numpy as np
 
 from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.evaluators import post_hoc as pairwise
+from bayesdsl.evaluators.descriptives import by_group, overall
 from bayesdsl.evaluators.linear.design import Design, Factor
-from bayesdsl.interpreter.formula.samples import joined, words
+from bayesdsl.interpreter.tables import joined, words
 from bayesdsl.numerics.lazy import special
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def coefficients(design: Design, held: Bools, posterior: "Posterior") -> Columns
     return joined(parts)
 
 
-def means(design: Design, held: Bools, posterior: "Posterior") -> Columns:
+def means(design: Design, posterior: "Posterior") -> Columns:
     return joined(
         [
             _estimates(":".join(names), _levels(design, names), posterior.means(names))
@@ -113,7 +114,7 @@ def residuals(design: Design, posterior: "Posterior") -> Columns:
     fitted = posterior.fitted(rows)
     residual = design.response[rows] - fitted
     ranks = residual.argsort(kind="stable").argsort()
-    (mean,), (sd,) = _moments(residual, np.zeros(len(rows), np.intp), 1)
+    mean, sd = overall(residual)
     return {
         "fitted": fitted,
         "residual": residual,
@@ -155,17 +156,9 @@ def _thinned(design: Design) -> Ints:
 
 
 def _described(term: str | None, levels: Sequence[str | None], values: Floats, codes: Ints) -> Columns:
-    mean, sd = _moments(values, codes, len(levels))
+    mean, sd = by_group(values, codes, len(levels))
     sizes = np.bincount(codes, minlength=len(levels))
     return {"term": _filled(term, len(levels)), "level": words(levels), "n": sizes, "mean": mean, "sd": sd}
-
-
-def _moments(values: Floats, codes: Ints, count: int) -> tuple[Floats, Floats]:
-    """Each group's mean and standard deviation; NaN where it has too few rows."""
-    sizes, unit = np.bincount(codes, minlength=count), np.abs(values).max() or 1.0
-    mean = np.bincount(codes, values / unit, count) / np.where(sizes > 0, sizes, np.nan)
-    squares = np.bincount(codes, (values / unit - mean[codes]) ** 2, count)
-    return unit * mean, unit * np.sqrt(squares / np.where(sizes > 1, sizes - 1, np.nan))
 
 
 def _estimates(term: str, levels: Sequence[str | None], found: Sequence[Floats]) -> Columns:

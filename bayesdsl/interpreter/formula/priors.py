@@ -16,7 +16,7 @@ from bayesdsl.results.records import PriorUsed
 from bayesdsl.syntax import tree
 
 DEFAULT_SCALES = {"rscale_fixed": 1 / 2, "rscale_random": 1.0, "rscale_numeric": sqrt(2) / 4}
-FACTORS = 2 ** np.array([-2, -1, -0.5, 0, 0.5, 1, 2])  # on a scale, to show how much it matters
+ROBUSTNESS = 2 ** np.array([-2, -1, -0.5, 0, 0.5, 1, 2])  # times a scale, to show how much it matters
 _SCALE = Domain("from 1e-6 to 1e6", 1e-6, 1e6, open_low=False, open_high=False)
 _SHAPE = Domain("greater than 0 and less than a million", 0, 1e6)
 _FOR_FACTORS = {"medium": 1 / 2, "wide": sqrt(2) / 2, "ultrawide": 1.0}

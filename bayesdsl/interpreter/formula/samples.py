@@ -1,19 +1,19 @@
 """The data of a formula, one sample for each response in `cbind()` and each group in `by`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesdsl import limits
-from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.arrays import Array, Columns, Floats
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.formula.variables import spelling
 from bayesdsl.interpreter.observations import Variable, responses, subset
 from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.rows import Rows
+from bayesdsl.interpreter.rows import Rows, apart
 from bayesdsl.syntax import tree
 
 
@@ -45,7 +45,7 @@ def read_samples(question: Question, left: tree.Node, variables: Sequence[Variab
     for node in nodes:
         seen = question.data.observe([(node, "numeric"), *variables])
         if len(nodes) > 1:
-            key = "response_" if "response" in seen.labels else "response"
+            key = apart("response", seen.labels)
             labels.setdefault(key, []).append(np.full(seen.groups, spelling(node), dtype=object))
         for name, levels in seen.labels.items():
             labels.setdefault(name, []).append(levels)
@@ -80,29 +80,3 @@ def blaming(stretch: slice) -> Iterator[None]:
     except SpecError as fault:
         fault.row = stretch.start + (fault.row or 0)
         raise
-
-
-def stacked(parts: Mapping[int, Columns], labels: Columns) -> Columns:
-    """Tables that each belong to one row of the result as one table, led by those rows' `labels`."""
-    parts = {row: part for row, part in parts.items() if part}
-    lengths = [len(next(iter(part.values()))) for part in parts.values()]
-    return labelled(joined(list(parts.values())), np.repeat(list(parts), lengths), labels)
-
-
-def labelled(columns: Columns, owners: Ints, labels: Columns) -> Columns:
-    """The table, led by the `labels` of the row of the result that owns each of its lines."""
-    leading = {f"{name}_" if name in columns else name: values[owners] for name, values in labels.items()}
-    return {**leading, **columns}
-
-
-def row_labels(rows: Rows) -> Columns:
-    """The inputs that tell rows apart: first those of the samples, then those of `cases` and sweeps."""
-    return {name: rows.inputs[name] for name in rows.varying}
-
-
-def joined(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
-
-
-def words(items: Sequence[str | None]) -> Array:
-    return np.array(items, dtype=object)

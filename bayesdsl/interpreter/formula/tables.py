@@ -9,14 +9,14 @@ import numpy as np
 
 from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.evaluators import model_space
-from bayesdsl.evaluators.linear.design import Design, Factor, Scales
+from bayesdsl.evaluators.linear.design import Factor, Scales
 from bayesdsl.interpreter.formula import estimates
 from bayesdsl.interpreter.formula.fit import Fit
-from bayesdsl.interpreter.formula.priors import FACTORS
-from bayesdsl.interpreter.formula.samples import labelled, row_labels, stacked, words
+from bayesdsl.interpreter.formula.priors import ROBUSTNESS
 from bayesdsl.interpreter.formula.space import Named, Submodels
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.rows import Rows
+from bayesdsl.interpreter.tables import labelled, row_labels, stacked, words
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.results.analysis import Deferred
 from bayesdsl.results.evidence import Evidence
@@ -67,9 +67,9 @@ class Comparison:
         if any(estimates.post_hoc_factors(fit.design) for fit in self.fits):
             makers["post_hoc"] = partial(self._each_row, self._post_hoc)
         if self.estimable:
-            makers["coefficients"] = partial(self._each_row, partial(self._estimated, estimates.coefficients))
+            makers["coefficients"] = partial(self._each_row, self._coefficients)
         if self.estimable and estimates.groupings(design):
-            makers["means"] = partial(self._each_row, partial(self._estimated, estimates.means))
+            makers["means"] = partial(self._each_row, self._means)
         makers["descriptives"] = self._descriptives
         return Deferred(**makers)
 
@@ -79,7 +79,7 @@ class Comparison:
             return Deferred()
         design, unexplained = self.fits[0].design, self.fits[0].unexplained
         makers: dict[str, Callable[[], Columns]] = {
-            "robustness": partial(self._leaders, FACTORS),
+            "robustness": partial(self._leaders, ROBUSTNESS),
             "observations": partial(estimates.observations, design),
         }
         if self.estimable:
@@ -118,8 +118,11 @@ class Comparison:
             self._posteriors[row] = posterior(self._fit(row).reduced, self._estimating(row), self.scales, row)
         return self._posteriors[row]
 
-    def _estimated(self, table: Callable[[Design, Bools, "Posterior"], Columns], row: int) -> Columns:
-        return table(self._fit(row).design, self._estimating(row), self._posterior(row))
+    def _coefficients(self, row: int) -> Columns:
+        return estimates.coefficients(self._fit(row).design, self._estimating(row), self._posterior(row))
+
+    def _means(self, row: int) -> Columns:
+        return estimates.means(self._fit(row).design, self._posterior(row))
 
     def _post_hoc(self, row: int) -> Columns:
         # Two levels with effects of scale r lie sqrt(2) r apart, so each t test has the formula's own prior.
@@ -127,9 +130,7 @@ class Comparison:
 
     def _effects(self, space: Submodels) -> Columns:
         table = self._inclusion(space, self.evidence.log_marginal)
-        return labelled(
-            table, np.repeat(np.arange(len(self.rows)), len(space.margins)), row_labels(self.rows)
-        )
+        return labelled(table, row_labels(self.rows), np.arange(len(self.rows)).repeat(len(space.margins)))
 
     def _inclusion(self, space: Submodels, log_marginal: Floats) -> dict[str, Array]:
         found = model_space.inclusion(space.masks, space.margins, self.log_prior[0], log_marginal)

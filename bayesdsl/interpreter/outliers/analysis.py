@@ -18,7 +18,8 @@ from bayesdsl.interpreter.outliers.findings import Findings
 from bayesdsl.interpreter.outliers.prior import stated_prior
 from bayesdsl.interpreter.outliers.variables import Screened, read
 from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.rows import Rows
+from bayesdsl.interpreter.rows import Rows, apart
+from bayesdsl.interpreter.tables import row_labels
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Fact, PriorUsed
@@ -120,7 +121,7 @@ def _tables(findings: Findings, samples: _Samples, constants: Columns, rows: Row
     if samples.settings == 1 and "p_none" in samples.swept and findings.standard_error is None:
         tables["robustness"] = lambda: findings.robustness(samples.sizes, samples.swept["p_none"][0])
     if findings.screened.terms is None:
-        tables["unusual"] = lambda: findings.unusual_cells({name: rows.inputs[name] for name in rows.varying})
+        tables["unusual"] = lambda: findings.unusual_cells(row_labels(rows))
     return Deferred(**tables)
 
 
@@ -155,7 +156,7 @@ def _labels(question: Question, screened: Screened, identifier: str | None) -> C
 
 
 def _apart(header: str) -> str:
-    return f"{header}_" if header in ("row", *_SWEPT) else header
+    return apart(header, ("row", *_SWEPT))
 
 
 def _naming_group(fault: SpecError, labels: Columns, settings: int, span: Span) -> SpecError:

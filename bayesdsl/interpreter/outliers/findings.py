@@ -8,19 +8,21 @@ import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.data.columns import Numeric
+from bayesdsl.evaluators.descriptives import overall
 from bayesdsl.evaluators.outliers import explanation
 from bayesdsl.evaluators.outliers.posterior import Posterior, Variables
 from bayesdsl.evaluators.outliers.tail import log_odds, threshold
 from bayesdsl.interpreter.outliers.variables import Screened
+from bayesdsl.interpreter.tables import labelled, words
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Note
 from bayesdsl.results.scales import TIE
 
-READINGS = np.array(["ordinary", "suspect", "outlier"], dtype=object)
-ORDINARY, SUSPECT, OUTLIER = range(3)
+READINGS = words(["ordinary", "suspect", "outlier"])
+SUSPECT, OUTLIER = 1, 2  # their places among the readings
 SUSPECT_BF = 10
 _OTHER_PRIORS = 0.8, 0.99
-_MANY = 5, 0.02  # outliers, as a number and as a share, that put the normal model itself in doubt
+_MANY, _LARGE_SHARE = 5, 0.02  # outliers that put the normal model itself in doubt
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,7 @@ class Findings:
         seen = self.screened.seen
         return {
             name: (
-                column.values
-                if isinstance(column, Numeric)
-                else np.array(column.levels, dtype=object)[column.codes]
+                column.values if isinstance(column, Numeric) else words(column.levels)[column.codes]
             ).repeat(len(self.reading) // len(seen))
             for name, column in zip(self.screened.names, seen.columns, strict=True)
         }
@@ -75,28 +75,28 @@ class Findings:
             name: np.bincount(self.fitted.sample[which], minlength=len(self.fitted.df))
             for name, which in counted.items()
         }
-        return _led_by(
-            labels, {"n": constants["n"], **({} if "k" in labels else {"k": constants["k"]}), **counts}
+        return labelled(
+            {"n": constants["n"], **({} if "k" in labels else {"k": constants["k"]}), **counts}, labels
         )
 
     def unusual_cells(self, labels: Columns | None = None) -> Columns:
         """The unusual cells of the flagged rows, led by `labels` or else by the index of the result's row."""
         cells = self._cells
-        columns = np.array(self.screened.names, dtype=object)[cells.column]
+        columns = words(self.screened.names)[cells.column]
         found = {"column": columns, "value": cells.value, "expected": cells.expected, "z": cells.z}
         if labels is None:
             return {"index": cells.row, "more": cells.more, **found}
-        return _led_by({name: label[cells.row] for name, label in labels.items()}, found)
+        return labelled(found, labels, cells.row)
 
     def descriptives(self) -> Columns:
         """Of the numeric variables, over all rows and, if they differ, over those that are kept."""
         data = {name: values for name, values in self.data().items() if values.dtype.kind == "f"}
-        found = {"variable": np.array(list(data), dtype=object)}
+        found = {"variable": words(list(data))}
         subsets = {"": np.ones_like(self.fitted.kept)} | (
             {} if self.fitted.kept.all() else {"_kept": self.fitted.kept}
         )
         for suffix, rows in subsets.items():
-            moments = np.array([_mean_and_sd(values[rows]) for values in data.values()])
+            moments = np.array([overall(values[rows]) for values in data.values()])
             found |= {f"mean{suffix}": moments[:, 0], f"sd{suffix}": moments[:, 1]}
         return found
 
@@ -120,7 +120,7 @@ class Findings:
         coarse = tuple(compress(self.variables.names, self.fitted.coarse))
         if outliers and coarse:
             notes.append(Note("coarse", {"columns": coarse, "count": len(coarse)}))
-        if outliers >= max(_MANY[0], _MANY[1] * len(self.reading)):
+        if outliers >= max(_MANY, _LARGE_SHARE * len(self.reading)):
             notes.append(Note("many", {"share": outliers / len(self.reading)}))
         return tuple(notes)
 
@@ -147,12 +147,3 @@ class Findings:
             names[row] += (", " if names[row] else "") + self.screened.names[column]
         names[np.unique(self._cells.row[self._cells.more])] += ", …"
         return names[rows]
-
-
-def _mean_and_sd(values: Floats) -> tuple[float, float]:
-    unit = np.abs(values).max() or 1  # or the squares could overflow
-    return unit * (values / unit).mean(), unit * (values / unit).std(ddof=1) if len(values) > 1 else np.nan
-
-
-def _led_by(labels: Columns, columns: Columns) -> Columns:
-    return {**{f"{name}_" if name in columns else name: label for name, label in labels.items()}, **columns}

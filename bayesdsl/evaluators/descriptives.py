@@ -1,0 +1,19 @@
+"""Means and standard deviations for tables, of values of any size."""
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+
+
+def by_group(values: Floats, codes: Ints, groups: int) -> tuple[Floats, Floats]:
+    """Each group's mean and standard deviation; NaN where it has too few rows."""
+    unit = np.abs(values).max() or 1.0  # or the squares could overflow
+    sizes, values = np.bincount(codes, minlength=groups), values / unit
+    mean = np.bincount(codes, values, groups) / np.where(sizes > 0, sizes, np.nan)
+    squares = np.bincount(codes, (values - mean[codes]) ** 2, groups)
+    return unit * mean, unit * np.sqrt(squares / np.where(sizes > 1, sizes - 1, np.nan))
+
+
+def overall(values: Floats) -> tuple[float, float]:
+    (mean,), (sd,) = by_group(values, np.zeros(len(values), np.intp), 1)
+    return mean, sd
