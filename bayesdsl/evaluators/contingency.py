@@ -12,6 +12,7 @@ import numpy as np
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.fixed_margins import log_table_probability
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import deviance, gamma_excess, log_rising
 from bayesdsl.results.evidence import Evidence
@@ -41,9 +42,7 @@ def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evide
         stacked = np.concatenate([tables, np.zeros((len(imagined), *tables.shape[1:]))])
         stacked += np.append(concentration - 1, imagined)[:, None, None]
         step = 1 + _BLOCK // cells
-        ratios = np.concatenate(
-            [_log_ratio(stacked[at : at + step], sampling) for at in range(0, len(stacked), step)]
-        )
+        ratios = np.concatenate([_log_ratio(stacked[some], sampling) for some in slices(len(stacked), step)])
         before = ratios[len(tables) + which]
         log_bf, error = ratios[: len(tables)] - before, _ROUNDING * np.abs(before)
     if sampling == "poisson":

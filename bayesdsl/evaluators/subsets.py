@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError, listing
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.rescaling import near_one
 
 _EPSILON = 2.0**-52
@@ -39,7 +40,7 @@ def triangle(predictors: Sequence[Floats], response: Floats, labels: Sequence[st
     columns -= means[:, None]
     columns -= columns.mean(axis=1, keepdims=True)
     step = max(_BLOCK // size, 8 * size)
-    blocks = [np.linalg.qr(columns[:, start : start + step].T, mode="r") for start in range(0, n, step)]
+    blocks = [np.linalg.qr(columns[:, rows].T, mode="r") for rows in slices(n, step)]
     factor = np.linalg.qr(np.vstack(blocks), mode="r") if len(blocks) > 1 else blocks[0]
     lengths = np.maximum(np.sqrt(np.square(factor).sum(axis=0)), _EPSILON**2)
     factor /= lengths

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesdsl.arrays import Floats, Ints
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.piecewise import interpolated
 from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
@@ -73,8 +74,7 @@ def log_g_mixture(
     table[2:4] /= 2
     value, error = np.empty(table.shape[1]), np.empty(table.shape[1])
     with np.errstate(all="ignore"):
-        for start in range(0, len(value), BLOCK):
-            block = slice(start, start + BLOCK)
+        for block in slices(len(value), BLOCK):
             value[block], error[block] = _integrate(table[:, block])
     return value.reshape(shape), error.reshape(shape)
 
@@ -111,8 +111,7 @@ def _integrate(table: Floats) -> tuple[Floats, Floats]:
     _, rest, half_df, _, rate, _ = table
     centre, width = _peak(table)
     value, error = np.empty((2, len(rate)))
-    for start in range(0, len(rate), CHUNK):
-        chunk = slice(start, start + CHUNK)
+    for chunk in slices(len(rate), CHUNK):
         log_g = centre[chunk] + width[chunk] * _RULE.nodes
         value[chunk], error[chunk] = _RULE(_log_integrand(table[:, chunk], log_g))
     value += np.log(width)

@@ -14,6 +14,7 @@ from bayesdsl.interpreter.domains import Domain
 from bayesdsl.interpreter.opposites import read_opposites
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.tables import against_baseline, words
+from bayesdsl.numerics.batches import slices
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.notation import applied
@@ -121,9 +122,8 @@ def _steps(
     cell, concentration = cell[np.argsort(group, kind="stable")][source], counts.rows["concentration"][row]
     # One running count serves all the rows of the result, less the tables of those before.
     before = np.cumsum(counts.tables, axis=0) - counts.tables
-    so_far, parts, length = np.zeros((1, size)), [], 1 + STEP_CELLS // size
-    for start in range(0, len(row), length):
-        block = slice(start, start + length)
+    so_far, parts = np.zeros((1, size)), []
+    for block in slices(len(row), 1 + STEP_CELLS // size):
         so_far = so_far[-1] + np.cumsum(cell[block, None] == np.arange(size), axis=0)
         parts.append(weigh(so_far.reshape(-1, height, width) - before[row[block]], concentration[block]))
     marginal, error = np.vstack([part.log_marginal for part in parts]), np.hstack([p.error for p in parts])

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.lattice_rules import lattice_points
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.logs import log_sum
@@ -137,10 +138,9 @@ def _gauss_rule(nodes: int, dimensions: int, df: float) -> _Rule:
 
 def _integrals(tilted: _Tilted, rule: _Rule, df: float) -> Floats:
     """ln of each vector's chance, by each replicate of the rule."""
-    step = max(1, _BLOCK // rule.radius.size)
     results = []
-    for start in range(0, len(tilted.root), step):
-        root, offset, shift, stretch = (part[start : start + step, ..., None, None] for part in tilted)
+    for some in slices(len(tilted.root), _BLOCK // rule.radius.size):
+        root, offset, shift, stretch = (part[some, ..., None, None] for part in tilted)
         logs = rule.log_weights + df * np.log(stretch) + (1 - stretch**2) * rule.radius**2 / 2
         slack = offset * (stretch * rule.radius)[:, None] + shift
         for i, log_quantile in enumerate(rule.log_quantiles):

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesdsl.arrays import Floats
 from bayesdsl.numerics import chebyshev
+from bayesdsl.numerics.batches import slices
 
 _NODES = chebyshev.points(10)
 _TO_CHEBYSHEV = chebyshev.transform(len(_NODES))
@@ -36,8 +37,8 @@ def interpolated(function: Callable[[Floats], Floats], points: Floats, tolerance
     table = np.concatenate(panels)
     starts, stretch, *coefficients = table[table[:, 0].argsort()].T.copy()
     result = np.zeros(len(points))
-    for first in range(0, len(points), _BLOCK):
-        block, total = points[first : first + _BLOCK], result[first : first + _BLOCK]
+    for some in slices(len(points), _BLOCK):
+        block, total = points[some], result[some]
         panel = np.searchsorted(starts, block, side="right") - 1
         inside = (block - starts[panel]) * stretch[panel] - 1
         for coefficient in coefficients:

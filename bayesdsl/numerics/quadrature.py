@@ -14,6 +14,7 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.numerics import chebyshev
+from bayesdsl.numerics.batches import slices
 
 NODES = 49
 TOLERANCE = 1e-9  # of a panel's error estimate, relative to the whole integral
@@ -38,6 +39,11 @@ class Mark(NamedTuple):
 
     centre: Floats
     width: Floats
+
+    def confined(self, low: Floats, high: Floats) -> "Mark":
+        """The highest point of a peak within an interval, and the distance over which it falls from there."""
+        centre = np.minimum(np.maximum(self.centre, low), high)
+        return Mark(centre, self.width / (1 + np.abs(self.centre - centre) / self.width))
 
 
 class Panels(NamedTuple):
@@ -146,8 +152,7 @@ def _sample(log_f: LogIntegrand, panels: Panels) -> tuple[Floats, Floats, Floats
     """The log integrand in v at the nodes (less ln scale), each panel's largest, and the ratios to that."""
     count = len(panels.row)
     logs, top, heights = np.empty((NODES, count)), np.empty(count), np.empty((NODES, count))
-    for start in range(0, count, CHUNK):
-        chunk = slice(start, start + CHUNK)
+    for chunk in slices(count, CHUNK):
         part = panels.take(chunk) if count > CHUNK else panels
         v = part.middle + part.half * _POINTS
         values = log_f(part.row, part.centre + part.scale * np.sinh(v)) + np.log(np.cosh(v))

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from bayesdsl.arrays import Floats
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.roots import newton
 
@@ -21,8 +22,7 @@ def _table(df: float) -> tuple[Floats, Floats]:
 
 def quantile(weights: Floats, location: Floats, scale: Floats, df: float, probability: float) -> Floats:
     """One quantile, to about 1e-6 in probability, for each row of `location` and `scale`."""
-    rows = max(1, _BLOCK // len(weights))
-    parts = [slice(start, start + rows) for start in range(0, len(location), rows)]
+    parts = slices(len(location), _BLOCK // len(weights))
     return np.concatenate(
         [_quantile(weights, location[part], scale[part], df, probability) for part in parts]
     )

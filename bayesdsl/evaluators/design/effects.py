@@ -12,6 +12,7 @@ from bayesdsl.evaluators.design.plan import Plan
 from bayesdsl.evaluators.parameter.blocks import BLOCK, narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Region
 from bayesdsl.evaluators.parameter.marginal import CutPrior
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.quadrature import Integral, Mark, integrate
 from bayesdsl.numerics.quantiles import invert
 
@@ -52,7 +53,7 @@ def quantiles(experiment: Experiment, effect: Hypothesis, probabilities: Floats)
         return np.repeat(effect.value[:, None], len(probabilities), axis=1)
     prior = CutPrior(effect, experiment.axis)
     mass = _mass(prior)
-    blocks = (probabilities[start : start + BLOCK].tolist() for start in range(0, len(probabilities), BLOCK))
+    blocks = (probabilities[some].tolist() for some in slices(len(probabilities), BLOCK))
     return _value(prior, np.hstack([invert(mass.pieces, mass.log_value, block) for block in blocks]))
 
 
@@ -65,10 +66,9 @@ def _value(prior: CutPrior, position: Floats) -> Floats:
 
 def _bulk(prior: CutPrior, count: int) -> Mark:
     ((low, high),) = prior.intervals
-    centre, width = prior.peak or Mark((low + high) / 2, high - low)
-    inside = np.clip(centre, low, high)
-    zero = np.zeros(np.broadcast(np.empty(count), inside, *prior.arguments).shape)
-    return Mark(inside + zero, width / (1 + np.abs(centre - inside) / width))
+    centre, width = (prior.peak or Mark((low + high) / 2, high - low)).confined(low, high)
+    zero = np.zeros(np.broadcast(np.empty(count), centre, *prior.arguments).shape)
+    return Mark(centre + zero, width)
 
 
 def _mass(prior: CutPrior) -> Integral:

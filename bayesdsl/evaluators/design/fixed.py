@@ -14,9 +14,8 @@ from bayesdsl.evaluators.design.plan import Plan, chosen
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.results.evidence import Forecast
 
-TOLERABLE = (
-    5e-4  # error in a probability; it is far less unless a Bayes factor only just touches the threshold
-)
+# The largest error in a probability. It is far less unless a Bayes factor only just touches the threshold.
+TOLERABLE = 5e-4
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,5 @@ def start(experiment: Experiment, effect: Floats, random: np.random.Generator) -
         Pairs: _Pairs,
         Trials: _Trials,
     }
-    return next(kind for base, kind in kinds.items() if isinstance(experiment, base))(
-        experiment, effect, random
-    )
+    studies = next(kind for base, kind in kinds.items() if isinstance(experiment, base))
+    return studies(experiment, effect, random)

@@ -64,8 +64,8 @@ def simulate(
     """One row under each true effect. Each starts from the seed, so no row depends on another."""
     plan = plan.at(looks, row)
     with np.errstate(all="ignore"):
-        paired = isinstance(plan.experiment, TwoTrials)
-        judge = partial(_by_counts, plan) if paired else boundaries(plan).verdict
+        two_counts = isinstance(plan.experiment, TwoTrials)
+        judge = partial(_by_counts, plan) if two_counts else boundaries(plan).verdict
         return [_run(plan, chosen(one, np.array([row])), judge, draws, seed) for one in scenarios]
 
 

@@ -21,6 +21,7 @@ from bayesdsl.evaluators.linear.subjects import Layout, Subjects, lay_out
 from bayesdsl.results.evidence import Evidence
 
 METHODS = ("balanced", "grid", "quasi_monte_carlo")  # from the most exact
+_BALANCED, _GRID, _SAMPLED = range(len(METHODS))
 SCALES = (1e-6, 1e6)
 _WORST = 1e-3  # the largest error in a result
 _BASELINE, _OTHERS = 5e-4, 8e-4  # the errors aimed at in sampling, which together stay below that
@@ -50,7 +51,7 @@ def compare(
         )
 
     values, errors = np.zeros((2, rows, len(models)))
-    methods = np.zeros(values.shape, int)
+    methods = np.full(values.shape, _BALANCED)
     others = np.flatnonzero(linked | dense)
     for row, each in enumerate(by_term):
         if strata and simple.any():
@@ -61,7 +62,7 @@ def compare(
             terms, tolerance = np.flatnonzero(models[model]).tolist(), _OTHERS if model else _BASELINE
             with naming(reduced, terms):
                 if row and (each[terms] == by_term[row - 1, terms]).all():  # the sweep has left it alone
-                    found = Integral(values[row - 1, model], errors[row - 1, model]), 0
+                    found = Integral(values[row - 1, model], errors[row - 1, model]), _BALANCED
                 elif entangled and linked[model]:
                     found = _balanced(entangled, terms, tolerance)
                 else:
@@ -139,10 +140,10 @@ def _routes(reduced: Reduced, strata: Strata | None, models: Bools) -> tuple[Boo
 
 def _balanced(entangled: balanced.Entangled, terms: list[int], tolerance: float) -> tuple[Integral, int]:
     try:
-        return entangled.integrate(terms), 0
+        return entangled.integrate(terms), _BALANCED
     except TooEntangled:
         likelihood, axes = entangled.model(terms)
-        return sampling.integrate(likelihood, axes, summit(likelihood, axes), tolerance), 2
+        return sampling.integrate(likelihood, axes, summit(likelihood, axes), tolerance), _SAMPLED
 
 
 def _unbalanced(
@@ -154,9 +155,9 @@ def _unbalanced(
     if rounding > _WORST:
         raise inaccurate(subjects.reduced.design, terms)
     if len(axes) <= grid.DIMENSIONS:
-        integral, method = grid.integrate(likelihood, axes, peak).integral, 1
+        integral, method = grid.integrate(likelihood, axes, peak).integral, _GRID
     else:
-        integral, method = sampling.integrate(likelihood, axes, peak, tolerance), 2
+        integral, method = sampling.integrate(likelihood, axes, peak, tolerance), _SAMPLED
     return Integral(integral.log_value, integral.error + rounding), method
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
+from bayesdsl.numerics.batches import slices
 
 _DEPENDENT = 1e-11  # what is left of a column that the earlier ones span, relative to its length
 _CACHE = 2**17  # numbers in an array that stays in the cache
@@ -12,8 +13,7 @@ _CACHE = 2**17  # numbers in an array that stays in the cache
 
 def blocks(length: int, size: int) -> list[slice]:
     """Cut `length` items, which need `size` numbers each, into runs that fit the cache."""
-    step = max(1, _CACHE // size)
-    return [slice(start, start + step) for start in range(0, length, step)]
+    return slices(length, _CACHE // size)
 
 
 def triangle(matrix: Floats) -> Floats:

@@ -20,6 +20,7 @@ from bayesdsl.evaluators.linear.lattice import Axis, Nodes, summit
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
 from bayesdsl.evaluators.linear.subjects import Subjects, is_intercept, lay_out
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.student_mixture import quantile
 
 TAIL = 0.025
@@ -110,12 +111,6 @@ class Posterior:
             self._predicted(self._reduced.original(rows)) * response.spread + response.mean
         ) * response.unit
 
-    @cached_property
-    def r_squared(self) -> float:
-        """The share of the variance that `fitted` explains."""
-        residuals = self._reduced.rows.values[:, -1] - self._predicted(self._reduced.rows)
-        return max(0.0, 1 - float(residuals @ residuals))
-
     def _cells(self, factors: Sequence[str], at_means: bool) -> Floats:
         """The weights of the coefficients in the mean of each cell."""
         reduced = self._reduced
@@ -146,8 +141,7 @@ class Posterior:
 
     def _estimates(self, weights: Floats) -> Estimates:
         location, kept = weights @ self._location.T, weights[:, self._kept]
-        step = max(1, _BLOCK // kept.size)
-        blocks = (self._covariance[start : start + step] for start in range(0, len(self._covariance), step))
+        blocks = (self._covariance[some] for some in slices(len(self._covariance), _BLOCK // kept.size))
         scale = np.sqrt(np.hstack([np.einsum("nfp,fp->fn", kept @ block, kept) for block in blocks]))
         chances, df = self._nodes.weights, self._likelihood.df
         return Estimates(
@@ -175,10 +169,10 @@ class Posterior:
 
     def _predicted(self, rows: Rows) -> Floats:
         layout, coefficients = self._layout, self._nodes.weights @ self._location
-        result, step = np.empty(len(rows.cell)), _BLOCK // (layout.depth + layout.size)
-        for start in range(0, len(result), step):
-            part = Rows(rows.cell[start : start + step], rows.values[start : start + step])
+        result = np.empty(len(rows.cell))
+        for some in slices(len(result), _BLOCK // (layout.depth + layout.size)):
+            part = Rows(rows.cell[some], rows.values[some])
             local, shared = np.split(layout.matrix(self._reduced, part)[:, :-1], [layout.depth], axis=1)
             own = self._subject_effects[layout.subject[part.cell]]
-            result[start : start + step] = shared @ coefficients + (local * own).sum(axis=1)
+            result[some] = shared @ coefficients + (local * own).sum(axis=1)
         return result

@@ -10,6 +10,7 @@ from bayesdsl.evaluators.linear.groups import totals
 from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, Likelihood, Nodes, Peak
 from bayesdsl.evaluators.linear.mixture import BLOCK, Mixture
 from bayesdsl.evaluators.linear.surrogate import Target
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.lattice_rules import SIZES
 from bayesdsl.numerics.logs import log_sum
 
@@ -44,8 +45,7 @@ def integrate(likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, toleranc
 
 
 def _estimates(mixture: Mixture, size: int, replicates: range) -> Floats:
-    step = max(1, BLOCK // size)
-    batches = (replicates[start : start + step] for start in range(0, len(replicates), step))
+    batches = (replicates[some] for some in slices(len(replicates), BLOCK // size))
     return np.concatenate(
         [log_sum(mixture.sample(size, each)[1].reshape(len(each), -1), 1) for each in batches]
     )

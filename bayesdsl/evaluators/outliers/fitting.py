@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.numerics.batches import slices
 
 RIDGE = 1e-13  # a spread given to every column, so that a root can be inverted whatever the rows
 _CELLS = 40_000  # of one sample taken at once, to stay in cache
@@ -81,5 +82,4 @@ def root_of(rows: Floats) -> Floats:
 
 def _blocks(values: Floats) -> list[slice]:
     _, columns, rows = values.shape
-    length = max(_CELLS // columns, 8 * columns)
-    return [slice(first, first + length) for first in range(0, rows, length)]
+    return slices(rows, max(_CELLS // columns, 8 * columns))

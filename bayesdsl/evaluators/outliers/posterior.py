@@ -17,6 +17,7 @@ from bayesdsl.evaluators.outliers.fitting import Fit, fit, root_of
 from bayesdsl.evaluators.outliers.scaling import Scaled, scaled
 from bayesdsl.evaluators.outliers.tail import Errors
 from bayesdsl.evaluators.outliers.unmasking import kept_rows
+from bayesdsl.numerics.batches import slices
 
 _BATCH = 60_000  # cells of small samples that are worked on together
 _FURTHEST = 1e100  # robust standard deviations; beyond this, squares overflow
@@ -118,9 +119,9 @@ def _batches(sample: Ints, sizes: Ints, columns: int) -> Iterator[tuple[Ints, In
         return
     order, first = np.argsort(sample, kind="stable"), np.cumsum(sizes) - sizes
     for size in np.unique(sizes):
-        alike, together = np.flatnonzero(sizes == size), max(1, _BATCH // (size * columns))
-        for start in range(0, len(alike), together):
-            batch = alike[start : start + together]
+        alike = np.flatnonzero(sizes == size)
+        for some in slices(len(alike), _BATCH // (size * columns)):
+            batch = alike[some]
             yield batch, order[first[batch, None] + np.arange(size)]
 
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.numerics.batches import slices
+
+_SORTED = 100_000  # values at once, so that their copy stays small
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,8 @@ def scaled(values: Floats) -> Scaled:
     """Centre on the median and divide by the median absolute deviation, or by the grain. Works in place."""
     origin, unit, reach, grain = np.empty((4, *values.shape[:2]))
     rows = values.shape[2]
-    together = max(1, 100_000 // values[:, 0].size)  # columns sorted at once: the copy stays small
-    for first in range(0, values.shape[1], together):
-        some = np.s_[:, first : first + together]
+    for columns in slices(values.shape[1], _SORTED // values[:, 0].size):
+        some = np.s_[:, columns]
         ordered = np.sort(values[some], axis=2)
         origin[some] = ordered[..., (rows - 1) // 2] / 2 + ordered[..., rows // 2] / 2
         ordered -= origin[some][..., None]

@@ -16,9 +16,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
+from bayesdsl.numerics.batches import slices
+from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.piecewise import interpolated
 
 TOLERANCE = 1e-10  # in the log odds, relative where they exceed 1
@@ -74,8 +75,7 @@ def log_odds(errors: Errors, k: Floats) -> Floats:
 
 def _integrated(dimensions: int, df: Floats, leverage: Floats, distance: Floats, k: Floats) -> Floats:
     result = np.empty(len(k))
-    for first in range(0, len(k), _BLOCK):
-        block = slice(first, first + _BLOCK)
+    for block in slices(len(k), _BLOCK):
         result[block] = _on_contour(dimensions, df[block], leverage[block], distance[block], k[block])
     return result
 

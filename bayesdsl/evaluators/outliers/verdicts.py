@@ -5,6 +5,7 @@ import numpy as np
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.outliers.posterior import Posterior
 from bayesdsl.evaluators.outliers.tail import TOLERANCE, Errors, log_odds
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
 from bayesdsl.results.evidence import Evidence
 
@@ -30,11 +31,11 @@ def simulated(
     """
     errors, bounds = fitted.errors, fitted.by_row(k)
     odds, log_error = np.empty((2, len(bounds)))
-    together = max(1, _DRAWN // draws)
     for df in np.unique(fitted.df):
         precision = np.random.default_rng(seed).chisquare(df, draws)
         alike = np.flatnonzero(errors.df == df)
-        for rows in np.split(alike, np.arange(together, len(alike), together)):
+        for some in slices(len(alike), _DRAWN // draws):
+            rows = alike[some]
             odds[rows], log_error[rows] = _averaged(errors[rows], bounds[rows], precision)
     error = np.exp(log_error + np.logaddexp(0, odds) + np.logaddexp(0, -odds))  # se / (p (1 - p))
     # Far in a tail the draws miss the values that matter, and their scatter hides how wrong they are.

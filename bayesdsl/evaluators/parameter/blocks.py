@@ -9,6 +9,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.numerics.batches import slices
 
 BLOCK = 4096
 
@@ -24,8 +25,7 @@ class Block(NamedTuple):
 
 def blocks(likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Iterator[Block]:
     count = len(likelihood)
-    for start in range(0, count, BLOCK):
-        rows = slice(start, start + BLOCK)
+    for rows in slices(count, BLOCK):
         part = likelihood.take(rows) if count > BLOCK else likelihood
         cut = [_cut(hypothesis, rows, likelihood.place) for hypothesis in hypotheses]
         if all(map(_movable, cut)) and (centred := part.centred(cut)):

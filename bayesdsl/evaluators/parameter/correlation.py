@@ -104,9 +104,8 @@ def _hypergeometric(n: Floats) -> Floats:
     """Chebyshev series of 2F1(1/2, 1/2; n - 1/2; x) in 2 sqrt(1 - x) - 1, in which it is analytic."""
     powers, small = _tables()
     k = np.arange(TERMS - 1)[:, None]
-    series: Floats = powers[:, :1] + powers[:, 1:] @ np.cumprod(
-        (k + 0.5) ** 2 / (k + 1) / (n - 0.5 + k), axis=0
-    )
+    coefficients = np.cumprod((k + 0.5) ** 2 / (k + 1) / (n - 0.5 + k), axis=0)
+    series: Floats = powers[:, :1] + powers[:, 1:] @ coefficients
     few = n < SMALL
     series[:, few] = small[:, n[few].astype(int) - 2]
     return series
@@ -117,6 +116,5 @@ def _tables() -> tuple[Floats, Floats]:
     """The series of each power of x, and of the whole function for each small n."""
     x = 1 - ((chebyshev.points(TERMS)[:, None] + 1) / 2) ** 2
     transform = chebyshev.transform(TERMS)
-    return transform @ x ** np.arange(TERMS), transform @ special.hyp2f1(
-        0.5, 0.5, np.arange(2, SMALL) - 0.5, x
-    )
+    small = special.hyp2f1(0.5, 0.5, np.arange(2, SMALL) - 0.5, x)
+    return transform @ x ** np.arange(TERMS), transform @ small

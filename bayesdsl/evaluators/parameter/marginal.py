@@ -73,7 +73,7 @@ class CutPrior:
             np.broadcast(*self.arguments, *(end for ends in self.intervals for end in ends)).shape
         )
         peak = Mark(self.peak.centre + zero, self.peak.width)
-        return _sum([integrate(self.log_kernel, a, b, [_confined(peak, a, b)]) for a, b in self.intervals])
+        return _sum([integrate(self.log_kernel, a, b, [peak.confined(a, b)]) for a, b in self.intervals])
 
 
 def integrate_region(likelihood: Likelihood, prior: CutPrior, log_mass: Floats) -> Integral:
@@ -96,7 +96,7 @@ def _interval(
         return integrate(log_f, pick(start, rows), pick(stop, rows), marks)
 
     first, last = prior.to_likelihood(low), prior.to_likelihood(high)
-    mark = _confined(peak, first, last)
+    mark = peak.confined(first, last)
     away = np.abs(peak.centre - mark.centre) / peak.width
     reach = peak.width * WINDOW**2 / (np.hypot(away, WINDOW) + away)
     edges = np.array([np.maximum(mark.centre - reach, first), np.minimum(mark.centre + reach, last)])
@@ -126,19 +126,13 @@ def _interval(
     rows = np.flatnonzero(~hopeful & (low < high))
     if rows.size:
         whole = over(
-            rows, low, high, [mark] if prior.peak is None else [mark, _confined(prior.peak, low, high)]
+            rows, low, high, [mark] if prior.peak is None else [mark, prior.peak.confined(low, high)]
         )
         log_value[rows], error[rows] = whole.log_value, whole.error
         # The window's panels in these rows are superseded.
         pieces = [p._replace(log_mass=np.where(hopeful[p.panels.row], p.log_mass, -np.inf)) for p in pieces]
         pieces += _renumbered(whole.pieces, rows)
     return Integral(log_value, error, pieces)
-
-
-def _confined(peak: Mark, low: Floats, high: Floats) -> Mark:
-    """The highest point of a peak within an interval, and the distance over which it falls from there."""
-    centre = np.minimum(np.maximum(peak.centre, low), high)
-    return Mark(centre, peak.width / (1 + np.abs(peak.centre - centre) / peak.width))
 
 
 def _carried(mark: Mark, low: Floats, high: Floats, prior: CutPrior) -> Mark:

@@ -8,6 +8,7 @@ from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.t_test import TTest
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.quadrature import Mark
 
 CELLS = 2**15  # nodes times rows times studies evaluated together
@@ -33,9 +34,8 @@ class Meta(Likelihood):
 
     def log_likelihood(self, position: Floats) -> Floats:
         total = np.zeros_like(position)
-        step = max(1, CELLS // position.size)
-        for start in range(0, self.t.shape[1], step):
-            t, n_eff, df = (values[:, start : start + step].T for values in (self.t, self.n_eff, self.df))
+        for some in slices(self.t.shape[1], CELLS // position.size):
+            t, n_eff, df = (values[:, some].T for values in (self.t, self.n_eff, self.df))
             studies = TTest(t.ravel(), n_eff.ravel(), df.ravel())
             terms = studies.log_likelihood(np.tile(position, len(t)))
             total += terms.reshape(len(position), *t.shape).sum(axis=1)

@@ -10,6 +10,7 @@ from bayesdsl.evaluators.parameter.classical import p_value, t_columns
 from bayesdsl.evaluators.parameter.hypotheses import Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.chi import reduced_log_mgf
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark, integrate
@@ -55,8 +56,7 @@ class TTest(Likelihood):
             return t_columns(self.t, self.df, side)
         shift = null * np.sqrt(self.n_eff)
         below, above = np.empty((2, len(self)))
-        for start in range(0, len(self), BLOCK):
-            rows = slice(start, start + BLOCK)
+        for rows in slices(len(self), BLOCK):
             below[rows] = noncentral_tail(self.t[rows], self.df[rows], shift[rows])
             above[rows] = noncentral_tail(-self.t[rows], self.df[rows], -shift[rows])
         return {"t": self.t, "df": self.df, "p_value": p_value(below, above, side)}

@@ -9,6 +9,7 @@ import numpy as np
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.numerics import chebyshev
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.rescaling import unit_of
 from bayesdsl.numerics.roots import newton
@@ -38,12 +39,10 @@ class Tally:
         sizes = self.distinct[rows]
         starts = np.cumsum(sizes) - sizes
         index = np.arange(sizes.sum()) + np.repeat(self.starts[rows] - starts, sizes)
-        times, step = self.times[index], max(1, _TERMS // len(index))
+        times = self.times[index]
         sums = [
-            np.add.reduceat(
-                term(index, np.repeat(points[at : at + step], sizes, axis=1)) * times, starts, axis=1
-            )
-            for at in range(0, len(points), step)
+            np.add.reduceat(term(index, np.repeat(points[some], sizes, axis=1)) * times, starts, axis=1)
+            for some in slices(len(points), _TERMS // len(index))
         ]
         return np.asarray(np.concatenate(sums) / self.n[rows])
 

@@ -14,6 +14,7 @@ from bayesdsl.interpreter.formula.variables import spelling
 from bayesdsl.interpreter.observations import Variable, responses, subset
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows, apart
+from bayesdsl.numerics.batches import slices
 from bayesdsl.syntax import tree
 
 
@@ -34,8 +35,7 @@ class Samples(NamedTuple):
 
     def stretches(self, rows: Rows) -> list[slice]:
         """The rows of the result that belong to each sample."""
-        length = len(rows) // len(self.each)
-        return [slice(start, start + length) for start in range(0, len(rows), length)]
+        return slices(len(rows), len(rows) // len(self.each))
 
 
 def read_samples(question: Question, left: tree.Node, variables: Sequence[Variable]) -> Samples:

@@ -28,7 +28,7 @@ def test_the_intercept_alone_has_students_interval():
     found, y = fitted(TABLE, []), TABLE["y"]
     expected = [y.mean(), *stats.t.interval(0.95, len(y) - 1, y.mean(), stats.sem(y))]
     assert np.ravel(found.intercept()) == pytest.approx(expected, abs=1e-5)
-    assert found.r_squared == pytest.approx(0, abs=1e-12)
+    assert found.fitted(np.arange(len(y))) == pytest.approx(y.mean(), abs=1e-12)
 
 
 def test_regression():
@@ -69,8 +69,8 @@ def test_random_terms(table, terms, dimensions, monkeypatch):
     assert_close(found.effects(0), oracle, [oracle.at(a=a) - oracle.at(a=A) for a in A], 5e-3)
     y, rows = table["y"], np.array([9, 0, 14])
     assert found.fitted(rows) == pytest.approx(oracle.fitted()[rows], abs=2e-3 * y.std())
-    residuals = y - oracle.fitted()
-    assert found.r_squared == pytest.approx(1 - residuals @ residuals / (len(y) * y.var()), abs=1e-3)
+    unexplained = np.mean((y - found.fitted(np.arange(len(y)))) ** 2)
+    assert unexplained == pytest.approx(np.mean((y - oracle.fitted()) ** 2), abs=1e-3 * y.var())
 
 
 def test_estimates_follow_the_units():
