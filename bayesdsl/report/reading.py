@@ -48,7 +48,7 @@ def blocks(analysis: Analysis, words: Words) -> Iterator[Block]:
         sentences = [
             summary(read, words),
             words("read.found", layout=words.listing(layout)) if layout else "",
-            words("read.columns", columns=words.listing(columns)) if columns else "",
+            words("read.columns", columns=words.listing(columns), count=len(columns)) if columns else "",
         ]
         yield Paragraph(joined(sentences), "note")
 

@@ -14,7 +14,7 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 SHOWN = 60  # rows of a table for people; JSON and CSV hold them all
-_LOCATIONS = ("mean", "median", "estimate", "lower", "upper")
+_LOCATIONS = ("mean", "median", "estimate", "lower", "upper", "mean_kept")
 _STOPPING = ("crossed_at", "crossed_for")
 _STYLES = {
     "log_bf": "bf",

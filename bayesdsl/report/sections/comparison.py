@@ -1,4 +1,4 @@
-"""Any other comparison of a few hypotheses. A curve's columns say how it is drawn: see docs/reports.md."""
+"""Any other comparison of a few hypotheses. A curve's columns say how it is drawn: see docs/extending.md."""
 
 import math
 from collections.abc import Iterator

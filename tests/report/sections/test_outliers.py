@@ -37,7 +37,15 @@ def test_the_answer_names_the_rows_that_were_set_aside(lang, phrases):
 
 
 def test_rows_go_by_their_id():
-    assert "Row 123004 is an outlier." in text("outliers(a ~ b); id = tag", shifted(50, [4]))
+    report = text("outliers(a ~ b); id = tag", shifted(50, [4]))
+    assert "Rows are named here by tag. <b>Row 123004 is an outlier.</b>" in report
+    assert "named here" not in text("outliers(a ~ b)", shifted(50, [4]))
+
+
+def test_both_means_of_a_column_have_the_same_decimals():
+    report = text("outliers(x)", {"x": [101, 102, 103, 104, 105, 106, 107, 208]})
+    assert "| x | 117.0 | 36.8 | 104.0 | 2.16 |" in report
+    assert "The column used is x (numeric)." in report
 
 
 def test_a_large_report_lists_flagged_rows_only_and_stays_small():

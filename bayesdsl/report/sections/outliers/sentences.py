@@ -19,6 +19,7 @@ def summary(analysis: Analysis, words: Words) -> Text:
             words("grouped", **facts, count=facts["groups"]) if facts["by"] else "",
             words("prior.reference") if analysis.priors[0].default else evidence.priors(analysis, words),
             words.fitting("bound.both", "bound.p_none", "bound.k", "bound.swept", **facts),
+            words.fitting("named", **facts),
             *(_findings(analysis, words) if facts["settings"] == 1 else [words("swept", **facts)]),
             _robustness(analysis, words),
             words.fitting("simulated", **facts),
