@@ -73,7 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--templates", type=Path, metavar="DIR", help="templates to use before the built-in ones"
     )
-    run.add_argument("--watch", action="store_true", help="run again whenever the spec or its data is saved")
+    run.add_argument("--watch", action="store_true", help="run again whenever a file that it reads is saved")
     run.set_defaults(command=_run)
     check.set_defaults(command=_check, lang=None, templates=None)
     new = commands.add_parser("new", help="write a commented starter spec")
@@ -159,7 +159,7 @@ def _new(options: argparse.Namespace) -> None:
     starters = {file.name.removesuffix(".bayes"): file.read_text(encoding="utf-8") for file in found}
     if options.kind is None:
         for kind, text in starters.items():
-            print(f"{kind:<16}{text.splitlines()[0].removeprefix('# ')}")
+            print(f"{kind:<20}{text.splitlines()[0].removeprefix('# ')}")
         return
     if options.kind not in starters:
         raise SpecError(

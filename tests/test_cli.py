@@ -119,7 +119,9 @@ def test_every_starter_runs(folder, kind):
     columns = {
         name: rng.uniform(1, 9, 24) for name in ("score", "age", "hours", "income", "height", "weight")
     }
-    table = pl.DataFrame(columns | {"treatment": ["a", "b"] * 12, "dose": [1, 2, 3] * 8})
+    design = {"treatment": ["a", "b"] * 12, "dose": [1, 2, 3] * 8}
+    visits = {"id": [*range(12)] * 2, "time": ["pre"] * 12 + ["post"] * 12}
+    table = pl.DataFrame(columns | design | visits)
     for name in ("experiment", "survey", "measures"):
         table.write_csv(folder / f"{name}.csv")
     assert main(["new", kind]) == 0

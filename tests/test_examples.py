@@ -1,6 +1,7 @@
 """Every example, and every spec in the docs, runs."""
 
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -13,10 +14,10 @@ EXAMPLES = sorted((ROOT / "examples").rglob("*.bayes"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def documented():
+def documented(language):
     for page in PAGES:
         text = page.read_text(encoding="utf-8")
-        for match in re.finditer(r"^```r\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        for match in re.finditer(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
             yield pytest.param(match[1], id=f"{page.name}:{text.count(chr(10), 0, match.start()) + 1}")
 
 
@@ -28,9 +29,19 @@ def test_example(path, lang):
     assert not re.search(r"\b(nan|inf|None)\b", report.to_text())
 
 
-@pytest.mark.parametrize("spec", list(documented()))
+@pytest.mark.parametrize("spec", list(documented("r")))
 def test_spec_in_the_docs(spec, in_examples):
     assert bayesdsl.run(spec).to_text()
+
+
+@pytest.mark.parametrize(
+    "code", [block for block in documented("python") if "import bayesdsl" in block.values[0]]
+)
+def test_python_in_the_docs(code, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples" / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert all((tmp_path / name).stat().st_size for name in re.findall(r'save\("(.*?)"', code))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
