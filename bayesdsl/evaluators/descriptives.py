@@ -7,7 +7,7 @@ from bayesdsl.arrays import Floats, Ints
 
 def by_group(values: Floats, codes: Ints, groups: int) -> tuple[Floats, Floats]:
     """Each group's mean and standard deviation; NaN where it has too few rows."""
-    unit = np.abs(values).max() or 1.0  # or the squares could overflow
+    unit = _unit(values)
     sizes, values = np.bincount(codes, minlength=groups), values / unit
     mean = np.bincount(codes, values, groups) / np.where(sizes > 0, sizes, np.nan)
     squares = np.bincount(codes, (values - mean[codes]) ** 2, groups)
@@ -15,5 +15,11 @@ def by_group(values: Floats, codes: Ints, groups: int) -> tuple[Floats, Floats]:
 
 
 def overall(values: Floats) -> tuple[float, float]:
-    (mean,), (sd,) = by_group(values, np.zeros(len(values), np.intp), 1)
-    return mean, sd
+    """The same of all the values, whose pairwise sums keep more digits than `by_group` would."""
+    unit = _unit(values)
+    return unit * (values / unit).mean(), unit * (values / unit).std(ddof=1) if len(values) > 1 else np.nan
+
+
+def _unit(values: Floats) -> float:
+    """One in which the squares cannot overflow."""
+    return float(np.abs(values).max()) or 1.0

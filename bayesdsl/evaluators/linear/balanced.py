@@ -13,14 +13,13 @@ from bayesdsl.evaluators.linear.lattice import (
     Axis,
     Integral,
     Precision,
-    climb,
     indices,
     precision_window,
     reach,
-    summit,
     widened,
     windows,
 )
+from bayesdsl.evaluators.linear.modes import climb, summit
 from bayesdsl.evaluators.linear.strata import Strata, StrataLikelihood
 from bayesdsl.numerics.logs import log_sum
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +12,13 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear import balanced, grid, sampling
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.faults import Divergence, TooEntangled, inaccurate, perfect_fit
-from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, summit
+from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral
+from bayesdsl.evaluators.linear.layout import Layout, lay_out
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
+from bayesdsl.evaluators.linear.modes import summit
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
 from bayesdsl.evaluators.linear.strata import Strata, stratify
-from bayesdsl.evaluators.linear.subjects import Layout, Subjects, lay_out
+from bayesdsl.evaluators.linear.subjects import Subjects
 from bayesdsl.results.evidence import Evidence
 
 METHODS = ("balanced", "grid", "quasi_monte_carlo")  # from the most exact
@@ -27,14 +28,9 @@ _WORST = 1e-3  # the largest error in a result
 _BASELINE, _OTHERS = 5e-4, 8e-4  # the errors aimed at in sampling, which together stay below that
 
 
-class Comparison(NamedTuple):
-    evidence: Evidence
-    errors: Floats  # of each log marginal likelihood, shaped (rows, models)
-
-
 def compare(
     reduced: Reduced, models: Bools, scales: Scales, progress: Callable[[int, int], None] | None = None
-) -> Comparison:
+) -> Evidence:
     """ln BF against the intercept-only model, for `models` shaped (models, terms) and each row of `scales`.
 
     The evidence's error is that of ln BF against the first model.
@@ -75,7 +71,7 @@ def compare(
 
     errors += models.any(axis=1) * _rounding(values, reduced.n)
     against_first = np.hypot(errors[:, 0], errors[:, 1:].max(axis=1, initial=0))
-    return Comparison(Evidence(values, against_first, METHODS[methods.max()]), errors)
+    return Evidence(values, against_first, METHODS[methods.max()])
 
 
 def _rounding(log_bf: Floats, n: int) -> Floats:

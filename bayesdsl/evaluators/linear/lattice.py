@@ -13,15 +13,13 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.linear.faults import Divergence
 from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
 
 DROP = 20.0  # the step, and each end of a window, may cost a share exp(-DROP) of the integral
 AXIS_ERROR = 4 * math.exp(-DROP)
-_LARGEST = 120.0  # ln g beyond which no finite integral has mass
-_NUDGE = 1e-3
-_HUGE = 30.0  # from this g on, the valley between two modes may be too deep for a window to cross
+LARGEST_LOG_G = 120.0  # beyond it no finite integral has mass
 
 Result = TypeVar("Result")
 
@@ -134,55 +132,6 @@ class Peak(NamedTuple):
     effective: Floats
 
 
-def climb(
-    likelihood: Likelihood,
-    axes: Sequence[Axis],
-    start: Floats | None = None,
-    tau: float | None = None,
-    held: Bools | bool = False,
-) -> Peak:
-    """Find a mode in ln g by MacKay's (1992) update, g = (|effects|^2 + scale^2) / (effective df + 1).
-
-    The precision is integrated out, unless `tau` fixes it. The g's that are `held` stay at their `start`.
-    """
-    squares, steps = np.array([(axis.scale**2, axis.step) for axis in axes]).T
-    nudges = np.exp(_NUDGE * np.eye(len(axes) + 1, len(axes), -1))
-    g = np.maximum(squares, 1) if start is None else start
-    for _ in range(200):
-        log_det, unexplained = likelihood.at(g * nudges)
-        likelihood.focus(g, unexplained[0])
-        effective = np.clip((log_det[1:] - log_det[0]) / _NUDGE, 0, likelihood.widths)
-        fall = np.clip((unexplained[0] - unexplained[1:]) / _NUDGE, 0, unexplained[0])
-        pull = fall * (2 * tau if tau else likelihood.df / unexplained[0])
-        ratio = np.where(held, 1, (pull + squares / g) / (effective + 1))
-        g = g * ratio
-        if g.max() > math.exp(_LARGEST):
-            raise Divergence
-        if (np.abs(np.log(ratio)) < steps / 5).all():
-            break
-    return Peak(g, float(unexplained[0]), effective)
-
-
-def height(likelihood: Likelihood, axes: Sequence[Axis], g: Floats) -> float:
-    """The log integrand at one point, but for a constant, with the precision integrated out."""
-    log_det, unexplained = likelihood.at(g[None])
-    ratio = np.square([axis.scale for axis in axes]) / g
-    return float((np.log(ratio) - ratio).sum() - log_det[0] - likelihood.df * np.log(unexplained[0])) / 2
-
-
-def summit(likelihood: Likelihood, axes: Sequence[Axis]) -> Peak:
-    """The best mode found. On the way up, the wrong term may take a huge effect, so try from above too."""
-    peak = climb(likelihood, axes)
-    if peak.g.max() < _HUGE:
-        return peak
-    while True:
-        other = climb(likelihood, axes, np.full(len(axes), _HUGE * peak.g.max()))
-        if height(likelihood, axes, other.g) < height(likelihood, axes, peak.g) + 1:
-            likelihood.focus(peak.g, 0.0)
-            return peak
-        peak = other
-
-
 def window(axis: Axis, g: float, effective: float) -> range:
     """A first guess at the nodes that hold the mass, from the curvature at the mode."""
     variance = 2 / (effective**2 / (2 * axis.shape - 1) + axis.scale**2 / g)
@@ -222,7 +171,7 @@ def widened(
         for axis, old, marginal in zip(axes, nodes, marginals, strict=True):
             start = old.start - _missing(marginal[0], marginal[1], len(old))
             stop = old.stop + _missing(marginal[-1], marginal[-2], len(old))
-            if stop * axis.step > 2 * _LARGEST:
+            if stop * axis.step > 2 * LARGEST_LOG_G:
                 raise Divergence
             wider.append(range(max(start, axis.floor) if isinstance(axis, Axis) else start, stop))
         if wider == nodes:

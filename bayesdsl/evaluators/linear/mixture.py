@@ -10,7 +10,8 @@ from itertools import count
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.lattice import Peak, climb, height
+from bayesdsl.evaluators.linear.lattice import Peak
+from bayesdsl.evaluators.linear.modes import climb, height
 from bayesdsl.evaluators.linear.proposal import NEVER, Proposal
 from bayesdsl.evaluators.linear.surrogate import Surrogate, Target
 from bayesdsl.numerics.lattice_rules import SIZES, lattice_points

@@ -16,10 +16,12 @@ from bayesdsl.evaluators.linear import grid, sampling
 from bayesdsl.evaluators.linear.coding import codings, crossed
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.evidence import dense_model, naming, term_scales
-from bayesdsl.evaluators.linear.lattice import Axis, Nodes, summit
+from bayesdsl.evaluators.linear.lattice import Axis, Nodes
+from bayesdsl.evaluators.linear.layout import is_intercept, lay_out
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
+from bayesdsl.evaluators.linear.modes import summit
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
-from bayesdsl.evaluators.linear.subjects import Subjects, is_intercept, lay_out
+from bayesdsl.evaluators.linear.subjects import Subjects
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.student_mixture import quantile
 

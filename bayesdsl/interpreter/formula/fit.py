@@ -47,7 +47,7 @@ class Fit:
             from bayesdsl.evaluators.linear.evidence import compare
 
             held = self.space.held(models)
-            return compare(self.reduced, held, scales, lambda done, total: advance(done / total)).evidence
+            return compare(self.reduced, held, scales, lambda done, total: advance(done / total))
         rest = self.unexplained[models]
         sizes = np.bitwise_count(self.space.masks[models]).astype(np.intp) + len(self.space.constant)
         log_bf, error = np.zeros((len(scales.numeric), len(rest))), np.zeros(len(scales.numeric))

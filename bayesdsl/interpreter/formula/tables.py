@@ -46,7 +46,7 @@ class Comparison:
         """A balanced design can have Bayes factors and yet be too large for estimates."""
         if self.fits[0].unexplained is not None:
             return True
-        from bayesdsl.evaluators.linear.subjects import within_reach
+        from bayesdsl.evaluators.linear.layout import within_reach
 
         models = {
             (self._fit(row), tuple(np.flatnonzero(self._estimating(row)).tolist()))

@@ -76,5 +76,5 @@ def one_row(scales=DEFAULT):
 def fit(table, terms, random=(), scales=DEFAULT):
     """ln BF of the model with all these terms, its reported error, and the method."""
     models = np.array([[False], [True]]).repeat(len(terms), axis=1)
-    evidence = compare(reduced(table, terms, random), models, one_row(scales)).evidence
+    evidence = compare(reduced(table, terms, random), models, one_row(scales))
     return evidence.log_marginal[0, 1], evidence.error[0], evidence.method

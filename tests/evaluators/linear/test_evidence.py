@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.linear import evidence, grid, subjects
+from bayesdsl.evaluators.linear import evidence, grid, layout, subjects
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.evidence import compare
 from tests.evaluators.linear.designs import (
@@ -232,9 +232,9 @@ def test_models_and_sweep_rows_are_each_as_if_alone(table):
     found = compare(reduced(table, terms, RANDOM), models, Scales(*rows.T), lambda *call: calls.append(call))
     for row, model in np.ndindex(3, len(models)):
         own = np.compress(models[model], terms).tolist()
-        alone = fit(table, own, RANDOM, rows[row])[0] if own else 0
-        assert found.evidence.log_marginal[row, model] == pytest.approx(alone, abs=1e-7)
-    assert (found.evidence.error >= found.errors.max(axis=1)).all()
+        alone, error = fit(table, own, RANDOM, rows[row])[:2] if own else (0, 0)
+        assert found.log_marginal[row, model] == pytest.approx(alone, abs=1e-7)
+        assert found.error[row] >= error
     assert calls == [(done + 1, len(calls)) for done in range(len(calls))]
 
 
@@ -261,7 +261,7 @@ def test_collinear_terms_are_named_and_only_matter_together():
     table = TWO_WAY | {"w": 2 * TWO_WAY["x"] + 1}
     with pytest.raises(SpecError, match="columns of `x` and `w` are collinear"):
         fit(table, ["a", "x", "z", "w"])
-    rivals = compare(reduced(table, ["x", "w"]), np.eye(2, dtype=bool), one_row()).evidence.log_marginal
+    rivals = compare(reduced(table, ["x", "w"]), np.eye(2, dtype=bool), one_row()).log_marginal
     assert rivals[0] == pytest.approx([oracle.log_bf(table, ["x"])] * 2, abs=1e-7)
 
 
@@ -285,9 +285,9 @@ def test_too_many_effects():
 
 def test_a_balanced_design_can_be_beyond_the_reach_of_estimates_alone(monkeypatch):
     design = reduced(CROSSED, ["id", "item"], RANDOM)
-    assert subjects.within_reach(design, [0, 1])
+    assert layout.within_reach(design, [0, 1])
     monkeypatch.setattr("bayesdsl.limits.LINEAR_EFFECTS", 4)
-    assert not subjects.within_reach(design, [0, 1])
+    assert not layout.within_reach(design, [0, 1])
     assert fit(CROSSED, ["id", "item"], RANDOM)[2] == "balanced"
 
 
@@ -295,7 +295,7 @@ def test_subjects_who_share_a_pattern_are_packed_by_group():
     table = without(simulated(nested(crossing(group=2, id=6, a=3), "group", "id"), 8, id=1, a=1), 0, 3, 20)
     design = reduced(table, ["group", "a", "id"], RANDOM)
     # Complete subjects of either group; those who lack the first level; the one who lacks the last.
-    assert len(subjects.Subjects(design, subjects.lay_out(design, [0, 1, 2])).packed) == 4
+    assert len(subjects.Subjects(design, layout.lay_out(design, [0, 1, 2])).packed) == 4
     assert_exact(table, ["group", "a", "id"], "grid")
 
 
