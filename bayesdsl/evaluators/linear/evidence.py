@@ -23,7 +23,6 @@ from bayesdsl.results.evidence import Evidence
 
 METHODS = ("balanced", "grid", "quasi_monte_carlo")  # from the most exact
 _BALANCED, _GRID, _SAMPLED = range(len(METHODS))
-SCALES = (1e-6, 1e6)
 _WORST = 1e-3  # the largest error in a result
 _BASELINE, _OTHERS = 5e-4, 8e-4  # the errors aimed at in sampling, which together stay below that
 
@@ -84,14 +83,6 @@ def _rounding(log_bf: Floats, n: int) -> Floats:
 def term_scales(reduced: Reduced, scales: Scales) -> Floats:
     """The scale of each term's prior, shaped (rows, terms)."""
     table = np.array(scales, float).T
-    outside = ~((table >= SCALES[0]) & (table <= SCALES[1]))
-    if outside.any():
-        row, kind = np.argwhere(outside)[0]
-        raise SpecError(
-            f"`rscale_{Scales._fields[kind]}` is {table[row, kind]:g}, "
-            f"but must be from {SCALES[0]:g} to {SCALES[1]:g}",
-            row=int(row),
-        )
     return table[:, [1 if parts.random else 2 if parts.numeric else 0 for parts in reduced.parts]]
 
 

@@ -271,11 +271,6 @@ def test_constant_column(name, message):
         fit(TWO_WAY | {name: np.full(18, 0.1)}, ["a", "x"])
 
 
-def test_scale_out_of_range():
-    with pytest.raises(SpecError, match="`rscale_random` is 1e-200"):
-        fit(REPEATED, ["id"], RANDOM, (1, 1e-200, 1))
-
-
 def test_too_many_effects():
     rng = np.random.default_rng(0)
     table = simulated({"a": rng.integers(100, size=5000), "b": rng.integers(100, size=5000)})
