@@ -14,6 +14,8 @@ from bayesdsl.report.report import Report
 from bayesdsl.report.wording import languages
 from bayesdsl.syntax.parser import source_of
 
+_DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".parquet"}
+
 
 def run(
     spec: str | PathLike[str],
@@ -76,6 +78,8 @@ def read_spec(path: Path | None) -> Source:
     """The text of a spec file, or of standard input."""
     from bayesdsl.text import decode
 
+    if path and path.suffix.lower() in _DATA_SUFFIXES:
+        raise SpecError(f"{path} is data, not a spec", hint=f"run a spec on it, with `--data {path}`")
     try:
         with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
             # A character is at most four bytes, so this much is enough to see a spec pass the limit.

@@ -51,6 +51,7 @@ def test_frames_as_data_and_cases(frame):
         ({"spec": 3}, "text or a Path"),
         ({"spec": "study.bayes"}, "pass Path"),
         ({"spec": Path("absent.bayes")}, "cannot read absent.bayes"),
+        ({"spec": Path("scores.csv")}, "is data, not a spec"),
         ({"spec": ""}, "nothing to test"),
         ({"spec": FIRST, "lang": "xx"}, "no language"),
         ({"spec": FIRST, "data": {"y": [1]}}, "no test in the spec uses it"),

@@ -86,15 +86,27 @@ class Table:
         fitting = self._by_key.get(name_key(name), [])
         return fitting[0] if len(fitting) == 1 else None
 
+    def header(self, name: str) -> str:
+        """Like `find`, but the column must be there, and only once."""
+        if (header := self.find(name)) is None:
+            fitting = self._by_key.get(name_key(name))
+            hint = " or ".join(map(quoted, fitting or ()))
+            raise SpecError(
+                f"{self.name} has no column {quoted(name)}",
+                hint=f"did you mean {hint}?" if fitting else suggestion(name, self.names),
+            )
+        self.check_unique(header)
+        return header
+
     def numbers(self, name: str) -> Numeric:
-        name = self._header(name)
+        name = self.header(name)
         if name not in self._numbers:
             with self._naming(name):
                 self._numbers[name] = self._numeric(self._load(name))
         return self._numbers[name]
 
     def factor(self, name: str) -> Factor:
-        name = self._header(name)
+        name = self.header(name)
         if name not in self._factors:
             with self._naming(name):
                 stored = self._as_written(name)
@@ -108,7 +120,7 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether the column holds numbers: not labels, and not nothing at all."""
-        stored = self._load(self._header(name))
+        stored = self._load(self.header(name))
         if isinstance(stored, Cells):
             return labels.holds_numbers(stored)
         return not (
@@ -122,14 +134,14 @@ class Table:
         try:
             return self.numbers(name)
         except SpecError as error:
-            stored = self._load(self._header(name))
+            stored = self._load(self.header(name))
             if isinstance(stored, Cells) and len(stored.distinct) <= FEW_GROUPS:
                 error.hint = f"{error.hint}; if the column holds groups, put its name inside `factor()`"
             raise
 
     def verbatim(self, name: str) -> Array:
         """The column for showing: floats if it is cleanly numeric, else its text, "" where there is none."""
-        name = self._header(name)
+        name = self.header(name)
         stored = self._load(name)
         if isinstance(stored, Numbers) and _has_long_integers(stored.values):
             stored = self._as_written(name)
@@ -147,7 +159,7 @@ class Table:
 
     def written(self, name: str) -> Array:
         """The column as text, "" where it is missing. Numbers keep the digits typed, with a decimal point."""
-        stored = self._as_written(self._header(name))
+        stored = self._as_written(self.header(name))
         cells = stored if isinstance(stored, Cells) else gather(stored.values.tolist())
         mark = self._contents.convention.likely(cells.distinct)
         texts = [
@@ -197,17 +209,6 @@ class Table:
         for name in self.names:
             headers.setdefault(name_key(name), []).append(name)
         return headers
-
-    def _header(self, name: str) -> str:
-        if (header := self.find(name)) is None:
-            fitting = self._by_key.get(name_key(name))
-            hint = " or ".join(map(quoted, fitting or ()))
-            raise SpecError(
-                f"{self.name} has no column {quoted(name)}",
-                hint=f"did you mean {hint}?" if fitting else suggestion(name, self.names),
-            )
-        self.check_unique(header)
-        return header
 
     def _load(self, name: str) -> Stored:
         if name not in self._stored:

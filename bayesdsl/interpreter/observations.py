@@ -82,6 +82,11 @@ class Dataset:
         name = values.text(node)
         return self.table.find(name) or name
 
+    def require(self, node: tree.Node) -> str:
+        """Like `header`, but the column must be there."""
+        with pointing_at(node.span):
+            return self.table.header(values.text(node))
+
     def observe(self, variables: Sequence[Variable]) -> Observations:
         """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there."""
         columns = [self.column(node, kind) for node, kind in variables]

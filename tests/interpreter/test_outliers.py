@@ -244,3 +244,12 @@ def test_faults_name_their_cause(spec, message):
     with pytest.raises(SpecError, match=re.escape(message)) as caught:
         analyse(spec, data | {"huge": c + 1e200 * first, "far": 1e15 * first})
     assert caught.value.span is not None
+
+
+def test_columns_can_be_left_out_of_the_dot():
+    assert found(analyse('outliers(. - y); data = "data/hbk.csv"')) == list(range(1, 15))
+    assert analyse('outliers(. - y); data = "data/hbk.csv"').log_bf.matrix == pytest.approx(
+        analyse(HBK).log_bf.matrix
+    )
+    with pytest.raises(SpecError, match="no column `Z`"):
+        analyse('outliers(. - Z); data = "data/hbk.csv"')

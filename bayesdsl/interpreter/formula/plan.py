@@ -108,6 +108,7 @@ class Plan:
         nested = (term for term in terms if term.indicators and self.scale(term) != "rscale_random")
         return (
             *self._few_values(),
+            *(Note("never_repeated", {"name": name}, warning=True) for name in self._never_repeated()),
             *(Note("residual_stratum", {"term": label}) for label in self._residual),
             *(
                 Note("nested", {"term": term.label, "factors": tuple(sorted(term.indicators))})
@@ -158,6 +159,15 @@ class Plan:
             )
             for place, names in enumerate(terms)
         ]
+
+    def _never_repeated(self) -> Iterator[str]:
+        """Random factors with one row for each level, as in wide data: they only add to the error."""
+        for name in self.random:
+            factors = ((sample.columns[self._read[name][1]], sample) for sample in self.samples.each)
+            if all(
+                isinstance(one, Factor) and len(one.levels) == len(sample.response) for one, sample in factors
+            ):
+                yield name
 
     def _few_values(self) -> Iterator[Note]:
         sample = max(self.samples.each, key=lambda sample: len(sample.response))

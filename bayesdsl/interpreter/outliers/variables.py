@@ -52,6 +52,12 @@ def _sample(
     question: Question, call: tree.Call, nodes: Sequence[tree.Node], others: Sequence[str]
 ) -> Screened:
     named: dict[str, tree.Node] = {}
+    match nodes:
+        case [tree.Chain(operands=(tree.Name(text=".") as dot, *left_out)) as chain] if (
+            "+" not in chain.operators and "-" in chain.operators
+        ):
+            headers = [question.data.require(node) for node in left_out]
+            nodes, others = [dot], [name for name in others if name not in headers]
     dots = [node for node in nodes if isinstance(node, tree.Name) and node.text == "."]
     for node in nodes:
         if node not in dots:

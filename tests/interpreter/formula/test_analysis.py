@@ -203,3 +203,21 @@ def test_limits_are_refused_with_the_count():
     assert "keep" in caught.value.hint
     with pytest.raises(bayesdsl.SpecError, match=r"`factor\(g\)` has 1,001 levels"):
         analyse("y ~ factor(g)", {"y": wide["y"], "g": np.arange(2002) // 2})
+
+
+def test_wide_data_under_a_random_term_get_a_warning():
+    wide = {"pre": [3.0, 5, 4, 8, 6, 9], "group": list("aaabbb"), "id": list(range(6))}
+    assert "Each id has only one row" in bayesdsl.run("pre ~ group + (1 | id)", data=wide).to_text()
+    assert analyse("RT ~ shape + (1 | ID)", "puzzles").notes == ()
+
+
+@pytest.mark.parametrize("scale", ["1e-6", "1e6"])
+def test_the_extreme_scales_have_a_report(scale):
+    report = bayesdsl.run(f"len ~ supp; rscale_fixed = {scale}", data=DATA / "toothgrowth.csv")
+    assert "<svg" in report.to_html()
+
+
+@pytest.mark.parametrize("scale", ["1e-200", "2e6"])
+def test_scales_beyond_those_are_refused(scale):
+    with pytest.raises(bayesdsl.SpecError, match="must be from 1e-6 to 1e6"):
+        analyse(f"len ~ supp; rscale_fixed = {scale}", "toothgrowth")
