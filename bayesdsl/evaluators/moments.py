@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from bayesdsl.arrays import Array, Floats, Ints
+from bayesdsl.numerics.batches import slices
 
 Moments = tuple[list[Floats], list[list[Floats]]]
 """The means of some variables, and their sums of products about those means."""
@@ -48,8 +49,7 @@ class Whole:
             [[_centre(values, self._side, side) for values in variables] for side in range(self._sides)]
         )
         drift, sums = np.zeros(centres.shape), np.zeros((self._sides, size, size))
-        for start in range(0, len(variables[0]), _BLOCK):
-            block = slice(start, start + _BLOCK)
+        for block in slices(len(variables[0]), _BLOCK):
             for side, centre in enumerate(centres):
                 # Weighting the other side's rows by 0 is quicker than picking this side's out.
                 member = _ONES if self._side is None else (self._side[block] == side).astype(float)
@@ -78,9 +78,9 @@ def pairwise(xs: Sequence[Floats], ys: Sequence[Floats], i: Ints, j: Ints) -> tu
     """The count and moments of each pair xs[i], ys[j], over the rows that have both, by matrix products."""
     centres = [np.array([_centre(values, values == values, True) for values in side]) for side in (xs, ys)]
     sums = np.zeros((6, len(i)))
-    for start in range(0, len(xs[0]), _MATRIX_BLOCK):
+    for block in slices(len(xs[0]), _MATRIX_BLOCK):
         x, y = (
-            np.array([values[start : start + _MATRIX_BLOCK] for values in side]) - centre[:, None]
+            np.array([values[block] for values in side]) - centre[:, None]
             for side, centre in zip((xs, ys), centres, strict=True)
         )
         has_x, has_y = (x == x).astype(float), (y == y).astype(float)

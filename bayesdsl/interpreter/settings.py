@@ -111,10 +111,8 @@ class Settings:
 
     def number(self, name: str, domain: Domain, default: Default) -> float | Default:
         """A setting that cannot be swept."""
-        found = self.vector(name, domain)
-        if found is not None and len(found) > 1:
-            raise SpecError(f"`{name}` takes one value here, not {len(found):,}", self.place(name))
-        return default if found is None else float(found[0])
+        node = self.node(name)
+        return default if node is None else single(node, domain, f"`{name}`")
 
 
 def checked(node: tree.Node, domain: Domain, what: str) -> Floats:
@@ -124,6 +122,13 @@ def checked(node: tree.Node, domain: Domain, what: str) -> Floats:
         items = values.items(node)
         raise outside(found[bad], domain, what, (items[bad] if len(items) == len(found) else node).span)
     return found
+
+
+def single(node: tree.Node, domain: Domain, what: str) -> float:
+    found = checked(node, domain, what)
+    if len(found) > 1:
+        raise SpecError(f"{what} takes one value here, not {len(found):,}", node.span)
+    return float(found[0])
 
 
 def outside(value: float, domain: Domain, what: str, span: Span) -> SpecError:

@@ -13,7 +13,7 @@ from bayesdsl.interpreter.domains import POSITIVE, PROBABILITY, Domain, whole_fr
 from bayesdsl.interpreter.parameter.choice import candidates
 from bayesdsl.interpreter.parameter.family import Family
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.interpreter.settings import checked
+from bayesdsl.interpreter.settings import single
 from bayesdsl.results.records import Note
 
 Mode: TypeAlias = Literal["fixed", "search", "sequential"]
@@ -145,7 +145,4 @@ def _family(arguments: Arguments, mode: Mode) -> tuple[Family, tuple[Note, ...]]
 def _groups(arguments: Arguments) -> int | None:
     if (node := arguments.node("groups")) is None:
         return None
-    found = checked(node, Domain("1 or 2", 1, 2, open_low=False, open_high=False, whole=True), "`groups`")
-    if len(found) > 1:
-        raise SpecError(f"`groups` takes one value, not {len(found):,}", node.span)
-    return int(found[0])
+    return int(single(node, Domain("1 or 2", 1, 2, open_low=False, open_high=False, whole=True), "`groups`"))

@@ -5,12 +5,11 @@ from math import sqrt
 
 import numpy as np
 
-from bayesdsl.errors import SpecError
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import Domain
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.interpreter.settings import checked
+from bayesdsl.interpreter.settings import single
 from bayesdsl.results.notation import applied
 from bayesdsl.results.records import PriorUsed
 from bayesdsl.syntax import tree
@@ -65,12 +64,5 @@ def model_prior(question: Question) -> tuple[float, float] | None:
         return None if uniform else (1.0, 1.0)
     values.word(tree.Name(node.span, node.name), ("beta_binomial",), "`model_prior`")
     given = values.bind(node, ["a", "b"])
-    a, b = (_shape(given[name], name) if name in given else 1.0 for name in "ab")
+    a, b = (single(given[name], _SHAPE, f"`{name}`") if name in given else 1.0 for name in "ab")
     return a, b
-
-
-def _shape(node: tree.Node, name: str) -> float:
-    found = checked(node, _SHAPE, f"`{name}`")
-    if len(found) > 1:
-        raise SpecError(f"`{name}` takes one value here, not {len(found):,}", node.span)
-    return float(found[0])

@@ -60,7 +60,6 @@ class Claim:
     wording: Wording
     prior: StatedPrior | None = None
     otherwise: bool = False
-    shares_prior: bool = False  # it comes from the `prior:` clause
 
     @property
     def point(self) -> Comparison | None:
@@ -82,7 +81,7 @@ def read_claims(question: Question, family: Family) -> list[Claim]:
     lacking = [claim.prior is None and not claim.point for claim in claims]
     if any(lacking) and (shared := reader.shared_prior()):
         return [
-            replace(claim, prior=shared, shares_prior=True) if lacks else claim
+            replace(claim, prior=shared) if lacks else claim
             for claim, lacks in zip(claims, lacking, strict=True)
         ]
     return claims

@@ -15,6 +15,7 @@ from bayesdsl.interpreter.parameter.model import Model, rows_of, whole_range
 from bayesdsl.interpreter.parameter.observed import Observed
 from bayesdsl.interpreter.parameter.samples import Sample
 from bayesdsl.interpreter.soundness import QUADRATURE, sound_rows
+from bayesdsl.interpreter.tables import against_baseline
 
 MOST_POINTS = 1_000  # in a figure of the data
 _TABLED, _DRAWN = 2 ** np.array([-2, -1, -0.5, 0, 0.5, 1, 2]), 2 ** np.linspace(-2, 2, 33)
@@ -65,8 +66,7 @@ def _robustness(model: Model, likelihood: Likelihood, names: Sequence[str], fact
     )
     evidence = evaluate(likelihood.take(first), hypotheses)
     sound = sound_rows(evidence, QUADRATURE)  # a narrowed uniform prior may no longer reach a region
-    marginal = evidence.log_marginal[sound]
-    log_bf = {f"log_bf:{name}": marginal[:, position] - marginal[:, 0] for position, name in enumerate(names)}
+    log_bf = against_baseline(names, evidence.log_marginal[sound])
     return {"factor": factors[sound], argument: values[sound], **log_bf}
 
 
