@@ -49,7 +49,8 @@ class _Search:
         radius = np.einsum("sjr,sjr->sr", self.values, self.values)
         # A slant parts rows that mirror each other. Each column's weight comes from its own values, and so
         # follows it through a change of sign or place; place decides only between columns that are alike.
-        own = np.sin(np.einsum("sjr,sjr->sj", self.values, np.minimum(np.abs(self.values), 3)))
+        each = self.values.swapaxes(0, 1)  # a column at a time, so that no copy is as large as the data
+        own = np.sin([np.einsum("sr,sr->s", column, np.minimum(np.abs(column), 3)) for column in each]).T
         slant = ((1e-5 * own + 1e-12 * np.sin(np.arange(1, columns + 1)))[:, None] @ self.values)[:, 0]
         chosen = np.argsort(radius + slant, axis=1)[:, step // 2 :: step]
         return replace(self, values=np.take_along_axis(self.values, chosen[:, None, :], axis=2))
