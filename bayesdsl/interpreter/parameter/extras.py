@@ -54,16 +54,16 @@ def tables_and_curves(
 def _robustness(model: Model, likelihood: Likelihood, names: Sequence[str], factors: Floats) -> Columns:
     """The Bayes factors with every prior made wider or narrower by each of `factors`."""
     first = np.zeros(len(factors), dtype=np.intp)
-    with np.errstate(over="ignore"):  # a prior widened past the floats gives an unsound row, dropped below
+    with np.errstate(all="ignore"):  # a prior widened past the floats gives an unsound row, dropped below
         hypotheses = [
             replace(one, prior=widened(one.prior, factors))
             if isinstance(one, Region) and width(one.prior)
             else one
             for one in rows_of(model, first).hypotheses
         ]
-    argument, values = next(
-        w for one in hypotheses[::-1] if isinstance(one, Region) and (w := width(one.prior))
-    )
+        argument, values = next(
+            w for one in hypotheses[::-1] if isinstance(one, Region) and (w := width(one.prior))
+        )
     evidence = evaluate(likelihood.take(first), hypotheses)
     sound = sound_rows(evidence, QUADRATURE)  # a narrowed uniform prior may no longer reach a region
     log_bf = against_baseline(names, evidence.log_marginal[sound])

@@ -43,7 +43,8 @@ def written_estimates(analysis: Analysis, words: Words) -> dict[str, list[str]]:
     """To the decimals that give an interval's width two or three digits."""
     if not (found := estimates(analysis)):
         return {}
-    widths = np.sort(found["upper"] - found["lower"])
+    with np.errstate(all="ignore"):  # an interval past the floats has no width, and sorts last
+        widths = np.sort(found["upper"] - found["lower"])
     unit = 3 * widths[np.isfinite(widths).sum() // 4]
     return {name: tables.aligned(values, words, unit) for name, values in found.items()}
 
