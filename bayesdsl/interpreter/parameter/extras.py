@@ -29,7 +29,7 @@ def estimates(model: Model, likelihood: Likelihood, rows: Ints) -> Columns:
     if any(isinstance(one, Region) for one in model.hypotheses):  # points alone state no prior
         lower, median, upper = quantiles(likelihood, whole_range(model), (0.025, 0.5, 0.975)).T
         found = {"median": median, "lower": lower, "upper": upper}
-    with np.errstate(over="ignore"):  # a statistic beyond the floats is shown as missing
+    with np.errstate(all="ignore"):  # a statistic beyond the floats is shown as missing
         return {"estimate": likelihood.estimate, **found, **likelihood.classical(model.null, model.side)}
 
 
