@@ -1,6 +1,7 @@
 """Limits on input, far above real use. Each is checked before the work that it guards."""
 
 SPEC_CHARACTERS = 2_000_000
+SPEC_TOKENS = 400_000  # numbers, words and signs
 NESTING = 40  # brackets inside brackets
 TESTS = 1_000  # in one spec
 CLAUSES = 1_000  # in one test

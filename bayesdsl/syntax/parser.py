@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from importlib.util import cache_from_source
 from typing import cast
 
 from lark import Lark, Token, UnexpectedInput
@@ -18,17 +19,21 @@ from bayesdsl.syntax.mistakes import diagnose
 MOST_SYNTAX_ERRORS = 25
 _LINE_END = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
 _CONTINUING = {"PLUS", "MINUS", "TIMES", "POWER", "AND"}
+_TOO_LONG = "put long columns of numbers in a file, and name it with `data` or `cases`"
 
 
 class _JoinLines(PostLex):
-    """Drops the line ends inside brackets and after an operator, and bounds the nesting."""
+    """Drops the line ends inside brackets and after an operator, and bounds the size and nesting."""
 
     always_accept = ("END",)
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         depth, previous = 0, ""
-        for token in stream:
+        for count, token in enumerate(stream):
             kind = token.type
+            if count == limits.SPEC_TOKENS:
+                cause = f"a spec may hold at most {limits.SPEC_TOKENS:,} numbers, words and signs"
+                raise SpecError(cause, span_of(token), _TOO_LONG)
             if kind == "END" and token[0] != ";" and (depth or previous in _CONTINUING):
                 continue
             if kind in ("OPEN", "OPEN_SQUARE"):
@@ -43,8 +48,16 @@ class _JoinLines(PostLex):
 
 @cache
 def lark_parser() -> Lark:
-    text = (files("bayesdsl.grammar") / "bayes.lark").read_text(encoding="utf-8")
-    return Lark(text, parser="lalr", postlex=_JoinLines(), transformer=Builder(), maybe_placeholders=False)
+    """Its tables are kept beside the bytecode: Lark's own choice is a folder that anyone can write to."""
+    grammar = files("bayesdsl.grammar") / "bayes.lark"
+    return Lark(
+        grammar.read_text(encoding="utf-8"),
+        parser="lalr",
+        postlex=_JoinLines(),
+        transformer=Builder(),
+        maybe_placeholders=False,
+        cache=cache_from_source(str(grammar)).removesuffix("pyc") + "lalr",
+    )
 
 
 def source_of(name: str, text: str) -> Source:
@@ -52,7 +65,7 @@ def source_of(name: str, text: str) -> Source:
     if len(text) > limits.SPEC_CHARACTERS:
         raise SpecError(
             f"{name} has {len(text):,} characters; the limit for a spec is {limits.SPEC_CHARACTERS:,}",
-            hint="put long columns of numbers in a file, and name it with `data` or `cases`",
+            hint=_TOO_LONG,
         )
     # Lone surrogates, which a shell makes of undecodable bytes, could not be written to any output.
     return Source(name, _LINE_END.sub("\n", text).encode("utf-8", "replace").decode())

@@ -116,6 +116,7 @@ def test_keywords_are_free_as_column_names(column):
         ("(" * 10_000 + "1" + ")" * 10_000, "nested more than 40 deep"),
         ("c(" * 10_000, "nested more than 40 deep"),
         ("1" + " " * limits.SPEC_CHARACTERS, "the limit for a spec is 2,000,000"),
+        ("1" + "+1" * limits.SPEC_TOKENS, "at most 400,000 numbers, words and signs"),
         ("+".join(["(1:9e6)"] * 1000), "the limit is 10,000,000"),
         ("1\n" + "test\n" * 2000, "at most 1,000 tests"),
         ("1\n" + "".join(f"a{i} = 1\n" for i in range(2000)), "at most 1,000 clauses"),
@@ -124,7 +125,7 @@ def test_keywords_are_free_as_column_names(column):
         ('"' + '\\"' * 250_000, "cannot follow"),
         ("1" + "\n# a" * 100_000 + "\n?", "cannot start with"),
     ],
-    ids=["brackets", "calls", "size", "work", "tests", "clauses", "quotes", "escapes", "comments"],
+    ids=["brackets", "calls", "size", "tokens", "work", "tests", "clauses", "quotes", "escapes", "comments"],
 )
 def test_limits(value, phrase):
     with pytest.raises(bayesdsl.SpecError, match=phrase):
