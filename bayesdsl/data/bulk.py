@@ -181,8 +181,8 @@ class _Bulk:
             truncate_ragged_lines=True,  # only empty ones are
             glob=False,
         )
-        columns = [position(pl.col(str(at)), few[at]) if at in few else pl.col(str(at)) for at in types]
-        frame = scan.select(columns).collect(engine="streaming")
+        columns = {str(at): position(pl.col(str(at)), few[at]) if at in few else str(at) for at in types}
+        frame = scan.select(**columns).collect(engine="streaming")
         if types and frame.height != self.shape.records:
             raise pl.exceptions.ShapeError
         if not types or (self.shape.blank >= self.shape.rows).all():

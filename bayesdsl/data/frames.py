@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
-from operator import add
 from pathlib import Path
 
 import numpy as np
@@ -89,8 +87,10 @@ def few_labels(sample: Sequence[str | None]) -> list[str] | None:
 
 def position(column: pl.Expr, labels: Sequence[str]) -> pl.Expr:
     """Each cell's index in `labels`: -1 if it is null, and -2 if it is not among them."""
-    matches = ((column == label).cast(pl.Int8) * code for code, label in enumerate(labels, 2))
-    return (reduce(add, matches) - 2).fill_null(-1)
+    found = pl.when(column.is_null()).then(pl.lit(-1, pl.Int8)).otherwise(pl.lit(-2, pl.Int8))
+    for code, label in enumerate(labels):
+        found = pl.when(column == label).then(pl.lit(code, pl.Int8)).otherwise(found)
+    return found
 
 
 def listed_cells(positions: pl.Series, labels: Sequence[str]) -> Cells | None:
@@ -105,7 +105,7 @@ def _sampled_labels(scan: pl.LazyFrame, needed: Callable[[str], bool]) -> dict[i
     texts = [at for at, (name, dtype) in columns if dtype == pl.String and needed(name)]
     if not texts or (height := scan.select(pl.len()).collect().item()) < SAMPLED_FROM:
         return {}
-    ends = pl.concat(scan.select(pl.nth(texts)).slice(start, 1000) for start in (0, height - 1000)).collect()
+    ends = pl.concat(scan.select(pl.nth(texts)).slice(start, 1000).collect() for start in (0, height - 1000))
     return {at: few for at, sample in zip(texts, ends, strict=True) if (few := few_labels(sample.to_list()))}
 
 
@@ -114,7 +114,8 @@ def _contents(
 ) -> Contents:
     header = scan.collect_schema().names()
     wanted = [at for at, column in enumerate(header) if needed(column)]
-    frame = scan.select(position(pl.nth(at), few[at]) if at in few else pl.nth(at) for at in wanted).collect()
+    columns = {str(at): position(pl.nth(at), few[at]) if at in few else pl.nth(at) for at in wanted}
+    frame = scan.select(**columns).collect()
     loaded = dict(zip(wanted, frame, strict=True))
     height = frame.height if wanted else scan.select(pl.len()).collect().item()
 

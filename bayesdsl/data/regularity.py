@@ -85,7 +85,7 @@ def _block_shape(data: bytes | mmap, separator: str, width: int, start: int, end
         if (ends & inside).any():
             breaks = _count_before(ends & ~inside, _positions(ends & inside))
         ends, separators = ends & ~inside, separators & ~inside
-    starts_empty = width == 1 or (_shifted(ends, first=1) & (separators | ends)).any()
+    starts_empty = width == 1 or (_shifted(ends, first=1) & separators).any()
     if not starts_empty and (records := _count_even_lines(ends, separators, width - 1)):
         return Shape(records, quoted, breaks=breaks)
     positions = _positions(ends)
@@ -114,12 +114,12 @@ def _count_even_lines(ends: Array, separators: Array, each: int) -> int:
     surplus = np.bitwise_count(separators) - each * line_counts.astype(np.int32)
     owed = surplus - np.cumsum(surplus, dtype=np.int32)  # by the lines that ended before each word
     for taken in range(int(line_counts.max())):
-        below = ends - 1
+        below = ends - 1  # the bits before the first line end, and the later line ends
         owed += each
-        if ((np.bitwise_count(separators & (ends ^ below)) != owed) & (line_counts > taken)).any():
+        if ((np.bitwise_count(separators & below) != owed) & (line_counts > taken)).any():
             return 0
-        ends = ends & below
-    return int(line_counts.sum())
+        ends = np.bitwise_and(ends, below, out=below)
+    return int(line_counts.sum(dtype=np.uint32))
 
 
 def _mask(block: Array, char: str) -> Array:

@@ -14,9 +14,8 @@ from bayesdsl.numerics.batches import slices
 Moments = tuple[list[Floats], list[list[Floats]]]
 """The means of some variables, and their sums of products about those means."""
 
-_BLOCK = 1 << 13  # rows at a time: temporaries stay in the cache, and BLAS starts no threads
+_BLOCK = 10_000  # rows at a time: temporaries stay in the cache, and BLAS starts no threads
 _MATRIX_BLOCK = 1 << 11
-_ONES = np.ones(_BLOCK)
 
 
 class Tally(Protocol):
@@ -44,39 +43,45 @@ class Whole:
         return np.array(sums, dtype=float).reshape(-1, 1)
 
     def moments(self, *variables: Floats) -> Moments:
-        size = len(variables)
-        centres = np.array(
-            [[_centre(values, self._side, side) for values in variables] for side in range(self._sides)]
-        )
-        drift, sums = np.zeros(centres.shape), np.zeros((self._sides, size, size))
-        for block in slices(len(variables[0]), _BLOCK):
-            for side, centre in enumerate(centres):
-                # Weighting the other side's rows by 0 is quicker than picking this side's out.
-                member = _ONES if self._side is None else (self._side[block] == side).astype(float)
-                centred = [values[block] - mean for values, mean in zip(variables, centre, strict=True)]
-                for i, deviations in enumerate(centred):
-                    if self._side is not None:
-                        deviations *= member
-                    drift[side, i] += deviations.dot(member[: len(deviations)])
-                    for j in range(i + 1):
-                        sums[side, i, j] = sums[side, j, i] = sums[side, i, j] + deviations.dot(centred[j])
-        shift = drift / self.count
-        sums -= shift[:, None] * drift[:, :, None]
-        return list((centres + shift).T[..., None]), [list(row) for row in sums.T[..., None]]
+        centres = np.array([_centre(values) for values in variables])
+        sums = self._products(variables, centres)
+        whole = sums[0].diagonal().copy()
+        sums[0] -= sums[1:].sum(axis=0)
+        shift = sums[..., -1] / self.count
+        means, products = centres + shift, sums[..., :-1] - shift[:, None] * sums[..., -1:]
+        if self._side is not None:
+            # A side that holds little of the variation has lost digits in those subtractions.
+            for side in np.flatnonzero((products.diagonal(0, 1, 2) < whole / 256).any(axis=1)):
+                own = [values[self._side == side] for values in variables]
+                exact = Whole(len(own[0]), None, 1).moments(*own)
+                means[side], products[side].flat = np.ravel(exact[0]), np.ravel(exact[1])
+        return list(means.T[..., None]), [list(row) for row in products.T[..., None]]
+
+    def _products(self, variables: Sequence[Floats], centres: Floats) -> Floats:
+        """Each deviation times the others and times 1, summed over all rows and over the second side's."""
+        length = len(variables[0])
+        sums = np.zeros((self._sides, len(variables), len(variables) + 1))
+        rows = np.ones((len(variables) + 1, min(length, _BLOCK)))
+        for block in slices(length, _BLOCK):
+            rows = rows[:, : length - block.start]
+            for index, values in enumerate(variables):
+                np.subtract(values[block], centres[index], out=rows[index])
+            deviations = rows[:-1, None]
+            sums[0] += np.vecdot(deviations, rows)
+            if self._side is not None:  # weighting rows by 0 or 1 is quicker than picking them out
+                sums[1] += np.vecdot(deviations * self._side[block].astype(float), rows)
+        return sums
 
 
-def _centre(values: Floats, sides: Array | None, side: int) -> np.float64:
-    """The mean of some of a side's values, taken from all over them."""
-    step = len(values) // _BLOCK | 1
-    sample = values[::step] if sides is None else values[::step][sides[::step] == side]
-    if sides is not None and step > 1 and len(sample) < _BLOCK // 16:
-        sample = values[sides == side]
+def _centre(values: Floats) -> np.float64:
+    """The mean of some of the values, taken from all over them."""
+    sample = values[:: len(values) // _BLOCK | 1]
     return np.float64(sample.sum()) / len(sample)
 
 
 def pairwise(xs: Sequence[Floats], ys: Sequence[Floats], i: Ints, j: Ints) -> tuple[Floats, Moments]:
     """The count and moments of each pair xs[i], ys[j], over the rows that have both, by matrix products."""
-    centres = [np.array([_centre(values, values == values, True) for values in side]) for side in (xs, ys)]
+    centres = [np.array([_centre(values[values == values]) for values in side]) for side in (xs, ys)]
     sums = np.zeros((6, len(i)))
     for block in slices(len(xs[0]), _MATRIX_BLOCK):
         x, y = (
