@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,6 +36,10 @@ class Question(Settings):
         self._tests = tests  # in the spec, which share its limit on rows
         self._sweeps: list[tuple[int, Axis]] = []
         self._hidden: set[str] = set()
+        # Each is opened when it is first asked for: a test that never asks has left it unused.
+        self._data: Dataset | None = None
+        self._cases: Cases | None = None
+        self._wants_cases = True
         self.vocabulary: Collection[str] = ()  # the family's settings, by which `cases` finds its header
         self.faults: list[SpecError] = []  # found so far; reading goes on, to report them all at once
         self.laid_out: Rows | None = None
@@ -45,26 +48,18 @@ class Question(Settings):
     def has_data(self) -> bool:
         return self._files.offers("data", self)
 
-    @cached_property
+    @property
     def data(self) -> "Dataset":
-        from bayesdsl.interpreter.observations import Dataset
+        if self._data is None:
+            self._data = self._open_data()
+        return self._data
 
-        if not self.has_data:
-            raise SpecError("this test names columns, but no data", self.span, 'add `data = "file.csv"`')
-        names = dict.fromkeys(
-            name for key in _NAMING_COLUMNS if key in self.clauses for name in tree.words(self.clauses[key])
-        )
-        table = self._files.open(
-            "data", self, [name for name in names if name != "."], everything="." in names
-        )
-        return Dataset(table, summands(by) if (by := self.node("by")) else ())
-
-    @cached_property
+    @property
     def cases(self) -> Cases | None:
-        if not self._files.offers("cases", self):
-            return None
-        table = self._files.open("cases", self, list(self.vocabulary), everything=True)
-        return Cases(table, self.place("cases"))
+        if self._cases is None and self._wants_cases and self._files.offers("cases", self):
+            table = self._files.open("cases", self, list(self.vocabulary), everything=True)
+            self._cases = Cases(table, self.place("cases"))
+        return self._cases
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
@@ -129,9 +124,8 @@ class Question(Settings):
         }
         count = len(next(iter(columns.values()))) if columns else 1
         axes = [Axis(columns, count, tuple(columns)[: len(labels)])]
-        cases = self._opened_cases
-        if self._shares_cases and not (cases and cases.numbers):  # they are for the other tests
-            self.__dict__["cases"] = None
+        if self._shares_cases and not (self._cases and self._cases.numbers):  # they are for the other tests
+            self._cases, self._wants_cases = None, False
             self.used.discard("cases")
         if self.cases is not None:
             swept = [name for _, axis in self._sweeps for name in axis.columns]
@@ -160,23 +154,31 @@ class Question(Settings):
     def idle_columns(self) -> tuple[str, ...]:
         printed = (self.clauses[key] for key in self.used if "<printed>" in key)
         audited = (word for clause in printed for word in tree.words(clause))
-        return self._opened_cases.idle(self.vocabulary, audited) if self._opened_cases else ()
+        return self._cases.idle(self.vocabulary, audited) if self._cases else ()
 
     def tables_read(self) -> tuple[DataRead, ...]:
         def record(role: Role, table: "Table", dropped: int, columns: tuple[ColumnRead, ...]) -> DataRead:
             name = self._files.name(role, self)
             return DataRead(role, name, len(table), dropped, columns, table.layout, table.checksum)
 
-        data, cases = self.__dict__.get("data"), self._opened_cases
+        data, cases = self._data, self._cases
         return (
             *([record("data", data.table, data.dropped, tuple(data.read.values()))] if data else []),
             *([record("cases", cases.table, 0, cases.read)] if cases else []),
         )
 
-    @property
-    def _opened_cases(self) -> Cases | None:
-        """Unlike `cases`, this opens nothing: a test that never asked for them has left them unused."""
-        return self.__dict__.get("cases")
+    def _open_data(self) -> "Dataset":
+        from bayesdsl.interpreter.observations import Dataset
+
+        if not self.has_data:
+            raise SpecError("this test names columns, but no data", self.span, 'add `data = "file.csv"`')
+        names = dict.fromkeys(
+            name for key in _NAMING_COLUMNS if key in self.clauses for name in tree.words(self.clauses[key])
+        )
+        table = self._files.open(
+            "data", self, [name for name in names if name != "."], everything="." in names
+        )
+        return Dataset(table, summands(by) if (by := self.node("by")) else ())
 
     @property
     def _shares_cases(self) -> bool:

@@ -75,7 +75,7 @@ def choose(question: Question) -> Choice:
     if best and merit(best)[0] and (best.raw or not raw_is_own):
         if best.family.flag:
             question.flag(best.family.flag[0], best.family.flag[2])
-        if best.family.name == "paired" and not best.raw:
+        if best.family.of_pairs and not best.raw:
             question.node("paired")
         return best
     ways = [f"`{', '.join(form)}`" for family in families for form in _forms(question, family)]
@@ -111,8 +111,7 @@ def _options(question: Question, families: list[Family]) -> Iterator[Choice]:
 
 def _forms(question: Question, family: Family) -> tuple[tuple[str, ...], ...]:
     """`t, n` are of pairs only if the spec says so: for `mu1 = mu2` they may be a slip for `t, n1, n2`."""
-    unfit = "one_sample" if _paired(question) in ("TRUE", "T") else "paired"
-    return () if family.name == unfit else family.forms
+    return family.forms if family.of_pairs in (None, _paired(question) in ("TRUE", "T")) else ()
 
 
 def _paired(question: Question) -> str:

@@ -130,6 +130,7 @@ _ONE_SAMPLE = Family(
     raw=("sample", "moments"),
     checks=(_at_least_two("n", "a t test"), _varies("sd", "the values")),
     units=_MEAN,
+    of_pairs=False,
 )
 
 FAMILIES = (
@@ -149,6 +150,7 @@ FAMILIES = (
         raw=("differences", "moments"),
         checks=(_at_least_two("n", "a paired t test"), _varies("sd", "the differences")),
         units=replace(_MEAN, parameter=replace(_DIFFERENCE, name="mu")),
+        of_pairs=True,
     ),
     Family(
         "two_sample",

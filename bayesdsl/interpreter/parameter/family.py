@@ -78,6 +78,7 @@ class Family:
     units: Units | None = None
     flag: tuple[str, bool, bool] | None = None  # a switch that selects it: name, value needed, default
     flat_for_half_lines: bool = False
+    of_pairs: bool | None = None  # what `paired` must be, where summaries look the same either way
 
     @cached_property
     def words(self) -> frozenset[str]:
