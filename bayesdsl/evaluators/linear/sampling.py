@@ -14,7 +14,8 @@ from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.lattice_rules import SIZES
 from bayesdsl.numerics.logs import log_sum
 
-_REPLICATES, _MOST_REPLICATES = 12, 96
+_REPLICATES = 12
+_MOST = 500_000  # points in all the copies of a rule
 _STANDARD_ERRORS = 4.0  # in the reported error: Student's t with 11 df exceeds this twice in a thousand
 _UNSEEN = 1e-4  # what the slight parts that the mixture leaves out may add up to
 _CLOSE = 1.3  # times the tolerance: doubling the copies then does it, at half the cost of a larger rule
@@ -22,7 +23,7 @@ _LONG = 12_000  # points in a rule; from here on, improving the mixture first sa
 
 
 def integrate(likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, tolerance: float) -> Integral:
-    """Take larger rules, or more copies of one, until the error is within `tolerance`."""
+    """Take larger rules, or more copies of one, until the error is within `tolerance` or out of reach."""
     mixture, improved = Mixture(Target(likelihood, axes), peak), False
     level = SIZES.index(541 if mixture.overlaps else 61)
     estimates = _estimates(mixture, SIZES[level], range(_REPLICATES))
@@ -31,9 +32,11 @@ def integrate(likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, toleranc
         error = _STANDARD_ERRORS * float(np.exp(estimates - total).std(ddof=1)) / math.sqrt(len(estimates))
         if mixture.overlaps:  # the proposals may be far off in a corner that no point has visited
             error += max(_UNSEEN, 2 / (SIZES[level] * len(estimates)))
-        if error <= tolerance or len(estimates) >= _MOST_REPLICATES:
+        # Not even an error that fell as fast as 1 / points would get there.
+        hopeless = SIZES[level] * len(estimates) * error / tolerance > (_MOST if improved else math.inf)
+        if error <= tolerance or hopeless:
             return Integral(total, error + (len(axes) + 1) * AXIS_ERROR)
-        if level == len(SIZES) - 1 or (error < _CLOSE * tolerance and len(estimates) == _REPLICATES):
+        if error < _CLOSE * tolerance and len(estimates) == _REPLICATES:
             more = range(len(estimates), len(estimates) + _REPLICATES)
             estimates = np.append(estimates, _estimates(mixture, SIZES[level], more))
             continue
