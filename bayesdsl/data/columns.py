@@ -86,6 +86,7 @@ class CellError(Exception):
         self.row = row
         self.cause = cause
         self.hint = hint
+        self.others: list[CellError] = []  # further faulty cells of the column
 
 
 def gather(cells: Sequence[Cell]) -> Cells:

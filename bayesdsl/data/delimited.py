@@ -10,6 +10,7 @@ from itertools import islice
 
 from bayesdsl.data import grid
 from bayesdsl.data.body import Body, find_body
+from bayesdsl.data.faults import refuse
 from bayesdsl.data.numerals import is_number
 from bayesdsl.data.spelling import quoted, tidy
 from bayesdsl.data.table import Contents, Reading
@@ -46,12 +47,12 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> tuple
         first_line = text.split("\n", body.lines[0])[body.lines[0] - 1]
         if _has_row_names(body, first_line, separator):
             return separator, replace(body, header=["", *body.header])
-        _check_widths(body, separator)
+        refuse(_ragged_rows(body, separator))
     return separator, body
 
 
 def not_text(name: str, reading: Reading) -> SpecError:
-    expected = reading.encoding or "UTF-8, UTF-16 or a Western or Turkish encoding"
+    expected = reading.encoding or "UTF-8, UTF-16 with a byte order mark, or Windows-1254"
     hint = 'save it as CSV in UTF-8, or name its encoding, as in `encoding = "windows-1252"`'
     return SpecError(f"{name} is not a text file in {expected}", hint=hint)
 
@@ -117,17 +118,18 @@ def _has_row_names(body: Body, first_line: str, separator: str) -> bool:
     return counted or (first_line.startswith('"') and names[0].isdigit() and len(set(names)) == len(names))
 
 
-def _check_widths(body: Body, separator: str) -> None:
-    """Refuse ragged rows. Empty cells past the last name are harmless only if they are the rule."""
+def _ragged_rows(body: Body, separator: str) -> Iterator[SpecError]:
+    """Empty cells past the last name are harmless only if they are the rule."""
     header, rows = body.header, body.rows
-    named = grid.filled(header)[-1] + 1
+    named, mark = grid.filled(header)[-1] + 1, SEPARATORS.get(separator, "separator")
     usual = Counter(map(len, rows)).most_common(1)[0][0]
     for line, row in zip(body.lines, rows, strict=True):
         if named <= len(row) <= len(header) or (len(row) == usual > named and not grid.filled(row[named:])):
             continue
         cause = f"{body.place(line)} has {len(row)} cell{'s' * (len(row) > 1)}, but the header has {named}"
         if len(row) < named:
-            hint = f"keep the {SEPARATORS.get(separator, 'separator')}s of empty cells, or write NA in them"
-            raise SpecError(f"{cause}: it ends before column {quoted(header[len(row)])}", hint=hint)
-        hint = f"put quotation marks around any cell that holds a {SEPARATORS.get(separator, 'separator')}"
-        raise SpecError(f"{cause}: it goes on after column {quoted(header[named - 1])}", hint=hint)
+            hint = f"keep the {mark}s of empty cells, or write NA in them"
+            yield SpecError(f"{cause}: it ends before column {quoted(header[len(row)])}", hint=hint)
+        else:
+            hint = f"put quotation marks around any cell that holds a {mark}"
+            yield SpecError(f"{cause}: it goes on after column {quoted(header[named - 1])}", hint=hint)

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from bayesdsl.data import numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers
+from bayesdsl.data.faults import refuse
 from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, SPREADSHEET_ERROR, TRUTH, Convention
 from bayesdsl.data.spelling import alphabetical, lower_cases, number_label, quoted, tidy, tidy_all
 
@@ -111,7 +112,7 @@ def cells_to_factor(cells: Cells, convention: Convention, na_is_label: bool) -> 
         if all(text.isdecimal() for text in present):
             return _recoded(cells, texts, sorted(present, key=_digit_order))
     if _may_be_faulty(present):
-        _check_labels(cells, texts)
+        refuse(_faulty_labels(cells, texts))
     return _recoded(cells, texts, alphabetical(present))
 
 
@@ -145,34 +146,40 @@ def _check_gaps(cells: Cells, texts: list[str]) -> None:
 
 
 def _may_be_faulty(labels: list[str]) -> bool:
-    """A quick look for what `_check_labels` refuses, since a column of ids has a million labels."""
+    """A quick look for what `_faulty_labels` finds, since a column of ids has a million labels."""
     joined = "".join(labels)
-    if "#" in joined or not joined.isprintable():
+    if "#" in joined or "Err:" in joined or not joined.isprintable():
         return True
     stems = lower_cases("\0".join(label.rstrip(".,;") for label in labels))[0].replace("ı", "i")
     return len(set(stems.split("\0"))) < len(labels)
 
 
-def _check_labels(cells: Cells, texts: list[str]) -> None:
-    """Refuse labels that are not labels, and pairs that are more likely one group than two."""
-    seen: dict[str, int] = {}
-    for index in sorted(range(len(texts)), key=texts.__getitem__):  # polars lists them in no fixed order
+def _faulty_labels(cells: Cells, texts: list[str]) -> Iterator[CellError]:
+    """Labels that are not labels, and pairs that are more likely one group than two."""
+
+    def unfit(row: int) -> CellError:
+        text = texts[cells.codes[row]]
+        if text.isprintable():
+            return numerals.spreadsheet_fault(row, text)
+        return CellError(
+            row, f"{quoted(text)} holds a control character", "correct it, or leave the cell empty"
+        )
+
+    strays = [
+        at for at, text in enumerate(texts) if SPREADSHEET_ERROR.fullmatch(text) or _CONTROL.search(text)
+    ]
+    yield from numerals.faulty_cells(cells, strays, unfit)
+    counts, seen, listed = cells.counts().tolist(), dict[str, str](), set[str]()
+    # The commonest spelling is taken for the right one. polars lists them in no fixed order.
+    for index in sorted(range(len(texts)), key=lambda index: (counts[index], texts[index]), reverse=True):
         text = texts[index]
-        if SPREADSHEET_ERROR.fullmatch(text) or _CONTROL.search(text):
-            kind = "is a spreadsheet error" if text.isprintable() else "holds a control character"
-            raise CellError(
-                cells.first_row(index), f"{quoted(text)} {kind}", "correct it, or leave the cell empty"
-            )
         for key in lower_cases(text.rstrip(".,;") or text):
-            if texts[other := seen.setdefault(key, index)] != text:
-                counts = cells.counts()
-                rare, usual = sorted((other, index), key=lambda code: counts[code])
-                respect = "case" if {*lower_cases(text)} & {*lower_cases(texts[other])} else "punctuation"
-                cause = (
-                    f"the labels {quoted(texts[rare])} and {quoted(texts[usual])} differ only in {respect}"
-                )
+            if (usual := seen.setdefault(key, text)) != text and text not in listed:
+                listed.add(text)
+                respect = "case" if {*lower_cases(text)} & {*lower_cases(usual)} else "punctuation"
+                cause = f"the labels {quoted(text)} and {quoted(usual)} differ only in {respect}"
                 hint = "spell them alike if they are one group, and rename one if they are two"
-                raise CellError(cells.first_row(rare), cause, hint)
+                yield CellError(cells.first_row(index), cause, hint)
 
 
 def _recoded(cells: Cells, texts: Sequence[str], levels: Sequence[str]) -> Factor:

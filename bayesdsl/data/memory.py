@@ -99,7 +99,7 @@ def _from_pandas(name: str, column: Any) -> Stored:
     dtype = column.dtype
     if dtype.name == "category":
         categorical = getattr(column, "array", column)
-        return in_use(categorical.codes, [_cell(name, value) for value in categorical.categories])
+        return in_use(categorical.codes, [to_cell(name, value) for value in categorical.categories])
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _from_array(name, column.to_numpy())
     if dtype.kind in "fiu":
@@ -109,7 +109,7 @@ def _from_pandas(name: str, column: Any) -> Stored:
     if dtype.name == "object":  # pandas would take True and 1 for one value
         return _from_objects(name, column.tolist())
     codes, distinct = column.factorize()
-    return Cells(codes, [_cell(name, value) for value in distinct.tolist()])
+    return Cells(codes, [to_cell(name, value) for value in distinct.tolist()])
 
 
 def _from_array(name: str, array: Array) -> Stored:
@@ -135,10 +135,10 @@ def _from_objects(name: str, values: Sequence[Any]) -> Stored:
         return Numbers(integers)
     if kinds <= {int, float, type(None)} and not any(abs(value) >= 2**53 for value in values if value):
         return Numbers(np.array(values, dtype=float))
-    return gather([_cell(name, value) for value in values])
+    return gather([to_cell(name, value) for value in values])
 
 
-def _cell(name: str, value: Any) -> Cell:
+def to_cell(name: str, value: Any) -> Cell:
     if isinstance(value, str):
         return str(value)
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):

@@ -1,17 +1,18 @@
 """Cells to numbers: decimal marks, thousands separators, missing values, and what is refused."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from math import nan
 from string import ascii_lowercase
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
 from bayesdsl.arrays import Floats
 from bayesdsl.data.columns import Cell, CellError, Cells
+from bayesdsl.data.faults import refuse
 from bayesdsl.data.spelling import quoted, tidy
 
 # Excel translates #N/A, and SPSS exports #NULL!.
@@ -25,7 +26,9 @@ MISSING_NUMBER = MISSING.union(
     (f".{letter}" for letter in ascii_lowercase),
 )
 TRUTH = {"FALSE": 0.0, "False": 0.0, "false": 0.0, "TRUE": 1.0, "True": 1.0, "true": 1.0}
-SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|SAYI/0!|NAME\?|AD\?|[A-ZĞŞ]{3,8}!|###+)")
+# In any language: #DIV/0!, #DEĞER!, #¿NOMBRE?; a column too narrow for its number; LibreOffice's own.
+SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[A-ZÀ-ÞĞİŞ.]{2,12}(?:/0)?[!?]|#GETTING_DATA|####+|Err:[57][0-9]{2}")
+UNCALCULATED, MERGED = "#UNCALCULATED!", "#MERGED!"  # stand for the cells of a workbook that have no value
 OTHER_MARK = {".": ",", ",": "."}
 
 _SIGNS = str.maketrans("−–‐‑－’", "-----'")
@@ -112,13 +115,41 @@ def to_numbers(cells: Cells, convention: Convention) -> Floats:
     values = _bare_numbers(cells.distinct, convention)
     if values is None:
         values = _written_numbers(cells, convention)
-    if (infinite := np.flatnonzero(np.isinf(values))).size:
-        raise infinite_value(cells.first_row(*infinite))
+    if (infinite := np.isinf(values)).any():
+        refuse(map(infinite_value, np.flatnonzero(cells.by_row(infinite))))
     return values
 
 
-def infinite_value(row: int) -> CellError:
-    return CellError(row, "the value is infinite", "correct it, or leave the cell empty if it is missing")
+def faulty_cells(
+    cells: Cells, indices: Sequence[int], fault: Callable[[int], CellError]
+) -> Iterator[CellError]:
+    """The `fault` of the first row that holds each of these distinct cells, from the top down."""
+    rows = np.flatnonzero(np.isin(cells.codes, indices))
+    _, firsts, counts = np.unique(cells.codes[rows], return_index=True, return_counts=True)
+    for at in np.argsort(firsts):
+        error, others = fault(int(rows[firsts[at]])), counts[at] - 1
+        if others:
+            error.cause += f" (the same in {others:,} more row{'s' * int(others > 1)})"
+        yield error
+
+
+def spreadsheet_fault(row: int, text: str) -> CellError:
+    """The fault of a cell that matches `SPREADSHEET_ERROR`."""
+    if text == UNCALCULATED:
+        hint = "open the workbook in a spreadsheet program, recalculate it and save it"
+        return CellError(row, "the cell has a formula that was never calculated", hint)
+    if text == MERGED:
+        hint = "unmerge the cells, and write the number wherever it applies"
+        return CellError(
+            row, "the cell is merged with a number, which could count once or in each cell", hint
+        )
+    return CellError(row, f"{quoted(text)} is a spreadsheet error", "correct it, or leave the cell empty")
+
+
+def infinite_value(row: SupportsInt) -> CellError:
+    return CellError(
+        int(row), "the value is infinite", "correct it, or leave the cell empty if it is missing"
+    )
 
 
 def _marks(text: str) -> str:
@@ -158,7 +189,7 @@ def _written_numbers(cells: Cells, convention: Convention) -> Floats:
         return values
     marks = {index: _marks(text) for index, text in texts.items()}
     if strays := [index for index, found in marks.items() if not found]:
-        raise _not_a_number(cells, strays)
+        refuse(faulty_cells(cells, strays, lambda row: _not_a_number(row, cells.distinct[cells.codes[row]])))
     mark = _decimal_mark(cells, texts, marks, convention)
     values[list(texts)] = [float(text.translate(_TO_PYTHON[mark])) for text in texts.values()]
     return values
@@ -168,13 +199,16 @@ def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], co
     """The column's decimal mark. Where the cells leave room for doubt, that is an error."""
     needing = {mark: [index for index, found in marks.items() if found == mark] for mark in ".,"}
     mark = convention.stated or max(needing, key=lambda mark: len(needing[mark]))
-    if clashing := needing[OTHER_MARK[mark]]:
-        row = cells.first_row(*clashing)
+
+    def clash(row: int) -> CellError:
         reason = "the spec says" if convention.stated else f"{quoted(texts[needing[mark][0]])} shows"
         cause = (
             f"{quoted(texts[cells.codes[row]])} is not a number if, as {reason}, the decimal mark is `{mark}`"
         )
-        raise CellError(row, cause, "use one decimal mark throughout the column")
+        return CellError(row, cause, "use one decimal mark throughout the column")
+
+    if clashing := needing[OTHER_MARK[mark]]:
+        refuse(faulty_cells(cells, clashing, clash))
     doubtful = [index for index, text in texts.items() if TWO_WAYS.fullmatch(text)]
     if convention.stated or not doubtful:
         return mark
@@ -192,21 +226,17 @@ def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], co
     return mark
 
 
-def _not_a_number(cells: Cells, strays: list[int]) -> CellError:
-    row = cells.first_row(*strays)
-    cell = cells.distinct[cells.codes[row]]
+def _not_a_number(row: int, cell: Cell) -> CellError:
     text = numeral(tidy(cell))
     if _INFINITE.fullmatch(text):
         return infinite_value(row)
-    kind, hint = "is not a number", "correct it; if such cells are gaps, empty them or name them in `missing`"
     if SPREADSHEET_ERROR.fullmatch(text):
-        kind = "is a spreadsheet error, not a number"
-    elif DATE.fullmatch(text):
+        return spreadsheet_fault(row, text)
+    kind, hint = "is not a number", "correct it; if such cells are gaps, empty them or name them in `missing`"
+    if DATE.fullmatch(text):
         kind = "is a date or a time, not a number"
         hint = "enter it as a number; a spreadsheet may turn an entry such as 1.5 into a date"
     elif _WITH_SYMBOL.fullmatch(text):
         kind = "has a percent sign, so its scale is unclear" if "%" in text else "has a currency sign"
         hint = "save the column as plain numbers, in the unit that the hypotheses use"
-    others = int(cells.counts()[strays].sum()) - 1
-    more = f" ({others:,} more {'cell is not a number' if others == 1 else 'cells are not numbers'})"
-    return CellError(row, f"{quoted(cell)} {kind}{more if others else ''}", hint)
+    return CellError(row, f"{quoted(cell)} {kind}", hint)

@@ -1,58 +1,83 @@
-"""Two things in an .xlsx sheet that fastexcel reads as empty cells: error values and merged cells."""
+"""What calamine does not report: formulas that were never calculated, and the merged cells of an .ods."""
 
 import re
-import zlib
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple, TypeAlias
 from xml.etree import ElementTree
-from zipfile import BadZipFile, ZipFile, is_zipfile
+from zipfile import ZipFile
 
-from bayesdsl.data.columns import Cell
+Position: TypeAlias = tuple[int, int]  # row and column, from 0
+Range: TypeAlias = tuple[Position, Position]  # its first and last cells
 
-ERRORS = (BadZipFile, zlib.error, ElementTree.ParseError, LookupError, EOFError, NotImplementedError)
-
-_ERROR_VALUE = re.compile(rb"<(?:\w+:)?v>([^<]*)<")
-_REFERENCE = re.compile(rb' r="([A-Z]+)([0-9]+)"')
-_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)([0-9]+):[A-Z]+([0-9]+)"')
-
-
-def restore(columns: list[list[Cell]], path: Path, sheet: str) -> None:
-    """Write error values back, and repeat a label down the rows that it is merged over."""
-    markup = _markup(path, sheet)
-    for found in re.finditer(rb' t="e"[^>/]*>', markup):
-        reference = _REFERENCE.search(markup, markup.rfind(b"<", 0, found.start()), found.end())
-        value = _ERROR_VALUE.search(markup, found.end())
-        if reference and value:
-            _put(
-                columns, _column_index(reference[1]), int(reference[2]) - 1, value[1].decode(errors="replace")
-            )
-    for letters, top, bottom in _MERGED.findall(markup):
-        at, first = _column_index(letters), int(top) - 1
-        # A merged number may be a single observation, so only text is repeated.
-        if at < len(columns) and 0 <= first < len(columns[at]) and isinstance(columns[at][first], str):
-            for row in range(first + 1, min(int(bottom), len(columns[at]))):
-                if any(column[row] != "" for column in columns):
-                    _put(columns, at, row, columns[at][first])
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_ODS_SIGNS = re.compile(rb'-spanned="|:formula="[^"]*"[^<>]*(?:/>|></)')
+_XLSX_FORMULA = re.compile(
+    rb"c ([^<>]*)>\s*<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?(v|is)\b[^<>]*>([^<]*))?"
+)
+_REFERENCE = re.compile(rb'\br="([A-Z]+)([0-9]+)"')
 
 
-def _put(columns: list[list[Cell]], at: int, row: int, cell: Cell) -> None:
-    if at < len(columns) and row < len(columns[at]):
-        columns[at][row] = cell
+class Markup(NamedTuple):
+    uncalculated: list[Position]
+    merged: list[Range]
 
 
-def _column_index(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters))) - 1
-
-
-def _markup(path: Path, sheet: str) -> bytes:
-    """The sheet's XML, or nothing for a workbook in another format."""
-    if not is_zipfile(path):
-        return b""
+def read(path: Path, sheet: str) -> Markup:
     with ZipFile(path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            return b""
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        attributes = {entry.get("name"): entry.attrib for entry in sheets}[sheet]
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        link = {key.rpartition("}")[2]: value for key, value in attributes.items()}["id"]
-        target = {entry.get("Id"): entry.attrib["Target"] for entry in links}[link]
-        return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+        if "xl/workbook.xml" in archive.namelist():
+            return Markup(list(_xlsx_uncalculated(archive, sheet)), [])
+        if "content.xml" in archive.namelist():
+            return _ods(archive.read("content.xml"), sheet)
+    return Markup([], [])
+
+
+def _xlsx_uncalculated(archive: ZipFile, sheet: str) -> Iterator[Position]:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    attributes = {entry.get("name"): entry.attrib for entry in book.iterfind(".//{*}sheet")}[sheet]
+    link = {key.rpartition("}")[2]: value for key, value in attributes.items()}["id"]
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = {entry.get("Id"): entry.attrib["Target"] for entry in links}[link]
+    markup = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    formulas = _XLSX_FORMULA.findall(markup) if b"f>" in markup else []
+    # XlsxWriter and R's writexl store 0 for every formula, and ask for a calculation on opening.
+    asks = any(entry.get("fullCalcOnLoad") in ("1", "true") for entry in book.iterfind("{*}calcPr"))
+    zeros = asks and all(value == b"0" for _, _, value in formulas)
+    for cell, tag, value in formulas:
+        stored = value or tag == b"is" or (tag and b't="str"' in cell)  # the result may be empty text
+        if (zeros or not stored) and (reference := _REFERENCE.search(cell)):
+            letters = reversed(reference[1])
+            column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters))
+            yield int(reference[2]) - 1, column - 1
+
+
+def _ods(content: bytes, sheet: str) -> Markup:
+    found = Markup([], [])
+    if not _ODS_SIGNS.search(content):
+        return found
+    top = 0
+    for _, element in ElementTree.iterparse(BytesIO(content)):
+        if element.tag == f"{_TABLE}table":
+            if element.get(f"{_TABLE}name") == sheet:
+                break
+            found, top = Markup([], []), 0
+        elif element.tag == f"{_TABLE}table-row":
+            rows = range(top, top := top + _count(element, "rows-repeated"))
+            left = 0
+            for cell in element:
+                columns = range(left, left := left + _count(cell, "columns-repeated"))
+                height, width = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
+                if height * width > 1:
+                    last = rows[0] + height - 1, columns[0] + width - 1
+                    found.merged.append(((rows[0], columns[0]), last))
+                valued = len(cell) or any(name.endswith("value") for name in cell.attrib)
+                if cell.get(f"{_TABLE}formula") and not valued:
+                    found.uncalculated.extend(product(rows, columns))
+            element.clear()
+    return found
+
+
+def _count(element: ElementTree.Element, what: str) -> int:
+    return int(element.get(f"{_TABLE}number-{what}", 1))

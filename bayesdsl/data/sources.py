@@ -1,13 +1,15 @@
 """The one way in: picks the reader for a file or an object in memory."""
 
 import stat
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from bayesdsl.data import memory
+from bayesdsl.data.faults import refuse
 from bayesdsl.data.spelling import name_key
 from bayesdsl.data.table import Contents, Reading, Table
 from bayesdsl.errors import SpecError, nearest
@@ -31,10 +33,7 @@ def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Re
         reading = replace(reading, separator="\t")
     _check_reading(reading)
     keys = frozenset(map(name_key, wanted))
-
-    def needed(name: str) -> bool:
-        return everything or name_key(name) in keys
-
+    needed = partial(_is_needed, keys, everything)
     if isinstance(source, str | PathLike):
         path = Path(source)
         table = Table(path.name, _read_file(path, keys, needed, reading), path.absolute(), reading.missing)
@@ -45,9 +44,20 @@ def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Re
         raise SpecError(f"{table.name} has no columns")
     if not len(table):
         raise SpecError(f"{table.name} has no rows of data")
-    for name in filter(needed, table.names):
-        table.check_unique(name)
+    refuse(_repeated_names(table, needed))
     return table
+
+
+def _repeated_names(table: Table, needed: Callable[[str], bool]) -> Iterator[SpecError]:
+    for name in filter(needed, table.names):
+        try:
+            table.check_unique(name)
+        except SpecError as fault:
+            yield fault
+
+
+def _is_needed(keys: frozenset[str], everything: bool, name: str) -> bool:
+    return everything or name_key(name) in keys
 
 
 def _check_reading(reading: Reading) -> None:

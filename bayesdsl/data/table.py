@@ -11,6 +11,7 @@ import numpy as np
 from bayesdsl.arrays import Array, Ints
 from bayesdsl.data import labels, numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Numeric, Stored, gather
+from bayesdsl.data.faults import refuse
 from bayesdsl.data.numerals import Convention
 from bayesdsl.data.spelling import name_key, quoted, tidy, tidy_all
 from bayesdsl.errors import SpecError, suggestion
@@ -249,8 +250,12 @@ class Table:
         try:
             yield
         except CellError as error:
-            cause = f"{self.place(error.row)}, column {quoted(name)}: {error.cause}"
-            raise SpecError(cause, hint=error.hint) from None
+            first, *others = (
+                SpecError(f"{self.place(cell.row)}, column {quoted(name)}: {cell.cause}", hint=cell.hint)
+                for cell in (error, *error.others)
+            )
+            first.others = others
+            raise first from None
 
 
 def _texts(cells: Cells) -> Array:
@@ -258,8 +263,8 @@ def _texts(cells: Cells) -> Array:
 
 
 def _check_finite(values: Array) -> None:
-    if values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
-        raise numerals.infinite_value(int(infinite.argmax()))
+    if values.dtype.kind == "f":
+        refuse(numerals.infinite_value(int(row)) for row in np.flatnonzero(np.isinf(values)))
 
 
 def _has_long_integers(values: Array) -> bool:

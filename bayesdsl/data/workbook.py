@@ -1,39 +1,59 @@
 """Excel and OpenDocument workbooks."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Literal
+from zipfile import is_zipfile
 
-import fastexcel
+import python_calamine as calamine
 
-from bayesdsl.data import grid, sheet_markup
+from bayesdsl.data import grid, memory, sheet_markup
 from bayesdsl.data.body import find_body
 from bayesdsl.data.columns import Cell
-from bayesdsl.data.numerals import is_number
+from bayesdsl.data.isolation import isolated
+from bayesdsl.data.numerals import MERGED, UNCALCULATED, is_number
 from bayesdsl.data.spelling import name_key, quoted, tidy
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError, suggestion
 
 
 def read(path: Path, keys: frozenset[str], reading: Reading) -> Contents:
-    with _reading(path.name):
-        book = fastexcel.read_excel(path.read_bytes())
-        sheet = _choose_sheet(book, path.name, keys, reading.sheet)
-        cells = _cells(book, sheet, path)
-    numbered = ((line, row) for line, row in enumerate(cells, 1) if grid.filled(row))
+    failure = SpecError(
+        f"{path.name} cannot be read as a workbook: it is damaged, has a password, or is of another kind",
+        hint="open it in a spreadsheet program, copy the table to a new workbook, and save that",
+    )
+    sheet, numbered = isolated(partial(_read_sheet, path, keys, reading.sheet), failure)
     body = find_body(numbered, keys, "row", f"sheet {tidy(sheet)} in {path.name}")
     body.check()
     return body.contents(reading, None, {"sheet": sheet})
 
 
+def _read_sheet(
+    path: Path, keys: frozenset[str], asked: str | int | None
+) -> tuple[str, list[tuple[int, grid.Row]]]:
+    """The name of the sheet to use, and its rows that are not empty, each with its number."""
+    with path.open("rb") as file:  # given a path, calamine would go by its suffix
+        book = calamine.load_workbook(file)
+    name = _choose_sheet(book, path.name, keys, asked)
+    markup = sheet_markup.read(path, name) if is_zipfile(path) else sheet_markup.Markup([], [])
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), markup.merged
+    rows = list(_cells(sheet.to_python(skip_empty_area=False, preserve_errors=True)))
+    _mark_uncalculated(rows, markup.uncalculated)
+    _unmerge(rows, merged)
+    return name, [(line, row) for line, row in enumerate(rows, 1) if grid.filled(row)]
+
+
 def _choose_sheet(
-    book: fastexcel.ExcelReader, name: str, keys: frozenset[str], asked: str | int | None
+    book: calamine.CalamineWorkbook, name: str, keys: frozenset[str], asked: str | int | None
 ) -> str:
     sheets = book.sheet_names
     if asked is None:
-        return max(sheets, key=lambda sheet: _fit(book, sheet, keys)) if len(sheets) > 1 else sheets[0]
+        return max(book.sheets_metadata, key=partial(_fit, book, keys)).name if sheets[1:] else sheets[0]
     if not isinstance(asked, str) and 1 <= asked <= len(sheets):
         return sheets[asked - 1]
     text = str(asked)
@@ -43,56 +63,48 @@ def _choose_sheet(
     return fitting[0]
 
 
-def _fit(book: fastexcel.ExcelReader, sheet: str, keys: frozenset[str]) -> tuple[bool, int, bool]:
+def _fit(
+    book: calamine.CalamineWorkbook, keys: frozenset[str], sheet: calamine.SheetMetadata
+) -> tuple[bool, int, bool]:
     """How well a sheet fits the spec. One that only lists the names, as a codebook does, has no numbers."""
-    try:
-        loaded = book.load_sheet(sheet, header_row=None, dtypes="string")
-    except fastexcel.CalamineError:  # a chart, not a grid
+    if sheet.typ != calamine.SheetTypeEnum.WorkSheet:
         return False, -1, False
-    texts = ([cell or "" for cell in row] for row in loaded.to_polars().iter_rows())
-    rows = list(islice(filter(grid.filled, texts), grid.HEAD_ROWS))
+    stored = book.get_sheet_by_name(sheet.name, load_merged_cells=False).iter_rows()
+    rows = list(islice(filter(grid.filled, _cells(stored)), grid.HEAD_ROWS))
     if len(rows) < 2:
         return False, -1, False
     at = grid.find_header(rows, keys)
     has_numbers = any(map(is_number, chain.from_iterable(rows[at + 1 :])))
-    return loaded.visible == "visible", grid.matches(rows[at], keys), has_numbers
+    return sheet.visible == calamine.SheetVisibleEnum.Visible, grid.matches(rows[at], keys), has_numbers
 
 
-def _cells(book: fastexcel.ExcelReader, sheet: str, path: Path) -> list[grid.Row]:
-    """The sheet from cell A1, with numbers as floats and all else as text.
-
-    fastexcel gives one type for a column, so the sheet is viewed three ways. As text, numbers are rounded
-    to nine decimals. As floats, text such as 01 becomes a number too. As truth values, only text is null.
-    """
-
-    def view(dtype: Literal["string", "float", "boolean"]) -> Any:
-        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-
-    loaded = view("string")
-    texts = loaded.to_polars()
-    if texts.is_empty():
-        return []
-    margin = loaded.selected_columns[0].absolute_index
-    columns: list[list[Cell]] = [[""] * texts.height for _ in range(margin)]
-    for text, number, truth in zip(
-        texts, view("float").to_polars(), view("boolean").to_polars(), strict=True
-    ):
-        exact = number.set(truth.is_null() | text.is_in(["true", "false"]).fill_null(False), None)
-        pairs = zip(text.fill_null("").to_list(), exact.to_list(), strict=True)
-        columns.append([shown if value is None else value for shown, value in pairs])
-    sheet_markup.restore(columns, path, sheet)
-    return list(zip(*columns, strict=True))
+def _cells(rows: Iterable[Sequence[object]]) -> Iterator[list[Cell]]:
+    """Numbers as floats, and all else as text."""
+    return ([value if isinstance(value, (str, float)) else _cell(value) for value in row] for row in rows)
 
 
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        known = isinstance(error, (fastexcel.FastExcelError, *sheet_markup.ERRORS))
-        if not known and type(error).__name__ != "PanicException":  # which fastexcel does not export
-            raise
-        raise SpecError(
-            f"{name} cannot be read as a workbook: it is damaged, has a password, or is another kind of file",
-            hint="open it in a spreadsheet program and save it as .xlsx or .csv",
-        ) from None
+def _cell(value: object) -> Cell:
+    return value.value if isinstance(value, calamine.CellError) else memory.to_cell("", value)
+
+
+def _mark_uncalculated(rows: list[list[Cell]], positions: Iterable[sheet_markup.Position]) -> None:
+    width = len(rows[0]) if rows else 0
+    for row, column in positions:
+        if column < width:  # past that, a column has no name
+            rows += ([""] * width for _ in range(len(rows), row + 1))
+            rows[row][column] = UNCALCULATED
+
+
+def _unmerge(rows: list[list[Cell]], merged: Iterable[sheet_markup.Range]) -> None:
+    """Repeat a label down the rows that it covers. A number may be one observation or several: mark it."""
+    for (top, left), (bottom, right) in merged:
+        if top >= len(rows) or left >= len(rows[top]):
+            continue
+        first = rows[top][left]
+        for row in rows[top : bottom + 1]:
+            if not grid.filled(row[:left] + row[right + 1 :]):
+                continue
+            if isinstance(first, str):
+                row[left] = first
+            else:
+                row[left : right + 1] = [cell if cell == first else MERGED for cell in row[left : right + 1]]

@@ -1,11 +1,12 @@
 """A test's `cases` table: the columns that fill its numbers, and those that are carried along."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesdsl.arrays import Array
+from bayesdsl.data.faults import refuse
 from bayesdsl.errors import Span, SpecError, pointing_at
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import Domain
@@ -42,10 +43,19 @@ class Cases:
             )
         if len(found) != len(table):
             raise SpecError(f"{what} must have one value for each row of {table.name}", node.span)
-        if (bad := domain.first_outside(found)) is not None:
-            missing = np.isnan(found[bad]) and isinstance(node, tree.Name)
-            cause = f"{what} is missing" if missing else outside(found[bad], domain, what, node.span).cause
-            raise SpecError(f"{table.place(bad)}: {cause}", node.span)
+
+        def faults() -> Iterator[SpecError]:
+            row = -1
+            while (further := domain.first_outside(found[row + 1 :])) is not None:
+                row += further + 1
+                missing = np.isnan(found[row]) and isinstance(node, tree.Name)
+                cause = (
+                    f"{what} is missing" if missing else outside(found[row], domain, what, node.span).cause
+                )
+                yield SpecError(f"{table.place(row)}: {cause}")
+
+        with pointing_at(node.span):
+            refuse(faults())
         self.numbers[label] = found.astype(np.int64) if domain.whole else found
 
     def axis(self, taken: Collection[str]) -> Axis:

@@ -1,9 +1,9 @@
 """Faults that belong to no family, like unknown and unused clauses; gathers all faults into one error."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
-from bayesdsl.errors import SpecError, nearest
+from bayesdsl.errors import Span, SpecError, nearest
 from bayesdsl.interpreter import registry
 from bayesdsl.interpreter.blocks import Block, describe
 from bayesdsl.interpreter.question import Question
@@ -93,6 +93,8 @@ def unused(block: Block, used: Collection[str], by: str) -> list[SpecError]:
     faults = misspelt(idle)
     for key, clause in idle.clauses.items():
         name, span = describe(clause)
+        if any(fault.span == span for fault in faults):
+            continue
         hint = _IDLE.get(key.partition(" ")[0], "remove it, or check the rest of the test")
         faults.append(SpecError(f"{name} is not used by {by}", span, hint))
     return faults
@@ -102,22 +104,41 @@ def placed(fault: SpecError, question: Question) -> SpecError:
     """Add what an evaluator could not know: the place in the spec, and which row it meant."""
     fault.span = fault.span or question.span
     rows = question.laid_out
-    if (
-        fault.row is not None
-        and rows is not None
-        and fault.row < len(rows)
-        and (place := rows.place(fault.row))
-    ):
-        fault.cause, fault.row = f"{place}: {fault.cause}", None
+    for each in (fault, *fault.others):
+        if (
+            each.row is not None
+            and rows is not None
+            and each.row < len(rows)
+            and (place := rows.place(each.row))
+        ):
+            each.cause, each.row = f"{place}: {each.cause}", None
     return fault
 
 
 def together(faults: Sequence[SpecError]) -> SpecError:
-    """One error that carries the others, in the order of the spec; of several at one place, the first."""
-    distinct = {fault.span: fault for fault in reversed(faults)}
-    first, *others = sorted(distinct.values(), key=lambda fault: fault.span or (0, 0))[:MOST_FAULTS]
+    """One error that carries the others, each once, in the order of the spec.
+
+    A column's further faulty cells come without a span. They follow its first, as far as there is room.
+    """
+    listed: dict[tuple[Span | None, str], tuple[Span | None, SpecError]] = {}
+    for fault in faults:
+        for span, each in _flattened(fault, None):
+            listed.setdefault((each.span, each.cause), (span, each))
+    ordered = sorted(listed.values(), key=lambda entry: entry[0] or (0, 0))
+    shown = sorted((fault for _, fault in ordered), key=lambda fault: not fault.span)[:MOST_FAULTS]
+    for span, fault in ordered:
+        fault.span, fault.others = span, []
+    first, *others = (fault for _, fault in ordered if fault in shown)
     first.others = others
     return first
+
+
+def _flattened(fault: SpecError, span: Span | None) -> Iterator[tuple[Span | None, SpecError]]:
+    """A fault and all that it carries, each with its span or else its carrier's."""
+    span = fault.span or span
+    yield span, fault
+    for other in fault.others:
+        yield from _flattened(other, span)
 
 
 @cache

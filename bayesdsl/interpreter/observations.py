@@ -1,6 +1,6 @@
 """The variables that a test reads from `data`: worked out, cleared of missing rows and split by `by`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Literal, TypeAlias
@@ -9,8 +9,9 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
 from bayesdsl.data.table import Factor, Numeric, Table
-from bayesdsl.errors import SpecError, pointing_at
+from bayesdsl.errors import Span, SpecError, pointing_at
 from bayesdsl.interpreter import values
+from bayesdsl.interpreter.faults import MOST_FAULTS
 from bayesdsl.results.records import ColumnRead
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
@@ -66,6 +67,7 @@ class Dataset:
         self.read: dict[str, ColumnRead] = {}
         self._columns: dict[tuple[str, Kind], Numeric | Factor] = {}
         self._always_kept: Bools | None = None
+        self._faults: dict[tuple[Span, str], SpecError] = {}
 
     @property
     def dropped(self) -> int:
@@ -87,10 +89,16 @@ class Dataset:
         with pointing_at(node.span):
             return self.table.header(values.text(node))
 
+    def expect(self, variables: Iterable[Variable]) -> None:
+        """Try variables that are read later, so that the next `observe` reports their faults with its own."""
+        for node, kind in variables:
+            self._try(node, kind)
+
     def observe(self, variables: Sequence[Variable]) -> Observations:
         """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there."""
-        columns = [self.column(node, kind) for node, kind in variables]
-        by = [self.column(node, "factor") for node in self._by]
+        columns = [found for node, kind in variables if (found := self._try(node, kind))]
+        by = [found for node in self._by if (found := self._try(node, "factor"))]
+        self._raise_faults()
         kept = self.complete_rows(columns + by)
         if kept is not None and not kept.any():
             raise self._nothing_left([*(node for node, _ in variables), *self._by], columns + by)
@@ -121,15 +129,36 @@ class Dataset:
 
     def column(self, node: tree.Node, kind: Kind) -> Numeric | Factor:
         """One variable over all rows, missing ones included."""
+        column = self._try(node, kind)
+        self._raise_faults()
+        assert column is not None
+        return column
+
+    def _raise_faults(self) -> None:
+        if self._faults:
+            first, *others = self._faults.values()
+            first.others += others
+            raise first
+
+    def _evaluate(self, node: tree.Node, kind: Kind) -> Numeric | Factor:
         if isinstance(node, tree.Call) and keyword(node.name) in ("factor", "as.factor"):
             if kind == "numeric":
                 raise SpecError("a numeric variable is needed here, not a factor", node.span)
-            return self.column(values.bind(node, ["x"], required=1)["x"], "factor")
+            return self._evaluate(values.bind(node, ["x"], required=1)["x"], "factor")
         if isinstance(node, tree.Name | tree.String):
             return self._stored(node, kind)
         if kind == "factor":
             raise SpecError("the name of a grouping column is needed here", node.span)
         return Numeric(self._derived(node))
+
+    def _try(self, node: tree.Node, kind: Kind) -> Numeric | Factor | None:
+        """A variable, or None with its fault kept for later."""
+        if len(self._faults) < MOST_FAULTS:
+            try:
+                return self._evaluate(node, kind)
+            except SpecError as fault:
+                self._faults.setdefault((fault.span or node.span, fault.cause), fault)
+        return None
 
     def _nothing_left(self, nodes: Sequence[tree.Node], columns: Sequence[Numeric | Factor]) -> SpecError:
         counts = [np.count_nonzero(_present(column)) for column in columns]
@@ -163,7 +192,7 @@ class Dataset:
         def lookup(name: tree.Name) -> Floats | None:
             if name.text == "pi" and not self.table.find("pi"):
                 return None
-            column = self._stored(name, "numeric")
+            column = self._try(name, "numeric") or Numeric(np.full(len(missing), np.nan))
             assert isinstance(column, Numeric)
             np.logical_or(missing, np.isnan(column.values), out=missing)
             named.append(name)
@@ -172,11 +201,12 @@ class Dataset:
         result = values.numbers(node, lookup)
         if not named or len(result) != len(missing):
             raise SpecError("a column of the data is needed here", node.span)
-        undefined = ~(np.isfinite(result) | missing)
-        if undefined.any():
-            row = int(undefined.argmax())
+        if (undefined := np.flatnonzero(~(np.isfinite(result) | missing))).size:
+            row, others = int(undefined[0]), undefined.size - 1
             found = f"`{named[0].text}` is {self.table.numbers(named[0].text).values[row]:.15g}"
-            raise SpecError(f"this has no finite value in {self.table.place(row)}, where {found}", node.span)
+            more = f", nor in {others:,} more row{'s' * (others > 1)}" if others else ""
+            cause = f"this has no finite value in {self.table.place(row)}, where {found}{more}"
+            raise SpecError(cause, node.span)
         return np.where(missing, np.nan, result)
 
 

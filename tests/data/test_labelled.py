@@ -54,3 +54,10 @@ def test_stata_extended_missing_values_and_a_label_used_twice(opened, listed, tm
         missing_user_values={"g": ["a"]},
     )
     assert listed(opened(tmp_path / "a.dta").column("g")) == ["other (1)", None, "other (2)"]
+
+
+@pytest.mark.parametrize(("version", "stored"), [(114, "kadýn"), (117, "kadýn"), (118, "kadın")])
+def test_encoding_applies_to_files_that_are_not_in_unicode(opened, tmp_path, version, stored):
+    # pandas writes the older versions in Latin-1, where ý is the byte that Windows-1254 has for ı.
+    pd.DataFrame({"g": [stored]}).to_stata(tmp_path / "a.dta", write_index=False, version=version)
+    assert opened(tmp_path / "a.dta", encoding="cp1254").factor("g").levels == ("kadın",)

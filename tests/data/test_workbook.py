@@ -1,9 +1,14 @@
+import re
 from datetime import date
+from pathlib import Path
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
 
 from bayesdsl.errors import SpecError
+
+FILES = Path(__file__).parent / "files"
 
 
 @pytest.fixture
@@ -99,3 +104,62 @@ def test_choosing_a_sheet(opened, book):
 def test_a_row_of_totals_is_refused(opened, book):
     with pytest.raises(SpecError, match=r"row 4 of sheet Data in a\.xlsx is labelled `Total`"):
         opened(book(Data=[["g", "y"], ["a", 1], ["b", 2], ["Total", 3]]))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_formulas_errors_and_merged_cells_as_libreoffice_saves_them(opened, listed, suffix):
+    table = opened(FILES / f"trial.{suffix}", "g", "y")
+    assert [listed(table.column(name)) for name in ("g", "twice", "blank")] == [
+        ["a", "a", "b", "b"],
+        [3, 0, -8, 4],
+        [None, 2, 3, 4],
+    ]
+    for name, message in [
+        ("ratio", "row 6 of sheet Data .* `#DIV/0!` is a spreadsheet error"),
+        ("root", "row 7 of sheet Data .* is a spreadsheet error"),  # #N/A in row 6 is a gap
+        ("id", "row 6 of sheet Data .* is merged with a number"),
+    ]:
+        for read in table.numbers, table.factor:
+            with pytest.raises(SpecError, match=message):
+                read(name)
+
+
+def rewritten(source, target, *changes):
+    with ZipFile(source) as old, ZipFile(target, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            for pattern, replacement in changes:
+                content = re.sub(pattern, replacement, content)
+            new.writestr(name, content)
+    return target
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        b'<c r="A3"><f>A2*2</f><v></v></c>',  # openpyxl
+        b'<c r="A3"><f>A2*2</f><v/></c>',
+        b'<c r="A3" t="str"><f>A2*2</f></c>',  # openxlsx
+        b'<c r="A3"><f>A2*2</f><v>0</v></c>',  # XlsxWriter
+    ],
+)
+def test_a_formula_that_was_never_calculated(opened, book, tmp_path, cell):
+    path = rewritten(book(Data=[["y"], [1], [2]]), tmp_path / "b.xlsx", (rb'<c r="A3".*?</c>', cell))
+    with pytest.raises(SpecError, match=r"row 3 of sheet Data in b\.xlsx, column `y`: .* never calculated"):
+        opened(path).column("y")
+
+
+def test_a_formula_that_was_never_calculated_in_opendocument(opened, tmp_path):
+    change = rb'(<table:table-cell table:formula="of:=\[\.C7\]\*2").*?</table:table-cell>', rb"\1/>"
+    with pytest.raises(SpecError, match=r"row 7 of .* column `twice`: .* never calculated"):
+        opened(rewritten(FILES / "trial.ods", tmp_path / "a.ods", change), "twice").column("twice")
+
+
+def test_a_formula_whose_value_is_zero(opened, listed, book, tmp_path):
+    changes = (rb"</f><v ?(/>|></v>)", b"</f><v>0</v>"), (b' fullCalcOnLoad="1"', b"")
+    path = rewritten(book(Data=[["y"], [1], ["=A2-1"]]), tmp_path / "b.xlsx", *changes)
+    assert listed(opened(path).column("y")) == [1, 0]
+
+
+def test_the_contents_count_for_more_than_the_suffix(opened):
+    assert len(opened((FILES / "trial.xlsx").read_bytes(), "y", file="a.xls")) == 4
