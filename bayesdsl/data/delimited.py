@@ -21,6 +21,7 @@ SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", ONE_COLUM
 HEAD_CHARACTERS = 1 << 20
 
 _EXCEL_HINT = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
+_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|head|meta|style|div|table)\b", re.IGNORECASE)
 
 
 def read(text: str, name: str, keys: frozenset[str], reading: Reading) -> Contents:
@@ -37,12 +38,19 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> tuple
     """The separator and the table, with every row as wide as the header."""
     if "\0" in text:
         raise not_text(name, reading)
+    if _MARKUP.match(text):  # as web sites export under the suffix .xls
+        hint = "open it in a spreadsheet program and save it as .xlsx or .csv"
+        raise SpecError(f"{name} is a web page or an XML file", hint=hint)
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
     separator = reading.separator
     if stated := _EXCEL_HINT.match(text):
         separator, text = separator or stated[1], text[stated.end() - 1 :]
     separator = separator or _find_separator(text[:HEAD_CHARACTERS], keys)
-    body = find_body(records(text, separator, name), keys, "line", name)
+    try:
+        numbered = list(records(text, separator, name))
+    except SpecError:  # R's write.table writes a quotation mark inside a cell as \"
+        numbered = list(records(text.replace('\\"', '""'), separator, name))
+    body = find_body(numbered, keys, "line", name)
     if set(map(len, body.rows)) - {len(body.header)}:
         first_line = text.split("\n", body.lines[0])[body.lines[0] - 1]
         if _has_row_names(body, first_line, separator):
@@ -53,7 +61,7 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> tuple
 
 def not_text(name: str, reading: Reading) -> SpecError:
     expected = reading.encoding or "UTF-8, UTF-16 with a byte order mark, or Windows-1254"
-    hint = 'save it as CSV in UTF-8, or name its encoding, as in `encoding = "windows-1252"`'
+    hint = 'save it as CSV in UTF-8, or name its encoding, as in `encoding = "windows-1252"` or `"UTF-16LE"`'
     return SpecError(f"{name} is not a text file in {expected}", hint=hint)
 
 
@@ -115,7 +123,9 @@ def _has_row_names(body: Body, first_line: str, separator: str) -> bool:
         return False
     names = [tidy(row[0]) for row in rows]
     counted = separator != "," and names == [str(number + 1) for number in range(len(rows))]
-    return counted or (first_line.startswith('"') and names[0].isdigit() and len(set(names)) == len(names))
+    distinct = first_line.startswith('"') and len(set(names)) == len(names)
+    # Between commas, the extra cell of "Ann",1,5 may come from a decimal comma.
+    return counted or (distinct and (separator != "," or names[0].isdigit()))
 
 
 def _ragged_rows(body: Body, separator: str) -> Iterator[SpecError]:
@@ -132,4 +142,6 @@ def _ragged_rows(body: Body, separator: str) -> Iterator[SpecError]:
             yield SpecError(f"{cause}: it ends before column {quoted(header[len(row)])}", hint=hint)
         else:
             hint = f"put quotation marks around any cell that holds a {mark}"
+            if len(row) == usual == named + 1:
+                hint += "; if each row starts with a name of its own, give that column a header"
             yield SpecError(f"{cause}: it goes on after column {quoted(header[named - 1])}", hint=hint)

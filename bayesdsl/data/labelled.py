@@ -24,7 +24,7 @@ def read(path: Path, spss: bool, needed: Callable[[str], bool], reading: Reading
         f"{path.name} cannot be read as {kind} file: it is damaged, or of another kind",
         hint="save it again from the program that made it, or export it as CSV",
     )
-    fetch = partial(_read_columns, path, spss, reading.encoding)
+    fetch = partial(_read_columns, path.absolute(), spss, reading.encoding)
     header, height, loaded = isolated(partial(fetch, needed), failure)
     whole = cache(lambda: isolated(partial(fetch, None), failure)[2])
 

@@ -15,7 +15,7 @@ Range: TypeAlias = tuple[Position, Position]  # its first and last cells
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ODS_SIGNS = re.compile(rb'-spanned="|:formula="[^"]*"[^<>]*(?:/>|></)')
 _XLSX_FORMULA = re.compile(
-    rb"c ([^<>]*)>\s*<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?(v|is)\b[^<>]*>([^<]*))?"
+    rb"c ([^<>]*)>\s*<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?(v|is)\b[^<>]*>\s*([^<]*))?"
 )
 _REFERENCE = re.compile(rb'\br="([A-Z]+)([0-9]+)"')
 

@@ -23,7 +23,7 @@ def read(path: Path, keys: frozenset[str], reading: Reading) -> Contents:
         f"{path.name} cannot be read as a workbook: it is damaged, has a password, or is of another kind",
         hint="open it in a spreadsheet program, copy the table to a new workbook, and save that",
     )
-    sheet, numbered = isolated(partial(_read_sheet, path, keys, reading.sheet), failure)
+    sheet, numbered = isolated(partial(_read_sheet, path.absolute(), keys, reading.sheet), failure)
     body = find_body(numbered, keys, "row", f"sheet {tidy(sheet)} in {path.name}")
     body.check()
     return body.contents(reading, None, {"sheet": sheet})

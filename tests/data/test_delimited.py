@@ -37,6 +37,7 @@ SAME = {
     "write.csv": '"","boy","ilaç"\n"1",1.5,"Kadın"\n"2",-2.25,"Erkek"\n"3",3,"Kadın"\n',
     "write.table": '"boy" "ilaç"\n"1" 1.5 "Kadın"\n"2" -2.25 "Erkek"\n"3" 3 "Kadın"\n',
     "write.table with tabs": "boy\tilaç\n1\t1.5\tKadın\n2\t-2.25\tErkek\n3\t3\tKadın\n",
+    "write.table with row names": '"boy" "ilaç"\n"A b" 1.5 "Kadın"\n"C" -2.25 "Erkek"\n"D" 3 "Kadın"\n',
     "numbers as text": 'boy,ilaç\n"1.5",Kadın\n"-2.25",Erkek\n"+3e0",Kadın\n',
     "note": CLEAN + "Ölçümler santimetredir\n",
     "padded notes": CLEAN + ",\nÖlçümler santimetredir,\nİkinci not,\n",
@@ -52,6 +53,21 @@ def test_every_form_gives_the_clean_result(opened, listed, form, wanted):
     assert listed(table.column("boy")) == [1.5, -2.25, 3]
     assert listed(table.column("ilaç")) == ["Kadın", "Erkek", "Kadın"]
     assert table.row_numbers.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("cell", "label"),
+    [(r'"a ""b"""', 'a "b"'), (r'"a \"b\""', 'a "b"'), (r'"5\""', '5"'), (r'"C:\"', "C:\\")],
+)
+def test_quotation_marks_inside_a_cell(opened, listed, cell, label):
+    assert listed(opened(f'g,y\n{cell},1\n"c",2\n').column("g")) == [label, "c"]
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding"), [("Žürii", "cp1252"), ("Þórður", "cp1252"), ("ş", "utf-16-le")]
+)
+def test_what_only_a_stated_encoding_gives(opened, listed, label, encoding):
+    assert listed(opened(f"g\n{label}\n".encode(encoding), encoding=encoding).column("g")) == [label]
 
 
 def test_windows_1252(opened, listed):
@@ -103,6 +119,8 @@ REFUSED = [
     ("y,g\n1,a\n2\n3,b\n", "line 3 of a.csv has 1 cell, but the header has 2: it ends before column `g`"),
     ("y,g\n1,a\n2,5,b\n3,b\n", "line 3 of a.csv has 3 cells, .* after column `g`"),
     ("y,g\n1,5,a\n2,5,b\n", "line 2 of a.csv has 3 cells"),
+    ('"g","y"\n"a",1,5\n"b",2,5\n', "line 2 of a.csv has 3 cells"),
+    ("<html>\n<table><tr><td>y</td></tr>\n", "a.csv is a web page"),
     ("y,g,note\n1,a,\n2,5,b,\n3,b,\n", "line 3 of a.csv has 4 cells"),
     ("y,g,y \n1,a,2\n", "line 1 of a.csv: columns 1 and 3 are both named `y`"),
     ('y,g\n1,a\n2,"b\n3,c\n', "line 3 of a.csv has a quotation mark that is not closed"),

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Floats
+from bayesdsl.data.faults import refuse
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.parameter.choice import Choice
 from bayesdsl.interpreter.parameter.families import DOMAINS
-from bayesdsl.interpreter.parameter.family import Family, Numbers
+from bayesdsl.interpreter.parameter.family import Check, Family, Numbers
 from bayesdsl.interpreter.parameter.samples import Sample, samples
 from bayesdsl.interpreter.parameter.studies import studies
 from bayesdsl.interpreter.parameter.summaries import summarise
@@ -83,8 +84,11 @@ def unanswerable(family: Family, given: Numbers) -> list[tuple[int, Array]]:
 
 
 def require_answerable(question: Question, family: Family, given: Numbers) -> None:
+    def fault(check: Check, row: int) -> SpecError:
+        cause = check.cause.format_map({name: column[row] for name, column in given.items()})
+        return SpecError(cause, question.place(check.reads or ""), check.hint, row)
+
     for position, failing in unanswerable(family, given):
-        if failing.any():
-            row, check = int(failing.argmax()), family.checks[position]
-            cause = check.cause.format_map({name: column[row] for name, column in given.items()})
-            raise SpecError(cause, question.place(check.reads or ""), check.hint, row)
+        # Each line of `cases` has to be mended by itself; one row of a sweep tells of the rest.
+        rows = np.flatnonzero(failing)[: None if question.cases else 1]
+        refuse(fault(family.checks[position], int(row)) for row in rows)

@@ -17,7 +17,7 @@ from bayesdsl.syntax import tree
 
 if TYPE_CHECKING:
     from bayesdsl.data.table import Factor
-    from bayesdsl.interpreter.observations import Observations
+    from bayesdsl.interpreter.observations import Kind, Observations
 
 # No and yes in English, Turkish, German and French, as `name_key` spells them.
 _YES_AND_NO = (
@@ -59,6 +59,7 @@ def samples(question: Question, shape: Shape, measure: Measure) -> Iterator[Samp
         yield from _pairs(question, formula, measure)
         return
     assert formula.left is not None
+    question.data.expect((node, _kind(measure)) for node in responses(formula.left))
     for response in responses(formula.left):
         if isinstance(formula.right, tree.Number):
             yield _one_group(question, response, shape, measure)
@@ -115,13 +116,15 @@ def _sample(
     return Sample(numbers, facts, other, group=seen.group if seen.labels else None, labels=seen.labels)
 
 
+def _kind(measure: Measure) -> "Kind":
+    return "factor" if measure == "successes" else "numeric"
+
+
 def _response(
     question: Question, node: tree.Node, measure: Measure, *by: tree.Node
 ) -> tuple["Observations", Sample]:
     """Observe a response, beside some grouping columns."""
-    seen = question.data.observe(
-        [(node, "factor" if measure == "successes" else "numeric"), *((b, "factor") for b in by)]
-    )
+    seen = question.data.observe([(node, _kind(measure)), *((b, "factor") for b in by)])
     facts = {"response": _name(question, node)}
     if measure == "successes":
         outcome = seen.factor(0)
@@ -250,6 +253,8 @@ def _pairs(question: Question, formula: tree.Formula, measure: Measure) -> Itera
         side: np.array([_name(question, node) for node in nodes], dtype=object)[chosen]
         for side, nodes, chosen in (("x", xs, i), ("y", ys, j))
     }
+
+    data.expect((node, "numeric") for node in (*xs, *ys))
 
     def pair(index: int) -> Sample:
         seen = data.observe([(xs[i[index]], "numeric"), (ys[j[index]], "numeric")])
