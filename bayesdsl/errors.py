@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import NamedTuple
 
 EXCERPT_WIDTH = 100
@@ -54,13 +55,21 @@ class SpecError(Exception):
         return self.span.start - self.source.text.rfind("\n", 0, self.span.start)
 
     def __str__(self) -> str:
+        """Faults at one place, such as the bad cells of a column, share their excerpt of the spec."""
+        runs = groupby((self, *self.others), lambda fault: fault.span)
+        return "\n\n".join(
+            "\n".join(fault._message(excerpt=not index) for index, fault in enumerate(run)) for _, run in runs
+        )
+
+    def _message(self, excerpt: bool) -> str:
         lines = [f"error: {self.cause}"]
         if self.source and self.span and self.column:
             lines[0] = f"{self.source.name}:{self.line}:{self.column}: {lines[0]}"
-            lines += _excerpt(self.source.text, self.span, self.column - 1, f"{self.line:>4} | ")
+            if excerpt:
+                lines += _excerpt(self.source.text, self.span, self.column - 1, f"{self.line:>4} | ")
         if self.hint:
             lines.append(f"hint: {self.hint}")
-        return "\n\n".join(["\n".join(lines), *map(str, self.others)])
+        return "\n".join(lines)
 
 
 def _excerpt(text: str, span: Span, offset: int, gutter: str) -> list[str]:

@@ -24,3 +24,10 @@ def test_a_long_line_is_cut_around_the_caret():
     ).splitlines()
     assert len(line) < 120
     assert line[carets.index("^") :].startswith("oops")
+
+
+def test_faults_at_one_place_show_it_once():
+    with pytest.raises(bayesdsl.SpecError) as caught:
+        bayesdsl.run("H0: mu = 0 vs H1: mu != 0; y ~ 1", data={"y": ["1", "2", "one", "4", "two", "7", "9"]})
+    text = str(caught.value)
+    assert (text.count("error: "), text.count("y ~ 1")) == (2, 1)
