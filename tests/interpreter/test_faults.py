@@ -1,0 +1,89 @@
+import pytest
+
+import bayesdsl
+from bayesdsl.data.faults import MOST_LISTED
+from bayesdsl.interpreter.faults import MOST_FAULTS
+
+T_TEST = "H0: delta = 0 vs H1: delta != 0"
+DATA = {
+    "y": [1.5, 2, 4, 3, 7, 5],
+    "age": [31, "n.d.", 45, "4O", "n.d.", 28],
+    "dose": [1, 2, "?", 4, 5, 6],
+    "sex": ["male", "Male", "male", "female", "FEMALE", "female"],
+    "g": ["a", "b"] * 3,
+}
+
+
+def causes(spec, **tables):
+    with pytest.raises(bayesdsl.SpecError) as caught:
+        bayesdsl.run(spec, **tables)
+    faults = [caught.value, *caught.value.others]
+    assert all(fault.line and not fault.others for fault in faults[1:])
+    return [fault.cause for fault in faults]
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "one ~ two + y",
+        "y ~ one * two",
+        "cbind(one, two) ~ g + y",
+        "y ~ log(one) + (1 | two)",
+        "y ~ one; by = two",
+        "outliers(one, y, two)",
+        "outliers(y ~ one + two)",
+        f"{T_TEST}; one ~ two",
+        f"{T_TEST}; one - two ~ 1",
+        f"{T_TEST}; log(one / two) ~ g",
+        f"{T_TEST}; cbind(one, y, two) ~ g",
+        "H0: rho = 0 vs H1: rho != 0; ~ y + one + two",
+    ],
+)
+def test_every_misspelt_column(spec):
+    assert causes(spec, data=DATA) == [f"the data frame has no column `{name}`" for name in ("one", "two")]
+
+
+def test_every_faulty_cell_of_every_column():
+    assert causes("y ~ age + dose + sex + site", data=DATA) == [
+        "row 2 of the data frame, column `age`: `n.d.` is not a number (the same in 1 more row)",
+        "row 4 of the data frame, column `age`: `4O` is not a number",
+        "row 3 of the data frame, column `dose`: `?` is not a number",
+        "row 2 of the data frame, column `sex`: the labels `Male` and `male` differ only in case",
+        "row 5 of the data frame, column `sex`: the labels `FEMALE` and `female` differ only in case",
+        "the data frame has no column `site`",
+    ]
+
+
+def test_every_faulty_column_and_row_of_cases():
+    cases = {"n": [0, 20, 2.5, None], "r": [0.2, 1.2, 0.1, 0.3]}
+    found = causes("H0: rho = 0 vs H1: rho != 0", cases=cases)
+    assert sorted((cause[:5], cause.split("`")[1]) for cause in found) == [
+        ("row 1", "n"),
+        ("row 2", "r"),
+        ("row 3", "n"),
+        ("row 4", "n"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "places"),
+    [
+        ("y,g\n1,a\n2\n3,b\n4,b,c\n5,a\n", ["line 3 of a.csv has 1 cell", "line 5 of a.csv has 3 cells"]),
+        ("y,g,y,g\n1,a,1,a\n", ["line 1 of a.csv: columns 1 and 3", "line 1 of a.csv: columns 2 and 4"]),
+        ("y,g\n1e999,a\n2,b\n-1e999,a\n", ["line 2 of a.csv", "line 4 of a.csv"]),
+    ],
+)
+def test_every_fault_of_a_file(tmp_path, text, places):
+    (tmp_path / "a.csv").write_text(text)
+    found = causes("y ~ g", data=tmp_path / "a.csv")
+    assert [cause[: len(place)] for cause, place in zip(found, places, strict=True)] == places
+
+
+def test_long_lists_are_cut_but_no_column_is_left_out():
+    column = [*range(100), *(f"{number} kg" for number in range(30))]
+    found = causes("y ~ 1 + x", data={"y": range(130), "x": column})
+    assert len(found) == MOST_LISTED
+    assert found[-1].endswith("(more such faults are not listed)")
+    found = causes("y ~ .", data={"y": range(130)} | dict.fromkeys("abcdefgh", column))
+    assert len(found) == MOST_FAULTS
+    assert {cause.split("`")[1] for cause in found} == set("abcdefgh")
