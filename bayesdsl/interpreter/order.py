@@ -76,8 +76,8 @@ def analyse(question: Question) -> Analysis:
             "constraints on means take one grouping column", formula.right.span, "write `y ~ group`"
         )
     group = Variable.of(formula.right).bare
-    samples = read_samples(question, formula.left, [(formula.right, "factor")])
     declare_scale(question, "rscale_fixed")
+    samples = read_samples(question, formula.left, [(formula.right, "factor")])
     rows = samples.rows(question)
     scales, owners = rows["rscale_fixed"].tolist(), rows.group
     read = cache(lambda levels: constraints(question.hypotheses, levels))

@@ -29,6 +29,9 @@ SETTINGS = (*priors.DEFAULT_SCALES, "keep", "model_prior")
 
 def analyse(question: Question) -> Analysis:
     left, rights = _sides(question)
+    stated = [name for name in priors.DEFAULT_SCALES if name in question.own.clauses]
+    for name in stated:  # before the data, so that their faults are listed with those of the columns
+        priors.declare_scale(question, name)
     keep = _kept(question, left)
     formulas = [expanded(question, left, right) for right in rights]
     plan = Plan(question, left, [*formulas, keep])
@@ -38,8 +41,10 @@ def analyse(question: Question) -> Analysis:
 
     in_use = set(map(plan.scale, models.terms))
     settings = [name for name in priors.DEFAULT_SCALES if name in in_use]
+    question.used -= set(stated) - in_use
     for name in settings:
-        priors.declare_scale(question, name)
+        if name not in stated:
+            priors.declare_scale(question, name)
     rows = plan.samples.rows(question)
     if len(rows) * len(models.names) > 2 * limits.ROWS:
         raise SpecError(

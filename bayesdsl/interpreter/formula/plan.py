@@ -27,7 +27,7 @@ def expanded(question: Question, left: tree.Node, right: tree.Node) -> Terms:
     terms = expand(tree.Formula(right.span, left, right), others, lambda name: data.table.find(name) or name)
     for node in tree.walk(right):  # even a column that is only taken away must exist
         if isinstance(node, tree.Name) and node.text not in (".", "pi") and not data.table.find(node.text):
-            data.column(node, "either")
+            data.expect([(node, "either")])
     responses = {spelling(node) for node in observations.responses(left)}
     for variable in {variable: None for term in terms.fixed for variable in term}:
         if variable.name in responses:

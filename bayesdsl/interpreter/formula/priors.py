@@ -29,12 +29,13 @@ _NAMED_SCALES = {  # as in R's BayesFactor
 def declare_scale(question: Question, name: str) -> None:
     """A scale is a number, a word such as `wide`, a sweep over either, or a column of `cases`."""
     clause = question.clauses.get(name)
-    if isinstance(clause, tree.Setting) and not isinstance(clause.value, tree.Faulty):
-        items = [_as_number(item, name, question) for item in values.items(clause.value)]
-        arguments = tuple(tree.Argument(item.span, None, item) for item in items)
-        vector = items[0] if len(items) == 1 else tree.Call(clause.value.span, "c", arguments)
-        question.clauses[name] = replace(clause, value=vector)
-    question.sweep(name, _SCALE, DEFAULT_SCALES[name])
+    with question.gathering():
+        if isinstance(clause, tree.Setting) and not isinstance(clause.value, tree.Faulty):
+            items = [_as_number(item, name, question) for item in values.items(clause.value)]
+            arguments = tuple(tree.Argument(item.span, None, item) for item in items)
+            vector = items[0] if len(items) == 1 else tree.Call(clause.value.span, "c", arguments)
+            question.clauses[name] = replace(clause, value=vector)
+        question.sweep(name, _SCALE, DEFAULT_SCALES[name])
 
 
 def _as_number(node: tree.Node, name: str, question: Question) -> tree.Node:

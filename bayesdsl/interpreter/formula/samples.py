@@ -42,6 +42,7 @@ def read_samples(question: Question, left: tree.Node, variables: Sequence[Variab
     each: list[Sample] = []
     labels: dict[str, list[Array]] = {}
     nodes = responses(left)
+    question.data.expect((node, "numeric") for node in nodes)
     for node in nodes:
         seen = question.data.observe([(node, "numeric"), *variables])
         if len(nodes) > 1:

@@ -58,7 +58,9 @@ def analyse(question: Question) -> Analysis:
     assert call is not None
     unmasking = question.word("method", ("unmasked", "published"), "unmasked") == "unmasked"
     _declare_bound(question)
-    identifier = _identifier(question)
+    identifier = None
+    with question.gathering():
+        identifier = _identifier(question)
     with pointing_at(call.span):
         screened = read(question, call, identifier)
     regression = screened.terms is not None

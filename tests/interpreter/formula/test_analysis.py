@@ -221,3 +221,13 @@ def test_the_extreme_scales_have_a_report(scale):
 def test_scales_beyond_those_are_refused(scale):
     with pytest.raises(bayesdsl.SpecError, match="must be from 1e-6 to 1e6"):
         analyse(f"len ~ supp; rscale_fixed = {scale}", "toothgrowth")
+
+
+@pytest.mark.parametrize("test", ["y ~ gg", "y ~ gg; H0: mu[a] = mu[b] vs H1: mu[a] < mu[b]"])
+@pytest.mark.parametrize("scale", ["-1", "wiide"])
+def test_a_faulty_scale_is_listed_with_a_faulty_column(test, scale):
+    with pytest.raises(bayesdsl.SpecError) as caught:
+        bayesdsl.run(f"{test}; rscale_fixed = {scale}", data={"y": [1, 2, 4, 3], "g": list("abab")})
+    (second,) = caught.value.others
+    assert "`gg`" in caught.value.cause
+    assert "`rscale_fixed`" in second.cause
