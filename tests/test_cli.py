@@ -62,6 +62,11 @@ def test_specs_as_editors_save_them(folder, encoding, line_end):
     assert analysis.inputs["xbar"] == pytest.approx([7 / 3])
 
 
+def test_a_spec_pasted_from_a_paper():
+    spec = "h0:\xa0μ = 0 VS h1: μ ≠ 0; sigma2\xa0=\xa01; n = 5; xbar = −.5;"
+    assert bayesdsl.run(spec).analyses[0].inputs["xbar"].tolist() == [-0.5]
+
+
 def test_a_western_spec(folder):
     (folder / "b.bayes").write_bytes(f"title = “Größe des Käfers à côté”\r\n{FIRST}".encode("cp1252"))
     assert bayesdsl.run(folder / "b.bayes").analyses[0].title == "Größe des Käfers à côté"

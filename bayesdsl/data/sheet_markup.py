@@ -1,16 +1,19 @@
 """What calamine does not report: formulas that were never calculated, and the merged cells of an .ods."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from io import BytesIO
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 from xml.etree import ElementTree
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 Position: TypeAlias = tuple[int, int]  # row and column, from 0
 Range: TypeAlias = tuple[Position, Position]  # its first and last cells
+
+ERRORS = (BadZipFile, zlib.error, ElementTree.ParseError, LookupError, ValueError, EOFError, RuntimeError)
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ODS_SIGNS = re.compile(rb'-spanned="|:formula="[^"]*"[^<>]*(?:/>|></)')

@@ -3,7 +3,6 @@
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -33,7 +32,10 @@ def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Re
         reading = replace(reading, separator="\t")
     _check_reading(reading)
     keys = frozenset(map(name_key, wanted))
-    needed = partial(_is_needed, keys, everything)
+
+    def needed(name: str) -> bool:
+        return everything or name_key(name) in keys
+
     if isinstance(source, str | PathLike):
         path = Path(source)
         table = Table(path.name, _read_file(path, keys, needed, reading), path.absolute(), reading.missing)
@@ -54,10 +56,6 @@ def _repeated_names(table: Table, needed: Callable[[str], bool]) -> Iterator[Spe
             table.check_unique(name)
         except SpecError as fault:
             yield fault
-
-
-def _is_needed(keys: frozenset[str], everything: bool, name: str) -> bool:
-    return everything or name_key(name) in keys
 
 
 def _check_reading(reading: Reading) -> None:

@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -11,7 +12,6 @@ import python_calamine as calamine
 from bayesdsl.data import grid, memory, sheet_markup
 from bayesdsl.data.body import find_body
 from bayesdsl.data.columns import Cell
-from bayesdsl.data.isolation import isolated
 from bayesdsl.data.numerals import MERGED, UNCALCULATED, is_number
 from bayesdsl.data.spelling import name_key, quoted, tidy
 from bayesdsl.data.table import Contents, Reading
@@ -19,20 +19,16 @@ from bayesdsl.errors import SpecError, suggestion
 
 
 def read(path: Path, keys: frozenset[str], reading: Reading) -> Contents:
-    failure = SpecError(
-        f"{path.name} cannot be read as a workbook: it is damaged, has a password, or is of another kind",
-        hint="open it in a spreadsheet program, copy the table to a new workbook, and save that",
-    )
-    sheet, numbered = isolated(partial(_read_sheet, path.absolute(), keys, reading.sheet), failure)
+    with _reading(path.name):
+        sheet, rows = _read_sheet(path, keys, reading.sheet)
+    numbered = ((line, row) for line, row in enumerate(rows, 1) if grid.filled(row))
     body = find_body(numbered, keys, "row", f"sheet {tidy(sheet)} in {path.name}")
     body.check()
     return body.contents(reading, None, {"sheet": sheet})
 
 
-def _read_sheet(
-    path: Path, keys: frozenset[str], asked: str | int | None
-) -> tuple[str, list[tuple[int, grid.Row]]]:
-    """The name of the sheet to use, and its rows that are not empty, each with its number."""
+def _read_sheet(path: Path, keys: frozenset[str], asked: str | int | None) -> tuple[str, list[list[Cell]]]:
+    """The name of the sheet to use, and its cells from A1 on."""
     with path.open("rb") as file:  # given a path, calamine would go by its suffix
         book = calamine.load_workbook(file)
     name = _choose_sheet(book, path.name, keys, asked)
@@ -45,7 +41,7 @@ def _read_sheet(
     rows = list(_cells(sheet.to_python(skip_empty_area=False, preserve_errors=True)))
     _mark_uncalculated(rows, markup.uncalculated)
     _unmerge(rows, merged)
-    return name, [(line, row) for line, row in enumerate(rows, 1) if grid.filled(row)]
+    return name, rows
 
 
 def _choose_sheet(
@@ -108,3 +104,18 @@ def _unmerge(rows: list[list[Cell]], merged: Iterable[sheet_markup.Range]) -> No
                 row[left] = first
             else:
                 row[left : right + 1] = [cell if cell == first else MERGED for cell in row[left : right + 1]]
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        known = isinstance(error, (calamine.CalamineError, *sheet_markup.ERRORS))
+        if not known and type(error).__name__ != "PanicException":  # which calamine does not export
+            raise
+        cause = "it is damaged, has a password, or is another kind of file"
+        if "limit exceeded" in str(error):
+            cause = "a sheet spans too many cells, as it does when a stray one lies far from the table"
+        hint = "open it in a spreadsheet program, copy the table to a new workbook, and save that"
+        raise SpecError(f"{name} cannot be read as a workbook: {cause}", hint=hint) from None

@@ -1,6 +1,11 @@
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pyreadstat
 import pytest
+
+from bayesdsl.errors import SpecError
 
 
 def test_spss_value_labels_and_user_missing_values(opened, listed, tmp_path):
@@ -61,3 +66,15 @@ def test_encoding_applies_to_files_that_are_not_in_unicode(opened, tmp_path, ver
     # pandas writes the older versions in Latin-1, where ý is the byte that Windows-1254 has for ı.
     pd.DataFrame({"g": [stored]}).to_stata(tmp_path / "a.dta", write_index=False, version=version)
     assert opened(tmp_path / "a.dta", encoding="cp1254").factor("g").levels == ("kadın",)
+
+
+def test_a_file_that_crashes_pyreadstat(opened):
+    with pytest.raises(SpecError, match=r"damaged\.sav is damaged"):
+        opened(Path(__file__).parent / "files" / "damaged.sav")
+
+
+@pytest.mark.parametrize("executable", [None, "", "absent/python", "absent/host"])
+def test_a_sound_file_needs_no_second_python(opened, listed, tmp_path, monkeypatch, executable):
+    pyreadstat.write_sav(pd.DataFrame({"y": [1, 2]}), tmp_path / "a.sav")
+    monkeypatch.setattr(sys, "executable", executable)
+    assert listed(opened(tmp_path / "a.sav").column("y")) == [1, 2]

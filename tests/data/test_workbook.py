@@ -163,3 +163,9 @@ def test_a_formula_whose_value_is_zero(opened, listed, book, tmp_path):
 
 def test_the_contents_count_for_more_than_the_suffix(opened):
     assert len(opened((FILES / "trial.xlsx").read_bytes(), "y", file="a.xls")) == 4
+
+
+def test_a_stray_cell_in_the_far_corner(opened, book, tmp_path):
+    changes = (b'<row r="3"', b'<row r="1048576"'), (b'r="A3"', b'r="XFD1048576"')
+    with pytest.raises(SpecError, match="too many cells"):
+        opened(rewritten(book(Data=[["y"], [1], [2]]), tmp_path / "b.xlsx", *changes))
