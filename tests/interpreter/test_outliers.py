@@ -253,3 +253,12 @@ def test_columns_can_be_left_out_of_the_dot():
     )
     with pytest.raises(SpecError, match="no column `Z`"):
         analyse('outliers(. - Z); data = "data/hbk.csv"')
+
+
+def test_a_column_taken_out_of_a_regression_is_found_as_in_any_formula():
+    teeth = '; data = "data/toothgrowth.csv"'
+    assert analyse("outliers(len ~ . - Dose)" + teeth).facts["terms"] == ("supp",)
+    with pytest.raises(SpecError, match="no column `typo`"):
+        analyse("outliers(len ~ . - typo)" + teeth)
+    with pytest.raises(SpecError, match="is the response"):
+        analyse("outliers(len ~ len + dose)" + teeth)

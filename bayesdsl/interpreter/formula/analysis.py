@@ -9,8 +9,9 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators import model_space
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.interpreter.formula import priors, space
+from bayesdsl.interpreter.formula.expansion import expanded
 from bayesdsl.interpreter.formula.fit import Fit
-from bayesdsl.interpreter.formula.plan import Plan, expanded
+from bayesdsl.interpreter.formula.plan import Plan
 from bayesdsl.interpreter.formula.samples import blaming
 from bayesdsl.interpreter.formula.tables import Comparison
 from bayesdsl.interpreter.formula.terms import Terms
@@ -33,7 +34,7 @@ def analyse(question: Question) -> Analysis:
     for name in stated:  # before the data, so that their faults are listed with those of the columns
         priors.declare_scale(question, name)
     keep = _kept(question, left)
-    formulas = [expanded(question, left, right) for right in rights]
+    formulas = [expanded(question.data, left, right) for right in rights]
     plan = Plan(question, left, [*formulas, keep])
     coded = [plan.code(formula, keep) for formula in formulas]
     regression = not plan.factors and not plan.random
@@ -123,7 +124,7 @@ def _kept(question: Question, left: tree.Node) -> Terms:
         if node.left is not None:
             raise SpecError("`keep` takes no response", node.left.span, "write `keep = ~ age + sex`")
         node = node.right
-    return Terms((), ()) if node is None else expanded(question, left, node)
+    return Terms((), ()) if node is None else expanded(question.data, left, node)
 
 
 def _evaluate(

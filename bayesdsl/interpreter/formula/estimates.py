@@ -64,13 +64,12 @@ def post_hoc(design: Design, scale: float) -> Columns:
 def descriptives(design: Design) -> Columns:
     """The response, as a whole and in each group, and then each numeric predictor."""
     numeric = {name: x for name, x in design.variables.items() if not isinstance(x, Factor)}
-    everyone = np.zeros(len(design.response), np.intp)
-    parts = [_described(None, [None], design.response, everyone)]
+    parts = [_described(None, design.response)]
     for names in groupings(design):
-        parts.append(
-            _described(":".join(names), _levels(design, names), design.response, _cells(design, names))
-        )
-    return joined(parts + [_described(name, [None], x, everyone) for name, x in numeric.items()])
+        levels = _levels(design, names)
+        n, mean, sd = by_group(design.response, _cells(design, names), len(levels))
+        parts.append(_lines(":".join(names), levels, n=n, mean=mean, sd=sd))
+    return joined(parts + [_described(name, x) for name, x in numeric.items()])
 
 
 def coefficients(design: Design, held: Bools, posterior: "Posterior") -> Columns:
@@ -136,7 +135,8 @@ def _levels(design: Design, names: Sequence[str]) -> list[str | None]:
 def _cells(design: Design, names: Sequence[str]) -> Ints:
     codes = np.zeros(len(design.response), np.intp)
     for factor in map(_factors(design, random=False).__getitem__, names):
-        codes = codes * len(factor.levels) + factor.codes
+        codes *= len(factor.levels)
+        codes += factor.codes
     return codes
 
 
@@ -155,15 +155,18 @@ def _thinned(design: Design) -> Ints:
     )
 
 
-def _described(term: str | None, levels: Sequence[str | None], values: Floats, codes: Ints) -> Columns:
-    mean, sd = by_group(values, codes, len(levels))
-    sizes = np.bincount(codes, minlength=len(levels))
-    return {"term": _filled(term, len(levels)), "level": words(levels), "n": sizes, "mean": mean, "sd": sd}
+def _described(term: str | None, values: Floats) -> Columns:
+    mean, sd = overall(values)
+    return _lines(term, [None], n=np.array([len(values)]), mean=np.array([mean]), sd=np.array([sd]))
 
 
 def _estimates(term: str, levels: Sequence[str | None], found: Sequence[Floats]) -> Columns:
-    named = dict(zip(("estimate", "lower", "upper"), found, strict=True))
-    return {"term": _filled(term, len(levels)), "level": words(levels), **named}
+    estimate, lower, upper = found
+    return _lines(term, levels, estimate=estimate, lower=lower, upper=upper)
+
+
+def _lines(term: str | None, levels: Sequence[str | None], **columns: Array) -> Columns:
+    return {"term": _filled(term, len(levels)), "level": words(levels), **columns}
 
 
 def _filled(text: str | None, count: int) -> Array:

@@ -11,30 +11,13 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.interpreter import observations
 from bayesdsl.interpreter.formula.samples import Sample, check_levels, read_samples
-from bayesdsl.interpreter.formula.terms import RandomTerm, Terms, expand
-from bayesdsl.interpreter.formula.variables import Variable, spelling
+from bayesdsl.interpreter.formula.terms import RandomTerm, Terms
+from bayesdsl.interpreter.formula.variables import Variable
 from bayesdsl.interpreter.question import Question
 from bayesdsl.results.records import Fact, Note
 from bayesdsl.syntax import tree
 
 FEW_VALUES = 10  # a numeric column with no more than these may well be meant as a factor
-
-
-def expanded(question: Question, left: tree.Node, right: tree.Node) -> Terms:
-    """The terms of `left ~ right` over the test's data."""
-    data = question.data
-    others = [name for name in data.table.names if name not in data.grouping]
-    terms = expand(tree.Formula(right.span, left, right), others, lambda name: data.table.find(name) or name)
-    for node in tree.walk(right):  # even a column that is only taken away must exist
-        if isinstance(node, tree.Name) and node.text not in (".", "pi") and not data.table.find(node.text):
-            data.expect([(node, "either")])
-    responses = {spelling(node) for node in observations.responses(left)}
-    for variable in {variable: None for term in terms.fixed for variable in term}:
-        if variable.name in responses:
-            raise SpecError(
-                f"`{variable.name}` is the response, so it cannot predict too", variable.node.span
-            )
-    return terms
 
 
 class Coded(NamedTuple):

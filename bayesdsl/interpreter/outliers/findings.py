@@ -102,7 +102,7 @@ class Findings:
 
     def robustness(self, sizes: Ints, p_none: float) -> Columns:
         """How many rows the same posterior makes outliers under a laxer and a stricter prior."""
-        chances = np.unique([*_OTHER_PRIORS, p_none])
+        chances = np.array(sorted({*_OTHER_PRIORS, p_none}))
         errors = self.fitted.errors
         mean = errors.df * errors.distance + errors.dimensions * errors.leverage
         counts = []
@@ -145,5 +145,5 @@ class Findings:
         names = np.full(len(self.reading), "", dtype=object)
         for row, column in zip(self._cells.row.tolist(), self._cells.column.tolist(), strict=True):
             names[row] += (", " if names[row] else "") + self.screened.names[column]
-        names[np.unique(self._cells.row[self._cells.more])] += ", …"
+        names[list(set(self._cells.row[self._cells.more]))] += ", …"
         return names[rows]

@@ -12,7 +12,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.outliers.posterior import Variables
-from bayesdsl.interpreter.formula.terms import expand
+from bayesdsl.interpreter.formula.expansion import expanded
 from bayesdsl.interpreter.formula.variables import Term, Variable, spelling, term_name
 from bayesdsl.interpreter.observations import Observations, responses
 from bayesdsl.interpreter.question import Question
@@ -38,19 +38,18 @@ def read(question: Question, call: tree.Call, identifier: str | None) -> Screene
             hint = f"settings stand outside the brackets: `outliers(...); {argument.name} = ...`"
             raise SpecError(f"`outliers()` has no argument `{argument.name}`", argument.span, hint)
     nodes = [argument.value for argument in call.arguments]
-    data = question.data
-    others = [name for name in data.table.names if name not in (identifier, *data.grouping)]
     match nodes:
         case [tree.Formula(left=tree.Node() as response) as formula]:
-            return _regression(question, formula, response, others)
+            return _regression(question, formula, response, identifier)
         case [_, *_] if not any(isinstance(node, tree.Formula) for node in nodes):
-            return _sample(question, call, [inner for node in nodes for inner in responses(node)], others)
+            return _sample(question, call, [inner for node in nodes for inner in responses(node)], identifier)
     raise SpecError("`outliers()` takes columns, or one formula with a response", call.span, _USAGE)
 
 
 def _sample(
-    question: Question, call: tree.Call, nodes: Sequence[tree.Node], others: Sequence[str]
+    question: Question, call: tree.Call, nodes: Sequence[tree.Node], identifier: str | None
 ) -> Screened:
+    others = [name for name in question.data.table.names if name not in (identifier, *question.data.grouping)]
     named: dict[str, tree.Node] = {}
     match nodes:
         case [tree.Chain(operands=(tree.Name(text=".") as dot, *left_out)) as chain] if (
@@ -79,12 +78,12 @@ def _sample(
 
 
 def _regression(
-    question: Question, formula: tree.Formula, response: tree.Node, others: Sequence[str]
+    question: Question, formula: tree.Formula, response: tree.Node, identifier: str | None
 ) -> Screened:
     if len(responses(response)) > 1:
         raise SpecError("`outliers()` takes one response", response.span, "write one `test` for each")
     name = _name(question, response)
-    terms = expand(formula, [other for other in others if other != name])
+    terms = expanded(question.data, response, formula.right, identifier)
     if terms.random:
         hint = "add the grouping as a fixed factor, or screen each group with `by`"
         raise SpecError("`outliers()` cannot take random terms", formula.right.span, hint)
