@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.fixed_margins import log_table_probability
+from bayesdsl.evaluators.fixed_margins import ROUNDING, log_table_probability
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import deviance, gamma_excess, log_rising
@@ -21,7 +21,6 @@ Sampling: TypeAlias = Literal["joint", "rows", "cols", "poisson", "both"]
 SAMPLING_PLANS: tuple[Sampling, ...] = ("joint", "rows", "cols", "poisson", "both")
 
 _BLOCK = 20_000  # cells at a time, so that temporaries stay in the cache
-_ROUNDING = 16 * np.finfo(float).eps
 
 
 def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evidence:
@@ -44,14 +43,14 @@ def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evide
         step = 1 + _BLOCK // cells
         ratios = np.concatenate([_log_ratio(stacked[some], sampling) for some in slices(len(stacked), step)])
         before = ratios[len(tables) + which]
-        log_bf, error = ratios[: len(tables)] - before, _ROUNDING * np.abs(before)
+        log_bf, error = ratios[: len(tables)] - before, ROUNDING * np.abs(before)
     if sampling == "poisson":
         free = (tables.shape[1] - 1) * (tables.shape[2] - 1)
         shape = cells * concentration
         log_bf += log_rising(total + shape - free, free) - log_rising(shape - free, free)
         log_bf -= free * np.log1p(total / shape)
 
-    error += _ROUNDING * (np.abs(log_bf) + cells * np.log1p(total) + np.sqrt(total * np.abs(log_bf)))
+    error += ROUNDING * (np.abs(log_bf) + cells * np.log1p(total) + np.sqrt(total * np.abs(log_bf)))
     method = "fixed_margins" if sampling == "both" else "dirichlet"
     return Evidence(np.column_stack([np.zeros_like(log_bf), log_bf]), error, method)
 

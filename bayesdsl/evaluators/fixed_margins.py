@@ -18,7 +18,11 @@ from bayesdsl.numerics.summation import log_unimodal_sum
 MOST_STATES = 4_000_000
 MOST_PRODUCTS = 1e10  # a second or two
 _PRODUCTS_PER_PASS = 3e4  # what one trip round the Python loop costs
-_ROUNDING = 16 * np.finfo(float).eps
+ROUNDING = 16 * np.finfo(float).eps
+
+
+class TooManyTablesError(SpecError):
+    """The exact sum is out of reach."""
 
 
 def log_table_probability(tables: Floats, concentration: Floats) -> tuple[Floats, Floats]:
@@ -34,7 +38,7 @@ def log_table_probability(tables: Floats, concentration: Floats) -> tuple[Floats
             continue
         own = _log_weight(table, a).sum()
         everything = _sum_two_by_two(table, a) if table.size == 4 else _sum_by_columns(table, a, int(row))
-        log_probability[row], error[row] = own - everything, _ROUNDING * (abs(own) + table.size)
+        log_probability[row], error[row] = own - everything, ROUNDING * (abs(own) + table.size)
     return log_probability, error
 
 
@@ -60,11 +64,7 @@ def _sum_by_columns(table: Floats, a: float, row: int) -> float:
         key=lambda margins: _work(*margins),
     )
     if _work(rows, columns) > 0:
-        raise SpecError(
-            "too many tables share these margins for the exact sum that `sampling = both` needs",
-            hint="if the design did not fix both margins, use `sampling = rows`, `cols` or `joint`",
-            row=row,
-        )
+        raise TooManyTablesError("too many tables share these margins for an exact sum over them", row=row)
     # Any factor t^y per row cancels at the end. These put the heaviest weights near the row's mean.
     tilt = np.log((rows / len(columns) + 1) / (rows / len(columns) + a))
     tilt = tilt[:-1] - tilt[-1]
@@ -87,11 +87,8 @@ def _sum_by_columns(table: Floats, a: float, row: int) -> float:
         state /= state.max()
     weight = float((np.flip(state) * column_weights(columns[-2], rows[:-1])).sum())
     if weight < 1e-250:
-        raise SpecError(
-            "the sum over tables with these margins cannot be computed accurately at this concentration",
-            hint="use a smaller `concentration`",
-            row=row,
-        )
+        cause = "the sum over tables with these margins cannot be computed accurately"
+        raise SpecError(f"{cause} under so concentrated a prior", row=row)
     return math.log(weight) + log_scale
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators import association, contingency
+from bayesdsl.evaluators.fixed_margins import TooManyTablesError
 from bayesdsl.interpreter import sequential
 from bayesdsl.interpreter.counts import Counts, check_size, tabulated, typed
 from bayesdsl.interpreter.domains import Domain
@@ -42,13 +43,17 @@ def analyse(question: Question) -> Analysis:
     rows, tables = counts.rows, counts.tables
 
     def weigh(tables: Floats, concentration: Floats) -> Evidence:
-        found = contingency.evidence(tables, sampling, concentration)
+        try:
+            found = contingency.evidence(tables, sampling, concentration)
+        except TooManyTablesError as fault:
+            hint = "if the design did not fix both margins, use `sampling = rows`, `cols` or `joint`"
+            raise SpecError(fault.cause, question.place("sampling"), hint, row=fault.row) from None
         order = [CLAIMS.index(claim) for claim in claims]
         return Evidence(found.log_marginal[:, order], found.error, found.method)
 
     def robustness() -> Columns:
         used = rows["concentration"]
-        tried = np.unique(np.clip(used * ROBUSTNESS, CONCENTRATION.low, CONCENTRATION.high))
+        tried = np.array(sorted(set(np.clip(used * ROBUSTNESS, CONCENTRATION.low, CONCENTRATION.high))))
         marginal = weigh(np.broadcast_to(tables, (len(tried), *tables.shape[1:])), tried).log_marginal
         return {"factor": tried / used, "concentration": tried, **against_baseline(question.names, marginal)}
 

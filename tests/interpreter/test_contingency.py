@@ -142,3 +142,11 @@ def test_a_monitored_table_is_told_drawn_and_exported():
 def test_what_cannot_be_monitored_says_so(spec, cause):
     with pytest.raises(bayesdsl.SpecError, match=cause):
         bayesdsl.run(f"{spec}; sequential = TRUE", data=CELLS)
+
+
+def test_a_table_past_the_exact_sum_points_at_the_sampling_plan():
+    spec = TEST + "table = rbind(c(900, 800, 700), c(600, 700, 800), c(700, 700, 700)); sampling = both"
+    with pytest.raises(bayesdsl.SpecError, match="too many tables") as caught:
+        analysis(spec)
+    assert spec[slice(*caught.value.span)] == "both"
+    assert "sampling = rows" in caught.value.hint
