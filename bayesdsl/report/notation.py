@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import zip_longest
 
 from bayesdsl.report.document import Strong, Text
@@ -14,6 +15,7 @@ _SQUARES = {"sigma2": "sigma", "var": "sigma", "R2": "R", "chi2": "chi"}
 _NAME = re.compile(r"(?P<stem>sigma2|R2|chi2|[A-Za-z]+)(?P<index>\d*)")
 
 
+@lru_cache
 def symbol(name: str) -> Math:
     """A name of the language as it is printed: `xbar1` has a bar and a subscript, `delta` is Greek."""
     match = _NAME.fullmatch(name)
@@ -33,6 +35,7 @@ def symbol(name: str) -> Math:
     return Math(Scripts(base, below, above) if below or above else base)
 
 
+@lru_cache
 def hypothesis(name: str) -> Math:
     """H with the name as its subscript, so that `over` or `none` cannot be read as part of a sentence."""
     if re.fullmatch(r"[HM]\d+", name):
@@ -41,6 +44,7 @@ def hypothesis(name: str) -> Math:
     return Math(Scripts(Symbol("H", "variable"), Math(Symbol(below, "word"))))
 
 
+@lru_cache
 def bayes_factor(favoured: str, other: str) -> Math:
     """BF with the subscript 10 for H1 over H0, or else with both names."""
     if re.fullmatch(r"H\d H\d", f"{favoured} {other}"):

@@ -191,13 +191,17 @@ def many_rows(analysis: Analysis, words: Words) -> Iterator[Figure]:
         yield figure
 
 
+def jitter(count: int) -> Floats:
+    """From -1/2 to 1/2. Multiples of the golden ratio spread points evenly, and the same way each time."""
+    return np.arange(count) * ((math.sqrt(5) - 1) / 2) % 1 - 0.5
+
+
 def observations(curve: Columns, analysis: Analysis, words: Words) -> Figure:
     """The data by group, spread sideways by their rank in a fixed way, beside their median and quartiles."""
     groups = curve.get("group", np.full(len(curve["value"]), ""))
     levels = list(dict.fromkeys(groups.tolist()))[:MOST_CATEGORIES]
     samples = [np.sort(curve["value"][groups == level]) for level in levels]
-    golden = (math.sqrt(5) - 1) / 2
-    spread = [at + 0.3 * (np.arange(len(sample)) * golden % 1) - 0.22 for at, sample in enumerate(samples)]
+    spread = [at - 0.07 + 0.3 * jitter(len(sample)) for at, sample in enumerate(samples)]
     lower, median, upper = np.transpose([np.quantile(sample, [0.25, 0.5, 0.75]) for sample in samples])
     beside = np.arange(len(levels)) + 0.2
     marks: list[Mark] = [

@@ -25,8 +25,6 @@ class Report:
     def __init__(
         self, results: "Results", templates: Path | None = None, protected: Sequence[Path] = ()
     ) -> None:
-        if templates is not None and not templates.is_dir():
-            raise SpecError(f"there is no folder of templates at {templates}")
         self._results = results
         self._templates = templates
         self._protected = [path.absolute() for path in protected]
@@ -44,12 +42,12 @@ class Report:
     def to_json(self) -> str:
         from bayesdsl.report.exports.json import as_json
 
-        return as_json(self._results).decode()
+        return as_json(self._results)
 
     def to_csv(self) -> str:
         from bayesdsl.report.exports.csv import as_csv
 
-        return as_csv(self._results).decode()
+        return as_csv(self._results)
 
     def to_text(self) -> str:
         from bayesdsl.report.formats import terminal

@@ -1,6 +1,7 @@
 """Text as a flat row of styled runs, which is all that most formats need to set a line."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -33,6 +34,7 @@ class Style(NamedTuple):
 
 
 Run = tuple[str, Style]
+PLAIN = Style()
 
 
 def printable(text: str) -> str:
@@ -41,9 +43,12 @@ def printable(text: str) -> str:
 
 
 def runs(text: Text) -> list[Run]:
-    pieces = groupby(_runs(text, Style()), key=lambda run: run[1])
-    merged = ((printable("".join(piece for piece, _ in group)), style) for style, group in pieces)
-    return [run for run in merged if run[0]]
+    if isinstance(text, str):  # as most cells and labels are
+        return [(printable(text), PLAIN)] if text else []
+    merged: list[Run] = []
+    for piece, style in _runs(text, PLAIN):
+        merged.append((merged.pop()[0] + piece if merged and merged[-1][1] == style else piece, style))
+    return [(printable(piece), style) for piece, style in merged if piece]
 
 
 def plain(text: Text) -> str:
@@ -75,10 +80,15 @@ def _runs(text: Text, style: Style) -> Iterator[Run]:
     elif isinstance(text, Strong):
         yield from _runs(text.text, style._replace(bold=True))
     elif isinstance(text, Math):
-        yield from _math(text, style._replace(symbol=True))
+        yield from _set_on_a_line(text, style)
     else:
         for part in text:
             yield from _runs(part, style)
+
+
+@lru_cache(maxsize=1024)  # a report repeats the same few symbols
+def _set_on_a_line(math: Math, style: Style) -> tuple[Run, ...]:
+    return tuple(_math(math, style._replace(symbol=True)))
 
 
 def _math(node: Node, style: Style) -> Iterator[Run]:

@@ -1,7 +1,7 @@
 """Arrays of results as journal tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,10 +14,13 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 SHOWN = 60  # rows of a table for people; JSON and CSV hold them all
-_LOCATIONS = ("mean", "median", "estimate", "lower", "upper", "mean_kept")
+_IN_DATA_UNITS = ("mean", "median", "estimate", "fitted", "lower", "upper", "sd", "mean_kept")
 _STOPPING = ("crossed_at", "crossed_for")
-_STYLES = {
+STYLES = {
     "log_bf": "bf",
+    "log_bf_matched": "bf",
+    "log_bf_all": "bf",
+    "log_posterior_odds": "bf",
     "log_posterior": "log_probability",
     "p_value": "p_value",
     "one_sided": "p_value",
@@ -29,6 +32,7 @@ _STYLES = {
     "df1": "exact",
     "df2": "exact",
 }
+_described: WeakKeyDictionary[Analysis, Columns] = WeakKeyDictionary()
 
 
 def shown(count: int, most: int = SHOWN) -> Ints:
@@ -36,9 +40,11 @@ def shown(count: int, most: int = SHOWN) -> Ints:
     return np.arange(min(count, most))
 
 
-@lru_cache(maxsize=1)  # the answer, the tables and the figures all ask in turn
 def described(analysis: Analysis) -> Columns:
-    return analysis.describe(shown(len(analysis)))
+    """The statistics of the rows shown. The answer, the tables and the figures all ask, so they are kept."""
+    if analysis not in _described:
+        _described[analysis] = analysis.describe(shown(len(analysis)))
+    return _described[analysis]
 
 
 def sample_statistics(analysis: Analysis) -> Columns:
@@ -132,14 +138,14 @@ def column(head: Text, values: Array, words: Words, style: str | None = None) ->
 
 def aligned(values: Array, words: Words, unit: float | None = None) -> list[str]:
     """Numbers with the same decimals: those that give three digits of `unit`, by default a typical value."""
-    sizes = np.sort(np.abs(values[np.isfinite(values) & (values != 0)]))
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     if not len(sizes) or (unit is None and (sizes == np.round(sizes)).all()):
         return [words.numbers.exact(value) for value in values.tolist()]
     if not (unit and 0 < unit < np.inf):
-        unit = sizes[len(sizes) // 2]
+        unit = typical(sizes)
     decimals = 2 - int(np.floor(np.log10(unit)))
-    if decimals > 6 or sizes[-1] >= 1e9:
-        digits = 3 + int(np.clip(np.log10(sizes[-1]) - np.log10(unit), 0, 12))
+    if decimals > 6 or sizes.max() >= 1e9:
+        digits = 3 + int(np.clip(np.log10(sizes.max()) - np.log10(unit), 0, 12))
         return [words.numbers.number(value, digits) for value in values.tolist()]
     return [words.numbers.fixed(value, max(decimals, 0)) for value in values.tolist()]
 
@@ -190,7 +196,7 @@ def table(
     total = len(next(iter(columns.values())))
     rows = shown(total)
     made = []
-    precision = _precision(columns, rows)
+    measured = in_data_units(columns, rows, words)
     for name, values in columns.items():
         stem, _, named = name.partition(":")
         if stem == "log_bf" and named and hypotheses:
@@ -198,22 +204,40 @@ def table(
                 made.append(column(bayes_factor(named, hypotheses[0]), values[rows], words, "bf"))
         elif name == "hypothesis":
             made.append(Column(heading(name, words), [*map(hypothesis, values[rows])], numeric=False))
-        elif precision and name in _LOCATIONS and values.dtype.kind == "f" and name not in (styles or {}):
-            made.append(Column(heading(name, words), aligned(values[rows], words, precision)))
+        elif name in measured:
+            made.append(Column(heading(name, words), measured[name]))
         else:
-            style = (styles or {}).get(name, _STYLES.get(stem))
+            style = (styles or {}).get(name, STYLES.get(stem))
             made.append(column(named or heading(name, words), values[rows], words, style))
     return Table(caption, made, joined([note, cut_note(len(rows), total, words)]))
 
 
-def _precision(columns: Columns, rows: Ints) -> float | None:
-    """A typical spread, whose decimals the means beside it need, however large they are."""
-    numeric = {name: values[rows] for name, values in columns.items() if values.dtype.kind == "f"}
-    if "sd" in numeric:
-        spreads = numeric["sd"]
-    elif "lower" in numeric and "upper" in numeric:
-        spreads = numeric["upper"] - numeric["lower"]
+def in_data_units(columns: Columns, rows: Ints, words: Words) -> dict[str, list[str]]:
+    """Means, estimates and the like, to three digits of the spread beside them, however large they are.
+
+    That is the typical spread, unless a line's own is of quite another size. Empty if there is no spread.
+    """
+    found = {
+        name: values[rows]
+        for name, values in columns.items()
+        if name in _IN_DATA_UNITS and values.dtype.kind == "f"
+    }
+    if "sd" in found:
+        spreads = found["sd"]
+    elif "lower" in found and "upper" in found:
+        spreads = found["upper"] - found["lower"]
     else:
-        return None
-    spreads = spreads[np.isfinite(spreads) & (spreads > 0)]
-    return float(np.sort(spreads)[len(spreads) // 2]) if len(spreads) else None
+        return {}
+    known = np.isfinite(spreads) & (spreads > 0)
+    if not known.any():
+        return {}
+    usual = typical(spreads[known])
+    units = np.where(known & ((spreads < usual / 10) | (spreads / 30 > usual)), spreads, usual)
+    lines = np.column_stack(list(found.values()))
+    written = [aligned(line, words, unit) for line, unit in zip(lines, units, strict=True)]
+    return {name: [line[place] for line in written] for place, name in enumerate(found)}
+
+
+def typical(values: Array) -> float:
+    """The middle value. `np.median` would load numpy.ma, which takes longer than most reports."""
+    return float(np.sort(values)[len(values) // 2])

@@ -47,6 +47,11 @@ _built_in = cache(catalogue)
 _parsed = cache(parse)
 
 
+@cache
+def _pieces(entry: str) -> list[re.Match[str]]:
+    return list(PIECE.finditer(entry))
+
+
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in table.items():
         if isinstance(value, dict):
@@ -89,7 +94,7 @@ class Words:
         for key in keys:
             if key in self and all(
                 values.get(piece["name"]) is not None
-                for piece in PIECE.finditer(self._entry(key, values))
+                for piece in _pieces(self._entry(key, values))
                 if piece["name"]
             ):
                 return self(key, **values)
@@ -151,7 +156,7 @@ class Words:
 
     def _filled(self, entry: str, values: Mapping[str, object]) -> Text:
         parts: list[Text] = []
-        for piece in PIECE.finditer(entry):
+        for piece in _pieces(entry):
             if piece["tex"]:
                 parts.append(_parsed(piece["tex"], self.numbers.decimal))
             elif piece["name"] in values:

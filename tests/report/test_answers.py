@@ -1,8 +1,10 @@
 """What the sentences and tables say."""
 
 import csv
+import gc
 import math
 import re
+import weakref
 
 import numpy as np
 import openpyxl
@@ -221,3 +223,19 @@ def test_numeric_levels_take_the_decimal_comma(teeth_spec):
 def test_a_turkish_thousands_mark_is_not_taken_for_a_levels_decimal_point():
     text = said("H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = c(5, 20); xbar = 1", lang="tr")
     assert "ile 22.026 (n = 20)" in text  # exp(10)
+
+
+def test_groups_named_x_and_y_are_not_drawn_as_a_correlation_matrix():
+    data = {"v": np.random.default_rng(0).normal(size=40), "x": list("ab") * 20, "y": list("ccdd") * 10}
+    page = bayesdsl.run(f"{T_TEST}; v ~ 1; by = x + y", data=data).to_html()
+    assert "Forest plot" in page
+    assert "for each pair" not in page
+
+
+def test_a_report_that_is_dropped_frees_its_results():
+    report = bayesdsl.run(f"{T_TEST}; t = 2; n = 20")
+    report.to_text()
+    result = weakref.ref(report.analyses[0])
+    del report
+    gc.collect()
+    assert result() is None

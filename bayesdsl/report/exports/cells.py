@@ -1,7 +1,6 @@
 """Whole columns as text at once, since a million rows cannot wait for a loop over their cells."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,41 +10,46 @@ from bayesdsl.arrays import Array
 from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.notation import spec_text
 
-Cells: TypeAlias = bytes | list[bytes]
+_BLOCK = 1024  # rows
+
+Cells: TypeAlias = str | list[str]
 """One text for each row, or one for them all."""
 
 
-def cells(values: Array, encode: Callable[[Any], bytes], missing: bytes) -> Cells:
+def cells(values: Array, encode: Callable[[Any], str], missing: str) -> Cells:
     """Numbers in full, with `missing` for any that is not finite; anything else through `encode`."""
     if (values == values[:1]).all():
         return _each(values[:1], encode, missing)[0]
     return _each(values, encode, missing)
 
 
-def _each(values: Array, encode: Callable[[Any], bytes], missing: bytes) -> list[bytes]:
+def _each(values: Array, encode: Callable[[Any], str], missing: str) -> list[str]:
     if values.dtype.kind in "fiub":
-        text = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
-        return text[1:-1].replace(b"null", missing).split(b",")
+        text = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1]
+        return (text if np.isfinite(values).all() else text.replace("null", missing)).split(",")
     listed = values.tolist()
     encoded = {value: encode(value) for value in set(listed)}
     return list(map(encoded.__getitem__, listed))
 
 
-def interleaved(parts: Iterable[Cells], count: int) -> bytes:
+def interleaved(parts: Iterable[Cells], count: int) -> str:
     """`count` rows one after another, each made of its share of every part."""
-    merged: list[Cells] = [b""]
+    merged: list[Cells] = [""]
     for part in parts:
-        if isinstance(part, bytes) and isinstance(merged[-1], bytes):
+        if isinstance(part, str) and isinstance(merged[-1], str):
             merged[-1] += part
         else:
             merged.append(part)
-    columns = [repeat(part, count) if isinstance(part, bytes) else part for part in merged]
-    return b"".join(chain.from_iterable(zip(*columns, strict=True)))
+    pieces = [part if isinstance(part, str) else "" for part in merged] * count
+    for place, part in enumerate(merged):
+        if isinstance(part, list):
+            pieces[place :: len(merged)] = part
+    return "".join(pieces)
 
 
 def blocks(count: int) -> Sequence[slice]:
     """Rows are written a block at a time, which keeps the pieces in the processor's cache."""
-    return [slice(start, min(start + 4096, count)) for start in range(0, count, 4096)]
+    return [slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
 
 
 def directions(analysis: Analysis) -> dict[str, Array]:

@@ -18,45 +18,45 @@ _FORMULA = re.compile(r"(?![-+]?\d+\.?\d*\Z)(\s*[-=+@]|[\t\r])")
 _QUOTED = re.compile(r'[",;\t\r\n]')
 
 
-def as_csv(results: Results) -> bytes:
+def as_csv(results: Results) -> str:
     tables = [_table(number, analysis) for number, analysis in enumerate(results.analyses, 1)]
     names = list(dict.fromkeys(name for table in tables for name in table))
-    return b"".join(
-        [b",".join(map(_cell, names)), b"\n", *(text for table in tables for text in _lines(table, names))]
+    return "".join(
+        [",".join(map(_cell, names)), "\n", *(text for table in tables for text in _lines(table, names))]
     )
 
 
-def _lines(table: Columns, names: list[str]) -> Iterator[bytes]:
+def _lines(table: Columns, names: list[str]) -> Iterator[str]:
     for rows in blocks(len(table["analysis"])):
         parts: list[Cells] = []
         for name in names:
-            parts += [_column(name, table, rows) if name in table else b"", b","]
-        yield interleaved([*parts[:-1], b"\n"], rows.stop - rows.start)
+            parts += [_column(name, table, rows) if name in table else "", ","]
+        yield interleaved([*parts[:-1], "\n"], rows.stop - rows.start)
 
 
 def _column(name: str, table: Columns, rows: slice) -> Cells:
     if name.startswith("bf_") and table[name] is table.get(f"log_{name}"):
         return _bayes_factors(table[name][rows])
-    return cells(table[name][rows], _cell, b"")
+    return cells(table[name][rows], _cell, "")
 
 
 def _bayes_factors(logs: Floats) -> Cells:
     beyond = np.abs(logs) > 700
-    texts = cells(np.exp(np.where(beyond, 0, logs)), _cell, b"")
+    texts = cells(np.exp(np.where(beyond, 0, logs)), _cell, "")
     if not beyond.any():
         return texts
-    texts = [texts] * len(logs) if isinstance(texts, bytes) else texts
+    texts = [texts] * len(logs) if isinstance(texts, str) else texts
     numbers = Numbers()
     for row, log in zip(np.flatnonzero(beyond).tolist(), logs[beyond].tolist(), strict=True):
-        texts[row] = numbers.bf(log, 6).replace("−", "-").encode()
+        texts[row] = numbers.bf(log, 6).replace("−", "-")
     return texts
 
 
-def _cell(value: object) -> bytes:
+def _cell(value: object) -> str:
     text = "" if value is None or value != value else str(value)
     if isinstance(value, str) and _FORMULA.match(text):
         text = "'" + text
-    return ('"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text).encode()
+    return '"' + text.replace('"', '""') + '"' if _QUOTED.search(text) else text
 
 
 def _table(number: int, analysis: Analysis) -> Columns:

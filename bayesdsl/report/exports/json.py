@@ -24,7 +24,7 @@ def as_dict(results: Results) -> dict[str, Any]:
     return cast("dict[str, Any]", orjson.loads(as_json(results)))
 
 
-def as_json(results: Results) -> bytes:
+def as_json(results: Results) -> str:
     whole = {
         "format": 1,
         "version": VERSION,
@@ -35,8 +35,8 @@ def as_json(results: Results) -> bytes:
     return _dumps(whole, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
-def _dumps(value: object, option: int = 0) -> bytes:
-    return orjson.dumps(value, default=dict, option=option | orjson.OPT_SERIALIZE_NUMPY)
+def _dumps(value: object, option: int = 0) -> str:
+    return orjson.dumps(value, default=dict, option=option | orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def _analysis(analysis: Analysis) -> dict[str, object]:
@@ -74,26 +74,26 @@ def _analysis(analysis: Analysis) -> dict[str, object]:
 
 
 def _rows(layout: Layout, count: int, depth: int) -> orjson.Fragment:
-    indent = b"\n" + b"  " * depth
+    indent = "\n" + "  " * depth
     pieces = [
-        interleaved([b",", indent, b"  ", *_object(layout, rows)], rows.stop - rows.start)
+        interleaved([",", indent, "  ", *_object(layout, rows)], rows.stop - rows.start)
         for rows in blocks(count)
     ]
     pieces[:1] = [piece[1:] for piece in pieces[:1]]  # the first row has no comma before it
-    return orjson.Fragment(b"".join([b"[", *pieces, indent, b"]"]))
+    return orjson.Fragment("".join(["[", *pieces, indent, "]"]))
 
 
 def _object(layout: Layout, rows: slice) -> Iterator[Cells]:
     if isinstance(layout, ByHypothesis) and len(layout) > WIDE:
         yield [_dumps(dict(zip(layout, row, strict=True))) for row in layout.matrix[rows].tolist()]
         return
-    yield b"{"
+    yield "{"
     for position, (name, value) in enumerate(layout.items()):
-        yield b", " * (position > 0) + _dumps(name) + b": "
+        yield ", " * (position > 0) + _dumps(name) + ": "
         yield from (
-            [cells(value[rows], _dumps, b"null")] if isinstance(value, np.ndarray) else _object(value, rows)
+            [cells(value[rows], _dumps, "null")] if isinstance(value, np.ndarray) else _object(value, rows)
         )
-    yield b"}"
+    yield "}"
 
 
 def _audit(audit: Audit) -> dict[str, object]:

@@ -31,9 +31,8 @@ def inline(text: Text) -> Markup:
     pieces = []
     for piece, style in runs(text):
         piece = escape(piece, quote=False)
-        for tag in filter(
-            None, (style.italic and "i", style.code and "code", style.script, style.bold and "b")
-        ):
+        tags = style.italic and "i", style.code and "code", style.script, style.bold and "b"
+        for tag in filter(None, tags):
             piece = f"<{tag}>{piece}</{tag}>"
         pieces.append(piece)
     return Markup("".join(pieces))

@@ -14,7 +14,7 @@ _ESCAPES = str.maketrans(
     {char: f"\\{char}" for char in "\\`*_[]{}|$~#"} | {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 )
 # What would open a list or a rule at the start of a line, or become a link anywhere.
-_MARKER = re.compile(r"^[-+=]|(?<=\d)[.)](?= |$)(?<=^.{0})|:(?=//)|(?<=www)\.|@")
+_MARKER = re.compile(r"^[-+=]|:(?=//)|(?<=www)\.|@")
 # An interval cannot be a link, and some renderers would take its escaped brackets for TeX.
 _INTERVAL = re.compile(r"\\\[([-−+e\d.,;\u00a0 ]{3,})\\\](?![(:])")
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")

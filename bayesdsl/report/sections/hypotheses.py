@@ -12,9 +12,11 @@ from bayesdsl.report.numbers import MISSING
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.scales import TIE
 
 WIDEST = 9  # columns, beyond which the estimates have a table of their own
 MOST_COLUMNS = 6  # hypotheses that get columns of their own in a table of many rows
+MOST_RANGES = 3  # of Bayes factors over the rows, in a paragraph
 
 
 def answer(
@@ -35,7 +37,7 @@ def answer(
     else:
         findings = [
             _tally(analysis, words),
-            *(_extremes(name, analysis, words) for name in analysis.hypotheses[1:4]),
+            *(_extremes(name, analysis, words) for name in analysis.hypotheses[1:][:MOST_RANGES]),
         ]
         main = _by_row(analysis, words, columns)
     yield Paragraph(
@@ -62,9 +64,8 @@ def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[B
     if columns and len(analysis) > 1:
         note = joined([words.get("table_note.statistics"), tables.cut_note(len(rows), len(analysis), words)])
         table = Table(words("table.statistics"), [*tables.row_columns(analysis, rows, words), *columns], note)
-        yield (
-            table if "descriptives" in analysis.tables else Folded(table.caption, [table])
-        )  # they only restate the inputs
+        # Without raw data they only restate the inputs.
+        yield table if "descriptives" in analysis.tables else Folded(table.caption, [table])
     yield from tables.named_tables(analysis, words)
 
 
@@ -199,7 +200,7 @@ def _decisions(analysis: Analysis, rows: Ints, words: Words) -> list[Text]:
 
 
 def _prior_probabilities(analysis: Analysis, words: Words) -> Text:
-    if np.ptp(analysis.log_prior) < 1e-12:
+    if np.ptp(analysis.log_prior) < TIE:
         return words("table_note.equal_priors")
     if np.ptp(analysis.log_prior, axis=0).any():
         return ""  # they are swept, and so have a column

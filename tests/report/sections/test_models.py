@@ -87,3 +87,22 @@ def test_levels_and_columns_stay_text():
     html = bayesdsl.run("y ~ `<i>{{7*7}}`", data=data).to_html()
     assert "&lt;script&gt;" in html and "&lt;i&gt;{{7*7}}" in html
     assert "<script>" not in html and "<i>{" not in html
+
+
+@pytest.mark.parametrize("call", ["as.factor", "Factor"])
+def test_every_spelling_of_factor_is_the_same_term(call):
+    assert text(f"len ~ supp * {call}(dose)", "toothgrowth") == text(
+        "len ~ supp * factor(dose)", "toothgrowth"
+    )
+    with pytest.raises(bayesdsl.SpecError, match="cannot be a random one too"):
+        text(f"len ~ {call}(dose) + (1 | dose)", "toothgrowth")
+
+
+def test_slopes_of_different_sizes_each_keep_their_digits():
+    rng = np.random.default_rng(3)
+    data = {"a": rng.normal(size=40), "b": rng.normal(size=40), "c": 1e4 * rng.normal(size=40)}
+    report = bayesdsl.run("y ~ a + b + c", data=data | {"y": data["c"] / 1e4 + rng.normal(size=40)})
+    written = re.search(r"^c +(\S+) +\S+ +\S+$", str(report), re.MULTILINE)
+    assert float(written[1]) == pytest.approx(
+        report.analyses[0].tables["coefficients"]["estimate"][3], rel=0.01
+    )

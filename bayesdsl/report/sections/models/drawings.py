@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Floats
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.report import plots
 from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Intervals, Line, Mark, Points, Rule, Text
@@ -153,8 +152,7 @@ def _group_marks(analysis: Analysis, place: int, series: Sequence[str]) -> Itera
     width = 0.7 / count
     offset = (place - (count - 1) / 2) * width
     own = seen["cell"] % count == place
-    # Multiples of the golden ratio spread the points evenly, and the same way each time.
-    jitter: Floats = (np.arange(own.sum()) * 0.618034 % 1 - 0.5) * 0.35 * width
+    jitter = 0.35 * width * plots.jitter(own.sum())
     yield Points(
         seen["cell"][own] // count + offset - 0.2 * width + jitter,
         seen["value"][own],

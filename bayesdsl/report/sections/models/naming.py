@@ -25,7 +25,8 @@ def readable(terms: str, analysis: Analysis) -> str:
     """A term or a model as a paper prints it: `a:factor(b)` is "a × b". A column's own name is kept whole."""
     columns = sorted((each.name for read in analysis.data for each in read.columns), key=len, reverse=True)
     name = "|".join(map(re.escape, columns))
-    return re.sub(rf"(factor\()?`?({name})`?(?(1)\))|:", lambda found: found[2] or "\u00a0×\u00a0", terms)
+    column_or_colon = rf"(?P<factor>(?i:(?:as\.)?factor)\()?`?(?P<column>{name})`?(?(factor)\))|:"
+    return re.sub(column_or_colon, lambda found: found["column"] or "\u00a0×\u00a0", terms)
 
 
 def readable_terms(terms: Iterable[str], analysis: Analysis) -> tuple[str, ...]:

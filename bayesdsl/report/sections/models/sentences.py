@@ -147,9 +147,9 @@ def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
         terms = effects["term"][supported if len(supported) else ranked[:1]].tolist()
     else:
         terms = [term for term in terms if term in analysis.tables["coefficients"]["term"]]
-    for name, wanted, label in (
-        ("means", [term for term in terms if term in factors][:1], "level"),
-        ("coefficients", [term for term in terms if term in numeric][:_SPELLED_OUT], "term"),
+    for name, wanted in (
+        ("means", [term for term in terms if term in factors][:1]),
+        ("coefficients", [term for term in terms if term in numeric][:_SPELLED_OUT]),
     ):
         if not wanted:
             continue
@@ -160,11 +160,8 @@ def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
             for line in lines:
                 found = np.array([table[column][line] for column in ("estimate", "lower", "upper")])
                 estimate, lower, upper = aligned(found, words, found[2] - found[1])
-                items.append(
-                    words(
-                        "estimates.item", name=table[label][line], estimate=estimate, lower=lower, upper=upper
-                    )
-                )
+                of = table["level"][line] if name == "means" else readable(table["term"][line], analysis)
+                items.append(words("estimates.item", name=of, estimate=estimate, lower=lower, upper=upper))
             model = words("estimates.best" if analysis.statements else "estimates.full")
             yield words(
                 f"estimates.{name}",
@@ -177,7 +174,7 @@ def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
 
 def _effects_robust(analysis: Analysis, words: Words) -> Text:
     table = analysis.tables["effects_robustness"]
-    log_bf = table["log_bf_matched"].reshape(len(np.unique(table["factor"])), -1)
+    log_bf = table["log_bf_matched"].reshape(len(set(table["factor"])), -1)
     moved = np.flatnonzero(np.ptp(sides(log_bf, analysis.scale), axis=0))
     terms = readable_terms(table["term"][moved], analysis)
     return words("robust.effects", terms=terms) if terms else words("robust.stands")

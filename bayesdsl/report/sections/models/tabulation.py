@@ -17,11 +17,12 @@ from bayesdsl.report.sections.models.naming import (
 )
 from bayesdsl.report.sections.models.sentences import model_prior
 from bayesdsl.report.tables import (
-    aligned,
+    STYLES,
     by_multiple,
     column,
     cut_note,
     heading,
+    in_data_units,
     input_heading,
     row_columns,
     shown,
@@ -30,17 +31,7 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 MODELS_SHOWN = 12
-_STYLES = {
-    "log_bf": "bf",
-    "log_bf_matched": "bf",
-    "log_bf_all": "bf",
-    "log_posterior_odds": "bf",
-    "prior": "probability",
-    "posterior": "probability",
-    "df": "exact",
-}
 _SIDES = {1: "for", -1: "against", 0: "inconclusive"}
-_IN_DATA_UNITS = ("estimate", "lower", "upper", "mean", "sd", "difference")
 
 
 def models(analysis: Analysis, words: Words) -> Table:
@@ -123,7 +114,7 @@ def robustness(analysis: Analysis, words: Words) -> Table:
     if name == "robustness":
         factors, labels, log_bf = followed(found, analysis, words)
     else:
-        factors = np.unique(found["factor"])
+        factors = np.array(sorted(set(found["factor"])))
         log_bf = found["log_bf_matched"].reshape(len(factors), -1)
         labels = [*readable_terms(found["term"][: log_bf.shape[1]], analysis)]
     lines = [
@@ -139,7 +130,7 @@ def _table(name: str, found: Columns, analysis: Analysis, words: Words, note: Te
     """Columns that are empty throughout are left out."""
     total = len(found["term"])
     rows = shown(total)
-    measured = _measured({key: found[key][rows] for key in _IN_DATA_UNITS if key in found}, words)
+    measured = in_data_units(found, rows, words)
     columns = []
     for place, (key, cells) in enumerate(found.items()):
         if place < list(found).index("term"):
@@ -153,7 +144,7 @@ def _table(name: str, found: Columns, analysis: Analysis, words: Words, note: Te
         elif key in measured:
             columns.append(Column(heading(key, words), measured[key]))
         elif cells.dtype != object:
-            columns.append(column(heading(key, words), cells[rows], words, _STYLES.get(key)))
+            columns.append(column(heading(key, words), cells[rows], words, STYLES.get(key)))
         elif any(cells[rows]):
             columns.append(
                 Column(heading(key, words), [words.value(cell or "") for cell in cells[rows]], False)
@@ -166,23 +157,6 @@ def _term(term: str | None, analysis: Analysis, words: Words) -> Text:
     if not term:  # the line of descriptives for the response as a whole
         return words.value(analysis.facts["response"] or words("everyone"))
     return words("intercept") if term == "(Intercept)" else readable(term, analysis)
-
-
-def _measured(columns: Columns, words: Words) -> dict[str, list[str]]:
-    """Three digits of each line's spread, or of the typical spread if the lines are alike in size."""
-    if not columns:
-        return {}
-    spreads = columns["upper"] - columns["lower"] if "upper" in columns else columns.get("sd")
-    if spreads is None:
-        return {key: aligned(cells, words) for key, cells in columns.items()}
-    known = spreads[spreads > 0]
-    typical = float(np.median(known)) if len(known) else np.nan
-    units = np.where((spreads > 0) & ((spreads < typical / 10) | (spreads > typical * 30)), spreads, typical)
-    lines = [
-        aligned(line, words, unit)
-        for line, unit in zip(np.column_stack(list(columns.values())), units, strict=True)
-    ]
-    return {key: [line[place] for line in lines] for place, key in enumerate(columns)}
 
 
 def _constant(analysis: Analysis, words: Words) -> Text:

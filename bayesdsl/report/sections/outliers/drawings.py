@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from bayesdsl.arrays import Array
 from bayesdsl.report.document import (
     MUTED,
@@ -21,6 +19,7 @@ from bayesdsl.report.sections.outliers.naming import (
     most_extreme,
     read_as,
 )
+from bayesdsl.report.tables import typical
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -54,7 +53,7 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
         distance = found["mahalanobis"]
         rules = [Rule("y", math.sqrt(k))] if isinstance(k, float) else []
         # One wild value must not flatten the rest.
-        y = Axis(scale="log") if distance.max() > 100 * np.median(distance) > 0 else Axis(include=(0,))
+        y = Axis(scale="log") if distance.max() > 100 * typical(distance) > 0 else Axis(include=(0,))
         bound = words("figure.distances.bound") if rules else ""
         yield worded(
             "distances", by_row, y, [*rules, *points(number, distance)], words, bound=bound, **counts

@@ -61,7 +61,7 @@ def _furthest(analysis: Analysis, words: Words) -> Text:
     row = int((analysis.log_posterior["outlier"] - analysis.log_posterior["ordinary"]).argmax())
     log_bf = analysis.log_bf["outlier"][row]
     grade = analysis.scale.grade(np.array([log_bf]))[0]
-    inconclusive = grade in ("none", analysis.scale.grades[0])
+    conclusive = evidence.conclusive(np.array([log_bf]), analysis.scale)[0]
     columns = unusual_columns(analysis, row, words)
     return words(
         "furthest.sentence",
@@ -71,7 +71,7 @@ def _furthest(analysis: Analysis, words: Words) -> Text:
         ),
         bf=evidence.equals(words("symbol.bf"), words.numbers.bf(log_bf)),
         strength=words(
-            f"furthest.{'inconclusive' if inconclusive else 'for' if log_bf > 0 else 'against'}",
+            f"furthest.{'inconclusive' if not conclusive else 'for' if log_bf > 0 else 'against'}",
             grade=words(f"grade.{grade}"),
         ),
         scale=words(f"scale.{analysis.scale.name}"),

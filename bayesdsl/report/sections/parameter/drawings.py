@@ -74,7 +74,9 @@ def _density(curve: Columns, analysis: Analysis, words: Words) -> Figure:
 
 
 def _many(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    if set(analysis.varying) == {"x", "y"} and len(analysis) <= MOST_VARIABLES * (MOST_VARIABLES - 1) // 2:
+    # Groups can be named `x` and `y` too, but only a correlation's are pairs of columns.
+    of_pairs = analysis.facts["parameter"] in ("rho", "tau") and set(analysis.varying) == {"x", "y"}
+    if of_pairs and len(analysis) <= MOST_VARIABLES * (MOST_VARIABLES - 1) // 2:
         yield from _matrix(analysis, words)
     elif plots.grid(analysis) is None:
         yield from _forest(analysis, words)
