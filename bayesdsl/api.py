@@ -86,4 +86,4 @@ def read_spec(path: Path | None) -> Source:
             raw = file.read(4 * limits.SPEC_CHARACTERS + 4)
     except (OSError, ValueError) as error:
         raise SpecError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
-    return source_of(str(path or "<stdin>"), decode(raw))
+    return source_of(str(path or "<stdin>"), decode(raw).text)

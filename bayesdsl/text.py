@@ -1,15 +1,23 @@
 """Bytes to text, for specs and data alike."""
 
+from typing import NamedTuple
+
 from charset_normalizer import from_bytes
 
 from bayesdsl.errors import SpecError
 
 # Windows-1254 stands for Windows-1252 too: it only puts Turkish letters where 1252 has Icelandic ones,
 # and a few words are too little for any detector to tell the two apart.
-ENCODINGS = ["utf_8", "utf_16", "cp1254"]
+CODE_PAGE = "cp1254"
+ENCODINGS = ["utf_8", "utf_16", CODE_PAGE]
 
 
-def decode(raw: bytes, encoding: str | None = None) -> str:
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decode(raw: bytes, encoding: str | None = None) -> Decoded:
     """The text of a file in `encoding`, or else in one of `ENCODINGS`, without its byte order mark."""
     # Tables and specs are not prose, and judged as prose, sound UTF-8 can lose to its own garbled reading.
     # A sample of one byte leaves the choice to the byte order mark and to which encoding fits every byte.
@@ -19,4 +27,4 @@ def decode(raw: bytes, encoding: str | None = None) -> str:
     ).best()
     if match is None:
         raise SpecError("the file is not text in a known encoding", hint="save it as UTF-8")
-    return str(match)
+    return Decoded(str(match), match.encoding)

@@ -21,22 +21,22 @@ UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
 )
 def test_a_single_word_is_enough(words, encoding):
     texts = [frame.format(word) for frame in FRAMES for word in words]
-    assert [decode(text.encode(encoding)) for text in texts] == texts
+    assert [decode(text.encode(encoding)).text for text in texts] == texts
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text('ab 1,;."~=\nçğıİşÖéßµ−“”μ°€\xa0中😀', max_size=60), st.sampled_from(UNICODE))
 def test_unicode_is_never_taken_for_a_code_page(text, encoding):
-    assert decode(text.encode(encoding)) == text
+    assert decode(text.encode(encoding)).text == text
 
 
 def test_big_endian_utf16():
-    assert decode("\ufeffyaş".encode("utf-16-be")) == "yaş"
+    assert decode("\ufeffyaş".encode("utf-16-be")).text == "yaş"
 
 
 def test_a_label_cannot_declare_an_encoding():
     text = "coding: cp1254\nyaş"
-    assert decode(text.encode()) == text
+    assert decode(text.encode()).text == text
 
 
 def test_bytes_of_no_encoding_are_refused():

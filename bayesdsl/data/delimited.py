@@ -61,7 +61,8 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> tuple
 
 def not_text(name: str, reading: Reading) -> SpecError:
     expected = reading.encoding or "UTF-8, UTF-16 with a byte order mark, or Windows-1254"
-    hint = 'save it as CSV in UTF-8, or name its encoding, as in `encoding = "windows-1252"` or `"UTF-16LE"`'
+    names = '`encoding = "windows-1252"` (Western), `"windows-1250"` (Central European) or `"UTF-16LE"`'
+    hint = f"save it as CSV in UTF-8, or name its encoding, as in {names}"
     return SpecError(f"{name} is not a text file in {expected}", hint=hint)
 
 

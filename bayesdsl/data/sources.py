@@ -137,16 +137,19 @@ def _read_text(
 
         if not reading.encoding and (found := bulk.read(path, path.name, keys, needed, reading)):
             return found
-    from bayesdsl.text import decode
+    from bayesdsl.text import CODE_PAGE, decode
 
     raw = path.read_bytes()
     try:
-        text = decode(raw, reading.encoding)
+        text, encoding = decode(raw, reading.encoding)
     except SpecError:
         raise delimited.not_text(path.name, reading) from None
     if large and ((recoded := text.encode()) != raw or reading.encoding):
         found = bulk.read(recoded, path.name, keys, needed, reading)
-    return found or delimited.read(text, path.name, keys, reading)
+    contents = found or delimited.read(text, path.name, keys, reading)
+    if encoding != CODE_PAGE or reading.encoding:
+        return contents
+    return replace(contents, layout=lambda: {**contents.layout(), "assumed encoding": "Windows-1254"})
 
 
 def _not_found(path: Path) -> SpecError:

@@ -90,12 +90,7 @@ class Table:
     def header(self, name: str) -> str:
         """Like `find`, but the column must be there, and only once."""
         if (header := self.find(name)) is None:
-            fitting = self._by_key.get(name_key(name))
-            hint = " or ".join(map(quoted, fitting or ()))
-            raise SpecError(
-                f"{self.name} has no column {quoted(name)}",
-                hint=f"did you mean {hint}?" if fitting else suggestion(name, self.names),
-            )
+            raise SpecError(f"{self.name} has no column {quoted(name)}", hint=self._hint(name))
         self.check_unique(header)
         return header
 
@@ -210,6 +205,14 @@ class Table:
         for name in self.names:
             headers.setdefault(name_key(name), []).append(name)
         return headers
+
+    def _hint(self, name: str) -> str:
+        if fitting := self._by_key.get(name_key(name)):
+            return f"did you mean {' or '.join(map(quoted, fitting))}?"
+        hint = suggestion(name, self.names)
+        if not name.isascii() and (assumed := self.layout.get("assumed encoding")):
+            return f"its letters were read as {assumed}, which `encoding` can change; or else, {hint}"
+        return hint
 
     def _load(self, name: str) -> Stored:
         if name not in self._stored:

@@ -166,3 +166,13 @@ def test_duplicate_headers_matter_only_if_used(opened):
     assert table.numbers("y").values.tolist() == [1]
     with pytest.raises(SpecError, match="both named `note`"):
         table.column("note")
+
+
+def test_a_code_page_that_was_assumed_is_named(opened):
+    icelandic = "hæð,hópur\n1.5,a\n2.5,b\n".encode("cp1252")
+    assert opened(icelandic).layout["assumed encoding"] == "Windows-1254"
+    with pytest.raises(SpecError, match="read as Windows-1254, which `encoding` can change"):
+        opened(icelandic).numbers("hæð")
+    stated = opened(icelandic, encoding="windows-1252")
+    assert stated.numbers("hæð").values.tolist() == [1.5, 2.5]
+    assert "assumed encoding" not in {**stated.layout, **opened(CLEAN).layout}
