@@ -27,6 +27,7 @@ SETTINGS = ("table", "sampling", "concentration", *sequential.SETTINGS)
 CLAIMS = ("independent", "associated")
 CONCENTRATION = Domain("from 1 to 1,000,000", 1, 1e6, open_low=False, open_high=False)
 STEP_CELLS = 200_000  # of running tables, held at a time
+MOST_ESTIMATED = 10_000  # cells whose shares get intervals
 MOST_SERIES = 8  # columns that a bar chart can tell apart
 ROBUSTNESS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 32])  # times the concentration
 
@@ -65,6 +66,8 @@ def analyse(question: Question) -> Analysis:
         exported["robustness"] = robustness
         if tables.shape[1:] == (2, 2):
             exported["estimate"] = lambda: association.odds_ratio(tables[0] + rows["concentration"])
+        elif tables.size <= MOST_ESTIMATED:
+            exported["shares"] = lambda: _estimated_shares(counts, within_columns=sampling == "cols")
         if tables.shape[2] <= MOST_SERIES:
             curves["shares"] = lambda: _shares(counts)
     concentration = rows.constant("concentration") or "concentration"
@@ -158,6 +161,17 @@ def _observed(counts: Counts, grouping: Sequence[str]) -> Columns:
     inputs, height = counts.rows.inputs, counts.tables.shape[1]
     labels = {f"by:{name}": np.repeat(inputs[name][firsts], height) for name in grouping}
     return {**labels, **_by_level(counts, counts.tables[firsts].astype(np.int64))}
+
+
+def _estimated_shares(counts: Counts, within_columns: bool) -> Columns:
+    """Posterior quantiles of each cell's share of its row or, if the design fixed those, of its column."""
+    shapes = counts.tables[0] + counts.rows["concentration"]
+    shapes, (wholes, parts) = (shapes.T, counts.levels[::-1]) if within_columns else (shapes, counts.levels)
+    return {
+        "within": words(wholes).repeat(len(parts)),
+        "category": np.tile(words(parts), len(wholes)),
+        **{name: contingency.share_quantiles(shapes, p).ravel() for name, p in association.QUANTILES.items()},
+    }
 
 
 def _shares(counts: Counts) -> Columns:

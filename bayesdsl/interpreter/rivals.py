@@ -6,8 +6,10 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError, listing
+from bayesdsl.evaluators.association import QUANTILES
 from bayesdsl.evaluators.rivals import comparison as rivals
-from bayesdsl.evaluators.rivals.sample import Rival, Samples
+from bayesdsl.evaluators.rivals.rival import Rival
+from bayesdsl.evaluators.rivals.sample import Samples
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import COUNT, NON_NEGATIVE, POSITIVE, REAL, Domain
 from bayesdsl.interpreter.question import Question
@@ -157,14 +159,20 @@ def _about_the_pair(fitted: Mapping[str, Rival]) -> tuple[Note, ...]:
 
 
 def _fits(fitted: Mapping[str, Rival], labels: Columns) -> Columns:
-    """One line for each group, hypothesis and parameter."""
+    """One line for each group, hypothesis and parameter. A single sample gets posterior quantiles too."""
     with np.errstate(over="ignore"):  # the rate of values near the smallest float
         lines = [(name, *estimate) for name, rival in fitted.items() for estimate in rival.fit().items()]
     names, parameters, estimates = zip(*lines, strict=True)
     groups = len(estimates[0])
-    return {
+    table = {
         **{f"by:{header}": np.repeat(label, len(lines)) for header, label in labels.items()},
         "hypothesis": np.tile(words(names), groups),
         "parameter": np.tile(words(parameters), groups),
         "fitted": np.column_stack(estimates).ravel(),
     }
+    if groups > 1:
+        return table
+    p = np.array([*QUANTILES.values()])
+    with np.errstate(all="ignore"):  # a few observations can leave an interval without an end
+        quantiles = [each for rival in fitted.values() for each in rival.quantiles(p).values()]
+    return table | dict(zip(QUANTILES, np.column_stack(quantiles), strict=True))

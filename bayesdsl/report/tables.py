@@ -150,6 +150,13 @@ def aligned(values: Array, words: Words, unit: float | None = None) -> list[str]
     return [words.numbers.fixed(value, max(decimals, 0)) for value in values.tolist()]
 
 
+def quantiles(values: Array, words: Words, unit: float) -> list[str]:
+    """Like `aligned`, but positive ones that lie far apart each keep three digits."""
+    if 0 <= np.nanmin(values) < np.nanmax(values) / 10:
+        return [words.numbers.number(value) for value in values.tolist()]
+    return aligned(values, words, unit)
+
+
 def named_tables(analysis: Analysis, words: Words) -> Iterator[Table]:
     """Each of `analysis.tables` that has a caption, `table.<name>`, in the wording."""
     for name in analysis.tables:
@@ -234,7 +241,8 @@ def in_data_units(columns: Columns, rows: Ints, words: Words) -> dict[str, list[
     usual = typical(spreads[known])
     units = np.where(known & ((spreads < usual / 10) | (spreads / 30 > usual)), spreads, usual)
     lines = np.column_stack(list(found.values()))
-    written = [aligned(line, words, unit) for line, unit in zip(lines, units, strict=True)]
+    write = quantiles if "median" in found and "lower" in found else aligned
+    written = [write(line, words, unit) for line, unit in zip(lines, units, strict=True)]
     return {name: [line[place] for line in written] for place, name in enumerate(found)}
 
 

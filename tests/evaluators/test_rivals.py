@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 from bayesdsl.evaluators.rivals.comparison import COUNTS, MEASUREMENTS, RIVALS, expected_counts, fractional
 from bayesdsl.evaluators.rivals.sample import Samples
@@ -118,3 +118,75 @@ def test_a_condensed_sample_keeps_its_exponential_means():
     for k in 10.0 ** np.arange(-3, 6, 0.5):
         expected = samples.average(np.exp(k * terms))
         assert few.average(np.exp(k * few.values)) == pytest.approx(expected, rel=1e-13, abs=0)
+
+
+# Each family's log likelihood at x, and its log prior, in the parameters that `fit` names.
+POSTERIORS = {
+    "poisson": (stats.poisson.logpmf, lambda mean: -np.log(mean) / 2),
+    "geometric": (lambda x, p: stats.geom.logpmf(x + 1, p), lambda p: -np.log(p) - np.log1p(-p) / 2),
+    "negative_binomial": (
+        lambda x, mu, r: stats.nbinom.logpmf(x, r, r / (r + mu)),
+        lambda mu, r: -np.log(mu + mu**2 / r) / 2 - 2 * np.log1p(r),
+    ),
+    "normal": (stats.norm.logpdf, lambda mean, sd: -np.log(sd)),
+    "lognormal": (lambda x, mean, sd: stats.norm.logpdf(np.log(x), mean, sd), lambda mean, sd: -np.log(sd)),
+    "exponential": (lambda x, rate: np.log(rate) - rate * x, lambda rate: -np.log(rate)),
+    "gamma": (
+        lambda x, a, rate: stats.gamma.logpdf(x, a, scale=1 / rate),
+        lambda a, rate: np.log(special.polygamma(1, a) - 1 / a) / 2 - np.log(rate),
+    ),
+    "weibull": (
+        lambda x, k, scale: stats.weibull_min.logpdf(x, k, scale=scale),
+        lambda k, scale: -np.log(k * scale),
+    ),
+}
+PROBABILITIES = np.array([0.025, 0.5, 0.975])
+
+
+@pytest.mark.parametrize("name", RIVALS)
+def test_posterior_quantiles_against_a_grid(name):
+    x = [*COUNTED, 5, 12, 4] if name in COUNTS else [*MEASURED, 2.6, 0.9, 4.4, 1.1]
+    (rival,) = facing([name], x)
+    found = rival.quantiles(PROBABILITIES)
+    assert found.keys() == rival.fit().keys()
+    along = np.linspace(-7, 7, 500 if len(found) == 2 else 5000)
+    axes = []
+    for parameter in found:
+        if parameter in ("mean", "meanlog"):
+            axes.append(2 * np.sinh(along / 3))
+        elif parameter == "prob":
+            axes.append(special.expit(along / 2))
+        else:
+            axes.append(np.exp(np.sinh(along / 2)))
+    grid = np.ix_(*axes)
+    likelihood, prior = POSTERIORS[name]
+    with np.errstate(all="ignore"):
+        mass = np.nan_to_num(np.exp(prior(*grid) + sum(likelihood(value, *grid) for value in x)))
+    for width in np.ix_(*map(np.gradient, axes)):
+        mass = mass * width
+    for place, (axis, quantiles) in enumerate(zip(axes, found.values(), strict=True)):
+        marginal = np.moveaxis(mass, place, 0).reshape(len(axis), -1).sum(axis=1) / mass.sum()
+        assert np.interp(quantiles, axis, marginal.cumsum() - marginal / 2) == pytest.approx(
+            PROBABILITIES, abs=3e-4
+        )
+
+
+def test_a_huge_gamma_shape_carries_its_interval_to_the_rate():
+    """The mean is then known far better than the shape, and the rate is their ratio."""
+    x = 1e4 + np.array(MEASURED)
+    found = facing(["gamma"], x)[0].quantiles(PROBABILITIES)
+    assert found["rate"] == pytest.approx(found["shape"] / x.mean(), rel=2e-3)
+
+
+def test_huge_counts_that_vary_widely_scale_as_measurements_do():
+    x = np.array([*MEASURED, 2.6, 0.9, 4.4, 1.1])
+    large, larger = (facing(["negative_binomial"], (unit * x).round())[0] for unit in (1e6, 1e12))
+    assert larger.quantiles(PROBABILITIES)["mu"] == pytest.approx(
+        1e6 * large.quantiles(PROBABILITIES)["mu"], 1e-4
+    )
+
+
+def test_huge_counts_that_vary_little_have_a_normal_mean():
+    x = np.random.default_rng(0).normal(1e12, 1e7, 50).round()
+    found = facing(["negative_binomial"], x)[0].quantiles(PROBABILITIES)["mu"]
+    assert (found - x.mean()) / stats.sem(x) == pytest.approx(stats.t.ppf(PROBABILITIES, 49), abs=0.06)

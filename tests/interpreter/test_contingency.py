@@ -150,3 +150,21 @@ def test_a_table_past_the_exact_sum_points_at_the_sampling_plan():
         analysis(spec)
     assert spec[slice(*caught.value.span)] == "both"
     assert "sampling = rows" in caught.value.hint
+
+
+@pytest.mark.parametrize(("sampling", "axis"), [("joint", 2), ("cols", 1)])
+def test_shares_against_dirichlet_draws(sampling, axis):
+    found = analysis(f"{TEST}k ~ a + b; concentration = 2; sampling = {sampling}", data=CELLS).tables[
+        "shares"
+    ]
+    cells = np.random.default_rng(0).dirichlet(np.ravel(TABLE) + 2, 200_000).reshape(-1, 2, 3)
+    shares = np.moveaxis(cells / cells.sum(axis=axis, keepdims=True), axis, 2).reshape(-1, 6)
+    expected = np.quantile(shares, [0.025, 0.5, 0.975], axis=0)
+    assert np.array([found["lower"], found["median"], found["upper"]]) == pytest.approx(expected, abs=0.003)
+    assert (found["within"][1], found["category"][1]) == (("u", "20") if axis == 2 else ("10", "v"))
+
+
+def test_the_answer_quotes_the_share_that_differs_most():
+    """R: qbeta(c(0.5, 0.025, 0.975), 3, 16) and qbeta(c(0.5, 0.025, 0.975), 10, 9)."""
+    answer = " ".join(str(bayesdsl.run(TEST + "k ~ a + b", data=CELLS)).split())
+    assert "column “20”, from 0.146 [0.036, 0.347] in row “v” to 0.527 [0.308, 0.740] in row “u”" in answer

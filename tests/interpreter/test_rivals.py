@@ -107,5 +107,11 @@ def test_the_answer_names_the_prior_the_best_fit_and_other_fractions(method, pri
     )
     text = said(f"{PAIR}; x = c{x}; method = {method}")
     assert prior in text
-    assert "H0 has lambda = 3.50." in text
+    assert "Under H0, the posterior median [95% credible interval] is lambda = 3.52 [2.48, 4.81]" in text
     assert f"from 1 to 2 times 2/n (BF01 from {low:.3g} to {high:.3g})" in text
+
+
+def test_the_answer_gives_the_best_rivals_interval():
+    """R: qgamma(c(0.5, 0.025, 0.975), 4.5, 2) is 2.0857, 0.6751 and 4.7557."""
+    answer = " ".join(str(bayesdsl.run(PAIR + "; x = c(2, 2)")).split())
+    assert "Under H0, the posterior median [95% credible interval] is lambda = 2.09 [0.68, 4.76]." in answer

@@ -16,7 +16,8 @@ from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.rivals.counts import Geometric, NegativeBinomial, Poisson
 from bayesdsl.evaluators.rivals.measurements import Exponential, Gamma, Lognormal, Normal, Weibull
-from bayesdsl.evaluators.rivals.sample import Rival, Samples
+from bayesdsl.evaluators.rivals.rival import Rival
+from bayesdsl.evaluators.rivals.sample import Samples
 from bayesdsl.results.evidence import Evidence
 
 COUNTS: Mapping[str, type[Rival]] = {

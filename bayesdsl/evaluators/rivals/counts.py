@@ -4,10 +4,12 @@ The prior on the mean is the root of its Fisher information, (mean (1 + mean / s
 unknown size, 1 / (1 + size) is uniform. Likelihoods are written as deviances, to keep their digits.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
-from bayesdsl.evaluators.rivals.sample import Rival, Shaped
+from bayesdsl.evaluators.rivals.rival import Rival, Shaped
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import deviance, gamma_excess
 
@@ -33,6 +35,17 @@ def _cdf(x: Floats, mean: Floats, size: Floats) -> Floats:
     return np.where(x < 0, 0, special.betaincc(np.floor(x) + 1, size, mean / (mean + size)))
 
 
+def _log_f_cdf(x: Floats, a: Floats, b: Floats) -> Floats:
+    """Of ln(B / (1 - B)) - ln(a / b), where B is beta(a, b). SciPy is slow where that is all but normal."""
+    normal = np.minimum(a, b) > 1e6
+    odds = np.where(normal, 0, a / b * np.exp(x))
+    # The smaller of B and 1 - B keeps its digits.
+    exact = np.where(
+        odds < 1, special.betainc(a, b, odds / (1 + odds)), special.betaincc(b, a, 1 / (1 + odds))
+    )
+    return np.where(normal, special.ndtr(x / np.sqrt(1 / a + 1 / b)), exact)
+
+
 class Poisson(Rival):
     def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
         samples = self.samples
@@ -41,6 +54,11 @@ class Poisson(Rival):
 
     def fit(self) -> Columns:
         return {"lambda": self.samples.mean}
+
+    def quantiles(self, p: Floats) -> Columns:
+        """n lambda is gamma(sum + 1/2)."""
+        n = self.samples.n
+        return {"lambda": special.gammaincinv(n * self.samples.mean + 0.5, p) / n}
 
     def cdf(self, x: Floats) -> Floats:
         return np.where(x < 0, 0, special.gammaincc(np.floor(x) + 1, self.samples.mean))
@@ -56,6 +74,11 @@ class Geometric(Rival):
 
     def fit(self) -> Columns:
         return {"prob": 1 / (1 + self.samples.mean)}
+
+    def quantiles(self, p: Floats) -> Columns:
+        """prob is beta(n, sum + 1/2)."""
+        n = self.samples.n
+        return {"prob": special.betaincinv(n, n * self.samples.mean + 0.5, p)}
 
     def cdf(self, x: Floats) -> Floats:
         return _cdf(x, self.samples.mean, np.ones(1))
@@ -86,6 +109,18 @@ class NegativeBinomial(Shaped):
 
     def fit(self) -> Columns:
         return {"mu": self.samples.mean, "size": np.where(self._excess() > 0, self.shape, np.nan)}
+
+    def quantiles(self, p: Floats) -> Columns:
+        """Given the size r, mu / (mu + r) is beta(sum + 1/2, n r)."""
+        n = self.samples.n
+        total = n * self.samples.mean + 0.5
+        mu = total / n
+
+        def given(size: Floats) -> Callable[[Floats], Floats]:
+            return lambda log_ratio: _log_f_cdf(log_ratio, total, n * size)
+
+        width = np.sqrt((1 + np.maximum(self._excess(), 0) / mu) / total)
+        return {"mu": mu * self.ratio_quantiles(p, given, width), "size": self.shape_quantiles(p)}
 
     def cdf(self, x: Floats) -> Floats:
         return _cdf(x, self.samples.mean, self.shape) if self._excess() > 0 else Poisson(self.samples).cdf(x)

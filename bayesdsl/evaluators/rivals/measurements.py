@@ -4,13 +4,15 @@ That is flat in a location, in the log of a scale and in the log of the Weibull 
 shape a it is sqrt(trigamma(a) - 1 / a). Densities are per `Samples.unit`, which all rivals share.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.rivals.sample import Rival, Samples, Shaped, Tally
+from bayesdsl.evaluators.rivals.rival import Rival, Shaped
+from bayesdsl.evaluators.rivals.sample import Samples, Tally
 from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import gamma_excess, log1p_gap
 
@@ -24,6 +26,13 @@ def _normal_marginal(sd: Floats, worth: Floats) -> Floats:
     )
 
 
+def _normal_quantiles(mean: Floats, sd: Floats, n: Floats, p: Floats) -> tuple[Floats, Floats]:
+    """The mean is t and the precision chi-square, on n - 1 degrees of freedom. `sd` is over n."""
+    return mean + sd * (special.stdtrit(n - 1, p) / np.sqrt(n - 1)), sd * np.sqrt(
+        n / special.chdtri(n - 1, p)
+    )
+
+
 class Normal(Rival):
     def check(self) -> None:
         self.samples.require_spread("normal")
@@ -33,6 +42,11 @@ class Normal(Rival):
 
     def fit(self) -> Columns:
         return {"mean": self.samples.mean, "sd": self.samples.spread * self.samples.unit}
+
+    def quantiles(self, p: Floats) -> Columns:
+        fit = self.fit()
+        mean, sd = _normal_quantiles(fit["mean"], fit["sd"], self.samples.n, p)
+        return {"mean": mean, "sd": sd}
 
     def cdf(self, x: Floats) -> Floats:
         return special.ndtr((x - self.samples.mean) / self.samples.unit / self.samples.spread)
@@ -52,6 +66,10 @@ class Exponential(Rival):
 
     def fit(self) -> Columns:
         return {"rate": 1 / self.samples.mean}
+
+    def quantiles(self, p: Floats) -> Columns:
+        """The rate times the sum is gamma(n)."""
+        return {"rate": special.gammaincinv(self.samples.n, p) / self.samples.n / self.samples.mean}
 
     def cdf(self, x: Floats) -> Floats:
         return np.asarray(-np.expm1(-x / self.samples.mean))
@@ -83,6 +101,10 @@ class Lognormal(_Logged):
     def fit(self) -> Columns:
         return {"meanlog": np.log(self.samples.mean) + self.log_centre, "sdlog": self.log_sd}
 
+    def quantiles(self, p: Floats) -> Columns:
+        meanlog, sdlog = _normal_quantiles(self.fit()["meanlog"], self.log_sd, self.samples.n, p)
+        return {"meanlog": meanlog, "sdlog": sdlog}
+
     def cdf(self, x: Floats) -> Floats:
         return special.ndtr((np.log(x / self.samples.mean) - self.log_centre) / self.log_sd)
 
@@ -113,6 +135,18 @@ class Gamma(_Logged, Shaped):
 
     def fit(self) -> Columns:
         return {"shape": self.shape, "rate": self.shape / self.samples.mean}
+
+    def quantiles(self, p: Floats) -> Columns:
+        """Given the shape a, the rate times the sum is gamma(n a)."""
+        n = self.samples.n
+
+        def given(shape: Floats) -> Callable[[Floats], Floats]:
+            return lambda log_ratio: special.gammainc(n * shape, n * self.shape * np.exp(log_ratio))
+
+        # A large shape all but fixes the rate, so the rule must resolve a step.
+        nodes = int(min(200 * np.sqrt(1 + self.shape[0]), 10_000))
+        ratio = self.ratio_quantiles(p, given, np.sqrt((2 + 1 / self.shape) / n), nodes)
+        return {"shape": self.shape_quantiles(p), "rate": ratio * self.fit()["rate"]}
 
     def cdf(self, x: Floats) -> Floats:
         return special.gammainc(self.shape, x / self.samples.mean * self.shape)
@@ -150,8 +184,23 @@ class Weibull(_Logged, Shaped):
         return np.log(np.pi / np.sqrt(6) / self.log_sd), 20.0
 
     def fit(self) -> Columns:
-        moment = self._log_moment(np.arange(len(self.shape)), self.shape[None])[0]
-        return {"shape": self.shape, "scale": self.samples.most * np.exp(moment / self.shape)}
+        return {"shape": self.shape, "scale": self.samples.most * np.exp(self._log_scale)}
+
+    def quantiles(self, p: Floats) -> Columns:
+        """Given the shape k, the sum of (x / scale)^k is gamma(n)."""
+        n = self.samples.n
+
+        def given(shape: Floats) -> Callable[[Floats], Floats]:
+            at_estimate = self._log_moment(np.zeros(1, np.intp), shape) - shape * self._log_scale
+            return lambda log_ratio: special.gammaincc(n, n * np.exp(at_estimate - shape * log_ratio))
+
+        ratio = self.ratio_quantiles(p, given, 1 / (self.shape * np.sqrt(n)))
+        return {"shape": self.shape_quantiles(p), "scale": ratio * self.fit()["scale"]}
+
+    @cached_property
+    def _log_scale(self) -> Floats:
+        """ln of the fitted scale over the largest x."""
+        return np.asarray(self._log_moment(np.arange(len(self.shape)), self.shape[None])[0] / self.shape)
 
     def cdf(self, x: Floats) -> Floats:
         return np.asarray(-np.expm1(-((x / self.fit()["scale"]) ** self.shape)))

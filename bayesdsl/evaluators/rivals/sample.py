@@ -1,18 +1,14 @@
-"""What rival distributions share: the samples, and the integral over a shape parameter."""
+"""The samples that rival distributions face, as tallies of distinct values."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.batches import slices
-from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.rescaling import unit_of
-from bayesdsl.numerics.roots import newton
 
 _TERMS = 200_000  # evaluated at a time
 _NODES = chebyshev.points(7)
@@ -96,64 +92,3 @@ class Samples(Tally):
             row = int(self.distinct.argmin())
             cause = f"every value is {self.least[row]:.15g}, which a {name} distribution fits infinitely well"
             raise SpecError(cause, hint="this comparison needs values that differ", row=row)
-
-
-class Rival(ABC):
-    """A family of distributions, facing samples that lie within its support."""
-
-    def __init__(self, samples: Samples) -> None:
-        self.samples = samples
-
-    def check(self) -> None:  # noqa: B027
-        """Refuse samples whose marginal likelihood is infinite."""
-
-    @abstractmethod
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
-        """ln of the integral of prior x likelihood^(worth / n), and its error of quadrature."""
-
-    @abstractmethod
-    def fit(self) -> Columns:
-        """Maximum likelihood estimates, named as R names them."""
-
-    @abstractmethod
-    def cdf(self, x: Floats) -> Floats:
-        """The fitted distribution function of a single sample."""
-
-
-class Shaped(Rival):
-    """A family whose mean or scale integrates out in closed form, leaving its log shape."""
-
-    @abstractmethod
-    def profile(self, rows: Ints, shape: Floats) -> Floats:
-        """The log likelihood per observation at its best mean or scale, up to a constant."""
-
-    @abstractmethod
-    def log_rest(self, rows: Ints, shape: Floats, worth: Floats) -> Floats:
-        """What the prior and the closed-form integral add to worth x `profile`."""
-
-    @abstractmethod
-    def guess(self) -> tuple[Floats, Floats | float]:
-        """A rough log shape, and how far from it the best may be."""
-
-    @cached_property
-    def shape(self) -> Floats:
-        """The maximum of the profile."""
-        rows, step = np.arange(len(self.samples.n)), 1e-4
-
-        def descent(log_shape: Floats) -> tuple[Floats, Floats]:
-            before, at, after = self.profile(rows, np.exp(log_shape + np.array([[-step], [0], [step]])))
-            return (before - after) / (2 * step), (2 * at - before - after) / step**2
-
-        start, reach = self.guess()
-        return np.exp(newton(descent, start - reach, start + reach, start, 1e-6))
-
-    def over_shape(self, worth: Floats) -> tuple[Floats, Floats]:
-        def log_f(rows: Ints, log_shape: Floats) -> Floats:
-            shape = np.exp(log_shape)
-            return worth[rows] * self.profile(rows, shape) + self.log_rest(rows, shape, worth[rows])
-
-        mark = Mark(np.log(self.shape), 1.5 / np.sqrt(worth))
-        # Every tail falls at least as shape^(1/2) does, so nothing lies beyond these ends.
-        ends = np.minimum(mark.centre, 0) - 70, np.maximum(mark.centre, 0) + 70
-        integral = integrate(log_f, *ends, [mark])
-        return integral.log_value, integral.error

@@ -3,9 +3,23 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from bayesdsl.arrays import Columns
 from bayesdsl.report import evidence, plots, tables
-from bayesdsl.report.document import MUTED, Axis, Bars, Block, Figure, Intervals, Line, Mark, Points, Text
+from bayesdsl.report.document import (
+    MUTED,
+    Axis,
+    Bars,
+    Block,
+    Figure,
+    Intervals,
+    Line,
+    Mark,
+    Points,
+    Text,
+    joined,
+)
 from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.sections import hypotheses, monitoring
 from bayesdsl.report.wording import Words
@@ -46,7 +60,10 @@ def _estimate(analysis: Analysis, statistics: Columns, words: Words) -> Text:
     if "fits" in analysis.tables:
         return _best_fit(analysis.tables["fits"], analysis, words)
     values = {name: column.tolist()[0] for name, column in statistics.items() if column[0] == column[0]}
-    return words.fitting("estimate", **{**analysis.facts, **values})
+    shares = (
+        _furthest_shares(analysis.tables["shares"], analysis, words) if "shares" in analysis.tables else ""
+    )
+    return joined([words.fitting("estimate", **{**analysis.facts, **values}), shares])
 
 
 def _posterior(found: Columns, analysis: Analysis, words: Words) -> Text:
@@ -76,13 +93,35 @@ def _means(found: Columns, words: Words) -> Text:
 def _best_fit(found: Columns, analysis: Analysis, words: Words) -> Text:
     best = analysis.hypotheses[analysis.leaders[0][0]]
     values = [
-        evidence.equals(parameter, words.numbers.number(value))
-        for name, parameter, value in zip(
-            found["hypothesis"], found["parameter"], found["fitted"], strict=True
-        )
-        if name == best and math.isfinite(value)
+        evidence.equals(found["parameter"][line], _with_interval(found, line, words))
+        for line in np.flatnonzero(found["hypothesis"] == best).tolist()
     ]
-    return words.fitting("best_fit", hypothesis=hypothesis(best), values=words.listing(values) or None)
+    return words("best_fit", hypothesis=hypothesis(best), count=len(values), values=words.listing(values))
+
+
+def _furthest_shares(found: Columns, analysis: Analysis, words: Words) -> Text:
+    """The category whose share differs most, at its least and its greatest."""
+    medians = found["median"].reshape(-1, len(set(found["category"])))
+    if not (ranges := np.ptp(medians, axis=0)).any():
+        return ""
+    category = ranges.argmax()
+    order = np.argsort(medians[:, category], kind="stable")
+    least, most = order[[0, -1]] * medians.shape[1] + category
+    return words(
+        "shares.cols" if analysis.facts["sampling"] == "cols" else "shares.rows",
+        hypothesis=hypothesis(str(analysis.priors[0].hypothesis)),
+        category=found["category"][category],
+        low=_with_interval(found, least, words),
+        first=found["within"][least],
+        high=_with_interval(found, most, words),
+        last=found["within"][most],
+    )
+
+
+def _with_interval(found: Columns, line: int, words: Words) -> Text:
+    numbers = np.array([found[name][line] for name in ("median", "lower", "upper")])
+    median, lower, upper = tables.quantiles(numbers, words, numbers[2] - numbers[1])
+    return [median, " ", words("estimate.interval", lower=lower, upper=upper)]
 
 
 def _drawn(name: str, curve: Columns, analysis: Analysis, words: Words) -> Figure:
