@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from bayesdsl.arrays import Array
 from bayesdsl.data import numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers
 from bayesdsl.data.faults import refuse
@@ -197,3 +198,8 @@ def _level_names(values: Sequence[float], labels: Mapping[float, str]) -> tuple[
         f"{name} ({number_label(value)})" if uses[name] > 1 else name
         for name, value in zip(names, values, strict=True)
     )
+
+
+def texts(cells: Cells) -> Array:
+    """Each row's cell as tidied text, "" where it is empty."""
+    return cells.by_row(np.array([*tidy_all(cells.distinct), ""], dtype=object))

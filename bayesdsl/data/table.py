@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Ints
-from bayesdsl.data import labels, numerals
+from bayesdsl.data import checksums, labels, numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Numeric, Stored, gather
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.numerals import Convention
-from bayesdsl.data.spelling import name_key, quoted, tidy, tidy_all
+from bayesdsl.data.spelling import name_key, quoted, tidy
 from bayesdsl.errors import SpecError, suggestion
 
 __all__ = ["Contents", "Factor", "Numeric", "Reading", "Table"]
@@ -53,13 +53,17 @@ class Table:
     ) -> None:
         self.name = name
         self._contents = contents
-        self._path = path
         self._gaps = frozenset(map(tidy, missing))
         self._positions: dict[str, list[int]] = {}
         for position, header in enumerate(map(tidy, contents.header)):
             if header:
                 self._positions.setdefault(header, []).append(position)
         self.names = tuple(self._positions)
+        self.checksum: Callable[[], str] = cache(
+            partial(checksums.of_file, path)
+            if path
+            else partial(checksums.of_columns, self._positions, contents.load)
+        )
         self._stored: dict[str, Stored] = {}
         self._numbers: dict[str, Numeric] = {}
         self._factors: dict[str, Factor] = {}
@@ -145,7 +149,7 @@ class Table:
             if labels.holds_numbers(stored) and not labels.spelling_matters(stored):
                 with suppress(SpecError):
                     return self.numbers(name).values
-            return _texts(stored)
+            return labels.texts(stored)
         if labels.is_labelled(stored) or (
             stored.values.dtype.kind != "f" and _has_long_integers(stored.values)
         ):
@@ -164,10 +168,6 @@ class Table:
         ]
         return cells.by_row(np.array(["" if text in numerals.MISSING else text for text in texts], object))
 
-    def checksum(self) -> str:
-        """SHA-256 of the file, or of the names and cells of data in memory."""
-        return self._checksum
-
     def check_unique(self, name: str) -> None:
         """Refuse a header that stands over more than one column."""
         first, *others = self._positions[name]
@@ -177,27 +177,6 @@ class Table:
                 f"are both named {quoted(name)}",
                 hint="give each column a name of its own",
             )
-
-    @cached_property
-    def _checksum(self) -> str:
-        import hashlib
-
-        if self._path:
-            try:
-                with self._path.open("rb") as file:
-                    return hashlib.file_digest(file, "sha256").hexdigest()
-            except OSError as error:
-                raise SpecError(f"{self.name} can no longer be read: {error.strerror}") from None
-        digest = hashlib.sha256()
-        for name, positions in self._positions.items():
-            digest.update(repr(name).encode())
-            with suppress(SpecError):  # a column that cannot be read was not analysed
-                stored = self._contents.load(positions[0])
-                if isinstance(stored, Cells):
-                    digest.update("\0".join(_texts(stored)).encode(errors="replace"))
-                else:
-                    digest.update(np.ascontiguousarray(stored.values, dtype="<f8").data)
-        return digest.hexdigest()
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -259,10 +238,6 @@ class Table:
             )
             first.others = others
             raise first from None
-
-
-def _texts(cells: Cells) -> Array:
-    return cells.by_row(np.array([*tidy_all(cells.distinct), ""], dtype=object))
 
 
 def _check_finite(values: Array) -> None:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -24,6 +24,7 @@ class Files:
         self._folder = folder
         self._given = given
         self._open: dict[object, Table] = {}
+        self._checksums: dict[object, Callable[[], str]] = {}  # one for each source, however many read it
         self.unused = set(given)
         self.paths = paths  # grows with each file that is asked for
 
@@ -49,9 +50,11 @@ class Files:
             if isinstance(source, Path):
                 self.paths.append(source)
             with pointing_at(settings.place(role)):
-                self._open = {key: open_table(source, wanted, everything, reading)} | {
-                    other: table for other, table in self._open.items() if len(table) < 1_000_000
-                }  # a large table is let go when the next is opened
+                table = open_table(source, wanted, everything, reading)
+            table.checksum = self._checksums.setdefault(key[0], table.checksum)
+            # A large table is let go when the next is opened.
+            self._open = {other: kept for other, kept in self._open.items() if len(kept) < 1_000_000}
+            self._open[key] = table
         return self._open[key]
 
     def _path(self, node: tree.Node) -> Path:
