@@ -21,6 +21,7 @@ def summary(read: DataRead, words: Words) -> Text:
         [
             words(f"read.{read.role}", source=source(read, words), count=read.rows),
             words.fitting("read.sheet", sheet=read.layout.get("sheet")),
+            words.fitting("read.encoding", encoding=read.layout.get("assumed encoding")),
             words("read.notes", count=notes) if notes else "",
             words("read.dropped", count=read.dropped) if read.dropped else "",
         ]
@@ -34,7 +35,7 @@ def blocks(analysis: Analysis, words: Words) -> Iterator[Block]:
                 f"read.layout.{name.replace(' ', '_')}", [name, " ", str(value)], value=_named(value, words)
             )
             for name, value in read.layout.items()
-            if name not in ("sheet", "notes")
+            if name not in ("sheet", "notes", "assumed encoding")
         ]
         columns = [
             words(
