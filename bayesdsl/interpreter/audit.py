@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Context, Decimal, InvalidOperation
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +14,22 @@ from bayesdsl.interpreter.domains import SIZE
 from bayesdsl.interpreter.question import Question
 from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.evidence import Evidence
-from bayesdsl.results.notation import Verbatim, applied
-from bayesdsl.results.records import Audit, Verdict
+from bayesdsl.results.notation import Notation, Verbatim, applied
+from bayesdsl.results.records import Audit, AuditKind, Verdict
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
 STANDARD_ERRORS = 3  # how far a printed simulation may lie from the exact value
 _EXACT = Context(prec=30, Emax=10**17, Emin=-(10**17), traps=[])  # Bayes factors outrun floats
 _USAGE = "write `printed: P(H0) = c(0.924, 0.777)` or `printed: BF(H0, H1) = 0.082`"
+
+
+class _Quantity(NamedTuple):
+    notation: Notation
+    kind: AuditKind
+    computed: Array
+    log_odds: Array | None = None  # the prior's, for a Bayes factor
+    by_row: bool = True  # or else it is one value for the whole test
 
 
 def audits(question: Question, analysis: Analysis) -> tuple[Audit, ...]:
@@ -35,7 +44,7 @@ def _audit(body: tree.Node, question: Question, analysis: Analysis, draws: float
     if not (isinstance(body, tree.Chain) and body.operators == ("=",)):
         raise SpecError("`printed:` takes a quantity, `=` and the printed values", body.span, _USAGE)
     quantity, listed = body.operands
-    blank, computed, odds = _quantity(quantity, analysis)
+    notation, kind, computed, odds, by_row = _quantity(quantity, analysis)
     printed = _printed(listed, question)
     if len(printed) != len(computed):
         cause = f"there must be one value for each row: {len(computed):,}, not {len(printed):,}"
@@ -43,15 +52,15 @@ def _audit(body: tree.Node, question: Question, analysis: Analysis, draws: float
     rows = [row for row, text in enumerate(printed) if text != "NA"]
     verdicts: list[Verdict] = []
     for row in rows:
-        if blank.kind == "word":
+        if kind == "word":
             verdicts.append(
                 "agrees" if keyword(printed[row]) == keyword(computed[row] or "undecided") else "differs"
             )
             continue
         shown = _decimal(printed[row], listed)
         value = Decimal(float(computed[row]))
-        verdict = _by_rounding(shown, _EXACT.exp(value) if blank.kind == "log_bf" else value)
-        if verdict != "agrees" and draws and blank.kind == "probability":
+        verdict = _by_rounding(shown, _EXACT.exp(value) if kind == "log_bf" else value)
+        if verdict != "agrees" and draws and kind == "probability":
             verdict = _by_simulation(float(shown), float(value), draws) or verdict
         elif verdict != "agrees" and draws and odds is not None and shown > 0:
             logits = np.array([float(_EXACT.ln(shown)), float(value)]) + odds[row]
@@ -59,24 +68,23 @@ def _audit(body: tree.Node, question: Question, analysis: Analysis, draws: float
             verdict = _by_simulation(simulated, exact, draws) or verdict
         verdicts.append(verdict)
     return Audit(
-        blank.quantity,
-        blank.kind,
-        None if blank.rows is None else tuple(rows),
+        notation,
+        kind,
+        tuple(rows) if by_row else None,
         tuple(printed[row] for row in rows),
         tuple(computed[rows].tolist()),
         tuple(verdicts),
     )
 
 
-def _quantity(node: tree.Node, analysis: Analysis) -> tuple[Audit, Array, Array | None]:
-    """An empty audit of the quantity, its computed values and, for a Bayes factor, the prior log odds."""
+def _quantity(node: tree.Node, analysis: Analysis) -> _Quantity:
     evidence = isinstance(analysis.outcome, Evidence)
     if isinstance(node, tree.Call) and keyword(node.name) == "p":
         chances = analysis.posterior if evidence else analysis.probability
         name = values.word(
             values.bind(node, ["hypothesis"], 1)["hypothesis"], list(chances), "the hypothesis"
         )
-        return Audit(applied("P", Verbatim(name)), "probability", (), (), (), ()), chances[name], None
+        return _Quantity(applied("P", Verbatim(name)), "probability", chances[name])
     if isinstance(node, tree.Call) and keyword(node.name) == "bf" and evidence:
         given = values.bind(node, ["for", "against"], required=2)
         over, under = (
@@ -84,8 +92,8 @@ def _quantity(node: tree.Node, analysis: Analysis) -> tuple[Audit, Array, Array 
         )
         prior = np.broadcast_to(analysis.log_prior, analysis.log_bf.matrix.shape)
         odds = prior[:, analysis.hypotheses.index(over)] - prior[:, analysis.hypotheses.index(under)]
-        blank = Audit(applied("BF", Verbatim(over), Verbatim(under)), "log_bf", (), (), (), ())
-        return blank, analysis.log_bf[over] - analysis.log_bf[under], odds
+        log_bf = analysis.log_bf[over] - analysis.log_bf[under]
+        return _Quantity(applied("BF", Verbatim(over), Verbatim(under)), "log_bf", log_bf, odds)
     if not isinstance(node, tree.Name):
         raise SpecError("this is not a quantity that the test computes", node.span, _USAGE)
     words = {"decision": analysis.decision, "strength": analysis.strength} if evidence else {}
@@ -95,12 +103,8 @@ def _quantity(node: tree.Node, analysis: Analysis) -> tuple[Audit, Array, Array 
         hint = suggestion(node.text, ["P(H0)", "BF(H0, H1)", *columns])
         raise SpecError(f"this test does not compute `{node.text}`", node.span, hint)
     column = columns[node.text]
-    rows = None if node.text in common else ()
-    return (
-        Audit((node.text,), "number" if column.dtype.kind in "fiu" else "word", rows, (), (), ()),
-        column,
-        None,
-    )
+    kind: AuditKind = "number" if column.dtype.kind in "fiu" else "word"
+    return _Quantity((node.text,), kind, column, by_row=node.text not in common)
 
 
 def _printed(node: tree.Node, question: Question) -> Sequence[str]:

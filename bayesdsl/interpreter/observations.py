@@ -141,7 +141,7 @@ class Dataset:
             raise first
 
     def _evaluate(self, node: tree.Node, kind: Kind) -> Numeric | Factor:
-        if isinstance(node, tree.Call) and keyword(node.name) in ("factor", "as.factor"):
+        if isinstance(node, tree.Call) and keyword(node.name) in values.FACTOR:
             if kind == "numeric":
                 raise SpecError("a numeric variable is needed here, not a factor", node.span)
             return self._evaluate(values.bind(node, ["x"], required=1)["x"], "factor")

@@ -13,12 +13,12 @@ from bayesdsl.evaluators import order
 from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.interpreter.constraints import constraints, statement
 from bayesdsl.interpreter.formula import estimates
-from bayesdsl.interpreter.formula.priors import ROBUSTNESS, declare_scale, scale_prior
+from bayesdsl.interpreter.formula.priors import declare_scale, scale_prior
 from bayesdsl.interpreter.formula.samples import Sample, blaming, check_levels, read_samples
 from bayesdsl.interpreter.formula.variables import Variable
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.tables import against_baseline, row_labels, stacked, words
+from bayesdsl.interpreter.tables import ROBUSTNESS, against_baseline, row_labels, stacked, words
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.syntax import tree

@@ -7,10 +7,10 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.association import variance_explained
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.interpreter.domains import SIZE, Domain, whole_from
-from bayesdsl.interpreter.formula.priors import ROBUSTNESS, declare_scale, scale_prior
+from bayesdsl.interpreter.formula.priors import declare_scale, scale_prior
 from bayesdsl.interpreter.opposites import read_opposites
 from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.tables import against_baseline
+from bayesdsl.interpreter.tables import ROBUSTNESS, against_baseline
 from bayesdsl.numerics.lazy import special
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence

@@ -7,6 +7,8 @@ import numpy as np
 from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.interpreter.rows import Rows, apart
 
+ROBUSTNESS = 2 ** np.array([-2, -1, -0.5, 0, 0.5, 1, 2])  # times a scale, to show how much it matters
+
 
 def words(items: Sequence[str | None]) -> Array:
     return np.array(items, dtype=object)

@@ -25,6 +25,7 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
         (x - np.mean(x[x == x])) / np.std(x[x == x], ddof=1) if (x == x).sum() > 1 else x * np.nan
     ),
 }
+FACTOR = ("factor", "as.factor")
 _FUNCTIONS = ["c", "seq", "rep", *(name for name in _ELEMENTWISE if name != "i"), "I"]
 _CONSTANTS = {"pi": math.pi, "inf": math.inf}
 _WORK = 10 * limits.VECTOR_LENGTH  # numbers that one expression may produce on its way

@@ -45,6 +45,7 @@ class DataRead:
     checksum: Callable[[], str]  # SHA-256, computed only if it is shown
 
 
+AuditKind: TypeAlias = Literal["probability", "log_bf", "number", "word"]
 Verdict: TypeAlias = Literal["agrees", "last_digit", "monte_carlo", "unresolved", "differs"]
 
 
@@ -58,7 +59,7 @@ class Audit:
     """
 
     quantity: Notation
-    kind: Literal["probability", "log_bf", "number", "word"]
+    kind: AuditKind
     rows: tuple[int, ...] | None  # the result rows that the values belong to; None if common to all
     printed: tuple[str, ...]  # as typed
     computed: tuple[float | str | None, ...]  # the natural log where `kind` is "log_bf"

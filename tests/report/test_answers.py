@@ -169,6 +169,18 @@ def test_the_terminal_says_which_sheet_was_read_and_what_was_skipped(tmp_path):
     assert "The sheet read was “Week 2”. 1 line of notes below the table was skipped." in text
 
 
+def test_the_terminal_names_a_code_page_that_it_assumed(tmp_path):
+    for encoding in ("cp1254", "utf-8"):
+        (tmp_path / "a.csv").write_text("y,g\n1,kız\n2,kız\n4,erkek\n7,erkek\n", encoding=encoding)
+        text = said(f"{T_TEST}; y ~ g", data=tmp_path / "a.csv")
+        assert ("was read as Windows-1254" in text) == (encoding == "cp1254")
+
+
+def test_a_long_list_of_unpaired_ids_says_that_it_is_cut():
+    data = {"id": [*range(18), 0, 1, 2], "g": ["a"] * 18 + ["b"] * 3, "y": np.arange(21.0) ** 2}
+    assert "13 and 4 more" in said(f"{T_TEST}; y ~ g; paired = id", data=data)
+
+
 def test_a_sequence_is_told_tabled_drawn_and_exported():
     y = np.random.default_rng(0).normal(0.8, size=30)
     spec = f"{KNOWN}; y ~ 1; sequential = TRUE; P(H0) = c(0.5, 0.9)"

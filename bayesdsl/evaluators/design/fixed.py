@@ -10,7 +10,8 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.design import effects, lattice
 from bayesdsl.evaluators.design.boundaries import Boundaries, boundaries
 from bayesdsl.evaluators.design.experiments import TwoTrials
-from bayesdsl.evaluators.design.plan import Plan, chosen
+from bayesdsl.evaluators.design.plan import Plan
+from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.results.evidence import Forecast
 
@@ -58,7 +59,7 @@ def misleading(plan: Plan, effect: Hypothesis, probability: Floats) -> Floats:
 
 def _between(plan: Plan, critical: Boundaries, effect: Hypothesis) -> Exact:
     row, column = np.nonzero(np.isfinite(critical.cuts))
-    experiment, cuts, effect = plan.experiment.take(row), critical.cuts[row, column], chosen(effect, row)
+    experiment, cuts, effect = plan.experiment.take(row), critical.cuts[row, column], narrowed(effect, row)
     at_most, doubt = effects.cdf(experiment, cuts, effect)
     cumulative = np.ones(critical.verdicts.shape)
     cumulative[row, column] = np.clip(at_most, 0, 1)
@@ -78,6 +79,6 @@ def _between(plan: Plan, critical: Boundaries, effect: Hypothesis) -> Exact:
 
 
 def _enumerated(plan: Plan, effect: Hypothesis) -> Exact:
-    found = [lattice.chances(plan.take(row), chosen(effect, row)) for row in np.arange(len(plan))[:, None]]
+    found = [lattice.chances(plan.take(row), narrowed(effect, row)) for row in np.arange(len(plan))[:, None]]
     probability, edge, error = map(np.array, zip(*found, strict=True))
     return Exact(probability, error, "enumeration", edge)

@@ -7,9 +7,9 @@ import numpy as np
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.design.experiments import Experiment
-from bayesdsl.evaluators.parameter.blocks import narrowed, pick
+from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.core import evaluate
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
 from bayesdsl.results.evidence import Evidence
 
 TIE = 1e-9  # in ln BF: counts can give exactly the threshold, and rounding must not decide that
@@ -42,7 +42,7 @@ class Plan:
         return log_threshold - np.minimum(TIE, log_threshold / 2)
 
     def take(self, rows: Ints) -> "Plan":
-        hypotheses = tuple(chosen(hypothesis, rows) for hypothesis in self.hypotheses)
+        hypotheses = tuple(narrowed(hypothesis, rows) for hypothesis in self.hypotheses)
         return Plan(self.experiment.take(rows), hypotheses, self.threshold[rows], self.row[rows])
 
     def at(self, sizes: Floats, row: int = 0) -> "Plan":
@@ -58,13 +58,6 @@ class Plan:
             cause = "the Bayes factors that this study could give cannot be computed accurately"
             raise SpecError(cause, row=int(self.row[usable.argmin()]))
         return evidence
-
-
-def chosen(hypothesis: Hypothesis, rows: Ints) -> Hypothesis:
-    """Some rows of a hypothesis, or of an effect, which has the same form."""
-    return (
-        Point(pick(hypothesis.value, rows)) if isinstance(hypothesis, Point) else narrowed(hypothesis, rows)
-    )
 
 
 def leads(log_marginal: Floats) -> Floats:

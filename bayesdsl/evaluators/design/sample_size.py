@@ -12,7 +12,8 @@ import numpy as np
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.design.experiments import TwoTrials
 from bayesdsl.evaluators.design.fixed import forecasts
-from bayesdsl.evaluators.design.plan import Plan, chosen
+from bayesdsl.evaluators.design.plan import Plan
+from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
 
 BATCH = 12  # sizes tried at once, where a call costs more than a size
@@ -55,7 +56,7 @@ class _Search:
     def __init__(
         self, plan: Plan, effect: Hypothesis, row: int, target: int, goal: float, largest: float
     ) -> None:
-        self._plan, self._effect = plan.take(np.array([row])), chosen(effect, np.array([row]))
+        self._plan, self._effect = plan.take(np.array([row])), narrowed(effect, np.array([row]))
         self._target, self._goal = target, goal
         least = plan.experiment.least
         self._ladder = np.unique(

@@ -13,7 +13,8 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.design import effects, growth, lattice
 from bayesdsl.evaluators.design.boundaries import boundaries
 from bayesdsl.evaluators.design.experiments import TwoTrials
-from bayesdsl.evaluators.design.plan import Plan, chosen
+from bayesdsl.evaluators.design.plan import Plan
+from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
 
 
@@ -66,7 +67,7 @@ def simulate(
     with np.errstate(all="ignore"):
         two_counts = isinstance(plan.experiment, TwoTrials)
         judge = partial(_by_counts, plan) if two_counts else boundaries(plan).verdict
-        return [_run(plan, chosen(one, np.array([row])), judge, draws, seed) for one in scenarios]
+        return [_run(plan, narrowed(one, np.array([row])), judge, draws, seed) for one in scenarios]
 
 
 def _run(

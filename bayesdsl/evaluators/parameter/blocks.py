@@ -1,7 +1,7 @@
 """Cutting a test into blocks of rows, in the form that the core works on."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
 from bayesdsl.numerics.batches import slices
 
 BLOCK = 4096
+
+Kind = TypeVar("Kind", bound=Hypothesis)
 
 
 class Block(NamedTuple):
@@ -40,13 +42,9 @@ def pick(values: Floats, rows: Ints | slice) -> Floats:
     return values if len(values) == 1 else values[rows]
 
 
-def narrowed(region: Region, rows: Ints) -> Region:
-    """Some rows of a block's region."""
-    intervals = tuple((pick(low, rows), pick(high, rows)) for low, high in region.intervals)
-    prior = region.prior
-    return Region(
-        intervals, Prior(prior.name, tuple(pick(values, rows) for values in prior.arguments), prior.link)
-    )
+def narrowed(hypothesis: Kind, rows: Ints) -> Kind:
+    """Some rows of a block's hypothesis."""
+    return cast("Kind", hypothesis.each(lambda values: pick(values, rows)))
 
 
 def _cut(hypothesis: Hypothesis, rows: slice, place: Callable[[Prior], Prior]) -> Hypothesis:
@@ -62,8 +60,7 @@ def _cut(hypothesis: Hypothesis, rows: slice, place: Callable[[Prior], Prior]) -
         if intervals and ((intervals[-1][1] == low) & (intervals[-1][0] <= low) & (low <= high)).all():
             low = intervals.pop()[0]
         intervals.append((low, high))
-    prior = place(hypothesis.prior)
-    return Region(tuple(intervals), Prior(prior.name, tuple(map(compact, prior.arguments)), prior.link))
+    return Region(tuple(intervals), place(hypothesis.prior).each(compact))
 
 
 def _movable(hypothesis: Hypothesis) -> bool:

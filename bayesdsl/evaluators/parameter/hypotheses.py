@@ -1,9 +1,12 @@
 """Hypotheses about one parameter, as numbers. Every array has one element per row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from bayesdsl.arrays import Floats
+
+Change: TypeAlias = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -17,10 +20,16 @@ class Prior:
     arguments: tuple[Floats, ...] = ()
     link: Literal["logit", "log", "sine"] | None = None
 
+    def each(self, change: Change) -> "Prior":
+        return Prior(self.name, tuple(map(change, self.arguments)), self.link)
+
 
 @dataclass(frozen=True)
 class Point:
     value: Floats
+
+    def each(self, change: Change) -> "Point":
+        return Point(change(self.value))
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,11 @@ class Region:
 
     intervals: tuple[tuple[Floats, Floats], ...]
     prior: Prior
+
+    def each(self, change: Change) -> "Region":
+        """The same with every array changed, as by choosing some of its rows."""
+        intervals = tuple((change(low), change(high)) for low, high in self.intervals)
+        return Region(intervals, self.prior.each(change))
 
 
 Hypothesis: TypeAlias = Point | Region

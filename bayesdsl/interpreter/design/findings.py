@@ -12,8 +12,9 @@ from bayesdsl.evaluators.design.boundaries import boundaries
 from bayesdsl.evaluators.design.effects import Truth, truth
 from bayesdsl.evaluators.design.experiments import Experiment, Pairs, TwoTrials
 from bayesdsl.evaluators.design.fixed import forecasts, misleading
-from bayesdsl.evaluators.design.plan import Plan, chosen
+from bayesdsl.evaluators.design.plan import Plan
 from bayesdsl.evaluators.design.sample_size import Found, smallest
+from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.results.evidence import Forecast
@@ -159,7 +160,7 @@ def _by_size(design: Design) -> Columns:
     spaced = experiment.least + (most - experiment.least) * np.linspace(0, 1, count) ** 1.5
     n = np.unique(np.append(spaced.round(), experiment.n))
     first = np.zeros(len(n), dtype=np.intp)
-    found = forecasts(design.plan.at(n), [chosen(effect, first) for effect in design.scenarios])
+    found = forecasts(design.plan.at(n), [narrowed(effect, first) for effect in design.scenarios])
     return {"n": n, **_labelled(design, [forecast.probability for forecast in found])}
 
 

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from math import sqrt
 
-import numpy as np
-
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import Domain
 from bayesdsl.interpreter.question import Question
@@ -15,7 +13,6 @@ from bayesdsl.results.records import PriorUsed
 from bayesdsl.syntax import tree
 
 DEFAULT_SCALES = {"rscale_fixed": 1 / 2, "rscale_random": 1.0, "rscale_numeric": sqrt(2) / 4}
-ROBUSTNESS = 2 ** np.array([-2, -1, -0.5, 0, 0.5, 1, 2])  # times a scale, to show how much it matters
 _SCALE = Domain("from 1e-6 to 1e6", 1e-6, 1e6, open_low=False, open_high=False)
 _SHAPE = Domain("greater than 0 and less than a million", 0, 1e6)
 _FOR_FACTORS = {"medium": 1 / 2, "wide": sqrt(2) / 2, "ultrawide": 1.0}

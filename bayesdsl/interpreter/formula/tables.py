@@ -12,11 +12,10 @@ from bayesdsl.evaluators import model_space
 from bayesdsl.evaluators.linear.design import Factor, Scales
 from bayesdsl.interpreter.formula import estimates
 from bayesdsl.interpreter.formula.fit import Fit
-from bayesdsl.interpreter.formula.priors import ROBUSTNESS
 from bayesdsl.interpreter.formula.space import Named, Submodels
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.interpreter.tables import labelled, row_labels, stacked, words
+from bayesdsl.interpreter.tables import ROBUSTNESS, labelled, row_labels, stacked, words
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.results.analysis import Deferred
 from bayesdsl.results.evidence import Evidence

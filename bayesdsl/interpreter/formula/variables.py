@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from bayesdsl.interpreter.values import FACTOR
 from bayesdsl.syntax.spelling import keyword
 from bayesdsl.syntax.tree import Call, Chain, Index, Name, Negation, Node, Number, String, walk
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 5, "^-": 5}
 _NEGATION = 4
-_FACTOR = ("factor", "as.factor")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Variable:
     def bare(self) -> "Variable":
         """The variable inside `factor()`, or else this one."""
         match self.node:
-            case Call(name=name, arguments=(argument,)) if keyword(name) in _FACTOR:
+            case Call(name=name, arguments=(argument,)) if keyword(name) in FACTOR:
                 return Variable.of(argument.value)
         return self
 

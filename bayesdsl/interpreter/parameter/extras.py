@@ -15,10 +15,10 @@ from bayesdsl.interpreter.parameter.model import Model, rows_of, whole_range
 from bayesdsl.interpreter.parameter.observed import Observed
 from bayesdsl.interpreter.parameter.samples import Sample
 from bayesdsl.interpreter.soundness import QUADRATURE, sound_rows
-from bayesdsl.interpreter.tables import against_baseline
+from bayesdsl.interpreter.tables import ROBUSTNESS, against_baseline
 
 MOST_POINTS = 1_000  # in a figure of the data
-_TABLED, _DRAWN = 2 ** np.array([-2, -1, -0.5, 0, 0.5, 1, 2]), 2 ** np.linspace(-2, 2, 33)
+_DRAWN = 2 ** np.linspace(-2, 2, 33)  # times the prior's width
 
 Makers = dict[str, Callable[[], Columns]]
 
@@ -43,7 +43,7 @@ def tables_and_curves(
         return tables, curves
     curves["density"] = lambda: densities(likelihood, whole_range(model))
     if any(isinstance(one, Region) and width(one.prior) for one in model.hypotheses):
-        tables["robustness"] = lambda: _robustness(model, likelihood, names, _TABLED)
+        tables["robustness"] = lambda: _robustness(model, likelihood, names, ROBUSTNESS)
         curves["robustness"] = lambda: _robustness(model, likelihood, names, _DRAWN)
     if observed.samples and model.family.raw and model.family.raw[1] != "successes":
         sample = observed.samples[0]
@@ -61,9 +61,8 @@ def _robustness(model: Model, likelihood: Likelihood, names: Sequence[str], fact
             else one
             for one in rows_of(model, first).hypotheses
         ]
-        argument, values = next(
-            w for one in hypotheses[::-1] if isinstance(one, Region) and (w := width(one.prior))
-        )
+        widths = [width(one.prior) for one in hypotheses if isinstance(one, Region)]
+    argument, values = [*filter(None, widths)][-1]
     evidence = evaluate(likelihood.take(first), hypotheses)
     sound = sound_rows(evidence, QUADRATURE)  # a narrowed uniform prior may no longer reach a region
     log_bf = against_baseline(names, evidence.log_marginal[sound])
@@ -102,12 +101,9 @@ def _points(sample: Sample) -> Columns:
     def thinned(rows: Ints, most: int) -> Ints:
         if len(rows) <= most:
             return rows
-        rows = rows[
-            :: max(1, len(rows) // (100 * most))
-        ]  # sorting ten million values would show nothing more
-        return rows[
-            np.argsort(sample.values[rows])[np.linspace(0, len(rows) - 1, most).round().astype(np.intp)]
-        ]
+        step = max(1, len(rows) // (100 * most))  # sorting ten million values would show nothing more
+        ordered = rows[::step][np.argsort(sample.values[rows[::step]])]
+        return ordered[np.linspace(0, len(ordered) - 1, most).round().astype(np.intp)]
 
     everything = np.arange(len(sample.values))
     if sample.other is not None:

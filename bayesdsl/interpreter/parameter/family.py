@@ -60,9 +60,7 @@ class Units:
 
     parameter: Parameter
     needs: tuple[str, ...]  # the settings that give the data's units
-    student: Callable[
-        [Numbers], tuple[Floats, Floats, Floats]
-    ]  # estimate, standard error, degrees of freedom
+    student: Callable[[Numbers], tuple[Floats, Floats, Floats]]  # estimate, standard error, df
     spread: Callable[[Numbers], Floats]  # the standard deviation that scales the default prior
 
 

@@ -171,16 +171,8 @@ def rows_of(model: Model, rows: Ints) -> Model:
             else values[rows]
         )
 
-    def prior(whole: Prior) -> Prior:
-        return replace(whole, arguments=tuple(map(pick, whole.arguments)))
-
-    hypotheses = tuple(
-        Point(pick(one.value))
-        if isinstance(one, Point)
-        else Region(tuple((pick(low), pick(high)) for low, high in one.intervals), prior(one.prior))
-        for one in model.hypotheses
-    )
-    default = model.default_prior and prior(model.default_prior)
+    hypotheses = tuple(one.each(pick) for one in model.hypotheses)
+    default = model.default_prior and model.default_prior.each(pick)
     return replace(
         model, origin=pick(model.origin), null=pick(model.null), hypotheses=hypotheses, default_prior=default
     )

@@ -218,13 +218,12 @@ def _matched(question: Question, response: tree.Node, grouping: tree.Node) -> Sa
     starts = np.flatnonzero(keys[:-1] // 2 == keys[1:] // 2)
     if not starts.size:
         raise SpecError(f"no `{facts['id']}` has a value in both groups, so there are no pairs", ids.span)
-    starts = starts[
-        np.argsort(np.maximum(order[starts], order[starts + 1]))
-    ]  # in the order that pairs are completed
+    completed = np.maximum(order[starts], order[starts + 1])  # which orders a sequential analysis
+    starts = starts[np.argsort(completed)]
     first, second = order[starts], order[starts + 1]
     notes: tuple[Note, ...] = ()
     if (count := len(seen) - 2 * len(starts)) > 0:
-        lone = np.setdiff1d(np.arange(len(seen)), np.concatenate([first, second]))[:10]
+        lone = np.setdiff1d(np.arange(len(seen)), np.concatenate([first, second]))
         shown = tuple(subject.levels[code] for code in subject.codes[lone])
         notes = (Note("parameter.unpaired", {"count": count, "id": facts["id"], "ids": shown}, warning=True),)
     group = None if sample.group is None else sample.group[first]
