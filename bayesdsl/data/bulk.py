@@ -5,6 +5,7 @@ between them, this module declines, and that reader takes the whole file: so bot
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -29,7 +30,7 @@ from bayesdsl.data.frames import (
     to_array,
 )
 from bayesdsl.data.numerals import MISSING_NUMBER, OTHER_MARK, Convention
-from bayesdsl.data.regularity import shape_of
+from bayesdsl.data.regularity import Shape, shape_of
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
@@ -41,11 +42,12 @@ def read(
     source: Path | bytes, name: str, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading
 ) -> Contents | None:
     try:
-        if isinstance(source, bytes):
-            return _Bulk(source, source, name, keys, reading).contents(needed)
-        with source.open("rb") as file:
-            data = mmap(file.fileno(), 0, access=ACCESS_READ)
-        return _Bulk(source.absolute(), data, name, keys, reading).contents(needed)
+        with ThreadPoolExecutor(1) as beside:
+            if isinstance(source, bytes):
+                return _Bulk(source, source, name, keys, reading, beside).contents(needed)
+            with source.open("rb") as file:
+                data = mmap(file.fileno(), 0, access=ACCESS_READ)
+            return _Bulk(source.absolute(), data, name, keys, reading, beside).contents(needed)
     except (_Irregular, SpecError, UnicodeError, *POLARS_ERRORS):
         return None
 
@@ -56,7 +58,13 @@ class _Irregular(Exception):
 
 class _Bulk:
     def __init__(
-        self, source: Path | bytes, data: bytes | mmap, name: str, keys: frozenset[str], reading: Reading
+        self,
+        source: Path | bytes,
+        data: bytes | mmap,
+        name: str,
+        keys: frozenset[str],
+        reading: Reading,
+        beside: Executor,
     ) -> None:
         self.source, self.name = source, name
         lines = _first_lines(data)
@@ -71,10 +79,9 @@ class _Bulk:
         self.width = len(head.rows[0])
         start = sum(map(len, lines[: head.lines[0] - 1]))
         end, foot, notes = self._foot(data, start, head.header)
-        shape = shape_of(data, start, end, self.separator, self.width)
-        if not shape or set(map(len, head.rows)) != {self.width}:
+        if set(map(len, head.rows)) != {self.width}:
             raise _Irregular
-        self.shape = shape
+        self._proof = beside.submit(shape_of, data, start, end, self.separator, self.width)
         self.start_line = head.lines[0]
         self.head = delimited.contents_of(replace(head, notes=notes), self.separator, reading)
         self.convention = self.head.convention
@@ -84,6 +91,13 @@ class _Bulk:
         self.comma = self.separator != "," and self.convention.likely() == ","
         # Told that the decimal mark is a comma, polars takes points as well.
         self.mark_is_safe = not self.comma or data.find(b".", start) < 0
+
+    @property
+    def shape(self) -> Shape:
+        """Worked out while polars reads the file, and needed before its result is believed."""
+        if not (shape := self._proof.result()):
+            raise _Irregular
+        return shape
 
     def contents(self, needed: Callable[[str], bool]) -> Contents:
         head = self.head
@@ -173,7 +187,6 @@ class _Bulk:
             self.source,
             has_header=False,
             separator=self.separator,
-            quote_char='"' if self.shape.quoted else None,
             skip_lines=self.start_line - 1,
             schema={str(at): types.get(at, pl.String()) for at in range(self.width)},
             null_values={str(at): gap for at, gap in gaps.items()} or None,
@@ -182,13 +195,16 @@ class _Bulk:
             glob=False,
         )
         columns = {str(at): position(pl.col(str(at)), few[at]) if at in few else str(at) for at in types}
-        frame = scan.select(**columns).collect(engine="streaming")
-        if types and frame.height != self.shape.records:
+        try:
+            frame = scan.select(**columns).collect(engine="streaming")
+        finally:
+            shape = self.shape  # if the file is irregular, that is the fault, whatever polars made of it
+        if types and frame.height != shape.records:
             raise pl.exceptions.ShapeError
-        if not types or (self.shape.blank >= self.shape.rows).all():
-            return frame.head(self.shape.rows)
+        if not types or (shape.blank >= shape.rows).all():
+            return frame.head(shape.rows)
         kept = np.ones(frame.height, bool)
-        kept[self.shape.blank] = False
+        kept[shape.blank] = False
         return frame.filter(pl.Series(kept))
 
     def _stored(self, at: int, series: pl.Series) -> Stored:
@@ -217,7 +233,7 @@ def _first_lines(data: bytes | mmap) -> list[bytes]:
 
 
 def _lines(raw: bytes) -> list[bytes]:
-    if raw.count(b"\r") > raw.count(b"\r\n") + raw.endswith(b"\r"):
+    if b"\r" in raw and raw.count(b"\r") > raw.count(b"\r\n") + raw.endswith(b"\r"):
         raise _Irregular
     return raw.splitlines(keepends=True)
 

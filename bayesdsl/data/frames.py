@@ -87,7 +87,8 @@ def few_labels(sample: Sequence[str | None]) -> list[str] | None:
 
 def position(column: pl.Expr, labels: Sequence[str]) -> pl.Expr:
     """Each cell's index in `labels`: -1 if it is null, and -2 if it is not among them."""
-    found = pl.when(column.is_null()).then(pl.lit(-1, pl.Int8)).otherwise(pl.lit(-2, pl.Int8))
+    # A null fails every comparison, and `is_null` would cost more than all of them.
+    found = pl.when(column != labels[0]).then(pl.lit(-2, pl.Int8)).otherwise(pl.lit(-1, pl.Int8))
     for code, label in enumerate(labels):
         found = pl.when(column == label).then(pl.lit(code, pl.Int8)).otherwise(found)
     return found

@@ -26,7 +26,6 @@ class Shape(NamedTuple):
     """A text's records, numbered from 0. A record is a line, or several if a quoted cell has line breaks."""
 
     records: int
-    quoted: bool
     blank: Ints = _NONE  # the records that are empty, and so are not rows
     breaks: Ints = _NONE  # the record of each line break inside a cell
 
@@ -60,7 +59,6 @@ def shape_of(data: bytes | mmap, start: int, end: int, separator: str, width: in
     *firsts, records = accumulate((shape.records for shape in sound), initial=0)
     return Shape(
         records,
-        any(shape.quoted for shape in sound),
         np.concatenate([shape.blank + first for shape, first in zip(sound, firsts, strict=True)]),
         np.concatenate([shape.breaks + first for shape, first in zip(sound, firsts, strict=True)]),
     )
@@ -72,7 +70,7 @@ def _block_shape(data: bytes | mmap, separator: str, width: int, start: int, end
     block = np.frombuffer(data, np.uint8, end - start, start)
     ends, separators = _mask(block, "\n"), _mask(block, separator)
     breaks = _NONE
-    if quoted := data.find(b'"', start, end) >= 0:
+    if data.find(b'"', start, end) >= 0:
         quotes = _mask(block, '"')
         inside = _odd_so_far(quotes)
         edges = ends | separators | quotes
@@ -87,13 +85,13 @@ def _block_shape(data: bytes | mmap, separator: str, width: int, start: int, end
         ends, separators = ends & ~inside, separators & ~inside
     starts_empty = width == 1 or (_shifted(ends, first=1) & separators).any()
     if not starts_empty and (records := _count_even_lines(ends, separators, width - 1)):
-        return Shape(records, quoted, breaks=breaks)
+        return Shape(records, breaks=breaks)
     positions = _positions(ends)
     filling = _packed((block > ord(" ")) & (block != ord('"'))) & ~separators
     filled, cells = (np.diff(_count_before(mask, positions), prepend=0) for mask in (filling, separators))
     if ((cells != width - 1) & (filled > 0)).any():
         return None
-    return Shape(len(positions), quoted, np.flatnonzero(filled == 0), breaks)
+    return Shape(len(positions), np.flatnonzero(filled == 0), breaks)
 
 
 def _positions(mask: Array) -> Ints:

@@ -11,6 +11,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear.design import Design, Factor, Term
 from bayesdsl.evaluators.linear.groups import combinations, split_off, triangle
+from bayesdsl.numerics.rescaling import unit_of
 
 EPSILON = float(np.finfo(float).eps)
 _PERFECT = 1e-20  # a smaller share of unexplained variance leaves too few digits to compute with
@@ -123,8 +124,8 @@ def _codes(factors: Sequence[Factor], cell: Ints, cells: int) -> list[Ints]:
 
 def _scaled(values: Floats) -> tuple[Floats, float]:
     """Divided by a power of two, which is exact, so that squares neither overflow nor vanish."""
-    exponent = math.frexp(max(values.max(), -values.min()))[1] - 1
-    return np.ldexp(values, -exponent), math.ldexp(1, exponent)
+    unit = float(unit_of(max(values.max(), -values.min())))
+    return values / unit, unit
 
 
 def _centred(values: Floats, name: str) -> Column:
