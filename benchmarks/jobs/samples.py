@@ -51,8 +51,8 @@ SAMPLES = [
             Peer(
                 "pingouin",
                 "bayesfactor_pearson",
-                "np.log([pg.bayesfactor_pearson(r, len(d)) for r in"
-                " np.corrcoef(d.T)[np.triu_indices(d.shape[1], 1)]])",
+                "np.log([pg.bayesfactor_pearson(r, n) for n in [len(d)] for r in"
+                " np.corrcoef(d.T)[np.triu_indices(d.shape[1], 1)].tolist()])",
             ),
         ),
         EXACT_PEER,

@@ -29,8 +29,10 @@ def r_loop(label, names, code, rows=200):
 
 
 def pingouin_loop(names, code, rows=1_000):
+    """It is given Python's own numbers: with NumPy's, it takes up to five times as long."""
     label = code.split("(")[0].removeprefix("pg.")
-    return Peer("pingouin", label, f"np.log([{code} for {names} in zip({names})])", rows)
+    columns = ", ".join(f"{name}.tolist()" for name in names.split(", "))
+    return Peer("pingouin", label, f"np.log([{code} for {names} in zip({columns})])", rows)
 
 
 def yardstick(tests):
@@ -113,7 +115,7 @@ SUMMARIES = [
         inputs.proportions,
         100_000,
         EXACT_PEER,
-        pingouin_loop("successes, n", "pg.bayesfactor_binom(int(successes), int(n))"),
+        pingouin_loop("successes, n", "pg.bayesfactor_binom(successes, n)"),
     ),
     *family(
         "two-proportions",
