@@ -14,7 +14,6 @@ from bayesdsl.interpreter.formula.fit import Fit
 from bayesdsl.interpreter.formula.plan import Plan
 from bayesdsl.interpreter.formula.samples import blaming
 from bayesdsl.interpreter.formula.tables import Comparison
-from bayesdsl.interpreter.formula.terms import Terms
 from bayesdsl.interpreter.formula.variables import spelling, term_name
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.question import Question
@@ -33,8 +32,10 @@ def analyse(question: Question) -> Analysis:
     stated = [name for name in priors.DEFAULT_SCALES if name in question.own.clauses]
     for name in stated:  # before the data, so that their faults are listed with those of the columns
         priors.declare_scale(question, name)
-    keep = _kept(question, left)
-    formulas = [expanded(question.data, left, right) for right in rights]
+    shapes = None
+    with question.gathering():
+        shapes = priors.model_prior(question) if len(rights) == 1 else None
+    *formulas, keep = expanded(question.data, left, [*rights, _kept(question)])
     plan = Plan(question, left, [*formulas, keep])
     coded = [plan.code(formula, keep) for formula in formulas]
     regression = not plan.factors and not plan.random
@@ -72,7 +73,6 @@ def analyse(question: Question) -> Analysis:
             statements[name] = (Verbatim(spelling(left)), "~", Verbatim(spelling(right)))
         facts["constant"] = tuple(term_name(term) for term in keep.fixed)
     else:
-        shapes = priors.model_prior(question)
         if shapes is None:
             log_prior = np.full((1, len(models.masks)), -np.log(len(models.masks)))
         else:
@@ -118,13 +118,13 @@ def _sides(question: Question) -> tuple[tree.Node, list[tree.Node]]:
     return left, rights
 
 
-def _kept(question: Question, left: tree.Node) -> Terms:
+def _kept(question: Question) -> tree.Node:
     node = question.node("keep")
     if isinstance(node, tree.Formula):
         if node.left is not None:
             raise SpecError("`keep` takes no response", node.left.span, "write `keep = ~ age + sex`")
         node = node.right
-    return Terms((), ()) if node is None else expanded(question.data, left, node)
+    return node or tree.Number(question.span, 1.0, "1")
 
 
 def _evaluate(

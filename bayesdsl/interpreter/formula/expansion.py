@@ -1,23 +1,97 @@
-"""A formula's terms over a test's data, with `.` spelt out and every column checked."""
+"""The terms of a test's formulas over its data, with `.` spelt out and every column checked."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.formula.terms import Terms, expand
-from bayesdsl.interpreter.formula.variables import spelling
+from bayesdsl.interpreter.formula.variables import Variable, spelling
 from bayesdsl.interpreter.observations import Dataset, responses
+from bayesdsl.interpreter.values import FACTOR
 from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
 
 
-def expanded(data: Dataset, left: tree.Node, right: tree.Node, identifier: str | None = None) -> Terms:
-    """The terms of `left ~ right`. `.` passes over the `by` columns and the rows' `identifier`."""
-    others = [name for name in data.table.names if name not in (identifier, *data.grouping)]
-    terms = expand(tree.Formula(right.span, left, right), others, lambda name: data.table.find(name) or name)
-    for node in tree.walk(right):  # even a column that is only taken away must exist
-        if isinstance(node, tree.Name) and node.text not in (".", "pi") and not data.table.find(node.text):
-            data.expect([(node, "either")])
-    predicted = {spelling(node) for node in responses(left)}
-    for variable in {variable: None for term in terms.fixed for variable in term}:
-        if variable.name in predicted:
-            raise SpecError(
-                f"`{variable.name}` is the response, so it cannot predict too", variable.node.span
-            )
-    return terms
+def expanded(
+    data: Dataset, left: tree.Node, rights: Sequence[tree.Node], identifier: str | None = None
+) -> list[Terms]:
+    """The terms of each `left ~ right`.
+
+    `.` passes over the response, the rows' `identifier`, `by`, and the grouping columns of every formula.
+    """
+    nodes = [node for right in rights for node in tree.walk(right)]
+    taken = {data.table.find(word) for node in (left, *_groupings(nodes)) for word in tree.words(node)}
+    taken |= {identifier, *data.grouping}
+    others = [name for name in data.table.names if name not in taken]
+    variables = _Variables(data.table)
+    formulas = [expand(right, others, variables.of) for right in rights]
+    for node in nodes:
+        match node:
+            case tree.Name(text=name) | tree.String(value=name) if name not in (".", "pi"):
+                if not data.table.find(name):  # even a column that is only taken away must exist
+                    data.expect([(node, "either")])
+    predicted = {variables.of(node) for node in responses(left)}
+    for terms, right in zip(formulas, rights, strict=True):
+        _check_powers(right)
+        for term in (*terms.fixed, *(term.slope + term.group for term in terms.random)):
+            for variable in term:
+                if variables.of(variable.bare.node) in predicted:
+                    cause = f"`{variable.bare.name}` is the response, so it cannot predict too"
+                    raise SpecError(cause, variable.node.span)
+    return formulas
+
+
+class _Variables:
+    """One variable, under its first name, however it is written: `g`, `G` or, for text, `factor(g)`."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._known: dict[str, str] = {}
+
+    def of(self, node: tree.Node) -> Variable:
+        plain = Variable.of(self._plain(node))
+        inner = plain.bare.node
+        labels = (
+            inner is not plain.node
+            and isinstance(inner, tree.Name)
+            and self._table.find(inner.text)
+            and not self._table.is_numeric(inner.text)
+        )
+        name = spelling(node) if isinstance(node, tree.Call) else plain.name
+        return Variable(self._known.setdefault((plain.bare if labels else plain).name, name), plain.node)
+
+    def _plain(self, node: tree.Node) -> tree.Node:
+        """With each column spelt as in the table, and `factor` for its synonyms."""
+        match node:
+            case tree.Name(text=name) | tree.String(value=name):
+                return tree.Name(node.span, self._table.find(name) or name)
+            case tree.Negation():
+                return replace(node, operand=self._plain(node.operand))
+            case tree.Chain():
+                return replace(node, operands=tuple(map(self._plain, node.operands)))
+            case tree.Call():
+                arguments = tuple(replace(each, value=self._plain(each.value)) for each in node.arguments)
+                return tree.Call(
+                    node.span, FACTOR[0] if keyword(node.name) in FACTOR else node.name, arguments
+                )
+        return node
+
+
+def _groupings(nodes: Sequence[tree.Node]) -> Iterator[tree.Node]:
+    for node in nodes:
+        match node:
+            case tree.Chain(operators=("|",), operands=(_, group)) | (tree.Call(name="Error") as group):
+                yield group
+
+
+def _check_powers(node: tree.Node) -> None:
+    """R reads `x + x^2` as `x` alone, which nobody who writes it means."""
+    if not isinstance(node, tree.Chain):
+        return
+    base = node.operands[0]
+    if node.operators[0] == "^" and not isinstance(base, tree.Chain) and (name := spelling(base)) != ".":
+        cause = f"in a formula `^` makes interactions, so `{spelling(node)}` would be just `{name}`"
+        raise SpecError(cause, node.span, f"for the power, write `I({spelling(node)})`")
+    for operand in node.operands:
+        _check_powers(operand)

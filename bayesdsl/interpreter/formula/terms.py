@@ -10,8 +10,8 @@ from operator import or_
 
 from bayesdsl import limits
 from bayesdsl.errors import SpecError
-from bayesdsl.interpreter.formula.variables import Term, Variable, columns_in, spelling
-from bayesdsl.syntax.tree import Call, Chain, Formula, Name, Negation, Node, Number, String, walk
+from bayesdsl.interpreter.formula.variables import Term, Variable, spelling
+from bayesdsl.syntax.tree import Call, Chain, Name, Negation, Node, Number, String
 
 
 @dataclass(frozen=True)
@@ -29,27 +29,18 @@ class Terms:
     random: tuple[RandomTerm, ...]
 
 
-def expand(formula: Formula, columns: Sequence[str], header: Callable[[str], str] = str) -> Terms:
-    """The terms of a formula. `.` stands for the `columns` that are neither response nor grouping.
-
-    `header` gives the table's own spelling of a column's name.
-    """
-    taken = columns_in(formula.left) if formula.left else set()
-    for node in walk(formula.right):
-        match node:
-            case Chain(operators=("|",), operands=(_, group)) | (Call(name="Error") as group):
-                taken |= columns_in(group)
-    taken = set(map(header, taken))
-    algebra = _Algebra([column for column in columns if column not in taken], header)
-    fixed = algebra.terms(algebra.masks(formula.right, outermost=True))
+def expand(right: Node, others: Sequence[str], variable: Callable[[Node], Variable] = Variable.of) -> Terms:
+    """The terms of a right-hand side, in which `.` stands for the columns `others`."""
+    algebra = _Algebra(others, variable)
+    fixed = algebra.terms(algebra.masks(right, outermost=True))
     random = {(frozenset(term.slope), frozenset(term.group)): term for term in algebra.random}
     return Terms(fixed, tuple(random.values()))
 
 
 class _Algebra:
-    def __init__(self, others: Sequence[str], header: Callable[[str], str]) -> None:
+    def __init__(self, others: Sequence[str], variable: Callable[[Node], Variable]) -> None:
         self.others = others
-        self.header = header
+        self.variable = variable
         self.bits: dict[Variable, int] = {}
         self.random: list[RandomTerm] = []
 
@@ -75,9 +66,7 @@ class _Algebra:
                     )
                 self.random += self._slopes(node) if isinstance(node, Chain) else self._strata(node)
                 return []
-            case Name(text=name) | String(value=name):
-                return [self._bit(Name(node.span, self.header(name)))]
-            case Call():
+            case Name() | String() | Call():
                 return [self._bit(node)]
             case Number(value=1) if outermost:
                 return []
@@ -87,7 +76,7 @@ class _Algebra:
                 self.masks(node.operand)
                 return []
             case Chain(operators=("+" | "-", *_)):
-                return self._sum(node, outermost)
+                return self._sum(_signed(node), node, outermost)
             case Chain(operators=("*" | "/" | ":", *_)):
                 return self._product(node)
             case Chain(operators=("^" | "^-", *_)):
@@ -99,14 +88,14 @@ class _Algebra:
         )
 
     def _bit(self, node: Node) -> int:
-        bit = self.bits.setdefault(Variable.of(node), 1 << len(self.bits))
+        bit = self.bits.setdefault(self.variable(node), 1 << len(self.bits))
         if len(self.bits) > limits.TERMS:
             raise _too_many(node)
         return bit
 
-    def _sum(self, chain: Chain, outermost: bool) -> list[int]:
+    def _sum(self, parts: Iterable[tuple[str, Node]], whole: Node, outermost: bool) -> list[int]:
         masks: dict[int, None] = {}
-        for operator, operand in zip(("+", *chain.operators), chain.operands, strict=True):
+        for operator, operand in parts:
             if operator == "+":
                 masks |= dict.fromkeys(self.masks(operand, outermost))
             elif isinstance(operand, Number) and operand.value == 1:
@@ -115,7 +104,7 @@ class _Algebra:
                 for mask in self.masks(operand):
                     masks.pop(mask, None)
             if len(masks) > limits.TERMS:
-                raise _too_many(chain)
+                raise _too_many(whole)
         return list(masks)
 
     def _product(self, chain: Chain) -> list[int]:
@@ -149,17 +138,18 @@ class _Algebra:
     def _slopes(self, bar: Chain) -> list[RandomTerm]:
         """`(a + b | id)` is id, a:id and b:id; `(0 + a | id)` and `(a - 1 | id)` are a:id alone."""
         left, right = bar.operands
-        intercept = True
-        match left:
-            case (
-                Chain(operands=(Number(value=0), *rest), operators=("+", *operators))
-                | Chain(operands=(*rest, Number(value=1)), operators=(*operators, "-"))
-            ):
-                intercept = False
-                left = Chain(left.span, tuple(rest), tuple(operators)) if operators else rest[0]
-            case Chain(operands=(Number(value=1), *rest), operators=("+", *operators)):
-                left = Chain(left.span, tuple(rest), tuple(operators)) if operators else rest[0]
-        slopes = [] if isinstance(left, Number) and left.value == 1 else self.masks(left)
+        intercept, rest = True, []
+        for sign, part in _signed(left):
+            match part:
+                case Number(value=0 | 1 as value):
+                    intercept = (sign == "+") == (value == 1)
+                case Negation(operand=Number(value=1)) if sign == "+":
+                    intercept = False
+                case _:
+                    rest.append((sign, part))
+        slopes = self._sum(rest, left, outermost=False)
+        if not (slopes or intercept):
+            raise SpecError("this random term has neither an intercept nor a slope", bar.span)
         groups = self.terms(self.masks(right))
         if (len(slopes) + 1) * len(groups) + len(self.random) > limits.TERMS:
             raise _too_many(bar)
@@ -176,6 +166,13 @@ class _Algebra:
         if len(groups) + len(self.random) > limits.TERMS:
             raise _too_many(call)
         return [RandomTerm((), group, stratum=True) for group in groups]
+
+
+def _signed(node: Node) -> Iterable[tuple[str, Node]]:
+    """What a sum adds and takes away. Anything else is a sum of one part."""
+    if isinstance(node, Chain) and node.operators[0] in ("+", "-"):
+        return zip(("+", *node.operators), node.operands, strict=True)
+    return [("+", node)]
 
 
 def _crossed(left: list[int], right: list[int], node: Node) -> list[int]:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from bayesdsl.interpreter.values import FACTOR
 from bayesdsl.syntax.spelling import keyword
-from bayesdsl.syntax.tree import Call, Chain, Index, Name, Negation, Node, Number, String, walk
+from bayesdsl.syntax.tree import Call, Chain, Index, Name, Negation, Node, Number, String
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 5, "^-": 5}
 _NEGATION = 4
@@ -13,7 +13,7 @@ _NEGATION = 4
 
 @dataclass(frozen=True)
 class Variable:
-    """`dose`, `log(dose)`, `I(x^2)`. Two that are spelled alike are the same."""
+    """`dose`, `log(dose)`, `I(x^2)`. Two with the same name are the same."""
 
     name: str
     node: Node = field(compare=False)
@@ -24,11 +24,11 @@ class Variable:
 
     @property
     def bare(self) -> "Variable":
-        """The variable inside `factor()`, or else this one."""
+        """The variable inside `factor()`, or else this one, named as its node spells it."""
         match self.node:
             case Call(name=name, arguments=(argument,)) if keyword(name) in FACTOR:
                 return Variable.of(argument.value)
-        return self
+        return Variable.of(self.node)
 
 
 Term: TypeAlias = tuple[Variable, ...]
@@ -37,11 +37,6 @@ Term: TypeAlias = tuple[Variable, ...]
 
 def term_name(term: Term) -> str:
     return ":".join(variable.name for variable in term)
-
-
-def columns_in(node: Node) -> set[str]:
-    named = (inner for inner in walk(node) if isinstance(inner, Name | String))
-    return {inner.text if isinstance(inner, Name) else inner.value for inner in named}
 
 
 def spelling(node: Node) -> str:

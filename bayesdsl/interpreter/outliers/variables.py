@@ -83,7 +83,7 @@ def _regression(
     if len(responses(response)) > 1:
         raise SpecError("`outliers()` takes one response", response.span, "write one `test` for each")
     name = _name(question, response)
-    terms = expanded(question.data, response, formula.right, identifier)
+    (terms,) = expanded(question.data, response, [formula.right], identifier)
     if terms.random:
         hint = "add the grouping as a fixed factor, or screen each group with `by`"
         raise SpecError("`outliers()` cannot take random terms", formula.right.span, hint)

@@ -231,3 +231,42 @@ def test_a_faulty_scale_is_listed_with_a_faulty_column(test, scale):
     (second,) = caught.value.others
     assert "`gg`" in caught.value.cause
     assert "`rscale_fixed`" in second.cause
+
+
+@pytest.mark.parametrize(
+    ("spec", "plain"),
+    [
+        ("y ~ factor(b) + x; keep = ~ b", "y ~ x; keep = ~ b"),
+        ("y ~ as.factor(ID) + x; keep = ~ factor(id)", "y ~ x; keep = ~ factor(id)"),
+        ("y ~ exp(Z) + x - exp(z)", "y ~ x"),
+        ('y ~ b + x - factor("b")', "y ~ x"),
+        ("y ~ a + (factor(a) | id)", "y ~ a + (a | id)"),
+        ("y ~ factor(A) + Error(id/a)", "y ~ a + (a | id)"),
+        ("y ~ . - b - x - z; keep = ~ (1 | id)", "y ~ a + (1 | id)"),
+        ("y ~ . - b - x - z + (1 | ID)", "y ~ a + (1 | id)"),
+        ("H0: y ~ (1 | id) vs H1: y ~ . - b - x - z", "H0: y ~ (1 | id) vs H1: y ~ a"),
+    ],
+)
+def test_a_variable_counts_once_however_it_is_written(spec, plain):
+    found, expected = (list(log_bf(each, simulated()).values()) for each in (spec, plain))
+    assert found == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_variable_keeps_the_name_that_the_formula_first_gives_it():
+    assert list(log_bf("y ~ factor(B) + b", simulated())) == ["1", "factor(B)"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("y ~ x + x^2", r"write `I\(x\^2\)`"),
+        ("y ~ a * (x + exp(z)^2)", r"write `I\(exp\(z\)\^2\)`"),
+        ('y ~ a + x - "typo"', "no column `typo`"),
+        ("Y ~ factor(y)", "is the response"),
+        ("y ~ a + (y | id)", "is the response"),
+        ("H0: y ~ a vs H1: y ~ factor(a)", "the same model"),
+    ],
+)
+def test_formulas_that_cannot_mean_what_they_say_are_refused(spec, cause):
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        analyse(spec, simulated())

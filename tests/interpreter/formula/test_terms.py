@@ -10,9 +10,9 @@ from bayesdsl.syntax.parser import parse
 FROM_R = [line.split("\t") for line in Path(__file__).with_name("terms.tsv").read_text().splitlines()]
 
 
-def terms(right, columns="yabcd"):
+def terms(right, columns="abcd"):
     (formula,) = parse(f"y ~ {right}")
-    return expand(formula, list(columns))
+    return expand(formula.right, list(columns))
 
 
 @pytest.mark.parametrize(("right", "labels"), FROM_R)
@@ -28,6 +28,10 @@ def test_terms_and_their_order_are_those_of_r(right, labels):
         ("(1 + a * b | d)", ["d", "a:d", "b:d", "a:b:d"]),
         ("(0 + a | d)", ["a:d"]),
         ("(a - 1 | d)", ["a:d"]),
+        ("(a + 0 | d)", ["a:d"]),
+        ("(-1 + a | d)", ["a:d"]),
+        ("(a + 1 | d)", ["d", "a:d"]),
+        ("(0 + a * b - a:b | d)", ["a:d", "b:d"]),
         ("(1 | c / d)", ["c", "c:d"]),
         ("(1 | d) + (a | d) + (1 | c)", ["d", "a:d", "c"]),
         ("Error(c / d)", ["c", "c:d"]),
@@ -38,15 +42,12 @@ def test_random_terms(right, random):
     assert [term_name(term.slope + term.group) for term in terms(right).random] == random
 
 
-def test_the_dot_leaves_out_grouping_columns():
-    assert list(map(term_name, terms(". + (a | d)").fixed)) == ["a", "b", "c"]
-
-
 @pytest.mark.parametrize(
     ("right", "cause", "marked"),
     [
         ("a - 1", "intercept cannot be removed", "1"),
         ("0 + a", "intercept cannot be removed", "0"),
+        ("a + (0 | d)", "neither an intercept nor a slope", "0 | d"),
         ("a + 2", "not a term", "2"),
         ("a^0.5", "whole number", "a^0.5"),
         ("a^b", "whole number", "a^b"),
