@@ -15,15 +15,21 @@ SIZES = tuple(_ROOTS)
 _WEIGHT = 0.05  # of each coordinate: small weights put pairs of coordinates before larger sets
 
 
-def lattice_points(size: int, dimensions: int, replicate: int) -> Floats:
+def periodic_points(size: int, dimensions: int, replicate: int) -> Floats:
     """One shifted copy, shaped (size, dimensions), of the rule with `size` points: one of `SIZES`.
 
-    Each copy gives an unbiased estimate, so their spread measures the error. The tent map spares
-    integrands from having to be periodic (Hickernell 2002).
+    Each copy gives an unbiased estimate, so their spread measures the error.
     """
     points = np.outer(np.arange(size), _generator(size, dimensions) / size) + _shift(dimensions, replicate)
-    tent: Floats = 2 * np.abs(points - np.rint(points))
-    return np.minimum(tent, 1 - 1e-12)
+    fractions: Floats = points - np.floor(points)
+    return fractions
+
+
+def lattice_points(size: int, dimensions: int, replicate: int) -> Floats:
+    """The same under the tent map, which spares integrands from having to be periodic (Hickernell 2002)."""
+    points = periodic_points(size, dimensions, replicate)
+    tent: Floats = np.minimum(2 * np.minimum(points, 1 - points), 1 - 1e-12)
+    return tent
 
 
 @lru_cache(maxsize=1024)

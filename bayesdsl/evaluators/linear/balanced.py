@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.elimination import Elimination
-from bayesdsl.evaluators.linear.groups import blocks
+from bayesdsl.evaluators.linear.groups import blocks, totals
 from bayesdsl.evaluators.linear.lattice import (
     AXIS_ERROR,
     Axis,
@@ -65,15 +65,19 @@ class Entangled:
     """
 
     def __init__(self, strata: Strata, scales: Floats) -> None:
-        self._strata, self._precision = strata, Precision.of(round(strata.df.sum()))
-        self._axes = [
-            Axis.of(*each) for each in zip(scales, np.maximum(strata.covers @ strata.df, 1), strict=True)
-        ]
-        self._groups: dict[tuple[int, ...], StrataLikelihood] = {}
+        self._strata, self._scales, self._precision = strata, scales, Precision.of(round(strata.df.sum()))
+        self._groups: dict[tuple[int, ...], tuple[StrataLikelihood, list[Axis]]] = {}
         self._tables: dict[tuple[tuple[int, ...], int], Floats] = {}
 
     def model(self, terms: Sequence[int]) -> tuple[StrataLikelihood, list[Axis]]:
-        return StrataLikelihood(self._strata.of(terms)), [self._axes[term] for term in terms]
+        """Terms with the same strata become one. Each g has a Lévy distribution, so the roots of their
+        variances' scales add."""
+        strata = self._strata.of(terms)
+        _, first, same = np.unique(strata.covers, True, True, axis=0)
+        roots = totals(same.ravel(), self._scales[list(terms)] * np.sqrt(strata.replicates))
+        likelihood = StrataLikelihood(strata.of(first.tolist()))
+        scales = roots / np.sqrt(strata.replicates[first])
+        return likelihood, [Axis.of(*each) for each in zip(scales, likelihood.widths, strict=True)]
 
     def integrate(self, terms: Sequence[int]) -> Integral:
         covers, precision = self._strata.covers[list(terms)], self._precision
@@ -94,16 +98,23 @@ class Entangled:
     def _table(self, group: tuple[int, ...], levels: Ints) -> Floats:
         """The log of the group's integral at these consecutive precisions."""
         if group not in self._groups:
-            self._groups[group] = StrataLikelihood(self._strata.of(group).covered())
+            likelihood, axes = self.model(group)
+            self._groups[group] = StrataLikelihood(likelihood.strata.covered()), axes
         # A small group's cost is in setting out, and a large one's in each precision.
         length = min(32 if len(group) <= 6 else 8, math.ceil(3 / self._precision.step))
         starts = range(levels[0] // length * length, levels[-1] + 1, length)
         for start in starts:
             if (group, start) not in self._tables:
                 tau = self._precision.tau(start + np.arange(length))
-                axes = [self._axes[term] for term in group]
-                self._tables[group, start] = _linked(self._groups[group], axes, tau)
+                self._tables[group, start] = _linked(*self._groups[group], tau)
         return np.concatenate([self._tables[group, start] for start in starts])[levels - starts[0]]
+
+
+def seconds(strata: Strata, models: Bools) -> float:
+    """A rough forecast of `Entangled`'s time for these models: mostly that of their largest groups."""
+    held = (np.flatnonzero(model) for model in models)
+    groups = {tuple(terms[group]) for terms in held for group in _connected(strata.covers[terms])}
+    return 1e-3 * len(models) + sum(5e-4 * len(group) ** 2.5 for group in groups)
 
 
 def _linked(likelihood: StrataLikelihood, axes: Sequence[Axis], tau: Floats) -> Floats:

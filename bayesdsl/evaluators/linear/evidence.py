@@ -7,22 +7,22 @@ from contextlib import contextmanager
 import numpy as np
 
 from bayesdsl import limits
-from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.arrays import Bools, Floats
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.linear import balanced, grid, sampling
+from bayesdsl.evaluators.linear import balanced, grid, large, sampling, sparse
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.faults import Divergence, TooEntangled, inaccurate, perfect_fit
-from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral
-from bayesdsl.evaluators.linear.layout import Layout, lay_out
+from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, Likelihood, Peak
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
-from bayesdsl.evaluators.linear.modes import summit
+from bayesdsl.evaluators.linear.modes import peaks, summit
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
+from bayesdsl.evaluators.linear.separation import Separated
+from bayesdsl.evaluators.linear.splits import Splits
 from bayesdsl.evaluators.linear.strata import Strata, stratify
-from bayesdsl.evaluators.linear.subjects import Subjects
 from bayesdsl.results.evidence import Evidence
 
-METHODS = ("balanced", "grid", "quasi_monte_carlo")  # from the most exact
-_BALANCED, _GRID, _SAMPLED = range(len(METHODS))
+METHODS = ("balanced", "large_sample", "grid", "sparse_grid", "quasi_monte_carlo")  # from the most exact
+_BALANCED, _LARGE, _GRID, _SPARSE, _SAMPLED = range(len(METHODS))
 _WORST = 1e-3  # the largest error in a result
 _BASELINE, _OTHERS = 5e-4, 8e-4  # the errors aimed at in sampling, which together stay below that
 
@@ -37,8 +37,9 @@ def compare(
     by_term = term_scales(reduced, scales)
     strata = stratify(reduced)
     simple, linked, dense = _routes(reduced, strata, models)
-    splits = _Splits(reduced, models[dense])
-    rows, seconds = len(by_term), splits.seconds + 2e-4 + 1e-6 * simple.sum() + 1e-3 * linked.sum()
+    splits = Splits(reduced, models[dense])
+    rows, seconds = len(by_term), splits.seconds() + 2e-4 + 1e-6 * simple.sum()
+    seconds += balanced.seconds(strata, models[linked]) if strata else 0
     if rows * seconds > limits.LINEAR_SECONDS:
         raise SpecError(
             f"fitting {rows * len(models):,} models would take roughly {rows * seconds / 3600:,.1f} hours",
@@ -47,21 +48,32 @@ def compare(
 
     values, errors = np.zeros((2, rows, len(models)))
     methods = np.full(values.shape, _BALANCED)
+    plain = dense & ~(models @ np.array([bool(parts.random or parts.numeric) for parts in reduced.parts]))
+    plain &= plain.any() and large.is_large(reduced.n, splits.layouts[()].size)
+    few = models[plain].sum(axis=1) <= grid.DIMENSIONS
     others = np.flatnonzero(linked | dense)
     for row, each in enumerate(by_term):
         if strata and simple.any():
             values[row, simple] = balanced.separable(strata, models[simple], each)
             errors[row, simple] = (models[simple].sum(axis=1) + 1) * AXIS_ERROR
+        expanded = np.zeros_like(plain)
+        if plain.any():
+            values[row, plain], errors[row, plain] = large.expand(splits.holding([]), models[plain], each)
+            expanded[plain] = errors[row, plain] <= np.where(
+                few | splits.is_even([]), sparse.EXACT, _BASELINE
+            )
         entangled = balanced.Entangled(strata, each) if strata and linked.any() else None
         for done, model in enumerate(others, row * len(others) + 1):
             terms, tolerance = np.flatnonzero(models[model]).tolist(), _OTHERS if model else _BASELINE
             with naming(reduced, terms):
-                if row and (each[terms] == by_term[row - 1, terms]).all():  # the sweep has left it alone
+                if expanded[model]:
+                    found = Integral(values[row, model], errors[row, model]), _LARGE
+                elif row and (each[terms] == by_term[row - 1, terms]).all():  # the sweep has left it alone
                     found = Integral(values[row - 1, model], errors[row - 1, model]), _BALANCED
                 elif entangled and linked[model]:
                     found = _balanced(entangled, terms, tolerance)
                 else:
-                    found = _unbalanced(splits.holding(terms), terms, each, tolerance)
+                    found = _unbalanced(splits, terms, each, tolerance)
             (values[row, model], errors[row, model]), methods[row, model] = found
             if not errors[row, model] <= _WORST:
                 raise inaccurate(reduced.design, terms)
@@ -97,13 +109,10 @@ def naming(reduced: Reduced, terms: Sequence[int]) -> Iterator[None]:
         raise inaccurate(reduced.design, terms) from None
 
 
-def dense_model(
-    subjects: Subjects, terms: Sequence[int], scales: Floats
-) -> tuple[DenseLikelihood, list[Axis]]:
-    """A model's likelihood and the axes of its g's. `scales` is by term."""
-    likelihood = DenseLikelihood(subjects, terms)
+def axes_of(likelihood: DenseLikelihood | Separated, scales: Floats) -> list[Axis]:
+    """The axes of a model's g's. `scales` is by term."""
     owned = zip(likelihood.owners, np.clip(likelihood.widths, 1, likelihood.df), strict=True)
-    return likelihood, [Axis.of(scales[owner[0]], width) for owner, width in owned]
+    return [Axis.of(scales[owner[0]], width) for owner, width in owned]
 
 
 def _routes(reduced: Reduced, strata: Strata | None, models: Bools) -> tuple[Bools, Bools, Bools]:
@@ -130,51 +139,32 @@ def _balanced(entangled: balanced.Entangled, terms: list[int], tolerance: float)
         return entangled.integrate(terms), _BALANCED
     except TooEntangled:
         likelihood, axes = entangled.model(terms)
-        return sampling.integrate(likelihood, axes, summit(likelihood, axes), tolerance), _SAMPLED
+        return _many(likelihood, axes, summit(likelihood, axes), tolerance, exact=True)
 
 
-def _unbalanced(
-    subjects: Subjects, terms: list[int], scales: Floats, tolerance: float
-) -> tuple[Integral, int]:
-    likelihood, axes = dense_model(subjects, terms, scales)
+def _unbalanced(splits: Splits, terms: list[int], scales: Floats, tolerance: float) -> tuple[Integral, int]:
+    subjects = splits.holding(terms)
+    likelihood: DenseLikelihood | Separated = DenseLikelihood(subjects, terms)
+    exact = len(likelihood.owners) > grid.DIMENSIONS and splits.is_even(terms)
+    if exact and (separation := splits.separated(terms)):
+        likelihood = Separated(separation, terms)
+    axes = axes_of(likelihood, scales)
     peak = summit(likelihood, axes)
     rounding = likelihood.rounding(peak.g)
     if rounding > _WORST:
         raise inaccurate(subjects.reduced.design, terms)
-    if len(axes) <= grid.DIMENSIONS:
+    if isinstance(likelihood, DenseLikelihood) and len(axes) <= grid.DIMENSIONS:
         integral, method = grid.integrate(likelihood, axes, peak).integral, _GRID
     else:
-        integral, method = sampling.integrate(likelihood, axes, peak, tolerance), _SAMPLED
+        integral, method = _many(likelihood, axes, peak, tolerance, exact)
     return Integral(integral.log_value, integral.error + rounding), method
 
 
-class _Splits:
-    """The data split by subject, once for each set of random terms. `seconds` forecasts the models' time."""
-
-    def __init__(self, reduced: Reduced, models: Bools) -> None:
-        self._reduced, self._made = reduced, dict[tuple[int, ...], Subjects]()
-        self._random = [bool(parts.random) for parts in reduced.parts]
-        families: dict[tuple[int, ...], list[Ints]] = {}
-        for model in models:
-            terms = np.flatnonzero(model)
-            families.setdefault(self._key(terms.tolist()), []).append(terms)
-        self._layouts = {
-            key: lay_out(reduced, np.unique(np.concatenate(family)).tolist())
-            for key, family in families.items()
-        }
-        self.seconds = sum(_seconds(self._layouts[key], terms) for key in families for terms in families[key])
-
-    def _key(self, terms: Sequence[int]) -> tuple[int, ...]:
-        return tuple(term for term in terms if self._random[term])
-
-    def holding(self, terms: Sequence[int]) -> Subjects:
-        if (key := self._key(terms)) not in self._made:
-            self._made[key] = Subjects(self._reduced, self._layouts[key])
-        return self._made[key]
-
-
-def _seconds(layout: Layout, terms: Ints) -> float:
-    """A rough forecast of one model's time: a grid factorises its wide terms a few hundred times in all."""
-    size = 2 + sum(layout.widths[term] for term in terms.tolist() if term in layout.shared)
-    points = 4000 if len(terms) > grid.DIMENSIONS else 30 + 8 ** len(terms)
-    return 1e-3 + 1e-9 * points * layout.cost(size)
+def _many(
+    likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, tolerance: float, exact: bool
+) -> tuple[Integral, int]:
+    modes = peaks(likelihood, axes, peak)
+    integral = sparse.integrate(likelihood, axes, modes, tolerance, exact)
+    if integral.error <= tolerance:
+        return integral, _SPARSE
+    return sampling.integrate(likelihood, axes, modes, tolerance), _SAMPLED

@@ -1,5 +1,6 @@
 """The integral over a few g's, by the trapezoid rule on every axis."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,8 +18,10 @@ from bayesdsl.evaluators.linear.lattice import (
     windows,
 )
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
+from bayesdsl.numerics import gauss
 
 DIMENSIONS = 3  # at most
+_COARSE = 1.5  # times the step of a Bayes factor, for estimates
 
 
 class Grid(NamedTuple):
@@ -26,22 +29,41 @@ class Grid(NamedTuple):
     values: list[Floats]  # of each g
     chances: Floats  # the posterior probability of each combination
 
-    def nodes(self, size: int) -> Nodes:
-        """About `size` combinations: the probable ones as they are, and a systematic sample of the rest."""
-        chances = self.chances.ravel()
-        least = 1 / size
-        for _ in range(20):  # towards the probability above which `size` are kept in all
-            least = max(1e-9, least * np.minimum(chances / least, 1).sum() / size)
-        kept = np.flatnonzero(np.diff(np.rint(np.minimum(chances / least, 1).cumsum()), prepend=0))
-        places = np.unravel_index(kept, self.chances.shape)
-        g = np.column_stack([values[index] for values, index in zip(self.values, places, strict=True)])
-        weights = np.maximum(chances[kept], least)
-        return Nodes(g, weights / weights.sum())
+
+def nodes(likelihood: DenseLikelihood, axes: Sequence[Axis], peak: Peak) -> Nodes:
+    """A product of Gauss rules for the marginal posteriors of the g's, weighted to match their joint one.
+
+    The rules are for a variable in which estimates are smooth: it goes as ln g where the prior outweighs
+    the data, and as g^(-1/2) where they outweigh it. Each combination's weight is the posterior mean of its
+    Lagrange polynomial, so a few may be just below 0.
+    """
+    axes = [axis._replace(step=axis.step * _COARSE) for axis in axes]
+    grid, chosen = integrate(likelihood, axes, peak), []
+    weights = grid.chances
+    for place, (axis, g, marginal) in enumerate(
+        zip(axes, grid.values, _marginals(grid.chances), strict=True)
+    ):
+        share = np.clip(peak.effective[place] / (2 * axis.shape - 1), 1e-9, 0.999)
+        even = peak.g[place] * (1 - share) / share  # the g at which the effects are shrunk by half
+        spread = math.sqrt(marginal @ np.square(np.log(g) - marginal @ np.log(g)))
+        values = np.arcsinh(np.sqrt(even / g))
+        x, _ = gauss.rules(values, marginal, [min(int(3.5 + 4.5 * spread), len(g) // 2)])
+        x = np.clip(x, values[-1], values[0])
+        others = ~np.eye(len(x), dtype=bool)
+        lagrange = np.where(others, (values[:, None, None] - x) / (x[:, None] - x + ~others), 1).prod(axis=2)
+        weights = np.tensordot(weights, lagrange, (0, 0))
+        chosen.append(even / np.square(np.sinh(x)))
+    return Nodes(
+        np.column_stack([each.ravel() for each in np.meshgrid(*chosen, indexing="ij")]), weights.ravel()
+    )
+
+
+def _marginals(chances: Floats) -> list[Floats]:
+    every = range(chances.ndim)
+    return [chances.sum(axis=tuple(other for other in every if other != kept)) for kept in every]
 
 
 def integrate(likelihood: DenseLikelihood, axes: Sequence[Axis], peak: Peak) -> Grid:
-    every = range(len(axes))
-
     def summed(nodes: list[range]) -> tuple[Grid, list[Floats]]:
         values = [axis.g(indices(each)) for axis, each in zip(axes, nodes, strict=True)]
         logs = likelihood.on_grid(values)
@@ -51,7 +73,8 @@ def integrate(likelihood: DenseLikelihood, axes: Sequence[Axis], peak: Peak) -> 
         chances = np.exp(np.maximum(logs - top, -300))
         total = chances.sum()
         chances /= total
-        marginals = [chances.sum(axis=tuple(other for other in every if other != kept)) for kept in every]
-        return Grid(Integral(float(top + np.log(total)), len(axes) * AXIS_ERROR), values, chances), marginals
+        return Grid(
+            Integral(float(top + np.log(total)), len(axes) * AXIS_ERROR), values, chances
+        ), _marginals(chances)
 
     return widened(axes, windows(axes, peak), summed)

@@ -29,6 +29,7 @@ class Likelihood(Protocol):
 
     df: int  # n - 1
     widths: Ints  # the number of columns under each g
+    cost: float  # roughly the nanoseconds for one point
 
     def at(self, g: Floats) -> tuple[Floats, Floats]:
         """ln det(V) and Q, for g shaped (points, g's)."""
@@ -150,9 +151,8 @@ def windows(axes: Sequence[Axis], peak: Peak) -> list[range]:
 def precision_window(precision: Precision, peak: Peak) -> range:
     below, above = reach(max(precision.shape - peak.effective.sum() / 2, 1))
     centre = -math.log(peak.unexplained)
-    return range(
-        math.floor((centre - below) / precision.step), math.ceil((centre + above) / precision.step) + 3
-    )
+    low = centre - min(below, 2 * reach(precision.shape)[0])
+    return range(math.floor(low / precision.step), math.ceil((centre + above) / precision.step) + 3)
 
 
 def indices(nodes: range) -> Ints:
@@ -169,8 +169,10 @@ def widened(
         result, marginals = integrate(nodes)
         wider = []
         for axis, old, marginal in zip(axes, nodes, marginals, strict=True):
-            start = old.start - _missing(marginal[0], marginal[1], len(old))
-            stop = old.stop + _missing(marginal[-1], marginal[-2], len(old))
+            # Precisions are added to those that are known, and needless ones can be the costliest.
+            most = len(old) if isinstance(axis, Axis) else min(len(old), math.ceil(2 / axis.step))
+            start = old.start - _missing(marginal[0], marginal[1], most)
+            stop = old.stop + _missing(marginal[-1], marginal[-2], most)
             if stop * axis.step > 2 * LARGEST_LOG_G:
                 raise Divergence
             wider.append(range(max(start, axis.floor) if isinstance(axis, Axis) else start, stop))

@@ -39,10 +39,13 @@ class Layout(NamedTuple):
     def subjects(self) -> int:
         return int(self.subject.max()) + 1
 
-    def cost(self, size: int) -> float:
-        """Roughly the nanoseconds for one point in g, with `size` shared columns."""
-        kinds = min(self.subjects, 40)  # a guess at how many patterns of missing cells there are
-        kept = min(self.subjects, kinds * self.depth * size) * self.depth
+    def cost(self, size: int, patterns: int = 40, packed: int | None = None) -> float:
+        """Roughly the nanoseconds for one point in g, with `size` shared columns.
+
+        Without the counts that `Subjects` finds, it guesses at the patterns of missing cells.
+        """
+        kinds = min(self.subjects, patterns)
+        kept = (packed or min(self.subjects, kinds * self.depth * size)) * self.depth
         local = kinds * self.depth**2 * (self.depth / 2 + 6) + kept * size * (2 + (size + self.depth) / 25)
         return 300 + 3 * size**2 + size**3 / 100 + local
 

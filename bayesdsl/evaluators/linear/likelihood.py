@@ -36,6 +36,7 @@ class DenseLikelihood:
 
         # The model's columns are W @ basis.
         self.size = len(self.owner) + 2
+        self.cost = layout.cost(self.size, len(subjects.counts), len(subjects.packed))
         self.basis, self._condition = np.zeros((layout.size, self.size)), 1.0
         self.basis[0, 0], self.basis[-1, -1] = (self.df + 1) ** -0.5, 1
         for position, owner in enumerate(shared, self.locals):
@@ -79,7 +80,7 @@ class DenseLikelihood:
         left, singular, _ = np.linalg.svd(scaled, full_matrices=False)
         span, response = left[:, singular > 1e-10], subjects.outside[:, -1]
         residual = response - span @ (span.T @ response)
-        rank = span.shape[1] + subjects.counts @ subjects.triangles.any(axis=2).sum(axis=1)
+        rank = span.shape[1] + subjects.apart + subjects.counts @ subjects.triangles.any(axis=2).sum(axis=1)
         if rank <= self.df and residual @ residual <= negligible:
             raise perfect_fit(subjects.reduced.design, terms)
         if rank > self.df and not self.locals:

@@ -10,6 +10,8 @@ from bayesdsl.evaluators.linear.faults import Divergence
 from bayesdsl.evaluators.linear.lattice import LARGEST_LOG_G, Axis, Likelihood, Peak
 
 _NUDGE = 1e-3
+_MODES, _ATTEMPTS = 16, 60  # at most: modes kept, and modes looked for
+_SLIGHT = 20.0  # how far below the summit a mode can matter
 _HUGE = 30.0  # from this g on, the valley between two modes may be too deep for a window to cross
 
 
@@ -60,3 +62,27 @@ def summit(likelihood: Likelihood, axes: Sequence[Axis]) -> Peak:
             likelihood.focus(peak.g, 0.0)
             return peak
         peak = other
+
+
+def peaks(likelihood: Likelihood, axes: Sequence[Axis], first: Peak) -> list[Peak]:
+    """The summit, then other modes. Where terms overlap, either can take up an effect: a random slope can
+    stand in for its fixed effect. So hold each large g at its prior's mode, see where the rest go, and go on.
+    """
+    squares, steps = np.array([(axis.scale**2, axis.step) for axis in axes]).T
+    least = height(likelihood, axes, first.g) - _SLIGHT
+    found, waiting, seen = [first], [(first, np.zeros(len(axes), bool))], set[bytes]()
+    for start, before in waiting:
+        for held in np.eye(len(axes), dtype=bool)[start.g > _HUGE * squares] | before:
+            if held.tobytes() in seen or len(seen) >= _ATTEMPTS or len(found) >= _MODES:
+                continue
+            seen.add(held.tobytes())
+            arm = climb(likelihood, axes, np.where(held, squares, start.g.max()), held=held)
+            matters = height(likelihood, axes, arm.g) > least
+            # Two terms may have shared what either would take better alone.
+            if matters or np.count_nonzero(arm.g > _HUGE * np.maximum(squares, start.g)) > 1:
+                waiting.append((arm, held))
+            if matters:
+                peak = climb(likelihood, axes, arm.g)
+                if all((np.abs(np.log(peak.g / other.g)) > 1 + 2 * steps).any() for other in found):
+                    found.append(peak)
+    return found

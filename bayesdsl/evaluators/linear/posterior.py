@@ -12,21 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear import grid, sampling
+from bayesdsl.evaluators.linear import grid, sampling, sparse
 from bayesdsl.evaluators.linear.coding import codings, crossed
 from bayesdsl.evaluators.linear.design import Scales
-from bayesdsl.evaluators.linear.evidence import dense_model, naming, term_scales
+from bayesdsl.evaluators.linear.evidence import axes_of, naming, term_scales
 from bayesdsl.evaluators.linear.lattice import Axis, Nodes
 from bayesdsl.evaluators.linear.layout import is_intercept, lay_out
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
-from bayesdsl.evaluators.linear.modes import summit
+from bayesdsl.evaluators.linear.modes import peaks, summit
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
 from bayesdsl.evaluators.linear.subjects import Subjects
 from bayesdsl.numerics.batches import slices
+from bayesdsl.numerics.lattice_rules import SIZES
 from bayesdsl.numerics.student_mixture import quantile
 
 TAIL = 0.025
-_NODES = (31, 4001)  # at least and at most
+_NODES = 4001  # at most, with more g's than a grid can have
 _NANOSECONDS = 3e8  # to spend on them, which only large models reach
 _BLOCK = 2**20
 
@@ -43,8 +44,8 @@ def posterior(reduced: Reduced, model: Bools, scales: Scales, row: int = 0) -> "
     """The posterior of the model that holds these terms, under one row of `scales`."""
     terms = np.flatnonzero(model).tolist()
     with naming(reduced, terms):
-        subjects = Subjects(reduced, lay_out(reduced, terms))
-        likelihood, axes = dense_model(subjects, terms, term_scales(reduced, scales)[row])
+        likelihood = DenseLikelihood(Subjects(reduced, lay_out(reduced, terms)), terms)
+        axes = axes_of(likelihood, term_scales(reduced, scales)[row])
         return Posterior(likelihood, _nodes(likelihood, axes))
 
 
@@ -52,10 +53,12 @@ def _nodes(likelihood: DenseLikelihood, axes: Sequence[Axis]) -> Nodes:
     if not axes:
         return Nodes(np.ones((1, 0)), np.ones(1))
     peak = summit(likelihood, axes)
-    size = int(np.clip(_NANOSECONDS / likelihood.subjects.layout.cost(likelihood.size), *_NODES))
     if len(axes) <= grid.DIMENSIONS:
-        return grid.integrate(likelihood, axes, peak).nodes(size)
-    return sampling.nodes(likelihood, axes, peak, size)
+        return grid.nodes(likelihood, axes, peak)
+    affordable = min(_NANOSECONDS / likelihood.cost, _NODES)
+    size = max((each for each in SIZES if each <= affordable), default=SIZES[0])
+    modes = peaks(likelihood, axes, peak)
+    return sparse.nodes(likelihood, axes, modes, size) or sampling.nodes(likelihood, axes, modes, size)
 
 
 class Posterior:

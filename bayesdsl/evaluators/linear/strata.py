@@ -45,6 +45,7 @@ class StrataLikelihood:
         self.strata = strata
         self.df = round(strata.df.sum())
         self.widths = (strata.covers @ strata.df).astype(np.intp)
+        self.cost = 5.0 * len(strata.df)
         self._loadings = strata.covers * strata.replicates[:, None]
 
     def at(self, g: Floats) -> tuple[Floats, Floats]:

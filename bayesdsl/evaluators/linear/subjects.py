@@ -37,6 +37,7 @@ class Subjects:
 
     def __init__(self, reduced: Reduced, layout: Layout) -> None:
         self.reduced, self.layout = reduced, layout
+        self.apart = 0  # dimensions that were taken out of W, to be treated as strata
         depth, size = layout.depth, layout.size
         self.outside, tops = np.zeros((size, size)), []
         for rows, sizes in self._batches():

@@ -30,6 +30,10 @@ def counterbalanced(lists, subjects, items, square=np.add):
     return nested(nested(table, "list", "id"), "set", "item")
 
 
+def slopes(unit, *names):
+    return [unit, *(f"{term}:{unit}" for term in factorial(*names))]
+
+
 def factorial(*names):
     return [":".join(each) for size in range(len(names)) for each in itertools.combinations(names, size + 1)]
 

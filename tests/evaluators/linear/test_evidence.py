@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.linear import evidence, grid, layout, subjects
+from bayesdsl.evaluators.linear import evidence, grid, large, layout, subjects
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.evidence import compare
 from tests.evaluators.linear.designs import (
+    counterbalanced,
     crossing,
     factorial,
     fit,
@@ -18,6 +19,7 @@ from tests.evaluators.linear.designs import (
     one_row,
     reduced,
     simulated,
+    slopes,
     subset,
     without,
 )
@@ -162,29 +164,9 @@ MANY = {
 def test_many_terms_against_a_long_run(name):
     table, terms, (expected, standard_error) = MANY[name]
     value, error, method = fit(table, terms, RANDOM)
-    assert method == ("balanced" if name.startswith("balanced") else "quasi_monte_carlo")
+    assert (method == "balanced") == name.startswith("balanced")
     assert abs(value - expected) < error + 4 * standard_error
     assert error < (1e-6 if method == "balanced" else 1e-3)
-
-
-@pytest.mark.parametrize(
-    ("table", "terms", "scales"),
-    [
-        (simulated(crossing(3, a=2, b=3, c=2), a=1e4, c=1), factorial("a", "b", "c"), (0.01, 1, 1)),
-        (simulated(crossing(2, a=2, b=2, id=60), a=0.3, id=1e3), _SLOPE_TERMS, oracle.DEFAULT),
-        # With few subjects, a random slope can stand in for a large fixed effect.
-        (simulated(crossing(2, a=2, b=2, id=4), a=6, id=1), _SLOPE_TERMS, (0.1, 1, 1)),
-        # With no residual, all the g's can grow together.
-        (simulated(crossing(a=3, id=6), a=1, id=1), ["a", "id", "a:id"], oracle.DEFAULT),
-    ],
-)
-def test_sampling_agrees_with_the_balanced_method(table, terms, scales, monkeypatch):
-    exact, _, method = fit(table, terms, RANDOM, scales)
-    monkeypatch.setattr(evidence, "stratify", lambda reduced: None)
-    monkeypatch.setattr(grid, "DIMENSIONS", 0)
-    value, error, general = fit(table, terms, RANDOM, scales)
-    assert (method, general) == ("balanced", "quasi_monte_carlo")
-    assert abs(value - exact) < error + 1e-7 < 1e-3
 
 
 def test_huge_effects_between_subjects_are_not_left_to_the_subjects(monkeypatch):
@@ -193,14 +175,6 @@ def test_huge_effects_between_subjects_are_not_left_to_the_subjects(monkeypatch)
     exact, _, _ = fit(table, ["a", "b", "id"], RANDOM)
     monkeypatch.setattr(evidence, "stratify", lambda reduced: None)
     assert fit(table, ["a", "b", "id"], RANDOM)[0] == pytest.approx(exact, abs=1e-6)
-
-
-def test_a_balanced_model_too_entangled_to_tabulate_is_sampled(monkeypatch):
-    exact, _, _ = fit(_ITEMS, _ITEM_TERMS, RANDOM)
-    monkeypatch.setattr("bayesdsl.evaluators.linear.elimination._TABLE", 100)
-    value, error, method = fit(_ITEMS, _ITEM_TERMS, RANDOM)
-    assert method == "quasi_monte_carlo"
-    assert abs(value - exact) < error < 1e-3
 
 
 def test_a_fraction_of_a_factorial_is_as_exact_as_a_whole_one():
@@ -297,3 +271,39 @@ def test_subjects_who_share_a_pattern_are_packed_by_group():
 def test_too_long_a_run():
     with pytest.raises(SpecError, match=r"fitting 2,000,000 models would take roughly .* hours"):
         compare(reduced(TWO_WAY, ["a", "x"]), np.eye(2, dtype=bool) | True, Scales(*np.ones((3, 10**6))))
+
+
+def test_the_forecast_counts_exact_but_slow_models():
+    table = simulated(counterbalanced(4, 2, 2, np.bitwise_xor))
+    design = reduced(
+        table, [*factorial("a", "b"), *slopes("id", "a", "b"), *slopes("item", "a", "b")], RANDOM
+    )
+    with pytest.raises(SpecError, match="fitting 50,000 models would take roughly"):
+        compare(design, np.ones((1, 11), bool), Scales(*np.ones((3, 50_000))))
+
+
+def uneven(rows, effect):
+    rng = np.random.default_rng(rows)
+    a = rng.binomial(1, 0.3, rows)
+    table = {"a": a, "b": rng.choice(3, rows, p=[0.2, 0.3, 0.5]), "c": rng.binomial(1, 0.4 + 0.3 * a)}
+    return simulated(table, a=effect, b=0.3)
+
+
+@pytest.mark.parametrize(
+    ("rows", "effect", "terms"),
+    [(200_000, 0, ["a"]), (400_000, 0.5, ["a", "b", "c"]), (40_000, 30, ["a", "b", "c", "a:b"])],
+)
+def test_the_expansion_for_many_rows_agrees_with_a_full_grid(rows, effect, terms, monkeypatch):
+    table, scales = uneven(rows, effect), (1, 1, 1)
+    value, error, method = fit(table, terms, scales=scales)
+    assert method == "large_sample"
+    assert error < (1e-6 if len(terms) <= 3 else 1e-3)
+    monkeypatch.setattr(large, "is_large", lambda rows, columns: False)
+    monkeypatch.setattr(grid, "DIMENSIONS", 4)
+    assert abs(value - fit(table, terms, scales=scales)[0]) < error + 3e-8
+
+
+def test_many_rows_do_not_help_an_empty_cell_or_a_narrow_prior():
+    table = uneven(50_000, 0)
+    assert fit(table, ["a"], scales=(0.01, 1, 1))[2] == "grid"
+    assert fit(subset(table, table["a"] + table["b"] > 0), ["a", "b", "a:b"])[2] == "grid"

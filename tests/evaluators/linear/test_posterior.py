@@ -88,3 +88,11 @@ def test_one_model_and_one_row_of_a_sweep():
     found = posterior(reduced(TABLE, ["a", "b", "id"], RANDOM), np.array([False, True, False]), scales, 1)
     oracle = Posterior(TABLE, ["b"], scales=(0.1, 1, 1), step=0.4)
     assert_close(found.effects(1), oracle, [oracle.at(b=b) - oracle.at(b=B) for b in B])
+
+
+@pytest.mark.parametrize("scale", [0.02, 5])
+def test_few_nodes_serve_a_posterior_with_two_humps_or_a_long_tail(scale):
+    table, scales = simulated(crossing(5, a=2), 2, a=3), (scale, 1, 1)
+    found = posterior(reduced(table, ["a"]), np.ones(1, bool), one_row(scales))
+    oracle = Posterior(table, ["a"], scales=scales, step=0.3)
+    assert_close(found.effects(0), oracle, [oracle.at(a=a) - oracle.at(a=A) for a in A], 1e-3)
