@@ -14,6 +14,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.data.columns import Cell, CellError, Cells
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.spelling import quoted, tidy
+from bayesdsl.errors import listing
 
 # Excel translates #N/A, and SPSS exports #NULL!.
 MISSING = frozenset(
@@ -189,6 +190,8 @@ def _written_numbers(cells: Cells, convention: Convention) -> Floats:
         return values
     marks = {index: _marks(text) for index, text in texts.items()}
     if strays := [index for index, found in marks.items() if not found]:
+        if len(strays) == len(texts) > 1 and np.isnan(values).all():
+            _refuse_labels(cells, texts)
         refuse(faulty_cells(cells, strays, lambda row: _not_a_number(row, cells.distinct[cells.codes[row]])))
     mark = _decimal_mark(cells, texts, marks, convention)
     values[list(texts)] = [float(text.translate(_TO_PYTHON[mark])) for text in texts.values()]
@@ -226,13 +229,24 @@ def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], co
     return mark
 
 
+def _refuse_labels(cells: Cells, texts: dict[int, str]) -> None:
+    """A column of nothing but words has one fault, not one in every cell."""
+    if all(text[0].isalpha() and not is_quantity(text) for text in texts.values()):
+        shown = listing(map(quoted, sorted(set(texts.values()))), most=5)
+        hint = "if they have an order, code them as numbers in that order"
+        raise CellError(cells.first_row(*texts), f"numbers are needed, but it holds labels: {shown}", hint)
+
+
 def _not_a_number(row: int, cell: Cell) -> CellError:
     text = numeral(tidy(cell))
     if _INFINITE.fullmatch(text):
         return infinite_value(row)
     if SPREADSHEET_ERROR.fullmatch(text):
         return spreadsheet_fault(row, text)
-    kind, hint = "is not a number", "correct it; if such cells are gaps, empty them or name them in `missing`"
+    kind, hint = (
+        "is not a number",
+        'correct it; if such cells are gaps, name them, as in `missing = "absent"`',
+    )
     if DATE.fullmatch(text):
         kind = "is a date or a time, not a number"
         hint = "enter it as a number; a spreadsheet may turn an entry such as 1.5 into a date"

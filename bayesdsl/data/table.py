@@ -209,8 +209,13 @@ class Table:
         if not self._gaps:
             return stored
         codes = {numerals.rough_value(gap, ".") for gap in self._gaps if numerals.is_number(gap)}
+        # A column of single precision, such as Stata's float, holds 999.9 as 999.900024.
+        codes |= {float(np.float32(code)) for code in codes if code % 1 and abs(code) < 2**23}
         if isinstance(stored, Numbers):
-            gaps = np.isin(stored.values, list(codes))
+            named = [
+                code for code, label in (stored.labels or {}).items() if tidy(label) in self._gaps - {""}
+            ]
+            gaps = np.isin(stored.values, [*codes, *named])
             return replace(stored, values=np.where(gaps, np.nan, stored.values)) if gaps.any() else stored
         mark = self._contents.convention.likely(stored.distinct)
         cells = [

@@ -78,3 +78,18 @@ def test_a_sound_file_needs_no_second_python(opened, listed, tmp_path, monkeypat
     pyreadstat.write_sav(pd.DataFrame({"y": [1, 2]}), tmp_path / "a.sav")
     monkeypatch.setattr(sys, "executable", executable)
     assert listed(opened(tmp_path / "a.sav").column("y")) == [1, 2]
+
+
+def test_missing_may_name_a_value_label(opened, listed, tmp_path):
+    labels = {"q": {1: "No", 2: "Yes", 9: "Refused"}}
+    pyreadstat.write_sav(pd.DataFrame({"q": [1, 9, 2]}), tmp_path / "a.sav", variable_value_labels=labels)
+    table = opened(tmp_path / "a.sav", missing=("Refused",))
+    assert listed(table.column("q")) == ["No", None, "Yes"]
+    assert listed(table.numbers("q")) == [1, None, 2]
+
+
+def test_missing_finds_a_code_of_single_precision(opened, listed, tmp_path):
+    frame = pd.DataFrame({"x": [1.5, 999.9, 2]}, dtype="float32")
+    frame.to_stata(tmp_path / "a.dta", write_index=False)
+    for source in (frame, tmp_path / "a.dta"):
+        assert listed(opened(source, missing=("999.9",)).numbers("x")) == [1.5, None, 2]
