@@ -1,6 +1,6 @@
 """A test's `cases` table: the columns that fill its numbers, and those that are carried along."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,18 +44,13 @@ class Cases:
         if len(found) != len(table):
             raise SpecError(f"{what} must have one value for each row of {table.name}", node.span)
 
-        def faults() -> Iterator[SpecError]:
-            row = -1
-            while (further := domain.first_outside(found[row + 1 :])) is not None:
-                row += further + 1
-                missing = np.isnan(found[row]) and isinstance(node, tree.Name)
-                cause = (
-                    f"{what} is missing" if missing else outside(found[row], domain, what, node.span).cause
-                )
-                yield SpecError(f"{table.place(row)}: {cause}")
+        def fault(row: int) -> SpecError:
+            missing = np.isnan(found[row]) and isinstance(node, tree.Name)
+            cause = f"{what} is missing" if missing else outside(found[row], domain, what, node.span).cause
+            return SpecError(f"{table.place(row)}: {cause}")
 
         with pointing_at(node.span):
-            refuse(faults())
+            refuse(map(fault, map(int, np.flatnonzero(~domain.holds(found)))))
         self.numbers[label] = found.astype(np.int64) if domain.whole else found
 
     def axis(self, taken: Collection[str]) -> Axis:

@@ -1,22 +1,24 @@
 """The counts of a two-way table: typed into the spec, or tallied from two columns of data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.errors import SpecError
+from bayesdsl.errors import SpecError, listing
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import COUNT
+from bayesdsl.interpreter.formula.variables import Variable
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.interpreter.settings import checked, outside
+from bayesdsl.interpreter.settings import checked, single
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
 if TYPE_CHECKING:
-    from bayesdsl.interpreter.observations import Variable
+    from bayesdsl.interpreter import observations
 
 MOST_CELLS = 40_000_000  # over all the rows of a result
 _SOURCES = "write `table = rbind(c(10, 20), c(30, 40))`, or with data `~ a + b` or `count ~ a + b`"
@@ -39,9 +41,12 @@ def typed(question: Question) -> Counts:
     lines = node.arguments if isinstance(node, tree.Call) else ()
     turned = isinstance(node, tree.Call) and keyword(node.name) == "cbind"
     cells = [values.items(line.value) for line in lines]
-    if question.cases is not None and len(set(map(len, cells))) == 1 and _binds(node):
+    from_cases = question.cases is not None and any(map(question.cases.find, tree.words(node)))
+    if from_cases and len(set(map(len, cells))) == 1 and _binds(node):
         names = [[f"table[{i}, {j}]" for j in range(1, len(cells[0]) + 1)] for i in range(1, len(cells) + 1)]
         for name, cell in zip(np.ravel(names), (cell for line in cells for cell in line), strict=True):
+            if not tree.words(cell):
+                single(cell, COUNT, "a count")  # or `1:3` would be a sweep over one cell
             question.sweep_value(str(name), cell, COUNT, "a count")
         rows = question.rows()
         check_size(question, len(rows), len(cells), len(cells[0]))
@@ -60,6 +65,7 @@ def typed(question: Question) -> Counts:
         cause = f"a table needs at least two rows and two columns, but this one is {height} x {width}"
         raise SpecError(cause, node.span, _SOURCES)
     outer, inner = node, lines[0].value
+    _check_order([line.value for line in lines], height if turned else width)
     levels = _names(inner if turned else outer, height), _names(outer if turned else inner, width)
     return Counts(rows, tables, levels)
 
@@ -74,27 +80,33 @@ def _names(node: tree.Node, count: int) -> tuple[str, ...]:
     return tuple(given if len(given) == count else map(str, range(1, count + 1)))
 
 
+def _check_order(lines: Sequence[tree.Node], count: int) -> None:
+    """Counts go by position, so the same names in another order would be misread."""
+    first = _names(lines[0], count)
+    for line in lines:
+        if (names := _names(line, count)) != first and set(names) == set(first):
+            hint = f"list the counts in the order of the first: {listing(first)}"
+            raise SpecError("these counts are named in another order", line.span, hint)
+
+
 def tabulated(question: Question, formula: tree.Formula) -> Counts:
     """`~ a + b`, one observation to a line, or `count ~ a + b`."""
     right = formula.right
     if not (isinstance(right, tree.Chain) and right.operators == ("+",)):
         raise SpecError("a table is made from exactly two columns", right.span, _SOURCES)
     first, second = map(question.typed, right.operands)
-    if first == second:
-        raise SpecError(f"a table needs two different columns, but `{first}` is named twice", right.span)
-    variables: list[Variable] = [(node, "factor") for node in right.operands]
+    variables: list[observations.Variable] = [(node, "factor") for node in right.operands]
     if formula.left:
         variables.append((formula.left, "numeric"))
     seen = question.data.observe(variables)
     down, across = seen.factor(0), seen.factor(1)
+    if len({question.data.header(Variable.of(node).bare.node) for node in right.operands}) == 1:
+        raise SpecError(f"a table needs two different columns, but `{first}` is named twice", right.span)
     for node, factor in zip(right.operands, (down, across), strict=True):
         if len(factor.levels) < 2:
             cause = f"`{question.typed(node)}` is always {factor.levels[0]}; a table needs two levels or more"
             raise SpecError(cause, node.span)
-    weights = seen.numbers(2) if formula.left else None
-    if formula.left and weights is not None and (bad := COUNT.first_outside(weights)) is not None:
-        what = f"{question.data.table.place(int(seen.positions[bad]))}: a count"
-        raise outside(weights[bad], COUNT, what, formula.left.span)
+    weights = question.data.within(seen, 2, COUNT, "a count", formula.left.span) if formula.left else None
     rows = question.rows(seen.labels)
     height, width = len(down.levels), len(across.levels)
     check_size(question, len(rows), height, width)

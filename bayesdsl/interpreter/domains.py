@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from bayesdsl import limits
-from bayesdsl.arrays import Floats
+from bayesdsl.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,15 @@ class Domain:
     open_high: bool = True
     whole: bool = False
 
-    def first_outside(self, values: Floats) -> int | None:
+    def holds(self, values: Floats) -> Bools:
         above = values > self.low if self.open_low else values >= self.low
         inside = above & (values < self.high if self.open_high else values <= self.high)
         if self.whole:
             inside &= values == np.floor(values)
+        return inside
+
+    def first_outside(self, values: Floats) -> int | None:
+        inside = self.holds(values)
         return None if inside.all() else int(inside.argmin())
 
 

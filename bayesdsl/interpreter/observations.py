@@ -8,10 +8,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
+from bayesdsl.data.faults import refuse
 from bayesdsl.data.table import Factor, Numeric, Table
 from bayesdsl.errors import Span, SpecError, pointing_at
 from bayesdsl.interpreter import values
+from bayesdsl.interpreter.domains import Domain
 from bayesdsl.interpreter.faults import MOST_FAULTS
+from bayesdsl.interpreter.settings import outside
 from bayesdsl.results.records import ColumnRead
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
@@ -121,6 +124,16 @@ class Dataset:
         kept: Bools = reduce(np.logical_and, masks)
         self._always_kept = kept if self._always_kept is None else self._always_kept & kept
         return kept
+
+    def within(self, seen: Observations, position: int, domain: Domain, what: str, span: Span) -> Floats:
+        """An observed variable, all of whose values must lie in `domain`."""
+        found = seen.numbers(position)
+        if not (inside := domain.holds(found)).all():
+            refuse(
+                outside(value, domain, f"{self.table.place(row)}: {what}", span)
+                for value, row in zip(found[~inside], seen.positions[~inside], strict=True)
+            )
+        return found
 
     def numbers(self, node: tree.Node) -> Numeric:
         column = self.column(node, "numeric")

@@ -134,6 +134,12 @@ class Question(Settings):
         self.laid_out = Rows(axes, frozenset(self._hidden), len(names), self._tests)
         return self.laid_out
 
+    def check_probabilities(self) -> None:
+        """Find the faults of `P()` in a test that stopped before its rows were laid out."""
+        if self.laid_out is None and any(key.startswith("P(") for key in self.clauses):
+            with self.gathering():
+                self._declare_probabilities(self.names)
+
     def log_prior(self, rows: Rows) -> Floats:
         """Prior log probabilities of the named hypotheses. Those with no `P()` share the rest equally."""
         names = self.names

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.arrays import Columns, Ints
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.evaluators.association import QUANTILES
 from bayesdsl.evaluators.rivals import comparison as rivals
@@ -13,7 +13,7 @@ from bayesdsl.evaluators.rivals.sample import Samples
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import COUNT, NON_NEGATIVE, POSITIVE, REAL, Domain
 from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.settings import outside
+from bayesdsl.interpreter.settings import checked
 from bayesdsl.interpreter.tables import against_baseline, words
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
@@ -121,31 +121,21 @@ def _claims(question: Question) -> tuple[tree.Node, list[str]]:
 
 def _samples(question: Question, subject: tree.Node, families: list[str]) -> tuple[Samples, Columns]:
     """The values, all within every rival's support, and the labels of their groups."""
+    supports = [(SUPPORT[family], f"a value from the `{family}` distribution") for family in families]
     is_x = isinstance(subject, tree.Name) and keyword(subject.text) == "x"
     if (node := question.node("x")) is not None:
         if not is_x:
             raise SpecError("the sample is named `x`, so the hypotheses must be about `x`", subject.span)
-        x, items = values.numbers(node), values.items(node)
-        if fault := _impossible(x, families):
-            bad, domain, what = fault
-            raise outside(x[bad], domain, what, (items[bad] if len(items) == len(x) else node).span)
+        for domain, what in supports:
+            x = checked(node, domain, what)
         return Samples(x, np.zeros(len(x), np.intp), 1), {}
     if not question.has_data:
         hint = 'add `x = c(...)`, or `data = "file.csv"` with a column of this name'
         raise SpecError("this test needs a sample", subject.span, hint)
     seen = question.data.observe([(subject, "numeric")])
-    if fault := _impossible(x := seen.numbers(0), families):
-        bad, domain, what = fault
-        place = question.data.table.place(int(seen.positions[bad]))
-        raise outside(x[bad], domain, f"{place}: {what}", subject.span)
+    for domain, what in supports:
+        x = question.data.within(seen, 0, domain, what, subject.span)
     return Samples(x, seen.group, seen.groups), seen.labels
-
-
-def _impossible(x: Floats, families: list[str]) -> tuple[int, Domain, str] | None:
-    for family in families:
-        if (bad := SUPPORT[family].first_outside(x)) is not None:
-            return bad, SUPPORT[family], f"a value from the `{family}` distribution"
-    return None
 
 
 def _about_the_pair(fitted: Mapping[str, Rival]) -> tuple[Note, ...]:

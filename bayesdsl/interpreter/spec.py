@@ -56,6 +56,7 @@ def interpret(source: Source, files: Files, languages: Callable[[], list[str]], 
             analysis = _answer(question, lang, title if lone else None)
         except SpecError as fault:
             fault.__traceback__ = None  # or it would keep the test's arrays alive
+            question.check_probabilities()
             faults += [*question.faults, *misspelt(test)]
             # A setting that could not be parsed may have swallowed the ones that now seem to be missing.
             if fault.span != question.span or not unparsed(test):

@@ -187,6 +187,8 @@ class _Calculator:
             raise SpecError(f"numbers are needed here, not `{node.name}()`", node.span)
         match = nearest(node.name, _FUNCTIONS)
         hint = f"did you mean `{match}()`?" if match else f"the functions are {listing(_FUNCTIONS, most=20)}"
+        if not match and tree.words(node):
+            hint = f"a column with brackets in its name goes in backticks, as in `weight (kg)`; {hint}"
         raise SpecError(f"there is no function `{node.name}()`", node.span, hint)
 
     def _seq(self, node: tree.Call) -> Floats:

@@ -168,3 +168,22 @@ def test_the_answer_quotes_the_share_that_differs_most():
     """R: qbeta(c(0.5, 0.025, 0.975), 3, 16) and qbeta(c(0.5, 0.025, 0.975), 10, 9)."""
     answer = " ".join(str(bayesdsl.run(TEST + "k ~ a + b", data=CELLS)).split())
     assert "column “20”, from 0.146 [0.036, 0.347] in row “v” to 0.527 [0.308, 0.740] in row “u”" in answer
+
+
+def test_a_range_in_a_table_is_no_sweep_beside_cases():
+    spec = f"{TEST}table = rbind(c(3:4, 9), c(8, 6:7))"
+    found = analysis(spec, cases={"concentration": [1]})
+    assert found.log_bf["H1"] == pytest.approx(analysis(spec).log_bf["H1"])
+    with pytest.raises(bayesdsl.SpecError, match="a count takes one value here"):
+        analysis(f"{TEST}table = rbind(c(3:4, i), c(8, 6:7))", cases={"i": [9]})
+
+
+def test_named_counts_must_keep_their_order():
+    with pytest.raises(bayesdsl.SpecError, match="named in another order"):
+        analysis(f"{TEST}table = rbind(c(yes = 10, no = 2), c(no = 10, yes = 2))")
+
+
+@pytest.mark.parametrize("again", ["A", "factor(a)"])
+def test_a_column_cannot_face_itself_under_another_spelling(again):
+    with pytest.raises(bayesdsl.SpecError, match="named twice"):
+        analysis(f"{TEST}~ a + {again}", data=CELLS)

@@ -87,3 +87,38 @@ def test_long_lists_are_cut_but_no_column_is_left_out():
     found = causes("y ~ .", data={"y": range(130)} | dict.fromkeys("abcdefgh", column))
     assert len(found) == MOST_FAULTS
     assert {cause.split("`")[1] for cause in found} == set("abcdefgh")
+
+
+@pytest.mark.parametrize("spec", [f"{T_TEST}; typo ~ 1", "H0: y ~ 1 vs H1: y ~ typo"])
+def test_prior_probabilities_are_checked_behind_a_faulty_column(spec):
+    column, probability, name = causes(f"{spec}; P(H0) = 2; P(H2) = 0.5", data=DATA)
+    assert "no column `typo`" in column
+    assert "`P(H0)` must be a probability" in probability
+    assert name == "no hypothesis is named `H2`"
+
+
+def test_the_model_prior_is_checked_behind_a_faulty_column():
+    assert len(causes("y ~ typo; model_prior = even", data=DATA)) == 2
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "H0: independent vs H1: associated; k ~ a + b",
+        "H0: lambda = 1 vs H1: lambda > 1; k ~ 1",
+        "H0: k ~ poisson vs H1: k ~ geometric",
+    ],
+)
+def test_every_impossible_count(spec):
+    found = causes(spec, data={"k": [None, -1, 2, 0.5, -3], "a": [*"uuvvu"], "b": [*"pqpqp"]})
+    assert [(cause.split()[1], cause.split()[-1]) for cause in found] == [
+        ("2", "-1"),
+        ("4", "0.5"),
+        ("5", "-3"),
+    ]
+
+
+def test_a_column_of_labels_is_one_fault():
+    assert causes(f"{T_TEST}; g ~ 1", data=DATA) == [
+        "row 1 of the data frame, column `g`: numbers are needed, but it holds labels: `a` and `b`"
+    ]

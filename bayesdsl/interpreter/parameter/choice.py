@@ -111,7 +111,12 @@ def _options(question: Question, families: list[Family]) -> Iterator[Choice]:
 
 def _forms(question: Question, family: Family) -> tuple[tuple[str, ...], ...]:
     """`t, n` are of pairs only if the spec says so: for `mu1 = mu2` they may be a slip for `t, n1, n2`."""
-    return family.forms if family.of_pairs in (None, _paired(question) in ("TRUE", "T")) else ()
+    return family.forms if family.of_pairs in (None, says_paired(question)) else ()
+
+
+def says_paired(question: Question) -> bool:
+    """Whether the spec has `paired = TRUE`. This does not count as using it."""
+    return _paired(question) in ("TRUE", "T")
 
 
 def _paired(question: Question) -> str:
@@ -149,8 +154,10 @@ def _shapes(question: Question) -> tuple[Shape, ...]:
         if formula.right.value != 1:
             hint = "one sample is `y ~ 1`; the value to test goes in the hypotheses"
             raise SpecError("the only number that can stand here is 1", formula.right.span, hint)
-        difference = isinstance(formula.left, tree.Chain) and formula.left.operators == ("-",)
-        return ("differences", "sample") if difference else ("sample",)
+        match formula.left:
+            case tree.Chain(operators=("-",), operands=sides) if all(map(tree.words, sides)):
+                return ("differences", "sample")
+        return ("sample",)
     if key == "x":
         return two if "y" in clauses else ("sample",)
     return ("studies",) if key else ()

@@ -8,9 +8,11 @@ import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Array, Columns, Floats, Ints
-from bayesdsl.errors import Span, SpecError, listing, suggestion
+from bayesdsl.errors import SpecError, listing
 from bayesdsl.interpreter.domains import COUNT, REAL, whole_from
+from bayesdsl.interpreter.parameter.choice import says_paired
 from bayesdsl.interpreter.parameter.family import Measure, Shape
+from bayesdsl.interpreter.parameter.outcomes import counted
 from bayesdsl.interpreter.question import Question, summands
 from bayesdsl.results.records import Note
 from bayesdsl.syntax import tree
@@ -18,13 +20,6 @@ from bayesdsl.syntax import tree
 if TYPE_CHECKING:
     from bayesdsl.data.table import Factor
     from bayesdsl.interpreter.observations import Kind, Observations
-
-# No and yes in English, Turkish, German and French, as `name_key` spells them.
-_YES_AND_NO = (
-    *(("0", "1"), ("false", "true"), ("no", "yes"), ("failure", "success")),
-    *(("hayir", "evet"), ("yok", "var"), ("yanliş", "doğru"), ("başarisiz", "başarili")),
-    *(("nein", "ja"), ("falsch", "wahr"), ("non", "oui"), ("faux", "vrai")),
-)
 
 
 @dataclass(frozen=True)
@@ -128,47 +123,19 @@ def _response(
     facts = {"response": _name(question, node)}
     if measure == "successes":
         outcome = seen.factor(0)
-        success = _success(question, outcome.levels, node.span)
+        success = counted(question, outcome.levels, node.span)
         code = outcome.levels.index(success) if success in outcome.levels else -1
         return seen, _sample(seen, (outcome.narrow == code).astype(float), facts | {"success": success})
-    if measure == "counts" and (bad := COUNT.first_outside(seen.numbers(0))) is not None:
-        place = question.data.table.place(int(seen.positions[bad]))
-        raise SpecError(
-            f"{place}: a count must be a whole number, 0 or more, not {seen.numbers(0)[bad]:.15g}", node.span
-        )
+    if measure == "counts":
+        question.data.within(seen, 0, COUNT, "a count", node.span)
     return seen, _sample(seen, seen.numbers(0), facts)
 
 
-def _success(question: Question, levels: tuple[str, ...], span: Span) -> str:
-    """The outcome that is counted: as stated, or the "yes" of a familiar pair, or else the second level."""
-    from bayesdsl.data.spelling import name_key, tidy
-
-    folded = {name_key(level): level for level in levels}
-    if (stated := question.text("success")) is not None:
-        if found := tidy(stated) if tidy(stated) in levels else folded.get(name_key(stated)):
-            return found
-        if len(levels) > 1:
-            raise SpecError(
-                f"no outcome is `{stated}`", question.place("success"), suggestion(stated, levels)
-            )
-        return stated
-    for no, yes in _YES_AND_NO:
-        if len(folded) == len(levels) and folded.keys() <= {no, yes}:
-            return folded.get(yes, yes)
-    if len(levels) != 2:
-        cause = f"a proportion needs two outcomes, but this has {len(levels):,}: {listing(levels, most=6)}"
-        raise SpecError(cause, span, f'say which to count, as in `success = "{levels[-1]}"`')
-    return levels[1]
-
-
 def _one_group(question: Question, response: tree.Node, shape: Shape, measure: Measure) -> Sample:
-    if (
-        shape == "sample"
-        or not isinstance(response, tree.Chain)
-        or isinstance(response.operands[1], tree.Number)
-    ):
+    if shape == "sample" or not isinstance(response, tree.Chain):
         return _response(question, response, measure)[1]
-    question.flag("paired", True)
+    if says_paired(question):
+        question.node("paired")
     first, second = response.operands
     seen = question.data.observe([(first, "numeric"), (second, "numeric")])
     facts = {"first": _name(question, first), "second": _name(question, second)}
@@ -200,7 +167,7 @@ def _matched(question: Question, response: tree.Node, grouping: tree.Node) -> Sa
     """Pairs found by id. An id with only one of the two measurements says nothing about the difference."""
     ids = question.node("paired")
     assert ids is not None
-    if question.typed(ids).upper() in ("TRUE", "T"):
+    if says_paired(question):
         hint = "write `paired = id`, naming the column that identifies each subject"
         raise SpecError("pairs are matched by an id, never by the order of the rows", ids.span, hint)
     seen, sample = _response(question, response, "moments", grouping, ids)

@@ -1,0 +1,54 @@
+"""Which observations a test of one parameter takes from its data."""
+
+import numpy as np
+import pytest
+
+import bayesdsl
+
+PROPORTION = "H0: p = 0.5 vs H1: p > 0.5; y ~ 1; success = "
+T_TEST = "H0: delta = 0 vs H1: delta > 0; "
+DATA = {"y": np.array([3.0, 5, 4, 9]), "z": np.array([1.0, 4, 4, 2]), "g": [*"abab"], "id": [1, 1, 2, 2]}
+
+
+def inputs(spec, data):
+    return {name: column[0] for name, column in bayesdsl.run(spec, data=data).analyses[-1].inputs.items()}
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "stated", "successes"),
+    [
+        ([1, 1, 1], "1.0", 3),
+        ([1, 1, 1], "TRUE", 3),
+        ([True, True, True], "1", 3),
+        ([True, True, True], "T", 3),
+        ([True, False, False], "0", 2),
+        ([0, 0, 0], "1", 0),
+        ([False, False, False], "T", 0),
+        (["M", "M", "M"], "F", 0),
+        (["no", "no", "no"], "yes", 0),
+    ],
+)
+def test_the_stated_success_is_found_by_its_value(outcomes, stated, successes):
+    assert inputs(PROPORTION + stated, {"y": outcomes})["successes"] == successes
+
+
+@pytest.mark.parametrize(("outcomes", "stated"), [(["Yes"] * 3, "1"), ([1] * 3, "yes"), ([*"FMF"], "0")])
+def test_a_code_is_not_taken_for_a_label_that_never_occurs(outcomes, stated):
+    with pytest.raises(bayesdsl.SpecError, match="no outcome is"):
+        inputs(PROPORTION + stated, {"y": outcomes})
+
+
+@pytest.mark.parametrize(
+    ("response", "mean"), [("10 - y", 4.75), ("y - sqrt(4)", 3.25), ("y - 2 * 3", -0.75)]
+)
+def test_a_column_less_a_constant_is_one_sample(response, mean):
+    assert inputs(f"{T_TEST}{response} ~ 1", DATA)["xbar"] == pytest.approx(mean)
+
+
+def test_a_shared_id_leaves_a_difference_of_columns_alone():
+    assert inputs(f"paired = id; test; {T_TEST}y ~ g; test; {T_TEST}y - z ~ 1", DATA)["xbar"] == 2.5
+
+
+def test_a_difference_of_columns_cannot_be_unpaired():
+    with pytest.raises(bayesdsl.SpecError, match="`paired` is not used"):
+        inputs(f"{T_TEST}y - z ~ 1; paired = FALSE", DATA)
