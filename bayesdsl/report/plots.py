@@ -26,6 +26,7 @@ from bayesdsl.results.analysis import Analysis
 
 MOST_CURVES = 6
 MOST_CATEGORIES = 40
+MOST_RATINGS = 11  # distinct values of a rating scale, as from 0 to 10
 MARKED = 25  # points of a curve, up to which each gets a marker
 
 
@@ -194,6 +195,20 @@ def many_rows(analysis: Analysis, words: Words) -> Iterator[Figure]:
 def jitter(count: int) -> Floats:
     """From -1/2 to 1/2. Multiples of the golden ratio spread points evenly, and the same way each time."""
     return np.arange(count) * ((math.sqrt(5) - 1) / 2) % 1 - 0.5
+
+
+def clusters(x: Floats, y: Floats) -> tuple[Floats, Floats] | None:
+    """Pairs of ratings, equal ones spread over a disc whose area is their number. None for other data."""
+    levels = [np.unique(values) for values in (x, y)]
+    if not all(1 < len(each) <= MOST_RATINGS for each in levels):
+        return None
+    pairs, counts = np.unique(np.column_stack([x, y]), axis=0, return_counts=True)
+    if counts.max() == 1:
+        return None
+    turn = np.concatenate([np.arange(count) for count in counts])
+    offset = 0.4 * np.sqrt(turn / counts.max()) * np.exp(2j * math.pi * jitter(counts.max())[turn])
+    (across, up), (x_step, y_step) = pairs.repeat(counts, axis=0).T, (np.diff(each).min() for each in levels)
+    return across + x_step * offset.real, up + y_step * offset.imag
 
 
 def observations(curve: Columns, analysis: Analysis, words: Words) -> Figure:

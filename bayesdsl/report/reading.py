@@ -37,19 +37,22 @@ def blocks(analysis: Analysis, words: Words) -> Iterator[Block]:
             for name, value in read.layout.items()
             if name not in ("sheet", "notes", "assumed encoding")
         ]
-        columns = [
+        numeric = tuple(column.name for column in read.columns if column.kind == "numeric")
+        factors = [
             words(
-                f"read.{column.kind}",
+                "read.factor",
                 name=column.name,
                 count=len(column.levels),
                 levels=words.listing([*map(words.value, column.levels)], most=LEVELS),
             )
             for column in read.columns
+            if column.kind == "factor"
         ]
         sentences = [
             summary(read, words),
             words("read.found", layout=words.listing(layout)) if layout else "",
-            words("read.columns", columns=words.listing(columns), count=len(columns)) if columns else "",
+            words("read.numeric", columns=numeric, count=len(numeric)) if numeric else "",
+            words("read.factors", columns=words.listing(factors), count=len(factors)) if factors else "",
         ]
         yield Paragraph(joined(sentences), "note")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayesdsl.arrays import Columns, Ints
-from bayesdsl.report import evidence, tables
+from bayesdsl.report import evidence, sample, tables
 from bayesdsl.report.document import Block, Column, Folded, Paragraph, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.numbers import MISSING
@@ -40,9 +40,8 @@ def answer(
             *(_extremes(name, analysis, words) for name in analysis.hypotheses[1:][:MOST_RANGES]),
         ]
         main = _by_row(analysis, words, columns)
-    yield Paragraph(
-        joined([evidence.compared(analysis, words), evidence.priors(analysis, words), *findings]), "answer"
-    )
+    setting = [tell(analysis, words) for tell in (evidence.compared, sample.sentence, evidence.priors)]
+    yield Paragraph(joined([*setting, *findings]), "answer")
     yield from main
     if sequential:
         yield (monitoring.steps if len(analysis) == 1 else monitoring.crossings)(analysis, words)

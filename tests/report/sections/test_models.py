@@ -28,7 +28,30 @@ def test_the_answer_gives_effects_best_model_estimates_prior_and_robustness():
 
 def test_a_conclusion_that_depends_on_the_prior_is_named():
     answer = text("RT ~ shape * color + (shape + color | ID)", "puzzles")
-    assert "changes the conclusion for shape × color" in answer
+    stated = float(re.search(r"shape × color \(BF_incl = ([\d.]+)\)", answer)[1])
+    low, high = re.search(
+        r"the conclusion for .*shape × color \(BF_incl from (\S+) to (\S+)\)", answer
+    ).groups()
+    assert float(low) < 10**-0.5 < stated < float(high)
+
+
+def test_random_terms_are_told_from_kept_ones():
+    answer = text("RT ~ shape + color + (shape | ID); keep = ~ color", "puzzles")
+    assert "Every model includes color. Every model includes random effects of ID and shape × ID." in answer
+
+
+def test_several_responses_are_called_that():
+    assert "2 results, one for each response," in text("cbind(VitC, HeadWt) ~ Date", "cabbages")
+
+
+def test_a_model_has_the_same_rank_in_both_figures_and_long_tables_are_folded():
+    factors = np.indices((3, 3, 2, 2)).reshape(4, -1)
+    data = dict(zip("abc", factors[:3].astype(str), strict=True)) | {"y": np.sin(np.arange(36)) + factors[0]}
+    html = bayesdsl.run("y ~ factor(a) * factor(b) * factor(c)", data=data).to_html()
+    bar, line = re.findall(r">1\. (.*?)</text>", html)
+    assert bar == line
+    assert "<summary>Coefficients</summary>" in html
+    assert "<summary>Coefficients" not in bayesdsl.run("y ~ factor(a)", data=data).to_html()
 
 
 def test_evidence_against_a_term_is_given_in_that_direction():

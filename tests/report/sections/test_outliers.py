@@ -45,7 +45,7 @@ def test_rows_go_by_their_id():
 def test_both_means_of_a_column_have_the_same_decimals():
     report = text("outliers(x)", {"x": [101, 102, 103, 104, 105, 106, 107, 208]})
     assert "| x | 117.0 | 36.8 | 104.0 | 2.16 |" in report
-    assert "The column used is x (numeric)." in report
+    assert "The numeric column used is x." in report
 
 
 def test_a_large_report_lists_flagged_rows_only_and_stays_small():
@@ -70,3 +70,12 @@ def test_a_large_report_lists_flagged_rows_only_and_stays_small():
 def test_every_placeholder_is_filled(spec, lang):
     html = bayesdsl.run(spec, data=shifted(81, [4]), lang=lang).to_html()
     assert "{" not in "".join(part.partition("</p>")[0] for part in html.split("<p")[1:] if part[0] in " >")
+
+
+def test_the_answer_counts_many_columns_and_the_rows_that_it_could_not_screen():
+    values = np.random.default_rng(0).normal(size=(8, 40))
+    values[[0, 3, 3, 7], [5, 5, 6, 20]] = np.nan
+    report = text("outliers(.)", dict(zip("abcdefgh", values, strict=True)))
+    assert "We screened the 37 rows of 8 columns (a, b and 6 more)" in report
+    assert "Another 3 rows have missing values and were not screened." in report
+    assert "not screened" not in text("outliers(a, b)", shifted(50, [4]))

@@ -9,6 +9,7 @@ from bayesdsl.results.analysis import Analysis
 
 _REST = ("post_hoc", "means", "coefficients", "descriptives")
 _SHORT = 12  # lines
+_LONG = 25  # lines, beyond which a table is folded
 
 
 def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
@@ -24,7 +25,8 @@ def details(analysis: Analysis, words: Words) -> Iterator[Block]:
     rest = [name for name in _REST if name in analysis.tables and name not in _leading(analysis)]
     tables = [tabulation.further(name, analysis, words) for name in rest]
     if len(analysis) == 1:
-        yield from [*tables, tabulation.robustness(analysis, words)]
+        yield from (Folded(table.caption, [table]) if len(table.rows) > _LONG else table for table in tables)
+        yield tabulation.robustness(analysis, words)
     else:
         yield Folded(words("folded"), tables)
 

@@ -32,6 +32,8 @@ def one(analysis: Analysis, words: Words) -> Iterator[Figure]:
     if "effects" in analysis.tables and len(analysis.hypotheses) > 2:
         yield _effects(analysis, words)
     factors, labels, log_bf = followed(analysis.curves["robustness"], analysis, words)
+    if len(labels) > 1:
+        labels = _ranked(labels, analysis, words)
     lines = [Line(factors, log_bf[:, series], label, series) for series, label in enumerate(labels)]
     x, y = Axis(words("axis.factor"), "log"), Axis(baseline_heading(analysis, words), "ln")
     yield _figure("leaders", words, x, y, [*lines, Rule("x", 1)])
@@ -76,13 +78,21 @@ def many(analysis: Analysis, words: Words) -> Iterator[Figure]:
         )
 
 
+def _ranked(labels: Sequence[Text], analysis: Analysis, words: Words) -> list[Text]:
+    """Long names are cut, so each leading model also has its rank, the same in every figure."""
+    leading = [as_label(name, analysis, words) for name in analysis.names(best_first(analysis, _MODELS))]
+    ranks = {plain(label): f"{rank}. " for rank, label in enumerate(leading, 1)}
+    return [[ranks.get(plain(label), ""), label] for label in labels]
+
+
 def _models(analysis: Analysis, words: Words) -> Figure:
     best = best_first(analysis, _MODELS)
     labels = [as_label(name, analysis, words) for name in analysis.names(best)]
-    ranked: list[Text] = [[f"{rank}. ", label] for rank, label in enumerate(labels, 1)]  # long names are cut
     bars = Bars(np.arange(len(best)), np.exp(analysis.log_posterior.matrix[0, best]))
     x = Axis(words("axis.posterior"), include=(0,))
-    return _figure("models", words, x, Axis(categories=ranked), [bars], best=labels[0])
+    return _figure(
+        "models", words, x, Axis(categories=_ranked(labels, analysis, words)), [bars], best=labels[0]
+    )
 
 
 def _effects(analysis: Analysis, words: Words) -> Figure:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.report import evidence
+from bayesdsl.report import evidence, sample
 from bayesdsl.report.document import Strong, Text
 from bayesdsl.report.sections.models.naming import (
     best_first,
@@ -40,11 +40,12 @@ def one(analysis: Analysis, words: Words) -> Iterator[Text]:
 
 def many(analysis: Analysis, words: Words) -> Iterator[Text]:
     yield from _compared(analysis, words)
-    varying = words.value(analysis.varying, "code")
+    across = "many.responses" if analysis.varying == ("response",) else "many.values"
+    origin = words(across, varying=words.value(analysis.varying, "code"))
     best, counts = np.unique(analysis.log_posterior.matrix.argmax(axis=1), return_counts=True)
     model = in_prose(analysis.hypotheses[best[counts.argmax()]], analysis, words)
     key = "many.same" if len(best) == 1 else "many.different"
-    yield words(key, total=len(analysis), varying=varying, model=model, times=int(counts.max()))
+    yield words(key, total=len(analysis), origin=origin, model=model, times=int(counts.max()))
     if "effects" in analysis.tables:
         effects = analysis.tables["effects"]
         side_of = sides(effects["log_bf_matched"].reshape(len(analysis), -1), analysis.scale)
@@ -66,8 +67,12 @@ def _compared(analysis: Analysis, words: Words) -> Iterator[Text]:
     else:
         subject = words.fitting("subject_data", "subject", **facts)
         yield words("submodels", subject=subject, total=len(analysis.hypotheses))
-    if facts["constant"]:
-        yield words("constant", terms=readable_terms(names(analysis, "constant"), analysis))
+    grouping, constant = names(analysis, "random"), names(analysis, "constant")
+    yield sample.sentence(analysis, words, unit=readable_terms(grouping[:1], analysis))
+    random = [term for term in constant if {term, *term.split(":")} & set(grouping)]
+    for key, terms in (("constant", [term for term in constant if term not in random]), ("random", random)):
+        if terms:
+            yield words(key, terms=readable_terms(terms, analysis))
     if (numeric := names(analysis, "numeric")) and facts["design"] != "regression":
         yield words("slopes", count=len(numeric), names=readable_terms(numeric, analysis))
     yield evidence.priors(analysis, words)
@@ -129,7 +134,9 @@ def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
         for (side, grade), items in groups.items()
     ]
     if clauses:
-        yield words("effects.found", scale=named, clauses=words.listing(clauses))
+        *others, last = clauses  # each is a list with an "and" of its own
+        found = words("effects.contrast", others=words.series(others), last=last) if others else last
+        yield words("effects.found", scale=named, clauses=found)
     if undecided:
         terms = words.listing(undecided, most=_SPELLED_OUT)
         yield words("effects.inconclusive" if clauses else "effects.none", scale=named, terms=terms)
@@ -175,6 +182,12 @@ def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
 def _effects_robust(analysis: Analysis, words: Words) -> Text:
     table = analysis.tables["effects_robustness"]
     log_bf = table["log_bf_matched"].reshape(len(set(table["factor"])), -1)
-    moved = np.flatnonzero(np.ptp(sides(log_bf, analysis.scale), axis=0))
-    terms = readable_terms(table["term"][moved], analysis)
-    return words("robust.effects", terms=terms) if terms else words("robust.stands")
+    against = sides(analysis.tables["effects"]["log_bf_matched"], analysis.scale) < 0
+    moved = []
+    for place in np.flatnonzero(np.ptp(sides(log_bf, analysis.scale), axis=0)):
+        # In the direction in which the paragraph has given it.
+        name, sizes = ("bf_excl", -log_bf[:, place]) if against[place] else ("bf_incl", log_bf[:, place])
+        term = readable(table["term"][place], analysis)
+        moved.append(words("robust.range", term=term, name=words(name), low=sizes.min(), high=sizes.max()))
+    terms = words.listing(moved, most=_SPELLED_OUT)
+    return words("robust.effects", terms=terms) if moved else words("robust.stands")

@@ -4,19 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.report import evidence
+from bayesdsl.report import evidence, sample
 from bayesdsl.report.document import Strong, Text, joined
 from bayesdsl.report.sections.outliers.naming import label, listed, read_as, unusual_columns
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
+
+_NAMED = 6  # columns, beyond which they are counted
 
 
 def summary(analysis: Analysis, words: Words) -> Text:
     facts = analysis.facts
     return joined(
         [
-            words("screened" if facts.get("terms", True) else "screened_alone", **facts),
+            _screened(analysis, words),
             words("grouped", **facts, count=facts["groups"]) if facts["by"] else "",
+            words("unscreened", count=count) if (count := sample.dropped(analysis)) else "",
             words("prior.reference") if analysis.priors[0].default else evidence.priors(analysis, words),
             words.fitting("bound.both", "bound.p_none", "bound.k", "bound.swept", **facts),
             words.fitting("named", **facts),
@@ -25,6 +28,14 @@ def summary(analysis: Analysis, words: Words) -> Text:
             words.fitting("simulated", **facts),
         ]
     )
+
+
+def _screened(analysis: Analysis, words: Words) -> Text:
+    facts = analysis.facts
+    if isinstance(columns := facts.get("columns"), tuple) and len(columns) > _NAMED:
+        first = words.listing([*map(words.value, columns)], most=3)
+        return words("screened_wide", rows=facts["rows"], count=len(columns), columns=first)
+    return words("screened" if facts.get("terms", True) else "screened_alone", **facts)
 
 
 def _findings(analysis: Analysis, words: Words) -> Iterator[Text]:

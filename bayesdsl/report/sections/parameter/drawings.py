@@ -36,11 +36,20 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
         yield _density(curve, analysis, words)
     yield from plots.robustness(analysis, words)
     if curve := analysis.curves.get("observations"):
-        yield plots.observations(curve, analysis, words)
+        figure = plots.observations(curve, analysis, words)
+        no_change: list[Mark] = [Rule("y", 0)] if analysis.family == "paired" else []
+        yield figure._replace(marks=[*no_change, *figure.marks])
     if curve := analysis.curves.get("scatter"):
-        x, y = (Axis(plots.fact(analysis, name)) for name in "xy")
-        points = Points(curve["x"], curve["y"], faint=len(curve["x"]) > 100)
-        yield plots.worded("scatter", x, y, [points], words, x=x.label, y=y.label)
+        yield _scatter(curve, analysis, words)
+
+
+def _scatter(curve: Columns, analysis: Analysis, words: Words) -> Figure:
+    x, y = (Axis(plots.fact(analysis, name)) for name in "xy")
+    spread = plots.clusters(curve["x"], curve["y"])
+    across, up = spread or (curve["x"], curve["y"])
+    points = Points(across, up, faint=len(across) > 100)
+    figure = plots.worded("scatter", x, y, [points], words, x=x.label, y=y.label)
+    return plots.captioned(figure, words("figure.scatter.spread") if spread else "")
 
 
 def _axis(analysis: Analysis, words: Words) -> Axis:
