@@ -84,6 +84,30 @@ def test_word_has_real_tables_equations_and_alt_text(teeth, tmp_path):
     assert [bool(shape._inline.docPr.get("descr")) for shape in document.inline_shapes] == [True] * 3
 
 
+def test_word_raises_a_whole_bracket_to_a_power(tmp_path):
+    report = bayesdsl.run("outliers(x)", data={"x": [1, 2, 4, 3, 5]})
+    document = docx.Document(report.save(tmp_path / "report.docx")[0])
+    # (Y_i − μ)^⊤: LibreOffice drops the rest of an equation at a script on a lone bracket.
+    assert not set(document.element.xpath(".//m:sSup/m:e/m:r/m:t/text()")) & set(")]|")
+    assert "".join(document.element.xpath("(.//m:sSup/m:e/m:d)[1]//m:t/text()")) == "Yi−μ"
+
+
+def test_a_table_too_wide_for_the_page_is_split_and_its_numbers_stay_whole(tmp_path):
+    values = np.random.default_rng(0).normal(1000, 1, size=(8, 80)).round(2)
+    values[:, 0] += 40
+    data = {f"analyte_{at} (mg/L)": column for at, column in enumerate(values)}
+    report = bayesdsl.run("outliers(.)", data=data)
+    left, right, *_ = docx.Document(report.save(tmp_path / "report.docx")[0]).tables
+    heads = [[cell.text for cell in panel.rows[0].cells] for panel in (left, right)]
+    assert heads[0] + heads[1][1:] == ["Row", *data, "D", "B", "P(outlier)", "Reading", "Unusual in"]
+    assert heads[1][0] == "Row"
+    # A digit of 9.5-point Times is 4.75 points wide, and a cell's margins take 7.
+    assert all(cell.width.pt >= 7 + 4.75 * len(cell.text) for cell in left.rows[1].cells)
+    latex = report.to_latex().partition("Outlier probability")[0].partition("What makes")[0]
+    assert latex.count("\\toprule\nRow & ") == 2
+    assert latex.count("Outliers and suspect rows") == latex.count("Set aside from the fit.") == 1
+
+
 def test_latex_uses_booktabs(teeth):
     assert "\\midrule\nOJ & 30 & 20.66 & 6.61 & 1.21 \\\\" in teeth.to_latex()
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from bayesdsl.report.document import Code, Column, Document, Strong, Text
+from bayesdsl.report.document import Code, Column, Document, Strong, Table, Text
+from bayesdsl.report.formats.panels import panels
 from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.formats.tex import escaped, tex
 from bayesdsl.report.mathematics import Math
@@ -13,13 +14,15 @@ from bayesdsl.report.wording import Words
 
 LONGEST_CELL = 45  # characters, beyond which a column is wrapped
 LONGEST_HEAD = 20  # likewise, over short numbers
+LINE = 120  # characters across a table that can still be read once it is shrunk to fit
 
 
 def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
     filters = {
         "inline": inline,
         "tex": tex,
-        "alignment": _alignment,
+        "alignment": lambda column: _setting(column)[0],
+        "panels": _panels,
         "typed": _typed,
     }
     body = fill("body.tex.j2", document, words, filters, files=files)
@@ -45,13 +48,15 @@ def _typed(text: str) -> str:
     return r"\ ".join(r"\allowbreak{}".join(map(escaped, pieces)) for pieces in words)
 
 
-def _alignment(column: Column) -> str:
-    if column.numeric:
-        narrow = all(len(plain(cell)) < 10 for cell in column.cells)
-        return (
-            r">{\raggedleft\arraybackslash}b{6em}"
-            if narrow and len(plain(column.head)) > LONGEST_HEAD
-            else "r"
-        )
-    long = any(len(plain(cell)) > LONGEST_CELL for cell in column.cells)
-    return r">{\raggedright\arraybackslash}p{0.4\linewidth}" if long else "l"
+def _panels(table: Table) -> list[Table]:
+    return panels(table, [2 + _setting(column)[1] for column in table.columns], LINE)
+
+
+def _setting(column: Column) -> tuple[str, int]:
+    """A column's type in `tabular`, and about how many characters wide that makes it."""
+    head, cells = len(plain(column.head)), max((len(plain(cell)) for cell in column.cells), default=0)
+    if column.numeric and cells < 10 and head > LONGEST_HEAD:
+        return r">{\raggedleft\arraybackslash}b{6em}", 12
+    if not column.numeric and cells > LONGEST_CELL:
+        return r">{\raggedright\arraybackslash}p{0.4\linewidth}", 35
+    return "r" if column.numeric else "l", max(head, cells)

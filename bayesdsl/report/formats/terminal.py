@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from bayesdsl.report.document import Block, Document, Equation, Facts, Heading, Paragraph, Table, Text
+from bayesdsl.report.formats.panels import places
 from bayesdsl.report.mathematics import GREEK
 from bayesdsl.report.runs import linear, runs
 
@@ -102,20 +103,7 @@ def _panels(table: Table) -> Iterator[str]:
     else:
         for _ in range(excess):
             widths[max(range(len(widths)), key=lambda at: widths[at] - least[at])] -= 1
-    # Each panel starts with the first columns, up to three, that tell the rows apart.
-    keys = next(
-        (count for count in (1, 2, 3) if len(set(zip(*cells[:count], strict=True))) == len(cells[0])), 1
-    )
-    keys = keys if sum(widths[:keys]) <= WIDTH // 2 else 1
-    panels = [[*range(keys)]]
-    for at in range(keys, len(widths)):
-        if (
-            len(panels[-1]) > keys
-            and sum(widths[each] + len(GAP) for each in panels[-1]) + widths[at] > WIDTH
-        ):
-            panels.append([*range(keys)])
-        panels[-1].append(at)
-    for panel in panels:
+    for panel in places(table, [width + len(GAP) for width in widths], WIDTH + len(GAP)):
         layout = [(widths[at], table.columns[at].numeric) for at in panel]
         head, *body = (_row(row, layout) for row in zip(*(cells[at] for at in panel), strict=True))
         yield "\n".join([head, GAP.join("-" * width for width, _ in layout), *body])

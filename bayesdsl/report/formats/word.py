@@ -14,6 +14,7 @@ from docx.text.paragraph import Paragraph as WordParagraph
 
 from bayesdsl.report.document import (
     Block,
+    Column,
     Document,
     Equation,
     Facts,
@@ -28,6 +29,7 @@ from bayesdsl.report.document import (
 )
 from bayesdsl.report.drawing.layout import lay_out
 from bayesdsl.report.drawing.paint import painted
+from bayesdsl.report.formats.panels import panels
 from bayesdsl.report.mathematics import ACCENTS, Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
 from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import plain, printable, runs
@@ -36,6 +38,9 @@ from bayesdsl.version import VERSION
 
 _W = nsdecls("w")
 _LINE = 9070  # twentieths of a point between the margins
+_CHARACTERS = 97  # of a table's text that fit on that line
+_WRAPPED = 15  # characters, to which a column of long texts may be narrowed
+_OPENING = {")": "(", "]": "[", "|": "|"}
 _RULE = 'w:val="single" w:color="000000" w:space="0"'
 _JOURNAL_TABLE = f"""<w:style {_W} w:type="table" w:customStyle="1" w:styleId="Journal">
 <w:name w:val="Journal"/><w:basedOn w:val="TableNormal"/>
@@ -148,44 +153,53 @@ class _Writer:
         self.caption("figure", figure.caption)
 
     def table(self, table: Table) -> None:
-        """Written as XML in one piece, since python-docx takes a millisecond for each cell."""
-        caption = self.caption("table", table.caption)
-        caption.paragraph_format.keep_with_next = True
-        lengths = [
-            2
-            + max(
-                min(len(text), 40)
-                for text in [
-                    *plain(column.head).split(" "),
-                    *(plain(with_powers(cell)) for cell in column.cells),
-                ]
-            )
-            for column in table.columns
-        ]
-        widths = [min(_LINE * length // sum(lengths), 170 * length) for length in lengths]
-        rows = [tuple(column.head for column in table.columns), *table.rows]
-        keep = "<w:keepNext/>" if len(rows) <= 25 else ""
-        body = "".join(
-            f"<w:tr><w:trPr><w:cantSplit/>{'' if number else '<w:tblHeader/>'}</w:trPr>"
-            + "".join(
-                f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/></w:tcPr><w:p><w:pPr>'
-                f'<w:pStyle w:val="TableText"/>{keep}<w:jc w:val="{"right" if column.numeric else "left"}"/>'
-                f"</w:pPr>{_runs(cell)}</w:p></w:tc>"
-                for cell, column, width in zip(row, table.columns, widths, strict=True)
-            )
-            + "</w:tr>"
-            for number, row in enumerate(rows)
-        )
-        grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
-        caption._p.addnext(
-            parse_xml(
-                f'<w:tbl {_W}><w:tblPr><w:tblStyle w:val="Journal"/>'
-                f'<w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
-                f'<w:tblLook w:val="0020" w:firstRow="1"/></w:tblPr>'
-                f"<w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
-            )
-        )
+        above = self.caption("table", table.caption)
+        above.paragraph_format.keep_with_next = True
+        *earlier, last = panels(table, [min(_length(each), _WRAPPED) for each in table.columns], _CHARACTERS)
+        for panel in earlier:
+            above._p.addnext(parse_xml(_table(panel)))
+            above = self.paragraph("", "Table Text")  # Word joins tables that touch
+        above._p.addnext(parse_xml(_table(last)))
         self.paragraph(table.note, "Table Note")
+
+
+def _length(column: Column) -> int:
+    """In characters, with the margins. A heading may wrap between its words."""
+    texts = [*plain(column.head).split(" "), *(plain(with_powers(cell)) for cell in column.cells)]
+    return 2 + max(4, *map(len, texts))  # a short word may be all wide letters
+
+
+def _widths(table: Table) -> list[int]:
+    """Where the line is too short, the longest columns wrap, so that words and numbers stay whole."""
+    lengths = [_length(column) for column in table.columns]
+    for longest in range(42, _WRAPPED - 1, -1):
+        lengths = [min(length, longest) for length in lengths]
+        if sum(lengths) <= _CHARACTERS:
+            break
+    return [min(_LINE * length // sum(lengths), 170 * length) for length in lengths]
+
+
+def _table(table: Table) -> str:
+    """Written as XML in one piece, since python-docx takes a millisecond for each cell."""
+    widths = _widths(table)
+    rows = [tuple(column.head for column in table.columns), *table.rows]
+    keep = "<w:keepNext/>" if len(rows) <= 25 else ""
+    body = "".join(
+        f"<w:tr><w:trPr><w:cantSplit/>{'' if number else '<w:tblHeader/>'}</w:trPr>"
+        + "".join(
+            f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/></w:tcPr><w:p><w:pPr>'
+            f'<w:pStyle w:val="TableText"/>{keep}<w:jc w:val="{"right" if column.numeric else "left"}"/>'
+            f"</w:pPr>{_runs(cell)}</w:p></w:tc>"
+            for cell, column, width in zip(row, table.columns, widths, strict=True)
+        )
+        + "</w:tr>"
+        for number, row in enumerate(rows)
+    )
+    grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
+    return (
+        f'<w:tbl {_W}><w:tblPr><w:tblStyle w:val="Journal"/><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
+        f'<w:tblLook w:val="0020" w:firstRow="1"/></w:tblPr><w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>'
+    )
 
 
 def _runs(text: Text) -> str:
@@ -236,4 +250,22 @@ def _omml(node: Node) -> str:
             fences = f'<m:begChr m:val="{escape(left)}"/><m:endChr m:val="{escape(right)}"/>'
             return f"<m:d><m:dPr>{fences}</m:dPr><m:e>{_omml(body)}</m:e></m:d>"
         case Math():
-            return "".join(map(_omml, node.nodes))
+            return "".join(map(_omml, _bracketed(node)))
+
+
+def _bracketed(math: Math) -> list[Node]:
+    """In `(a + b)^2` the script goes on the whole bracket. LibreOffice cannot read one on `)` alone."""
+    nodes: list[Node] = []
+    opened: list[tuple[str, int]] = []
+    for node in math.nodes:
+        base = node.base if isinstance(node, Scripts) else node
+        sign = base.text if isinstance(base, Symbol) and base.kind == "operator" else ""
+        if opened and opened[-1][0] == _OPENING.get(sign):
+            left, start = opened.pop()
+            fenced = Fenced(left, Math(*nodes[start + 1 :]), sign)
+            nodes[start:] = [node._replace(base=fenced) if isinstance(node, Scripts) else fenced]
+            continue
+        if sign in _OPENING.values():
+            opened.append((sign, len(nodes)))
+        nodes.append(node)
+    return nodes
