@@ -126,11 +126,18 @@ def _build(options: argparse.Namespace, read: list[Path]) -> None:
         check_target(output, read)
     for output in options.outputs:
         first, *others = report.save(output) or [output]
-        print(f"wrote {first}" + (f" and {len(others)} more" if others else ""), file=sys.stderr)
+        print(f"wrote {first}{_beside(first, others)}", file=sys.stderr)
     if options.format not in (None, "text"):
         sys.stdout.buffer.write(report.render(options.format.lower()).encode())  # files are UTF-8 everywhere
     elif options.format or not options.outputs:
         sys.stdout.write(report.render("text"))
+
+
+def _beside(first: Path, figures: list[Path]) -> str:
+    if not figures:
+        return ""
+    place = "beside it" if figures[0].parent == first.parent else f"in {figures[0].parent}"
+    return f", and {len(figures)} figure{'s' * (len(figures) > 1)} {place}"
 
 
 def _watch(options: argparse.Namespace, named: list[Path]) -> None:

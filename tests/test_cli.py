@@ -33,6 +33,12 @@ def test_the_first_example(capsys):
     assert "0.234" in capsys.readouterr().out
 
 
+def test_saving_says_where_the_figures_went(folder, capsys):
+    assert main(["run", "a.bayes", "-o", "r.md", "-o", "r.json"]) == 0
+    count = len(list((folder / "r-figures").iterdir()))
+    assert capsys.readouterr().err == f"wrote r.md, and {count} figures in r-figures\nwrote r.json\n"
+
+
 def test_turkish(capsys):
     assert main(["run", "-e", FIRST, "--lang", "tr"]) == 0
     assert "0,234" in capsys.readouterr().out
