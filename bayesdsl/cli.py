@@ -25,6 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a terminal need not be UTF-8
     try:
+        if sys.stdout is None or (sys.stdin is None and vars(options).get("spec") == "-"):
+            raise SpecError(f"standard {'input' if sys.stdout else 'output'} is closed")
         options.command(options)
         sys.stdout.flush()
     except SpecError as error:
@@ -32,9 +34,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return USER_FAULT
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
+    except OSError as error:  # of standard output, since a named file's is a SpecError
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
-        return PIPE_CLOSED
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        print(f"error: cannot write the output: {error.strerror}", file=sys.stderr)
+        return USER_FAULT
     except MemoryError:
         print("error: this machine has too little free memory for this analysis", file=sys.stderr)
         return USER_FAULT
@@ -109,7 +114,7 @@ def _run(options: argparse.Namespace) -> None:
         raise SpecError(f"`{form}` is not a format that can be printed", hint=suggestion(form, FORMATS))
     named = [Path(file) for file in (options.spec, options.data, options.cases) if file and file != "-"]
     for output in options.outputs:
-        check_target(output, named)
+        check_target(output, [*named, Path("/dev/stdin")] if options.spec == "-" else named)
     if not options.watch:
         _build(options, [])
     elif options.spec == "-":

@@ -163,6 +163,26 @@ def test_a_closed_pipe_ends_quietly():
         assert process.stderr.read() == b""
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("s.txt > /dev/full", "cannot write the output: No space left"),
+        ("s.txt >&-", "standard output is closed"),
+        ("- <&-", "standard input is closed"),
+        ("- -o s.txt < s.txt", "s.txt"),
+    ],
+)
+def test_a_bad_redirection_is_an_error_and_harms_nothing(folder, arguments, cause):
+    (folder / "s.txt").write_text(FIRST)
+    done = subprocess.run(
+        ["sh", "-c", f'"$@" run {arguments}', "sh", *COMMAND], capture_output=True, text=True
+    )
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: ") and cause in done.stderr
+    assert (folder / "s.txt").read_text() == FIRST
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_watch_rebuilds_on_save_survives_a_fault_and_stops_quietly(folder):
     def next_build():
