@@ -33,12 +33,15 @@ def count_notes(rows: Sequence[Row], lines: Sequence[int], header: Row) -> int:
         start -= 1
     if start == len(rows):
         return 0
-    labels = {row[named[0]] for row in rows[:start] if len(row) > named[0]}
+    # A cell that also stands higher in its column is a label, whatever the row starts with.
+    columns = {at for row in rows[start:] for at in filled(row)}
+    above = {(at, row[at]) for row in rows[:start] for at in columns if at < len(row)}
     for index in range(start, len(rows)):
         row = rows[index]
-        text = row[filled(row)[0]]
+        cells = [(at, row[at]) for at in filled(row)]
+        text = cells[0][1]
         apart = len(named) > 1 and (lines[index] > lines[index - 1] + 1 or len(row) == 1)
-        if " " in tidy(text) and text not in labels and (apart or _NOTE.match(tidy(text))):
+        if " " in tidy(text) and (apart or _NOTE.match(tidy(text))) and above.isdisjoint(cells):
             return len(rows) - index
     return 0
 

@@ -38,7 +38,7 @@ def find_header(rows: Sequence[Row], keys: frozenset[str]) -> int:
     for index in range(1, len(rows)):  # a label in a row of data may happen to be a wanted name
         if scores[index] and len(spans[index - 1]) >= max(2, len(spans[index]) - 1):
             numbers = [cell for cell in rows[index] if is_number(cell)]
-            scores[index] *= not numbers or matches(numbers, keys) > 0
+            scores[index] *= matches(numbers, keys) > 0 if numbers else not _recurs(rows[index], rows, keys)
     best = [index for index, score in enumerate(scores) if score == max(scores)]
     lower = spans[len(spans) // 2 :]
     uses = Counter(at for span in lower for at in span)
@@ -62,6 +62,12 @@ def check_header(header: Row, keys: frozenset[str], place: str) -> None:
             f"{place} holds numbers, such as {quoted(numbers[0])}, where the names of the columns should be",
             hint="put a row of names above the data",
         )
+
+
+def _recurs(row: Row, rows: Sequence[Row], keys: frozenset[str]) -> bool:
+    """Whether each wanted name in the row stands again in its column, as a label does."""
+    wanted = (at for at, cell in enumerate(row) if matches([cell], keys))
+    return all(sum(at < len(other) and other[at] == row[at] for other in rows) > 1 for at in wanted)
 
 
 def _spans(row: Row, columns: set[int], width: int) -> bool:

@@ -95,12 +95,14 @@ def numbers_to_factor(numbers: Numbers) -> Factor:
     return Factor(codes, _level_names(distinct.tolist(), numbers.labels or {}))
 
 
-def cells_to_factor(cells: Cells, convention: Convention, na_is_label: bool) -> Factor:
-    """With `na_is_label`, only empty cells are missing."""
+def cells_to_factor(cells: Cells, convention: Convention, gaps: frozenset[str]) -> Factor:
+    """`gaps` are those that the spec names, and are emptied already. With "" among them, NA is a label."""
     texts = tidy_all(cells.distinct)
     if cells.declared:
         return _recoded(cells, texts, [text for text in dict.fromkeys(texts) if text])
-    if not (na_is_label or MISSING.isdisjoint(texts)):
+    if words := {gap.casefold(): gap for gap in gaps - MISSING if not numerals.is_number(gap)}:
+        refuse(_near_gaps(cells, texts, words))
+    if not ("" in gaps or MISSING.isdisjoint(texts)):
         _check_gaps(cells, texts)
         texts = ["" if text in MISSING else text for text in texts]
     present = [text for text in dict.fromkeys(texts) if text]
@@ -144,6 +146,13 @@ def _check_gaps(cells: Cells, texts: list[str]) -> None:
         cause = f"`NA` could be a gap, or a label like {quoted(min(others))}"
         hint = 'add `missing = "NA"` to the spec if it is a gap, or `missing = ""` if it is a label'
         raise CellError(cells.first_row(texts.index("NA")), cause, hint)
+
+
+def _near_gaps(cells: Cells, texts: list[str], gaps: Mapping[str, str]) -> Iterator[CellError]:
+    for index, text in enumerate(texts):
+        if gap := gaps.get(text.casefold()):
+            cause = f"the label {quoted(text)} differs only in case from {quoted(gap)}, which `missing` names"
+            yield CellError(cells.first_row(index), cause, "add it to `missing` if it is a gap, or rename it")
 
 
 def _may_be_faulty(labels: list[str]) -> bool:

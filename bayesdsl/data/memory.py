@@ -148,7 +148,7 @@ def to_cell(name: str, value: Any) -> Cell:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, date | time | timedelta | np.datetime64 | np.timedelta64):
-        return str(value).removesuffix(" 00:00:00")
+        return str(value).removesuffix(" 00:00:00") if value == value else ""
     if isinstance(value, Integral):  # as text if it is too long for a float, so that ids stay apart
         return float(value) if abs(int(value)) < 2**53 else str(value) if abs(int(value)) < 10**309 else inf
     if isinstance(value, Real | Decimal):

@@ -111,7 +111,7 @@ class Table:
             with self._naming(name):
                 stored = self._as_written(name)
                 if isinstance(stored, Cells):
-                    factor = labels.cells_to_factor(stored, self._contents.convention, "" in self._gaps)
+                    factor = labels.cells_to_factor(stored, self._contents.convention, self._gaps)
                 else:
                     _check_finite(stored.values)
                     factor = labels.numbers_to_factor(stored)

@@ -176,3 +176,13 @@ def test_a_code_page_that_was_assumed_is_named(opened):
     stated = opened(icelandic, encoding="windows-1252")
     assert stated.numbers("hæð").values.tolist() == [1.5, 2.5]
     assert "assumed encoding" not in {**stated.layout, **opened(CLEAN).layout}
+
+
+@pytest.mark.parametrize("label", ["# 3", "* other", "not: sure", "Source: sea"])
+def test_a_last_row_of_labels_is_no_note(opened, listed, label):
+    assert listed(opened(f"g,h\nlow,x\nhigh,y\n{label},y\n").column("g")) == ["low", "high", label]
+
+
+def test_labels_that_are_wanted_as_names_make_no_header(opened):
+    table = opened("sex,habit\nmale,smoker\nfemale,none\nmale,none\nfemale,smoker\n", "male", "smoker")
+    assert (table.names, len(table)) == (("sex", "habit"), 4)

@@ -99,3 +99,10 @@ def test_measurements_among_many_strays_are_no_factor(opened, cells):
 )
 def test_verbatim_never_fails(opened, cells, shown):
     assert opened(file(cells)).verbatim("g").tolist() == shown
+
+
+def test_a_gap_in_another_case_is_no_level(opened):
+    text = "g,y\na,1\nrefused,2\nRefused,3\nb,4\n"
+    with pytest.raises(SpecError, match=r"line 4 .*`Refused` differs only in case from `refused`"):
+        opened(text, missing=("refused",)).column("g")
+    assert opened(text, missing=("refused", "Refused")).column("g").levels == ("a", "b")

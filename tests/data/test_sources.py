@@ -195,3 +195,8 @@ def test_numbers_as_written(opened):
     table = opened("p;q\n0,500;1\n5,85e+328;2\nNA;3\n")
     assert table.written("p").tolist() == ["0.500", "5.85e+328", ""]
     assert opened({"p": [0.5, None]}).written("p").tolist() == ["0.5", ""]
+
+
+def test_not_a_time_in_a_list_is_missing(opened, listed):
+    column = opened({"day": [np.datetime64("NaT"), np.datetime64("2020-01-01")]}).column("day")
+    assert listed(column) == [None, "2020-01-01"]
