@@ -92,6 +92,15 @@ class Dataset:
         with pointing_at(node.span):
             return self.table.header(values.text(node))
 
+    def left_out(self, node: tree.Node) -> list[str] | None:
+        """The headers that `. - a - b` takes away: none for `.` alone, and None for anything else."""
+        match node:
+            case tree.Name(text="."):
+                return []
+            case tree.Chain(operands=(tree.Name(text="."), *others)) if set(node.operators) == {"-"}:
+                return [self.require(other) for other in others]
+        return None
+
     def expect(self, variables: Iterable[Variable]) -> None:
         """Try variables that are read later, so that the next `observe` reports their faults with its own."""
         for node, kind in variables:

@@ -262,3 +262,13 @@ def test_a_column_taken_out_of_a_regression_is_found_as_in_any_formula():
         analyse("outliers(len ~ . - typo)" + teeth)
     with pytest.raises(SpecError, match="is the response"):
         analyse("outliers(len ~ len + dose)" + teeth)
+
+
+def test_a_lone_faulty_cell_is_named_alone_in_a_small_sample():
+    """The rest of such a row is ordinary, so at the 1% level few rows should have a second name."""
+    samples, size = 300, 30
+    values = np.random.default_rng(0).normal(size=(samples * size, 10))
+    values[::size, 0] = 1000
+    frame = pd.DataFrame(values, columns=list("abcdefghij")).assign(site=np.arange(samples).repeat(size))
+    named = analyse("outliers(.); by = site", frame).statistics["unusual"][::size]
+    assert np.sum(named != "a") <= stats.binom.ppf(0.999, samples, 0.01)

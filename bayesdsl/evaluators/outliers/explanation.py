@@ -49,13 +49,29 @@ def unusual(fitted: Posterior, columns: Sequence[Floats], rows: Ints) -> Unusual
         sample = fitted.sample[some]
         values = np.column_stack([column[some] for column in columns])
         deviations = (values - fitted.centre[sample]) / unit[sample]
-        row, column, excess, z, more = _struck(precision, sample, deviations)
+        row, column, excess, z, more = _struck(precision, sample, deviations, _ordinary(fitted, some))
         value = values[row, column]
         found.append((some[row], column, value, value - excess * unit[sample[row], column], z, more))
     return Unusual(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _struck(precision: Floats, sample: Ints, deviations: Floats) -> tuple[Ints, Ints, Floats, Floats, Bools]:
+def _ordinary(fitted: Posterior, rows: Ints) -> Floats:
+    """The largest ordinary squared distance of each row, without 1, 2, ... of its columns.
+
+    A row that was set aside is new to the fit, so its distance is Hotelling's T^2, which far exceeds
+    chi-square when the rows are few for their columns.
+    """
+    left = np.arange(fitted.dimensions - 1, 0, -1)[:MOST_NAMED]
+    samples, which = np.unique(fitted.sample[rows], return_inverse=True)
+    df = fitted.df[samples, None]
+    hotelling = df * left / (df - left + 1) * special.fdtri(left, df - left + 1, 1 - _UNREMARKABLE)
+    new = hotelling[which] * (1 + fitted.leverage[rows, None])
+    return np.where(fitted.kept[rows, None], special.chdtri(left, _UNREMARKABLE), new)
+
+
+def _struck(
+    precision: Floats, sample: Ints, deviations: Floats, ordinary: Floats
+) -> tuple[Ints, Ints, Floats, Floats, Bools]:
     """With precision P, the columns J exceed their mean given the rest by P_JJ^-1 (P x)_J, whose
     covariance is P_JJ^-1. Striking them out takes (P x)_J' P_JJ^-1 (P x)_J off the squared distance."""
     rows, columns = deviations.shape
@@ -74,8 +90,8 @@ def _struck(precision: Floats, sample: Ints, deviations: Floats) -> tuple[Ints, 
         unexplained = pull[left] - (shift[:, None, :] @ links)[:, 0]
         gain = unexplained**2 / np.maximum(1 - ((covariance @ links) * links).sum(axis=1), 1e-12)
         np.put_along_axis(gain, struck, -1, axis=1)
-        ordinary = special.chdtri(columns - count, _UNREMARKABLE) if count < columns else np.inf
-        still = distance[left] - (shift * pulled).sum(axis=1) > ordinary
+        limit = ordinary[left, count - 1] if count < columns else np.inf
+        still = distance[left] - (shift * pulled).sum(axis=1) > limit
         left, gain = left[still], gain[still]
     order = np.argsort(-np.abs(z), axis=1, kind="stable")
     row, rank = np.nonzero(

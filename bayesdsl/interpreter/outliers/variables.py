@@ -51,17 +51,14 @@ def _sample(
 ) -> Screened:
     others = [name for name in question.data.table.names if name not in (identifier, *question.data.grouping)]
     named: dict[str, tree.Node] = {}
-    match nodes:
-        case [tree.Chain(operands=(tree.Name(text=".") as dot, *left_out)) as chain] if (
-            "+" not in chain.operators and "-" in chain.operators
-        ):
-            headers = [question.data.require(node) for node in left_out]
-            nodes, others = [dot], [name for name in others if name not in headers]
-    dots = [node for node in nodes if isinstance(node, tree.Name) and node.text == "."]
+    dots = []
     for node in nodes:
-        if node not in dots:
-            if (name := _name(question, node)) in named:
-                raise SpecError(f"`{name}` is named twice", node.span)
+        if (left_out := question.data.left_out(node)) is not None:
+            dots.append(node)
+            others = [name for name in others if name not in left_out]
+        elif (name := _name(question, node)) in named:
+            raise SpecError(f"`{name}` is named twice", node.span)
+        else:
             named[name] = node
     skipped = []
     for name in (name for name in others if dots and name not in named):

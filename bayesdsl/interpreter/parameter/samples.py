@@ -239,12 +239,11 @@ def _pairs(question: Question, formula: tree.Formula, measure: Measure) -> Itera
 
 def _expanded(question: Question, term: tree.Node, formula: tree.Formula) -> list[tree.Node]:
     """`.` stands for the numeric columns that the test does not otherwise name."""
-    if not (isinstance(term, tree.Name) and term.text == "."):
-        return [term]
     data = question.data
-    named = {data.header(node) for node in tree.walk(formula) if isinstance(node, tree.Name)} | set(
-        data.grouping
-    )
+    if (left_out := data.left_out(term)) is None:
+        return [term]
+    named = {data.header(node) for node in tree.walk(formula) if isinstance(node, tree.Name)}
+    named.update(left_out, data.grouping)
     return [
         tree.Name(term.span, name)
         for name in data.table.names

@@ -52,3 +52,10 @@ def test_a_shared_id_leaves_a_difference_of_columns_alone():
 def test_a_difference_of_columns_cannot_be_unpaired():
     with pytest.raises(bayesdsl.SpecError, match="`paired` is not used"):
         inputs(f"{T_TEST}y - z ~ 1; paired = FALSE", DATA)
+
+
+def test_a_correlation_matrix_can_leave_columns_out():
+    found = bayesdsl.run("~ . - ID", data=DATA).analyses[0]
+    assert found.inputs["r"] == pytest.approx([np.corrcoef(DATA["y"], DATA["z"])[0, 1]])
+    with pytest.raises(bayesdsl.SpecError, match="no column `typo`"):
+        bayesdsl.run("~ . - typo", data=DATA)
