@@ -159,7 +159,8 @@ def _observed(counts: Counts, grouping: Sequence[str]) -> Columns:
     """Each group's table once, however many concentrations it was tested with."""
     _, firsts = np.unique(counts.rows.group, return_index=True)
     inputs, height = counts.rows.inputs, counts.tables.shape[1]
-    labels = {f"by:{name}": np.repeat(inputs[name][firsts], height) for name in grouping}
+    named = zip(dict.fromkeys(grouping), counts.rows.labels, strict=True)
+    labels = {f"by:{header}": np.repeat(inputs[name][firsts], height) for header, name in named}
     return {**labels, **_by_level(counts, counts.tables[firsts].astype(np.int64))}
 
 

@@ -117,18 +117,16 @@ class Question(Settings):
         self._declare_probabilities(names)
         if self.faults:
             raise self.faults[0]
-        labels = labels or {}
-        columns = {
-            **{apart(name, summaries or ()): label for name, label in labels.items()},
-            **(summaries or {}),
-        }
+        labels, summaries = labels or {}, summaries or {}
+        swept = [name for _, axis in self._sweeps for name in axis.columns]
+        ours = {*summaries, *swept, *(self._cases.numbers if self._cases else ())}
+        columns = {**{apart(name, ours): label for name, label in labels.items()}, **summaries}
         count = len(next(iter(columns.values()))) if columns else 1
         axes = [Axis(columns, count, tuple(columns)[: len(labels)])]
         if self._shares_cases and not (self._cases and self._cases.numbers):  # they are for the other tests
             self._cases, self._wants_cases = None, False
             self.used.discard("cases")
         if self.cases is not None:
-            swept = [name for _, axis in self._sweeps for name in axis.columns]
             axes.append(self.cases.axis([*columns, *swept]))
         axes += [axis for _, axis in sorted(self._sweeps, key=lambda sweep: sweep[0])]
         self.laid_out = Rows(axes, frozenset(self._hidden), len(names), self._tests)

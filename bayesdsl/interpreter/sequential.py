@@ -13,6 +13,7 @@ from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.domains import THRESHOLD
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.soundness import QUADRATURE, sound_rows
+from bayesdsl.interpreter.tables import labelled
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 
@@ -56,9 +57,9 @@ def monitored(question: Question, analysis: Analysis, steps: Steps) -> Analysis:
         cause = f"the Bayes factor after {n[step]:,} observations cannot be computed accurately"
         raise SpecError(cause, question.place("sequential"), row=int(row[step]))
     log_bf = evidence.log_marginal - evidence.log_marginal[:, :1]
-    table: dict[str, Array] = {name: analysis.inputs[name][row] for name in analysis.varying if name != "n"}
-    table |= {"n": n} | {f"log_bf:{name}": column for name, column in zip(names, log_bf.T, strict=True)}
-    table["log_bf_error"] = evidence.error
+    found = {"n": n} | {f"log_bf:{name}": column for name, column in zip(names, log_bf.T, strict=True)}
+    labels = {name: analysis.inputs[name] for name in analysis.varying}
+    table = labelled(found | {"log_bf_error": evidence.error}, labels, row)
     stopping = _crossings(row, n, log_bf, threshold, names, len(analysis))
     facts = {**analysis.facts, "threshold": threshold}
     if len(analysis) == 1:

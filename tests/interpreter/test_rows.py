@@ -124,3 +124,32 @@ def test_columns_that_look_like_settings_but_fill_none_are_named(prior, idle):
 def test_typed_samples_share_the_specs_limit():
     with pytest.raises(bayesdsl.SpecError, match="the limit is 100,000 in a spec of 1,000 tests"):
         run(f"{T_TEST}; x = 1:2e5" + "; test" * 1000)
+
+
+@pytest.mark.parametrize(
+    ("spec", "name"),
+    [
+        ("H0: independent vs H1: associated; ~ g + won", "concentration"),
+        ("H0: independent vs H1: associated; ~ g + won; sequential = TRUE", "n"),
+        ("H0: mu = 0 vs H1: mu > 0; a ~ 1; sigma = c(1, 2)", "sigma"),
+        ("H0: delta = 0 vs H1: delta > 0; cbind(a, b) ~ g", "response"),
+        ("H0: delta = 0 vs H1: delta > 0; a ~ g", "first"),
+        ("H0: delta = 0 vs H1: delta > 0; a ~ g", "mean"),
+        ("H0: p = 0.5 vs H1: p > 0.5; won ~ 1", "sd"),
+        ("~ a + b + c", "x"),
+    ],
+)
+def test_a_by_column_may_be_named_like_anything_of_ours(spec, name):
+    def columns(header):
+        rng = np.random.default_rng(0)
+        data = {key: rng.normal(size=16) for key in "abc"} | {"g": [*"uv"] * 8, "won": [0, 0, 1, 1] * 4}
+        report = bayesdsl.run(f"{spec}; by = {header}", data=data | {header: np.repeat(["P", "Q"], 8)})
+        report.to_markdown()
+        (found,) = report.analyses
+        return [
+            list(map(str, column))
+            for table in (found.inputs, *found.tables.values())
+            for column in table.values()
+        ]
+
+    assert columns(name) == columns("site")

@@ -55,7 +55,10 @@ def analyse(question: Question) -> Analysis:
             hint="use fewer terms, groups or prior scales",
         )
     scales = Scales(
-        *(rows[name] if name in rows else np.full(len(rows), r) for name, r in priors.DEFAULT_SCALES.items())
+        *(
+            rows[name] if name in in_use else np.full(len(rows), r)
+            for name, r in priors.DEFAULT_SCALES.items()
+        )
     )
 
     facts: dict[str, Fact] = {

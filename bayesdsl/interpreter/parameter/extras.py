@@ -15,7 +15,7 @@ from bayesdsl.interpreter.parameter.model import Model, rows_of, whole_range
 from bayesdsl.interpreter.parameter.observed import Observed
 from bayesdsl.interpreter.parameter.samples import Sample
 from bayesdsl.interpreter.soundness import QUADRATURE, sound_rows
-from bayesdsl.interpreter.tables import ROBUSTNESS, against_baseline
+from bayesdsl.interpreter.tables import ROBUSTNESS, against_baseline, labelled
 
 MOST_POINTS = 1_000  # in a figure of the data
 _DRAWN = 2 ** np.linspace(-2, 2, 33)  # times the prior's width
@@ -74,15 +74,16 @@ def _descriptives(observed: Observed) -> Columns:
     _, rows = np.unique(observed.rows.group, return_index=True)
     sides = ("1", "2") if any(name.endswith("1") for name in observed.given) else ("",)
     inputs = observed.rows.inputs
-    columns: dict[str, Array] = {
-        name: np.repeat(inputs[name][rows], len(sides)) for name in observed.rows.labels
-    }
+    labels = {name: inputs[name] for name in observed.rows.labels}
+    columns: dict[str, Array] = {}
     if len(sides) == 2:
         named = [
-            inputs[side][rows] if side in inputs else np.full(len(rows), observed.facts[side], dtype=object)
+            np.full(len(rows), observed.facts[side], dtype=object)
+            if side in observed.facts
+            else inputs[side][rows]
             for side in ("first", "second")
         ]
-        columns["group" if "group" not in columns else "level"] = np.column_stack(named).ravel()
+        columns["group" if "group" not in labels else "level"] = np.column_stack(named).ravel()
     for setting in ("n", "xbar", "sd", "successes", "count", "exposure"):
         name = "mean" if setting == "xbar" else setting
         if f"{setting}{sides[0]}" in observed.given:
@@ -92,7 +93,7 @@ def _descriptives(observed: Observed) -> Columns:
         columns["se"] = columns["sd"] / np.sqrt(columns["n"])
     if "successes" in columns:
         columns["proportion"] = columns["successes"] / columns["n"]
-    return columns
+    return labelled(columns, labels, rows.repeat(len(sides)))
 
 
 def _points(sample: Sample) -> Columns:

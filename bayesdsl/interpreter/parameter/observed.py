@@ -15,7 +15,7 @@ from bayesdsl.interpreter.parameter.samples import Sample, samples
 from bayesdsl.interpreter.parameter.studies import studies
 from bayesdsl.interpreter.parameter.summaries import summarise
 from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.rows import Rows
+from bayesdsl.interpreter.rows import Rows, apart
 from bayesdsl.results.records import Note
 
 
@@ -60,7 +60,9 @@ def observe(question: Question, choice: Choice, keep_samples: bool) -> Observed:
         name: np.repeat(np.array([one.get(name) for one in facts], dtype=object), counts)
         for name in differing
     }
-    labels |= {name: np.concatenate([part[0][name] for part in parts]) for name in parts[0][0]}
+    labels |= {
+        apart(name, differing): np.concatenate([part[0][name] for part in parts]) for name in parts[0][0]
+    }
     summaries = {
         name: _typed(name, np.concatenate([part[1][name] for part in parts])) for name in parts[0][1]
     }
