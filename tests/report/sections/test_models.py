@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import bayesdsl
+from bayesdsl.evaluators.linear.evidence import METHODS
+from bayesdsl.report.wording import Words
 
 pytestmark = pytest.mark.usefixtures("in_examples")
 
@@ -129,3 +131,7 @@ def test_slopes_of_different_sizes_each_keep_their_digits():
     assert float(written[1]) == pytest.approx(
         report.analyses[0].tables["coefficients"]["estimate"][3], rel=0.01
     )
+
+
+def test_every_method_of_integration_is_worded():
+    assert [method for method in METHODS if f"method.{method}" not in Words("en", "models")] == []
