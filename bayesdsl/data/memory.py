@@ -78,11 +78,12 @@ def stored(name: str, column: Any) -> Stored:
 
 def in_use(codes: Array, categories: Sequence[Cell]) -> Cells:
     """Declared categories in their order, less those that no row has."""
-    used = Cells(codes.astype(np.intp, copy=False), categories).counts() > 0
+    codes = codes.astype(np.intp, copy=False)
+    used = Cells(codes, categories).counts() > 0
     if not used.all():
         codes = np.append(np.cumsum(used) - 1, -1)[codes]
     kept = [category for category, occurs in zip(categories, used, strict=True) if occurs]
-    return Cells(codes.astype(np.intp, copy=False), kept, declared=True)
+    return Cells(codes, kept, declared=True)
 
 
 def _length(name: str, column: Any) -> int:

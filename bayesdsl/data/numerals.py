@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from math import nan
 from string import ascii_lowercase
 from typing import NamedTuple, SupportsInt
@@ -23,7 +23,8 @@ MISSING = frozenset(
 # Among labels these could be sodium or a name, but among numbers they can only be gaps. SPSS writes a
 # comma where that is the decimal mark, and Stata has .a to .z.
 MISSING_NUMBER = MISSING.union(
-    ("na", "Na", "N/a", "n.a.", "N.A.", "NAN", "Nan", "-nan", "NULL", "null", ","),
+    ("na", "Na", "N/a", "n.a.", "N.A.", "NULL", "null", ","),
+    map("".join, product(("", "+", "-"), "nN", "aA", "nN")),  # as polars reads them in a large file
     (f".{letter}" for letter in ascii_lowercase),
 )
 TRUTH = {"FALSE": 0.0, "False": 0.0, "false": 0.0, "TRUE": 1.0, "True": 1.0, "true": 1.0}

@@ -120,3 +120,8 @@ def test_a_column_is_read_right_or_refused(values, style, european):
         assert "two ways" in error.cause
     else:
         assert cells.by_row(found).tolist() == expected
+
+
+@pytest.mark.parametrize("cell", ["+nan", "-NaN", "nAn"])
+def test_every_spelling_of_nan_is_missing(opened, listed, cell):
+    assert listed(opened(f"x,y\n1.5,1\n{cell},2\n").column("x")) == [1.5, None]

@@ -200,3 +200,11 @@ def test_numbers_as_written(opened):
 def test_not_a_time_in_a_list_is_missing(opened, listed):
     column = opened({"day": [np.datetime64("NaT"), np.datetime64("2020-01-01")]}).column("day")
     assert listed(column) == [None, "2020-01-01"]
+
+
+@pytest.mark.parametrize("rows", [1, 3, 5])
+@pytest.mark.parametrize("value", [False, True])
+def test_truth_values_that_are_all_alike(opened, listed, rows, value):
+    for source in ({"ok": np.full(rows, value)}, pd.DataFrame({"ok": [value] * rows})):
+        assert listed(opened(source).column("ok")) == [str(value).upper()] * rows
+        assert listed(opened(source).numbers("ok")) == [float(value)] * rows
