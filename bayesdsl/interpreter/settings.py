@@ -73,10 +73,9 @@ class Settings:
     def call(self, name: str) -> tree.Call | None:
         return self.take(f"{name}()", tree.Call)
 
-    def prior(self, subject: str | None = None) -> tree.Node | None:
-        """What follows `prior:` in the clause about `subject`, or else in the test's last prior clause."""
-        keys = [key for key in self.clauses if key.startswith("<prior>")]
-        key = f"<prior> {subject}" if subject is not None else keys[-1] if keys else ""
+    def prior(self) -> tree.Node | None:
+        """What follows `prior:` in the test itself, or else in a shared clause that names no parameter."""
+        key = next((key for key in self.own.clauses if key.startswith("<prior>")), "<prior> ")
         clause = self.take(key, tree.Labelled)
         return clause.body if clause else None
 

@@ -272,3 +272,9 @@ def test_a_lone_faulty_cell_is_named_alone_in_a_small_sample():
     frame = pd.DataFrame(values, columns=list("abcdefghij")).assign(site=np.arange(samples).repeat(size))
     named = analyse("outliers(.); by = site", frame).statistics["unusual"][::size]
     assert np.sum(named != "a") <= stats.binom.ppf(0.999, samples, 0.01)
+
+
+def test_a_shared_prior_of_a_parameter_is_left_to_the_other_tests():
+    spec = f"prior: delta ~ cauchy(0, 1); test; H0: delta = 0 vs H1: delta > 0; t = 2; n = 9; test; {CORK}"
+    shared = bayesdsl.run(spec).analyses[1]
+    np.testing.assert_array_equal(shared.log_bf["outlier"], analyse(CORK).log_bf["outlier"])

@@ -68,6 +68,7 @@ def analyse(question: Question) -> Analysis:
         "factors": tuple(plan.factors),
         "numeric": tuple(plan.numeric),
         "random": tuple(plan.random),
+        "units": plan.units,
     }
     statements = {}
     if isinstance(models, space.Named):

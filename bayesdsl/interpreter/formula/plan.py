@@ -54,6 +54,15 @@ class Plan:
                 self._read[name] = (variable, place)
                 self.random.append(name)
 
+    @property
+    def units(self) -> int | None:
+        """How many levels the first grouping column has in the rows used, if there is one sample."""
+        if not self.random or len(self.samples.each) > 1:
+            return None
+        column = self.samples.each[0].columns[self._read[self.random[0]][1]]
+        assert isinstance(column, Factor)
+        return len(column.levels)
+
     def code(self, formula: Terms, keep: Terms) -> Coded:
         """A term that a kept one contains is kept too, as marginality demands."""
         held = [frozenset(term) for term in keep.fixed]

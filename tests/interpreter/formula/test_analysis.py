@@ -270,3 +270,10 @@ def test_a_variable_keeps_the_name_that_the_formula_first_gives_it():
 def test_formulas_that_cannot_mean_what_they_say_are_refused(spec, cause):
     with pytest.raises(bayesdsl.SpecError, match=cause):
         analyse(spec, simulated())
+
+
+def test_units_are_counted_among_the_rows_used():
+    frame = simulated()
+    frame.loc[frame.id == 0, "y"] = np.nan
+    assert analyse("y ~ b + (1 | id)", frame).facts["units"] == 5
+    assert analyse("y ~ b + (1 | id); by = a", frame).facts["units"] is None
