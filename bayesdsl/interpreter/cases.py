@@ -44,6 +44,9 @@ class Cases:
         if len(found) != len(table):
             raise SpecError(f"{what} must have one value for each row of {table.name}", node.span)
 
+        if not isinstance(node, tree.Name):
+            found = domain.settled(found)
+
         def fault(row: int) -> SpecError:
             missing = np.isnan(found[row]) and isinstance(node, tree.Name)
             cause = f"{what} is missing" if missing else outside(found[row], domain, what, node.span).cause

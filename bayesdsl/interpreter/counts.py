@@ -53,10 +53,9 @@ def typed(question: Question) -> Counts:
         tables = np.array([[rows[name] for name in line] for line in names]).transpose(2, 0, 1)
         tables = tables.swapaxes(1, 2) if turned else tables
     else:
-        table = values.matrix(node)
-        if COUNT.first_outside(table.ravel()) is not None:
-            for line in lines:
-                checked(line.value, COUNT, "a count")
+        table = COUNT.settled(values.matrix(node))
+        for line in lines:
+            checked(line.value, COUNT, "a count")
         rows = question.rows()
         check_size(question, len(rows), *table.shape)
         tables = np.broadcast_to(table, (len(rows), *table.shape))

@@ -20,6 +20,12 @@ class Domain:
     open_high: bool = True
     whole: bool = False
 
+    def settled(self, values: Floats) -> Floats:
+        """Whole numbers without the rounding error of their arithmetic: 0.55 * 100 is 55."""
+        if not self.whole:
+            return values
+        return np.where(np.isclose(values, np.round(values), rtol=5e-16, atol=0), np.round(values), values)
+
     def holds(self, values: Floats) -> Bools:
         above = values > self.low if self.open_low else values >= self.low
         inside = above & (values < self.high if self.open_high else values <= self.high)

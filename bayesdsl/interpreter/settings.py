@@ -117,10 +117,23 @@ class Settings:
 def checked(node: tree.Node, domain: Domain, what: str) -> Floats:
     """The numbers that `node` stands for, all inside `domain`."""
     found = values.numbers(node)
+    if domain.whole:
+        _check_thousands(node)
+        found = found if isinstance(node, tree.Number) else domain.settled(found)
     if (bad := domain.first_outside(found)) is not None:
         items = values.items(node)
         raise outside(found[bad], domain, what, (items[bad] if len(items) == len(found) else node).span)
     return found
+
+
+def _check_thousands(node: tree.Node) -> None:
+    """In much of Europe, a count of 10.000 is ten thousand."""
+    for item in values.items(node):
+        if isinstance(item, tree.Number) and item.text.endswith(".000") and 1 <= item.value < 1000:
+            ways = f"{item.value:.0f} or as {item.value:.0f}000"
+            raise SpecError(
+                f"`{item.text}` could be read two ways, as {ways}", item.span, "leave the point out"
+            )
 
 
 def single(node: tree.Node, domain: Domain, what: str) -> float:

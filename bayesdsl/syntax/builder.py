@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 from typing import Any
 
 from lark import Token, Transformer
 
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.syntax import tree
+from bayesdsl.syntax.mistakes import comma_in_number
 from bayesdsl.syntax.spelling import keyword
 
 _PLAIN = str.maketrans(
@@ -105,7 +107,11 @@ class Builder(Transformer[Token, list[tree.Node]]):
         return tree.Call(_across(pieces), "abs", (tree.Argument(inside.span, None, inside),))
 
     def call(self, pieces: list[Any]) -> tree.Node:
-        return tree.Call(_across(pieces), _name(pieces[0]).text, tuple(pieces[2:-1]))
+        call = tree.Call(_across(pieces), _name(pieces[0]).text, tuple(pieces[2:-1]))
+        if fault := comma_in_number(call):
+            faulty = tree.Faulty(call.span, fault)  # the call keeps its shape, so that checking can go on
+            return replace(call, arguments=tuple(replace(each, value=faulty) for each in call.arguments))
+        return call
 
     def argument(self, pieces: list[Any]) -> tree.Node:
         return tree.Argument(_across(pieces), _name(pieces[0]).text if len(pieces) == 3 else None, pieces[-1])

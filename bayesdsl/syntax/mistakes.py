@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
 
 _QUOTES = "\"'“”„‘’«»`"
 _PIECE = re.compile(
@@ -61,6 +63,31 @@ def diagnose(text: str, position: int) -> tree.Node:
     if setting := _SETTING.match(text, clause.start, clause.end):
         return tree.Setting(clause, tree.Name(Span(*setting.span(1)), setting[1]), faulty)
     return faulty
+
+
+def comma_in_number(call: tree.Call) -> SpecError | None:
+    """`c(1,5, 2,25)` and `c(1,000)` parse, but their spacing or their zeros show other numbers."""
+    digits = []
+    for argument in call.arguments:
+        value = argument.value.operand if isinstance(argument.value, tree.Negation) else argument.value
+        if not (isinstance(value, tree.Number) and value.text.isdigit()):
+            return None
+        digits.append(value)
+    tight = [at for at, pair in enumerate(pairwise(digits)) if pair[1].span.start == pair[0].span.end + 1]
+    spaced = sum(second.span.start == first.span.end + 2 for first, second in pairwise(call.arguments))
+    in_pairs = (
+        keyword(call.name) == "c"
+        and max(2, spaced) <= len(tight) == len(digits) - 1 - spaced
+        and all(later > at + 1 for at, later in pairwise(tight))
+    )
+    for at in tight:
+        first, second = digits[at : at + 2]
+        padded = [len(number.text) > 1 and number.text[0] == "0" for number in (first, second)]
+        if in_pairs or padded == [False, True]:
+            typed = f"{first.text},{second.text}"
+            hint = "write decimals with a point and thousands with no mark, or put a space after every comma"
+            return SpecError(f"`{typed}` could be one number or two", first.span.to(second.span), hint)
+    return None
 
 
 def _clauses(text: str) -> Iterator[tuple[Span, int | None]]:

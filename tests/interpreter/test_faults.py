@@ -122,3 +122,32 @@ def test_a_column_of_labels_is_one_fault():
     assert causes(f"{T_TEST}; g ~ 1", data=DATA) == [
         "row 1 of the data frame, column `g`: numbers are needed, but it holds labels: `a` and `b`"
     ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "typed"),
+    [
+        (f"{T_TEST}; x = c(1,5, 2,25, 3,75)", "1,5"),
+        (f"{T_TEST}; x = c(-1,5, 4, -2,25)", "1,5"),
+        (f"{T_TEST}; t = 2; n = c(1,000)", "1,000"),
+        (f"{T_TEST}; t = 2; n = 9; prior: delta ~ cauchy(0,05)", "0,05"),
+        (f"{T_TEST}; t = 2; n = 10.000", "10.000"),
+        ("H0: independent vs H1: associated; table = rbind(c(1,200, 2,300), c(3, 4, 5, 6))", "1,200"),
+        ("H0: independent vs H1: associated; table = rbind(c(500, 2.000), c(3, 4))", "2.000"),
+    ],
+)
+def test_numbers_written_the_european_way(spec, typed):
+    (cause,) = causes(spec)
+    assert cause.startswith(f"`{typed}` could be")
+
+
+@pytest.mark.parametrize(
+    "x",
+    ["c(1,5,2,25)", "c(1, 5,2, 25)", "c(1,5,2, 25)", "c(1,5,\n  2,25)", "c(1.0,5, 2,25)", "c(01,05,02,25)"],
+)
+def test_commas_between_numbers_may_be_spaced_carelessly(x):
+    assert bayesdsl.run(f"{T_TEST}; x = {x}").analyses[0].inputs["xbar"] == pytest.approx([33 / 4])
+
+
+def test_two_forgotten_spaces_make_no_decimals():
+    assert bayesdsl.run(f"{T_TEST}; x = c(1,5, 2, 7, 3, 4,6)").analyses[0].inputs["n"] == [7]

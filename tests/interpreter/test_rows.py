@@ -153,3 +153,11 @@ def test_a_by_column_may_be_named_like_anything_of_ours(spec, name):
         ]
 
     assert columns(name) == columns("site")
+
+
+@pytest.mark.parametrize(("share", "cases"), [("0.55", None), ("share", {"share": [0.55]})])
+def test_a_count_may_be_worked_out_from_a_share(share, cases):
+    spec = f"H0: p = 0.5 vs H1: p > 0.5; n = 100; successes = {share} * 100"
+    assert bayesdsl.run(spec, cases=cases).analyses[0].inputs["successes"].tolist() == [55]
+    with pytest.raises(bayesdsl.SpecError, match="whole number"):
+        bayesdsl.run(f"{spec} + 1e-9", cases=cases)

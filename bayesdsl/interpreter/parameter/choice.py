@@ -121,7 +121,7 @@ def says_paired(question: Question) -> bool:
 
 def _paired(question: Question) -> str:
     paired = question.clauses.get("paired")
-    return question.typed(paired.value).upper() if isinstance(paired, tree.Setting) else "FALSE"
+    return " ".join(tree.words(paired)).upper() if paired else "FALSE"
 
 
 def _switched_on(question: Question, family: Family) -> bool:

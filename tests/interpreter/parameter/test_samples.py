@@ -59,3 +59,8 @@ def test_a_correlation_matrix_can_leave_columns_out():
     assert found.inputs["r"] == pytest.approx([np.corrcoef(DATA["y"], DATA["z"])[0, 1]])
     with pytest.raises(bayesdsl.SpecError, match="no column `typo`"):
         bayesdsl.run("~ . - typo", data=DATA)
+
+
+@pytest.mark.parametrize(("flag", "size"), [('"FALSE"', "n1"), ("`false`", "n1"), ('"TRUE"', "n")])
+def test_paired_may_be_quoted(flag, size):
+    assert inputs(f"{T_TEST}x = c(1, 5, 4); y = c(2, 2, 7); paired = {flag}", None)[size] == 3
