@@ -220,7 +220,8 @@ def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], co
         return mark  # a cell such as 1,234.5 shows what both marks are for
     if not needing[mark]:
         # Semicolons separate where commas are decimal. But beside 850, 1,234 may be a thousand and more.
-        whole = any(text.isdigit() and (convention.semicolons or len(text) == 3) for text in texts.values())
+        shown = map(tidy, cells.distinct)  # with those that a workbook stores as numbers
+        whole = any(text.isdigit() and (convention.semicolons or len(text) == 3) for text in shown)
         mark = convention.usual() or ("" if whole else "," if convention.semicolons else ".")
     if unclear := [index for index in doubtful if texts[index][-4] != mark]:
         row = cells.first_row(*unclear)

@@ -125,3 +125,8 @@ def test_a_column_is_read_right_or_refused(values, style, european):
 @pytest.mark.parametrize("cell", ["+nan", "-NaN", "nAn"])
 def test_every_spelling_of_nan_is_missing(opened, listed, cell):
     assert listed(opened(f"x,y\n1.5,1\n{cell},2\n").column("x")) == [1.5, None]
+
+
+def test_text_with_three_decimals_is_doubted_beside_stored_hundreds(opened):
+    with pytest.raises(SpecError, match=r"`2\.500` could be read two ways"):
+        opened({"x": [1500, "2.500", 980]}).numbers("x")

@@ -140,7 +140,8 @@ def _evaluate(
     with progress() as advance:
         for sample, stretch in zip(samples.each, samples.stretches(rows), strict=True):
             with blaming(stretch):
-                fit = Fit(plan.design(sample, models.terms), models)
+                fitted = models.only(plan.needed(len(fits), models.terms))
+                fit = Fit(plan.design(sample, fitted.terms), fitted)
                 own = Scales(*(scale[stretch] for scale in scales))
                 parts.append(
                     fit.evidence(own, advance=lambda done: advance((len(fits) + done) / len(samples.each)))

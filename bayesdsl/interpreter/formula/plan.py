@@ -38,6 +38,7 @@ class Plan:
         wanted: list[observations.Variable] = [(variable.node, "factor") for variable in groups]
         self.samples = read_samples(question, left, wanted + [(each.node, "either") for each in predictors])
         self._residual: dict[str, None] = {}  # strata of Error() that were left out
+        self._partly_residual: dict[frozenset[str], list[bool]] = {}  # the others, and in which samples
         columns = self.samples.each[0].columns
         self._read = {each.name: (each, place) for place, each in enumerate(predictors, len(groups))}
         self.factors = [name for name, (_, place) in self._read.items() if isinstance(columns[place], Factor)]
@@ -90,6 +91,11 @@ class Plan:
                 variables[name] = column.values
         return linear.Design(sample.response, variables, terms)
 
+    def needed(self, sample: int, terms: Sequence[linear.Term]) -> list[bool]:
+        """Which terms a sample has. A stratum of Error() may be the residual in only some `by` groups."""
+        residual = [names for names, single in self._partly_residual.items() if single[sample]]
+        return [frozenset(term.variables) not in residual for term in terms]
+
     def scale(self, term: linear.Term) -> str:
         """The setting that holds the term's prior scale."""
         if any(name in self.random for name in term.variables):
@@ -118,9 +124,12 @@ class Plan:
                 "keep it in one of the two places",
             )
         names = tuple(dict.fromkeys([*(variable.name for variable in term.slope), *group]))
-        if term.stratum and all(self._singles_out_rows(sample, names) for sample in self.samples.each):
-            self._residual[":".join(names)] = None
-            return ()
+        if term.stratum:
+            single = [self._singles_out_rows(sample, names) for sample in self.samples.each]
+            if all(single):
+                self._residual[":".join(names)] = None
+                return ()
+            self._partly_residual[frozenset(names)] = single
         return names
 
     def _singles_out_rows(self, sample: Sample, names: Sequence[str]) -> bool:

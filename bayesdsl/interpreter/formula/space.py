@@ -1,7 +1,8 @@
 """The models that a test compares: all the submodels of one formula, or formulas that the spec names."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import overload
 
 import numpy as np
@@ -71,6 +72,10 @@ class Submodels:
         varying = model_space.holds(self.masks[models], len(self.margins))
         return np.hstack([np.ones((len(varying), len(self.constant)), bool), varying])
 
+    def only(self, needed: Sequence[bool]) -> "Submodels":
+        """The same models without some of the constant terms."""
+        return replace(self, terms=list(compress(self.terms, needed)))
+
 
 @dataclass(frozen=True)
 class Named:
@@ -84,6 +89,9 @@ class Named:
 
     def held(self, models: Ints | slice) -> Bools:
         return self.table[models]
+
+    def only(self, needed: Sequence[bool]) -> "Named":
+        return Named(list(compress(self.terms, needed)), self.names, self.table.compress(needed, axis=1))
 
 
 def submodels(coded: Coded, regression: bool) -> Submodels:

@@ -107,7 +107,7 @@ class Comparison:
     def _estimating(self, row: int) -> Bools:
         """The terms of the model that gives the estimates: the full one, or the best of named ones."""
         model = self._joint(row).argmax() if isinstance(self.space, Named) else -1
-        held: Bools = self.space.held(np.array([model]))[0]
+        held: Bools = self._fit(row).space.held(np.array([model]))[0]
         return held
 
     def _posterior(self, row: int) -> "Posterior":

@@ -277,3 +277,14 @@ def test_units_are_counted_among_the_rows_used():
     frame.loc[frame.id == 0, "y"] = np.nan
     assert analyse("y ~ b + (1 | id)", frame).facts["units"] == 5
     assert analyse("y ~ b + (1 | id); by = a", frame).facts["units"] is None
+
+
+@pytest.mark.parametrize("spec", ["y ~ b + Error(id/b)", "H0: y ~ Error(id/b) vs H1: y ~ b + Error(id/b)"])
+def test_a_stratum_may_be_the_residual_in_one_group_only(spec):
+    twice = simulated().assign(site="twice")
+    once = simulated(1).query("a == 'p'").assign(site="once")
+    together = analyse(f"{spec}; by = site", pd.concat([once, twice]))
+    apart = [analyse(spec, frame) for frame in (once, twice)]
+    np.testing.assert_allclose(together.log_bf.matrix, [each.log_bf.matrix[0] for each in apart], atol=1e-7)
+    means = np.concatenate([each.tables["means"]["upper"] for each in apart])
+    np.testing.assert_allclose(together.tables["means"]["upper"], means, atol=1e-6)
