@@ -24,6 +24,15 @@ def rate_prior(null: Floats) -> Prior:
     return Prior("logistic", (np.log(null), np.ones_like(null)), "log")
 
 
+def _at_least(count: Floats, mean: Floats) -> Floats:
+    """A Poisson's upper tail, as the limit of a binomial's.
+
+    SciPy's `gammainc` cuts its series short past 4.5 standard deviations: by 3% at a mean of 1e7.
+    """
+    trials = 1e16 * count
+    return np.asarray(special.betainc(count, trials, 1 / (1 + trials / mean)))
+
+
 @dataclass(frozen=True)
 class OneRate(Likelihood):
     """count ~ Poisson(lambda exposure)."""
@@ -53,7 +62,7 @@ class OneRate(Likelihood):
             np.ceil(np.e * mean),
             lambda k: -deviance(k, mean) - gamma_excess(k, 1),
             lambda k: special.gammaincc(k + 1, mean),
-            lambda k: special.gammainc(k, mean),
+            lambda k: _at_least(k, mean),
         )
         return exact_columns(self.count, counts, side)
 

@@ -1,5 +1,6 @@
 """Rates, variances, two proportions, Welch's test and Kendall's tau, against tests/oracles/two_groups.py."""
 
+import mpmath as mp
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -207,3 +208,12 @@ def test_welchs_sides_average_to_the_whole_when_a_small_group_hides_a_second_pea
     regions = [region("cauchy", (0, 0.01), half) for half in halves]
     below, above, whole = evaluate(Welch(*one_row(*sample)), regions).log_marginal[0]
     assert np.logaddexp(below, above) - np.log(2) == pytest.approx(whole, abs=1e-9, rel=0)
+
+
+@pytest.mark.parametrize(("count", "mean"), [(3, 1e-3), (5, 40.0), (10_016_000, 1e7), (1_000_160_000, 1e9)])
+def test_the_upper_tail_of_a_large_count(count, mean):
+    with mp.workdps(40):
+        first = float(mp.exp(count * mp.log(mean) - mean - mp.loggamma(count + 1)))
+    total = first * (1 + np.cumprod(mean / (count + np.arange(1, 300_000))).sum())
+    found = OneRate(np.array([float(count)]), np.array([mean])).classical(np.ones(1), 1)["p_value"]
+    assert found == pytest.approx([total], rel=1e-9)
