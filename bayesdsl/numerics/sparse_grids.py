@@ -70,8 +70,9 @@ def stages(log_terms: LogTerms, count: int, x: Floats, log_weights: Floats) -> I
         outer = log_weights + differences.sum(axis=0)
         total = float(log_sum(outer))
         sizes, highest = np.abs(differences @ np.exp(outer - total)), index == tops
-        error = _beyond(int(costs.sum())) * sizes[~refined].sum()
-        yield Stage(total, error, 2 * sizes[highest.any(axis=1)].sum(), int(costs.sum()))
+        points = int(costs.sum())
+        error = _beyond(points) * float(sizes[~refined].sum())
+        yield Stage(total, error, 2 * float(sizes[highest.any(axis=1)].sum()), points)
 
         waiting = np.flatnonzero(~refined)
         waiting = waiting[np.argsort(-sizes[waiting] / costs[waiting], kind="stable")]

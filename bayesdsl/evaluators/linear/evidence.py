@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from bayesdsl.evaluators.linear.lattice import AXIS_ERROR, Axis, Integral, Likel
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.evaluators.linear.modes import peaks, summit
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
+from bayesdsl.evaluators.linear.rows import quickest
 from bayesdsl.evaluators.linear.separation import Separated
 from bayesdsl.evaluators.linear.splits import Splits
 from bayesdsl.evaluators.linear.strata import Strata, stratify
@@ -24,7 +25,7 @@ from bayesdsl.results.evidence import Evidence
 METHODS = ("balanced", "large_sample", "grid", "sparse_grid", "quasi_monte_carlo")  # from the most exact
 _BALANCED, _LARGE, _GRID, _SPARSE, _SAMPLED = range(len(METHODS))
 _WORST = 1e-3  # the largest error in a result
-_BASELINE, _OTHERS = 5e-4, 8e-4  # the errors aimed at in sampling, which together stay below that
+_BASELINE, _OTHERS = 6e-4, 7.9e-4  # the errors aimed at with many g's, which together stay below that
 
 
 def compare(
@@ -139,32 +140,34 @@ def _balanced(entangled: balanced.Entangled, terms: list[int], tolerance: float)
         return entangled.integrate(terms), _BALANCED
     except TooEntangled:
         likelihood, axes = entangled.model(terms)
-        return _many(likelihood, axes, summit(likelihood, axes), tolerance, exact=True)
+        return _integrate(likelihood, axes, summit(likelihood, axes), tolerance, exact=True)
 
 
 def _unbalanced(splits: Splits, terms: list[int], scales: Floats, tolerance: float) -> tuple[Integral, int]:
     subjects = splits.holding(terms)
     likelihood: DenseLikelihood | Separated = DenseLikelihood(subjects, terms)
-    exact = len(likelihood.owners) > grid.DIMENSIONS and splits.is_even(terms)
-    if exact and (separation := splits.separated(terms)):
+    count, exact = len(likelihood.owners), splits.is_even(terms)
+    if exact and count > grid.DIMENSIONS and (separation := splits.separated(terms)):
         likelihood = Separated(separation, terms)
     axes = axes_of(likelihood, scales)
     peak = summit(likelihood, axes)
     rounding = likelihood.rounding(peak.g)
     if rounding > _WORST:
         raise inaccurate(subjects.reduced.design, terms)
-    if isinstance(likelihood, DenseLikelihood) and len(axes) <= grid.DIMENSIONS:
-        integral, method = grid.integrate(likelihood, axes, peak).integral, _GRID
-    else:
-        integral, method = _many(likelihood, axes, peak, tolerance, exact)
+    integral, method = _integrate(likelihood, axes, peak, tolerance, exact)
     return Integral(integral.log_value, integral.error + rounding), method
 
 
-def _many(
+def _integrate(
     likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, tolerance: float, exact: bool
 ) -> tuple[Integral, int]:
+    if isinstance(likelihood, DenseLikelihood) and len(axes) <= grid.DIMENSIONS:
+        return grid.integrate(likelihood, axes, peak).integral, _GRID
     modes = peaks(likelihood, axes, peak)
     integral = sparse.integrate(likelihood, axes, modes, tolerance, exact)
+    if exact and integral.error > sparse.EXACT and isinstance(likelihood, DenseLikelihood):
+        with suppress(TooEntangled):  # a full grid is slower, but does not mind strong links
+            return grid.integrate(likelihood, axes, peak).integral, _GRID
     if integral.error <= tolerance:
         return integral, _SPARSE
-    return sampling.integrate(likelihood, axes, modes, tolerance), _SAMPLED
+    return sampling.integrate(quickest(likelihood, peak), axes, modes, tolerance), _SAMPLED

@@ -11,7 +11,7 @@ class Divergence(Exception):
 
 
 class TooEntangled(Exception):
-    """So many g's share strata that their joint table of nodes is out of reach."""
+    """So many g's are linked that their joint table of nodes is out of reach."""
 
 
 def named(design: Design, terms: Iterable[int]) -> str:

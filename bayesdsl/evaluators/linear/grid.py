@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Floats
+from bayesdsl.evaluators.linear.faults import TooEntangled
 from bayesdsl.evaluators.linear.lattice import (
     AXIS_ERROR,
     Axis,
@@ -20,7 +21,8 @@ from bayesdsl.evaluators.linear.lattice import (
 from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
 from bayesdsl.numerics import gauss
 
-DIMENSIONS = 3  # at most
+DIMENSIONS = 3  # for which a grid is always within reach
+_LARGEST = 2e7  # nodes in a grid with more
 _COARSE = 1.5  # times the step of a Bayes factor, for estimates
 
 
@@ -65,6 +67,8 @@ def _marginals(chances: Floats) -> list[Floats]:
 
 def integrate(likelihood: DenseLikelihood, axes: Sequence[Axis], peak: Peak) -> Grid:
     def summed(nodes: list[range]) -> tuple[Grid, list[Floats]]:
+        if len(axes) > DIMENSIONS and math.prod(map(len, nodes)) > _LARGEST:
+            raise TooEntangled
         values = [axis.g(indices(each)) for axis, each in zip(axes, nodes, strict=True)]
         logs = likelihood.on_grid(values)
         for axis, index in zip(axes, np.ix_(*map(indices, nodes)), strict=True):

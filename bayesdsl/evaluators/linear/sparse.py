@@ -55,6 +55,8 @@ def integrate(
             )
             if best.error <= min(hopes, default=math.inf):
                 break
+    if exact and EXACT < best.error < tolerance:  # refinement has stalled, so more may be hidden
+        return best._replace(error=min(4 * best.error, tolerance))
     return best
 
 
@@ -84,12 +86,12 @@ class _Rules:
             self.error = 3 * abs(float(log_sum(self.log_weights) - log_sum(lower)))
             if self.error < AXIS_ERROR:
                 break
-        self._make(3)
+        self._make(3, 3)
 
-    def _make(self, levels: int) -> None:
-        orders = ORDERS[:levels]
-        given = self._surrogate.given(self._x[: sum(orders)])
-        self._levels, self._given = levels, given
+    def _make(self, outer: int, inner: int) -> None:
+        """With this many levels for the precision and for the g's."""
+        given, orders = self._surrogate.given(self._x[: sum(ORDERS[:outer])]), ORDERS[:inner]
+        self._levels, self._given = np.array([outer, inner]), given
         # The rules are for a power of each term's shrinkage. The likelihood is nearly linear in that of a
         # single column. That of many is nearly a gamma variable, whose cube root is nearly normal.
         power = np.array([[1 / min(2 * axis.shape - 1, 3)] for axis in self._surrogate.axes])
@@ -101,8 +103,9 @@ class _Rules:
         self._g, self._logs = ratio * given.fit.anchor[..., None], log_weights - given.log_likelihood(ratio)
 
     def log_terms(self, nodes: Small) -> Floats:
-        while nodes.max() >= sum(ORDERS[: self._levels]):
-            self._make(self._levels + 2)
+        needed = 1 + np.searchsorted(np.cumsum(ORDERS), [nodes[:, 0].max(), nodes[:, 1:].max()], "right")
+        if (needed > self._levels).any():
+            self._make(*np.maximum(self._levels, needed + 1))
         rows, (_, count, size) = nodes[:, 0].astype(np.intp), self._g.shape
         places = (rows * (count * size))[:, None] + (nodes[:, 1:] + size * np.arange(count))
         logs: Floats = self._logs.take(places) @ np.ones(count)

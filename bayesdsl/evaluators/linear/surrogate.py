@@ -14,7 +14,8 @@ from bayesdsl.numerics.logs import log_sum
 from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
 
 _TINY = 1e-12
-_CUT = 30.0  # below its peak, where a table ends
+_CUT = 45.0  # below its peak, where a table ends: the true posterior has heavier tails
+_NEGLIGIBLE = 22.0  # below the peak of the precision, where its window may end
 _FITS = 11  # precisions at which the anchors are found; series give them in between
 _REACH = 1.7  # standard deviations from an anchor, where the likelihood is matched
 
@@ -89,7 +90,7 @@ class Conditionals:
             kept = logs >= logs.max(axis=2, keepdims=True) - _CUT
             first = np.maximum(kept.argmax(axis=2) - 1, 0)
             last = np.minimum(count - kept[..., ::-1].argmax(axis=2), count - 1)
-            if (last - first).min() > count // 2:
+            if (last - first).min() > 0.65 * count:
                 break
             low, length = low + length * steps[first], length * steps[last - first]
         total = log_sum(logs, axis=2)
@@ -134,7 +135,7 @@ class Surrogate:
         for _ in range(12):
             tau = self.tau(x)
             for attempt in range(12):
-                given = Conditionals(likelihood, axes, tau, np.exp(anchor), spread, 40)
+                given = Conditionals(likelihood, axes, tau, np.exp(anchor), spread, 48)
                 moves, spread = given.centres()
                 # Overlapping terms all answer the same shortfall, and overshoot together.
                 anchor = anchor + np.clip(moves, -3, 3) * (1 if attempt < 2 else 0.6)
@@ -145,8 +146,8 @@ class Surrogate:
                 [mass - mass.max(), anchor, np.log(spread)]
             )
             logs = self._at(self.x)[:, 0]
-            kept = self.x[logs > logs.max() - _CUT + 4]
-            cut = logs[[0, -1]] > logs.max() - _CUT + 8
+            kept = self.x[logs > logs.max() - _NEGLIGIBLE - 4]
+            cut = logs[[0, -1]] > logs.max() - _NEGLIGIBLE
             if not cut.any() and kept[-1] - kept[0] > 1.2:
                 break
             ends = np.where(cut, [-1.6, 1.8], kept[[0, -1]] + [-0.01, 0.01])
@@ -179,7 +180,7 @@ class Surrogate:
 
     def given(self, x: Floats) -> Conditionals:
         anchor, spread = np.split(np.exp(self._at(x)[:, 1:]), 2, axis=1)
-        return Conditionals(self.likelihood, self.axes, self.tau(x), anchor, spread, 128)
+        return Conditionals(self.likelihood, self.axes, self.tau(x), anchor, spread, 160)
 
     def underrates(self, peak: Peak) -> bool:
         """Whether this mode is beyond the window, or has clearly more mass than the surrogate gives it."""

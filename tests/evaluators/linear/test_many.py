@@ -12,6 +12,8 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear import elimination, evidence, grid, sampling, sparse
 from bayesdsl.evaluators.linear.lattice import Integral
 from bayesdsl.evaluators.linear.layout import lay_out
+from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
+from bayesdsl.evaluators.linear.rows import RowLikelihood
 from bayesdsl.evaluators.linear.separation import Separated, separate
 from bayesdsl.evaluators.linear.subjects import Subjects
 from tests.evaluators.linear.designs import (
@@ -41,6 +43,7 @@ def unbalanced(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(evidence, "stratify", lambda reduced: None)
             patch.setattr(grid, "DIMENSIONS", 0)
+            patch.setattr(grid, "_LARGEST", 0)
             return fit(*arguments)
 
     return general
@@ -68,6 +71,14 @@ def test_equal_cells_are_exact_though_not_orthogonal(name):
     table, terms, expected = EVEN[name]
     value, error, method = fit(table, terms, RANDOM)
     assert method == "sparse_grid"
+    assert abs(value - expected) < error < 1e-6
+
+
+def test_four_strongly_linked_gs_with_equal_cells_get_a_full_grid(monkeypatch):
+    table, terms, expected = EVEN["unequal groups"]
+    monkeypatch.setattr(sparse, "_exact_points", lambda likelihood: 0)
+    value, error, method = fit(table, terms, RANDOM)
+    assert method == "grid"
     assert abs(value - expected) < error < 1e-6
 
 
@@ -154,6 +165,14 @@ def test_random_terms_with_one_row_for_each_level():
     value, error, _ = fit(_TINY, ["x", "a", "item", "b:item"], RANDOM)
     expected, standard_error = -0.1945527, 4.4e-6  # oracle.sampled_log_bf(..., power=16)
     assert abs(value - expected) < error + 4 * standard_error < 1e-3
+
+
+@pytest.mark.parametrize("terms", [["x", "a", "item", "b:item"], ["a", "z", "a:z", "id", "item", "z:id"]])
+def test_the_likelihood_of_the_rows_is_that_of_the_effects(terms):
+    design = reduced(_TINY | {"id": _ROW // 3, "item": _ROW % 5, "z": np.sin(_ROW)}, terms, RANDOM)
+    dense = DenseLikelihood(Subjects(design, lay_out(design, range(len(terms)))), range(len(terms)))
+    g = np.random.default_rng(8).lognormal(sigma=3, size=(20, len(dense.owners)))
+    assert np.array(RowLikelihood(dense).at(g)) == pytest.approx(np.array(dense.at(g)), rel=1e-8)
 
 
 def test_terms_with_the_same_strata_are_merged_exactly():
