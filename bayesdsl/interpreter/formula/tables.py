@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 HALF_AND_TWICE = np.array([0.5, 1, 2])
 _LEADERS = 5  # models that are followed across prior scales
 # With no more models than this, by their method, the effects are followed too.
-_FOLLOWED, _FOLLOWED_OTHERWISE = {"subsets": 2**14, "balanced": 200}, 32
+_FOLLOWED, _FOLLOWED_OTHERWISE = {"subsets": 2**14, "balanced": 200, "large_sample": 200}, 32
 
 
 @dataclass(frozen=True)

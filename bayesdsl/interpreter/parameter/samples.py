@@ -12,7 +12,6 @@ from bayesdsl.errors import SpecError, listing
 from bayesdsl.interpreter.domains import COUNT, REAL, whole_from
 from bayesdsl.interpreter.parameter.choice import says_paired
 from bayesdsl.interpreter.parameter.family import Measure, Shape
-from bayesdsl.interpreter.parameter.outcomes import counted
 from bayesdsl.interpreter.question import Question, summands
 from bayesdsl.results.records import Note
 from bayesdsl.syntax import tree
@@ -122,6 +121,8 @@ def _response(
     seen = question.data.observe([(node, _kind(measure)), *((b, "factor") for b in by)])
     facts = {"response": _name(question, node)}
     if measure == "successes":
+        from bayesdsl.interpreter.parameter.outcomes import counted
+
         outcome = seen.factor(0)
         success = counted(question, outcome.levels, node.span)
         code = outcome.levels.index(success) if success in outcome.levels else -1
