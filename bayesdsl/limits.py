@@ -19,6 +19,7 @@ LINEAR_EFFECTS = 2_500  # estimated together; subjects' own effects count once
 LINEAR_PRODUCTS = 3e11  # multiplications to split an unbalanced design by subject
 LINEAR_NUMBERS = 2e8  # kept for its subjects
 LINEAR_SECONDS = 1_800  # for all the models of a test, as forecast from their sizes, never measured
+ORDER_ROWS = 100_000  # of results, for constraints on means
 OUTLIER_COLUMNS = 1_000  # factors' indicator columns included
 OUTLIER_CELLS = 500_000_000  # rows times those columns
 DRAWS = 10_000_000

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.data.columns import Factor
 from bayesdsl.errors import SpecError
@@ -79,6 +80,9 @@ def analyse(question: Question) -> Analysis:
     declare_scale(question, "rscale_fixed")
     samples = read_samples(question, formula.left, [(formula.right, "factor")])
     rows = samples.rows(question)
+    if len(rows) > limits.ORDER_ROWS:
+        cause = f"this test of means has {len(rows):,} rows of results; the limit is {limits.ORDER_ROWS:,}"
+        raise SpecError(cause, hint="use fewer groups or prior scales")
     scales, owners = rows["rscale_fixed"].tolist(), rows.group
     read = cache(lambda levels: constraints(question.hypotheses, levels))
     ways = []

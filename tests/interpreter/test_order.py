@@ -95,6 +95,12 @@ def test_intricate_orders_are_refused(written):
         bayesdsl.run(f"y ~ g; H0: unconstrained vs H1: {written}", data=data)
 
 
+def test_a_vast_sweep_is_refused():
+    spec = f"weight ~ group; {EQUAL} vs H1: unconstrained; rscale_fixed = 1:1e6 / 1e6"
+    with pytest.raises(bayesdsl.SpecError, match="the limit is 100,000"):
+        bayesdsl.run(spec, data="data/plantgrowth.csv")
+
+
 def test_the_answer_gives_the_unconstrained_means():
     # Given g, the effects of a balanced design shrink by s = n g / (1 + n g), and a mean is Student's t.
     plants = pd.read_csv("data/plantgrowth.csv")

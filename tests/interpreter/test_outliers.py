@@ -278,3 +278,10 @@ def test_a_shared_prior_of_a_parameter_is_left_to_the_other_tests():
     spec = f"prior: delta ~ cauchy(0, 1); test; H0: delta = 0 vs H1: delta > 0; t = 2; n = 9; test; {CORK}"
     shared = bayesdsl.run(spec).analyses[1]
     np.testing.assert_array_equal(shared.log_bf["outlier"], analyse(CORK).log_bf["outlier"])
+
+
+def test_a_column_that_numbers_the_rows_gets_a_warning_unless_it_is_the_id():
+    y = np.random.default_rng(0).normal(size=(2, 40))
+    data = {"subject no": np.delete(np.arange(101, 143), [3, 20]), "a": np.sort(y[0]), "b": y[1]}
+    assert "write `id = `subject no``" in " ".join(bayesdsl.run("outliers(.)", data=data).to_text().split())
+    assert not analyse("outliers(.); id = `subject no`", data).notes

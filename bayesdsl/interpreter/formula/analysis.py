@@ -9,7 +9,7 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators import model_space
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.interpreter.formula import priors, space
-from bayesdsl.interpreter.formula.expansion import expanded
+from bayesdsl.interpreter.formula.expansion import expanded, idle_powers
 from bayesdsl.interpreter.formula.fit import Fit
 from bayesdsl.interpreter.formula.plan import Plan
 from bayesdsl.interpreter.formula.samples import blaming
@@ -99,7 +99,11 @@ def analyse(question: Question) -> Analysis:
         facts=facts,
         tables=comparison.tables(),
         curves=comparison.curves(),
-        notes=plan.notes(models.terms) + (() if comparison.estimable else (Note("no_estimates"),)),
+        notes=(
+            *idle_powers(*rights, _kept(question)),
+            *plan.notes(models.terms),
+            *([] if comparison.estimable else [Note("no_estimates")]),
+        ),
     )
 
 

@@ -9,6 +9,7 @@ from bayesdsl.interpreter.formula.terms import Terms, expand
 from bayesdsl.interpreter.formula.variables import Variable, spelling
 from bayesdsl.interpreter.observations import Dataset, responses
 from bayesdsl.interpreter.values import FACTOR
+from bayesdsl.results.records import Note
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -32,14 +33,24 @@ def expanded(
                 if not data.table.find(name):  # even a column that is only taken away must exist
                     data.expect([(node, "either")])
     predicted = {variables.of(node) for node in responses(left)}
-    for terms, right in zip(formulas, rights, strict=True):
-        _check_powers(right)
+    for terms in formulas:
         for term in (*terms.fixed, *(term.slope + term.group for term in terms.random)):
             for variable in term:
                 if variables.of(variable.bare.node) in predicted:
                     cause = f"`{variable.bare.name}` is the response, so it cannot predict too"
                     raise SpecError(cause, variable.node.span)
     return formulas
+
+
+def idle_powers(*nodes: tree.Node) -> Iterator[Note]:
+    """As in R, `x + x^2` is `x` alone, which few who write it mean."""
+    for node in nodes:
+        if isinstance(node, tree.Chain):
+            base, power = node.operands[0], spelling(node)
+            if node.operators[0] == "^" and not isinstance(base, tree.Chain) and spelling(base) != ".":
+                facts = {"power": power, "name": spelling(base), "advice": f"I({power})"}
+                yield Note("idle_power", facts, warning=True)
+            yield from idle_powers(*node.operands)
 
 
 class _Variables:
@@ -83,15 +94,3 @@ def _groupings(nodes: Sequence[tree.Node]) -> Iterator[tree.Node]:
         match node:
             case tree.Chain(operators=("|",), operands=(_, group)) | (tree.Call(name="Error") as group):
                 yield group
-
-
-def _check_powers(node: tree.Node) -> None:
-    """R reads `x + x^2` as `x` alone, which nobody who writes it means."""
-    if not isinstance(node, tree.Chain):
-        return
-    base = node.operands[0]
-    if node.operators[0] == "^" and not isinstance(base, tree.Chain) and (name := spelling(base)) != ".":
-        cause = f"in a formula `^` makes interactions, so `{spelling(node)}` would be just `{name}`"
-        raise SpecError(cause, node.span, f"for the power, write `I({spelling(node)})`")
-    for operand in node.operands:
-        _check_powers(operand)

@@ -12,7 +12,7 @@ from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.interpreter import observations
 from bayesdsl.interpreter.formula.samples import Sample, check_levels, read_samples
 from bayesdsl.interpreter.formula.terms import RandomTerm, Terms
-from bayesdsl.interpreter.formula.variables import Variable
+from bayesdsl.interpreter.formula.variables import Variable, typeable
 from bayesdsl.interpreter.question import Question
 from bayesdsl.results.records import Fact, Note
 from bayesdsl.syntax import tree
@@ -187,7 +187,7 @@ class Plan:
             facts: dict[str, Fact] = {
                 "names": tuple(few),
                 "values": tuple(values.tolist()),
-                "advice": f"factor({name})",
+                "advice": f"factor({typeable(name.strip('`'))})",
             }
             yield Note("few_values", {"count": len(few), **facts}, warning=True)
 

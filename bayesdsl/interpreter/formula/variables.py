@@ -39,6 +39,11 @@ def term_name(term: Term) -> str:
     return ":".join(variable.name for variable in term)
 
 
+def typeable(name: str) -> str:
+    """A column's name as a spec must write it."""
+    return name if name.replace(".", "_").isidentifier() else f"`{name}`"
+
+
 def spelling(node: Node) -> str:
     """An expression with R's spacing, and only the brackets that it needs."""
     match node:

@@ -113,9 +113,7 @@ class Findings:
         return {"p_none": chances, "n_outliers": np.array(counts)}
 
     def notes(self) -> tuple[Note, ...]:
-        notes = []
-        if skipped := self.screened.skipped:
-            notes.append(Note("skipped", {"columns": skipped, "count": len(skipped)}))
+        notes = list(self.screened.notes)
         outliers = np.count_nonzero(self.reading == OUTLIER)
         coarse = tuple(compress(self.variables.names, self.fitted.coarse))
         if outliers and coarse:

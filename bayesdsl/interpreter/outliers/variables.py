@@ -12,12 +12,14 @@ from bayesdsl.arrays import Floats
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.outliers.posterior import Variables
-from bayesdsl.interpreter.formula.expansion import expanded
-from bayesdsl.interpreter.formula.variables import Term, Variable, spelling, term_name
+from bayesdsl.interpreter.formula.expansion import expanded, idle_powers
+from bayesdsl.interpreter.formula.variables import Term, Variable, spelling, term_name, typeable
 from bayesdsl.interpreter.observations import Observations, responses
 from bayesdsl.interpreter.question import Question
+from bayesdsl.results.records import Note
 from bayesdsl.syntax import tree
 
+_NUMBERED = 100  # rows that show whether a column only numbers them
 _USAGE = "write `outliers(a, b, c)`, `outliers(.)` for every numeric column, or `outliers(y ~ x1 + x2)`"
 
 
@@ -29,7 +31,7 @@ class Screened:
     names: tuple[str, ...]
     variables: Variables
     terms: tuple[str, ...] | None = None  # of a regression
-    skipped: tuple[str, ...] = ()  # text columns that `.` passed over
+    notes: tuple[Note, ...] = ()
 
 
 def read(question: Question, call: tree.Call, identifier: str | None) -> Screened:
@@ -71,7 +73,23 @@ def _sample(
     _check_width(len(named), 0, call)
     seen = question.data.observe([(node, "numeric") for node in named.values()])
     columns = [seen.numbers(place) for place in range(len(named))]
-    return Screened(seen, tuple(named), Variables(tuple(named), columns), skipped=tuple(skipped))
+    notes = [Note("skipped", {"columns": tuple(skipped), "count": len(skipped)})] if skipped else []
+    notes += [
+        Note(
+            "numbering",
+            {"name": name, "advice": f"id = {typeable(name)}"},
+            warning=True,
+        )
+        for name, column in zip(named, columns, strict=True)
+        if dots and _counts_rows(column)
+    ]
+    return Screened(seen, tuple(named), Variables(tuple(named), columns), notes=tuple(notes))
+
+
+def _counts_rows(column: Floats) -> bool:
+    """Whether the first rows are whole numbers that only rise, mostly by 1, as subject numbers do."""
+    steps = np.diff(np.minimum(np.abs(column[:_NUMBERED]), limits.COUNT))
+    return bool((steps >= 1).all() and 2 * np.count_nonzero(steps == 1) > max(len(steps), 8))
 
 
 def _regression(
@@ -100,7 +118,9 @@ def _regression(
             numeric.append(all(level is None for level in levels))
     variables = Variables([*names, name], [*columns, seen.numbers(0)], np.array([*numeric, True]))
     shown = (name, *(_name(question, each.bare.node) for each in predictors))
-    return Screened(seen, shown, variables, tuple(map(term_name, terms.fixed)))
+    return Screened(
+        seen, shown, variables, tuple(map(term_name, terms.fixed)), tuple(idle_powers(formula.right))
+    )
 
 
 def _name(question: Question, node: tree.Node) -> str:

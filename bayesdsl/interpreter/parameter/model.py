@@ -139,7 +139,13 @@ def _half_lines(claims: Sequence[Claim], regions: dict[str, Intervals]) -> bool:
         return False
     ((low1, high1),), ((low2, high2),) = regions.values()
     meet = (high1 == low2) | (high2 == low1)
-    return bool((meet & np.isinf(np.minimum(low1, low2)) & np.isinf(np.maximum(high1, high2))).all())
+    halves = meet & np.isinf(np.minimum(low1, low2)) & np.isinf(np.maximum(high1, high2))
+    if halves.any() and not halves.all():
+        cause = (
+            "these regions split the line between them in some rows only, so no one default prior suits all"
+        )
+        raise SpecError(cause, claims[1].span, "state one with `prior:`, or write two tests")
+    return bool(halves.all())
 
 
 def _side(claims: Sequence[Claim], regions: dict[str, Intervals], null: Floats, parameter: Parameter) -> int:

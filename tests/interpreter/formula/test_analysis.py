@@ -259,8 +259,6 @@ def test_a_variable_keeps_the_name_that_the_formula_first_gives_it():
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        ("y ~ x + x^2", r"write `I\(x\^2\)`"),
-        ("y ~ a * (x + exp(z)^2)", r"write `I\(exp\(z\)\^2\)`"),
         ('y ~ a + x - "typo"', "no column `typo`"),
         ("Y ~ factor(y)", "is the response"),
         ("y ~ a + (y | id)", "is the response"),
@@ -270,6 +268,17 @@ def test_a_variable_keeps_the_name_that_the_formula_first_gives_it():
 def test_formulas_that_cannot_mean_what_they_say_are_refused(spec, cause):
     with pytest.raises(bayesdsl.SpecError, match=cause):
         analyse(spec, simulated())
+
+
+@pytest.mark.parametrize(
+    ("written", "in_r", "advice"),
+    [("x + x^2", "x", "I(x^2)"), ("a * (x + exp(z)^2)", "a * (x + exp(z))", "I(exp(z)^2)")],
+)
+def test_a_lone_power_is_read_as_r_reads_it_with_a_warning(written, in_r, advice):
+    assert log_bf(f"y ~ {written}", simulated()) == log_bf(f"y ~ {in_r}", simulated())
+    for spec in (f"y ~ {written}", f"outliers(y ~ {written})"):
+        text = " ".join(bayesdsl.run(spec, data=simulated()).to_text().split())
+        assert f"For the power, write `{advice}`" in text
 
 
 def test_units_are_counted_among_the_rows_used():
