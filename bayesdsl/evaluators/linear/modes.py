@@ -10,7 +10,8 @@ from bayesdsl.evaluators.linear.faults import Divergence
 from bayesdsl.evaluators.linear.lattice import LARGEST_LOG_G, Axis, Likelihood, Peak
 
 _NUDGE = 1e-3
-_MODES, _ATTEMPTS = 16, 60  # at most: modes kept, and modes looked for
+_MODES, _ATTEMPTS = 24, 200  # at most: modes kept, and modes looked for
+_LARGE = 8.0  # times its scale squared: a g that could have a second mode at its prior's
 _SLIGHT = 20.0  # how far below the summit a mode can matter
 _HUGE = 30.0  # from this g on, the valley between two modes may be too deep for a window to cross
 
@@ -65,24 +66,32 @@ def summit(likelihood: Likelihood, axes: Sequence[Axis]) -> Peak:
 
 
 def peaks(likelihood: Likelihood, axes: Sequence[Axis], first: Peak) -> list[Peak]:
-    """The summit, then other modes. Where terms overlap, either can take up an effect: a random slope can
-    stand in for its fixed effect. So hold each large g at its prior's mode, see where the rest go, and go on.
+    """The highest modes, best first, found from this one.
+
+    Where terms overlap, either can take up an effect: a random slope can stand in for its fixed effect. Under
+    a narrow prior, so can the error. So hold each large g at its prior's mode, see where the rest go, and go
+    on from the highest point so far.
     """
     squares, steps = np.array([(axis.scale**2, axis.step) for axis in axes]).T
-    least = height(likelihood, axes, first.g) - _SLIGHT
-    found, waiting, seen = [first], [(first, np.zeros(len(axes), bool))], set[bytes]()
-    for start, before in waiting:
-        for held in np.eye(len(axes), dtype=bool)[start.g > _HUGE * squares] | before:
-            if held.tobytes() in seen or len(seen) >= _ATTEMPTS or len(found) >= _MODES:
+    top, seen = height(likelihood, axes, first.g), set[bytes]()
+    found, waiting = [(top, first)], [(top, first, np.zeros(len(axes), bool))]
+    while waiting and len(seen) < _ATTEMPTS:
+        waiting.sort(key=lambda each: each[0])
+        _, start, before = waiting.pop()
+        for held in np.eye(len(axes), dtype=bool)[start.g > _LARGE * squares] | before:
+            if held.tobytes() in seen:
                 continue
             seen.add(held.tobytes())
             arm = climb(likelihood, axes, np.where(held, squares, start.g.max()), held=held)
-            matters = height(likelihood, axes, arm.g) > least
+            level = height(likelihood, axes, arm.g)
             # Two terms may have shared what either would take better alone.
-            if matters or np.count_nonzero(arm.g > _HUGE * np.maximum(squares, start.g)) > 1:
-                waiting.append((arm, held))
-            if matters:
-                peak = climb(likelihood, axes, arm.g)
-                if all((np.abs(np.log(peak.g / other.g)) > 1 + 2 * steps).any() for other in found):
-                    found.append(peak)
-    return found
+            if level > top - _SLIGHT or np.count_nonzero(arm.g > _HUGE * np.maximum(squares, start.g)) > 1:
+                waiting.append((level, arm, held))
+            if level > top - _SLIGHT:
+                # The end of a long ridge is as hard to reach as a mode.
+                peak = arm if (arm.g > _HUGE * start.g).any() else climb(likelihood, axes, arm.g)
+                if all((np.abs(np.log(peak.g / other.g)) > 1 + 2 * steps).any() for _, other in found):
+                    found.append((height(likelihood, axes, peak.g), peak))
+                    top = max(top, found[-1][0])
+    found.sort(key=lambda each: -each[0])
+    return [peak for level, peak in found[:_MODES] if level > top - _SLIGHT]

@@ -27,7 +27,7 @@ from bayesdsl.numerics.lattice_rules import SIZES
 from bayesdsl.numerics.student_mixture import quantile
 
 TAIL = 0.025
-_NODES = 4001  # at most, with more g's than a grid can have
+_NODES = 2017  # at most, with more g's than a grid can have
 _NANOSECONDS = 3e8  # to spend on them, which only large models reach
 _BLOCK = 2**20
 

@@ -19,7 +19,7 @@ from bayesdsl.numerics.logs import log_sum
 from bayesdsl.numerics.sparse_grids import ORDERS, Small, stages
 
 EXACT = 7e-7  # the error aimed at in balanced designs: that of a ratio of two is then within 1e-6
-_POINTS = 50_000  # to spend on any other tolerance: sampling is quicker from here on
+_POINTS = 2_500.0  # times the g's squared, to spend on any other tolerance: sampling is then quicker
 _MOST = 1.5e7  # points for an exact result, whose indices must fit in memory
 _UNSEEN = 1e-7  # beyond the ends of the surrogate's tables
 _TRIAL = 3_000  # points to spend before the end is forecast
@@ -36,7 +36,7 @@ def integrate(
     likelihood: Likelihood, axes: Sequence[Axis], peaks: Sequence[Peak], tolerance: float, exact: bool
 ) -> Integral:
     """Refine until the error is small enough or is forecast to stay too large, when it may be infinite."""
-    goals = [(tolerance, float(_POINTS)), (EXACT, _exact_points(likelihood))][: 1 + exact]
+    goals = [(tolerance, _POINTS * len(axes) ** 2), (EXACT, _exact_points(likelihood))][: 1 + exact]
     best = Integral(0.0, math.inf)
     with suppress(np.linalg.LinAlgError, FloatingPointError), np.errstate(all="raise", under="ignore"):
         surrogate = Surrogate(likelihood, axes, peaks[0])

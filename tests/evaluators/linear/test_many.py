@@ -145,6 +145,14 @@ def test_both_methods_agree_with_elimination(table, terms, scales, sampled, unba
     assert abs(value - exact) < error < 1e-3
 
 
+def test_narrow_priors_with_a_mode_for_every_set_of_large_effects(unbalanced, monkeypatch):
+    table, scales = simulated(crossing(5, a=2, b=2, id=20), a=1, b=0.4, id=0.5), (1e-6, 1e-6, 1)
+    exact = fit(table, SLOPES, RANDOM, scales)[0]
+    monkeypatch.setattr(sparse, "integrate", lambda *arguments: Integral(0, np.inf))
+    value, error, _ = unbalanced(table, SLOPES, RANDOM, scales)
+    assert abs(value - exact) < error < 1e-3
+
+
 @settings(max_examples=10, derandomize=True)
 @given(st.integers(0, 10**6), st.integers(12, 60), st.sampled_from([0, 0.5, 3]))
 def test_the_error_of_a_sparse_grid_is_honest(seed, subjects, effect):
