@@ -22,12 +22,14 @@ class Fit:
         self.design = design
         self.space = space
         self.unexplained: Floats | None = None  # 1 - R^2 of each model, when all are plain regressions
+        self.nearly_collinear = False  # then Bayes factors keep their digits, but slopes may not
         self._rounding = 0.0
         numeric = {name: x for name, x in design.variables.items() if not isinstance(x, Factor)}
         if isinstance(space, Submodels) and len(numeric) == len(design.variables):
             predictors = [_product([numeric[name] for name in term.variables]) for term in design.terms]
             labels = [term.label for term in design.terms]
             factor, self._rounding = subsets.triangle(predictors, design.response, labels)
+            self.nearly_collinear = bool((np.abs(factor.diagonal()[:-1]) < 1e-6).any())
             self.unexplained = subsets.unexplained(factor, space.margins, space.masks)
 
     @cached_property

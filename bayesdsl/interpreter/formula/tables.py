@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
+from bayesdsl.errors import SpecError
 from bayesdsl.evaluators import model_space
 from bayesdsl.evaluators.linear.design import Factor, Scales
 from bayesdsl.interpreter.formula import estimates
@@ -42,8 +43,14 @@ class Comparison:
 
     @cached_property
     def estimable(self) -> bool:
-        """A balanced design can have Bayes factors and yet be too large for estimates."""
+        """There can be Bayes factors, yet no estimates: of a vast balanced design or collinear slopes."""
         if self.fits[0].unexplained is not None:
+            try:
+                for row in range(0, len(self.rows), len(self.rows) // len(self.fits)):
+                    if self._fit(row).nearly_collinear:
+                        self._posterior(row)
+            except SpecError:
+                return False
             return True
         from bayesdsl.evaluators.linear.layout import within_reach
 

@@ -297,3 +297,11 @@ def test_a_stratum_may_be_the_residual_in_one_group_only(spec):
     np.testing.assert_allclose(together.log_bf.matrix, [each.log_bf.matrix[0] for each in apart], atol=1e-7)
     means = np.concatenate([each.tables["means"]["upper"] for each in apart])
     np.testing.assert_allclose(together.tables["means"]["upper"], means, atol=1e-6)
+
+
+def test_slopes_too_nearly_collinear_to_estimate_leave_the_bayes_factors_standing():
+    time, z, y = np.random.default_rng(0).normal(size=(3, 50))
+    report = bayesdsl.run("y ~ time * z", data={"time": 1e9 + time, "z": z, "y": y})
+    assert "too nearly collinear" in " ".join(report.to_text().split())
+    centred = log_bf("y ~ time * z", {"time": time, "z": z, "y": y})
+    assert report.to_dict()["analyses"][0]["rows"][0]["log_bf"] == pytest.approx(centred, abs=1e-5)
