@@ -17,7 +17,7 @@ from bayesdsl.errors import SpecError
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 FEW_LABELS = 6  # comparing a column with each of so few is quicker than hashing it
-SAMPLED_FROM = 1_000_000  # rows; in fewer, looking for the labels first saves no time
+SAMPLED_FROM = 4_000_000  # bytes of Parquet; in fewer, looking for the labels first saves no time
 
 
 def read_frame(
@@ -30,7 +30,8 @@ def read_frame(
 def read_parquet(path: Path, needed: Callable[[str], bool], reading: Reading) -> Contents:
     with _reading(path.name):
         scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        return _contents(scan, path.name, needed, reading, _sampled_labels(scan, needed))
+        few = _sampled_labels(scan, needed) if path.stat().st_size >= SAMPLED_FROM else {}
+        return _contents(scan, path.name, needed, reading, few)
 
 
 def from_series(series: pl.Series) -> Stored:
@@ -104,9 +105,9 @@ def _sampled_labels(scan: pl.LazyFrame, needed: Callable[[str], bool]) -> dict[i
     """The labels at the two ends of a long file, for each text column that shows few."""
     columns = enumerate(scan.collect_schema().items())
     texts = [at for at, (name, dtype) in columns if dtype == pl.String and needed(name)]
-    if not texts or (height := scan.select(pl.len()).collect().item()) < SAMPLED_FROM:
+    if not texts:
         return {}
-    ends = pl.concat(scan.select(pl.nth(texts)).slice(start, 1000).collect() for start in (0, height - 1000))
+    ends = pl.concat(scan.select(pl.nth(texts)).slice(start, 1000).collect() for start in (0, -1000))
     return {at: few for at, sample in zip(texts, ends, strict=True) if (few := few_labels(sample.to_list()))}
 
 

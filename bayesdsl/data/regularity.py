@@ -17,7 +17,7 @@ import numpy as np
 from bayesdsl.arrays import Array, Ints
 
 BLOCK_BYTES = 1 << 22  # fits the processor's cache, and keeps threads from queuing for the interpreter
-THREADS = 8
+THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))  # polars is reading meanwhile
 
 _NONE = np.empty(0, np.intp)
 
@@ -45,7 +45,7 @@ def shape_of(data: bytes | mmap, start: int, end: int, separator: str, width: in
     while bounds[-1] < end:
         bounds.append(data.find(b"\n", bounds[-1] + BLOCK_BYTES, end) + 1 or end)
     check = partial(_block_shape, data, separator, width)
-    with ThreadPoolExecutor(min(THREADS, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         shapes = list(pool.map(check, bounds, bounds[1:]))
         if not all(shapes):  # a block may have ended at a line break inside a cell
             quotes = accumulate(data[low:high].count(b'"') for low, high in pairwise(bounds))

@@ -14,7 +14,7 @@ from bayesdsl.numerics.batches import slices
 Moments = tuple[list[Floats], list[list[Floats]]]
 """The means of some variables, and their sums of products about those means."""
 
-_BLOCK = 10_000  # rows at a time: temporaries stay in the cache, and BLAS starts no threads
+_RUN, _RUNS = 8192, 4  # rows in one product, for which BLAS starts no threads; and runs that fit the cache
 _MATRIX_BLOCK = 1 << 11
 
 
@@ -59,23 +59,26 @@ class Whole:
 
     def _products(self, variables: Sequence[Floats], centres: Floats) -> Floats:
         """Each deviation times the others and times 1, summed over all rows and over the second side's."""
-        length = len(variables[0])
-        sums = np.zeros((self._sides, len(variables), len(variables) + 1))
-        rows = np.ones((len(variables) + 1, min(length, _BLOCK)))
-        for block in slices(length, _BLOCK):
-            rows = rows[:, : length - block.start]
+        length, size = len(variables[0]), len(variables)
+        shape = (_RUNS, _RUN) if length > _RUN else (1, length)
+        rows, member = np.ones((size + 1, *shape)), np.zeros(shape)
+        flat, sums = rows.reshape(size + 1, -1), np.zeros((self._sides, size, size + 1, shape[0]))
+        for block in slices(length, member.size):
+            count = min(member.size, length - block.start)
+            flat[:, count:] = 0
             for index, values in enumerate(variables):
-                np.subtract(values[block], centres[index], out=rows[index])
-            deviations = rows[:-1, None]
-            sums[0] += np.vecdot(deviations, rows)
+                np.subtract(values[block], centres[index], out=flat[index, :count])
+            sums[0] += np.vecdot(rows[:-1, None], rows)
             if self._side is not None:  # weighting rows by 0 or 1 is quicker than picking them out
-                sums[1] += np.vecdot(deviations * self._side[block].astype(float), rows)
-        return sums
+                member.ravel()[:count] = self._side[block]
+                rows[:-1] *= member
+                sums[1] += np.vecdot(rows[:-1, None], rows)
+        return np.asarray(sums.sum(axis=-1))
 
 
 def _centre(values: Floats) -> np.float64:
     """The mean of some of the values, taken from all over them."""
-    sample = values[:: len(values) // _BLOCK | 1]
+    sample = values[:: len(values) // _RUN | 1]
     return np.float64(sample.sum()) / len(sample)
 
 

@@ -185,7 +185,7 @@ def test_a_parquet_file_in_many_pieces(opened, listed, tmp_path):
     ("middle", "sizes"), [("b", [2001, 2000]), (None, [2000, 2000]), ("c", [2000, 1, 2000])]
 )
 def test_labels_sampled_from_the_ends_of_a_long_file(monkeypatch, opened, tmp_path, middle, sizes):
-    monkeypatch.setattr(frames, "SAMPLED_FROM", 2000)
+    monkeypatch.setattr(frames, "SAMPLED_FROM", 0)
     pl.DataFrame({"g": ["d"] * 2000 + [middle] + ["b"] * 2000}).write_parquet(tmp_path / "a.parquet")
     factor = opened(tmp_path / "a.parquet").factor("g")
     assert np.bincount(factor.codes[factor.codes >= 0]).tolist() == sizes

@@ -2,18 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from bayesdsl.arrays import Floats, Ints
+import numpy as np
+
+from bayesdsl.arrays import Array, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """A grouping column. `codes` index `levels`, and every level occurs."""
+    """A grouping column. Its codes index `levels`, and every level occurs."""
 
-    codes: Ints
+    narrow: Array  # the codes in any integer type, which may be too small for arithmetic
     levels: Sequence[str]
     random: bool = False
+
+    @cached_property
+    def codes(self) -> Ints:
+        return self.narrow.astype(np.intp, copy=False)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """Array operations on rows that fall into groups."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Floats, Ints
+from bayesdsl.arrays import Array, Floats, Ints
 from bayesdsl.numerics.batches import slices
 
 _DEPENDENT = 1e-11  # what is left of a column that the earlier ones span, relative to its length
@@ -25,17 +26,18 @@ def totals(group: Ints, values: Floats, count: int = 0) -> Floats:
     return np.asarray(np.bincount(group, values, count), float)
 
 
-def combinations(factors: Sequence[tuple[Ints, int]], length: int) -> tuple[Ints, int]:
+def combinations(factors: Sequence[tuple[Array, int]], length: int) -> tuple[Ints, int]:
     """Number, in order, the combinations that occur of these (codes, count of levels); also count them."""
     (first, size), *rest = factors or [(np.zeros(length, np.intp), 1)]
-    key = first.astype(np.intp)
+    few = size * math.prod(levels for _, levels in rest) < 2**15  # narrow numbers are quicker to combine
+    key: Array = first.astype(np.int16 if few else np.intp)
     for codes, levels in rest:
         if size * levels > 2**62:
             key, size = _renumbered(key, size)
         key *= levels
         key += codes
         size *= levels
-    return _renumbered(key, size)
+    return _renumbered(key.astype(np.intp, copy=False), size)
 
 
 def _renumbered(key: Ints, size: int) -> tuple[Ints, int]:

@@ -11,6 +11,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear.design import Design, Factor, Term
 from bayesdsl.evaluators.linear.groups import combinations, split_off, triangle
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.rescaling import unit_of
 
 EPSILON = float(np.finfo(float).eps)
@@ -89,7 +90,7 @@ def reduce(design: Design) -> Reduced:
     used = {name for term in design.terms for name in term.variables}
     factors = {name: v for name, v in design.variables.items() if name in used and isinstance(v, Factor)}
     levels = {name: len(factor.levels) for name, factor in factors.items()}
-    cell, cells = combinations([(factor.codes, levels[name]) for name, factor in factors.items()], n)
+    cell, cells = combinations([(factor.narrow, levels[name]) for name, factor in factors.items()], n)
     codes = dict(zip(factors, _codes(list(factors.values()), cell, cells), strict=True))
     counts = np.bincount(cell)
 
@@ -119,7 +120,7 @@ def _codes(factors: Sequence[Factor], cell: Ints, cells: int) -> list[Ints]:
         return list(np.indices(sizes).reshape(len(sizes), cells))
     example = np.empty(cells, np.intp)
     example[cell] = np.arange(len(cell))
-    return [factor.codes[example].astype(np.intp) for factor in factors]
+    return [factor.narrow[example].astype(np.intp) for factor in factors]
 
 
 def _scaled(values: Floats) -> tuple[Floats, float]:
@@ -128,12 +129,17 @@ def _scaled(values: Floats) -> tuple[Floats, float]:
     return values / unit, unit
 
 
+def _length(values: Floats) -> float:
+    """Summed in short runs, since the Bayes factor multiplies its error by n."""
+    return math.sqrt(math.fsum(values[run] @ values[run] for run in slices(len(values), 4096)))
+
+
 def _centred(values: Floats, name: str) -> Column:
     centred, unit = _scaled(np.asarray(values, float))
     mean = float(centred.sum()) / len(centred)
     centred -= mean
     centred -= centred.sum() / len(centred)
-    spread = math.sqrt(np.square(centred).sum())  # summed pairwise: its error is multiplied by n
+    spread = _length(centred)
     if spread <= 2 * EPSILON * abs(mean) * math.sqrt(len(centred)):
         raise SpecError(f"{name} has the same value in every row")
     centred /= spread
@@ -173,7 +179,7 @@ def _weighted_rows(columns: Sequence[Column], cell: Ints, counts: Ints, pool: In
     elif len(columns) > 1:
         triangles = triangle(within.T)[None]
     else:
-        triangles = np.sqrt(np.square(within, out=within).sum(keepdims=True))[None]
+        triangles = np.full((1, 1, 1), _length(within[0]))
     example = np.empty(len(triangles), np.intp)
     example[pool] = np.arange(len(counts))
     pools, lines = np.nonzero(triangles.any(axis=2))

@@ -86,7 +86,7 @@ class Plan:
             column = sample.columns[place]
             if isinstance(column, Factor):
                 check_levels(column, name, variable.node, fixed=name not in self.random)
-                variables[name] = linear.Factor(column.codes, column.levels, name in self.random)
+                variables[name] = linear.Factor(column.narrow, column.levels, name in self.random)
             else:
                 variables[name] = column.values
         return linear.Design(sample.response, variables, terms)
