@@ -102,7 +102,7 @@ def analyse(question: Question) -> Analysis:
         notes=(
             *idle_powers(*rights, _kept(question)),
             *plan.notes(models.terms),
-            *([] if comparison.estimable else [Note("no_estimates")]),
+            *([] if comparison.estimable else [Note("no_slopes" if regression else "no_estimates")]),
         ),
     )
 
