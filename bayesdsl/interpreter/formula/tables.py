@@ -67,8 +67,7 @@ class Comparison:
             makers["effects"] = partial(self._effects, self.space)
         if len(self.rows) == 1:
             makers["robustness"] = partial(self._leaders, HALF_AND_TWICE)
-            most = _FOLLOWED.get(self.evidence.method, _FOLLOWED_OTHERWISE)
-            if isinstance(self.space, Submodels) and len(self.space.masks) <= most:
+            if isinstance(self.space, Submodels) and self._follows_all:
                 makers["effects_robustness"] = partial(self._effects_by_scale, self.space)
         if any(estimates.post_hoc_factors(fit.design) for fit in self.fits):
             makers["post_hoc"] = partial(self._each_row, self._post_hoc)
@@ -148,6 +147,15 @@ class Comparison:
             "log_bf_all": found.log_bf_all.ravel(),
         }
 
+    @property
+    def _follows_all(self) -> bool:
+        most = _FOLLOWED.get(self.evidence.method, _FOLLOWED_OTHERWISE)
+        return isinstance(self.space, Submodels) and len(self.space.masks) <= most
+
+    @cached_property
+    def _half_and_twice(self) -> Floats:
+        return self._rescaled(HALF_AND_TWICE, slice(None))
+
     def _rescaled(self, factors: Floats, models: Ints | slice) -> Floats:
         """ln BF against the first of `models`, with the scales of the effects under test multiplied."""
         others = factors[factors != 1]
@@ -167,12 +175,13 @@ class Comparison:
     def _leaders(self, factors: Floats) -> Columns:
         """The best models against the baseline, best first."""
         models = np.array([0, *(1 + largest(self.evidence.log_marginal[0, 1:], _LEADERS))])
-        log_bf = self._rescaled(factors, models)
+        shared = factors is HALF_AND_TWICE and self._follows_all
+        log_bf = self._half_and_twice[:, models] if shared else self._rescaled(factors, models)
         names = self.space.names
         return {"factor": factors} | {
             f"log_bf:{names[m]}": log_bf[:, place] for place, m in enumerate(models)
         }
 
     def _effects_by_scale(self, space: Submodels) -> Columns:
-        table = self._inclusion(space, self._rescaled(HALF_AND_TWICE, slice(None)))
+        table = self._inclusion(space, self._half_and_twice)
         return {"factor": np.repeat(HALF_AND_TWICE, len(space.margins))} | table
