@@ -163,7 +163,7 @@ def confine(folder):
 
 
 def hang(number, frame):
-    raise TimeoutError(f"no answer in {HANG_SECONDS} seconds")
+    raise RuntimeError(f"no answer in {HANG_SECONDS} seconds")  # a TimeoutError could pass for a faulty file
 
 
 def main(folder):
