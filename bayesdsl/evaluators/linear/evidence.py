@@ -26,14 +26,19 @@ METHODS = ("balanced", "large_sample", "grid", "sparse_grid", "quasi_monte_carlo
 _BALANCED, _LARGE, _GRID, _SPARSE, _SAMPLED = range(len(METHODS))
 _WORST = 1e-3  # the largest error in a result
 _BASELINE, _OTHERS = 6e-4, 7.9e-4  # the errors aimed at with many g's, which together stay below that
+_ROUGH = 6  # times those errors, for a sampled model that only shows how much the prior matters
 
 
 def compare(
-    reduced: Reduced, models: Bools, scales: Scales, progress: Callable[[int, int], None] | None = None
+    reduced: Reduced,
+    models: Bools,
+    scales: Scales,
+    progress: Callable[[int, int], None] | None = None,
+    rough: bool = False,
 ) -> Evidence:
     """ln BF against the intercept-only model, for `models` shaped (models, terms) and each row of `scales`.
 
-    The evidence's error is that of ln BF against the first model.
+    The evidence's error is that of ln BF against the first model. `rough` lets a sampled model stop sooner.
     """
     by_term = term_scales(reduced, scales)
     strata = stratify(reduced)
@@ -52,7 +57,7 @@ def compare(
     plain = dense & ~(models @ np.array([bool(parts.random or parts.numeric) for parts in reduced.parts]))
     plain &= plain.any() and large.is_large(reduced.n, splits.layouts[()].size)
     few = models[plain].sum(axis=1) <= grid.DIMENSIONS
-    others = np.flatnonzero(linked | dense)
+    others, slack = np.flatnonzero(linked | dense), _ROUGH if rough else 1
     for row, each in enumerate(by_term):
         if strata and simple.any():
             values[row, simple] = balanced.separable(strata, models[simple], each)
@@ -72,11 +77,11 @@ def compare(
                 elif row and (each[terms] == by_term[row - 1, terms]).all():  # the sweep has left it alone
                     found = Integral(values[row - 1, model], errors[row - 1, model]), _BALANCED
                 elif entangled and linked[model]:
-                    found = _balanced(entangled, terms, tolerance)
+                    found = _balanced(entangled, terms, tolerance, slack)
                 else:
-                    found = _unbalanced(splits, terms, each, tolerance)
+                    found = _unbalanced(splits, terms, each, tolerance, slack)
             (values[row, model], errors[row, model]), methods[row, model] = found
-            if not errors[row, model] <= _WORST:
+            if not errors[row, model] <= _WORST * slack:
                 raise inaccurate(reduced.design, terms)
             if progress:
                 progress(done, rows * len(others))
@@ -135,15 +140,19 @@ def _routes(reduced: Reduced, strata: Strata | None, models: Bools) -> tuple[Boo
     return simple, filled & ~dense & ~simple, dense
 
 
-def _balanced(entangled: balanced.Entangled, terms: list[int], tolerance: float) -> tuple[Integral, int]:
+def _balanced(
+    entangled: balanced.Entangled, terms: list[int], tolerance: float, slack: float
+) -> tuple[Integral, int]:
     try:
         return entangled.integrate(terms), _BALANCED
     except TooEntangled:
         likelihood, axes = entangled.model(terms)
-        return _integrate(likelihood, axes, summit(likelihood, axes), tolerance, exact=True)
+        return _integrate(likelihood, axes, summit(likelihood, axes), tolerance, slack, exact=True)
 
 
-def _unbalanced(splits: Splits, terms: list[int], scales: Floats, tolerance: float) -> tuple[Integral, int]:
+def _unbalanced(
+    splits: Splits, terms: list[int], scales: Floats, tolerance: float, slack: float
+) -> tuple[Integral, int]:
     subjects = splits.holding(terms)
     likelihood: DenseLikelihood | Separated = DenseLikelihood(subjects, terms)
     count, exact = len(likelihood.owners), splits.is_even(terms)
@@ -154,12 +163,12 @@ def _unbalanced(splits: Splits, terms: list[int], scales: Floats, tolerance: flo
     rounding = likelihood.rounding(peak.g)
     if rounding > _WORST:
         raise inaccurate(subjects.reduced.design, terms)
-    integral, method = _integrate(likelihood, axes, peak, tolerance, exact)
+    integral, method = _integrate(likelihood, axes, peak, tolerance, slack, exact)
     return Integral(integral.log_value, integral.error + rounding), method
 
 
 def _integrate(
-    likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, tolerance: float, exact: bool
+    likelihood: Likelihood, axes: Sequence[Axis], peak: Peak, tolerance: float, slack: float, exact: bool
 ) -> tuple[Integral, int]:
     if isinstance(likelihood, DenseLikelihood) and len(axes) <= grid.DIMENSIONS:
         return grid.integrate(likelihood, axes, peak).integral, _GRID
@@ -170,4 +179,4 @@ def _integrate(
             return grid.integrate(likelihood, axes, peak).integral, _GRID
     if integral.error <= tolerance:
         return integral, _SPARSE
-    return sampling.integrate(quickest(likelihood, peak), axes, modes, tolerance), _SAMPLED
+    return sampling.integrate(quickest(likelihood, peak), axes, modes, tolerance * slack), _SAMPLED

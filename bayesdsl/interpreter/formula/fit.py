@@ -43,13 +43,14 @@ class Fit:
         scales: Scales,
         models: Ints | slice = slice(None),
         advance: Callable[[float], None] = lambda _: None,
+        rough: bool = False,
     ) -> Evidence:
         """Of the chosen models, the baseline first, under each row of `scales`."""
         if self.unexplained is None or isinstance(self.space, Named):
             from bayesdsl.evaluators.linear.evidence import compare
 
             held = self.space.held(models)
-            return compare(self.reduced, held, scales, lambda done, total: advance(done / total))
+            return compare(self.reduced, held, scales, lambda done, total: advance(done / total), rough)
         rest = self.unexplained[models]
         sizes = np.bitwise_count(self.space.masks[models]).astype(np.intp) + len(self.space.constant)
         log_bf, error = np.zeros((len(scales.numeric), len(rest))), np.zeros(len(scales.numeric))

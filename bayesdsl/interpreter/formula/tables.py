@@ -163,7 +163,8 @@ class Comparison:
         if not self._tests_random_terms():
             random = np.full(len(others), self.scales.random[0])
         with progress() as advance:
-            found = self.fits[0].evidence(Scales(fixed, random, numeric), models, advance).log_marginal
+            scales = Scales(fixed, random, numeric)
+            found = self.fits[0].evidence(scales, models, advance, rough=True).log_marginal
         found = np.insert(found, int((factors < 1).sum()), self.evidence.log_marginal[0, models], axis=0)
         return found - found[:, :1]
 

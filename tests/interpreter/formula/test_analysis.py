@@ -305,3 +305,13 @@ def test_slopes_too_nearly_collinear_to_estimate_leave_the_bayes_factors_standin
     assert "too nearly collinear" in " ".join(report.to_text().split())
     centred = log_bf("y ~ time * z", {"time": time, "z": z, "y": y})
     assert report.to_dict()["analyses"][0]["rows"][0]["log_bf"] == pytest.approx(centred, abs=1e-5)
+
+
+def test_the_robustness_of_a_sampled_model_agrees_with_a_sweep():
+    i = np.arange(12)
+    data = {"y": (7 * i * i + 3) % 23 / 4, "x": 5 * i % 13 - 6, "g": i % 2, "a": i % 3, "id": i // 2}
+    spec = "H0: y ~ (factor(g) | x) vs H1: y ~ id * factor(a) + (factor(g) | x)"
+    analysis = analyse(spec, data)
+    twice = analyse(f"{spec}; rscale_fixed = 1; rscale_numeric = sqrt(2) / 2", data)
+    assert twice.outcome.method == "quasi_monte_carlo"
+    assert analysis.tables["robustness"]["log_bf:H1"][-1] == pytest.approx(twice.log_bf["H1"][0], abs=7e-3)
