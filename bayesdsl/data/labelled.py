@@ -46,9 +46,7 @@ def read(path: Path, spss: bool, needed: Callable[[str], bool], reading: Reading
     if spss and _crashes_the_reader(path.absolute(), path.stat().st_mtime_ns):
         raise SpecError(f"{path.name} is damaged: the description of its variables cannot be read")
     _, metadata = fetch(metadataonly=True)
-    with path.open("rb") as file:
-        in_unicode = metadata.file_encoding == "UTF-8" or UNICODE_STATA.match(file.read(40))
-    if reading.encoding and not in_unicode:  # older files state no code page, or a wrong one
+    if reading.encoding and not _in_unicode(path, metadata):  # older files state no code page, or a wrong one
         fetch = partial(fetch, encoding=reading.encoding)
         _, metadata = fetch(metadataonly=True)
     header: list[str] = metadata.column_names
@@ -63,6 +61,11 @@ def read(path: Path, spss: bool, needed: Callable[[str], bool], reading: Reading
 
     height = len(next(iter(columns.values())))
     return Contents(header, height, load, memory.numbered(path.name), convention=Convention(reading.decimal))
+
+
+def _in_unicode(path: Path, metadata: Any) -> bool:
+    with path.open("rb") as file:
+        return metadata.file_encoding == "UTF-8" or bool(UNICODE_STATA.match(file.read(40)))
 
 
 @lru_cache

@@ -247,7 +247,7 @@ class Table:
 
 def _check_finite(values: Array) -> None:
     if values.dtype.kind == "f":
-        refuse(numerals.infinite_value(int(row)) for row in np.flatnonzero(np.isinf(values)))
+        refuse(map(numerals.infinite_value, np.flatnonzero(np.isinf(values))))
 
 
 def _has_long_integers(values: Array) -> bool:

@@ -35,7 +35,8 @@ def analyse(question: Question) -> Analysis:
     shapes = None
     with question.gathering():
         shapes = priors.model_prior(question) if len(rights) == 1 else None
-    *formulas, keep = expanded(question.data, left, [*rights, _kept(question)])
+    written = [*rights, _kept(question)]
+    *formulas, keep = expanded(question.data, left, written)
     plan = Plan(question, left, [*formulas, keep])
     coded = [plan.code(formula, keep) for formula in formulas]
     regression = not plan.factors and not plan.random
@@ -100,7 +101,7 @@ def analyse(question: Question) -> Analysis:
         tables=comparison.tables(),
         curves=comparison.curves(),
         notes=(
-            *idle_powers(*rights, _kept(question)),
+            *idle_powers(*written),
             *plan.notes(models.terms),
             *([] if comparison.estimable else [Note("no_slopes" if regression else "no_estimates")]),
         ),

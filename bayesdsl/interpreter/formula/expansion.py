@@ -46,8 +46,9 @@ def idle_powers(*nodes: tree.Node) -> Iterator[Note]:
     """As in R, `x + x^2` is `x` alone, which few who write it mean."""
     for node in nodes:
         if isinstance(node, tree.Chain):
-            base, power = node.operands[0], spelling(node)
+            base = node.operands[0]
             if node.operators[0] == "^" and not isinstance(base, tree.Chain) and spelling(base) != ".":
+                power = spelling(node)
                 facts = {"power": power, "name": spelling(base), "advice": f"I({power})"}
                 yield Note("idle_power", facts, warning=True)
             yield from idle_powers(*node.operands)

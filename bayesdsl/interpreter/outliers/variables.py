@@ -75,11 +75,7 @@ def _sample(
     columns = [seen.numbers(place) for place in range(len(named))]
     notes = [Note("skipped", {"columns": tuple(skipped), "count": len(skipped)})] if skipped else []
     notes += [
-        Note(
-            "numbering",
-            {"name": name, "advice": f"id = {typeable(name)}"},
-            warning=True,
-        )
+        Note("numbering", {"name": name, "advice": f"id = {typeable(name)}"}, warning=True)
         for name, column in zip(named, columns, strict=True)
         if dots and _counts_rows(column)
     ]
@@ -87,7 +83,7 @@ def _sample(
 
 
 def _counts_rows(column: Floats) -> bool:
-    """Whether the first rows are whole numbers that only rise, mostly by 1, as subject numbers do."""
+    """Whether the first rows only rise, mostly by exactly 1, as subject numbers do."""
     steps = np.diff(np.minimum(np.abs(column[:_NUMBERED]), limits.COUNT))
     return bool((steps >= 1).all() and 2 * np.count_nonzero(steps == 1) > max(len(steps), 8))
 

@@ -91,6 +91,7 @@ def require_answerable(question: Question, family: Family, given: Numbers) -> No
         return SpecError(cause, question.place(check.reads or ""), check.hint, row)
 
     for position, failing in unanswerable(family, given):
-        # Each line of `cases` has to be mended by itself; one row of a sweep tells of the rest.
-        rows = np.flatnonzero(failing)[: None if question.cases else 1]
-        refuse(fault(family.checks[position], int(row)) for row in rows)
+        if failing.any():
+            # Each line of `cases` has to be mended by itself; one row of a sweep tells of the rest.
+            rows = np.flatnonzero(failing)[: None if question.cases else 1]
+            refuse(fault(family.checks[position], int(row)) for row in rows)
