@@ -68,7 +68,7 @@ def _kind(question: Question) -> str:
 
 
 def load(name: str) -> Interpreter:
-    return cast("Interpreter", import_module(f"bayesdsl.interpreter.{name}"))
+    return cast("Interpreter", import_module(f"bayesdsl.families.{name.partition('.')[0]}.analysis"))
 
 
 def choose(question: Question) -> Interpreter:

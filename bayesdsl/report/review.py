@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
+from bayesdsl.families.formula.report.naming import as_label
 from bayesdsl.report import reading, tables
 from bayesdsl.report.document import (
     Block,
@@ -21,7 +22,6 @@ from bayesdsl.report.document import (
     joined,
 )
 from bayesdsl.report.notation import hypothesis
-from bayesdsl.report.sections.models.naming import as_label
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.evidence import Evidence

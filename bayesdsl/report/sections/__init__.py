@@ -23,4 +23,5 @@ class Section(Protocol):
 
 
 def section(kind: str) -> Section:
-    return cast(Section, import_module(f"{__name__}.{kind}"))
+    home = f"bayesdsl.families.{kind.replace('models', 'formula')}.report"
+    return cast(Section, import_module(f"{__name__}.{kind}" if kind == "comparison" else home))

@@ -1,0 +1,1 @@
+"""Contingency tables: independence against association."""

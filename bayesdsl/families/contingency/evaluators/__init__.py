@@ -1,0 +1,1 @@
+"""The marginal likelihoods of two-way tables."""

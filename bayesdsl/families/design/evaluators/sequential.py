@@ -1,0 +1,106 @@
+"""A study that stops at the first look with compelling evidence (Schönbrodt and others 2017), by simulation.
+
+The critical values are found once for each look, so a simulated study costs no Bayes factor at all.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators.parameter.blocks import narrowed
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
+from bayesdsl.families.design.evaluators import effects, growth, lattice
+from bayesdsl.families.design.evaluators.boundaries import boundaries
+from bayesdsl.families.design.evaluators.experiments import TwoTrials
+from bayesdsl.families.design.evaluators.plan import Plan
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """How many simulated studies ended at each look, with each verdict."""
+
+    looks: Floats
+    counts: Ints
+    misled: int  # of them all, those that stopped for a hypothesis that their own effect made false
+
+    @property
+    def draws(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def probability(self) -> Floats:
+        shares: Floats = self.counts.sum(axis=0) / self.draws
+        return shares
+
+    def mean(self) -> tuple[float, float]:
+        """Of the sample size at the end, and its standard error."""
+        weights = self.counts.sum(axis=1) / self.draws
+        mean = float(weights @ self.looks)
+        return mean, float(np.sqrt(weights @ (self.looks - mean) ** 2 / (self.draws - 1)))
+
+    def quantile(self, probability: float) -> tuple[float, float]:
+        """Of the sample size, and its standard error, from the quantiles two binomial errors either side."""
+        shift = 2 * np.sqrt(probability * (1 - probability) / self.draws)
+        ranks = np.clip((probability + np.array([-shift, 0, shift])) * self.draws, 1, self.draws)
+        low, value, high = self.looks[np.searchsorted(self.counts.sum(axis=1).cumsum(), ranks)]
+        return float(value), float(high - low) / 4
+
+
+def standard_error(probability: Floats, draws: int) -> Floats:
+    """Of a simulated share. One that never or always came up counts as having missed by one study."""
+    return np.sqrt(np.maximum(probability * (1 - probability), (1 - 1 / draws) / draws) / draws)
+
+
+def schedule(least: float, most: float, step: float) -> Floats:
+    """The sample sizes at which the data are looked at. The last step may be short."""
+    return np.append(np.arange(least, most, step, dtype=float), most)
+
+
+def simulate(
+    plan: Plan, scenarios: Sequence[Hypothesis], row: int, looks: Floats, draws: int, seed: int
+) -> list[Stopping]:
+    """One row under each true effect. Each starts from the seed, so no row depends on another."""
+    plan = plan.at(looks, row)
+    with np.errstate(all="ignore"):
+        two_counts = isinstance(plan.experiment, TwoTrials)
+        judge = partial(_by_counts, plan) if two_counts else boundaries(plan).verdict
+        return [_run(plan, narrowed(one, np.array([row])), judge, draws, seed) for one in scenarios]
+
+
+def _run(
+    plan: Plan, effect: Hypothesis, judge: Callable[[int, Floats], Ints], draws: int, seed: int
+) -> Stopping:
+    random = np.random.default_rng(seed)
+    shares = np.zeros(draws) if isinstance(effect, Point) else random.random(draws)
+    studies = growth.start(plan.experiment, effects.quantiles(plan.experiment, effect, shares)[0], random)
+    counts = np.zeros((len(plan), plan.undecided + 1), dtype=np.intp)
+    stopped: list[tuple[Floats, Ints]] = []
+    for look in range(len(plan)):
+        verdicts = judge(look, studies.grow(look))
+        going = verdicts == plan.undecided
+        if not going.all():
+            counts[look] = np.bincount(verdicts[~going], minlength=plan.undecided + 1)
+            stopped.append((studies.effect[~going], verdicts[~going]))
+            studies.keep(going)
+        if not going.any():
+            break
+    counts[-1, -1] = len(studies.effect)
+    misled = _misled(plan, *map(np.concatenate, zip(*stopped, strict=True))) if stopped else 0
+    return Stopping(plan.experiment.n, counts, misled)
+
+
+def _misled(plan: Plan, effect: Floats, verdicts: Ints) -> int:
+    distinct, which = np.unique(effect, return_inverse=True)
+    true = effects.truth(plan.take(np.zeros(len(distinct), dtype=np.intp)), Point(distinct)).hypothesis
+    return int((true[which] != verdicts).sum())
+
+
+def _by_counts(plan: Plan, look: int, successes: Floats) -> Ints:
+    least, most = successes.min(axis=1), successes.max(axis=1)
+    first, second = (np.arange(low, high + 1) for low, high in zip(least, most, strict=True))
+    found = lattice.verdicts(plan.take(np.array([look])), first, second)
+    verdicts: Ints = found[*(successes - least[:, None]).astype(np.intp)].astype(np.intp)
+    return verdicts

@@ -1,0 +1,1 @@
+"""Order and equality constraints on the means of groups."""

@@ -1,0 +1,138 @@
+"""Reads hypotheses such as `mu[a] < mu[b] = mu[c]` as constraints on the means of a factor's levels."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+
+import numpy as np
+
+from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.families.order.evaluators.order import Constraint
+from bayesdsl.interpreter import values
+from bayesdsl.numerics.partial_orders import Order, extended, forests, outside
+from bayesdsl.results.notation import Notation, Verbatim
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+MOST_ORDERED = 20  # means in the inequalities of one hypothesis
+MOST_PIECES = 200  # simple orders that one hypothesis may fall into
+_USAGE = (
+    "write a chain such as `mu[a] < mu[b] = mu[c]`, several joined by `&`, `unconstrained` or `otherwise`"
+)
+
+_Comparison = tuple[tree.Index, str, tree.Index]
+
+
+def constraints(hypotheses: Sequence[tree.Labelled], levels: Sequence[str]) -> list[Constraint]:
+    """`otherwise` is wherever no other hypothesis's order holds. Equalities take up no room."""
+    everything = np.arange(len(levels))
+    stated = [None if _is(each.body, "otherwise") else _stated(each.body, levels) for each in hypotheses]
+    for place, hypothesis in enumerate(hypotheses):
+        if stated[place] in stated[:place]:
+            earlier = hypotheses[stated.index(stated[place])].label.text
+            raise SpecError(f"this says the same as `{earlier}`", hypothesis.body.span)
+    regions = [order for classes, order in filter(None, stated) if order and len(set(classes)) == len(levels)]
+    found = []
+    for hypothesis, claim in zip(hypotheses, stated, strict=True):
+        orders = [claim[1]] if claim else outside(regions)
+        pieces = list(islice((piece for order in orders for piece in forests(order)), MOST_PIECES + 1))
+        if not pieces:
+            raise SpecError("the other hypotheses leave nothing for `otherwise`", hypothesis.body.span)
+        if len(pieces) > MOST_PIECES or any(_members(piece) > MOST_ORDERED for piece in pieces):
+            raise _too_intricate(hypothesis.body)
+        found.append(Constraint(np.array(claim[0]) if claim else everything, pieces))
+    return found
+
+
+def statement(body: tree.Node) -> Notation:
+    match body:
+        case tree.Index():
+            return ("mu", "[", Verbatim(values.text(body.level)), "]")
+        case tree.Chain():
+            rest = zip(body.operators, body.operands[1:], strict=True)
+            return (
+                *statement(body.operands[0]),
+                *(t for sign, side in rest for t in (sign, *statement(side))),
+            )
+        case tree.Call():
+            return (
+                "(",
+                *[token for mean in values.items(body) for token in (",", *statement(mean))][1:],
+                ")",
+            )
+    return (keyword(values.text(body)),)
+
+
+def _is(body: tree.Node, word: str) -> bool:
+    return isinstance(body, tree.Name) and keyword(body.text) == word
+
+
+def _stated(body: tree.Node, levels: Sequence[str]) -> tuple[tuple[int, ...], Order]:
+    """The class of each level, and the order of the classes."""
+    written = [] if _is(body, "unconstrained") else list(_comparisons(body))
+    compared = [(_level(left, levels), sign, _level(right, levels)) for left, sign, right in written]
+    lowest = np.arange(len(levels))  # the first level of each level's class
+    for left, sign, right in compared:
+        if sign == "=":
+            lowest[lowest == lowest[[left, right]].max()] = lowest[[left, right]].min()
+    classes = np.unique(lowest, return_inverse=True)[1].tolist()
+    order: Order = frozenset()
+    for (left, sign, right), (first, _, second) in zip(compared, written, strict=True):
+        pair = (classes[right], classes[left]) if sign[0] == ">" else (classes[left], classes[right])
+        larger = extended(order, [pair]) if sign[0] in "<>" else order
+        if left == right:
+            raise SpecError("this compares a mean with itself", first.span.to(second.span))
+        if larger is None or (sign == "!=" and pair[0] == pair[1]):
+            raise SpecError("this contradicts the rest of the hypothesis", first.span.to(second.span))
+        if _members(order := larger) > MOST_ORDERED:
+            raise _too_intricate(body)
+    return tuple(classes), order
+
+
+def _comparisons(node: tree.Node) -> Iterator[_Comparison]:
+    """`mu[a] < c(mu[b], mu[c])` compares each mean on one side with each on the other."""
+    if not isinstance(node, tree.Chain) or node.operators[0] not in ("&", "=", "!=", "<", "<=", ">", ">="):
+        raise SpecError("this is not a constraint on the groups' means", node.span, _USAGE)
+    if node.operators[0] == "&":
+        for operand in node.operands:
+            yield from _comparisons(operand)
+        return
+    sides = [[_mean(item) for item in values.items(operand)] for operand in node.operands]
+    for left, sign, right in zip(sides, node.operators, sides[1:], strict=False):
+        yield from ((first, sign, second) for first, second in product(left, right))
+
+
+def _mean(node: tree.Node) -> tree.Index:
+    if not (isinstance(node, tree.Index) and keyword(node.name) == "mu"):
+        raise SpecError("a group's mean, `mu[level]`, can be compared only with another", node.span, _USAGE)
+    return node
+
+
+def _level(mean: tree.Index, levels: Sequence[str]) -> int:
+    """`mu[0.50]` finds the level 0.5."""
+    typed = values.text(mean.level)
+    if typed in levels:
+        return levels.index(typed)
+    equal = [place for place, level in enumerate(levels) if _number(level) == _number(typed)]
+    if len(equal) != 1:
+        raise SpecError(f"there is no group `{typed}`", mean.level.span, suggestion(typed, levels))
+    return equal[0]
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return float("nan")
+
+
+def _members(order: Order) -> int:
+    return len({member for pair in order for member in pair})
+
+
+def _too_intricate(body: tree.Node) -> SpecError:
+    return SpecError(
+        f"this hypothesis is too intricate: it may order up to {MOST_ORDERED} means, "
+        f"and fall into up to {MOST_PIECES} simple orders",
+        body.span,
+        "use fewer inequalities, or `unconstrained` in place of `otherwise`",
+    )

@@ -1,0 +1,1 @@
+"""The Bayes factors of constraints on means."""

@@ -1,0 +1,186 @@
+"""Chooses the rows to set aside, so that outliers cannot hide one another by stretching the fit.
+
+From a robust half of the rows, every row that a predictive F test does not reject is let back in, nearest
+first, until none is left to let in. The test allows for the kept rows being the central part of a normal
+sample. Of several starts, the one with the smallest such core wins: a start that took in outliers goes on to
+take in everything. Rows outside the core are then tested by Benjamini and Hochberg's (1995) rule. It spares
+a clean sample as Bonferroni's does, but leaves less of a cluster's near edge in the fit.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Bools, Floats, Ints
+from bayesdsl.families.outliers.evaluators import starts
+from bayesdsl.families.outliers.evaluators.fitting import Fit, fit
+from bayesdsl.families.outliers.evaluators.scaling import Scaled
+from bayesdsl.numerics.lazy import special
+
+_SEARCHED = 2_000  # rows, at least, on which a large sample's starts are compared
+_REFINED = 15  # times as many rows, at least, fit its core
+_SMALL = 15  # rows for each column (and two more), up to which a sample's fit is taken to be rough
+_LENIENT = 0.002  # the least p-value that a rough fit takes into its core
+_MOST_TRUNCATION = 1.5  # that a rough fit allows for: more would bridge the gap to a large cluster
+_PLAINLY_ORDINARY = 0.025  # rows with a larger p-value come back together, whatever their order
+_STRIDE = 1.5  # others come back only with scores within this factor of the nearest
+_OFF_PLANE = 1e16  # a score that only the ridge keeps finite
+
+
+@dataclass(frozen=True)
+class _Search:
+    values: Floats  # (samples, columns, rows)
+    blur: Floats  # (samples, columns)
+    rounding: Floats
+    level: Floats  # (samples,): the chance that a clean sample's furthest row is rejected
+    regression: bool  # the last column is a response, and only its error counts
+
+    def __getitem__(self, samples: Ints | Bools) -> Self:
+        parts = self.values[samples], self.blur[samples], self.rounding[samples], self.level[samples]
+        return type(self)(*parts, self.regression)
+
+    def cross_section(self, least: int) -> Self:
+        """At `least` rows, evenly spaced in their distance from the medians, whatever their order."""
+        _, columns, rows = self.values.shape
+        if (step := rows // least) < 2:
+            return self
+        radius = np.einsum("sjr,sjr->sr", self.values, self.values)
+        # A slant parts rows that mirror each other. Each column's weight comes from its own values, and so
+        # follows it through a change of sign or place; place decides only between columns that are alike.
+        each = self.values.swapaxes(0, 1)  # a column at a time, so that no copy is as large as the data
+        own = np.sin([np.einsum("sr,sr->s", column, np.minimum(np.abs(column), 3)) for column in each]).T
+        slant = ((1e-5 * own + 1e-12 * np.sin(np.arange(1, columns + 1)))[:, None] @ self.values)[:, 0]
+        chosen = np.argsort(radius + slant, axis=1)[:, step // 2 :: step]
+        return replace(self, values=np.take_along_axis(self.values, chosen[:, None, :], axis=2))
+
+    def scores(self, fitted: Fit) -> Floats:
+        """For a new row from the same source, chi-square(dimensions) / chi-square(count - columns)."""
+        leading, last = fitted.distances(self.values)
+        spread = 1 + 1 / fitted.count[:, None]
+        return last / (spread + leading) if self.regression else (leading + last) / spread
+
+    @property
+    def roughness(self) -> float:
+        """From 1 for a small sample, whose core must be lenient or clean rows would be left out of it,
+        towards 0 for a large one, whose core can be strict and so stop short of a nearby cluster."""
+        _, columns, rows = self.values.shape
+        return min(1.0, _SMALL * (int(columns) + 2) / int(rows))
+
+    @property
+    def core_chance(self) -> Floats:
+        """The least p-value that the core takes."""
+        least = _PLAINLY_ORDINARY * (_LENIENT / _PLAINLY_ORDINARY) ** self.roughness
+        chance: Floats = np.maximum(self.level / self.values.shape[2], least)
+        return chance
+
+    def limit(self, count: Floats, chance: Floats | float) -> Floats:
+        """The score that has this `chance` of being exceeded, given a fit to `count` central rows."""
+        _, columns, rows = self.values.shape
+        half = 0.5 if self.regression else columns / 2
+        pairs = zip(count.tolist(), (chance + 0 * count).tolist(), strict=True)
+        shape = rows, columns, half, self.roughness
+        return np.array([_limit(*pair, *shape) for pair in pairs])[:, None]
+
+
+@lru_cache(maxsize=2**14)  # samples of one size ask for the same few limits again and again
+def _limit(count: float, chance: float, rows: int, columns: int, half: float, roughness: float) -> float:
+    # The central share of a normal sample understates the variance by a known factor.
+    share = np.array([count / rows, 1 - _PLAINLY_ORDINARY])
+    truncation, least = share / special.gammainc(half + 1, special.gammaincinv(half, share))
+    most = least * (_MOST_TRUNCATION / least) ** roughness
+    return float(min(truncation, most) * (1 / special.betaincinv((count - columns) / 2, half, chance) - 1))
+
+
+def level_for(log_p_none: Floats) -> Floats:
+    """The chance of setting a row of a clean sample aside. It follows the prior chance of any outlier, but
+    not so high that clean tails are trimmed, nor so low that clusters stay in."""
+    return np.clip(-np.expm1(log_p_none), 0.001, 0.05)
+
+
+def kept_rows(data: Scaled, level: Floats, numeric: Bools | None) -> Bools:
+    """Which rows stay, shaped (samples, rows). For a regression, `numeric` marks the columns that are not
+    a factor's, and the response is last."""
+    samples, columns, rows = data.values.shape
+    if rows < columns + 3:
+        return np.ones((samples, rows), dtype=bool)
+    blur = data.grain / 2  # so that a half-sample of tied values still lets their neighbours in
+    if numeric is not None:
+        blur[:, :-1] = 0
+    search = _Search(data.values, blur, data.rounding, level, numeric is not None)
+    few = max(_SEARCHED, 20 * columns)
+    many = search.cross_section(_REFINED * few)
+    some = many.cross_section(few)
+    core = _best_core(some, data.grain / 2, numeric)
+    fitted = fit(some.values, core, blur)
+    if some is not many:
+        core = _grown(many, many.scores(fitted) <= some.limit(fitted.count, some.core_chance), stride=np.inf)
+        fitted = fit(many.values, core, blur)
+    scores = search.scores(fitted)
+    if many is search:
+        scores[core] = 0
+    # Set aside the most rows, m, that all fail at m / rows of the level.
+    failing = np.full(samples, rows)
+    while True:
+        kept = scores <= many.limit(fitted.count, level * failing / rows)
+        before, failing = failing, np.maximum(rows - kept.sum(axis=1), 1)
+        if (failing == before).all():
+            return _completed(search, kept)
+
+
+def _best_core(search: _Search, blur: Floats, numeric: Bools | None) -> Bools:
+    samples, _, rows = search.values.shape
+    if numeric is None:
+        halves = starts.for_sample(search.values, blur)
+    else:
+        # Outliers at extreme predictors pull even a robust fit, but stand out among the numeric columns.
+        blur = blur[:, numeric]
+        joint = _Search(search.values[:, numeric], blur, search.rounding[:, numeric], search.level, False)
+        trusted = np.ones((samples, rows), dtype=bool), _best_core(joint, blur, None)
+        halves = starts.for_regression(search.values, np.array(trusted))
+    each = np.arange(samples)
+    cores = _grown(search[np.tile(each, len(halves))], halves.reshape(-1, rows), _STRIDE).reshape(
+        halves.shape
+    )
+    best: Bools = cores[cores.sum(axis=2).argmin(axis=0), each]
+    return best
+
+
+def _grown(search: _Search, kept: Bools, stride: float) -> Bools:
+    """Let rows in until every one that is left out fails the test. Rows never leave, so this ends."""
+    growing = np.arange(len(kept))
+    going: Array = np.asarray(~kept.all(axis=1))
+    while going.any():
+        if not going.all():
+            growing, search = growing[going], search[going]
+        inside = kept[growing]
+        fitted = fit(search.values, inside, search.blur)
+        scores = search.scores(fitted)
+        scores[inside] = np.inf
+        nearest = np.maximum(scores.min(axis=1, keepdims=True), 1e-300)
+        easy = np.maximum(search.limit(fitted.count, _PLAINLY_ORDINARY), stride * nearest)
+        joining = scores <= np.minimum(easy, search.limit(fitted.count, search.core_chance))
+        kept[growing] = inside = inside | joining
+        going = joining.any(axis=1) & ~inside.all(axis=1)
+    return kept
+
+
+def _completed(search: _Search, kept: Bools) -> Bools:
+    """Kept rows that lie exactly on a plane give no posterior, so the nearest row off it joins them."""
+    flat = np.flatnonzero(~kept.all(axis=1))
+    for _ in range(search.values.shape[1]):
+        if not len(flat):
+            break
+        some = search if len(flat) == len(kept) else search[flat]
+        fitted = fit(some.values, kept[flat])
+        dependent = fitted.dependent(some.rounding)
+        lacking = dependent[:, -1] if search.regression else dependent.any(axis=1)
+        if not lacking.any():
+            break
+        scores = some.scores(fitted) * fitted.count[:, None]
+        scores[kept[flat] | (scores < _OFF_PLANE)] = np.inf
+        joining = np.isfinite(scores) & (scores <= starts.EVEN * scores.min(axis=1, keepdims=True))
+        flat = flat[lacking]
+        kept[flat] = _grown(search[flat], kept[flat] | joining[lacking], np.inf)
+    return kept

@@ -1,0 +1,62 @@
+"""Each row's Bayes factor for being an outlier: exact, or by the paper's simulation."""
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.families.outliers.evaluators.posterior import Posterior
+from bayesdsl.families.outliers.evaluators.tail import TOLERANCE, Errors, log_odds
+from bayesdsl.numerics.batches import slices
+from bayesdsl.numerics.logs import log_sum
+from bayesdsl.results.evidence import Evidence
+
+_KNOWN = 1e30  # degrees of freedom that leave no doubt about the covariance
+_DRAWN = 500_000  # rows times draws held at once
+
+
+def exact(fitted: Posterior, k: Floats, prior_odds: Floats) -> Evidence:
+    """B = posterior odds / prior odds. `k` and the log `prior_odds` have one value for each sample."""
+    odds = log_odds(fitted.errors, fitted.by_row(k))
+    relative = fitted.by_row(TOLERANCE + np.finfo(float).eps * fitted.condition)
+    return _evidence(odds - fitted.by_row(prior_odds), relative * np.maximum(1, np.abs(odds)), "contour")
+
+
+def simulated(
+    fitted: Posterior, k: Floats, prior_odds: Floats, draws: int, seed: int
+) -> tuple[Evidence, Floats]:
+    """Ekiz's estimate of each probability, and its standard error.
+
+    It is the mean of a noncentral chi-square tail over Wishart draws of V = Sigma^-1. A row meets V only
+    through y' V y, which is d times a chi-square(nu), so that is what is drawn. Rows with one nu share
+    their draws, and so the estimate does not depend on their order.
+    """
+    errors, bounds = fitted.errors, fitted.by_row(k)
+    odds, log_error = np.empty((2, len(bounds)))
+    for df in np.unique(fitted.df):
+        precision = np.random.default_rng(seed).chisquare(df, draws)
+        alike = np.flatnonzero(errors.df == df)
+        for some in slices(len(alike), _DRAWN // draws):
+            rows = alike[some]
+            odds[rows], log_error[rows] = _averaged(errors[rows], bounds[rows], precision)
+    error = np.exp(log_error + np.logaddexp(0, odds) + np.logaddexp(0, -odds))  # se / (p (1 - p))
+    # Far in a tail the draws miss the values that matter, and their scatter hides how wrong they are.
+    missed = np.abs(odds - log_odds(errors, bounds))
+    error = np.where(missed > 4 * error, missed, error)
+    return _evidence(odds - fitted.by_row(prior_odds), error, "simulation"), np.exp(log_error)
+
+
+def _averaged(errors: Errors, k: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """The log odds of the mean probability, and the log of that mean's standard error."""
+    draws = len(precision)
+    distance = np.outer(errors.distance, precision / _KNOWN).ravel()
+    given = Errors(errors.dimensions, np.full(len(distance), _KNOWN), errors.leverage.repeat(draws), distance)
+    odds = log_odds(given, k.repeat(draws)).reshape(-1, draws)
+    tails = -np.logaddexp(0, np.array([-odds, odds]))
+    upper, lower = log_sum(tails, axis=2)
+    smaller = np.where((upper < lower)[:, None], tails[0], tails[1])
+    peak = smaller.max(axis=1)
+    spread = np.exp(smaller - peak[:, None]).std(axis=1, ddof=1) / np.sqrt(draws)
+    return upper - lower, peak + np.log(np.maximum(spread, TOLERANCE))
+
+
+def _evidence(log_bf: Floats, error: Floats, method: str) -> Evidence:
+    return Evidence(np.column_stack([np.zeros(len(log_bf)), log_bf]), error, method)

@@ -1,0 +1,268 @@
+"""Reads what each hypothesis says about the parameter. The numbers in it become sweeps."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+from bayesdsl import limits
+from bayesdsl.errors import Span, SpecError, listing, suggestion
+from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.families.parameter.family import Family, Parameter
+from bayesdsl.interpreter import values
+from bayesdsl.interpreter.domains import POSITIVE, REAL
+from bayesdsl.interpreter.question import Question
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A number inside a hypothesis or prior. `rows[label]` holds its values."""
+
+    label: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`parameter operator bound`. A comparison of the pair, such as `mu1 > mu2`, has no bound."""
+
+    parameter: Parameter
+    operator: str
+    bound: Slot | None
+    absolute: bool = False
+
+
+@dataclass(frozen=True)
+class Joined:
+    operator: str  # & or |
+    parts: tuple["Condition", ...]
+
+
+@dataclass(frozen=True)
+class StatedPrior:
+    parameter: Parameter
+    link: Literal["logit", "log"] | None
+    name: str
+    arguments: tuple[Slot, ...]
+    span: Span
+
+
+Condition: TypeAlias = Comparison | Joined
+Wording: TypeAlias = tuple[str | Slot, ...]  # a notation whose numbers are not known yet
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    span: Span
+    condition: Condition | None  # None leaves the whole range
+    wording: Wording
+    prior: StatedPrior | None = None
+    otherwise: bool = False
+
+    @property
+    def point(self) -> Comparison | None:
+        equal = isinstance(self.condition, Comparison) and self.condition.operator == "="
+        return self.condition if equal and isinstance(self.condition, Comparison) else None
+
+
+def comparisons(condition: Condition | None) -> list[Comparison]:
+    if isinstance(condition, Joined):
+        return [comparison for part in condition.parts for comparison in comparisons(part)]
+    return [condition] if condition else []
+
+
+def read_claims(question: Question, family: Family) -> list[Claim]:
+    reader = _Reader(question, family)
+    claims = [reader.claim(hypothesis) for hypothesis in question.hypotheses]
+    if len(rest := [claim for claim in claims if claim.otherwise]) > 1:
+        raise SpecError("only one hypothesis can be `otherwise`", rest[1].span)
+    lacking = [claim.prior is None and not claim.point for claim in claims]
+    if any(lacking) and (shared := reader.shared_prior()):
+        return [
+            replace(claim, prior=shared) if lacks else claim
+            for claim, lacks in zip(claims, lacking, strict=True)
+        ]
+    return claims
+
+
+class _Reader:
+    def __init__(self, question: Question, family: Family) -> None:
+        self._question = question
+        self._family = family
+        self._parameters = [family.parameter, *([family.units.parameter] if family.units else [])]
+        self._bounds: dict[tuple[str, str], Slot] = {}
+        self._labels: set[str] = set()
+        self._name = ""
+
+    def claim(self, hypothesis: tree.Labelled) -> Claim:
+        self._name, body = hypothesis.label.text, hypothesis.body
+        parts = body.operands if isinstance(body, tree.Chain) and body.operators[0] == "&" else (body,)
+        priors = [part for part in parts if isinstance(part, tree.Formula)]
+        rest = [part for part in parts if isinstance(part, tree.Name) and keyword(part.text) == "otherwise"]
+        stated = [part for part in parts if not (isinstance(part, tree.Formula) or part in rest)]
+        if len(priors) > 1:
+            raise SpecError(f"`{self._name}` has two priors", priors[1].span)
+        condition, wording = self._joined("&", stated) if stated else (None, ())
+        if rest:
+            wording = ("otherwise", "&", *wording) if wording else ("otherwise",)
+        prior = self._prior(priors[0], f"{self._name}_") if priors else None
+        claim = Claim(self._name, hypothesis.span, condition, wording, prior, bool(rest))
+        equalities = [one for one in comparisons(condition) if one.operator == "="]
+        if equalities and (not claim.point or prior or rest or equalities[0].absolute):
+            hint = "a point has no prior and no other condition; give each point a hypothesis of its own"
+            raise SpecError(f"`{self._name}` mixes a point with something else", body.span, hint)
+        return claim
+
+    def shared_prior(self) -> StatedPrior | None:
+        question = self._question
+        keys = [key for key in question.clauses if key.startswith("<prior>")]
+        own = [key for key in keys if key in question.own.clauses]
+        # A shared prior is for this test if it is about what the hypotheses name, or the family's parameter.
+        subjects = [*question.words, *sorted(self._family.parameter.words)] if keys else []
+        fitting = own or [key for subject in subjects if (key := f"<prior> {subject}") in keys]
+        clause = question.take(fitting[0], tree.Labelled) if fitting else None
+        if clause is None:
+            return None
+        if not isinstance(clause.body, tree.Formula):
+            example = f"write `prior: {self._family.parameter.name} ~ normal(0, 1)`"
+            hint = f"{example}; the hypotheses cut it to their regions"
+            raise SpecError("a prior is a parameter, `~` and a distribution", clause.body.span, hint)
+        return self._prior(clause.body, "prior_")
+
+    def _joined(self, operator: str, nodes: list[tree.Node]) -> tuple[Condition, Wording]:
+        parts = [self._condition(node) for node in nodes]
+        wording: list[str | Slot] = []
+        for condition, words in parts:
+            bracket = len(parts) > 1 and isinstance(condition, Joined) and condition.operator == "|"
+            wording += [operator, "(", *words, ")"] if bracket else [operator, *words]
+        conditions = tuple(condition for condition, _ in parts)
+        return Joined(operator, conditions) if len(parts) > 1 else conditions[0], tuple(wording[1:])
+
+    def _condition(self, node: tree.Node) -> tuple[Condition, Wording]:
+        if isinstance(node, tree.Chain) and node.operators[0] in "&|":
+            return self._joined(node.operators[0], list(node.operands))
+        if not (isinstance(node, tree.Chain) and node.operators[0] in MIRRORED):
+            name = self._family.parameter.name
+            hint = f"write `{name} = 0`, `{name} > 0`, `-1 < {name} < 1` or `otherwise`"
+            if isinstance(node, tree.Name) and keyword(node.text) not in self._family.words:
+                hint = suggestion(node.text, ["otherwise"]).replace("choose from `otherwise`", hint)
+            raise SpecError("this does not say where the parameter lies", node.span, hint)
+        links = [
+            self._comparison(left, operator, right)
+            for left, operator, right in zip(node.operands, node.operators, node.operands[1:], strict=False)
+        ]
+        wording = list(links[0][1])
+        for _, operator, right in (link[1:] for link in links):
+            wording += [operator, *right]
+        found = tuple(link[0] for link in links)
+        return Joined("&", found) if len(found) > 1 else found[0], tuple(wording)
+
+    def _comparison(
+        self, left: tree.Node, operator: str, right: tree.Node
+    ) -> tuple[Comparison, Wording, str, Wording]:
+        """The comparison, and the wording of its left side, operator and right side."""
+        sides = tuple(keyword(side.text) if isinstance(side, tree.Name) else "" for side in (left, right))
+        for parameter in self._parameters:
+            if parameter.pair and sides in (parameter.pair, parameter.pair[::-1]):
+                facing = operator if sides == parameter.pair else MIRRORED[operator]
+                return Comparison(parameter, facing, None), sides[:1], operator, sides[1:]
+        for subject, other, facing in ((left, right, operator), (right, left, MIRRORED[operator])):
+            absolute = isinstance(subject, tree.Call) and keyword(subject.name) == "abs"
+            inner = (
+                values.bind(subject, ["x"], 1)["x"]
+                if absolute and isinstance(subject, tree.Call)
+                else subject
+            )
+            if found := self._subject(inner):
+                parameter, words = found
+                words = ("abs", "(", *words, ")") if absolute else words
+                bound = self._bound(other, parameter)
+                comparison = Comparison(parameter, facing, bound, absolute)
+                return (
+                    (comparison, words, operator, (bound,))
+                    if subject is left
+                    else (comparison, (bound,), operator, words)
+                )
+        raise self._not_about(left if not isinstance(left, tree.Number | tree.Negation) else right)
+
+    def _subject(self, node: tree.Node) -> tuple[Parameter, tuple[str, ...]] | None:
+        """The parameter, if `node` spells one."""
+        words: tuple[str, ...] = ()
+        match node:
+            case tree.Name():
+                words = (keyword(node.text),)
+            case tree.Chain(operands=(tree.Name() as first, tree.Name() as second)):
+                words = (keyword(first.text), node.operators[0], keyword(second.text))
+        for parameter in self._parameters:
+            first_word, second_word = parameter.pair or ("", "")
+            if words in ((parameter.name,), (first_word, parameter.operator, second_word)):
+                return parameter, words
+        return None
+
+    def _not_about(self, node: tree.Node) -> SpecError:
+        ways = []
+        for parameter in self._parameters:
+            first, second = parameter.pair or ("", "")
+            ways += [parameter.name] if parameter.name != "difference" else []
+            ways += [f"{first} {parameter.operator} {second}"] if parameter.operator else []
+            ways += [f"{first} > {second}"] if parameter.pair else []
+        hint = f"with these inputs, write it in terms of {listing((f'`{way}`' for way in ways), 'or')}"
+        return SpecError(f"`{self._question.typed(node)}` is not the parameter of this test", node.span, hint)
+
+    def _bound(self, node: tree.Node, parameter: Parameter) -> Slot:
+        """The same value typed twice is one sweep, so `mu = c(0, 1) vs mu != c(0, 1)` has two rows."""
+        typed = (
+            repr(node.value) if isinstance(node, tree.Number) else self._question.typed(node).replace(" ", "")
+        )
+        if (parameter.name, typed) not in self._bounds:
+            if len(self._bounds) >= 2 * limits.HYPOTHESES:
+                raise SpecError(f"hypotheses may hold at most {2 * limits.HYPOTHESES} values", node.span)
+            slot = self._bounds[parameter.name, typed] = self._slot(f"{self._name}_{parameter.name}")
+            self._question.sweep_value(slot.label, node, parameter.domain, f"`{parameter.name}`")
+        return self._bounds[parameter.name, typed]
+
+    def _slot(self, label: str) -> Slot:
+        numbered = (label if count == 1 else f"{label}_{count}" for count in range(1, len(self._labels) + 2))
+        label = next(name for name in numbered if name not in self._labels)
+        self._labels.add(label)
+        return Slot(label)
+
+    def _prior(self, formula: tree.Formula, prefix: str) -> StatedPrior:
+        subject, link = formula.left or formula, None
+        if isinstance(subject, tree.Call) and keyword(subject.name) in ("logit", "log"):
+            link = keyword(subject.name)
+            subject = values.bind(subject, ["x"], required=1)["x"]
+        if not (found := self._subject(subject)):
+            raise self._not_about(subject)
+        parameter = found[0]
+        if link and (parameter.low != 0 or (link == "logit") != (parameter.high == 1)):
+            raise SpecError(f"`{parameter.name}` cannot take a prior on the {link} scale", formula.span)
+        call = formula.right
+        if isinstance(call, tree.Name):
+            call = tree.Call(call.span, call.text, ())
+        if not isinstance(call, tree.Call):
+            raise SpecError(
+                "a distribution is needed here", call.span, "write `normal(0, 1)` or `cauchy(0, 0.707)`"
+            )
+        name = keyword(call.name)
+        if name not in DISTRIBUTIONS:
+            hint = suggestion({"t": "student_t"}.get(name, name), list(DISTRIBUTIONS))
+            raise SpecError(f"there is no prior distribution `{call.name}`", call.span, hint)
+        distribution = DISTRIBUTIONS[name]
+        given = values.bind(
+            call, distribution.arguments, required=len(distribution.arguments) - distribution.optional
+        )
+        slots = {
+            argument: self._slot(prefix + argument)
+            for argument in distribution.arguments
+            if argument in given
+        }
+        for argument, slot in slots.items():
+            domain = POSITIVE if argument in distribution.positive else REAL
+            self._question.sweep_value(slot.label, given[argument], domain, f"the prior's `{argument}`")
+        scale: Literal["logit", "log"] | None = (
+            None if link is None else "logit" if link == "logit" else "log"
+        )
+        return StatedPrior(parameter, scale, name, tuple(slots.values()), formula.span)

@@ -1,0 +1,1 @@
+"""A published regression, from its R2."""

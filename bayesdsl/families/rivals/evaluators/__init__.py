@@ -1,0 +1,1 @@
+"""Rival distributions for one sample."""

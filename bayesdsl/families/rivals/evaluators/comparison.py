@@ -1,0 +1,89 @@
+"""Rival distributions for one sample, by O'Hagan's (1995) fractional Bayes factor.
+
+Each distribution has an improper reference prior, and is scored by
+
+    integral of prior x likelihood  /  integral of prior x likelihood^b,      b = 2 / n.
+
+The prior's arbitrary constant cancels, and so does the unit of measurement. b is the same for every
+distribution, so a score does not depend on which rivals it meets.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats
+from bayesdsl.errors import SpecError
+from bayesdsl.families.rivals.evaluators.counts import Geometric, NegativeBinomial, Poisson
+from bayesdsl.families.rivals.evaluators.measurements import Exponential, Gamma, Lognormal, Normal, Weibull
+from bayesdsl.families.rivals.evaluators.rival import Rival
+from bayesdsl.families.rivals.evaluators.sample import Samples
+from bayesdsl.results.evidence import Evidence
+
+COUNTS: Mapping[str, type[Rival]] = {
+    "poisson": Poisson,
+    "geometric": Geometric,
+    "negative_binomial": NegativeBinomial,
+}
+MEASUREMENTS: Mapping[str, type[Rival]] = {
+    "normal": Normal,
+    "lognormal": Lognormal,
+    "exponential": Exponential,
+    "gamma": Gamma,
+    "weibull": Weibull,
+}
+RIVALS = {**COUNTS, **MEASUREMENTS}
+TRAINING = 2.0  # observations' worth of likelihood: the fewest that fit two parameters
+_MOST_BARS = 30
+
+
+def fractional(rivals: Sequence[Rival]) -> Evidence:
+    samples = rivals[0].samples
+    if samples.n.min() <= TRAINING:
+        cause = f"comparing these distributions needs at least 3 observations, not {samples.n.min():.0f}"
+        raise SpecError(cause, hint="two observations' worth sets the priors", row=int(samples.n.argmin()))
+    for rival in rivals:
+        rival.check()
+    whole, part = (_marginals(rivals, worth) for worth in (samples.n, np.full_like(samples.n, TRAINING)))
+    return Evidence(whole.log_marginal - part.log_marginal, whole.error + part.error, "fractional")
+
+
+def retrained(rivals: Sequence[Rival], training: Floats) -> Floats:
+    """A single sample's log scores, shaped (training, rivals), for each number of observations' worth."""
+    whole, *parts = (_marginals(rivals, np.full(1, worth)) for worth in (*rivals[0].samples.n, *training))
+    return whole.log_marginal - np.vstack([part.log_marginal for part in parts])
+
+
+def reference(rivals: Sequence[Rival]) -> Evidence:
+    """Plain marginal likelihoods, each prior the root of the Fisher information, with its constant as 1.
+
+    That is the Bayes-factor paper's comparison of the Poisson and the geometric.
+    """
+    return _marginals(rivals, rivals[0].samples.n)
+
+
+def _marginals(rivals: Sequence[Rival], worth: Floats) -> Evidence:
+    values, errors = np.array([rival.log_marginal(worth) for rival in rivals]).transpose(1, 2, 0)
+    rounding = 1e-15 * (np.abs(values).max(axis=1) + worth)
+    return Evidence(values, errors.sum(axis=1) + rounding, "reference")
+
+
+def expected_counts(samples: Samples, rivals: Mapping[str, Rival], whole: bool) -> Columns:
+    """A histogram of a single sample, beside the counts that each fitted distribution expects."""
+    low, high = samples.values[[0, -1]]
+    if whole:
+        low, high = max(low - 1, 0), high + 1
+        step = np.ceil((high - low + 1) / _MOST_BARS)
+        edges = low - 0.5 + step * np.arange((high - low) // step + 2)
+    else:
+        bars = min(int(np.ceil(2 * np.cbrt(samples.n[0]))), _MOST_BARS)
+        edges = np.linspace(low, high if high > low else 2 * high, bars + 1)
+    bar = np.minimum(np.searchsorted(edges, samples.values, side="right"), len(edges) - 1) - 1
+    middles = edges[:-1] + np.diff(edges) / 2
+    with np.errstate(all="ignore"):
+        fitted = {name: samples.n * np.diff(rival.cdf(edges)) for name, rival in rivals.items()}
+    return {
+        "x": np.floor(middles).astype(np.int64) if whole else middles,
+        "observed": np.bincount(bar, samples.times, len(middles)),
+        **fitted,
+    }

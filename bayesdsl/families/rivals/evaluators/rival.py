@@ -1,0 +1,120 @@
+"""What a rival distribution provides, and the integrals over a shape parameter that several share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.families.rivals.evaluators.sample import Samples
+from bayesdsl.numerics.lazy import special
+from bayesdsl.numerics.quadrature import Integral, Mark, integrate
+from bayesdsl.numerics.quantiles import invert
+from bayesdsl.numerics.roots import newton
+
+_TAIL = 1e-7  # of the shape's posterior, left out at each end of the trapezoid rule
+_FARTHEST = 600.0  # in the log of a ratio; a quantile beyond it is 0 or infinite
+
+
+class Rival(ABC):
+    """A family of distributions, facing samples that lie within its support."""
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+
+    def check(self) -> None:  # noqa: B027
+        """Refuse samples whose marginal likelihood is infinite."""
+
+    @abstractmethod
+    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
+        """ln of the integral of prior x likelihood^(worth / n), and its error of quadrature."""
+
+    @abstractmethod
+    def fit(self) -> Columns:
+        """Maximum likelihood estimates, named as R names them."""
+
+    @abstractmethod
+    def quantiles(self, p: Floats) -> Columns:
+        """Of the same parameters' posteriors, for a single sample, under the reference prior."""
+
+    @abstractmethod
+    def cdf(self, x: Floats) -> Floats:
+        """The fitted distribution function of a single sample."""
+
+
+class Shaped(Rival):
+    """A family whose mean or scale integrates out in closed form, leaving its log shape."""
+
+    @abstractmethod
+    def profile(self, rows: Ints, shape: Floats) -> Floats:
+        """The log likelihood per observation at its best mean or scale, up to a constant."""
+
+    @abstractmethod
+    def log_rest(self, rows: Ints, shape: Floats, worth: Floats) -> Floats:
+        """What the prior and the closed-form integral add to worth x `profile`."""
+
+    @abstractmethod
+    def guess(self) -> tuple[Floats, Floats | float]:
+        """A rough log shape, and how far from it the best may be."""
+
+    @cached_property
+    def shape(self) -> Floats:
+        """The maximum of the profile."""
+        rows, step = np.arange(len(self.samples.n)), 1e-4
+
+        def descent(log_shape: Floats) -> tuple[Floats, Floats]:
+            before, at, after = self.profile(rows, np.exp(log_shape + np.array([[-step], [0], [step]])))
+            return (before - after) / (2 * step), (2 * at - before - after) / step**2
+
+        start, reach = self.guess()
+        return np.exp(newton(descent, start - reach, start + reach, start, 1e-6))
+
+    def over_shape(self, worth: Floats) -> tuple[Floats, Floats]:
+        integral = self._integral(worth)
+        return integral.log_value, integral.error
+
+    def shape_quantiles(self, p: Floats) -> Floats:
+        whole = self._posterior
+        log_shape: Floats = invert(whole.pieces, whole.log_value, p.tolist())[0]
+        return np.exp(log_shape)
+
+    def ratio_quantiles(
+        self,
+        p: Floats,
+        given: Callable[[Floats], Callable[[Floats], Floats]],
+        width: Floats,
+        nodes: int = 200,
+    ) -> Floats:
+        """Of the other parameter over its estimate, a ratio whose log has a standard error of about `width`.
+
+        `given(shapes)` is the distribution function of that log at each of a column of shapes. Its mean over
+        the shape's posterior, by the trapezoid rule, is inverted on the probit scale, where it is straight.
+        """
+        least, most = np.log(self.shape_quantiles(np.array([_TAIL, 1 - _TAIL])))
+        log_shape = np.linspace(least, most, nodes)[:, None]
+        log_weight = self._log_density(self.samples.n, np.zeros(1, np.intp), log_shape)[:, 0]
+        weight, cdf = np.exp(log_weight - np.logaddexp.reduce(log_weight)), given(np.exp(log_shape))
+        target, step = special.ndtri(p), 1e-3 * width
+
+        def excess(log_ratio: Floats) -> tuple[Floats, Floats]:
+            at, after = (special.ndtri(np.minimum(weight @ cdf(log_ratio + by), 1)) for by in (0, step))
+            return at - target, (after - at) / step
+
+        reach = np.full(len(p), _FARTHEST)
+        log_ratio = newton(excess, -reach, reach, width * target, 1e-6 * width)
+        return np.exp(np.where(np.abs(log_ratio) < _FARTHEST - 1, log_ratio, np.copysign(np.inf, log_ratio)))
+
+    @cached_property
+    def _posterior(self) -> Integral:
+        return self._integral(self.samples.n)
+
+    def _log_density(self, worth: Floats, rows: Ints, log_shape: Floats) -> Floats:
+        shape = np.exp(log_shape)
+        return worth[rows] * self.profile(rows, shape) + self.log_rest(rows, shape, worth[rows])
+
+    def _integral(self, worth: Floats) -> Integral:
+        mark = Mark(np.log(self.shape), 1.5 / np.sqrt(worth))
+        # Every tail falls at least as shape^(1/2) does, so nothing lies beyond these ends.
+        ends = np.minimum(mark.centre, 0) - 70, np.maximum(mark.centre, 0) + 70
+        return integrate(partial(self._log_density, worth), *ends, [mark])

@@ -1,5 +1,0 @@
-"""`design(...)`: plans a study from the hypotheses and priors that will later be tested."""
-
-from bayesdsl.interpreter.design.analysis import SETTINGS, analyse
-
-__all__ = ["SETTINGS", "analyse"]

@@ -1,5 +1,0 @@
-"""`outliers(a, b, c)` and `outliers(y ~ x)`: one result row for each observation."""
-
-from bayesdsl.interpreter.outliers.analysis import SETTINGS, analyse
-
-__all__ = ["SETTINGS", "analyse"]
