@@ -4,13 +4,11 @@ import gc
 import sys
 
 from bayesdsl.cli import main
-from bayesdsl.numerics.lazy import use_compiled_only
 
 
 def script() -> int:
     # Searching the imported modules for garbage, early on and again at exit, takes a fifth of a short run.
     gc.set_threshold(500_000)
-    use_compiled_only()
     status = main()
     gc.freeze()
     return status

@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.numerics.batches import slices
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.piecewise import interpolated
 from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
 from bayesdsl.numerics.trapezoid import Trapezoid

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Bools, Floats
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.lattice_rules import lattice_points
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.logs import log_sum
 
 _GAUSS_NODES = (4, 7, 11, 16, 23, 32, 45, 64, 100)

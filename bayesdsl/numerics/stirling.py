@@ -5,9 +5,9 @@ x ln x - x and a small excess, and the large parts combine into deviances (Loade
 """
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats
-from bayesdsl.numerics.lazy import special
 
 LOG_ROOT_TWO_PI = float(np.log(2 * np.pi) / 2)
 _SERIES_FROM = 30.0

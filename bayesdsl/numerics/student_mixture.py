@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.numerics.batches import slices
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.roots import newton
 
 _REACH, _PER_UNIT = 16, 256  # the table covers asinh(t) from -_REACH to _REACH

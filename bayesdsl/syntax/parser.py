@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
-from importlib.util import cache_from_source
 from typing import cast
 
 from lark import Lark, Token, UnexpectedInput
@@ -48,7 +47,6 @@ class _JoinLines(PostLex):
 
 @cache
 def lark_parser() -> Lark:
-    """Its tables are kept beside the bytecode: Lark's own choice is a folder that anyone can write to."""
     grammar = files("bayesdsl.grammar") / "bayes.lark"
     return Lark(
         grammar.read_text(encoding="utf-8"),
@@ -56,7 +54,6 @@ def lark_parser() -> Lark:
         postlex=_JoinLines(),
         transformer=Builder(),
         maybe_placeholders=False,
-        cache=cache_from_source(str(grammar)).removesuffix("pyc") + "lalr",
     )
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.classical import Counts, exact_columns
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import FAR, Likelihood
 from bayesdsl.numerics.axes import LOGIT, Axis
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_kernel, log_beta_ratio
 from bayesdsl.numerics.stirling import log_beta_peak

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.special import normal_tail
 
 

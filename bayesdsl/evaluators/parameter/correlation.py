@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.classical import t_columns, z_columns
@@ -14,7 +15,6 @@ from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.axes import ATANH, Axis
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_ratio, log_cosh
 from bayesdsl.numerics.stirling import log_stretched_peak

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.binomial import Binomial
@@ -11,7 +12,6 @@ from bayesdsl.evaluators.parameter.classical import Counts, exact_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics.axes import LOG, Axis
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.stirling import deviance, gamma_excess
 

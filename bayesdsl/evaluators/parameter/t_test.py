@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.evaluators.parameter.blocks import BLOCK
@@ -12,7 +13,6 @@ from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.chi import reduced_log_mgf
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.stirling import log_gamma_peak
 

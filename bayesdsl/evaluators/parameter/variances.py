@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.classical import p_value
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics.axes import LOG, Axis
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_kernel
 

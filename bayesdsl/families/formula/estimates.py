@@ -6,13 +6,13 @@ from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.evaluators import post_hoc as pairwise
 from bayesdsl.evaluators.descriptives import by_group, overall
 from bayesdsl.evaluators.linear.design import Design, Factor
 from bayesdsl.interpreter.tables import joined, words
-from bayesdsl.numerics.lazy import special
 
 if TYPE_CHECKING:
     from bayesdsl.evaluators.linear.posterior import Posterior

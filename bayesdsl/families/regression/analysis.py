@@ -1,6 +1,7 @@
 """`H0: beta = 0 vs H1: beta != 0`, from a published regression's `R2`, `n` and `predictors`."""
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
@@ -11,7 +12,6 @@ from bayesdsl.interpreter.domains import SIZE, Domain, whole_from
 from bayesdsl.interpreter.opposites import read_opposites
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.tables import ROBUSTNESS, against_baseline
-from bayesdsl.numerics.lazy import special
 from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.syntax import tree

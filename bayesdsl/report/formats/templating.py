@@ -1,32 +1,17 @@
 """Filling the Jinja2 templates, the user's own first."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from importlib.util import cache_from_source
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from jinja2.bccache import Bucket
 
 from bayesdsl.errors import SpecError
 from bayesdsl.report.document import Document
 from bayesdsl.report.runs import plain, printable
 from bayesdsl.report.wording import TEMPLATES, Words
 from bayesdsl.version import VERSION
-
-
-class _Compiled(jinja2.FileSystemBytecodeCache):
-    """Keeps the built-in templates beside Python's bytecode: compiling them takes longer than a report."""
-
-    def __init__(self) -> None:
-        folder = Path(cache_from_source(TEMPLATES / "__init__.py")).parent
-        super().__init__(str(folder), f"%s.{VERSION}-jinja{jinja2.__version__}")
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError):  # the package may be read-only
-            super().dump_bytecode(bucket)
 
 
 def fill(
@@ -39,7 +24,6 @@ def fill(
     """Every template gets `document`, `words`, `version`, and the counters `tables` and `figures`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([folder for folder in (words.templates, TEMPLATES) if folder]),
-        bytecode_cache=None if words.templates else _Compiled(),
         autoescape=name.endswith(".html.j2"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

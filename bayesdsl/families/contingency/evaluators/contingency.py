@@ -8,12 +8,12 @@ conditioned on independence. Tables are shaped (rows of results, I, J).
 from typing import Literal, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.families.contingency.evaluators.fixed_margins import ROUNDING, log_table_probability
 from bayesdsl.numerics.batches import slices
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import deviance, gamma_excess, log_rising
 from bayesdsl.results.evidence import Evidence
 

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.errors import SpecError
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import log_rising
 from bayesdsl.numerics.summation import log_unimodal_sum
 

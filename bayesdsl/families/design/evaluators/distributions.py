@@ -1,11 +1,11 @@
 """Distribution functions of test statistics, to an absolute error of about `ACCURACY`."""
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.parameter.correlation import Correlation
 from bayesdsl.evaluators.parameter.t_test import noncentral_tail
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.special import log_cosh
 

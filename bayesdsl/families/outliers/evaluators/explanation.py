@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators.posterior import Posterior
-from bayesdsl.numerics.lazy import special
 
 MOST_NAMED = 6  # columns for one row
 _UNREMARKABLE = 0.01  # the p-value above which the rest of a row is ordinary

@@ -16,10 +16,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.numerics.batches import slices
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.piecewise import interpolated
 
 TOLERANCE = 1e-10  # in the log odds, relative where they exceed 1

@@ -12,12 +12,12 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators import starts
 from bayesdsl.families.outliers.evaluators.fitting import Fit, fit
 from bayesdsl.families.outliers.evaluators.scaling import Scaled
-from bayesdsl.numerics.lazy import special
 
 _SEARCHED = 2_000  # rows, at least, on which a large sample's starts are compared
 _REFINED = 15  # times as many rows, at least, fit its core

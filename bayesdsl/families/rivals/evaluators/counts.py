@@ -7,10 +7,10 @@ unknown size, 1 / (1 + size) is uniform. Likelihoods are written as deviances, t
 from collections.abc import Callable
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.families.rivals.evaluators.rival import Rival, Shaped
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import deviance, gamma_excess
 
 

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.families.rivals.evaluators.rival import Rival, Shaped
 from bayesdsl.families.rivals.evaluators.sample import Samples, Tally
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.stirling import gamma_excess, log1p_gap
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.families.rivals.evaluators.sample import Samples
-from bayesdsl.numerics.lazy import special
 from bayesdsl.numerics.quadrature import Integral, Mark, integrate
 from bayesdsl.numerics.quantiles import invert
 from bayesdsl.numerics.roots import newton
