@@ -33,7 +33,7 @@ def columns(table, term, random, like=None):
         elif set(_names(term)) & set(random):
             part = ((like[name] - table[name].mean()) / table[name].std())[:, None]
         else:
-            part = like[name][:, None]
+            part = (like[name] - table[name].mean())[:, None]
         block = np.einsum("ni,nj->nij", block, part).reshape(len(block), -1)
     return block
 

@@ -53,7 +53,7 @@ def crossed(blocks: Sequence[Floats]) -> Floats:
 def columns(reduced: Reduced, term: int, rows: Rows) -> Floats:
     """The term's columns in these rows, leaving out its random factors.
 
-    A numeric variable enters a product with factors as it is, and a term of its own centred.
+    A product of centred variables multiplies factors as it is, and is centred again in a term of its own.
     """
     parts = reduced.parts[term]
     numeric = rows.values[:, parts.column]

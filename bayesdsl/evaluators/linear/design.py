@@ -1,9 +1,8 @@
 """What a linear model is made of: variables, terms and prior scales."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -46,9 +45,21 @@ class Design:
     terms: Sequence[Term]
 
 
-class Scales(NamedTuple):
-    """The Cauchy scales of the standardised effects: each holds one value for each row of a sweep."""
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """The scales of the priors, in residual SDs: each holds one value for each row of a sweep.
+
+    Effects are Cauchy, which makes each g inverse gamma. So are random effects, unless `half_cauchy`
+    says that `random` is the scale of a half-Cauchy prior on each random term's SD.
+    """
 
     fixed: Floats
     random: Floats
     numeric: Floats
+    half_cauchy: bool = False
+
+    def __iter__(self) -> Iterator[Floats]:
+        return iter((self.fixed, self.random, self.numeric))
+
+    def __getitem__(self, rows: Ints | slice) -> "Scales":
+        return Scales(self.fixed[rows], self.random[rows], self.numeric[rows], self.half_cauchy)

@@ -41,7 +41,7 @@ def compare(
     The evidence's error is that of ln BF against the first model. `rough` lets a sampled model stop sooner.
     """
     by_term = term_scales(reduced, scales)
-    strata = stratify(reduced)
+    strata = None if (by_term < 0).any() else stratify(reduced)
     simple, linked, dense = _routes(reduced, strata, models)
     splits = Splits(reduced, models[dense])
     rows, seconds = len(by_term), splits.seconds() + 2e-4 + 1e-6 * simple.sum()
@@ -81,7 +81,7 @@ def compare(
                 else:
                     found = _unbalanced(splits, terms, each, tolerance, slack)
             (values[row, model], errors[row, model]), methods[row, model] = found
-            if not errors[row, model] <= _WORST * slack:
+            if not errors[row, model] <= _WORST * max(slack, 10 * scales.half_cauchy):
                 raise inaccurate(reduced.design, terms)
             if progress:
                 progress(done, rows * len(others))
@@ -100,7 +100,9 @@ def _rounding(log_bf: Floats, n: int) -> Floats:
 
 def term_scales(reduced: Reduced, scales: Scales) -> Floats:
     """The scale of each term's prior, shaped (rows, terms)."""
-    table = np.array(scales, float).T
+    table = np.array(
+        [scales.fixed, -scales.random if scales.half_cauchy else scales.random, scales.numeric]
+    ).T
     return table[:, [1 if parts.random else 2 if parts.numeric else 0 for parts in reduced.parts]]
 
 
@@ -156,6 +158,7 @@ def _unbalanced(
     subjects = splits.holding(terms)
     likelihood: DenseLikelihood | Separated = DenseLikelihood(subjects, terms)
     count, exact = len(likelihood.owners), splits.is_even(terms)
+    exact = exact and not (scales < 0).any()
     if exact and count > grid.DIMENSIONS and (separation := splits.separated(terms)):
         likelihood = Separated(separation, terms)
     axes = axes_of(likelihood, scales)
@@ -173,6 +176,8 @@ def _integrate(
     if isinstance(likelihood, DenseLikelihood) and len(axes) <= grid.DIMENSIONS:
         return grid.integrate(likelihood, axes, peak).integral, _GRID
     modes = peaks(likelihood, axes, peak)
+    if any(axis.half_cauchy for axis in axes):
+        return sampling.integrate(likelihood, axes, modes, 5e-3), _SAMPLED
     integral = sparse.integrate(likelihood, axes, modes, tolerance, exact)
     if exact and integral.error > sparse.EXACT and isinstance(likelihood, DenseLikelihood):
         with suppress(TooEntangled):  # a full grid is slower, but does not mind strong links

@@ -73,15 +73,21 @@ class Axis(NamedTuple):
     scale: float
     shape: float
     step: float
+    half_cauchy: float = 0.0  # the scale of that prior on sqrt(g), where it takes the inverse gamma's place
 
     @classmethod
     def of(cls, scale: float, width: float) -> "Axis":
+        """A negative scale is that of a half-Cauchy prior."""
         shape = (float(width) + 1) / 2
+        if scale < 0:
+            return cls(-0.1 * float(scale), shape, step(shape + 1), -float(scale))
         return cls(float(scale), shape, step(shape))
 
     @property
     def floor(self) -> int:
         """The lowest node that can matter: that of effects of zero, known exactly."""
+        if self.half_cauchy:
+            return math.floor(-45 / self.step)
         return math.floor(-(math.log(2 * self.shape) + reach(self.shape)[1]) / self.step)
 
     def span(self, energy: float, replicates: float, rest: float = 1) -> range:
@@ -98,6 +104,9 @@ class Axis(NamedTuple):
     def log_weight(self, index: Ints) -> Floats:
         """The prior probability of each node."""
         position = self.step * index
+        if self.half_cauchy:
+            position = position + 2 * math.log(self.scale / self.half_cauchy)
+            return math.log(self.step / math.pi) + position / 2 - np.logaddexp(0, position)
         logs: Floats = math.log(self.step) - LOG_ROOT_TWO_PI - (position + np.exp(-position)) / 2
         return logs
 

@@ -58,6 +58,8 @@ def _nodes(likelihood: DenseLikelihood, axes: Sequence[Axis]) -> Nodes:
     affordable = min(_NANOSECONDS / likelihood.cost, _NODES)
     size = max((each for each in SIZES if each <= affordable), default=SIZES[0])
     modes = peaks(likelihood, axes, peak)
+    if any(axis.half_cauchy for axis in axes):
+        return sampling.nodes(likelihood, axes, modes, size)
     return sparse.nodes(likelihood, axes, modes, size) or sampling.nodes(likelihood, axes, modes, size)
 
 
@@ -129,7 +131,7 @@ class Posterior:
             if parts.numeric:
                 column = reduced.columns[parts.column - 1]
                 means = (float(np.asarray(reduced.design.variables[name]).mean()) for name in parts.numeric)
-                value = math.prod(means) / column.unit if at_means else 0.0
+                value = 0.0 if at_means else math.prod(-mean for mean in means) / column.unit
                 value = (value - (0 if parts.fixed else column.mean)) / column.spread
             blocks = [
                 coding[level[name]] if name in level else np.tile(coding.mean(axis=0), (cells, 1))

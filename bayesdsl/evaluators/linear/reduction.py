@@ -147,7 +147,7 @@ def _centred(values: Floats, name: str) -> Column:
 
 
 def _product(design: Design, term: Term, names: Sequence[str], standardised: bool) -> Column:
-    """The numeric part of a term. That of a random slope is made of variables with mean 0 and variance 1."""
+    """The numeric part of a term: a product of centred variables, which in a random slope have variance 1."""
     product, unit = np.ones(len(design.response)), 1.0
     for name in names:
         variable = np.asarray(design.variables[name], float)
@@ -155,7 +155,7 @@ def _product(design: Design, term: Term, names: Sequence[str], standardised: boo
             product *= _centred(variable, f"`{name}`").centred * math.sqrt(len(product))
         else:
             scaled, power = _scaled(variable)
-            product *= scaled
+            product *= scaled - scaled.mean()
             unit *= power
     if standardised:
         return Column(product, 0.0, 1.0, 1.0)

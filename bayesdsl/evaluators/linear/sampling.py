@@ -58,7 +58,9 @@ class _Sampler:
         g, effective = np.array([(peak.g, peak.effective) for peak in peaks]).transpose(1, 0, 2)
         x, self._largest = self._squares / g, _BEYOND * max(g.max(), self._squares.max())
         variance = np.minimum(2 / (effective**2 / [2 * axis.shape - 1 for axis in axes] + x), 6)  # of ln g
-        self._mixture = Mixture(-x - np.log(-np.expm1(-x)), np.sqrt(variance) * x / -np.expm1(-x))
+        self._half = half = np.array([axis.half_cauchy for axis in axes])
+        centres = np.where(half, np.log(g / np.where(half, half, 1) ** 2), -x - np.log(-np.expm1(-x)))
+        self._mixture = Mixture(centres, np.sqrt(variance) * np.where(half, 1, x / -np.expm1(-x)))
         self._last: tuple[Floats, Floats] | None = None
         for size in _WARM_UP:
             self.sample(size, _REPLICATES)
@@ -69,9 +71,13 @@ class _Sampler:
             self._mixture.fit(*self._last, grow=size > _WARM_UP[0])
         y, log_density = self._mixture.draw(size, replicates)
         x = np.logaddexp(0, -np.minimum(y, 300))
-        g = np.minimum(self._squares / x, self._largest)
+        g = np.where(self._half, self._half**2 * np.exp(np.clip(y, -60, 60)), self._squares / x)
+        g = np.minimum(g, self._largest)
         log_det, unexplained = self._likelihood.at(g)
-        log_prior = -(np.log(x) / 2 + 1.5 * x + y + LOG_ROOT_TWO_PI).sum(axis=1)
+        inverse_gamma = -(np.log(x) / 2 + 1.5 * x + y + LOG_ROOT_TWO_PI)
+        log_prior = np.where(self._half, y / 2 - np.logaddexp(0, y) - math.log(math.pi), inverse_gamma).sum(
+            axis=1
+        )
         logs = log_prior - (log_det + self._likelihood.df * np.log(unexplained)) / 2 - log_density
         self._last = y, logs
         return g, logs.reshape(replicates, -1)

@@ -33,7 +33,7 @@ def test_the_intercept_alone_has_students_interval():
 
 def test_regression():
     found, oracle = fitted(TABLE, ["x", "z", "x:z"]), Posterior(TABLE, ["x", "z", "x:z"], step=0.4)
-    assert_close(found.intercept(), oracle, [[1, 0, 0, 0]])
+    assert_close(found.intercept(), oracle, [oracle.at(x=0.0, z=0.0)])
     for term in range(3):
         assert_close(found.effects(term), oracle, [np.eye(4)[term + 1]])
     assert_close(found.means([]), oracle, [oracle.at(x=X, z=TABLE["z"].mean())])
@@ -44,7 +44,7 @@ def test_slopes_by_group():
     at = oracle.at
     assert_close(found.intercept(), oracle, [at(b=B, x=0.0)])
     assert_close(found.means(["b"]), oracle, [at(b=b, x=X) for b in B])
-    assert_close(found.effects(0), oracle, [at(b=b, x=0.0) - at(b=B, x=0.0) for b in B])
+    assert_close(found.effects(0), oracle, [at(b=b, x=X) - at(b=B, x=X) for b in B])
     slope = at(b=B, x=1.0) - at(b=B, x=0.0)
     assert_close(found.effects(1), oracle, [slope])
     assert_close(found.effects(2), oracle, [at(b=b, x=1.0) - at(b=b, x=0.0) - slope for b in B])
