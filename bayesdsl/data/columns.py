@@ -26,10 +26,14 @@ class Numeric:
 
 @dataclass(frozen=True)
 class Factor:
-    """Each row's index into `levels`, or -1 where it is missing. Every level occurs."""
+    """Each row's index into `levels`, or -1 where it is missing. Every level occurs.
+
+    `ordered` says that the levels are ranks, from the lowest to the highest, as in R's `ordered()`.
+    """
 
     narrow: Array  # the indices in any signed type, which may be too small for arithmetic
     levels: tuple[str, ...]
+    ordered: bool = False
 
     @cached_property
     def codes(self) -> Ints:
@@ -50,6 +54,7 @@ class Cells:
     codes: Array
     distinct: Sequence[Cell]
     declared: bool = False
+    ordered: bool = False  # the categories are ranks
 
     def first_row(self, *indices: int) -> int:
         return int(np.isin(self.codes, indices).argmax())
@@ -73,6 +78,7 @@ class Numbers:
     values: Array
     labels: Mapping[float, str] | None = None
     written: Callable[[], "Stored"] | None = None
+    ordered: bool = False  # the labels are ranks
 
 
 Stored: TypeAlias = Cells | Numbers

@@ -47,7 +47,7 @@ def from_series(series: pl.Series) -> Stored:
             return Numbers(values)
     if isinstance(dtype, pl.Enum):
         codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-        return memory.in_use(codes, dtype.categories.to_list())
+        return memory.in_use(codes, dtype.categories.to_list(), ordered=True)
     if dtype == pl.Boolean:
         return memory.in_use(series.cast(pl.Int8).fill_null(-1).to_numpy(), ["FALSE", "TRUE"])
     if dtype.is_nested():

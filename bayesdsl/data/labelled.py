@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,11 @@ def read(path: Path, spss: bool, needed: Callable[[str], bool], reading: Reading
     def load(at: int) -> Stored:
         name = header[at]
         values = columns[name] if name in columns else fetch(usecols=[name])[0][name]
-        return _with_labels(memory.stored(name, values), metadata.variable_value_labels.get(name))
+        stored = memory.stored(name, values)
+        if labels := metadata.variable_value_labels.get(name):
+            ordinal = metadata.variable_measure.get(name) == "ordinal"
+            return replace(_with_labels(stored, labels), ordered=ordinal)
+        return stored
 
     height = len(next(iter(columns.values())))
     return Contents(header, height, load, memory.numbered(path.name), convention=Convention(reading.decimal))
@@ -81,9 +86,7 @@ def _crashes_the_reader(path: Path, modified: int) -> bool:
     return False
 
 
-def _with_labels(stored: Stored, labels: dict[Any, str] | None) -> Stored:
-    if not labels:
-        return stored
+def _with_labels(stored: Stored, labels: dict[Any, str]) -> Stored:
     if isinstance(stored, Numbers):
         return Numbers(
             stored.values, {code: label for code, label in labels.items() if not isinstance(code, str)}

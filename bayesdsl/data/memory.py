@@ -76,14 +76,14 @@ def stored(name: str, column: Any) -> Stored:
     return _from_array(name, np.asarray(column))
 
 
-def in_use(codes: Array, categories: Sequence[Cell]) -> Cells:
+def in_use(codes: Array, categories: Sequence[Cell], ordered: bool = False) -> Cells:
     """Declared categories in their order, less those that no row has."""
     codes = codes.astype(np.intp, copy=False)
     used = Cells(codes, categories).counts() > 0
     if not used.all():
         codes = np.append(np.cumsum(used) - 1, -1)[codes]
     kept = [category for category, occurs in zip(categories, used, strict=True) if occurs]
-    return Cells(codes, kept, declared=True)
+    return Cells(codes, kept, declared=True, ordered=ordered)
 
 
 def _length(name: str, column: Any) -> int:
@@ -100,7 +100,8 @@ def _from_pandas(name: str, column: Any) -> Stored:
     dtype = column.dtype
     if dtype.name == "category":
         categorical = getattr(column, "array", column)
-        return in_use(categorical.codes, [to_cell(name, value) for value in categorical.categories])
+        categories = [to_cell(name, value) for value in categorical.categories]
+        return in_use(categorical.codes, categories, bool(categorical.ordered))
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _from_array(name, column.to_numpy())
     if dtype.kind in "fiu":

@@ -115,7 +115,7 @@ class Table:
                 else:
                     _check_finite(stored.values)
                     factor = labels.numbers_to_factor(stored)
-            self._factors[name] = factor
+            self._factors[name] = replace(factor, ordered=stored.ordered)
         return self._factors[name]
 
     def is_numeric(self, name: str) -> bool:

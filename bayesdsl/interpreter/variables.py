@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from bayesdsl.interpreter.values import FACTOR
 from bayesdsl.syntax.spelling import keyword
-from bayesdsl.syntax.tree import Call, Chain, Index, Name, Negation, Node, Number, String
+from bayesdsl.syntax.tree import Argument, Call, Chain, Index, Name, Negation, Node, Not, Number, String
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, ":": 3, "^": 5, "^-": 5}
 _NEGATION = 4
@@ -41,7 +41,7 @@ def term_name(term: Term) -> str:
 
 def typeable(name: str) -> str:
     """A column's name as a spec must write it."""
-    return name if name.replace(".", "_").isidentifier() else f"`{name}`"
+    return name if name.replace(".", "_").isidentifier() else "`" + name.replace("`", "\\`") + "`"
 
 
 def spelling(node: Node) -> str:
@@ -54,12 +54,15 @@ def spelling(node: Node) -> str:
         case String():
             return f'"{node.value}"'
         case Index():
-            return f"{node.name}[{spelling(node.level)}]"
+            return f"{node.name}[{', '.join(map(spelling, node.levels))}]"
+        case Argument():
+            return (f"{node.name} = " if node.name else "") + spelling(node.value)
+        case Not():
+            return "!" + _bracketed(node.operand, _NEGATION)
         case Negation():
             return "-" + _bracketed(node.operand, _NEGATION)
         case Call():
-            arguments = ((f"{a.name} = " if a.name else "") + spelling(a.value) for a in node.arguments)
-            return f"{node.name}({', '.join(arguments)})"
+            return f"{node.name}({', '.join(map(spelling, node.arguments))})"
         case Chain():
             level = _precedence(node)
             text = _bracketed(node.operands[0], level)

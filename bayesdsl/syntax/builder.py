@@ -17,6 +17,7 @@ _PLAIN = str.maketrans(
     | {"≠": "!=", "≤": "<=", "⩽": "<=", "≥": ">=", "⩾": ">="}
 )
 _SYNONYMS = {"==": "=", "<>": "!=", "&&": "&", "||": "|"}
+_NETWORK_PATH = re.compile(r'\\\\[^\\"]+\\[^\\"]')  # \\server\share, with no backslash doubled
 
 
 def span_of(piece: Token | tree.Node) -> Span:
@@ -28,7 +29,8 @@ def _across(pieces: list[Any]) -> Span:
 
 
 def _name(token: Token) -> tree.Name:
-    return tree.Name(span_of(token), unicodedata.normalize("NFC", token.strip("`")))
+    text = token[1:-1].replace("\\`", "`") if token[0] == "`" else token.value
+    return tree.Name(span_of(token), unicodedata.normalize("NFC", text))
 
 
 def _operator(token: Token) -> str:
@@ -71,7 +73,7 @@ class Builder(Transformer[Token, list[tree.Node]]):
     def chain(self, pieces: list[Any]) -> tree.Node:
         return tree.Chain(_across(pieces), tuple(pieces[::2]), tuple(map(_operator, pieces[1::2])))
 
-    statement = conjunction = comparison = sum = product = interaction = power = chain
+    statement = conjunction = comparison = sum = product = special = interaction = power = chain
 
     def formula(self, pieces: list[Any]) -> tree.Node:
         return tree.Formula(_across(pieces), pieces[0] if len(pieces) == 3 else None, pieces[-1])
@@ -81,20 +83,26 @@ class Builder(Transformer[Token, list[tree.Node]]):
         negative = [sign.type for sign in pieces[:-1]].count("MINUS") % 2
         return tree.Negation(_across(pieces), operand) if negative else operand
 
+    def negated(self, pieces: list[Any]) -> tree.Node:
+        operand: tree.Node = pieces[-1]
+        return operand if len(pieces) % 2 else tree.Not(_across(pieces), operand)
+
     def number(self, pieces: list[Any]) -> tree.Node:
         text = pieces[0].translate(_PLAIN)
         return tree.Number(span_of(pieces[0]), float(text), text)
 
     def string(self, pieces: list[Any]) -> tree.Node:
         # Only \" and \\ are escapes, so that "C:\new\table.csv" is the path that it looks like.
-        text = re.sub(r'\\(["\\])', r"\1", pieces[0][1:-1])
+        text = pieces[0][1:-1]
+        if not _NETWORK_PATH.match(text):
+            text = re.sub(r'\\(["\\])', r"\1", text)
         return tree.String(span_of(pieces[0]), text)
 
     def name(self, pieces: list[Any]) -> tree.Node:
         return _name(pieces[0])
 
     def index(self, pieces: list[Any]) -> tree.Node:
-        return tree.Index(_across(pieces), _name(pieces[0]).text, pieces[2])
+        return tree.Index(_across(pieces), _name(pieces[0]).text, tuple(pieces[2:-1]))
 
     def bracketed(self, pieces: list[Any]) -> tree.Node:
         inside: tree.Node = pieces[1]

@@ -47,7 +47,6 @@ _MISTAKES = (
     (r"~.*[\w)]\s+", r"[^\W\d]", "an operator is missing here",
      "terms are joined by `+`; a column name with spaces goes in backticks"),
     (r"\(.*", ";", "values inside brackets are separated by commas, not `;`", "write `c(1.5, 2.5)`"),
-    (r"", "%in%", "`%in%` is written with `:` or `/`", "`a/b` is `a + a:b`"),
 )  # fmt: skip
 
 

@@ -42,14 +42,23 @@ class Call(Node):
 
 @dataclass(frozen=True, slots=True)
 class Index(Node):
-    """`mu[ctrl]`."""
+    """`mu[ctrl]`, `mu[OJ, 0.5]` or `mu[dose = 1]`."""
 
     name: str
-    level: Node
+    levels: tuple[Argument, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Negation(Node):
+    """`-x`."""
+
+    operand: Node
+
+
+@dataclass(frozen=True, slots=True)
+class Not(Node):
+    """`!x`."""
+
     operand: Node
 
 
@@ -57,9 +66,9 @@ class Negation(Node):
 class Chain(Node):
     """Operands joined by operators of one precedence, kept flat so that a long sum is not a deep tree.
 
-    From loosest to tightest: `|`; `&`; the comparisons `= != < <= > >=`; `+ -`; `* /`; `:`; and `^`
-    with `^-` (a negated exponent), which alone group from the right. Brackets leave no node:
-    `(1 | id)` is a chain of `|`.
+    From loosest to tightest: `|`; `&`; the comparisons `= != < <= > >=`; `+ -`; `* /`;
+    `%in% %% %/%`; `:`; and `^` with `^-` (a negated exponent), which alone group from the right.
+    Brackets leave no node: `(1 | id)` is a chain of `|`.
     """
 
     operands: tuple[Node, ...]
@@ -124,7 +133,7 @@ def walk(node: Node) -> list[Node]:
             waiting += node.operands[::-1]
         elif isinstance(node, Call):
             waiting += [argument.value for argument in reversed(node.arguments)]
-        elif isinstance(node, Negation):
+        elif isinstance(node, Negation | Not):
             waiting.append(node.operand)
         elif isinstance(node, Formula):
             waiting += [node.right, node.left] if node.left else [node.right]

@@ -24,6 +24,9 @@ independent associated normal cauchy uniform gamma flat poisson geometric c seq 
 factor P BF meta outliers design TRUE H0 H1 . title"""
 TERMINALS = {
     "NAME": st.sampled_from(WORDS.split()),
+    "KEY": st.sampled_from(["by", "scale", "x"]),
+    "SPECIAL": st.just(" %in% "),
+    "NOT": st.just("!"),
     "LABEL": st.sampled_from(["H0", "H1", "H2"]),
     "NUMBER": st.sampled_from(["0", "1", "2", ".5", "20", "1e-300", "1e8", "1e999"]),
     "STRING": st.sampled_from(['"a"', '""', "“b”"]),
@@ -90,6 +93,7 @@ def test_the_case_files_exercise_every_rule_and_terminal():
     lines = (ROOT / "tests" / "cases" / "same.txt").read_text(encoding="utf-8").splitlines()
     specs = [line.replace("⏎", "\n") for line in lines if not line.startswith("##")]
     specs += [path.read_text(encoding="utf-8") for path in (ROOT / "examples").rglob("*.bayes")]
+    specs += ['filter(!is.na(x) & g %in% c("a", "b"))']
     trees = [reference.parse(spec) for spec in specs]
     rules = {str(node.data) for tree in trees for node in tree.iter_subtrees()}
     terminals = {token.type for tree in trees for token in tree.scan_values(lambda token: token is not None)}

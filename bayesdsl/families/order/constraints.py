@@ -46,7 +46,7 @@ def constraints(hypotheses: Sequence[tree.Labelled], levels: Sequence[str]) -> l
 def statement(body: tree.Node) -> Notation:
     match body:
         case tree.Index():
-            return ("mu", "[", Verbatim(values.text(body.level)), "]")
+            return ("mu", "[", Verbatim(values.text(body.levels[0].value)), "]")
         case tree.Chain():
             rest = zip(body.operators, body.operands[1:], strict=True)
             return (
@@ -102,19 +102,19 @@ def _comparisons(node: tree.Node) -> Iterator[_Comparison]:
 
 
 def _mean(node: tree.Node) -> tree.Index:
-    if not (isinstance(node, tree.Index) and keyword(node.name) == "mu"):
+    if not (isinstance(node, tree.Index) and keyword(node.name) == "mu" and len(node.levels) == 1):
         raise SpecError("a group's mean, `mu[level]`, can be compared only with another", node.span, _USAGE)
     return node
 
 
 def _level(mean: tree.Index, levels: Sequence[str]) -> int:
     """`mu[0.50]` finds the level 0.5."""
-    typed = values.text(mean.level)
+    typed = values.text(mean.levels[0].value)
     if typed in levels:
         return levels.index(typed)
     equal = [place for place, level in enumerate(levels) if _number(level) == _number(typed)]
     if len(equal) != 1:
-        raise SpecError(f"there is no group `{typed}`", mean.level.span, suggestion(typed, levels))
+        raise SpecError(f"there is no group `{typed}`", mean.levels[0].span, suggestion(typed, levels))
     return equal[0]
 
 
