@@ -1,6 +1,7 @@
 """The variables that a test reads from `data`: worked out, cleared of missing rows and split by `by`."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from typing import Literal, TypeAlias
@@ -10,16 +11,18 @@ import numpy as np
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.table import Factor, Numeric, Table
-from bayesdsl.errors import Span, SpecError, pointing_at
+from bayesdsl.errors import Span, SpecError, listing, pointing_at
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import Domain
 from bayesdsl.interpreter.faults import MOST_FAULTS
 from bayesdsl.interpreter.settings import outside
-from bayesdsl.results.records import ColumnRead
+from bayesdsl.results.records import ColumnRead, IdentifierRead
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
-Kind: TypeAlias = Literal["numeric", "factor", "either"]
+Kind: TypeAlias = Literal["numeric", "factor", "either", "identifier", "ranks"]
+"""An "identifier" is a factor whose levels no output may show. "ranks" are numbers or an ordered factor's."""
+
 Variable: TypeAlias = tuple[tree.Node, Kind]
 
 _ZERO = bytes(8)
@@ -164,12 +167,14 @@ class Dataset:
 
     def _evaluate(self, node: tree.Node, kind: Kind) -> Numeric | Factor:
         if isinstance(node, tree.Call) and keyword(node.name) in values.FACTOR:
-            if kind == "numeric":
+            if kind in ("numeric", "ranks"):
                 raise SpecError("a numeric variable is needed here, not a factor", node.span)
-            return self._evaluate(values.bind(node, ["x"], required=1)["x"], "factor")
+            return self._evaluate(
+                values.bind(node, ["x"], required=1)["x"], "factor" if kind == "either" else kind
+            )
         if isinstance(node, tree.Name | tree.String):
             return self._stored(node, kind)
-        if kind == "factor":
+        if kind in ("factor", "identifier"):
             raise SpecError("the name of a grouping column is needed here", node.span)
         return Numeric(self._derived(node))
 
@@ -191,21 +196,35 @@ class Dataset:
         return SpecError(f"{cause}: {name} {f'has only {fewest:,}' if fewest else 'is empty'}", node.span)
 
     def _stored(self, node: tree.Name | tree.String, kind: Kind) -> Numeric | Factor:
-        key = (values.text(node), kind)
+        name = self.header(node)
+        key = (name, kind)
         if key not in self._columns:
-            table = self.table
-            reader = (
-                table.numbers if kind == "numeric" else table.factor if kind == "factor" else table.column
-            )
             with pointing_at(node.span):
-                column = self._columns[key] = reader(key[0])
-            name = self.header(node)
-            self.read[name] = (
-                ColumnRead(name, "factor", column.levels)
-                if isinstance(column, Factor)
-                else ColumnRead(name, "numeric")
-            )
+                column = self._columns[key] = self._read(name, kind)
+            if isinstance(column, Numeric):
+                self.read[name] = ColumnRead(name, "numeric")
+            elif kind == "identifier" or (name, "identifier") in self._columns:
+                self.read[name] = IdentifierRead(name, "identifier", count=len(column.levels))
+            else:
+                self.read[name] = ColumnRead(name, "factor", column.levels)
         return self._columns[key]
+
+    def _read(self, name: str, kind: Kind) -> Numeric | Factor:
+        table = self.table
+        if kind in ("factor", "identifier"):
+            return table.factor(name)
+        if kind == "either":
+            return table.column(name)
+        if kind == "ranks" and isinstance(column := table.column(name), Factor):
+            if column.ordered:
+                return Numeric(np.where(column.narrow < 0, np.nan, column.narrow + 1.0))
+            with suppress(SpecError):  # the codes of an SPSS or Stata variable
+                return table.numbers(name)
+            hint = f"give the order with `mutate({name} = ordered({name}, levels = c(...)))`"
+            raise SpecError(
+                f"the levels of `{name}` have no order: {listing(column.levels, most=6)}", hint=hint
+            )
+        return table.numbers(name)
 
     def _derived(self, node: tree.Node) -> Floats:
         missing = np.zeros(len(self.table), dtype=bool)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
-from bayesdsl.report import audit, evidence, reading
-from bayesdsl.report.document import Block, Chapter, Document, Paragraph, Strong, Text
+from bayesdsl.report import assumptions, audit, evidence, reading
+from bayesdsl.report.document import Block, Chapter, Document, Paragraph, Strong, Text, joined
 from bayesdsl.report.sections import section
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis, Results
+from bayesdsl.results.assumptions import Assumption
 
 Depth: TypeAlias = Literal["answers", "tables", "figures"]
 """How much is shown: what suits a terminal, everything but the figures, or everything."""
@@ -41,6 +42,9 @@ def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
         yield _flagged(words("caution"), "warning", words)
     yield from _notes(analysis, words, "warning")
     paragraph, *main_tables = presenter.answer(analysis, words)
+    if dropped := assumptions.dropped(analysis, words):
+        assert isinstance(paragraph, Paragraph)
+        paragraph = paragraph._replace(text=joined([paragraph.text, *dropped]))
     yield paragraph
     yield from audit.blocks(analysis, remark, words) if analysis.audits else remark
     yield from main_tables
@@ -59,8 +63,12 @@ def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
 
 def _notes(analysis: Analysis, words: Words, role: Literal["note", "warning"]) -> Iterator[Paragraph]:
     for note in analysis.notes:
-        if note.warning == (role == "warning"):
+        if note.warning != (role == "warning"):
+            continue
+        if not isinstance(note, Assumption):
             yield _flagged(words(f"note.{note.key}", **{**analysis.facts, **note.values}), role, words)
+        elif note.warning or not note.rejected:  # the answer itself tells of one that was dropped
+            yield _flagged(assumptions.sentence(note, analysis, words), role, words)
 
 
 def _flagged(text: Text, role: Literal["note", "warning"], words: Words) -> Paragraph:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bayesdsl.report.document import Block, Code, Paragraph, Text, joined
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
-from bayesdsl.results.records import DataRead
+from bayesdsl.results.records import DataRead, IdentifierRead
 
 LEVELS = 6  # that are named
 
@@ -53,6 +53,11 @@ def blocks(analysis: Analysis, words: Words) -> Iterator[Block]:
             words("read.found", layout=words.listing(layout)) if layout else "",
             words("read.numeric", columns=numeric, count=len(numeric)) if numeric else "",
             words("read.factors", columns=words.listing(factors), count=len(factors)) if factors else "",
+            *(
+                words("read.identifier", name=column.name, count=column.count)
+                for column in read.columns
+                if isinstance(column, IdentifierRead)
+            ),
         ]
         yield Paragraph(joined(sentences), "note")
 

@@ -28,8 +28,15 @@ class PriorUsed:
 @dataclass(frozen=True)
 class ColumnRead:
     name: str
-    kind: Literal["numeric", "factor"]
+    kind: Literal["numeric", "factor", "identifier"]
     levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class IdentifierRead(ColumnRead):
+    """A column of subjects' or items' ids. They are private, so they are counted and never listed."""
+
+    count: int = 0
 
 
 @dataclass(frozen=True)

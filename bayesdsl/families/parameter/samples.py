@@ -18,7 +18,7 @@ from bayesdsl.syntax import tree
 
 if TYPE_CHECKING:
     from bayesdsl.data.table import Factor
-    from bayesdsl.interpreter.observations import Kind, Observations
+    from bayesdsl.interpreter.observations import Kind, Observations, Variable
 
 
 @dataclass(frozen=True)
@@ -111,14 +111,14 @@ def _sample(
 
 
 def _kind(measure: Measure) -> "Kind":
-    return "factor" if measure == "successes" else "numeric"
+    return "factor" if measure == "successes" else "ranks" if measure == "kendall" else "numeric"
 
 
 def _response(
-    question: Question, node: tree.Node, measure: Measure, *by: tree.Node
+    question: Question, node: tree.Node, measure: Measure, *beside: "Variable"
 ) -> tuple["Observations", Sample]:
     """Observe a response, beside some grouping columns."""
-    seen = question.data.observe([(node, _kind(measure)), *((b, "factor") for b in by)])
+    seen = question.data.observe([(node, _kind(measure)), *beside])
     facts = {"response": _name(question, node)}
     if measure == "successes":
         from bayesdsl.families.parameter.outcomes import counted
@@ -156,7 +156,7 @@ def _sides(question: Question, grouping: tree.Node, factor: "Factor") -> dict[st
 
 
 def _two_groups(question: Question, response: tree.Node, grouping: tree.Node, measure: Measure) -> Sample:
-    seen, sample = _response(question, response, measure, grouping)
+    seen, sample = _response(question, response, measure, (grouping, "factor"))
     return replace(
         sample,
         level=seen.factor(1).narrow,
@@ -171,7 +171,7 @@ def _matched(question: Question, response: tree.Node, grouping: tree.Node) -> Sa
     if says_paired(question):
         hint = "write `paired = id`, naming the column that identifies each subject"
         raise SpecError("pairs are matched by an id, never by the order of the rows", ids.span, hint)
-    seen, sample = _response(question, response, "moments", grouping, ids)
+    seen, sample = _response(question, response, "moments", (grouping, "factor"), (ids, "identifier"))
     level, subject = seen.factor(1), seen.factor(2)
     facts = {**sample.facts, **_sides(question, grouping, level), "id": _name(question, ids)}
     keys = (seen.group * len(subject.levels) + subject.codes) * 2 + level.codes
@@ -191,9 +191,7 @@ def _matched(question: Question, response: tree.Node, grouping: tree.Node) -> Sa
     first, second = order[starts], order[starts + 1]
     notes: tuple[Note, ...] = ()
     if (count := len(seen) - 2 * len(starts)) > 0:
-        lone = np.setdiff1d(np.arange(len(seen)), np.concatenate([first, second]))
-        shown = tuple(subject.levels[code] for code in subject.codes[lone])
-        notes = (Note("parameter.unpaired", {"count": count, "id": facts["id"], "ids": shown}, warning=True),)
+        notes = (Note("parameter.unpaired", {"count": count, "id": facts["id"]}, warning=True),)
     group = None if sample.group is None else sample.group[first]
     paired = replace(sample, values=sample.values[first], facts=facts, group=group, notes=notes)
     return _subtracted(paired, sample.values[second])
@@ -221,10 +219,11 @@ def _pairs(question: Question, formula: tree.Formula, measure: Measure) -> Itera
         for side, nodes, chosen in (("x", xs, i), ("y", ys, j))
     }
 
-    data.expect((node, "numeric") for node in (*xs, *ys))
+    kind = _kind(measure)
+    data.expect((node, kind) for node in (*xs, *ys))
 
     def pair(index: int) -> Sample:
-        seen = data.observe([(xs[i[index]], "numeric"), (ys[j[index]], "numeric")])
+        seen = data.observe([(xs[i[index]], kind), (ys[j[index]], kind)])
         return _sample(seen, seen.numbers(0), {side: names[side][index] for side in names}, seen.numbers(1))
 
     if count == 1 or measure != "pearson" or data.grouping or question.flag("sequential", False):

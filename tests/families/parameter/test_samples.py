@@ -1,7 +1,9 @@
 """Which observations a test of one parameter takes from its data."""
 
 import numpy as np
+import polars as pl
 import pytest
+from scipy import stats
 
 import bayesdsl
 
@@ -64,3 +66,23 @@ def test_a_correlation_matrix_can_leave_columns_out():
 @pytest.mark.parametrize(("flag", "size"), [('"FALSE"', "n1"), ("`false`", "n1"), ('"TRUE"', "n")])
 def test_paired_may_be_quoted(flag, size):
     assert inputs(f"{T_TEST}x = c(1, 5, 4); y = c(2, 2, 7); paired = {flag}", None)[size] == 3
+
+
+def test_no_output_shows_the_ids_of_pairs():
+    ids = [f"patient-{number}" for number in (1, 1, 2, 2, 3, 3, 4)]
+    data = {"y": [3.0, 5, 4, 9, 1, 2, 6], "g": [*"abababa"], "id": ids}
+    report = bayesdsl.run(f"{T_TEST}y ~ g; paired = id", data=data)
+    for text in (str(report), report.to_json(), report.to_html(), report.to_csv()):
+        assert "patient-" not in text
+    assert "One pair was left out" in str(report)
+    assert "identifies 4 subjects" in report.to_html()
+
+
+def test_kendall_takes_an_ordered_factor_by_its_order():
+    words, codes = ["low", "medium", "high"], [0, 2, 1, 1, 2, 0, 2]
+    data = {"x": [1, 7, 3, 5, 4, 2, 9], "y": [words[code] for code in codes]}
+    spec = "H0: tau = 0 vs H1: tau != 0; ~ x + y"
+    found = inputs(spec, pl.DataFrame(data, schema_overrides={"y": pl.Enum(words)}))
+    assert found["r"] == pytest.approx(stats.kendalltau(data["x"], codes).statistic)
+    with pytest.raises(bayesdsl.SpecError, match="have no order"):
+        inputs(spec, data)

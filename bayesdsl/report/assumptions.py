@@ -1,0 +1,41 @@
+"""The sentences on a model's assumptions, the same for every family."""
+
+import numpy as np
+
+from bayesdsl.report import tables
+from bayesdsl.report.document import Text
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.assumptions import Assumption
+
+NAMED = 3  # rows that a sentence names
+
+
+def dropped(analysis: Analysis, words: Words) -> list[Text]:
+    """A sentence for each assumption that the data rejected, and that the result therefore does without."""
+    checks = [note for note in analysis.notes if isinstance(note, Assumption)]
+    return [sentence(check, analysis, words) for check in checks if check.rejected and not check.stated]
+
+
+def sentence(check: Assumption, analysis: Analysis, words: Words) -> Text:
+    """What the check found. The family words the parts: `name`, `evidence`, `instead` and `setting`."""
+    values = {**analysis.facts, **check.values}
+    parts = {
+        part: words(f"assumption.{check.key}.{part}", **values)
+        for part in ("name", "evidence", "instead", "setting")
+    }
+    if not check.rejected:
+        return words("assumption.held", **parts)
+    if len(analysis) > 1 and analysis.varying:
+        names = tables.row_names(analysis, np.array(check.rejected[:NAMED]), words)
+        more = len(check.rejected) - len(names)
+        parts["evidence"] = words(
+            "assumption.rows",
+            count=len(check.rejected),
+            total=len(analysis),
+            rows=words.listing([*names, words("list.more", count=more)] if more else names),
+            evidence=parts["evidence"],
+        )
+        if not check.stated and len(check.rejected) < len(analysis):
+            return words("assumption.dropped_in_rows", **parts)
+    return words("assumption.stated" if check.stated else "assumption.dropped", **parts)
