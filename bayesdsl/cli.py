@@ -28,22 +28,32 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if sys.stdout is None or (sys.stdin is None and vars(options).get("spec") == "-"):
             raise SpecError(f"standard {'input' if sys.stdout else 'output'} is closed")
         options.command(options)
-        sys.stdout.flush()
     except SpecError as error:
         print(error, file=sys.stderr)
         return USER_FAULT
     except KeyboardInterrupt:
         return INTERRUPTED
-    except OSError as error:  # of standard output, since a named file's is a SpecError
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
-        if isinstance(error, BrokenPipeError):
-            return PIPE_CLOSED
-        print(f"error: cannot write the output: {error.strerror}", file=sys.stderr)
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
         return USER_FAULT
     except MemoryError:
         print("error: this machine has too little free memory for this analysis", file=sys.stderr)
         return USER_FAULT
     return 0
+
+
+def _show(content: str | bytes) -> None:
+    """Write to standard output: text in the terminal's encoding, and bytes as they are."""
+    try:
+        sys.stdout.write(content) if isinstance(content, str) else sys.stdout.buffer.write(content)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise SpecError(f"cannot write the output: {error.strerror}") from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -65,7 +75,7 @@ def _parser() -> argparse.ArgumentParser:
             "--cases", type=Path, metavar="FILE", help="a file of cases, in place of the spec's"
         )
     run.add_argument("--lang", help="the report's language: en or tr")
-    run.add_argument("--format", help="what to print: text (the default), json, md, html, csv or tex")
+    run.add_argument("--format", help="what to print: text (the default), json, md, html, csv, tex or bib")
     run.add_argument(
         "-o",
         dest="outputs",
@@ -73,7 +83,8 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="FILE",
-        help="save the report (.html .md .docx .tex .json .csv .txt) or its figures (.svg .png .pdf)",
+        help="save the report (.html .md .docx .tex .json .csv .txt), its figures (.svg .png .pdf) "
+        "or its references (.bib)",
     )
     run.add_argument(
         "--templates", type=Path, metavar="DIR", help="templates to use before the built-in ones"
@@ -104,7 +115,7 @@ def _report(options: argparse.Namespace, read: list[Path]) -> "Report":
 
 def _check(options: argparse.Namespace) -> None:
     count = len(_report(options, []).analyses)
-    print(f"no faults in {count} test{'s' * (count > 1)}")
+    _show(f"no faults in {count} test{'s' * (count > 1)}\n")
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -133,9 +144,9 @@ def _build(options: argparse.Namespace, read: list[Path]) -> None:
         first, *others = report.save(output) or [output]
         print(f"wrote {first}{_beside(first, others)}", file=sys.stderr)
     if options.format not in (None, "text"):
-        sys.stdout.buffer.write(report.render(options.format.lower()).encode())  # files are UTF-8 everywhere
+        _show(report.render(options.format.lower()).encode())  # files are UTF-8 everywhere
     elif options.format or not options.outputs:
-        sys.stdout.write(report.render("text"))
+        _show(report.render("text"))
 
 
 def _beside(first: Path, figures: list[Path]) -> str:
@@ -156,7 +167,6 @@ def _watch(options: argparse.Namespace, named: list[Path]) -> None:
             _build(options, read)
         except SpecError as error:
             print(error, file=sys.stderr)
-        sys.stdout.flush()
         before += stamps(read)
         print("watching for changes; Ctrl-C stops", file=sys.stderr)
         while stamps(named + read) == before:
@@ -171,7 +181,7 @@ def _new(options: argparse.Namespace) -> None:
     starters = {file.name.removesuffix(".bayes"): file.read_text(encoding="utf-8") for file in found}
     if options.kind is None:
         for kind, text in starters.items():
-            print(f"{kind:<20}{text.splitlines()[0].removeprefix('# ')}")
+            _show(f"{kind:<20}{text.splitlines()[0].removeprefix('# ')}\n")
         return
     if options.kind not in starters:
         raise SpecError(
@@ -185,4 +195,4 @@ def _new(options: argparse.Namespace) -> None:
         raise SpecError(
             f"cannot write {path}: {error.strerror}", hint="choose another name with -o"
         ) from None
-    print(f"wrote {path}; edit it, then: bayesdsl run {path} -o report.html")
+    _show(f"wrote {path}; edit it, then: bayesdsl run {path} -o report.html\n")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
-from bayesdsl.report import assumptions, audit, evidence, reading
+from bayesdsl.report import assumptions, audit, evidence, reading, references
 from bayesdsl.report.document import Block, Chapter, Document, Paragraph, Strong, Text, joined
 from bayesdsl.report.sections import section
-from bayesdsl.report.wording import Words
+from bayesdsl.report.wording import Words, works
 from bayesdsl.results.analysis import Analysis, Results
 from bayesdsl.results.assumptions import Assumption
 
@@ -32,7 +32,9 @@ def compose(results: Results, words: Words, depth: Depth) -> Document:
         heading, chapters = chapters[0].title, [chapters[0]._replace(title=words("report.results"))]
     scales = dict.fromkeys(analysis.scale for analysis in results.analyses)
     chapters.append(Chapter(words("scale.heading"), [evidence.scale_table(scale, words) for scale in scales]))
-    return Document(heading, preface, chapters)
+    cited = references.in_order(references.cited([preface, chapters]), works(words.templates))
+    listed = [Paragraph(references.reference(work), "reference") for work in cited.values()]
+    return Document(heading, preface, [*chapters, Chapter(words("references.heading"), listed)])
 
 
 def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:

@@ -18,7 +18,11 @@ class Strong(NamedTuple):
     text: "Text"
 
 
-Text: TypeAlias = "str | Math | Code | Strong | list[Text]"
+class Emphasis(NamedTuple):
+    text: "Text"
+
+
+Text: TypeAlias = "str | Math | Code | Strong | Emphasis | list[Text]"
 """Anything that fits inside a line. A list is its parts one after another."""
 
 
@@ -30,7 +34,7 @@ def joined(parts: Iterable[Text], separator: Text = " ") -> Text:
 
 class Paragraph(NamedTuple):
     text: Text
-    role: Literal["body", "answer", "note", "warning"] = "body"
+    role: Literal["body", "answer", "note", "warning", "reference"] = "body"
 
 
 class Equation(NamedTuple):

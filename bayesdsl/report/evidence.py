@@ -216,4 +216,5 @@ def scale_table(scale: Scale, words: Words) -> Table:
         Column(words("scale.against"), ranges(-1)),
         Column(words("column.strength"), grades, numeric=False),
     ]
-    return Table(words("scale.caption", scale=words(f"scale.{scale.name}")), columns, words("scale.note"))
+    note = joined([words("scale.note"), words(f"scale.source.{scale.name}")])
+    return Table(words("scale.caption", scale=words(f"scale.{scale.name}")), columns, note)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bayesdsl.errors import SpecError, listing
 
-EXTENSIONS = ("html", "md", "docx", "tex", "json", "csv", "txt", "svg", "png", "pdf")
+EXTENSIONS = ("html", "md", "docx", "tex", "json", "csv", "txt", "bib", "svg", "png", "pdf")
 _FORMATS = {name: name for name in EXTENSIONS} | {"txt": "text", "htm": "html", "markdown": "md"}
 
 

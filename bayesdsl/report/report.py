@@ -1,22 +1,25 @@
 """What a run returns. Nothing is drawn, formatted or even imported until it is asked for."""
 
+import os
 import re
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.report import references
 from bayesdsl.report.files import EXTENSIONS, check_target, write_all
+from bayesdsl.report.wording import Words, works
 
 if TYPE_CHECKING:
     from bayesdsl.report.compose import Depth
     from bayesdsl.report.document import Document
-    from bayesdsl.report.wording import Words
     from bayesdsl.results.analysis import Analysis, Results
 
 __all__ = ["EXTENSIONS", "FORMATS", "Report", "check_target"]
 
-FORMATS = ("text", "json", "md", "html", "csv", "tex")
+FORMATS = ("text", "json", "md", "html", "csv", "tex", "bib")
 
 
 class Report:
@@ -71,11 +74,25 @@ class Report:
 
         return latex.render(self._document("tables"), self._words())
 
+    def to_bibtex(self) -> str:
+        """The works that the report cites."""
+        return references.bibtex(
+            references.in_order(references.cited(self._document("figures")), works(self._templates))
+        )
+
     def render(self, format: str) -> str:
         """The report in one of FORMATS."""
         if format not in FORMATS:
             raise SpecError(f"there is no format `{format}`", hint=suggestion(format, FORMATS))
-        methods = self.to_text, self.to_json, self.to_markdown, self.to_html, self.to_csv, self.to_latex
+        methods = (
+            self.to_text,
+            self.to_json,
+            self.to_markdown,
+            self.to_html,
+            self.to_csv,
+            self.to_latex,
+            self.to_bibtex,
+        )
         return methods[FORMATS.index(format)]()
 
     def save(self, path: str | Path) -> list[Path]:
@@ -95,9 +112,7 @@ class Report:
 
         return html.render(self._document("figures"), self._words(), "notebook.html.j2")
 
-    def _words(self) -> "Words":
-        from bayesdsl.report.wording import Words
-
+    def _words(self) -> Words:
         return Words(self._results.lang, templates=self._templates)
 
     def _document(self, depth: "Depth") -> "Document":
@@ -122,7 +137,7 @@ class Report:
             from bayesdsl.report.formats import latex, markdown
 
             render, drawn = (markdown.render, "svg") if format == "md" else (latex.render, "pdf")
-            folder = re.sub(r"[^\w.-]", "-", path.stem) + "-figures"  # a name that LaTeX can read
+            folder = _figure_folder(path)
             figures = {f"{folder}/{name}": content for name, content in self._figures(drawn).items()}
             text = render(self._document("figures"), self._words(), list(figures))
             return {path: text.encode()} | {path.parent / name: content for name, content in figures.items()}
@@ -134,3 +149,11 @@ class Report:
         from bayesdsl.report.drawing.files import figure_files
 
         return figure_files(self._document("figures"), self._words().numbers, extension)
+
+
+def _figure_folder(path: Path) -> str:
+    """A name that LaTeX can read. Where that changes it, a checksum keeps `exp 1` apart from `exp-1`."""
+    name = re.sub(r"[^\w.-]", "-", path.stem)
+    return (
+        f"{name}-figures" if name == path.stem else f"{name}-{zlib.crc32(os.fsencode(path.stem)):08x}-figures"
+    )

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from bayesdsl.report.document import Code, Strong, Text
+from bayesdsl.report.document import Code, Emphasis, Strong, Text
 from bayesdsl.report.mathematics import (
     ACCENTS,
     RELATIONS,
@@ -79,6 +79,8 @@ def _runs(text: Text, style: Style) -> Iterator[Run]:
         yield text.text, style._replace(code=True)
     elif isinstance(text, Strong):
         yield from _runs(text.text, style._replace(bold=True))
+    elif isinstance(text, Emphasis):
+        yield from _runs(text.text, style._replace(italic=True))
     elif isinstance(text, Math):
         yield from _set_on_a_line(text, style)
     else:

@@ -3,9 +3,11 @@
 An entry is literal text with `code`, $TeX$ and {placeholders}. A placeholder may name a format:
 a method of `Numbers` ({x:bf} takes a natural log), `symbol` (a token such as "delta"), `code`, or
 `word` (the entry `word.<value>`). An entry with the sub-keys `one` and `other` is chosen by `count`.
+`@key` and `[@key; @other]` cite works of templates/references.toml.
 """
 
 import re
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
@@ -14,15 +16,19 @@ from pathlib import Path
 from typing import Any, cast
 
 from bayesdsl.errors import SpecError
-from bayesdsl.report.document import Block, Code, Equation, Paragraph, Strong, Text, joined
+from bayesdsl.report.document import Block, Code, Emphasis, Equation, Paragraph, Strong, Text, joined
 from bayesdsl.report.mathematics import Math, parse
 from bayesdsl.report.notation import symbol, typeset
 from bayesdsl.report.numbers import MISSING, Numbers, Numeral
+from bayesdsl.report.references import Work, citation
 from bayesdsl.report.runs import plain
 from bayesdsl.results.notation import Notation
 
 TEMPLATES = Path(*import_module("bayesdsl.templates").__path__)
-PIECE = re.compile(r"\$(?P<tex>[^$]+)\$|`(?P<code>[^`]+)`|\{(?P<name>\w+)(?::(?P<format>\w+))?\}|[^$`{]+|.")
+PIECE = re.compile(
+    r"\$(?P<tex>[^$]+)\$|`(?P<code>[^`]+)`|\{(?P<name>\w+)(?::(?P<format>\w+))?\}"
+    r"|(?P<cited>\[@\w+(?:; @\w+)*\]|@\w+)|[^$`{@\[]+|."
+)
 _NUMERIC_LEVEL = re.compile(r"(?<![^:])(-?\d+)\.(\d+)(?![^:])")  # "0.5", or a part of the cell "OJ:0.5"
 LISTED = 12  # items of a list that a sentence names
 
@@ -35,12 +41,20 @@ def languages(templates: Path | None = None) -> list[str]:
 
 def catalogue(file: Path) -> dict[str, str]:
     """One file's entries by dotted key; none if there is no such file."""
-    import tomllib
-
     try:
         return dict(_flattened(tomllib.loads(file.read_text("utf-8")))) if file.is_file() else {}
     except ValueError as error:
         raise SpecError(f"cannot read the wording in {file}: {error}") from None
+
+
+def works(templates: Path | None = None) -> dict[str, Work]:
+    """The works that wording may cite, by key, with any among the user's own templates."""
+    entries = _built_in(TEMPLATES / "references.toml")
+    found: dict[str, dict[str, str]] = {}
+    for name, text in (entries | (catalogue(templates / "references.toml") if templates else {})).items():
+        key, _, field = name.partition(".")
+        found.setdefault(key, {})[field] = text
+    return dict(found)
 
 
 _built_in = cache(catalogue)
@@ -128,7 +142,7 @@ class Words:
 
     def value(self, value: object, style: str | None = None) -> Text:
         """Any fact as text, in the format that a placeholder would name."""
-        if isinstance(value, list | Math | Code | Strong | Numeral):
+        if isinstance(value, list | Math | Code | Strong | Emphasis | Numeral):
             return value
         if isinstance(value, tuple):
             return self.listing([self.value(item, style) for item in value])
@@ -159,8 +173,17 @@ class Words:
         for piece in _pieces(entry):
             if piece["tex"]:
                 parts.append(_parsed(piece["tex"], self.numbers.decimal))
+            elif piece["cited"]:
+                parts.append(self._citations(piece["cited"]))
             elif piece["name"] in values:
                 parts.append(self.value(values[piece["name"]], piece["format"]))
             else:
                 parts.append(Code(piece["code"]) if piece["code"] else piece[0])
         return parts
+
+    def _citations(self, source: str) -> Text:
+        keys, known, bracketed = re.findall(r"\w+", source), works(self.templates), source.startswith("[")
+        if not known.keys() >= set(keys):  # such as an address in the user's own wording
+            return source
+        texts = joined((citation(key, known[key], self._entries, bracketed) for key in keys), "; ")
+        return ["(", texts, ")"] if bracketed else texts

@@ -16,7 +16,7 @@ OPENINGS = {
     "svg": b"<svg",
     "json": b"{",
 }
-OPENINGS |= {"md": b"# ", "tex": b"% ", "csv": b"analysis,", "txt": b"Bayesian"}
+OPENINGS |= {"md": b"# ", "tex": b"% ", "csv": b"analysis,", "txt": b"Bayesian", "bib": b"@"}
 
 
 @pytest.fixture
@@ -39,6 +39,11 @@ def test_markdown_links_its_figures(report, tmp_path):
     links = re.findall(r"^!\[.+\]\((.+)\)$", text.read_text("utf-8"), re.M)
     assert [tmp_path / link for link in links] == figures
     assert [file.name for file in figures] == ["1-density.svg", "2-robustness.svg", "3-observations.svg"]
+
+
+def test_reports_with_like_names_keep_their_own_figures(report, tmp_path):
+    figures = [report.save(tmp_path / f"{name}.md")[1] for name in ("exp 1", "exp-1", "exp(1", "exp_1")]
+    assert len(set(figures)) == 4
 
 
 @pytest.mark.parametrize("link", [None, Path.symlink_to, Path.hardlink_to])

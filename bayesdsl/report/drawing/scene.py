@@ -72,7 +72,7 @@ def text_width(runs: Sequence[Run], size: float = FONT) -> float:
 
 
 def _advance(char: str) -> float:
-    if char in " \u00a0.,:;!|'()[]fijlrtıIİ/-":
+    if char in " \u00a0\u202f.,:;!|'()[]fijlrtıIİ/-":
         return 0.34
     return 1.0 if char in "mwMW%@…" or char > "\u2e7f" else 0.72 if char.isupper() else 0.6
 

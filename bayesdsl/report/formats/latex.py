@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bayesdsl.report.document import Code, Column, Document, Strong, Table, Text
+from bayesdsl.report.document import Code, Column, Document, Emphasis, Strong, Table, Text
 from bayesdsl.report.formats.panels import panels
 from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.formats.tex import escaped, tex
@@ -37,6 +37,8 @@ def inline(text: Text) -> str:
         return escaped(text)
     if isinstance(text, Code):
         return f"\\texttt{{{_typed(text.text)}}}"
+    if isinstance(text, Emphasis):
+        return f"\\emph{{{inline(text.text)}}}"
     if isinstance(text, Strong):
         return f"\\textbf{{\\boldmath {inline(text.text)}}}"
     return f"\\({tex(text)}\\)" if isinstance(text, Math) else "".join(map(inline, text))

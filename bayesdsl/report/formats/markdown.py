@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from bayesdsl.report.document import Document, Strong, Text
+from bayesdsl.report.document import Document, Emphasis, Strong, Text
 from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.formats.tex import tex
 from bayesdsl.report.runs import runs
@@ -34,6 +34,8 @@ def inline(text: Text) -> str:
 def _written(text: Text) -> str:
     if isinstance(text, list):
         return "".join(map(_written, text))
+    if isinstance(text, Emphasis):
+        return f"<i>{_written(text.text)}</i>"
     if isinstance(text, Strong):
         inner = _written(text.text)
         # Asterisks make bold only beside letters and digits.

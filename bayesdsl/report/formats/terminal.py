@@ -42,7 +42,7 @@ def render(document: Document) -> str:
         if sum(isinstance(block, Table) for block in blocks) == 1:  # the chapter's title says enough
             blocks = [block._replace(caption="") if isinstance(block, Table) else block for block in blocks]
         parts += [_underlined(chapter.title, "-"), *map(_block, blocks)]
-    return "\n\n".join(filter(None, parts)).replace("\u00a0", " ") + "\n"
+    return "\n\n".join(filter(None, parts)).replace("\u00a0", " ").replace("\u202f", " ") + "\n"
 
 
 def _line(text: Text) -> str:

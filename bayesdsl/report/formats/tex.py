@@ -15,7 +15,16 @@ from bayesdsl.report.mathematics import (
 from bayesdsl.report.runs import printable
 
 _COMMANDS = {char: f"\\{name} " for name, char in reversed((GREEK | OPERATORS).items()) if char != "|"}
-_COMMANDS |= {"−": "-", "′": "'", "&": r"\&", "#": r"\#", "\u2009": r"\,", "\u2003": r"\quad ", " ": r"\ "}
+_COMMANDS |= {
+    "−": "-",
+    "′": "'",
+    "&": r"\&",
+    "#": r"\#",
+    "\u2009": r"\,",
+    "\u202f": r"\,",
+    "\u2003": r"\quad ",
+    " ": r"\ ",
+}
 _ESCAPES = str.maketrans(
     {char: f"${command.strip()}$" for char, command in _COMMANDS.items() if not char.isascii()}
     | {char: f"\\{char}" for char in "#$%&_{}"}
@@ -23,7 +32,14 @@ _ESCAPES = str.maketrans(
     | {char: f"{{{char}}}" for char in "[]*"}
     | {"-": "-{}", "`": r"\textasciigrave{}", "'": r"\textquotesingle{}", '"': r"\textquotedbl{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "\u00a0": "~", "✓": r"\checkmark{}", "✗": r"$\times$"}
+    | {
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "\u00a0": "~",
+        "\u202f": r"\,",
+        "✓": r"\checkmark{}",
+        "✗": r"$\times$",
+    }
 )
 
 
