@@ -13,6 +13,8 @@ from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.notation import Notation
 from bayesdsl.results.scales import TIE, Scale
 
+EVEN = math.log(1.05)  # a Bayes factor that rounds to 1.0 leans neither way
+
 
 def equals(name: Text, value: Text) -> Text:
     """`name = value`, unless the value brings its own `<` or `>`."""
@@ -92,7 +94,7 @@ def conclusive(log_bf: Floats, scale: Scale) -> Bools:
 def verdict(log_bf: float, favoured: Text, other: Text, name: Text, scale: Scale, words: Words) -> Text:
     """The sentence for the Bayes factor `name`, of at least 1: its direction, size and strength."""
     strength = scale.grade(np.array([log_bf]))[0]
-    key = "even" if strength == "none" else "inconclusive" if strength == scale.grades[0] else "conclusive"
+    key = "even" if log_bf < EVEN else "inconclusive" if strength == scale.grades[0] else "conclusive"
     return words(
         f"verdict.{key}",
         favoured=favoured,

@@ -56,8 +56,8 @@ def bayes_factor(favoured: str, other: str) -> Math:
 
 def with_powers(text: Text) -> Text:
     """The text with 4.3e-06 as 4.3 × 10 to the power −6."""
-    if isinstance(text, Numeral) and "e" in text:
-        mantissa, _, exponent = text.partition("e")
+    if isinstance(text, Numeral) and "e" in text.lower():
+        mantissa, _, exponent = text.lower().partition("e")
         power = Math(Symbol(str(int(exponent)).replace("-", "−"), "number"))
         return [mantissa, "\u00a0×\u00a0", Math(Scripts(Symbol("10", "number"), None, power))]
     if isinstance(text, Strong):

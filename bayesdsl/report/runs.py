@@ -67,7 +67,7 @@ def _scripted(text: str, script: str) -> str:
         return text
     if script == "sup" and text == "2":
         return "²"
-    if text.isalnum():
+    if text.lstrip("−-").isalnum():
         return f"_{text}" if script == "sub" else f"^{text}"
     return f"[{text}]" if script == "sub" else f"^({text})"
 

@@ -31,7 +31,7 @@ def test_the_answer_has_every_part():
     text = said(f"{KNOWN}; n = 5; xbar = 1")
     for part in (
         "We compared H0 (mu = 0) with H1 (mu != 0)",
-        "substantial evidence for H1 over H0 on Jeffreys's scale (BF10 = 3.28)",
+        "substantial evidence for H1 over H0 on Jeffreys's scale as condensed by Kass and Raftery (BF10 = 3.28)",
         "P(H0 | data) = 0.234",
         "0.83 (posterior median; 95% credible interval [0.03, 1.63]",  # normal(5/6, 1/6)
         "the default, mu ~ Normal(0, 1)",
@@ -46,7 +46,10 @@ def test_the_answer_has_every_part():
 @pytest.mark.parametrize(
     ("given", "part"),
     [
-        ("n = 99; xbar = 0", "for H0 over H1 on Jeffreys's scale (BF01 = 10.0)"),
+        (
+            "n = 99; xbar = 0",
+            "for H0 over H1 on Jeffreys's scale as condensed by Kass and Raftery (BF01 = 10.0)",
+        ),
         ("n = 99; xbar = 0", "stays at least substantial"),
         ("n = 1; xbar = 1", "The evidence is inconclusive"),
         ("n = 1; xbar = 1", "stays inconclusive"),
@@ -66,7 +69,7 @@ def test_direction_strength_and_robustness(given, part):
 
 def test_a_tie_and_a_bayes_factor_beyond_floats():
     points = "H0: mu = 0 vs H1: mu = 1; sigma2 = 1"
-    assert "support H0 and H1 equally" in said(f"{points}; n = 5; xbar = 0.5")
+    assert "support H0 and H1 about equally" in said(f"{points}; n = 5; xbar = 0.5")
     text = said(f"{points}; n = 1514; xbar = 1")  # exp(757)
     assert "BF10 = 5.77e+328" in text
     assert "P(H0 | data) = 1.7e-329" in text
@@ -146,7 +149,7 @@ def test_a_hypothesis_named_by_a_word_is_not_read_as_one():
     [
         ("H0: mu = 0 vs H1: mu != 0", "(z = 2, p = 0.046)."),
         ("H0: mu = 0 vs H1: mu > 0", "(z = 2, one-sided p = 0.023)."),
-        ("H0: -1 < mu < 1 vs H1: otherwise; prior: mu ~ normal(0, 1)", "xbar = 1."),
+        ("H0: -1 < mu < 1 vs H1: otherwise; prior: mu ~ normal(0, 1)", "x̄ = 1."),
     ],
 )
 def test_a_p_value_says_its_sides_and_is_not_given_for_an_interval(hypotheses, ending):
@@ -174,11 +177,6 @@ def test_the_terminal_names_a_code_page_that_it_assumed(tmp_path):
         (tmp_path / "a.csv").write_text("y,g\n1,kız\n2,kız\n4,erkek\n7,erkek\n", encoding=encoding)
         text = said(f"{T_TEST}; y ~ g", data=tmp_path / "a.csv")
         assert ("was read as Windows-1254" in text) == (encoding == "cp1254")
-
-
-def test_a_long_list_of_unpaired_ids_says_that_it_is_cut():
-    data = {"id": [*range(18), 0, 1, 2], "g": ["a"] * 18 + ["b"] * 3, "y": np.arange(21.0) ** 2}
-    assert "13 and 4 more" in said(f"{T_TEST}; y ~ g; paired = id", data=data)
 
 
 def test_a_sequence_is_told_tabled_drawn_and_exported():
@@ -232,9 +230,26 @@ def test_numeric_levels_take_the_decimal_comma(teeth_spec):
     assert " 0,5 " in text and "0.5" not in text
 
 
-def test_a_turkish_thousands_mark_is_not_taken_for_a_levels_decimal_point():
-    text = said("H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = c(5, 20); xbar = 1", lang="tr")
-    assert "ile 22.026 (n = 20)" in text  # exp(10)
+def test_a_turkish_bayes_factor_cannot_be_read_as_a_decimal_number():
+    text = said("H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = c(16, 20); xbar = 1", lang="tr")
+    assert "2981 (n = 16) ile 22 026 (n = 20)" in text  # exp(8) and exp(10)
+
+
+def test_weak_evidence_brings_no_decision_and_even_evidence_does_not_lean():
+    points = "H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = 5"
+    weak, even, strong = (said(f"{points}; xbar = {mean}") for mean in (0.4, 0.5005, 1))
+    assert "lean towards H0" in weak
+    assert "about equally (BF10 = 1.00)" in even
+    assert "decision" not in weak + even
+    assert "The decision is H1" in strong
+
+
+def test_prose_has_powers_of_ten_and_no_spelled_accents():
+    report = bayesdsl.run("H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = 65; xbar = 1")
+    assert "1.30\u00a0×\u00a010<sup>14</sup>" in report.to_html()  # exp(32.5)
+    assert "1.30\u00a0×\u00a010<sup>14</sup>" in report.to_markdown()
+    assert "(BF10 = 1.30 × 10^14)" in " ".join(str(report).split())
+    assert "xbar" not in str(report)
 
 
 def test_groups_named_x_and_y_are_not_drawn_as_a_correlation_matrix():

@@ -72,7 +72,7 @@ def test_figures(hostile, tmp_path):
 def test_word(hostile, hostile_texts, tmp_path):
     document = docx.Document(hostile.save(tmp_path / "report.docx")[0])
     assert (
-        tuple(each.text for each in document.paragraphs if each.style.name == "Heading 1")[:-1]
+        tuple(each.text for each in document.paragraphs if each.style.name == "Heading 1")[:-2]
         == hostile_texts
     )
     assert {cell.text for table in document.tables for cell in table.columns[0].cells} >= set(hostile_texts)

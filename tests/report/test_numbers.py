@@ -25,7 +25,7 @@ def read(text):
         ("bf", math.log(0.30502), "0.305"),
         ("bf", 10, "22,026"),
         ("bf", 0, "1.00"),
-        ("number", -999.6, "−1,000"),
+        ("number", -999.6, "−1000"),
         ("number", math.nan, "–"),
         ("exact", 51.84, "51.84"),
         ("exact", 2**-0.5, "0.707"),
@@ -50,7 +50,11 @@ def test_a_rounded_zero_has_no_sign():
 
 def test_turkish_marks():
     numbers = Words("tr").numbers
-    assert [numbers.bf(10), numbers.probability(0.234), numbers.percent(0.95)] == ["22.026", "0,234", "%95"]
+    assert [numbers.bf(10), numbers.probability(0.234), numbers.percent(0.95)] == [
+        "22\u202f026",
+        "0,234",
+        "%95",
+    ]
 
 
 @settings(derandomize=True)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from bayesdsl.arrays import Floats
 from bayesdsl.report.document import Axis, Text
 from bayesdsl.report.mathematics import Math, Scripts, Symbol
+from bayesdsl.report.notation import with_powers
 from bayesdsl.report.numbers import Numbers
 
 MARGIN = 0.05  # of the range, at each end
@@ -96,7 +97,9 @@ def _even(low: float, high: float, most: int, numbers: Numbers, least: float = 0
     decimals = -math.floor(math.log10(step) + 1e-9)
     largest = math.floor(math.log10(max(abs(low), abs(high))))
     if largest < -4 or largest > 6:
-        return [(value, numbers.number(value, max(1, largest + decimals + 1))) for value in values]
+        return [
+            (value, with_powers(numbers.number(value, max(1, largest + decimals + 1)))) for value in values
+        ]
     return [
         (value, numbers.fixed(value, decimals) if decimals > 0 else numbers.count(value)) for value in values
     ]

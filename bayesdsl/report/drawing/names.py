@@ -9,6 +9,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.report.document import Mark, Points, Rule, Text
 from bayesdsl.report.drawing.axes import Ruler
 from bayesdsl.report.drawing.scene import SMALL, Dots, Label, Paths, Shape, shortened, text_width
+from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import runs
 
 MOST_NAMES = 40  # of one mark
@@ -54,7 +55,7 @@ def names(marks: Sequence[Mark], x: Ruler, y: Ruler, drawn: Sequence[Shape]) -> 
     top, bottom = sorted((y.start, y.end))
     taken: list[_Box] = []
     for name, at, level, colour in wanted:
-        text = shortened(runs(name), 150, SMALL)
+        text = shortened(runs(with_powers(name)), 150, SMALL)
         width = text_width(text, SMALL)
         free = {}
         for anchor, right, down in _SIDES:

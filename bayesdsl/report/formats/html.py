@@ -5,8 +5,11 @@ from html import escape
 from markupsafe import Markup
 
 from bayesdsl.report.document import Document, Figure, Text
+from bayesdsl.report.drawing.layout import lay_out
+from bayesdsl.report.drawing.svg import svg
 from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.mathematics import Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
+from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import printable, runs
 from bayesdsl.report.wording import Words
 
@@ -17,9 +20,6 @@ _TAGS = {"variable": "mi", "number": "mn", "operator": "mo", "word": "mtext", "s
 
 def render(document: Document, words: Words, template: str = "report.html.j2") -> str:
     def drawn(figure: Figure) -> Markup:
-        from bayesdsl.report.drawing.layout import lay_out
-        from bayesdsl.report.drawing.svg import svg
-
         return Markup(svg(lay_out(figure, words.numbers)))
 
     filters = {"inline": inline, "mathml": lambda math: Markup(_mathml(math)), "svg": drawn}
@@ -29,7 +29,7 @@ def render(document: Document, words: Words, template: str = "report.html.j2") -
 def inline(text: Text) -> Markup:
     """Symbols inside a line are ordinary markup, which survives being pasted into a word processor."""
     pieces = []
-    for piece, style in runs(text):
+    for piece, style in runs(with_powers(text)):
         piece = escape(piece, quote=False)
         tags = style.italic and "i", style.code and "code", style.script, style.bold and "b"
         for tag in filter(None, tags):

@@ -31,7 +31,7 @@ def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
 
 
 def inline(text: Text) -> str:
-    if isinstance(text, Numeral) and "e" in text:
+    if isinstance(text, Numeral) and "e" in text.lower():
         return inline(with_powers(text))
     if isinstance(text, str):
         return escaped(text)

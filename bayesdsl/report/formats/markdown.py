@@ -7,6 +7,7 @@ from urllib.parse import quote
 from bayesdsl.report.document import Document, Emphasis, Strong, Text
 from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.formats.tex import tex
+from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import runs
 from bayesdsl.report.wording import Words
 
@@ -27,7 +28,7 @@ def render(document: Document, words: Words, files: Sequence[str] = ()) -> str:
 
 
 def inline(text: Text) -> str:
-    written = _INTERVAL.sub(r"[\1]", _written(text).strip())
+    written = _INTERVAL.sub(r"[\1]", _written(with_powers(text)).strip())
     return _NUMBERED.sub(r"\1\\\2", _MARKER.sub(r"\\\g<0>", written))
 
 

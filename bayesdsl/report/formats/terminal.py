@@ -8,6 +8,7 @@ from itertools import zip_longest
 from bayesdsl.report.document import Block, Document, Equation, Facts, Heading, Paragraph, Table, Text
 from bayesdsl.report.formats.panels import places
 from bayesdsl.report.mathematics import GREEK
+from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import linear, runs
 
 PROSE = 80
@@ -15,7 +16,7 @@ WIDTH = 100
 NARROWEST = 18  # to which a column of text is wrapped
 GAP = "  "
 
-# Symbols are spelled as in a spec, so that they survive any font and can be typed back.
+# Greek letters and relations are spelled as in a spec, so that they survive any font and can be typed back.
 _TYPED = str.maketrans(
     {letter: name for name, letter in GREEK.items() if letter.isalpha()}
     | {
@@ -27,8 +28,6 @@ _TYPED = str.maketrans(
         "−": "-",
         "’": "'",
         "–": "-",
-        "\u0304": "bar",
-        "\u0302": "hat",
     }
 )
 _PUNCTUATION = str.maketrans("−’–", "-'-")
@@ -53,7 +52,7 @@ def _line(text: Text) -> str:
 
 
 def _wrapped(text: Text, indent: str = "") -> str:
-    return textwrap.fill(_line(text), PROSE, subsequent_indent=indent, break_on_hyphens=False)
+    return textwrap.fill(_line(with_powers(text)), PROSE, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _underlined(text: Text, rule: str) -> str:

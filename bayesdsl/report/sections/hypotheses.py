@@ -123,9 +123,8 @@ def _by_hypothesis(analysis: Analysis, statistics: Columns, words: Words) -> Tab
         ),
     ]
     chosen = analysis.decision[0]
-    decision = (
-        words("table_note.decision", decision=hypothesis(chosen)) if chosen else words("table_note.tie")
-    )
+    key = "decision" if evidence.conclusive(analysis.leaders[2], analysis.scale)[0] else "open"
+    decision = words(f"table_note.{key}", decision=hypothesis(chosen)) if chosen else words("table_note.tie")
     known = {name: values for name, values in statistics.items() if name not in analysis.inputs}
     computed = [
         tables.in_sentence(column.head, column.cells[0])
@@ -162,14 +161,14 @@ def _by_row(analysis: Analysis, words: Words, estimates: Sequence[Column]) -> li
             )
             for name in (names[:1] if len(names) == 2 else names)
         ),
-        Column(words("column.decision"), _decisions(analysis, rows, words), numeric=False),
+        Column(words("column.most_probable"), _decisions(analysis, rows, words), numeric=False),
         Column(
             words("column.evidence"),
             [
                 words("grade.none")
-                if grade == "none"
+                if lead < evidence.EVEN
                 else words("grade.for", grade=words(f"grade.{grade}"), hypothesis=hypothesis(name))
-                for grade, name in zip(grades, analysis.names(best[rows]), strict=True)
+                for lead, grade, name in zip(margin[rows], grades, analysis.names(best[rows]), strict=True)
             ],
             numeric=False,
         ),
