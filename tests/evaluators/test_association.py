@@ -63,7 +63,7 @@ def test_the_share_explained_has_its_stated_chances(given):
             "en",
             "in row “1” against row “2”) is estimated at 1.00 (posterior median; 95% credible interval [0.0",
         ),
-        ("tr", "satırına oranı), 1,00 olarak tahmin edilmiştir (sonsal ortanca; %95 güvenilir aralık [0,0"),
+        ("tr", "satırına oranı), 1,00 olarak tahmin edilmiştir (sonsal ortanca; %95 sonsal aralık [0,0"),
     ],
 )
 def test_the_answer_gives_the_odds_ratio(lang, sentence):

@@ -71,8 +71,8 @@ def test_a_tie_and_a_bayes_factor_beyond_floats():
     points = "H0: mu = 0 vs H1: mu = 1; sigma2 = 1"
     assert "support H0 and H1 about equally" in said(f"{points}; n = 5; xbar = 0.5")
     text = said(f"{points}; n = 1514; xbar = 1")  # exp(757)
-    assert "BF10 = 5.77e+328" in text
-    assert "P(H0 | data) = 1.7e-329" in text
+    assert "BF10 = 5.77 × 10^328" in text
+    assert "P(H0 | data) = 1.7 × 10^-329" in text
 
 
 def test_two_close_leaders_are_also_set_against_the_baseline():
@@ -85,7 +85,10 @@ def test_turkish_has_decimal_commas_and_no_english(teeth_spec):
     report = bayesdsl.run(teeth_spec, lang="tr")
     assert "BF10 = 1,20" in " ".join(str(report).split())
     prose = re.sub(
-        r"<(style|pre|code|footer)>.*?</\1>|<[^>]*>|bayesdsl [\d.]+", " ", report.to_html(), flags=re.S
+        r"<(style|pre|code|footer)>.*?</\1>|<p class=.reference.*?</p>|<[^>]*>|bayesdsl [\d.]+",
+        " ",
+        report.to_html(),
+        flags=re.S,
     )
     assert not re.search(r"\b(the|and|prior|of|Table|Figure)\b|\d\.\d", prose)
 

@@ -112,11 +112,11 @@ def test_latex_uses_booktabs(teeth):
     assert "\\midrule\nOJ & 30 & 20.66 & 6.61 & 1.21 \\\\" in teeth.to_latex()
 
 
-def test_formats_for_print_set_powers_of_ten_but_leave_text_alone(tmp_path):
+def test_formats_set_powers_of_ten_but_leave_text_alone(tmp_path):
     report = bayesdsl.run(
         'title = "1e-05"; H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = 1514; xbar = 1'
     )  # exp(757)
-    assert "5.77e+328" in report.to_html()
+    assert "10<sup>328</sup>" in report.to_html() and "<h1>1e-05</h1>" in report.to_html()
     latex = report.to_latex()
     assert "e+328" not in latex and "^{328}" in latex and "1e-05" in latex.replace("{}", "")
     with zipfile.ZipFile(report.save(tmp_path / "report.docx")[0]) as file:

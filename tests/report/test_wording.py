@@ -79,3 +79,9 @@ def test_a_new_language_is_one_folder(tmp_path):
     common.write_text(common.read_text("utf-8").replace('table = "Table"', 'table = "Tabelle"'), "utf-8")
     assert "de" in languages(tmp_path)
     assert plain(Words("de", templates=tmp_path)("report.table")) == "Tabelle"
+
+
+@pytest.mark.parametrize("section", SECTIONS)
+def test_turkish_keeps_to_its_terms(section):
+    text = (WORDING / "tr" / section).read_text("utf-8")
+    assert not re.search(r"[Gg]üvenilir aral|\bdüz önsel", text)  # "sonsal aralık" and "düzgün önsel"

@@ -20,7 +20,7 @@ def test_the_answer_gives_effects_best_model_estimates_prior_and_robustness():
         "We compared 5 models in a Bayesian ANOVA of len",
         "strong evidence for supp (BF_incl = 57.7)",
         "inconclusive for supp × dose (BF_incl = 2.73)",
-        "BF = 7.84e+14 against the null model",
+        "BF = 7.84 × 10^14 against the null model",
         "95% credible intervals",
         "Cauchy(0, 0.5)",
         "survives halving or doubling",
