@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bayesdsl.arrays import Ints
+from bayesdsl.arrays import Floats, Ints
 
 _DIRECT = 32  # elements that are compared with one another, because sorting so few is slow
 
@@ -37,3 +37,18 @@ def inversions(ranks: NDArray[np.int32]) -> Ints:
     counts: Ints = np.multiply(position, departed - arrived[:count], dtype=np.intp)
     counts += near.T.ravel()[:count]
     return counts
+
+
+def weighted_inversions(ranks: NDArray[np.int32], weights: Floats) -> Floats:
+    """For each element, its weight times that of the larger ones before it.
+
+    Two ranks are told apart by their highest differing bit, so each bit in turn counts its own pairs.
+    """
+    larger, order = np.zeros(len(ranks)), np.arange(len(ranks))
+    for bit in reversed(range(int(ranks.max()).bit_length())):
+        leading = ranks[order] >> bit
+        high = leading & 1
+        earlier = np.cumsum(weights[order] * high) - weights[order] * high
+        larger[order] += (1 - high) * (earlier - earlier[np.searchsorted(leading >> 1, leading >> 1)])
+        order = order[np.argsort(leading, kind="stable")]
+    return larger * weights

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.concordance import tau_b
+from bayesdsl.evaluators.concordance import running_tau_b, tau_b
 from bayesdsl.evaluators.parameter.kendall import Kendall
 
 
@@ -24,7 +23,23 @@ def test_equal_values_in_different_groups_are_not_ties():
     assert tau_b(x, -x, np.repeat([0, 1], 40), 2)[0].tolist() == [-1, -1]
 
 
-def test_tau_b_names_the_group_with_a_constant_variable():
-    with pytest.raises(SpecError, match="both vary") as caught:
-        tau_b(np.array([1.0, 2, 3, 3]), np.arange(4.0), np.array([0, 0, 1, 1]), 2)
-    assert caught.value.row == 1
+def test_a_group_with_a_constant_variable_has_no_tau():
+    tau, _ = tau_b(np.array([1.0, 2, 3, 3]), np.arange(4.0), np.array([0, 0, 1, 1]), 2)
+    assert tau == pytest.approx([1, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("levels", [3, 50, 10**9])
+def test_weights_are_repeated_rows_and_running_values_are_those_of_the_rows_so_far(levels):
+    rng = np.random.default_rng(levels)
+    x, noise = rng.integers(0, levels, (2, 300)).astype(float)
+    y, group, weights = x + noise, rng.integers(0, 3, 300), rng.integers(1, 5, 300)
+    repeated = tau_b(*(np.repeat(values, weights) for values in (x, y, group)), 3)
+    assert np.array(tau_b(x, y, group, 3, 1.0 * weights)) == pytest.approx(np.array(repeated))
+    running = np.array(running_tau_b(x, y, 1.0 * weights))
+    for n in (20, 300):
+        so_far = stats.kendalltau(
+            *(np.repeat(values[:n], weights[:n]) for values in (x, y)), method="asymptotic"
+        )
+        z = stats.norm.isf(so_far.pvalue / 2)
+        assert running[0, n - 1] == pytest.approx(so_far.statistic)
+        assert np.isinf(z) or running[1, n - 1] == pytest.approx(so_far.statistic / z)

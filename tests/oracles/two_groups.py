@@ -70,29 +70,32 @@ def kendall(tau, n, side, kappa=1):
     )
 
 
-def proportions_at(successes1, n1, successes2, n2, logor):
-    """The log likelihood of one log odds ratio."""
+def proportions_at(successes1, n1, successes2, n2, logor, normal=False):
+    """The log likelihood of one log odds ratio, under a standard logistic or normal intercept."""
 
     def log_f(mean):
         first, second = mean + mp.mpf(logor) / 2, mean - mp.mpf(logor) / 2
         hits = successes1 * first + successes2 * second
-        return hits - n1 * mp.log1p(mp.exp(first)) - n2 * mp.log1p(mp.exp(second)) - mean**2 / 2
+        prior = -(mean**2) / 2 if normal else _logistic(mean)
+        return hits - n1 * mp.log1p(mp.exp(first)) - n2 * mp.log1p(mp.exp(second)) + prior
 
     low, high = mp.mpf(-1e3), mp.mpf(1e3)
     for _ in range(70):
         third = (high - low) / 3
         low, high = (low + third, high) if log_f(low + third) < log_f(high - third) else (low, high - third)
-    return _log_integral(log_f, low - 20, low + 20, low, (n1 + n2) ** -0.5)
+    return _log_integral(log_f, low - 90, low + 90, low, (n1 + n2) ** -0.5)
 
 
 def proportions(successes1, n1, successes2, n2, side):
     """ln BF for modest counts, on a grid over the mean log odds."""
-    mean = np.linspace(-10, 10, 2001)
+    mean = np.linspace(-45, 45, 1801)
 
     def log_likelihood(logor):
         logits = np.array([[1], [1], [-1], [-1]]) * (mean + np.array([[1], [-1], [1], [-1]]) * logor / 2)
         counts = np.array([successes1, successes2, n1 - successes1, n2 - successes2])
-        return special.logsumexp(counts @ special.log_expit(logits) - mean**2 / 2)
+        return special.logsumexp(
+            counts @ special.log_expit(logits) + special.log_expit(mean) + special.log_expit(-mean)
+        )
 
     return _ratio(log_likelihood, lambda u: np.exp(-u * u / 2) / np.sqrt(2 * np.pi), side)
 

@@ -15,9 +15,10 @@ from bayesdsl.numerics.quadrature import Mark
 
 @dataclass(frozen=True)
 class Kendall(Likelihood):
-    """The standardised statistic is normal(1.5 tau sqrt(n), 1).
+    """Without ties, the standardised statistic is normal(1.5 tau sqrt(n), 1).
 
     `tau` is the sample's, and `null_se` its standard error under independence, if the ties are known.
+    Ties widen the likelihood by as much as they widen that standard error.
     """
 
     tau: Floats
@@ -30,19 +31,23 @@ class Kendall(Likelihood):
     def estimate(self) -> Floats:
         return self.tau
 
+    @property
+    def _se(self) -> Floats:
+        untied = np.sqrt((4 * self.n + 10) / (9 * self.n * (self.n - 1)))
+        return untied if self.null_se is None else self.null_se
+
     def log_likelihood(self, position: Floats) -> Floats:
         centre, width = self.peak()
         return -0.5 * ((position - centre) / width) ** 2
 
     def peak(self) -> Mark:
         """The statistic is tau n (n - 1) / 2 over sqrt(n (n - 1) (2 n + 5) / 18)."""
-        return Mark(self.tau * np.sqrt((self.n - 1) / (self.n + 2.5)), 1 / (1.5 * np.sqrt(self.n)))
+        shrinkage = np.sqrt((self.n - 1) / (self.n + 2.5))
+        return Mark(self.tau * shrinkage, self._se * shrinkage)
 
     def classical(self, null: Floats, side: int) -> Columns:
         """The normal approximation, as in R's cor.test(exact = FALSE)."""
-        untied = np.sqrt((4 * self.n + 10) / (9 * self.n * (self.n - 1)))
-        z = (self.tau - null) / (untied if self.null_se is None else self.null_se)
-        return z_columns(z, side)
+        return z_columns((self.tau - null) / self._se, side)
 
     def place(self, prior: Prior) -> Prior:
         """The stretched beta is that of Pearson's rho, which is sin(pi tau / 2) in a normal population."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -91,5 +91,13 @@ class Likelihood(ABC):
         return len(getattr(self, fields(self)[0].name))
 
     def take(self, rows: Ints | slice) -> Self:
-        values = [getattr(self, field.name) for field in fields(self)]
-        return type(self)(*[value[rows] if isinstance(value, np.ndarray) else value for value in values])
+        return type(self)(*[taken(getattr(self, field.name), rows) for field in fields(self)])
+
+
+def taken(value: object, rows: Ints | slice) -> Any:
+    """Some rows of a field: an array, a likelihood or a prior. Anything else is the same for all rows."""
+    if isinstance(value, np.ndarray):
+        return value[rows]
+    if isinstance(value, Prior):
+        return value.each(lambda values: values if len(values) == 1 else values[rows])
+    return value.take(rows) if isinstance(value, Likelihood) else value

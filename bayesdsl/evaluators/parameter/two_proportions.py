@@ -5,40 +5,44 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from bayesdsl.arrays import Columns, Floats
+from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.evaluators.parameter.classical import z_columns
+from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
-from bayesdsl.numerics.quadrature import Mark
+from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.roots import newton
 from bayesdsl.numerics.special import log_beta_kernel
+from bayesdsl.numerics.trapezoid import Trapezoid
 
-_HALVES = np.array([0.5, -0.5])[:, None, None]  # of logor, in each group's log odds
+UNIFORM_PROPORTION = Prior("logistic", (np.zeros(1), np.ones(1)))
+INTERCEPT_PRIORS = ("logistic", "normal")
+
+_HALVES = np.array([0.5, -0.5])[:, None]  # of logor, in each group's log odds
 
 
 def _hermite(count: int) -> tuple[Floats, Floats]:
     nodes, weights = hermegauss(count)
-    return nodes, weights * np.exp(nodes**2 / 2)
+    return nodes[:, None], weights * np.exp(nodes**2 / 2)
 
 
-_STEPS = 0.45 * np.arange(-20, 21)
 # Rules for an integrand of unit width, each with the greatest width in log odds for which it is good to
 # 1e-11. The width decides because no derivative of the log integrand much exceeds the second.
-_RULES = (
-    (0.03, _hermite(8)),
-    (0.15, _hermite(16)),
-    (0.3, _hermite(26)),
-    (np.inf, (8 * np.sinh(_STEPS / 8), 0.45 * np.cosh(_STEPS / 8))),
-)
+_RULES = ((0.03, _hermite(8)), (0.15, _hermite(16)), (0.25, _hermite(26)))
+_STEPS = 0.34 * np.arange(-32, 33)
+_WIDE_RULE = Trapezoid(4 * np.sinh(_STEPS / 4), 0.34 * np.cosh(_STEPS / 4))
+_SETTLED = 1e-9
 
 
 @dataclass(frozen=True)
 class TwoProportions(Likelihood):
-    """logit p1 = m + logor / 2 and logit p2 = m - logor / 2, with m ~ normal(0, 1) integrated out."""
+    """logit p1 = m + logor / 2 and logit p2 = m - logor / 2, with m ~ `intercept` integrated out."""
 
     successes1: Floats
     n1: Floats
     successes2: Floats
     n2: Floats
+    intercept: Prior = UNIFORM_PROPORTION
 
     @property
     def estimate(self) -> Floats:
@@ -46,37 +50,30 @@ class TwoProportions(Likelihood):
         hits, misses = self._cells()
         extra = 0.5 * (hits * misses == 0).any(axis=0)
         logits = np.log((hits + extra) / (misses + extra))
-        return np.asarray(logits[0, 0] - logits[1, 0])
+        return np.asarray(logits[0] - logits[1])
 
     def log_likelihood(self, position: Floats) -> Floats:
-        hits, misses = self._cells()
-        shift = _HALVES * np.clip(position, -1e100, 1e100)
-        mode = _mode(hits, misses, shift)
-        top = log_beta_kernel(hits, misses, mode + shift).sum(axis=0) - mode**2 / 2
-        sign, rare, chance = _rarer_outcome(hits, misses, mode + shift)
-        size = np.broadcast_to(hits + misses, chance.shape)
-        width = 1 / np.sqrt(1 + (size * chance * (1 - chance)).sum(axis=0))
-        slope = (sign * rare).sum(axis=0) - mode
+        every = self.take(np.tile(np.arange(len(self)), len(position)))
+        return every._over_intercept(np.clip(position, -1e6, 1e6).ravel()).reshape(position.shape)
 
-        area = np.empty(position.shape)
-        tier = np.searchsorted([widest for widest, _ in _RULES[:-1]], width)
-        for index, (_, (nodes, weights)) in enumerate(_RULES):
-            if (chosen := tier == index).any():
-                step = nodes[:, None] * width[chosen]
-                logs = step * (slope[chosen] - step / 2)
-                for side, n, p in zip(sign, size, chance, strict=True):
-                    logs -= n[chosen] * np.log1p(p[chosen] * np.expm1(side[chosen] * step))
-                area[chosen] = weights @ np.exp(logs)
-        return np.asarray(top + np.log(area * width))
+    def log_joint(self, mean: Floats, logor: Floats) -> Floats:
+        """The log of the likelihood times the prior of m, up to the constant of `log_likelihood`."""
+        hits, misses = self._cells()
+        first = log_beta_kernel(hits[0], misses[0], mean + logor / 2)
+        return first + log_beta_kernel(hits[1], misses[1], mean - logor / 2) + self._log_prior(mean)
+
+    def logits(self) -> Mark:
+        """Roughly each group's log odds and its standard error, shaped (2, rows)."""
+        hits, misses = (cells + 0.5 for cells in self._cells())
+        return Mark(np.log(hits / misses), np.sqrt(1 / hits + 1 / misses))
 
     def peak(self) -> Mark:
         """Of a normal approximation to each group's log odds, which the prior on their mean pulls at."""
-        hits, misses = self._cells()
-        logits, variances = np.log((hits + 0.5) / (misses + 0.5)), 1 / (hits + 0.5) + 1 / (misses + 0.5)
-        total, gap = variances.sum(axis=0), variances[0] - variances[1]
-        gain = gap / 2 / (1 + total / 4)
-        centre = logits[0] - logits[1] - gain * logits.mean(axis=0)
-        return Mark(centre[0], np.sqrt(total - gain * gap / 2)[0])
+        logits, errors = self.logits()
+        total, gap = (errors**2).sum(axis=0), errors[0] ** 2 - errors[1] ** 2
+        slope, curvature = self._prior_derivatives(logits.mean(axis=0))
+        gain = gap / 2 / (1 + curvature * total / 4)
+        return Mark(logits[0] - logits[1] + gain * slope, np.sqrt(total - gain * curvature * gap / 2))
 
     def classical(self, null: Floats, side: int) -> Columns:
         """The pooled z test, whose square is Pearson's chi-squared; Wald's test of a logor other than 0."""
@@ -84,14 +81,80 @@ class TwoProportions(Likelihood):
         pooled = (self.successes1 + self.successes2) / (self.n1 + self.n2)
         with np.errstate(all="ignore"):
             score = (p1 - p2) / np.sqrt(pooled * (1 - pooled) * (1 / self.n1 + 1 / self.n2))
-            variance = (1 / np.maximum(self._cells(), 0.5)).sum(axis=(0, 1, 2))
+            variance = (1 / np.maximum(self._cells(), 0.5)).sum(axis=(0, 1))
             z = np.where(null == 0, score, (self.estimate - null) / np.sqrt(variance))
             return z_columns(z, side)
 
     def _cells(self) -> tuple[Floats, Floats]:
-        """Successes and failures, shaped (2, 1, rows)."""
-        hits = np.array([self.successes1, self.successes2])[:, None]
-        return hits, np.array([self.n1, self.n2])[:, None] - hits
+        """Successes and failures, shaped (2, rows)."""
+        hits = np.array([self.successes1, self.successes2])
+        return hits, np.array([self.n1, self.n2]) - hits
+
+    def _log_prior(self, mean: Floats) -> Floats:
+        return DISTRIBUTIONS[self.intercept.name].log_kernel(mean, *self.intercept.arguments)
+
+    def _prior_derivatives(self, mean: Floats) -> tuple[Floats, Floats]:
+        """The slope of the log prior of m, and minus its second derivative."""
+        location, scale = self.intercept.arguments
+        if self.intercept.name == "normal":
+            return (location - mean) / scale**2, 1 / scale**2
+        pull = np.tanh((location - mean) / (2 * scale))
+        return pull / scale, (1 - pull**2) / (2 * scale**2)
+
+    def _over_intercept(self, logor: Floats) -> Floats:
+        """The log likelihood of one log odds ratio in each row."""
+        hits, misses = self._cells()
+        size, mode = hits + misses, self._mode(logor)
+        sign, rare, chance = _rarer_outcome(hits, misses, mode + _HALVES * logor)
+        curvature = self._prior_derivatives(mode)[1] + (size * chance * (1 - chance)).sum(axis=0)
+        width, slope = 1 / np.sqrt(np.maximum(curvature, 0.25)), (sign * rare).sum(axis=0)
+
+        def log_f(rows: Ints, step: Floats) -> Floats:
+            """The log integrand at a step from the mode, over that at the mode."""
+            log_prior = self.take(rows)._log_prior
+            logs = step * slope[rows] + log_prior(mode[rows] + step) - log_prior(mode[rows])
+            for side, n, p in zip(sign, size, chance, strict=True):
+                logs -= n[rows] * np.log1p(p[rows] * np.expm1(side[rows] * step))
+            return logs
+
+        log_area, error = np.empty(len(self)), np.zeros(len(self))
+        location, scale = self.intercept.arguments
+        tier = np.searchsorted([widest for widest, _ in _RULES], width / np.minimum(scale, 1))
+        for index, (_, (nodes, weights)) in enumerate(_RULES):
+            if (rows := np.flatnonzero(tier == index)).size:
+                log_area[rows] = np.log(weights @ np.exp(log_f(rows, nodes * width[rows])))
+        if (rows := np.flatnonzero(tier == len(_RULES))).size:
+            log_area[rows], error[rows] = _WIDE_RULE(log_f(rows, _WIDE_RULE.nodes * width[rows]))
+        value = self.log_joint(mode, logor) + log_area + np.log(width)
+
+        # With a count of 0 or 1, the integrand can be level from the prior's centre to a group's own bend.
+        if (rows := np.flatnonzero(~(error < _SETTLED))).size:
+            bends = (self.logits().centre - _HALVES * logor)[:, rows]
+            marks = [
+                Mark(centre, width[rows]) for centre in (mode[rows], (location + 0 * mode)[rows], *bends)
+            ]
+            hard, ends = self.take(rows), np.array([[-np.inf], [np.inf]])
+            value[rows] = integrate(
+                lambda at, mean: hard.take(at).log_joint(mean, logor[rows[at]]), ends[0], ends[1], marks
+            ).log_value
+        return value
+
+    def _mode(self, logor: Floats) -> Floats:
+        """The most probable mean log odds. The log posterior is concave, so there is only one."""
+        hits, misses = self._cells()
+        size, shift = hits + misses, _HALVES * logor
+
+        def descent(mean: Floats) -> tuple[Floats, Floats]:
+            sign, rare, chance = _rarer_outcome(hits, misses, mean + shift)
+            expected, (slope, curvature) = size * chance, self._prior_derivatives(mean)
+            curvature = curvature + (expected * (1 - chance)).sum(axis=0)
+            return (sign * (expected - rare)).sum(axis=0) - slope, curvature
+
+        location = self.intercept.arguments[0]
+        reach = np.abs(shift[0]) + np.abs(location) + 60
+        logits, errors = self.logits()
+        start = (location + ((logits - shift) / errors**2).sum(axis=0)) / (1 + (errors**-2).sum(axis=0))
+        return newton(descent, -reach, reach, start, 0.05 / np.sqrt(1 + size.sum(axis=0)))
 
 
 def _rarer_outcome(hits: Floats, misses: Floats, logit: Floats) -> tuple[Floats, Floats, Floats]:
@@ -101,21 +164,3 @@ def _rarer_outcome(hits: Floats, misses: Floats, logit: Floats) -> tuple[Floats,
     """
     odds = np.exp(-np.minimum(np.abs(logit), 600))
     return np.where(logit < 0, 1.0, -1.0), np.where(logit < 0, hits, misses), odds / (1 + odds)
-
-
-def _mode(hits: Floats, misses: Floats, shift: Floats) -> Floats:
-    """The most probable mean log odds. The log posterior is concave, so there is only one."""
-    size = hits + misses
-
-    def descent(mean: Floats) -> tuple[Floats, Floats]:
-        sign, rare, chance = _rarer_outcome(hits, misses, mean + shift)
-        expected = size * chance
-        return mean + (sign * (expected - rare)).sum(axis=0), 1 + (expected * (1 - chance)).sum(axis=0)
-
-    reach = np.abs(shift[0]) + 40
-    low, high = np.maximum(-misses.sum(axis=0), -reach), np.minimum(hits.sum(axis=0), reach)
-    precision = (hits + 0.5) * (misses + 0.5) / (size + 1)
-    start = (precision * (np.log((hits + 0.5) / (misses + 0.5)) - shift)).sum(axis=0) / (
-        1 + precision.sum(axis=0)
-    )
-    return newton(descent, low, high, np.clip(start, low, high), 0.05 / np.sqrt(1 + size.sum(axis=0)))

@@ -26,6 +26,7 @@ class TwoVariances(Likelihood):
     """(sd1 / sd2)^2 / ratio ~ F(n1 - 1, n2 - 1), for positive sds and samples of at least 2.
 
     That is what is left under flat priors on the means and on the log of the common scale.
+    A size need not be whole: heavy tails make a sample count as a smaller one.
     """
 
     sd1: Floats

@@ -1,6 +1,7 @@
 """A design, from its clauses to its result."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,6 +42,8 @@ def analyse(question: Question) -> Analysis:
     experiment = study.experiment(rows)
     largest = _largest(arguments, study, experiment, uncertain)
     model = _model(study, claims, rows, experiment)
+    if isinstance(experiment, TwoTrials) and model.intercept:
+        experiment = replace(experiment, intercept=model.intercept)
     null = null_value(model, rows)
     plan = Plan(experiment, model.hypotheses, rows["threshold"], np.arange(len(rows)))
     design = findings.Design(plan, (effect.numbers(rows), Point(null)), names, largest)

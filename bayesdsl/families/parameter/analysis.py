@@ -14,7 +14,7 @@ from bayesdsl.families.parameter.extras import estimates, tables_and_curves
 from bayesdsl.families.parameter.families import DOMAINS, FAMILIES
 from bayesdsl.families.parameter.model import Model, build
 from bayesdsl.families.parameter.notation import notation
-from bayesdsl.families.parameter.observed import observe, require_answerable
+from bayesdsl.families.parameter.observed import observe
 from bayesdsl.families.parameter.published import published
 from bayesdsl.families.parameter.sequential import trajectories
 from bayesdsl.interpreter import sequential
@@ -26,7 +26,7 @@ from bayesdsl.results.records import Fact, Note
 from bayesdsl.syntax import tree
 
 _FLAGS = dict.fromkeys(family.flag[0] for family in FAMILIES if family.flag)
-SETTINGS = (*DOMAINS, *_FLAGS, "x", "y", "paired", "success", "method", *sequential.SETTINGS)
+SETTINGS = (*DOMAINS, *_FLAGS, "x", "y", "paired", "success", "family", "method", *sequential.SETTINGS)
 
 
 def analyse(question: Question) -> Analysis:
@@ -43,7 +43,6 @@ def analyse(question: Question) -> Analysis:
         stepwise = sequential.wanted(question, None if raw else sequential.SUMMARIES)
     observed = observe(question, choice, keep_samples=stepwise)
     rows, given = observed.rows, observed.given
-    require_answerable(question, family, given)
     log_prior = question.log_prior(rows)
     model = build(family, claims, rows, given)
     statements, priors, prior_inputs = notation(claims, model, rows)
@@ -71,9 +70,10 @@ def analyse(question: Question) -> Analysis:
     _require_possible(evidence, claims, model)
     require_sound(evidence, names, QUADRATURE)
     tables, curves = tables_and_curves(model, likelihood, observed, names)
+    relaxed = "relaxed" in given and given["relaxed"].all()
     analysis = Analysis(
         "parameter",
-        family.name,
+        family.assumed.relaxed if family.assumed and family.assumed.relaxed and relaxed else family.name,
         names,
         evidence,
         log_prior,

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from bayesdsl import limits
 from bayesdsl.errors import Span, SpecError, listing, suggestion
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.evaluators.parameter.two_proportions import INTERCEPT_PRIORS
 from bayesdsl.families.parameter.family import Family, Parameter
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import POSITIVE, REAL
@@ -60,6 +61,7 @@ class Claim:
     wording: Wording
     prior: StatedPrior | None = None
     otherwise: bool = False
+    intercept: StatedPrior | None = None  # the same in every claim
 
     @property
     def point(self) -> Comparison | None:
@@ -78,6 +80,8 @@ def read_claims(question: Question, family: Family) -> list[Claim]:
     claims = [reader.claim(hypothesis) for hypothesis in question.hypotheses]
     if len(rest := [claim for claim in claims if claim.otherwise]) > 1:
         raise SpecError("only one hypothesis can be `otherwise`", rest[1].span)
+    if family.intercept and (intercept := reader.intercept_prior()):
+        claims = [replace(claim, intercept=intercept) for claim in claims]
     lacking = [claim.prior is None and not claim.point for claim in claims]
     if any(lacking) and (shared := reader.shared_prior()):
         return [
@@ -117,7 +121,7 @@ class _Reader:
 
     def shared_prior(self) -> StatedPrior | None:
         question = self._question
-        keys = [key for key in question.clauses if key.startswith("<prior>")]
+        keys = [key for key in question.clauses if key.startswith("<prior>") and key not in question.used]
         own = [key for key in keys if key in question.own.clauses]
         # A shared prior is for this test if it is about what the hypotheses name, or the family's parameter.
         subjects = [*question.words, *sorted(self._family.parameter.words)] if keys else []
@@ -130,6 +134,16 @@ class _Reader:
             hint = f"{example}; the hypotheses cut it to their regions"
             raise SpecError("a prior is a parameter, `~` and a distribution", clause.body.span, hint)
         return self._prior(clause.body, "prior_")
+
+    def intercept_prior(self) -> StatedPrior | None:
+        if (clause := self._question.take("<prior> intercept", tree.Labelled)) is None:
+            return None
+        if isinstance(clause.body, tree.Formula):
+            prior = self._prior(clause.body, "intercept_", Parameter("intercept"))
+            if prior.name in INTERCEPT_PRIORS:
+                return prior
+        hint = "write `prior: intercept ~ normal(0, 1)` or `prior: intercept ~ logistic(0, 1)`"
+        raise SpecError("the mean log odds takes a normal or a logistic prior", clause.body.span, hint)
 
     def _joined(self, operator: str, nodes: list[tree.Node]) -> tuple[Condition, Wording]:
         parts = [self._condition(node) for node in nodes]
@@ -229,12 +243,12 @@ class _Reader:
         self._labels.add(label)
         return Slot(label)
 
-    def _prior(self, formula: tree.Formula, prefix: str) -> StatedPrior:
+    def _prior(self, formula: tree.Formula, prefix: str, about: Parameter | None = None) -> StatedPrior:
         subject, link = formula.left or formula, None
         if isinstance(subject, tree.Call) and keyword(subject.name) in ("logit", "log"):
             link = keyword(subject.name)
             subject = values.bind(subject, ["x"], required=1)["x"]
-        if not (found := self._subject(subject)):
+        if not (found := (about, ()) if about else self._subject(subject)):
             raise self._not_about(subject)
         parameter = found[0]
         if link and (parameter.low != 0 or (link == "logit") != (parameter.high == 1)):

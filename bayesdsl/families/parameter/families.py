@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesdsl.arrays import Floats
+from bayesdsl.arrays import Bools, Floats
+from bayesdsl.evaluators.parameter import diagnostics
 from bayesdsl.evaluators.parameter.binomial import Binomial
 from bayesdsl.evaluators.parameter.correlation import Correlation
+from bayesdsl.evaluators.parameter.either import Either
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.kendall import Kendall
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.meta import Meta
 from bayesdsl.evaluators.parameter.normal_mean import NormalMean, StudentMean
 from bayesdsl.evaluators.parameter.poisson_rates import OneRate, TwoRates, rate_prior
 from bayesdsl.evaluators.parameter.t_test import TTest
-from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
+from bayesdsl.evaluators.parameter.two_proportions import UNIFORM_PROPORTION, TwoProportions
 from bayesdsl.evaluators.parameter.variances import TwoVariances, variances_prior
 from bayesdsl.evaluators.parameter.welch import Welch
-from bayesdsl.families.parameter.family import Check, Family, Numbers, Parameter, Units, fixed
+from bayesdsl.families.parameter.family import Assumed, Check, Family, Numbers, Parameter, Units, fixed
 from bayesdsl.interpreter.domains import CORRELATION, COUNT, NON_NEGATIVE, POSITIVE, REAL, SIZE, Domain
 
 CAUCHY_SCALE = 2**0.5 / 2
@@ -75,6 +78,57 @@ def _t_test(given: Numbers) -> TTest:
         return TTest(given["t"], *_sizes(given))
     estimate, se, _ = _one_mean(given) if "n" in given else _two_means(given)
     return TTest((estimate - given["origin"]) / se, *_sizes(given))
+
+
+def _both(given: Numbers, name: str) -> Floats:
+    return np.array([given[f"{name}1"], given[f"{name}2"]])
+
+
+def _relaxed(given: Numbers) -> Bools:
+    return given["relaxed"] > 0 if "relaxed" in given else np.zeros(1, dtype=bool)
+
+
+def _welch(given: Numbers) -> Welch:
+    """A constant group is taken as the limit of one that hardly varies."""
+    sd1, sd2 = np.where(_both(given, "sd") > 0, _both(given, "sd"), 1e-9 * _average_sd(given))
+    return Welch(given["xbar1"] - given["xbar2"] - given["origin"], sd1, given["n1"], sd2, given["n2"])
+
+
+def _two_sample(given: Numbers) -> Likelihood:
+    relaxed = _relaxed(given)
+    return Either.of(relaxed, _t_test(given), _welch(given)) if relaxed.any() else _t_test(given)
+
+
+def _either_means(given: Numbers) -> tuple[Floats, Floats, Floats]:
+    estimate, se, df = np.where(_relaxed(given), _unequal_means(given), _two_means(given))
+    return estimate, se, df
+
+
+def _equal_variances(given: Numbers) -> diagnostics.Verdict:
+    kurtosis = _both(given, "kurtosis") if "kurtosis1" in given else None
+    return diagnostics.equal_variances(_both(given, "sd"), _both(given, "n"), kurtosis)
+
+
+def _normal_tails(given: Numbers) -> diagnostics.Verdict:
+    return diagnostics.normal_tails(_both(given, "n"), _both(given, "kurtosis"))
+
+
+def _variances(given: Numbers) -> TwoVariances:
+    n = _both(given, "n")
+    if (relaxed := _relaxed(given)).any():
+        n = np.where(relaxed, diagnostics.effective_sizes(n, _normal_tails(given).evidence["kurtosis"]), n)
+    return TwoVariances(given["sd1"], n[0], given["sd2"], n[1])
+
+
+def _normal_pairs(given: Numbers) -> diagnostics.Verdict:
+    return diagnostics.normal_pairs(given["r"], given["n"], given["cokurtosis"])
+
+
+def _correlation(given: Numbers) -> Correlation:
+    n = given["n"]
+    if (relaxed := _relaxed(given)).any():
+        n = np.where(relaxed, _normal_pairs(given).evidence["pairs"], n)
+    return Correlation(given["r"], n)
 
 
 def _cauchy(given: Numbers, null: Floats) -> Prior:
@@ -156,9 +210,9 @@ FAMILIES = (
         "two_sample",
         _DELTA,
         (("t", "n1", "n2"), _TWO_MEANS),
-        _t_test,
+        _two_sample,
         _cauchy,
-        raw=("groups", "moments"),
+        raw=("groups", "spreads"),
         checks=(
             _BOTH_THERE,
             Check(
@@ -170,20 +224,20 @@ FAMILIES = (
                 reads="sd1",
             ),
         ),
-        units=Units(_DIFFERENCE, _TWO_MEANS, _two_means, _pooled_sd),
+        units=Units(
+            _DIFFERENCE,
+            _TWO_MEANS,
+            _either_means,
+            lambda given: np.where(_relaxed(given), _average_sd(given), _pooled_sd(given)),
+        ),
         flag=("var_equal", True, True),
+        assumed=Assumed("equal_variances", ("var_equal", "TRUE"), "sd1", _equal_variances, "welch"),
     ),
     Family(
         "welch",
         _DELTA,
         (_TWO_MEANS,),
-        lambda given: Welch(
-            given["xbar1"] - given["xbar2"] - given["origin"],
-            given["sd1"],
-            given["n1"],
-            given["sd2"],
-            given["n2"],
-        ),
+        _welch,
         _cauchy,
         raw=("groups", "moments"),
         checks=_BOTH_VARY,
@@ -225,6 +279,7 @@ FAMILIES = (
         lambda given: TwoProportions(given["successes1"], given["n1"], given["successes2"], given["n2"]),
         lambda given, null: fixed("normal", 0.0, 1.0, like=null),
         raw=("groups", "successes"),
+        intercept=UNIFORM_PROPORTION,
         checks=(_BOTH_THERE, _within("successes1", "n1"), _within("successes2", "n2")),
     ),
     Family(
@@ -248,18 +303,20 @@ FAMILIES = (
         "variances",
         Parameter("ratio", low=0, pair=("var1", "var2"), even=1, operator="/"),
         (("sd1", "n1", "sd2", "n2"),),
-        lambda given: TwoVariances(given["sd1"], given["n1"], given["sd2"], given["n2"]),
+        _variances,
         lambda given, null: variances_prior(null),
-        raw=("groups", "moments"),
+        raw=("groups", "spreads"),
+        assumed=Assumed("normal_tails", ("family", "gaussian"), "kurtosis1", _normal_tails),
         checks=_BOTH_VARY,
     ),
     Family(
         "correlation",
         Parameter("rho", -1, 1),
         (("r", "n"),),
-        lambda given: Correlation(given["r"], given["n"]),
+        _correlation,
         _stretched_beta,
         raw=("pairs", "pearson"),
+        assumed=Assumed("normal_pairs", ("family", "gaussian"), "cokurtosis", _normal_pairs),
         checks=(
             *_CORRELATABLE,
             Check(
@@ -272,7 +329,7 @@ FAMILIES = (
     Family(
         "kendall",
         Parameter("tau", -1, 1),
-        (("r", "n"),),
+        (("r", "n"), ("r", "n", "se")),
         lambda given: Kendall(given["r"], given["n"], given.get("se")),
         _stretched_beta,
         raw=("pairs", "kendall"),

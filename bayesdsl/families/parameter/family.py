@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.evaluators.parameter.diagnostics import Verdict
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.interpreter.domains import Domain
@@ -19,7 +20,7 @@ Numbers: TypeAlias = Mapping[str, Floats]
 Shape: TypeAlias = Literal["sample", "differences", "groups", "pairs", "studies"]
 """How raw data come: `y ~ 1`, paired, `y ~ g`, `~ x + y`, or `meta()`."""
 
-Measure: TypeAlias = Literal["moments", "successes", "counts", "pearson", "kendall"]
+Measure: TypeAlias = Literal["moments", "spreads", "successes", "counts", "pearson", "kendall"]
 """Which summaries of raw data a family needs."""
 
 
@@ -65,6 +66,17 @@ class Units:
 
 
 @dataclass(frozen=True)
+class Assumed:
+    """An assumption that is checked. The likelihood does without it in the rows where "relaxed" is 1."""
+
+    key: str  # of its wording
+    setting: tuple[str, str]  # that states it: a name and a value
+    needs: str  # a summary without which it cannot be checked
+    check: Callable[[Numbers], Verdict]
+    relaxed: str | None = None  # the family's name when every row does without it
+
+
+@dataclass(frozen=True)
 class Family:
     name: str  # of its wording file
     parameter: Parameter
@@ -75,6 +87,8 @@ class Family:
     checks: tuple[Check, ...] = ()
     units: Units | None = None
     flag: tuple[str, bool, bool] | None = None  # a switch that selects it: name, value needed, default
+    assumed: Assumed | None = None
+    intercept: Prior | None = None  # the default prior of the likelihood's field of this name
     flat_for_half_lines: bool = False
     of_pairs: bool | None = None  # what `paired` must be, where summaries look the same either way
 

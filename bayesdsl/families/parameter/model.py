@@ -10,6 +10,7 @@ from bayesdsl.errors import SpecError, listing
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.normal_mean import StudentMean
+from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
 from bayesdsl.families.parameter.claims import Claim, Comparison, comparisons
 from bayesdsl.families.parameter.families import CAUCHY_SCALE
 from bayesdsl.families.parameter.family import Family, Numbers, Parameter
@@ -30,12 +31,16 @@ class Model:
     side: int  # of the classical test: -1, 0 or 1
     hypotheses: tuple[Hypothesis, ...]
     default_prior: Prior | None
+    intercept: Prior | None = None
 
     def likelihood(self, given: Numbers) -> Likelihood:
         with np.errstate(all="ignore"):  # overflow ends as a non-finite Bayes factor, which is refused
             if self.in_units and self.family.units:
                 return StudentMean(*self.family.units.student(given))
-            return self.family.likelihood({**given, "origin": self.origin})
+            likelihood = self.family.likelihood({**given, "origin": self.origin})
+        if self.intercept and isinstance(likelihood, TwoProportions):
+            return replace(likelihood, intercept=self.intercept)
+        return likelihood
 
 
 def build(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -> Model:
@@ -86,7 +91,15 @@ def build(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -
         )
     check_flat(claims, hypotheses)
     side = _side(claims, regions, null, parameter)
-    return Model(family, parameter, in_units, spread(origin), null, side, tuple(hypotheses), default)
+    stated = claims[0].intercept
+    intercept = (
+        Prior(stated.name, tuple(rows.compact(slot.label) for slot in stated.arguments))
+        if stated
+        else family.intercept
+    )
+    return Model(
+        family, parameter, in_units, spread(origin), null, side, tuple(hypotheses), default, intercept
+    )
 
 
 def _scale(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -> tuple[Parameter, Floats]:
@@ -180,5 +193,10 @@ def rows_of(model: Model, rows: Ints) -> Model:
     hypotheses = tuple(one.each(pick) for one in model.hypotheses)
     default = model.default_prior and model.default_prior.each(pick)
     return replace(
-        model, origin=pick(model.origin), null=pick(model.null), hypotheses=hypotheses, default_prior=default
+        model,
+        origin=pick(model.origin),
+        null=pick(model.null),
+        hypotheses=hypotheses,
+        default_prior=default,
+        intercept=model.intercept and model.intercept.each(pick),
     )

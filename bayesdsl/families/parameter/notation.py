@@ -43,6 +43,12 @@ def notation(
             used = (*subject, "~", *(applied(prior.name, *arguments) if arguments else (prior.name,)))
             priors.append(PriorUsed(used, claim.name, default=claim.prior is None))
             statements[claim.name] = statements[claim.name] or used
+    if model.intercept:
+        stated = claims[0].intercept
+        arguments = list(map(token, stated.arguments)) if stated else default_arguments(model.intercept)
+        priors.append(
+            PriorUsed(("intercept", "~", *applied(model.intercept.name, *arguments)), default=not stated)
+        )
     return statements, tuple(priors), inputs
 
 

@@ -1,7 +1,7 @@
 """What a test of one parameter was given, reduced to rows of numbers."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from bayesdsl.families.parameter.studies import studies
 from bayesdsl.families.parameter.summaries import summarise
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows, apart
+from bayesdsl.results.assumptions import Assumption
 from bayesdsl.results.records import Note
 
 
@@ -28,9 +29,35 @@ class Observed:
     notes: tuple[Note, ...] = ()
     samples: tuple[Sample, ...] = ()  # the first, for a figure; all of them for `sequential`
     tables: Mapping[str, Callable[[], Columns]] = field(default_factory=dict)
+    stated: bool = False  # whether the spec states the family's assumption
 
 
 def observe(question: Question, choice: Choice, keep_samples: bool) -> Observed:
+    """The numbers of each row, which the family can answer, with the check of its assumption."""
+    observed, family = _gathered(question, choice, keep_samples), choice.family
+    require_answerable(question, family, observed.given)
+    if family.assumed is None:
+        return observed
+    name, value = family.assumed.setting
+    if stated := question.has(name):
+        question.flag(name, True) if family.flag else question.word(name, (value,), value)
+    given, notes = checked(family, observed.given, stated)
+    return replace(observed, given=given, notes=(*observed.notes, *notes), stated=stated)
+
+
+def checked(family: Family, given: Numbers, stated: bool) -> tuple[Numbers, tuple[Note, ...]]:
+    """The numbers with "relaxed", which marks the rows that do without the assumption, and a note on it."""
+    assumed = family.assumed
+    if assumed is None or assumed.needs not in given:
+        return given, ()
+    rejected, evidence = assumed.check(given)
+    given = {**given, "relaxed": rejected * float(not stated)}
+    if np.isnan(next(iter(evidence.values()))).all():  # there was nothing to check
+        return given, ()
+    return given, (Assumption.checked(assumed.key, stated, rejected, **evidence),)
+
+
+def _gathered(question: Question, choice: Choice, keep_samples: bool) -> Observed:
     family = choice.family
     for name in choice.settings:
         question.sweep(name, DOMAINS[name])
@@ -63,11 +90,12 @@ def observe(question: Question, choice: Choice, keep_samples: bool) -> Observed:
     labels |= {
         apart(name, differing): np.concatenate([part[0][name] for part in parts]) for name in parts[0][0]
     }
-    summaries = {
-        name: _typed(name, np.concatenate([part[1][name] for part in parts])) for name in parts[0][1]
-    }
-    rows = question.rows(labels, summaries)
-    given = {name: rows[name] for name in (*choice.settings, *summaries)}
+    summaries = {name: np.concatenate([part[1][name] for part in parts]) for name in parts[0][1]}
+    # Those that a spec could not give serve only to check an assumption, and are not shown as inputs.
+    shown = {name: _typed(name, column) for name, column in summaries.items() if name in DOMAINS}
+    rows = question.rows(labels, shown)
+    given = {name: rows[name] for name in choice.settings}
+    given |= {name: column[rows.group] for name, column in summaries.items()}
     return Observed(rows, given, True, common, tuple(notes), tuple(kept))
 
 

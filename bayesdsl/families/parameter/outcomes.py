@@ -1,5 +1,6 @@
 """Which level of a column a proportion counts."""
 
+import re
 from contextlib import suppress
 
 from bayesdsl.data.spelling import name_key, tidy
@@ -8,25 +9,37 @@ from bayesdsl.interpreter.question import Question
 
 # No and yes in English, Turkish, German and French, as `name_key` spells them.
 _YES_AND_NO = (
-    *(("0", "1"), ("false", "true"), ("no", "yes"), ("failure", "success")),
+    *(("0", "1"), ("false", "true"), ("no", "yes"), ("failure", "success"), ("n", "y")),
+    *(
+        ("fail", "pass"),
+        ("failed", "passed"),
+        ("negative", "positive"),
+        ("absent", "present"),
+        ("miss", "hit"),
+    ),
+    *(("incorrect", "correct"), ("wrong", "correct"), ("error", "correct"), ("wrong", "right")),
     *(("hayir", "evet"), ("yok", "var"), ("yanliş", "doğru"), ("başarisiz", "başarili")),
     *(("nein", "ja"), ("falsch", "wahr"), ("non", "oui"), ("faux", "vrai")),
 )
+# What turns a label into its opposite, as in "not cured", "unvaccinated" and "hasta değil".
+_NEGATIONS = ("not{}", "no{}", "non{}", "un{}", "didnot{}", "{}değil", "{}yok", "nicht{}", "pas{}")
 _TRUTH = {"false": 0.0, "true": 1.0}
 
 
 def counted(question: Question, levels: tuple[str, ...], span: Span) -> str:
-    """The outcome that is counted: as stated, or the "yes" of a familiar pair, or else the second level."""
+    """As stated, or the "yes" of a familiar pair, or the label that the other negates."""
     if (stated := question.text("success")) is not None:
         return _stated(tidy(stated), levels, question.place("success"))
-    folded = {name_key(level): level for level in levels}
-    for no, yes in _YES_AND_NO:
+    folded = {re.sub(r"\b-", "", name_key(level)): level for level in levels}
+    negated = [(negation.format(yes), yes) for yes in folded for negation in _NEGATIONS if len(levels) == 2]
+    for no, yes in (*_YES_AND_NO, *negated):
         if len(folded) == len(levels) and folded.keys() <= {no, yes}:
             return folded.get(yes, yes)
-    if len(levels) != 2:
-        cause = f"a proportion needs two outcomes, but this has {len(levels):,}: {listing(levels, most=6)}"
-        raise SpecError(cause, span, f'say which to count, as in `success = "{levels[-1]}"`')
-    return levels[1]
+    cause = f"a proportion needs two outcomes, but this has {len(levels):,}: {listing(levels, most=6)}"
+    if len(levels) == 2:
+        cause = f"the labels {listing(levels)} do not say which outcome to count"
+    ways = listing((f'`success = "{level}"`' for level in levels[:2]), "or")
+    raise SpecError(cause, span, f"say which to count: {ways}")
 
 
 def _stated(stated: str, levels: tuple[str, ...], span: Span) -> str:

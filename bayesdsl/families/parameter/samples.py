@@ -32,6 +32,7 @@ class Sample:
     group: Ints | None = None  # which `by` group; None when there is only one
     labels: Columns = field(default_factory=dict)  # of the `by` groups, or of the pairs in `matrix`
     rounding: float = 0.0  # spread that is only the rounding error of a subtraction
+    weights: Floats | None = None  # how many observations each row stands for
     notes: tuple[Note, ...] = ()
     # Many pairs at once, as x columns, y columns and each pair's place in both; `values` is the first.
     matrix: tuple[Sequence[Floats], Sequence[Floats], Ints, Ints] | None = None
@@ -39,6 +40,11 @@ class Sample:
     @property
     def groups(self) -> int:
         return len(next(iter(self.labels.values()))) if self.labels else 1
+
+    @property
+    def codes(self) -> Ints:
+        """Each row's `by` group."""
+        return np.zeros(len(self.values), dtype=np.intp) if self.group is None else self.group
 
 
 def samples(question: Question, shape: Shape, measure: Measure) -> Iterator[Sample]:

@@ -8,7 +8,7 @@ import numpy as np
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.core import evaluate
 from bayesdsl.families.parameter.model import Model, rows_of
-from bayesdsl.families.parameter.observed import Observed, unanswerable
+from bayesdsl.families.parameter.observed import Observed, checked, unanswerable
 from bayesdsl.families.parameter.samples import Sample
 from bayesdsl.families.parameter.summaries import summarise
 from bayesdsl.interpreter.sequential import Steps, lay_out
@@ -27,8 +27,8 @@ def trajectories(model: Model, observed: Observed) -> Steps:
     usable = ~reduce(
         np.logical_or, (rows for _, rows in unanswerable(model.family, given)), np.zeros(len(row), bool)
     )
-    chosen = rows_of(model, row[usable])
-    likelihood = chosen.likelihood({name: column[usable] for name, column in given.items()})
+    chosen, given = rows_of(model, row[usable]), {name: column[usable] for name, column in given.items()}
+    likelihood = chosen.likelihood(checked(model.family, given, observed.stated)[0])
     return Steps(row[usable], n[usable], evaluate(likelihood, chosen.hypotheses))
 
 
@@ -42,6 +42,7 @@ def _by_group(sample: Sample) -> list[Sample]:
             sample,
             values=sample.values[rows],
             other=None if sample.other is None else sample.other[rows],
+            weights=None if sample.weights is None else sample.weights[rows],
             level=None if sample.level is None else sample.level[rows],
         )
         for rows in np.split(order, ends)

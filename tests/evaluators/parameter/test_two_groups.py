@@ -111,12 +111,15 @@ def test_welch_likelihood_in_hard_places(data, delta, reach, step):
         ((0, 1e8, 0, 1e8), 3),
         ((3e7, 1e8, 30_010_000, 1e8), -4e-4),
         ((5, 5, 0, 7), 40),
+        ((0, 1, 0, 9), 30),
         ((90, 900, 1e6, 1e6), -2),
     ],
 )
-def test_proportions_likelihood_in_hard_places(data, logor):
-    expected = oracle.proportions_at(*data, logor) - oracle.proportions_at(*data, 0)
-    assert log_ratio(TwoProportions(*one_row(*data)), logor) == close(float(expected))
+@pytest.mark.parametrize("normal", [False, True])
+def test_proportions_likelihood_in_hard_places(data, logor, normal):
+    expected = oracle.proportions_at(*data, logor, normal) - oracle.proportions_at(*data, 0, normal)
+    intercept = Prior("normal" if normal else "logistic", one_row(0, 1))
+    assert log_ratio(TwoProportions(*one_row(*data), intercept), logor) == close(float(expected))
 
 
 def test_two_rates_with_equal_exposures_is_jeffreys_formula():

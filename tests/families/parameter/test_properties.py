@@ -141,7 +141,7 @@ def test_an_id_without_its_pair_is_left_out_and_reported():
     assert analysis.log_bf.matrix[0] == pytest.approx(
         log_bfs("paired", {name: c[2:] for name, c in data.items()})
     )
-    assert analysis.notes[0].values["ids"] == ("0",)
+    assert analysis.notes[0].values["count"] == 1
 
 
 @pytest.mark.parametrize(

@@ -86,3 +86,28 @@ def test_kendall_takes_an_ordered_factor_by_its_order():
     assert found["r"] == pytest.approx(stats.kendalltau(data["x"], codes).statistic)
     with pytest.raises(bayesdsl.SpecError, match="have no order"):
         inputs(spec, data)
+
+
+@pytest.mark.parametrize(
+    ("counted", "other"),
+    [
+        ("cured", "not cured"),
+        ("Correct", "Incorrect"),
+        ("smoker", "non-smoker"),
+        ("vaccinated", "unvaccinated"),
+        ("pass", "fail"),
+        ("hasta", "hasta değil"),
+    ],
+)
+def test_the_outcome_counted_is_the_one_that_the_other_negates_and_is_named(counted, other):
+    data = {"y": [counted, other, counted, other, other], "g": [*"aaabb"]}
+    report = bayesdsl.run("H0: p1 = p2 vs H1: p1 > p2; y ~ g", data=data)
+    assert report.analyses[0].inputs["successes1"][0] == 2
+    assert f"“{counted}”" in " ".join(str(report).split())
+
+
+@pytest.mark.parametrize("outcomes", [["alive", "dead"], [1, 2], [-1, 0]])
+def test_labels_that_leave_the_outcome_open_are_asked_about(outcomes):
+    with pytest.raises(bayesdsl.SpecError, match="do not say which outcome to count") as caught:
+        inputs("H0: p = 0.5 vs H1: p > 0.5; y ~ 1", {"y": outcomes})
+    assert f'success = "{outcomes[1]}"' in caught.value.hint

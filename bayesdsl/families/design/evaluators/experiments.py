@@ -9,10 +9,11 @@ import numpy as np
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.parameter.binomial import Binomial
 from bayesdsl.evaluators.parameter.correlation import Correlation
-from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.parameter.hypotheses import Prior
+from bayesdsl.evaluators.parameter.likelihood import Likelihood, taken
 from bayesdsl.evaluators.parameter.normal_mean import NormalMean
 from bayesdsl.evaluators.parameter.t_test import TTest
-from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
+from bayesdsl.evaluators.parameter.two_proportions import UNIFORM_PROPORTION, TwoProportions
 from bayesdsl.families.design.evaluators.distributions import binomial_cdf, correlation_cdf, noncentral_t_cdf
 from bayesdsl.numerics.axes import ATANH, IDENTITY, LOGIT, Axis
 from bayesdsl.numerics.quadrature import Mark
@@ -57,7 +58,7 @@ class Experiment(ABC):
         return (self.n,)
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return type(self)(*(taken(getattr(self, field.name), rows) for field in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,7 @@ class TwoTrials(TwoGroups, Trials):
     """
 
     baseline: Floats
+    intercept: Prior = UNIFORM_PROPORTION  # the test's prior on the mean log odds
 
     axis: ClassVar[Axis] = IDENTITY
 
@@ -180,7 +182,7 @@ class TwoTrials(TwoGroups, Trials):
 
     def likelihood(self, statistic: Floats) -> Likelihood:
         n1, n2 = self.sizes
-        return TwoProportions(statistic[0], n1, statistic[1], n2)
+        return TwoProportions(statistic[0], n1, statistic[1], n2, self.intercept)
 
     def bend(self, statistic: Floats) -> Mark:
         centre, width = Binomial(statistic, self.n).peak()

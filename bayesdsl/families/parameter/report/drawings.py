@@ -32,7 +32,11 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
     if len(analysis) > 1:
         yield from _many(analysis, words)
         return
-    if analysis.priors and (curve := analysis.curves.get("density")) and len(curve["value"]):
+    if (
+        any(prior.hypothesis for prior in analysis.priors)
+        and (curve := analysis.curves.get("density"))
+        and len(curve["value"])
+    ):
         yield _density(curve, analysis, words)
     yield from plots.robustness(analysis, words)
     if curve := analysis.curves.get("observations"):
