@@ -73,12 +73,18 @@ class Dataset:
         self.read: dict[str, ColumnRead] = {}
         self._columns: dict[tuple[str, Kind], Numeric | Factor] = {}
         self._always_kept: Bools | None = None
+        self._most_kept = 0  # rows, in any one result
         self._faults: dict[tuple[Span, str], SpecError] = {}
 
     @property
     def dropped(self) -> int:
         """Rows that were missing from at least one of the test's results."""
         return 0 if self._always_kept is None else len(self.table) - int(self._always_kept.sum())
+
+    @property
+    def partly(self) -> bool:
+        """Whether some result uses rows that another drops."""
+        return self._most_kept > len(self.table) - self.dropped
 
     @property
     def grouping(self) -> tuple[str, ...]:
@@ -123,6 +129,7 @@ class Dataset:
                 [subset(column, kept) for column in by],
             )
         count = len(self.table) if kept is None else int(np.count_nonzero(kept))
+        self._most_kept = max(self._most_kept, count)
         factors = {
             name: column for name, column in zip(self.grouping, by, strict=True) if isinstance(column, Factor)
         }
@@ -136,6 +143,11 @@ class Dataset:
         kept: Bools = reduce(np.logical_and, masks)
         self._always_kept = kept if self._always_kept is None else self._always_kept & kept
         return kept
+
+    def pairwise(self, columns: Sequence[Numeric]) -> None:
+        """Record that each of many results takes the rows that have its own two of these columns."""
+        self.complete_rows(columns)
+        self._most_kept = len(self.table)
 
     def within(self, seen: Observations, position: int, domain: Domain, what: str, span: Span) -> Floats:
         """An observed variable, all of whose values must lie in `domain`."""

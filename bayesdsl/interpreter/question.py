@@ -162,8 +162,8 @@ class Question(Settings):
 
     def tables_read(self) -> tuple[DataRead, ...]:
         def record(role: Role, table: "Table", dropped: int, columns: tuple[ColumnRead, ...]) -> DataRead:
-            name = self._files.name(role, self)
-            return DataRead(role, name, len(table), dropped, columns, table.layout, table.checksum)
+            name, partly = self._files.name(role, self), role == "data" and self.data.partly
+            return DataRead(role, name, len(table), dropped, columns, table.layout, table.checksum, partly)
 
         data, cases = self._data, self._cases
         return (

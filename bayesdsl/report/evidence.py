@@ -66,7 +66,7 @@ def priors(analysis: Analysis, words: Words) -> Text:
     ):
         return ""  # the hypotheses have just stated them
     holders: dict[Notation, list[str]] = {}
-    for prior in analysis.priors:
+    for prior in sorted(analysis.priors, key=lambda prior: bool(prior.hypothesis)):  # shared ones first
         holders.setdefault(prior.notation, []).extend([prior.hypothesis] if prior.hypothesis else [])
     named = []
     for notation, names in holders.items():

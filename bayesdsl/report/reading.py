@@ -23,7 +23,9 @@ def summary(read: DataRead, words: Words) -> Text:
             words.fitting("read.sheet", sheet=read.layout.get("sheet")),
             words.fitting("read.encoding", encoding=read.layout.get("assumed encoding")),
             words("read.notes", count=notes) if notes else "",
-            words("read.dropped", count=read.dropped) if read.dropped else "",
+            words("read.partly" if read.partly else "read.dropped", count=read.dropped)
+            if read.dropped
+            else "",
         ]
     )
 

@@ -50,6 +50,7 @@ class DataRead:
     columns: tuple[ColumnRead, ...]
     layout: Mapping[str, Fact]  # what was found out: separator, decimal mark, sheet, header line
     checksum: Callable[[], str]  # SHA-256, computed only if it is shown
+    partly: bool = False  # some results do use some of the `dropped` rows
 
 
 AuditKind: TypeAlias = Literal["probability", "log_bf", "number", "word"]

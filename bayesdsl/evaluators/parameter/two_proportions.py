@@ -112,7 +112,7 @@ class TwoProportions(Likelihood):
         def log_f(rows: Ints, step: Floats) -> Floats:
             """The log integrand at a step from the mode, over that at the mode."""
             log_prior = self.take(rows)._log_prior
-            logs = step * slope[rows] + log_prior(mode[rows] + step) - log_prior(mode[rows])
+            logs: Floats = step * slope[rows] + log_prior(mode[rows] + step) - log_prior(mode[rows])
             for side, n, p in zip(sign, size, chance, strict=True):
                 logs -= n[rows] * np.log1p(p[rows] * np.expm1(side[rows] * step))
             return logs
@@ -125,7 +125,7 @@ class TwoProportions(Likelihood):
                 log_area[rows] = np.log(weights @ np.exp(log_f(rows, nodes * width[rows])))
         if (rows := np.flatnonzero(tier == len(_RULES))).size:
             log_area[rows], error[rows] = _WIDE_RULE(log_f(rows, _WIDE_RULE.nodes * width[rows]))
-        value = self.log_joint(mode, logor) + log_area + np.log(width)
+        value: Floats = self.log_joint(mode, logor) + log_area + np.log(width)
 
         # With a count of 0 or 1, the integrand can be level from the prior's centre to a group's own bend.
         if (rows := np.flatnonzero(~(error < _SETTLED))).size:

@@ -51,7 +51,7 @@ def checked(family: Family, given: Numbers, stated: bool) -> tuple[Numbers, tupl
     if assumed is None or assumed.needs not in given:
         return given, ()
     rejected, evidence = assumed.check(given)
-    given = {**given, "relaxed": rejected * float(not stated)}
+    given = {**given, "relaxed": (rejected & (not stated)).astype(float)}
     if np.isnan(next(iter(evidence.values()))).all():  # there was nothing to check
         return given, ()
     return given, (Assumption.checked(assumed.key, stated, rejected, **evidence),)

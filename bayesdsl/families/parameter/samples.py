@@ -237,7 +237,7 @@ def _pairs(question: Question, formula: tree.Formula, measure: Measure) -> Itera
         return
     first = pair(0)
     left, right = ([data.numbers(node) for node in nodes] for nodes in (xs, ys))
-    data.complete_rows(left + right)
+    data.pairwise(left + right)
     shared = {side: name for side, name in first.facts.items() if (names[side] == name).all()}
     matrix = ([column.values for column in left], [column.values for column in right], i, j)
     yield replace(first, facts=shared, labels=names, matrix=matrix)

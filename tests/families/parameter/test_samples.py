@@ -111,3 +111,11 @@ def test_labels_that_leave_the_outcome_open_are_asked_about(outcomes):
     with pytest.raises(bayesdsl.SpecError, match="do not say which outcome to count") as caught:
         inputs("H0: p = 0.5 vs H1: p > 0.5; y ~ 1", {"y": outcomes})
     assert f'success = "{outcomes[1]}"' in caught.value.hint
+
+
+@pytest.mark.parametrize("parameter", ["rho", "tau"])
+def test_a_correlation_matrix_says_that_each_pair_keeps_its_own_rows(parameter):
+    data = {"a": [1, 2, 3, 5, 4, 7], "b": [2, 1, 5, 3, 9, 4], "c": [None, None, 1, 4, 2, 2]}
+    report = bayesdsl.run(f"H0: {parameter} = 0 vs H1: {parameter} != 0; ~ a + b + c", data=data)
+    assert report.analyses[0].inputs["n"].tolist() == [6, 4, 4]
+    assert "2 rows have missing values; each result leaves out only" in " ".join(str(report).split())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bayesdsl.families.parameter.report.estimation import classical, named, restricted, written_estimates
+from bayesdsl.report import tables
 from bayesdsl.report.document import Block, Column, Figure, Text
 from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
@@ -16,6 +17,9 @@ def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
         yield from hypotheses.answer(analysis, words, classical(analysis), estimate)
     else:
         columns = _intervals(written, analysis, words) if written else []
+        if "n" in analysis.inputs and any(read.partly for read in analysis.data):  # the results differ in it
+            sizes = analysis.inputs["n"][tables.shown(len(analysis))]
+            columns = [tables.column(tables.heading("n", words), sizes, words), *columns]
         yield from hypotheses.answer(analysis, words, {}, columns=columns)
 
 
