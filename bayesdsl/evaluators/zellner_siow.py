@@ -92,18 +92,18 @@ def _log_integrand(table: Floats, log_g: Floats) -> Floats:
 
 
 def _peak(table: Floats) -> Mark:
-    """The mode in ln g. With h = 1/g it solves (p + 1 + h) / 2 = rate h (1 + h) + pull h / (h + rest)."""
+    """The mode in ln g. With h = 1/g it solves (p + 1 + h) / 2 = rate h (1 + h) + fit h / (h + rest)."""
     explained, rest, half_df, half_p, rate, _ = table
-    pull, h = half_df * explained, np.zeros(1)
+    fit, h = half_df * explained, np.zeros(1)
     for _ in range(2):  # with the last h in place of those in 1 + h, the equation is a quadratic
         level, slope = half_p + 0.5 + h / 2, rate * (1 + h)
-        middle = slope * rest + pull - level
+        middle = slope * rest + fit - level
         size = np.abs(middle) + np.sqrt(middle * middle + 4 * slope * level * rest)
         root = np.where(middle > 0, 2 * level * rest / size, size / (2 * slope))
         h = np.where(h > 0, np.sqrt(root) * np.sqrt(h), root)
     share = h / (h + rest)
-    bend = (h * (rate * (1 + 2 * h) - 0.5) + pull * share * (1 - share)) / (1 + h)
-    return Mark(-np.log(h), 1 / np.sqrt(np.maximum(bend, 0) + 0.75))
+    curvature = (h * (rate * (1 + 2 * h) - 0.5) + fit * share * (1 - share)) / (1 + h)
+    return Mark(-np.log(h), 1 / np.sqrt(np.maximum(curvature, 0) + 0.75))
 
 
 def _integrate(table: Floats) -> tuple[Floats, Floats]:

@@ -75,9 +75,9 @@ def _tilt(location: Floats, covariance: Floats, df: float) -> tuple[_Tilted, Flo
 
     def conditions(a: Floats) -> tuple[Floats, Floats, Floats]:
         h = (2 / np.pi) ** 0.5 / special.erfcx(-np.minimum(a, 30) / 2**0.5)
-        pull = (offset * h).sum(axis=1, keepdims=True)
-        larger = (np.abs(pull) + np.sqrt(pull**2 + 4 * df)) / 2
-        r = np.where(pull > 0, larger, df / larger)
+        drift = (offset * h).sum(axis=1, keepdims=True)
+        larger = (np.abs(drift) + np.sqrt(drift**2 + 4 * df)) / 2
+        r = np.where(drift > 0, larger, df / larger)
         return a - r * offset - np.einsum("gij,gj->gi", coupling, h), h, r
 
     a = np.zeros_like(offset)

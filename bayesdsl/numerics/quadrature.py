@@ -71,7 +71,7 @@ class Piece(NamedTuple):
 
     panels: Panels
     log_mass: Floats
-    heights: Floats
+    integrand: Floats
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,8 @@ def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Ma
         for remaining in reversed(range(ROUNDS)):
             if not len(row := panels.row):
                 break
-            logs, top, heights = _sample(log_f, panels)
-            sums = _RULE @ heights
+            logs, top, integrand = _sample(log_f, panels)
+            sums = _RULE @ integrand
             log_unit = top + np.log(panels.half * panels.scale)
             log_mass = log_unit + np.log(sums[0])
             roughness = np.abs(sums[1:]).sum(axis=0) / sums[0]
@@ -107,7 +107,7 @@ def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Ma
             negligible = total[row] + np.log(TOLERANCE)
 
             # The nodes themselves are rounded, which tells where the integrand is steep.
-            steepness = 1 + np.abs(heights[0] - heights[-1]) / (4 * panels.half * sums[0])
+            steepness = 1 + np.abs(integrand[0] - integrand[-1]) / (4 * panels.half * sums[0])
             grain = ROUNDING * np.abs(panels.centre / panels.scale) * steepness
             log_doubt = log_mass + np.log(roughness + grain)
             rough = roughness > TOLERANCE + ROUNDING * np.abs(top) + grain
@@ -125,11 +125,11 @@ def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Ma
                 split &= (np.bincount(row)[row] < CROWD) & bool(remaining)
                 following.append(_halved(panels.take(split)))
                 done = ~split
-                piece = Piece(panels.take(done), log_mass[done], heights[:, done])
+                piece = Piece(panels.take(done), log_mass[done], integrand[:, done])
                 log_value = _accumulate(log_value, piece.panels.row, piece.log_mass)
                 log_doubt = log_doubt[done]
             else:
-                piece, log_value = Piece(panels, log_mass, heights), total
+                piece, log_value = Piece(panels, log_mass, integrand), total
             pieces.append(piece)
             log_error = _accumulate(log_error, piece.panels.row, np.fmax(log_doubt, -np.inf))
             if not following:
@@ -151,7 +151,7 @@ def _accumulate(log_totals: Floats, row: Ints, log_terms: Floats) -> Floats:
 def _sample(log_f: LogIntegrand, panels: Panels) -> tuple[Floats, Floats, Floats]:
     """The log integrand in v at the nodes (less ln scale), each panel's largest, and the ratios to that."""
     count = len(panels.row)
-    logs, top, heights = np.empty((NODES, count)), np.empty(count), np.empty((NODES, count))
+    logs, top, integrand = np.empty((NODES, count)), np.empty(count), np.empty((NODES, count))
     for chunk in slices(count, CHUNK):
         part = panels.take(chunk) if count > CHUNK else panels
         v = part.middle + part.half * _POINTS
@@ -160,17 +160,17 @@ def _sample(log_f: LogIntegrand, panels: Panels) -> tuple[Floats, Floats, Floats
         top[chunk] = largest = np.maximum(values.max(axis=0), -1e300)
         values -= largest
         # exp is many times slower where it underflows.
-        np.exp(np.maximum(values, -600, out=values), out=heights[:, chunk])
+        np.exp(np.maximum(values, -600, out=values), out=integrand[:, chunk])
     top[top == -1e300] = -np.inf
-    return logs, top, heights
+    return logs, top, integrand
 
 
 def _hidden_rise(logs: Floats) -> Floats:
     """How far a peak between two nodes could rise above the highest node, if its log is a parabola."""
     best, panel = logs.argmax(axis=0), np.arange(logs.shape[1])
     inner = np.clip(best, 1, NODES - 2)
-    bend = 2 * logs[inner, panel] - logs[inner - 1, panel] - logs[inner + 1, panel]
-    return np.where(inner == best, bend / 2, 0)
+    curvature = 2 * logs[inner, panel] - logs[inner - 1, panel] - logs[inner + 1, panel]
+    return np.where(inner == best, curvature / 2, 0)
 
 
 def _halved(panels: Panels) -> tuple[Panels, Floats]:

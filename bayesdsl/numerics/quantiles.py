@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebint
 
 from bayesdsl.arrays import Floats
 from bayesdsl.numerics import chebyshev
@@ -13,9 +14,7 @@ from bayesdsl.numerics.roots import newton
 
 @cache
 def _antiderivative() -> tuple[Floats, Floats]:
-    """Matrices from heights at the nodes to the integral from -1: its series, and its values there."""
-    from numpy.polynomial.chebyshev import chebint
-
+    """Matrices from the integrand at the nodes to the integral from -1: its series, and its values there."""
     series = chebint(chebyshev.transform(NODES), lbnd=-1).astype(float)
     return series, chebyshev.basis(chebyshev.points(NODES), NODES + 1).T @ series
 
@@ -26,7 +25,7 @@ def invert(pieces: Sequence[Piece], log_total: Floats, probabilities: Sequence[f
     if not np.isfinite(log_total).any():
         return result
     panels = Panels.join([piece.panels for piece in pieces])
-    heights = np.concatenate([piece.heights for piece in pieces], axis=1)
+    integrand = np.concatenate([piece.integrand for piece in pieces], axis=1)
     share = np.exp(np.concatenate([piece.log_mass for piece in pieces]) - log_total[panels.row])
     order = np.lexsort((panels.at(0), panels.row))
     order = order[share[order] > 0]
@@ -41,21 +40,21 @@ def invert(pieces: Sequence[Piece], log_total: Floats, probabilities: Sequence[f
     found = np.clip(np.searchsorted(after, target), first[:, None], last[:, None])
     fraction = np.clip((target - before[found]) / share[found], 0, 1).ravel()
     chosen = order[found.ravel()]
-    s = _within_panel(heights[:, chosen], fraction)
+    s = _within_panel(integrand[:, chosen], fraction)
     result[row[first]] = panels.take(chosen).at(s).reshape(found.shape)
     return result
 
 
-def _within_panel(heights: Floats, fraction: Floats) -> Floats:
+def _within_panel(integrand: Floats, fraction: Floats) -> Floats:
     """The s below which each panel has `fraction` of its mass."""
     to_series, to_nodes = _antiderivative()
-    cumulative = to_nodes @ heights
+    cumulative = to_nodes @ integrand
     target = fraction * cumulative[-1]
     right, panel = np.clip((cumulative < target).sum(axis=0), 1, NODES - 1), np.arange(len(target))
     low, high = chebyshev.points(NODES)[right - 1], chebyshev.points(NODES)[right]
     below, above = cumulative[right - 1, panel], cumulative[right, panel]
     start = low + (high - low) * np.fmin(np.fmax((target - below) / (above - below), 0), 1)
-    integral, density = to_series @ heights, chebyshev.transform(NODES) @ heights
+    integral, density = to_series @ integrand, chebyshev.transform(NODES) @ integrand
 
     def excess(s: Floats) -> tuple[Floats, Floats]:
         return chebyshev.evaluate(integral, s) - target, chebyshev.evaluate(density, s)

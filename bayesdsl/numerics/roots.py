@@ -1,10 +1,11 @@
-"""Roots of many functions at once."""
+"""Roots of many functions at once. SciPy's vectorised Newton method keeps no bracket."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from bayesdsl.arrays import Floats
+from bayesdsl.errors import SpecError
 
 STEPS = 200
 
@@ -20,6 +21,7 @@ def newton(
 
     `function` returns its values and slopes. A step that leaves the bracket, or gains too little,
     is replaced by bisection. Each element stops after its first step shorter than `tolerance`.
+    It is an error if any does not.
     """
     x, moving, last = start, np.ones(start.shape, bool), high - low
     with np.errstate(all="ignore"):
@@ -30,7 +32,7 @@ def newton(
             trusted = (x - step >= low) & (x - step <= high) & (np.abs(step) <= 0.75 * last)
             step = np.where(trusted, step, x - (low + high) / 2) * moving
             x, last = x - step, np.abs(step)
-            moving &= last > tolerance
+            moving &= (last > tolerance) | np.isnan(value)
             if not moving.any():
-                break
-    return x
+                return x
+    raise SpecError(f"a numerical search did not converge in {STEPS} steps, so no result is given")

@@ -3,20 +3,18 @@
 import math
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
 
-_erfc = np.frompyfunc(math.erfc, 1, 1)
-
 
 def normal_tail(z: Floats) -> Floats:
-    """P(Z > z), without loading SciPy."""
-    return np.asarray(_erfc(z / math.sqrt(2)) / 2, dtype=float)
+    return special.ndtr(-z)
 
 
 def log_normal_area(low: Floats, high: Floats) -> Floats:
-    """The log area under a normal curve from `low` to `high`, over its greatest height there.
+    """The log area under a normal curve from `low` to `high`, over its greatest density there.
 
     It loses as many digits as the interval is narrow.
     """
@@ -31,12 +29,8 @@ def log_normal_area(low: Floats, high: Floats) -> Floats:
 
 
 def _mills_ratio(z: Floats) -> Floats:
-    """P(Z > z) over the density at z, for z >= 0: directly, or by Laplace's continued fraction."""
-    small, large = np.minimum(z, 12), np.maximum(z, 12)
-    fraction = large
-    for depth in range(10, 0, -1):
-        fraction = large + depth / fraction
-    return np.where(z < 12, normal_tail(small) * np.exp(small**2 / 2 + LOG_ROOT_TWO_PI), 1 / fraction)
+    """P(Z > z) over the density at z."""
+    return math.sqrt(math.pi / 2) * special.erfcx(z / math.sqrt(2))
 
 
 def log_beta_kernel(a: Floats, b: Floats, logit: Floats) -> Floats:

@@ -9,7 +9,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
-from bayesdsl.families.design.evaluators import effects, lattice
+from bayesdsl.families.design.evaluators import count_pairs, effects
 from bayesdsl.families.design.evaluators.boundaries import Boundaries, boundaries
 from bayesdsl.families.design.evaluators.experiments import TwoTrials
 from bayesdsl.families.design.evaluators.plan import Plan
@@ -79,6 +79,8 @@ def _between(plan: Plan, critical: Boundaries, effect: Hypothesis) -> Exact:
 
 
 def _enumerated(plan: Plan, effect: Hypothesis) -> Exact:
-    found = [lattice.chances(plan.take(row), narrowed(effect, row)) for row in np.arange(len(plan))[:, None]]
+    found = [
+        count_pairs.chances(plan.take(row), narrowed(effect, row)) for row in np.arange(len(plan))[:, None]
+    ]
     probability, edge, error = map(np.array, zip(*found, strict=True))
     return Exact(probability, error, "enumeration", edge)

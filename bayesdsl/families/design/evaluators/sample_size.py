@@ -34,7 +34,7 @@ class Found:
 def smallest(plan: Plan, effect: Hypothesis, row: int, target: int, goal: float, largest: float) -> Found:
     search = _Search(plan, effect, row, target, goal, largest)
     if (first := search.first(0)) is None:
-        search.climb()
+        search.refine_maximum()
         first = search.first(0)
     if not plan.experiment.discrete or (hopeful := search.first(1)) is None:
         return Found(first, True, first) if first else search.best()
@@ -85,8 +85,8 @@ class _Search:
                 return high
             self.power(sizes)
 
-    def climb(self) -> None:
-        """The power can rise and fall again, so a peak between two rungs of the ladder may be enough."""
+    def refine_maximum(self) -> None:
+        """The power can rise and fall again, so a peak between two of the sizes tried may be enough."""
         for _ in range(3):
             best = self.best().n
             low = max((n for n in self.tried if n < best), default=best)

@@ -12,7 +12,7 @@ import numpy as np
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
-from bayesdsl.families.design.evaluators import effects, growth, lattice
+from bayesdsl.families.design.evaluators import count_pairs, effects, growth
 from bayesdsl.families.design.evaluators.boundaries import boundaries
 from bayesdsl.families.design.evaluators.experiments import TwoTrials
 from bayesdsl.families.design.evaluators.plan import Plan
@@ -101,6 +101,6 @@ def _misled(plan: Plan, effect: Floats, verdicts: Ints) -> int:
 def _by_counts(plan: Plan, look: int, successes: Floats) -> Ints:
     least, most = successes.min(axis=1), successes.max(axis=1)
     first, second = (np.arange(low, high + 1) for low, high in zip(least, most, strict=True))
-    found = lattice.verdicts(plan.take(np.array([look])), first, second)
+    found = count_pairs.verdicts(plan.take(np.array([look])), first, second)
     verdicts: Ints = found[*(successes - least[:, None]).astype(np.intp)].astype(np.intp)
     return verdicts
