@@ -9,7 +9,7 @@ from bayesdsl.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Axis:
+class Transform:
     """`position` places values from `low` to `high` on the axis, and `value` is its inverse.
 
     `log_slope(position)` is ln d value / d position.
@@ -34,11 +34,11 @@ def _log_logistic(x: Floats) -> Floats:
     return density
 
 
-IDENTITY = Axis(-np.inf, np.inf, lambda x: x, lambda u: u, np.zeros_like)
-LOG = Axis(0.0, np.inf, np.log, np.exp, lambda u: u)
-LOGIT = Axis(0.0, 1.0, lambda p: np.log(p / (1 - p)), lambda u: 1 / (1 + np.exp(-u)), _log_logistic)
-ATANH = Axis(-1.0, 1.0, np.arctanh, np.tanh, lambda u: np.log(4) + _log_logistic(2 * u))
-SINE = Axis(
+IDENTITY = Transform(-np.inf, np.inf, lambda x: x, lambda u: u, np.zeros_like)
+LOG = Transform(0.0, np.inf, np.log, np.exp, lambda u: u)
+LOGIT = Transform(0.0, 1.0, lambda p: np.log(p / (1 - p)), lambda u: 1 / (1 + np.exp(-u)), _log_logistic)
+ATANH = Transform(-1.0, 1.0, np.arctanh, np.tanh, lambda u: np.log(4) + _log_logistic(2 * u))
+SINE = Transform(
     -1.0,
     1.0,
     lambda tau: np.sin(np.pi / 2 * tau),

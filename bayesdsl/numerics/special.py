@@ -9,10 +9,6 @@ from bayesdsl.arrays import Floats
 from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
 
 
-def normal_tail(z: Floats) -> Floats:
-    return special.ndtr(-z)
-
-
 def log_normal_area(low: Floats, high: Floats) -> Floats:
     """The log area under a normal curve from `low` to `high`, over its greatest density there.
 

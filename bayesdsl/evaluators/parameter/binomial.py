@@ -11,7 +11,7 @@ from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.classical import Counts, exact_columns
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import FAR, Likelihood
-from bayesdsl.numerics.axes import LOGIT, Axis
+from bayesdsl.numerics.axes import LOGIT, Transform
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_kernel, log_beta_ratio
 from bayesdsl.numerics.stirling import log_beta_peak
@@ -25,7 +25,7 @@ class Binomial(Likelihood):
     n: Floats
     anchor: Floats | None = None
 
-    axis: ClassVar[Axis] = LOGIT
+    axis: ClassVar[Transform] = LOGIT
 
     @property
     def estimate(self) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Columns, Floats
-from bayesdsl.numerics.special import normal_tail
 
 
 def p_value(below: Floats, above: Floats, side: int) -> Floats:
@@ -16,7 +15,7 @@ def p_value(below: Floats, above: Floats, side: int) -> Floats:
 
 
 def z_columns(z: Floats, side: int) -> Columns:
-    return {"z": z, "p_value": normal_tail(side * z) if side else 2 * normal_tail(np.abs(z))}
+    return {"z": z, "p_value": special.ndtr(-side * z) if side else 2 * special.ndtr(-np.abs(z))}
 
 
 def t_columns(t: Floats, df: Floats, side: int) -> Columns:

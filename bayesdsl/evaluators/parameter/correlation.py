@@ -14,7 +14,7 @@ from bayesdsl.evaluators.parameter.classical import t_columns, z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics import chebyshev
-from bayesdsl.numerics.axes import ATANH, Axis
+from bayesdsl.numerics.axes import ATANH, Transform
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_ratio, log_cosh
 from bayesdsl.numerics.stirling import log_stretched_peak
@@ -34,7 +34,7 @@ class Correlation(Likelihood):
     n: Floats
     anchor: Floats | None = None
 
-    axis: ClassVar[Axis] = ATANH
+    axis: ClassVar[Transform] = ATANH
 
     @property
     def estimate(self) -> Floats:

@@ -9,7 +9,7 @@ from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
-from bayesdsl.numerics.axes import IDENTITY, Axis
+from bayesdsl.numerics.axes import IDENTITY, Transform
 from bayesdsl.numerics.quadrature import Mark
 
 
@@ -25,7 +25,7 @@ class Kendall(Likelihood):
     n: Floats
     null_se: Floats | None = None
 
-    axis: ClassVar[Axis] = replace(IDENTITY, low=-1.0, high=1.0)
+    axis: ClassVar[Transform] = replace(IDENTITY, low=-1.0, high=1.0)
 
     @property
     def estimate(self) -> Floats:

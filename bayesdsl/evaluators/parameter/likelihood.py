@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
-from bayesdsl.numerics.axes import IDENTITY, Axis
+from bayesdsl.numerics.axes import IDENTITY, Transform
 from bayesdsl.numerics.quadrature import Mark
 
 FAR = 1e280  # stands for the ends of an axis, where infinity times a count of 0 would give NaN
@@ -25,7 +25,7 @@ class Likelihood(ABC):
     calls it with NumPy's warnings off.
     """
 
-    axis: ClassVar[Axis] = IDENTITY
+    axis: ClassVar[Transform] = IDENTITY
 
     if TYPE_CHECKING:
 

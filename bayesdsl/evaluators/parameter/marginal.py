@@ -13,7 +13,7 @@ from bayesdsl.evaluators.parameter.blocks import pick
 from bayesdsl.evaluators.parameter.hypotheses import Region
 from bayesdsl.evaluators.parameter.likelihood import FAR, Likelihood
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS, LINKS
-from bayesdsl.numerics.axes import IDENTITY, Axis
+from bayesdsl.numerics.axes import IDENTITY, Transform
 from bayesdsl.numerics.quadrature import Integral, Mark, Piece, integrate
 
 WINDOW = 10.0  # standard errors either side of the likelihood's peak
@@ -23,7 +23,7 @@ LEFT_OUT = 1e-11  # the largest share of an integral that may lie outside that w
 class CutPrior:
     """A region's prior on its own axis, for a parameter whose likelihood is written on `axis`."""
 
-    def __init__(self, region: Region, axis: Axis) -> None:
+    def __init__(self, region: Region, axis: Transform) -> None:
         self.axis = axis
         self.distribution = DISTRIBUTIONS[region.prior.name]
         self.arguments = region.prior.arguments

@@ -11,7 +11,7 @@ from bayesdsl.evaluators.parameter.binomial import Binomial
 from bayesdsl.evaluators.parameter.classical import Counts, exact_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
-from bayesdsl.numerics.axes import LOG, Axis
+from bayesdsl.numerics.axes import LOG, Transform
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.stirling import deviance, gamma_excess
 
@@ -40,7 +40,7 @@ class OneRate(Likelihood):
     count: Floats
     exposure: Floats
 
-    axis: ClassVar[Axis] = LOG
+    axis: ClassVar[Transform] = LOG
 
     @property
     def estimate(self) -> Floats:
@@ -79,7 +79,7 @@ class TwoRates(Likelihood):
     count2: Floats
     exposure2: Floats
 
-    axis: ClassVar[Axis] = LOG
+    axis: ClassVar[Transform] = LOG
 
     @property
     def estimate(self) -> Floats:

@@ -11,12 +11,12 @@ import numpy as np
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.hypotheses import Prior
-from bayesdsl.numerics.axes import ATANH, IDENTITY, LOG, LOGIT, SINE, Axis
+from bayesdsl.numerics.axes import ATANH, IDENTITY, LOG, LOGIT, SINE, Transform
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_kernel, log_cosh
 from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI, log_beta_peak, log_gamma_peak, log_stretched_peak
 
-LINKS: Mapping[str | None, Axis] = {None: IDENTITY, "logit": LOGIT, "log": LOG, "sine": SINE}
+LINKS: Mapping[str | None, Transform] = {None: IDENTITY, "logit": LOGIT, "log": LOG, "sine": SINE}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Distribution:
     log_kernel: Callable[..., Floats]
     log_constant: Callable[..., Floats]
     peak: Callable[..., Mark] | None
-    axis: Axis = IDENTITY
+    axis: Transform = IDENTITY
     locations: tuple[str, ...] = ()
     symmetric: bool = False
     optional: int = 0  # so many of the last arguments may be left out

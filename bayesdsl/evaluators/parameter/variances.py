@@ -10,7 +10,7 @@ from bayesdsl.arrays import Columns, Floats
 from bayesdsl.evaluators.parameter.classical import p_value
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
-from bayesdsl.numerics.axes import LOG, Axis
+from bayesdsl.numerics.axes import LOG, Transform
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_kernel
 
@@ -34,7 +34,7 @@ class TwoVariances(Likelihood):
     sd2: Floats
     n2: Floats
 
-    axis: ClassVar[Axis] = LOG
+    axis: ClassVar[Transform] = LOG
 
     @property
     def estimate(self) -> Floats:

@@ -36,7 +36,7 @@ def cdf(experiment: Experiment, statistic: Floats, effect: Hypothesis) -> tuple[
         # Adding 1 makes the quadrature's relative tolerance an absolute one.
         return np.log1p(chance).reshape(position.shape) + prior.log_kernel(rows, position)
 
-    centre, width = experiment.bend(statistic)
+    centre, width = experiment.transition(statistic)
     left, right = (prior.from_likelihood(centre + side * width / 2) for side in (-1, 1))
     inside = np.isfinite(left + right) & (left < right) & (right > low) & (left < high)
     step = Mark(

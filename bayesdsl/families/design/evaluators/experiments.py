@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.parameter.binomial import Binomial
@@ -15,9 +16,8 @@ from bayesdsl.evaluators.parameter.normal_mean import NormalMean
 from bayesdsl.evaluators.parameter.t_test import TTest
 from bayesdsl.evaluators.parameter.two_proportions import UNIFORM_PROPORTION, TwoProportions
 from bayesdsl.families.design.evaluators.distributions import binomial_cdf, correlation_cdf, noncentral_t_cdf
-from bayesdsl.numerics.axes import ATANH, IDENTITY, LOGIT, Axis
+from bayesdsl.numerics.axes import ATANH, IDENTITY, LOGIT, Transform
 from bayesdsl.numerics.quadrature import Mark
-from bayesdsl.numerics.special import normal_tail
 
 LARGEST_Z = 13.0  # of Fisher's z: beyond it, a float holds few digits of 1 - |r|
 
@@ -28,7 +28,7 @@ class Experiment(ABC):
 
     n: Floats
 
-    axis: ClassVar[Axis] = IDENTITY  # of the likelihood
+    axis: ClassVar[Transform] = IDENTITY  # of the likelihood
     least: ClassVar[int] = 1  # the smallest `n` that can be analysed
     discrete: ClassVar[bool] = False
 
@@ -43,7 +43,7 @@ class Experiment(ABC):
     def cdf(self, statistic: Floats, effect: Floats) -> Floats:
         """The probability of this value of the statistic or less."""
 
-    def bend(self, statistic: Floats) -> Mark:
+    def transition(self, statistic: Floats) -> Mark:
         """Where on `axis`, and how fast, `cdf` falls as the effect grows."""
         return self.likelihood(statistic).peak()
 
@@ -85,7 +85,7 @@ class KnownVariance(Experiment):
         return Mark(effect, self.sigma / np.sqrt(self.n))
 
     def cdf(self, statistic: Floats, effect: Floats) -> Floats:
-        return normal_tail((effect - statistic) / self.expected(effect).width)
+        return special.ndtr((statistic - effect) / self.expected(effect).width)
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class TwoMeans(TwoGroups, Means):
 class Pairs(Experiment):
     """Bivariate normal pairs. The statistic is Fisher's z = atanh(r), and the effect is rho."""
 
-    axis: ClassVar[Axis] = ATANH
+    axis: ClassVar[Transform] = ATANH
     least: ClassVar[int] = 3
 
     def likelihood(self, statistic: Floats) -> Likelihood:
@@ -143,7 +143,7 @@ class Pairs(Experiment):
 class Trials(Experiment):
     """The statistic is the number of successes, and the effect is the true proportion."""
 
-    axis: ClassVar[Axis] = LOGIT
+    axis: ClassVar[Transform] = LOGIT
     discrete: ClassVar[bool] = True
 
     def chance(self, effect: Floats) -> Floats:
@@ -175,7 +175,7 @@ class TwoTrials(TwoGroups, Trials):
     baseline: Floats
     intercept: Prior = UNIFORM_PROPORTION  # the test's prior on the mean log odds
 
-    axis: ClassVar[Axis] = IDENTITY
+    axis: ClassVar[Transform] = IDENTITY
 
     def chance(self, effect: Floats) -> Floats:
         return LOGIT.value(LOGIT.position(self.baseline) + effect)
@@ -184,6 +184,6 @@ class TwoTrials(TwoGroups, Trials):
         n1, n2 = self.sizes
         return TwoProportions(statistic[0], n1, statistic[1], n2, self.intercept)
 
-    def bend(self, statistic: Floats) -> Mark:
+    def transition(self, statistic: Floats) -> Mark:
         centre, width = Binomial(statistic, self.n).peak()
         return Mark(centre - LOGIT.position(self.baseline), width)
