@@ -5,6 +5,12 @@ import numpy as np
 from bayesdsl.arrays import Floats
 
 
+def stretched(step: float, count: int, reach: float) -> tuple[Floats, Floats]:
+    """The nodes and weights of a rule with `count` steps each way, which lengthen beyond `reach`."""
+    steps = step * np.arange(-count, count + 1)
+    return reach * np.sinh(steps / reach), step * np.cosh(steps / reach)
+
+
 class Trapezoid:
     """The nodes are a smooth map of equally spaced points, and the weights its slope times their step."""
 

@@ -13,7 +13,7 @@ from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.roots import newton
 from bayesdsl.numerics.special import log_beta_kernel
-from bayesdsl.numerics.trapezoid import Trapezoid
+from bayesdsl.numerics.trapezoid import Trapezoid, stretched
 
 UNIFORM_PROPORTION = Prior("logistic", (np.zeros(1), np.ones(1)))
 INTERCEPT_PRIORS = ("logistic", "normal")
@@ -23,14 +23,13 @@ _HALVES = np.array([0.5, -0.5])[:, None]  # of logor, in each group's log odds
 
 def _hermite(count: int) -> tuple[Floats, Floats]:
     nodes, weights = hermegauss(count)
-    return nodes[:, None], weights * np.exp(nodes**2 / 2)
+    return nodes, weights * np.exp(nodes**2 / 2)
 
 
 # Rules for an integrand of unit width, each with the greatest width in log odds for which it is good to
-# 1e-11. The width decides because no derivative of the log integrand much exceeds the second.
-_RULES = ((0.03, _hermite(8)), (0.15, _hermite(16)), (0.25, _hermite(26)))
-_STEPS = 0.34 * np.arange(-32, 33)
-_WIDE_RULE = Trapezoid(4 * np.sinh(_STEPS / 4), 0.34 * np.cosh(_STEPS / 4))
+# 1e-9. The width decides because no derivative of the log integrand much exceeds the second.
+_RULES = ((0.03, _hermite(8)), (0.15, _hermite(16)), (0.3, _hermite(26)), (0.55, stretched(0.47, 19, 5)))
+_WIDE_RULE = Trapezoid(*stretched(0.34, 32, 4))
 _SETTLED = 1e-9
 
 
@@ -122,7 +121,7 @@ class TwoProportions(Likelihood):
         tier = np.searchsorted([widest for widest, _ in _RULES], width / np.minimum(scale, 1))
         for index, (_, (nodes, weights)) in enumerate(_RULES):
             if (rows := np.flatnonzero(tier == index)).size:
-                log_area[rows] = np.log(weights @ np.exp(log_f(rows, nodes * width[rows])))
+                log_area[rows] = np.log(weights @ np.exp(log_f(rows, nodes[:, None] * width[rows])))
         if (rows := np.flatnonzero(tier == len(_RULES))).size:
             log_area[rows], error[rows] = _WIDE_RULE(log_f(rows, _WIDE_RULE.nodes * width[rows]))
         value: Floats = self.log_joint(mode, logor) + log_area + np.log(width)

@@ -20,10 +20,9 @@ from bayesdsl.evaluators.parameter.t_test import TTest, cauchy_side
 from bayesdsl.evaluators.parameter.variances import TwoVariances
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.special import log_cosh
-from bayesdsl.numerics.trapezoid import Trapezoid
+from bayesdsl.numerics.trapezoid import Trapezoid, stretched
 
-_STEPS = 0.36 * np.arange(-30, 31)
-_RULE = Trapezoid(4 * np.sinh(_STEPS / 4), 0.36 * np.cosh(_STEPS / 4))  # out to 30 standard errors
+_RULE = Trapezoid(*stretched(0.36, 30, 4))  # out to 30 standard errors
 _CHUNK = 512  # rows at a time, so that temporaries stay in the cache
 _SETTLED = 1e-12  # below what is needed, because a faint second peak makes the rule underrate its error
 
