@@ -9,6 +9,7 @@ array([0.234])
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from bayesdsl.data import forks  # noqa: F401 (it must be there before a fork, to notice it)
 from bayesdsl.errors import SpecError
 from bayesdsl.version import VERSION as __version__
 

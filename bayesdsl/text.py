@@ -19,12 +19,17 @@ class Decoded(NamedTuple):
 
 def decode(raw: bytes, encoding: str | None = None) -> Decoded:
     """The text of a file in `encoding`, or else in one of `ENCODINGS`, without its byte order mark."""
+    unknown = SpecError("the file is not text in a known encoding", hint="save it as UTF-8")
+    if encoding:
+        try:
+            return Decoded(raw.decode(encoding).removeprefix("\ufeff"), encoding)
+        except (UnicodeError, LookupError):
+            raise unknown from None
     # Tables and specs are not prose, and judged as prose, sound UTF-8 can lose to its own garbled reading.
     # A sample of one byte leaves the choice to the byte order mark and to which encoding fits every byte.
-    choices = [encoding] if encoding else ENCODINGS
     match = from_bytes(
-        raw, steps=1, chunk_size=1, threshold=float("inf"), cp_isolation=choices, preemptive_behaviour=False
+        raw, steps=1, chunk_size=1, threshold=float("inf"), cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise SpecError("the file is not text in a known encoding", hint="save it as UTF-8")
+        raise unknown
     return Decoded(str(match), match.encoding)

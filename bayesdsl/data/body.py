@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 
-from bayesdsl.data import footers, grid
+from bayesdsl.data import footers, grid, headers, totals
 from bayesdsl.data.columns import gather
 from bayesdsl.data.numerals import Convention, evident_mark
 from bayesdsl.data.spelling import tidy
@@ -21,18 +21,25 @@ class Body:
     header_line: int
     rows: Sequence[grid.Row]
     lines: Sequence[int]
+    skipped: int  # rows between the header and these
     notes: int
     place: Callable[[int], str]
 
-    def check(self) -> None:
-        footers.check(self.rows, self.lines, self.header, lambda row: self.place(self.lines[row]))
+    def check(self, keys: frozenset[str]) -> None:
+        """Refuse rows that would pass for observations."""
+        if len(grid.filled(self.header)) > 1 and self.header in self.rows:
+            cause = f"{self.place(self.lines[self.rows.index(self.header)])} repeats the header"
+            raise SpecError(cause, hint="keep one table, under one row of names")
+        used = [at for at, name in enumerate(self.header) if grid.matches([name], keys)]
+        totals.check(self.rows, self.lines, used, lambda row: self.place(self.lines[row]))
 
-    def contents(self, reading: Reading, separator: str | None, layout: Mapping[str, str]) -> Contents:
+    def contents(self, reading: Reading, separator: str | None, layout: Mapping[str, str | int]) -> Contents:
         usual = cache(
             lambda: evident_mark(chain.from_iterable(self.rows)) or ("." if separator == "," else None)
         )
         convention = Convention(reading.decimal, usual, semicolons=separator == ";")
-        found = {"header line": self.header_line} | ({"notes": self.notes} if self.notes else {})
+        counts = {"header line": self.header_line, "skipped": self.skipped, "notes": self.notes}
+        found = {what: count for what, count in counts.items() if count}
         return Contents(
             [tidy(cell) for cell in self.header],
             len(self.rows),
@@ -44,7 +51,9 @@ class Body:
         )
 
 
-def find_body(numbered: Iterable[tuple[int, grid.Row]], keys: frozenset[str], unit: str, name: str) -> Body:
+def find_body(
+    numbered: Iterable[tuple[int, grid.Row]], keys: frozenset[str], reading: Reading, unit: str, name: str
+) -> Body:
     """`numbered` are the rows that are not empty, each with its line, which the user calls a `unit`."""
     lines, rows = [], []
     for line, row in numbered:
@@ -60,6 +69,8 @@ def find_body(numbered: Iterable[tuple[int, grid.Row]], keys: frozenset[str], un
     header, header_line = rows[at], lines[at]
     grid.check_header(header, keys, place(header_line))
     del rows[: at + 1], lines[: at + 1]
+    skipped = headers.count_extra(rows, header, header_line, reading, lambda row: place(lines[row]))
+    del rows[:skipped], lines[:skipped]
     if notes := footers.count_notes(rows, lines, header):
         del rows[-notes:], lines[-notes:]
-    return Body(header, header_line, rows, lines, notes, place)
+    return Body(header, header_line, rows, lines, skipped, notes, place)

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bayesdsl.data import delimited, footers, grid, labels, numerals
+from bayesdsl.data import delimited, footers, grid, labels, numerals, totals
 from bayesdsl.data.columns import CellError, Cells, Numbers, Stored, gather
 from bayesdsl.data.frames import (
     POLARS_ERRORS,
@@ -72,7 +72,7 @@ class _Bulk:
         if len(data) < grid.SAMPLE_ROWS * self.row_bytes:  # wide, not long: the sample would be most of it
             raise _Irregular
         self.separator, head = delimited.parse(b"".join(lines).decode("utf-8-sig"), name, keys, reading)
-        if len(head.rows) < footers.FOOT_ROWS or len(head.rows[0]) < len(head.header):
+        if len(head.rows) < totals.FOOT_ROWS or len(head.rows[0]) < len(head.header):
             raise _Irregular
         if self.separator == " " or not self.separator.isascii():
             raise _Irregular
@@ -88,6 +88,9 @@ class _Bulk:
         if notes:  # which polars would try to read as numbers
             self.source = data[:end]
         self.sample: list[grid.Row] = [*head.rows, *self._spread_rows(data, start, end), *foot]
+        head.check(keys)
+        if totals.suspected(self.sample):
+            raise _Irregular
         self.comma = self.separator != "," and self.convention.likely() == ","
         # Told that the decimal mark is a comma, polars takes points as well.
         self.mark_is_safe = not self.comma or data.find(b".", start) < 0
@@ -132,9 +135,9 @@ class _Bulk:
             if data.find(first.encode(), start, end) >= 0:  # it may be a label after all
                 raise _Irregular
             del rows[-notes:]
-        if len(rows) < footers.FOOT_ROWS or {*map(len, rows)} != {self.width}:
+        if len(rows) < totals.FOOT_ROWS or {*map(len, rows)} != {self.width}:
             raise _Irregular
-        if footers.suspected(rows, header):
+        if footers.may_be_note(rows[-1], grid.filled(header)[0]):
             raise _Irregular
         return end, rows, notes
 

@@ -26,7 +26,7 @@ _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|head|meta|style|div|table)\b",
 
 def read(text: str, name: str, keys: frozenset[str], reading: Reading) -> Contents:
     separator, body = parse(text, name, keys, reading)
-    body.check()
+    body.check(keys)
     return contents_of(body, separator, reading)
 
 
@@ -50,7 +50,7 @@ def parse(text: str, name: str, keys: frozenset[str], reading: Reading) -> tuple
         numbered = list(records(text, separator, name))
     except SpecError:  # R's write.table writes a quotation mark inside a cell as \"
         numbered = list(records(text.replace('\\"', '""'), separator, name))
-    body = find_body(numbered, keys, "line", name)
+    body = find_body(numbered, keys, reading, "line", name)
     if set(map(len, body.rows)) - {len(body.header)}:
         first_line = text.split("\n", body.lines[0])[body.lines[0] - 1]
         if _has_row_names(body, first_line, separator):
@@ -73,6 +73,7 @@ def records(text: str, separator: str, name: str) -> Iterator[tuple[int, list[st
     elif '" ' in text:
         # The strict reader, which catches quotes left open, would refuse spaces after a closing one.
         text = re.sub(rf'(?<=[^"\n{re.escape(separator)}]") +(?=[\n{re.escape(separator)}]|\Z)', "", text)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from bayesdsl.data.columns import CellError
 from bayesdsl.errors import SpecError
 
-if TYPE_CHECKING:
-    from bayesdsl.data.columns import CellError
-
-Fault = TypeVar("Fault", "CellError", SpecError)
+Fault = TypeVar("Fault", CellError, SpecError)
 
 MOST_LISTED = 10
 

@@ -1,7 +1,8 @@
-"""polars frames and Parquet files."""
+"""polars frames, and Parquet and Feather files."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,11 +28,23 @@ def read_frame(
         return _contents(frame.lazy(), memory.FRAME, needed, reading, {})
 
 
-def read_parquet(path: Path, needed: Callable[[str], bool], reading: Reading) -> Contents:
+def read_file(path: Path, is_parquet: bool, needed: Callable[[str], bool], reading: Reading) -> Contents:
     with _reading(path.name):
-        scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        scanner = pl.scan_parquet if is_parquet else pl.scan_ipc
+        scan = scanner(path.absolute(), glob=False, hive_partitioning=False)
+        types = scan.collect_schema()
+        factors = {name for name, dtype in types.items() if dtype == pl.Categorical}
         few = _sampled_labels(scan, needed) if path.stat().st_size >= SAMPLED_FROM else {}
-        return _contents(scan, path.name, needed, reading, few)
+        contents = _contents(scan, path.name, lambda name: needed(name) and name not in factors, reading, few)
+
+    def load(at: int) -> Stored:
+        if (name := types.names()[at]) not in factors:
+            return contents.load(at)
+        from bayesdsl.data import categories  # pyarrow is slow to load
+
+        return categories.read(path, name, is_parquet) or contents.load(at)
+
+    return replace(contents, load=load)
 
 
 def from_series(series: pl.Series) -> Stored:

@@ -1,13 +1,15 @@
-"""SPSS and Stata files, with their value labels."""
+"""SPSS, Stata and SAS files, with their value labels."""
 
 import re
 import signal
+import struct
 import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
+from os import SEEK_CUR
 from pathlib import Path
 from typing import Any
 
@@ -16,23 +18,31 @@ import pyreadstat
 
 from bayesdsl.data import memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
+from bayesdsl.data.kinds import Kind
 from bayesdsl.data.numerals import Convention
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
+READERS: dict[Kind, Callable[..., Any]] = {
+    "SPSS": pyreadstat.read_sav,
+    "Stata": pyreadstat.read_dta,
+    "SAS": pyreadstat.read_sas7bdat,
+    "SAS transport": pyreadstat.read_xport,
+}
 UNICODE_STATA = re.compile(rb"<stata_dta><header><release>(?!117)")
 TRIAL = """import sys, pyreadstat
 pyreadstat.read_sav(open(sys.argv[1], 'rb'), metadataonly=True, output_format='dict')"""
 CRASHED = (-signal.SIGSEGV, -signal.SIGABRT, 0xC0000005)  # the last is Windows' access violation
 
 
-def read(path: Path, spss: bool, needed: Callable[[str], bool], reading: Reading) -> Contents:
-    def fetch(**options: Any) -> tuple[Any, Any]:
+def read(path: Path, kind: Kind, needed: Callable[[str], bool], reading: Reading) -> Contents:
+    spss = kind == "SPSS"
+
+    def fetch(**options: Any) -> Any:
         # Left to its default, pyreadstat makes user-missing values and Stata's .a to .z missing.
-        reader = pyreadstat.read_sav if spss else pyreadstat.read_dta
         try:
             with path.open("rb") as file:
-                return reader(file, output_format="dict", **options)
+                return READERS[kind](file, output_format="dict", **options)
         except (
             pyreadstat.ReadstatError,
             pyreadstat.PyreadstatError,
@@ -41,8 +51,9 @@ def read(path: Path, spss: bool, needed: Callable[[str], bool], reading: Reading
             OverflowError,
             TypeError,
         ) as error:
-            kind = "an SPSS" if spss else "a Stata"
-            raise SpecError(f"{path.name} cannot be read as {kind} file: {error}") from None
+            raise SpecError(
+                f"{path.name} cannot be read as {'an' if spss else 'a'} {kind} file: {error}"
+            ) from None
 
     if spss and _crashes_the_reader(path.absolute(), path.stat().st_mtime_ns):
         raise SpecError(f"{path.name} is damaged: the description of its variables cannot be read")
@@ -53,19 +64,59 @@ def read(path: Path, spss: bool, needed: Callable[[str], bool], reading: Reading
     header: list[str] = metadata.column_names
     if not header or not all(header):
         raise SpecError(f"{path.name} is damaged: the names of its variables are lost")
+    value_labels = _catalogued_labels(path, metadata) if kind == "SAS" else metadata.variable_value_labels
     columns, _ = fetch(usecols=list(filter(needed, header)) or header[:1])
 
     def load(at: int) -> Stored:
         name = header[at]
         values = columns[name] if name in columns else fetch(usecols=[name])[0][name]
         stored = memory.stored(name, values)
-        if labels := metadata.variable_value_labels.get(name):
+        if isinstance(stored, Numbers) and metadata.readstat_variable_types[name] == "float":
+            stored = Numbers(stored.values.astype(np.float32))  # which shows its 0.1 as 0.1
+        if labels := value_labels.get(name):
             ordinal = metadata.variable_measure.get(name) == "ordinal"
-            return replace(_with_labels(stored, labels), ordered=ordinal)
+            return replace(with_labels(stored, labels), ordered=ordinal)
         return stored
 
     height = len(next(iter(columns.values())))
-    return Contents(header, height, load, memory.numbered(path.name), convention=Convention(reading.decimal))
+    numeric = [name for name in header if metadata.readstat_variable_types[name] != "string"]
+    weights = _weight_variable(path, numeric) if spss else None
+    place = memory.numbered(path.name)
+    return Contents(header, height, load, place, convention=Convention(reading.decimal), weights=weights)
+
+
+def _catalogued_labels(path: Path, metadata: Any) -> dict[str, dict[Any, str]]:
+    """SAS keeps value labels in a catalogue beside the data."""
+    for catalogue in filter(
+        Path.is_file, (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
+    ):
+        try:
+            with catalogue.open("rb") as file:
+                formats = pyreadstat.read_sas7bcat(file, output_format="dict")[1].value_labels
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
+            raise SpecError(f"{catalogue.name} cannot be read as a SAS catalogue: {error}") from None
+        return {name: formats.get(form, {}) for name, form in metadata.variable_to_label.items()}
+    return {}
+
+
+def _weight_variable(path: Path, numeric: list[str]) -> str | None:
+    """The variable of SPSS's Weight Cases, which pyreadstat does not report.
+
+    The file's header gives its place among the variable records, of which a long text takes several.
+    """
+    with path.open("rb") as file:
+        header = file.read(176)
+        order = "<" if header[64] else ">"
+        (place,) = struct.unpack_from(f"{order}i", header, 76)
+        numbers = 0
+        for _ in range(place):
+            record, width, labelled, missing = struct.unpack(f"{order}4i16x", file.read(32).ljust(32))
+            if record != 2:
+                raise SpecError(f"{path.name} is damaged: it is weighted by a variable that it does not have")
+            (label,) = struct.unpack(f"{order}i", file.read(4)) if labelled else (0,)
+            file.seek(4 * ((label + 3) // 4) + 8 * abs(missing), SEEK_CUR)
+            numbers += width == 0
+    return numeric[numbers - 1] if numbers else None
 
 
 def _in_unicode(path: Path, metadata: Any) -> bool:
@@ -86,7 +137,7 @@ def _crashes_the_reader(path: Path, modified: int) -> bool:
     return False
 
 
-def _with_labels(stored: Stored, labels: dict[Any, str]) -> Stored:
+def with_labels(stored: Stored, labels: dict[Any, str]) -> Stored:
     if isinstance(stored, Numbers):
         return Numbers(
             stored.values, {code: label for code, label in labels.items() if not isinstance(code, str)}

@@ -23,7 +23,20 @@ def numbered(name: str) -> Callable[[int], str]:
     return lambda row: f"row {row + 1} of {name}"
 
 
-def read_mapping(columns: Mapping[Any, Any], reading: Reading) -> Contents:
+def stored(name: str, column: Any) -> Stored:
+    """One column from a list, a NumPy array or a pandas series."""
+    if type(column).__module__.partition(".")[0] == "pandas":
+        return _from_pandas(name, column)
+    if isinstance(column, np.ma.MaskedArray):
+        return _from_objects(name, column.tolist())
+    if isinstance(column, Sequence):
+        return _from_objects(name, column)
+    return _from_array(name, np.asarray(column))
+
+
+def read_mapping(
+    columns: Mapping[Any, Any], reading: Reading, source: str, convert: Callable[[str, Any], Stored] = stored
+) -> Contents:
     header, values = [str(name) for name in columns], list(columns.values())
     lengths = [_length(name, column) for name, column in zip(header, values, strict=True)]
     for name, length in zip(header, lengths, strict=True):
@@ -36,8 +49,8 @@ def read_mapping(columns: Mapping[Any, Any], reading: Reading) -> Contents:
     return Contents(
         header,
         lengths[0] if lengths else 0,
-        lambda at: stored(header[at], values[at]),
-        numbered(FRAME),
+        lambda at: convert(header[at], values[at]),
+        numbered(source),
         convention=Convention(reading.decimal),
     )
 
@@ -58,22 +71,6 @@ def read_pandas(frame: Any, reading: Reading) -> Contents:
     # pandas gives this name to the column of row names in a file written by R or by itself.
     shown = ["" if name == "Unnamed: 0" else name for name in header]
     return Contents(shown, len(frame), load, numbered(FRAME), convention=Convention(reading.decimal))
-
-
-def stored(name: str, column: Any) -> Stored:
-    """One column from a list, a NumPy array, or a pandas or polars series."""
-    library = type(column).__module__.partition(".")[0]
-    if library == "polars":
-        from bayesdsl.data.frames import from_series
-
-        return from_series(column.alias(name))
-    if library == "pandas":
-        return _from_pandas(name, column)
-    if isinstance(column, np.ma.MaskedArray):
-        return _from_objects(name, column.tolist())
-    if isinstance(column, Sequence):
-        return _from_objects(name, column)
-    return _from_array(name, np.asarray(column))
 
 
 def in_use(codes: Array, categories: Sequence[Cell], ordered: bool = False) -> Cells:

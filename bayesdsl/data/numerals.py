@@ -18,12 +18,31 @@ from bayesdsl.errors import listing
 
 # Excel translates #N/A, and SPSS exports #NULL!.
 MISSING = frozenset(
-    {"", "NA", "N/A", "n/a", ".", "NaN", "nan", "<NA>", "#NULL!", "#N/A", "#YOK", "#NV", "#N/D", "#N/B"}
+    {
+        "",
+        "NA",
+        "N/A",
+        "n/a",
+        ".",
+        "NaN",
+        "nan",
+        "<NA>",
+        "#NULL!",
+        "#N/A",
+        "#YOK",
+        "#NV",
+        "#N/D",
+        "#N/B",
+        "\\N",
+    }
 )
+# Programs write these for a gap, but `null` is a genotype and a condition too.
+DOUBTFUL_GAPS = frozenset({"null", "NULL", "Null", "undefined", "na", "N/a", "n.a.", "N.A."})
 # Among labels these could be sodium or a name, but among numbers they can only be gaps. SPSS writes a
 # comma where that is the decimal mark, and Stata has .a to .z.
 MISSING_NUMBER = MISSING.union(
-    ("na", "Na", "N/a", "n.a.", "N.A.", "NULL", "null", ","),
+    DOUBTFUL_GAPS,
+    ("Na", ","),
     map("".join, product(("", "+", "-"), "nN", "aA", "nN")),  # as polars reads them in a large file
     (f".{letter}" for letter in ascii_lowercase),
 )

@@ -1,4 +1,4 @@
-"""What calamine does not report: formulas that were never calculated, and the merged cells of an .ods."""
+"""What calamine does not report: uncalculated formulas, hidden rows, and the merged cells of an .ods."""
 
 import re
 import zlib
@@ -16,34 +16,41 @@ Range: TypeAlias = tuple[Position, Position]  # its first and last cells
 ERRORS = (BadZipFile, zlib.error, ElementTree.ParseError, LookupError, ValueError, EOFError, RuntimeError)
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-_ODS_SIGNS = re.compile(rb'-spanned="|:formula="[^"]*"[^<>]*(?:/>|></)')
+_ODS_SIGNS = re.compile(rb'-spanned="|:visibility="|:formula="[^"]*"[^<>]*(?:/>|></)')
 _XLSX_FORMULA = re.compile(
     rb"c ([^<>]*)>\s*<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[\w:]+>)\s*(?:<(?:\w+:)?(v|is)\b[^<>]*>\s*([^<]*))?"
 )
+_XLSX_HIDDEN = re.compile(rb'<(?:\w+:)?row (?=[^<>]*\bhidden="(?:1|true)")[^<>]*\br="([0-9]+)"')
 _REFERENCE = re.compile(rb'\br="([A-Z]+)([0-9]+)"')
 
 
 class Markup(NamedTuple):
     uncalculated: list[Position]
     merged: list[Range]
+    hidden: list[range]  # rows
 
 
 def read(path: Path, sheet: str) -> Markup:
     with ZipFile(path) as archive:
         if "xl/workbook.xml" in archive.namelist():
-            return Markup(list(_xlsx_uncalculated(archive, sheet)), [])
+            return _xlsx(archive, sheet)
         if "content.xml" in archive.namelist():
             return _ods(archive.read("content.xml"), sheet)
-    return Markup([], [])
+    return Markup([], [], [])
 
 
-def _xlsx_uncalculated(archive: ZipFile, sheet: str) -> Iterator[Position]:
+def _xlsx(archive: ZipFile, sheet: str) -> Markup:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
     attributes = {entry.get("name"): entry.attrib for entry in book.iterfind(".//{*}sheet")}[sheet]
     link = {key.rpartition("}")[2]: value for key, value in attributes.items()}["id"]
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = {entry.get("Id"): entry.attrib["Target"] for entry in links}[link]
     markup = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    rows = _XLSX_HIDDEN.findall(markup) if b' hidden="' in markup else []
+    return Markup(list(_uncalculated(book, markup)), [], [range(row - 1, row) for row in map(int, rows)])
+
+
+def _uncalculated(book: ElementTree.Element, markup: bytes) -> Iterator[Position]:
     formulas = _XLSX_FORMULA.findall(markup) if b"f>" in markup else []
     # XlsxWriter and R's writexl store 0 for every formula, and ask for a calculation on opening.
     asks = any(entry.get("fullCalcOnLoad") in ("1", "true") for entry in book.iterfind("{*}calcPr"))
@@ -57,7 +64,7 @@ def _xlsx_uncalculated(archive: ZipFile, sheet: str) -> Iterator[Position]:
 
 
 def _ods(content: bytes, sheet: str) -> Markup:
-    found = Markup([], [])
+    found = Markup([], [], [])
     if not _ODS_SIGNS.search(content):
         return found
     top = 0
@@ -65,9 +72,11 @@ def _ods(content: bytes, sheet: str) -> Markup:
         if element.tag == f"{_TABLE}table":
             if element.get(f"{_TABLE}name") == sheet:
                 break
-            found, top = Markup([], []), 0
+            found, top = Markup([], [], []), 0
         elif element.tag == f"{_TABLE}table-row":
             rows = range(top, top := top + _count(element, "rows-repeated"))
+            if element.get(f"{_TABLE}visibility", "visible") != "visible":
+                found.hidden.append(rows)
             left = 0
             for cell in element:
                 columns = range(left, left := left + _count(cell, "columns-repeated"))

@@ -7,19 +7,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bayesdsl.data import memory
+from bayesdsl.data import delimited, forks, kinds, memory, records, workbook
+from bayesdsl.data.columns import Stored
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.spelling import name_key
 from bayesdsl.data.table import Contents, Reading, Table
 from bayesdsl.errors import SpecError, nearest
+from bayesdsl.text import CODE_PAGE, decode
 
-# A file's first bytes say what it is more surely than its name does.
-WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-SPSS = (b"$FL2", b"$FL3")
-STATA = b"<stata_dta>"
-PARQUET = b"PAR1"
 BULK_BYTES = 500_000  # a smaller file is read row by row in less time than polars takes to import
-BINARY_SUFFIXES = {".xlsx": "an Excel", ".ods": "an OpenDocument", ".sav": "an SPSS", ".parquet": "a Parquet"}
 
 
 def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Reading) -> Table:
@@ -38,10 +34,10 @@ def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Re
 
     if isinstance(source, str | PathLike):
         path = Path(source)
-        table = Table(path.name, _read_file(path, keys, needed, reading), path.absolute(), reading.missing)
+        table = Table(path.name, _read_file(path, keys, needed, reading), path.absolute(), reading)
     else:
-        _refuse_sheet(memory.FRAME, reading)
-        table = Table(memory.FRAME, _read_object(source, needed, reading), missing=reading.missing)
+        _refuse_idle(memory.FRAME, reading, has_sheets=False, has_header=False)
+        table = Table(memory.FRAME, _read_object(source, needed, reading), reading=reading)
     if not table.names:
         raise SpecError(f"{table.name} has no columns")
     if not len(table):
@@ -66,18 +62,22 @@ def _check_reading(reading: Reading) -> None:
         raise SpecError('`separator` must be one character, such as ",", ";" or " ", or else "tab"')
 
 
-def _refuse_sheet(name: str, reading: Reading) -> None:
-    if reading.sheet is not None:
+def _refuse_idle(name: str, reading: Reading, has_sheets: bool, has_header: bool) -> None:
+    if reading.sheet is not None and not has_sheets:
         raise SpecError(f"{name} is not a workbook, so it has no sheets", hint="remove `sheet`")
+    if reading.skip and not has_header:
+        cause = f"`skip` is for the rows under the header of a text or a sheet, and {name} is neither"
+        raise SpecError(cause, hint="remove `skip`; `filter()` leaves out rows of any table")
 
 
 def _read_object(source: Any, needed: Callable[[str], bool], reading: Reading) -> Contents:
     if isinstance(source, Mapping):
-        return memory.read_mapping(source, reading)
-    kinds = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
-    if ("pandas", "DataFrame") in kinds:
+        return memory.read_mapping(source, reading, memory.FRAME, _stored)
+    classes = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(source).__mro__}
+    if ("pandas", "DataFrame") in classes:
         return memory.read_pandas(source, reading)
-    if kinds & {("polars", "DataFrame"), ("polars", "LazyFrame")}:
+    if classes & {("polars", "DataFrame"), ("polars", "LazyFrame")}:
+        forks.require_polars("reading a polars frame")
         from bayesdsl.data import frames
 
         return frames.read_frame(source, needed, reading)
@@ -85,6 +85,16 @@ def _read_object(source: Any, needed: Callable[[str], bool], reading: Reading) -
         f"data must be a path, a dict of columns, or a pandas or polars frame, not {type(source).__name__}",
         hint='name each column, as in {"x": values}',
     )
+
+
+def _stored(name: str, column: Any) -> Stored:
+    """A column of a dict, which may be a polars series."""
+    if type(column).__module__.partition(".")[0] != "polars":
+        return memory.stored(name, column)
+    forks.require_polars("reading a polars series")
+    from bayesdsl.data import frames
+
+    return frames.from_series(column.alias(name))
 
 
 def _read_file(path: Path, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading) -> Contents:
@@ -97,49 +107,55 @@ def _read_file(path: Path, keys: frozenset[str], needed: Callable[[str], bool], 
             raise SpecError(f"{path} is {kind}, not a data file")
         if not status.st_size:
             raise SpecError(f"{path.name} is empty")
-        return _read_by_kind(path, status.st_size, keys, needed, reading)
+        return _read_by_kind(path, keys, needed, reading)
     except OSError as error:
         raise SpecError(f"{path} cannot be read: {error.strerror or error}") from None
 
 
 def _read_by_kind(
-    path: Path, size: int, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading
+    path: Path, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading
 ) -> Contents:
-    with path.open("rb") as file:
-        start = file.read(len(STATA))
-    suffix = path.suffix.lower()
-    if start.startswith(WORKBOOK):
-        from bayesdsl.data import workbook
+    """Each of the heavy libraries loads only for its own kind of file."""
+    kind, unpacked = kinds.identify(path)
+    _refuse_idle(
+        path.name, reading, has_sheets=kind in ("workbook", "R"), has_header=kind in ("workbook", "text")
+    )
+    match kind:
+        case "text":
+            return _read_text(path, unpacked, keys, needed, reading)
+        case "workbook":
+            return workbook.read(path, keys, reading)
+        case "JSON":
+            return records.read(
+                decode(unpacked or path.read_bytes(), reading.encoding).text, path.name, reading
+            )
+        case "R":
+            from bayesdsl.data import r_frames
 
-        return workbook.read(path, keys, reading)
-    _refuse_sheet(path.name, reading)
-    if start.startswith(SPSS) or start == STATA or suffix == ".dta":  # old Stata files have no signature
-        from bayesdsl.data import labelled
+            return r_frames.read(unpacked or path.read_bytes(), path.name, keys, reading)
+        case "Parquet" | "Feather":
+            forks.require_polars(f"reading {path.name}")
+            from bayesdsl.data import frames
 
-        return labelled.read(path, start.startswith(SPSS), needed, reading)
-    if start.startswith(PARQUET) and suffix not in (".csv", ".tsv", ".txt"):
-        from bayesdsl.data import frames
+            return frames.read_file(path, kind == "Parquet", needed, reading)
+    from bayesdsl.data import labelled
 
-        return frames.read_parquet(path, needed, reading)
-    if suffix in BINARY_SUFFIXES:
-        raise SpecError(f"{path.name} is damaged, or is not {BINARY_SUFFIXES[suffix]} file")
-    return _read_text(path, size >= BULK_BYTES, keys, needed, reading)
+    return labelled.read(path, kind, needed, reading)
 
 
 def _read_text(
-    path: Path, large: bool, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading
+    path: Path, unpacked: bytes | None, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading
 ) -> Contents:
-    from bayesdsl.data import delimited
-
     found = None
+    large = (
+        path.stat().st_size if unpacked is None else len(unpacked)
+    ) >= BULK_BYTES and forks.polars_works()
     if large:
         from bayesdsl.data import bulk
 
-        if not reading.encoding and (found := bulk.read(path, path.name, keys, needed, reading)):
+        if not reading.encoding and (found := bulk.read(unpacked or path, path.name, keys, needed, reading)):
             return found
-    from bayesdsl.text import CODE_PAGE, decode
-
-    raw = path.read_bytes()
+    raw = path.read_bytes() if unpacked is None else unpacked
     try:
         text, encoding = decode(raw, reading.encoding)
     except SpecError:

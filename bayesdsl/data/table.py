@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from bayesdsl.arrays import Array, Ints
-from bayesdsl.data import checksums, labels, numerals
+from bayesdsl.data import checksums, codes, labels, numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Numeric, Stored, gather
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.numerals import Convention
-from bayesdsl.data.spelling import name_key, quoted, tidy
+from bayesdsl.data.spelling import name_key, quoted, tidy, tidy_all
 from bayesdsl.errors import SpecError, suggestion
 
 __all__ = ["Contents", "Factor", "Numeric", "Reading", "Table"]
@@ -30,6 +30,8 @@ class Reading:
     separator: str | None = None
     encoding: str | None = None
     missing: tuple[str, ...] = ()  # further cells that are gaps; with "" among them, NA is a label
+    skip: int | None = None  # rows under the header that are not data
+    codes: bool = False  # whether a number such as -99, far from the rest, is refused
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,21 @@ class Contents:
     layout: Callable[[], Mapping[str, str | int]] = dict
     convention: Convention = field(default_factory=Convention)
     header_place: str | None = None
+    weights: str | None = None  # the column by which the file itself says that its rows are weighted
 
 
 class Table:
     """Named columns of one length. Methods take a name in any form that `find` accepts."""
 
     def __init__(
-        self, name: str, contents: Contents, path: Path | None = None, missing: Sequence[str] = ()
+        self, name: str, contents: Contents, path: Path | None = None, reading: Reading | None = None
     ) -> None:
         self.name = name
         self._contents = contents
-        self._gaps = frozenset(map(tidy, missing))
+        self._reading = reading or Reading()
+        self._gaps = frozenset(map(tidy, self._reading.missing))
+        self._doubts_codes = self._reading.codes and "" not in self._gaps
+        self.weights = contents.weights
         self._positions: dict[str, list[int]] = {}
         for position, header in enumerate(map(tidy, contents.header)):
             if header:
@@ -102,7 +108,10 @@ class Table:
         name = self.header(name)
         if name not in self._numbers:
             with self._naming(name):
-                self._numbers[name] = self._numeric(self._load(name))
+                column = self._numeric(self._load(name))
+                if self._doubts_codes:
+                    codes.check_numbers(column.values)
+            self._numbers[name] = column
         return self._numbers[name]
 
     def factor(self, name: str) -> Factor:
@@ -111,10 +120,13 @@ class Table:
             with self._naming(name):
                 stored = self._as_written(name)
                 if isinstance(stored, Cells):
+                    stored = self._without_doubtful_gaps(stored)
                     factor = labels.cells_to_factor(stored, self._contents.convention, self._gaps)
                 else:
                     _check_finite(stored.values)
                     factor = labels.numbers_to_factor(stored)
+                if self._doubts_codes and not (isinstance(stored, Cells) and stored.declared):
+                    codes.check_labels(factor)
             self._factors[name] = replace(factor, ordered=stored.ordered)
         return self._factors[name]
 
@@ -208,21 +220,37 @@ class Table:
         """The column, emptied of the cells that the spec calls missing."""
         if not self._gaps:
             return stored
-        codes = {numerals.rough_value(gap, ".") for gap in self._gaps if numerals.is_number(gap)}
+        values = {numerals.rough_value(gap, ".") for gap in self._gaps if numerals.is_number(gap)}
         # A column of single precision, such as Stata's float, holds 999.9 as 999.900024.
-        codes |= {float(np.float32(code)) for code in codes if code % 1 and abs(code) < 2**23}
+        values |= {float(np.float32(code)) for code in values if code % 1 and abs(code) < 2**23}
         if isinstance(stored, Numbers):
             named = [
                 code for code, label in (stored.labels or {}).items() if tidy(label) in self._gaps - {""}
             ]
-            gaps = np.isin(stored.values, [*codes, *named])
+            gaps = np.isin(stored.values, [*values, *named])
             return replace(stored, values=np.where(gaps, np.nan, stored.values)) if gaps.any() else stored
         mark = self._contents.convention.likely(stored.distinct)
         cells = [
-            "" if tidy(cell) in self._gaps or numerals.rough_value(cell, mark) in codes else cell
+            "" if tidy(cell) in self._gaps or numerals.rough_value(cell, mark) in values else cell
             for cell in stored.distinct
         ]
         return replace(stored, distinct=cells)
+
+    def _without_doubtful_gaps(self, cells: Cells) -> Cells:
+        """A word such as `null` is a gap among labels if the table has it among numbers too."""
+        if cells.declared or "" in self._gaps or not (words := _doubtful_gaps(cells)):
+            return cells
+        for other in map(self._as_written, self.names):
+            if isinstance(other, Cells) and _doubtful_gaps(other) >= words and labels.holds_numbers(other):
+                return replace(
+                    cells, distinct=["" if tidy(cell) in words else cell for cell in cells.distinct]
+                )
+        word = min(words)
+        raise CellError(
+            cells.first_row(tidy_all(cells.distinct).index(word)),
+            f"`{word}` could be a gap, or a label",
+            f'add `missing = "{word}"` to the spec if it is a gap, or `missing = ""` if it is a label',
+        )
 
     def _numeric(self, stored: Stored) -> Numeric:
         if isinstance(stored, Cells):
@@ -243,6 +271,10 @@ class Table:
             )
             first.others = others
             raise first from None
+
+
+def _doubtful_gaps(cells: Cells) -> frozenset[str]:
+    return numerals.DOUBTFUL_GAPS.intersection(tidy_all(cells.distinct))
 
 
 def _check_finite(values: Array) -> None:

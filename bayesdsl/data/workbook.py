@@ -20,19 +20,22 @@ from bayesdsl.errors import SpecError, suggestion
 
 def read(path: Path, keys: frozenset[str], reading: Reading) -> Contents:
     with _reading(path.name):
-        sheet, rows = _read_sheet(path, keys, reading.sheet)
+        sheet, rows, hidden = _read_sheet(path, keys, reading.sheet)
     numbered = ((line, row) for line, row in enumerate(rows, 1) if grid.filled(row))
-    body = find_body(numbered, keys, "row", f"sheet {tidy(sheet)} in {path.name}")
-    body.check()
-    return body.contents(reading, None, {"sheet": sheet})
+    body = find_body(numbered, keys, reading, "row", f"sheet {tidy(sheet)} in {path.name}")
+    body.check(keys)
+    unseen = len(hidden.intersection(line - 1 for line in body.lines))
+    return body.contents(reading, None, {"sheet": sheet, **({"hidden": unseen} if unseen else {})})
 
 
-def _read_sheet(path: Path, keys: frozenset[str], asked: str | int | None) -> tuple[str, list[list[Cell]]]:
-    """The name of the sheet to use, and its cells from A1 on."""
+def _read_sheet(
+    path: Path, keys: frozenset[str], asked: str | int | None
+) -> tuple[str, list[list[Cell]], set[int]]:
+    """The name of the sheet to use, its cells from A1 on, and which of its rows are hidden."""
     with path.open("rb") as file:  # given a path, calamine would go by its suffix
         book = calamine.load_workbook(file)
     name = _choose_sheet(book, path.name, keys, asked)
-    markup = sheet_markup.read(path, name) if is_zipfile(path) else sheet_markup.Markup([], [])
+    markup = sheet_markup.read(path, name) if is_zipfile(path) else sheet_markup.Markup([], [], [])
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
@@ -41,7 +44,7 @@ def _read_sheet(path: Path, keys: frozenset[str], asked: str | int | None) -> tu
     rows = list(_cells(sheet.to_python(skip_empty_area=False, preserve_errors=True)))
     _mark_uncalculated(rows, markup.uncalculated)
     _unmerge(rows, merged)
-    return name, rows
+    return name, rows, {row for span in markup.hidden for row in span[: len(rows)]}
 
 
 def _choose_sheet(

@@ -8,6 +8,7 @@ from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.records import DataRead, IdentifierRead
 
 LEVELS = 6  # that are named
+COUNTED = ("hidden", "skipped", "notes")  # rows of the file that a reader would not expect
 
 
 def source(read: DataRead, words: Words) -> Text:
@@ -16,13 +17,13 @@ def source(read: DataRead, words: Words) -> Text:
 
 def summary(read: DataRead, words: Words) -> Text:
     """Where the table came from, its length, and whatever was left out."""
-    notes = read.layout.get("notes")
     return joined(
         [
             words(f"read.{read.role}", source=source(read, words), count=read.rows),
+            *(words(f"read.{what}", count=read.layout[what]) for what in COUNTED if what in read.layout),
+            words.fitting("read.r_frame", frame=read.layout.get("frame")),
             words.fitting("read.sheet", sheet=read.layout.get("sheet")),
             words.fitting("read.encoding", encoding=read.layout.get("assumed encoding")),
-            words("read.notes", count=notes) if notes else "",
             words("read.partly" if read.partly else "read.dropped", count=read.dropped)
             if read.dropped
             else "",
@@ -37,7 +38,7 @@ def blocks(analysis: Analysis, words: Words) -> Iterator[Block]:
                 f"read.layout.{name.replace(' ', '_')}", [name, " ", str(value)], value=_named(value, words)
             )
             for name, value in read.layout.items()
-            if name not in ("sheet", "notes", "assumed encoding")
+            if name not in ("sheet", "frame", "assumed encoding", *COUNTED)
         ]
         numeric = tuple(column.name for column in read.columns if column.kind == "numeric")
         factors = [

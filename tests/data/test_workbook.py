@@ -56,8 +56,8 @@ def test_numbers_keep_every_digit_and_may_be_stored_as_text(opened, listed, book
 
 
 def test_labels_stay_labels(opened, listed, book):
-    table = opened(book(Data=[["id", "g", "ok", 2024], ["01", "None", True, 1], ["02", "null", False, 2]]))
-    expected = [["01", "02"], ["None", "null"], ["TRUE", "FALSE"], [1, 2]]
+    table = opened(book(Data=[["id", "g", "ok", 2024], ["01", "None", True, 1], ["02", "Some", False, 2]]))
+    expected = [["01", "02"], ["None", "Some"], ["TRUE", "FALSE"], [1, 2]]
     assert [listed(table.column(name)) for name in ("id", "g", "ok", "2024")] == expected
 
 
