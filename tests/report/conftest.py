@@ -47,3 +47,24 @@ def hostile():
     titles = [text.replace("\\", "\\\\") for text in HOSTILE]
     spec = "\n".join(f'test "{title}"\n{test}' for title, test in zip(titles, tests, strict=True))
     return bayesdsl.run(f'title = "{titles[0]}"\n{spec}', data=data)
+
+
+@pytest.fixture(scope="session")
+def long_names():
+    names = [
+        "Cognitive behavioural therapy with homework",
+        "Treatment as usual (waiting list control)",
+        "Psychopharmacotherapeutic care",
+        "Mindfulness-based stress reduction programme",
+    ]
+    data = {"y": np.random.default_rng(0).normal(size=40), "g": names * 10, "two": np.repeat(names[:2], 20)}
+    t_test = "test\nH0: delta = 0 vs H1: delta != 0"
+    return bayesdsl.run(f"test\ny ~ g * two\n{t_test}; y ~ two\n{t_test}; y ~ 1; by = g + two", data=data)
+
+
+@pytest.fixture(scope="session")
+def wide():
+    """An outlier report whose tables have eight long column names."""
+    values = np.random.default_rng(0).normal(1000, 1, size=(8, 40)).round(2)
+    values[:, 0] += 40
+    return bayesdsl.run("outliers(.)", data={f"serum_concentration_day_{at}": row for at, row in enumerate(values)})

@@ -11,7 +11,7 @@ from bayesdsl.report import plots
 from bayesdsl.report.document import Axis, Bars, Figure, Intervals, Line, Points, Rule
 from bayesdsl.report.drawing.axes import Ruler
 from bayesdsl.report.drawing.layout import lay_out
-from bayesdsl.report.drawing.scene import Dots, Label, Paths
+from bayesdsl.report.drawing.scene import SMALL, Dots, Label, Paths, text_width
 from bayesdsl.report.drawing.svg import svg
 from bayesdsl.report.numbers import Numbers
 from bayesdsl.report.runs import linear, plain
@@ -87,3 +87,16 @@ def test_equal_ratings_are_all_seen_and_stay_nearest_their_own_place():
     spec = "H0: tau = 0 vs H1: tau != 0; ~ x + y"
     assert "Equal points are spread" in bayesdsl.run(spec, data={"x": x, "y": y}).to_html()
     assert "Equal points" not in bayesdsl.run(spec, data={"x": x, "y": np.sin(np.arange(200))}).to_html()
+
+
+def test_names_hide_no_point_and_a_crowd_shares_one():
+    x = np.concatenate([np.arange(14), [40, 42, 44], np.arange(20, 75)])
+    y = np.repeat([1, 0.5, 0], [14, 3, 55])
+    names = [*map(str, range(1, 15)), "Ankara", "İzmir", "Van"]
+    drawn = scene(Axis(), Axis(), Points(x, y, names=names))
+    (dots,) = (shape for shape in drawn.shapes if isinstance(shape, Dots))
+    labels = [shape for shape in drawn.shapes if isinstance(shape, Label) and shape.size == SMALL]
+    assert [linear(label.runs) for label in labels] == ["1–14", "Ankara", "İzmir", "Van"]
+    for label in labels:
+        apart = np.abs(dots.centres - (label.x, label.y - SMALL / 3))
+        assert (apart > (text_width(label.runs, SMALL) / 2 + 3, SMALL / 2 + 3)).any(axis=1).all()

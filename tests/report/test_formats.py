@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import bayesdsl
+from bayesdsl.report.document import Column, Document, Table
+from bayesdsl.report.formats import terminal
 from bayesdsl.report.wording import TEMPLATES, languages
 
 ROOT = Path(__file__).parents[2]
@@ -155,3 +157,25 @@ def test_a_faulty_template_is_explained(tmp_path, name, content, cause):
 def test_an_unknown_format_is_refused(teeth):
     with pytest.raises(bayesdsl.SpecError, match="html"):
         teeth.render("htlm")
+
+
+def test_word_leaves_room_for_every_word(long_names, tmp_path):
+    document = docx.Document(long_names.save(tmp_path / "report.docx")[0])
+    cells = [cell for table in document.tables for row in table.rows for cell in row.cells if cell.text]
+    assert any("Psychopharmacotherapeutic" in cell.text for cell in cells)
+    # Letters of 9.5-point Times average 4.3 points, and a cell's margins take 7.
+    assert all(cell.width.pt >= 7 + 4.3 * max(map(len, cell.text.split())) for cell in cells)
+
+
+def test_every_part_of_a_split_table_names_its_rows():
+    keys = [Column(name, [f"{name} {code >> at & 1}" for code in range(16)], False) for at, name in enumerate("abcd")]
+    results = [Column(f"result_number_{at}", ["1.00"] * 16) for at in range(12)]
+    text = terminal.render(Document("", [Table("", [*keys, *results])], []))
+    heads = [line.split()[:4] for line in text.splitlines() if "result_number" in line]
+    assert heads == [list("abcd")] * 3
+
+
+def test_markdown_folds_no_equation(teeth):
+    text = teeth.to_markdown()
+    assert "```math" in text
+    assert not any("```math" in folded for folded in re.findall("<details>.*?</details>", text, re.S))

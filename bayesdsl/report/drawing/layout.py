@@ -1,5 +1,6 @@
 """A figure's frame: legend, axes and their labels, around its marks."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,24 +10,23 @@ from bayesdsl.report.drawing import marks
 from bayesdsl.report.drawing.axes import Ruler
 from bayesdsl.report.drawing.names import names
 from bayesdsl.report.drawing.scene import (
-    FONT,
-    SMALL,
     Label,
     Paths,
     Scene,
     Shape,
-    shortened,
     text_width,
+    words,
     wrapped,
 )
 from bayesdsl.report.numbers import Numbers
 from bayesdsl.report.runs import Run, plain, runs
 
-WIDTH = 440.0
+WIDTH = 400.0  # so that text keeps its size on a phone
 PLOT_HEIGHT = 215.0
-LEADING = 14.0
+LEADING = 15.0
 EDGE = 8.0
 SLANT = 45  # degrees, for category names that do not fit side by side
+SLANTED = 150.0  # the longest line of such a name
 Ticks = list[tuple[float, list[Run]]]
 
 
@@ -38,26 +38,30 @@ def lay_out(figure: Figure, numbers: Numbers) -> Scene:
     bottom = top + (_tall(list(y_ticks.values())) if sideways else PLOT_HEIGHT)
     y.start, y.end = (top, bottom) if sideways else (bottom, top)
     widest = max((text_width(line) for lines in y_ticks.values() for line in lines), default=0)
-    x.start, x.end = EDGE + (20 if figure.y.label else 0) + widest + 7, WIDTH - 2 * EDGE
-    x_labels, depth = _x_labels(x, bottom, numbers)
-    height = bottom + depth + (22 if figure.x.label else 0) + EDGE
-
-    shapes: list[Shape] = [*legend, *_grid(x, y, x_labels, list(y_ticks)), *x_labels]
-    for at, lines in y_ticks.items():
-        first = float(y.pixels(at)) + 4 - LEADING * (len(lines) - 1) / 2
-        shapes += (
-            Label(line, x.start - 7, first + LEADING * down, anchor=1) for down, line in enumerate(lines)
-        )
+    y_title = wrapped(runs(figure.y.label), bottom - top + 20, most=3) if figure.y.label else []
+    x.start, x.end = EDGE + LEADING * len(y_title) + 5 * bool(y_title) + widest + 7, WIDTH - 2 * EDGE
+    x_ticks, x_labels, depth = _x_labels(x, bottom, numbers)
     middle = (x.start + x.end) / 2
-    shapes.append(Label(shortened(runs(figure.x.label), 2 * (WIDTH - middle)), middle, height - EDGE - 2))
-    middle = (top + bottom) / 2
-    title = runs(figure.y.label)
-    size = FONT if text_width(title) < 2 * middle else SMALL
-    shapes.append(Label(shortened(title, 2 * middle + 20, size), EDGE + 9, middle, size=size, angle=90))
+    x_title = wrapped(runs(figure.x.label), 2 * (WIDTH - middle), most=3) if figure.x.label else []
+    height = bottom + depth + LEADING * len(x_title) + 7 * bool(x_title) + EDGE
+
+    shapes: list[Shape] = [*legend, *_grid(x, y, x_ticks, list(y_ticks)), *x_labels]
+    for at, lines in y_ticks.items():
+        shapes += _stacked(lines, x.start - 7, float(y.pixels(at)) + 4 - LEADING * (len(lines) - 1) / 2, 1)
+    shapes += _stacked(x_title, middle, bottom + depth + 20)
+    shapes += _stacked(y_title, x.start - widest - 3 - LEADING * len(y_title), (top + bottom) / 2, angle=90)
     drawn = [shape for mark in figure.marks for shape in marks.shapes(mark, x, y)]
     shapes += [*drawn, *names(figure.marks, x, y, drawn)]
     # A shape's first field is what it draws.
     return Scene(WIDTH, round(height), plain(figure.alt), [shape for shape in shapes if len(shape[0])])
+
+
+def _stacked(
+    lines: list[list[Run]], x: float, y: float, anchor: float = 0.5, angle: float = 0
+) -> list[Label]:
+    """Lines of text, the first at (x, y). Turned ones follow one another to the right."""
+    right, down = (LEADING / math.sin(math.radians(angle)), 0.0) if angle else (0.0, LEADING)
+    return [Label(line, x + right * at, y + down * at, anchor, angle=angle) for at, line in enumerate(lines)]
 
 
 def _tall(names: list[list[list[Run]]]) -> float:
@@ -86,40 +90,59 @@ def _legend(drawn: Sequence[Mark]) -> tuple[list[Shape], float]:
     for mark in drawn:
         if isinstance(mark, Rule | Tiles) or not mark.label:
             continue
-        text = shortened(runs(mark.label), WIDTH - 50)
-        width = 28 + text_width(text)
+        lines = wrapped(runs(mark.label), WIDTH - 50, most=3)
+        width = 28 + max(map(text_width, lines)) if len(lines) == 1 else WIDTH
         if left + width > WIDTH - EDGE and left > EDGE:
             left, middle = EDGE, middle + 18
-        shapes += [marks.key(mark, left, middle), Label(text, left + 28, middle + 4, anchor=0)]
-        left += width + 12
+        shapes += [marks.key(mark, left, middle), *_stacked(lines, left + 28, middle + 4, anchor=0)]
+        left, middle = left + width + 12, middle + LEADING * (len(lines) - 1)
     return shapes, middle + 22 if shapes else EDGE + 4
 
 
-def _x_labels(x: Ruler, bottom: float, numbers: Numbers) -> tuple[list[Label], float]:
-    """Tick labels that do not touch, and the height that they take. Long ones narrow the plot."""
+def _x_labels(x: Ruler, bottom: float, numbers: Numbers) -> tuple[list[float], list[Label], float]:
+    """The ticks, labels that do not touch, and the height that they take. Long ones narrow the plot."""
     for most in (8, 6, 4, 3, 2):
         ticks = [(at, runs(text)) for at, text in x.ticks(most, numbers)]
-        gaps = np.diff(x.pixels([at for at, _ in ticks]))
-        if _widest(ticks) + 6 <= gaps.min(initial=x.end - x.start):
+        gap = np.diff(x.pixels([at for at, _ in ticks])).min(initial=x.end - x.start)
+        if _widest(ticks) + 6 <= gap:
             break
     else:
         if x.axis.categories:
-            ticks = [(at, shortened(text, 110)) for at, text in ticks[:: int(14 // gaps.min(initial=15)) + 1]]
-            reach = np.sin(np.radians(SLANT))
-            x.start = max(x.start, reach * text_width(ticks[0][1]))
-            labels = [Label(text, float(x.pixels(at)) + 4, bottom + 13, 1, angle=SLANT) for at, text in ticks]
-            return labels, 18 + reach * _widest(ticks)
+            return [], *_category_labels(x, ticks, gap, bottom)
     if ticks:
         x.end -= max(0, float(x.pixels(ticks[-1][0])) + text_width(ticks[-1][1]) / 2 - WIDTH)
-    return [Label(text, float(x.pixels(at)), bottom + 19) for at, text in ticks], 22
+    labels = [Label(text, float(x.pixels(at)), bottom + 19) for at, text in ticks]
+    return [] if x.axis.categories else [label.x for label in labels], labels, 22
 
 
-def _grid(x: Ruler, y: Ruler, x_labels: list[Label], y_ticks: list[float]) -> Iterator[Paths]:
+def _category_labels(x: Ruler, ticks: Ticks, gap: float, bottom: float) -> tuple[list[Label], float]:
+    """Names too long to stand side by side are wrapped or, where their words would not fit, slanted."""
+    longest = max(text_width([word]) for _, text in ticks for word in words(text))
+    if min(longest, SLANTED) <= gap:
+        flat = {at: wrapped(text, gap - 4, most=8) for at, text in ticks}
+        labels = [each for at in flat for each in _stacked(flat[at], float(x.pixels(at)), bottom + 19)]
+        return labels, 7 + LEADING * max(map(len, flat.values()))
+    sine = math.sin(math.radians(SLANT))
+    most = max(1, int(gap * sine / LEADING))
+    names = {
+        at: wrapped(text, SLANTED * (1 + 0.5 * (most == 1)), most)
+        for at, text in ticks[:: int(14 // gap) + 1]
+    }
+    reach = {at: sine * max(map(text_width, lines)) for at, lines in names.items()}
+    x.start = max(x.start, *(reach[at] - at * gap / 2 for at in reach))
+    labels = []
+    for at, lines in names.items():
+        first = float(x.pixels(at)) + 4 - LEADING / sine * (len(lines) - 1) / 2
+        labels += _stacked(lines, first, bottom + 13, anchor=1, angle=SLANT)
+    return labels, 18 + max(reach.values())
+
+
+def _grid(x: Ruler, y: Ruler, x_ticks: list[float], y_ticks: list[float]) -> Iterator[Paths]:
     top, bottom = sorted((y.start, y.end))
     if not y.axis.categories:
         levels = y.pixels(y_ticks).tolist()
         yield Paths([np.array([(x.start, level), (x.end, level)]) for level in levels], "grid", 1)
-    elif not x.axis.categories:
-        yield Paths([np.array([(label.x, top), (label.x, bottom)]) for label in x_labels], "grid", 1)
-    ticks = [] if x.axis.categories else [[(label.x, bottom), (label.x, bottom + 4)] for label in x_labels]
+    else:
+        yield Paths([np.array([(at, top), (at, bottom)]) for at in x_ticks], "grid", 1)
+    ticks = [[(at, bottom), (at, bottom + 4)] for at in x_ticks]
     yield Paths(list(np.array([[(x.start, bottom), (x.end, bottom)], *ticks])), "grey", 1)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from bayesdsl.arrays import Floats
 from bayesdsl.report.runs import Run
 
-FONT = 12.5
-SMALL = 11.0
-SCRIPT = 0.75  # of the font's size
+FONT = 13.0
+SMALL = 12.0
+SCRIPT = 0.8  # of the font's size
 RISE = {"": 0.0, "sub": -0.25, "sup": 0.35}  # of the font's size
+_BREAKS = " _/-"  # after which a line may break
 
 # The series are Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 SERIES = ("blue", "vermilion", "green", "purple", "orange", "sky")
@@ -87,15 +88,23 @@ def shortened(runs: Sequence[Run], width: float, size: float = FONT) -> list[Run
     return kept
 
 
-def wrapped(runs: Sequence[Run], width: float, most: int = 3) -> list[list[Run]]:
-    """The text broken at spaces into at most this many lines."""
+def wrapped(runs: Sequence[Run], width: float, most: int = 6) -> list[list[Run]]:
+    """The text in at most this many lines, broken between words. A word longer than a line is broken too."""
     lines: list[list[Run]] = [[]]
-    for word, style in ((word, style) for text, style in runs for word in re.split("(?<= )", text[:200])):
-        breakable = lines[-1] and lines[-1][-1][0].endswith(" ") and len(lines) < most
-        if breakable and text_width([*lines[-1], (word.rstrip(), style)]) > width:
-            last, last_style = lines[-1].pop()
-            lines[-1].append((last.rstrip(), last_style))
-            lines.append([])
-        joins = lines[-1] and lines[-1][-1][1] == style
-        lines[-1].append((lines[-1].pop()[0] + word if joins else word, style))
-    return [shortened(line, width) for line in lines]
+    for word, style in words(runs):
+        whole = text_width([(word.rstrip(), style)]) <= width
+        for piece in [word] if whole else word:
+            line = lines[-1]
+            may_break = line and len(lines) < most and (not whole or line[-1][0].endswith(tuple(_BREAKS)))
+            if may_break and text_width([*line, (piece.rstrip(), style)]) > width:
+                line[-1] = (line[-1][0].rstrip(), line[-1][1])
+                lines.append(line := [])
+            line.append((line.pop()[0] + piece if line and line[-1][1] == style else piece, style))
+    return [*lines[:-1], shortened(lines[-1], width)]
+
+
+def words(runs: Sequence[Run]) -> list[Run]:
+    """The runs, cut wherever a line may break."""
+    return [
+        (word, style) for text, style in runs for word in re.split(f"(?<=[{_BREAKS}])", text[:200]) if word
+    ]

@@ -1,17 +1,23 @@
 """The document as one self-contained HTML page, or as a fragment for a notebook."""
 
+from base64 import b64encode
 from html import escape
 
 from markupsafe import Markup
 
 from bayesdsl.report.document import Document, Figure, Text
 from bayesdsl.report.drawing.layout import lay_out
+from bayesdsl.report.drawing.scene import Scene
 from bayesdsl.report.drawing.svg import svg
+from bayesdsl.report.formats.panels import LONGEST_WORD, least_width, panels
 from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.mathematics import Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
 from bayesdsl.report.notation import with_powers
-from bayesdsl.report.runs import printable, runs
+from bayesdsl.report.runs import plain, printable, runs
 from bayesdsl.report.wording import Words
+
+PRINTED_LINE = 104  # characters of a table across A4 paper
+PHONE_LINE = 46
 
 # Chromium misplaces true accents in common fonts, so these are set as ordinary overscripts.
 _ACCENTS = {"bar": "−", "hat": "^", "tilde": "~"}
@@ -19,11 +25,25 @@ _TAGS = {"variable": "mi", "number": "mn", "operator": "mo", "word": "mtext", "s
 
 
 def render(document: Document, words: Words, template: str = "report.html.j2") -> str:
-    def drawn(figure: Figure) -> Markup:
-        return Markup(svg(lay_out(figure, words.numbers)))
+    scenes: dict[int, Scene] = {}  # a figure is laid out once, for the page and for its link
 
-    filters = {"inline": inline, "mathml": lambda math: Markup(_mathml(math)), "svg": drawn}
+    def scene(figure: Figure) -> Scene:
+        return scenes.get(id(figure)) or scenes.setdefault(id(figure), lay_out(figure, words.numbers))
+
+    filters = {
+        "inline": inline,
+        "mathml": lambda math: Markup(_mathml(math)),
+        "svg": lambda figure: Markup(svg(scene(figure))),
+        "download": lambda figure: _data_address(svg(scene(figure), standalone=True)),
+        "panels": lambda table: panels(table, [*map(least_width, table.columns)], PRINTED_LINE),
+        "cramped": lambda table: sum(map(least_width, table.columns)) > PHONE_LINE,
+        "unbreakable": lambda text: max(map(len, plain(text).split(" "))) > LONGEST_WORD,
+    }
     return fill(template, document, words, filters)
+
+
+def _data_address(picture: str) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(picture.encode()).decode()}"
 
 
 def inline(text: Text) -> Markup:

@@ -98,7 +98,7 @@ def _panels(table: Table) -> Iterator[str]:
     ]
     excess = sum(widths) + len(GAP) * (len(widths) - 1) - WIDTH
     if excess > sum(widths) - sum(least):
-        widths = [max(low, min(width, WIDTH * 2 // 5)) for low, width in zip(least, widths, strict=True)]
+        widths = [max(low, min(width, WIDTH // 4)) for low, width in zip(least, widths, strict=True)]
     else:
         for _ in range(excess):
             widths[max(range(len(widths)), key=lambda at: widths[at] - least[at])] -= 1

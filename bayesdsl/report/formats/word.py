@@ -14,7 +14,6 @@ from docx.text.paragraph import Paragraph as WordParagraph
 
 from bayesdsl.report.document import (
     Block,
-    Column,
     Document,
     Equation,
     Facts,
@@ -29,7 +28,7 @@ from bayesdsl.report.document import (
 )
 from bayesdsl.report.drawing.layout import lay_out
 from bayesdsl.report.drawing.paint import painted
-from bayesdsl.report.formats.panels import panels
+from bayesdsl.report.formats.panels import least_width, longest_cell, panels
 from bayesdsl.report.mathematics import ACCENTS, Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
 from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import plain, printable, runs
@@ -39,7 +38,7 @@ from bayesdsl.version import VERSION
 _W = nsdecls("w")
 _LINE = 9070  # twentieths of a point between the margins
 _CHARACTERS = 97  # of a table's text that fit on that line
-_WRAPPED = 15  # characters, to which a column of long texts may be narrowed
+_LONGEST = 42  # characters, beyond which a column of text wraps even if there is room
 _OPENING = {")": "(", "]": "[", "|": "|"}
 _RULE = 'w:val="single" w:color="000000" w:space="0"'
 _JOURNAL_TABLE = f"""<w:style {_W} w:type="table" w:customStyle="1" w:styleId="Journal">
@@ -118,6 +117,9 @@ class _Writer:
 
     def block(self, block: Block) -> None:
         match block:
+            case Paragraph(text, "reference"):
+                layout = self.paragraph(text).paragraph_format
+                layout.left_indent, layout.first_line_indent = Cm(1), Cm(-1)
             case Paragraph(text):
                 self.paragraph(text)
             case Heading(text):
@@ -147,7 +149,7 @@ class _Writer:
         paragraph.paragraph_format.space_before, paragraph.paragraph_format.space_after = Pt(10), Pt(0)
         scene = lay_out(figure, self.words.numbers)
         picture = paragraph.add_run().add_picture(
-            BytesIO(painted(scene, "png")), width=Pt(min(0.66, 620 / scene.height) * scene.width)
+            BytesIO(painted(scene, "png")), width=Pt(min(0.7, 620 / scene.height) * scene.width)
         )
         picture._inline.docPr.set("descr", plain(figure.alt))
         self.caption("figure", figure.caption)
@@ -155,7 +157,7 @@ class _Writer:
     def table(self, table: Table) -> None:
         above = self.caption("table", table.caption)
         above.paragraph_format.keep_with_next = True
-        *earlier, last = panels(table, [min(_length(each), _WRAPPED) for each in table.columns], _CHARACTERS)
+        *earlier, last = panels(table, [*map(least_width, table.columns)], _CHARACTERS)
         for panel in earlier:
             above._p.addnext(parse_xml(_table(panel)))
             above = self.paragraph("", "Table Text")  # Word joins tables that touch
@@ -163,17 +165,11 @@ class _Writer:
         self.paragraph(table.note, "Table Note")
 
 
-def _length(column: Column) -> int:
-    """In characters, with the margins. A heading may wrap between its words."""
-    texts = [*plain(column.head).split(" "), *(plain(with_powers(cell)) for cell in column.cells)]
-    return 2 + max(4, *map(len, texts))  # a short word may be all wide letters
-
-
 def _widths(table: Table) -> list[int]:
     """Where the line is too short, the longest columns wrap, so that words and numbers stay whole."""
-    lengths = [_length(column) for column in table.columns]
-    for longest in range(42, _WRAPPED - 1, -1):
-        lengths = [min(length, longest) for length in lengths]
+    needs = [(least_width(column), 2 + longest_cell(column)) for column in table.columns]
+    for longest in range(_LONGEST, 0, -1):
+        lengths = [max(least, min(full, longest)) for least, full in needs]
         if sum(lengths) <= _CHARACTERS:
             break
     return [min(_LINE * length // sum(lengths), 170 * length) for length in lengths]
