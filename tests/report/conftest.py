@@ -67,4 +67,6 @@ def wide():
     """An outlier report whose tables have eight long column names."""
     values = np.random.default_rng(0).normal(1000, 1, size=(8, 40)).round(2)
     values[:, 0] += 40
-    return bayesdsl.run("outliers(.)", data={f"serum_concentration_day_{at}": row for at, row in enumerate(values)})
+    return bayesdsl.run(
+        "outliers(.)", data={f"serum_concentration_day_{at}": row for at, row in enumerate(values)}
+    )

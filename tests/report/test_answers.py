@@ -125,7 +125,7 @@ def test_the_prior_needed_gives_a_posterior_of_95_percent():
 
 
 def test_the_folded_part_reproduces_the_analysis(teeth):
-    folded = teeth.to_markdown().partition("<details>")[2]
+    folded = teeth.to_markdown().partition("### Model and method")[2]
     spec = re.search(r"```r\n(.*?)```", folded, re.S)[1]
     assert bayesdsl.run(spec).analyses[0].log_bf["H1"] == teeth.analyses[0].log_bf["H1"]
     assert teeth.analyses[0].data[0].checksum() in folded

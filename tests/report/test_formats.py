@@ -66,7 +66,7 @@ def test_output_with_no_figures_computes_nothing_to_draw(teeth_spec):
 def test_large_data_does_not_make_a_large_file():
     x, y = np.random.default_rng(0).normal(size=(2, 300_000))
     spec = "test\n~ x + y\ntest\nH0: delta = 0 vs H1: delta != 0; x ~ 1"
-    assert len(bayesdsl.run(spec, data={"x": x, "y": y}).to_html()) < 150_000
+    assert len(bayesdsl.run(spec, data={"x": x, "y": y}).to_html()) < 300_000  # each figure twice
     assert len(bayesdsl.run(FIRST.replace("n = 5", "n = 1:100000")).to_html()) < 150_000
 
 
@@ -168,7 +168,10 @@ def test_word_leaves_room_for_every_word(long_names, tmp_path):
 
 
 def test_every_part_of_a_split_table_names_its_rows():
-    keys = [Column(name, [f"{name} {code >> at & 1}" for code in range(16)], False) for at, name in enumerate("abcd")]
+    keys = [
+        Column(name, [f"{name} {code >> at & 1}" for code in range(16)], False)
+        for at, name in enumerate("abcd")
+    ]
     results = [Column(f"result_number_{at}", ["1.00"] * 16) for at in range(12)]
     text = terminal.render(Document("", [Table("", [*keys, *results])], []))
     heads = [line.split()[:4] for line in text.splitlines() if "result_number" in line]
