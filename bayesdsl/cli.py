@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -99,6 +100,7 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument(
         "-o", dest="output", type=Path, metavar="FILE", help="where to write it (default: KIND.bayes)"
     )
+    new.add_argument("--lang", default="en", help="the language of its comments and its report: en or tr")
     new.set_defaults(command=_new)
     return parser
 
@@ -175,9 +177,11 @@ def _watch(options: argparse.Namespace, named: list[Path]) -> None:
 
 
 def _new(options: argparse.Namespace) -> None:
-    from importlib.resources import files
-
-    found = sorted((files("bayesdsl.templates") / "starters").iterdir(), key=lambda file: file.name)
+    english = files("bayesdsl.templates") / "starters"
+    folders = {"en": english} | {folder.name: folder for folder in english.iterdir() if folder.is_dir()}
+    if (lang := options.lang.lower()) not in folders:
+        raise SpecError(f"there are no starters in `{lang}`", hint=suggestion(lang, list(folders)))
+    found = sorted((file for file in folders[lang].iterdir() if file.is_file()), key=lambda file: file.name)
     starters = {file.name.removesuffix(".bayes"): file.read_text(encoding="utf-8") for file in found}
     if options.kind is None:
         for kind, text in starters.items():
