@@ -1,18 +1,22 @@
 """The Python entry point."""
 
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from bayesdsl import limits
 from bayesdsl.errors import Source, SpecError, suggestion
+from bayesdsl.families import LANGUAGE
+from bayesdsl.interpreter import run as runner
+from bayesdsl.interpreter.check import Spec, check
 from bayesdsl.interpreter.files import Files, Role
-from bayesdsl.interpreter.spec import interpret
 from bayesdsl.report.report import Report
 from bayesdsl.report.wording import languages
 from bayesdsl.syntax.parser import source_of
+from bayesdsl.text import decode
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".parquet"}
 
@@ -52,6 +56,28 @@ def run_source(
 ) -> Report:
     """Run spec text that came from the file at `path`, or from none. `read` collects the files it opens."""
     folder = Path(templates) if templates else None
+    read = [] if read is None else read
+    with _quoting(source):
+        results = runner.run(_checked(source, path, data, cases, lang, folder, read))
+    return Report(results, folder, [file.absolute() for file in ([path] if path else []) + read])
+
+
+def check_source(source: Source, path: Path | None, data: object = None, cases: object = None) -> int:
+    """Raise the faults of a spec and its data without computing any evidence. Returns its number of tests."""
+    with _quoting(source):
+        runner.verify(spec := _checked(source, path, data, cases, None, None, []))
+    return len(spec.tests)
+
+
+def _checked(
+    source: Source,
+    path: Path | None,
+    data: object,
+    cases: object,
+    lang: str | None,
+    folder: Path | None,
+    read: list[Path],
+) -> Spec:
     if folder and not folder.is_dir():
         raise SpecError(f"there is no folder {folder}")
     known = partial(languages, folder)
@@ -63,21 +89,22 @@ def run_source(
         for role, table in tables.items()
         if table is not None
     }
-    files = Files(path.parent if path else Path(), given, [] if read is None else read)
+    return check(source, LANGUAGE, Files(path.parent if path else Path(), given, read), known, lang)
+
+
+@contextmanager
+def _quoting(source: Source) -> Iterator[None]:
+    """Let faults quote the spec."""
     try:
-        results = interpret(source, files, known, lang)
+        yield
     except SpecError as error:
         for fault in (error, *error.others):
             fault.source = source
         raise error.with_traceback(None) from None
-    inputs = [*([path] if path else []), *files.paths]
-    return Report(results, folder, [file.absolute() for file in inputs])
 
 
 def read_spec(path: Path | None) -> Source:
     """The text of a spec file, or of standard input."""
-    from bayesdsl.text import decode
-
     if path and path.suffix.lower() in _DATA_SUFFIXES:
         raise SpecError(f"{path} is data, not a spec", hint=f"run a spec on it, with `--data {path}`")
     try:

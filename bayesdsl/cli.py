@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.errors import Source, SpecError, suggestion
 from bayesdsl.version import VERSION
 
 if TYPE_CHECKING:
@@ -105,18 +105,25 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _report(options: argparse.Namespace, read: list[Path]) -> "Report":
-    """Run the spec. The files that it reads are added to `read`, even if it fails."""
-    from bayesdsl.api import read_spec, run_source
+def _source(options: argparse.Namespace) -> tuple[Source, Path | None]:
+    from bayesdsl.api import read_spec
     from bayesdsl.syntax.parser import source_of
 
     path = None if options.text is not None or options.spec == "-" else Path(options.spec)
-    source = read_spec(path) if options.text is None else source_of("<spec>", options.text)
-    return run_source(source, path, options.data, options.cases, options.lang, options.templates, read)
+    return read_spec(path) if options.text is None else source_of("<spec>", options.text), path
+
+
+def _report(options: argparse.Namespace, read: list[Path]) -> "Report":
+    """Run the spec. The files that it reads are added to `read`, even if it fails."""
+    from bayesdsl.api import run_source
+
+    return run_source(*_source(options), options.data, options.cases, options.lang, options.templates, read)
 
 
 def _check(options: argparse.Namespace) -> None:
-    count = len(_report(options, []).analyses)
+    from bayesdsl.api import check_source
+
+    count = check_source(*_source(options), options.data, options.cases)
     _show(f"no faults in {count} test{'s' * (count > 1)}\n")
 
 

@@ -1,6 +1,6 @@
 """The one error that users see, and the places it can point at."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from typing import NamedTuple
@@ -70,6 +70,19 @@ class SpecError(Exception):
         if self.hint:
             lines.append(f"hint: {self.hint}")
         return "\n".join(lines)
+
+
+class RowsError(SpecError):
+    """Several rows of a result that have no answer. `fault` explains any one of them, when it is asked.
+
+    Under `by`, their groups are set aside together, and the other groups are answered.
+    """
+
+    def __init__(self, rows: Sequence[int], fault: Callable[[int], SpecError]) -> None:
+        first = fault(rows[0])
+        super().__init__(first.cause, first.span, first.hint, rows[0])
+        self.rows = rows
+        self.fault = fault
 
 
 def _excerpt(text: str, span: Span, offset: int, gutter: str) -> list[str]:

@@ -6,6 +6,7 @@ NESTING = 40  # brackets inside brackets
 TESTS = 1_000  # in one spec
 CLAUSES = 1_000  # in one test
 HYPOTHESES = 100  # in one test
+FAULTS = 50  # that are listed
 VECTOR_LENGTH = 10_000_000
 ROWS = 10_000_000  # of results in one test, after sweeps, cases and groups multiply
 SPEC_ROWS = 100_000_000  # in one spec, shared equally among its tests

@@ -139,10 +139,9 @@ def load():
     # Comparisons are not traced: atheris never frees their results, which here are often large arrays.
     with atheris.import_hook.HookManager({"bayesdsl"}, set(), True, trace_dataflow=False):
         import_module("bayesdsl.api")
-        for module in pkgutil.walk_packages([str(ROOT / "bayesdsl/interpreter")], "bayesdsl.interpreter."):
+        for module in pkgutil.walk_packages([str(ROOT / "bayesdsl/families")], "bayesdsl.families."):
             import_module(module.name)
-        registry = import_module("bayesdsl.interpreter.registry")
-    return {name for family in registry.INTERPRETERS for name in registry.load(family).SETTINGS}
+    return set(import_module("bayesdsl.families").LANGUAGE.settings.values())
 
 
 def confine(folder):

@@ -1,1 +1,18 @@
 """One folder for each kind of test: its settings, its model, its result, its sentences and figures."""
+
+from importlib import import_module
+
+from bayesdsl.interpreter.language import Language
+
+# Where a test asks equally plainly for two families, the earlier one answers it.
+_NAMES = (
+    "outliers",
+    "design",
+    "order",
+    "contingency",
+    "regression",
+    "rivals",
+    "parameter",
+    "formula",
+)
+LANGUAGE = Language(tuple(import_module(f"{__name__}.{name}").FAMILY for name in _NAMES))

@@ -10,10 +10,8 @@ import numpy as np
 from bayesdsl.arrays import Array
 from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.domains import SIZE
-from bayesdsl.interpreter.question import Question
-from bayesdsl.results.analysis import Analysis
-from bayesdsl.results.evidence import Evidence
+from bayesdsl.interpreter.layout import Layout
+from bayesdsl.results.analysis import Analysis, Comparison, Forecast
 from bayesdsl.results.notation import Notation, Verbatim, applied
 from bayesdsl.results.records import Audit, AuditKind, Verdict
 from bayesdsl.syntax import tree
@@ -32,20 +30,16 @@ class _Quantity(NamedTuple):
     by_row: bool = True  # or else it is one value for the whole test
 
 
-def audits(question: Question, analysis: Analysis) -> tuple[Audit, ...]:
-    clauses = [question.take(key, tree.Labelled) for key in question.clauses if key.startswith("<printed>")]
-    if not clauses:
-        return ()
-    draws = question.number("printed_draws", SIZE, None)
-    return tuple(_audit(clause.body, question, analysis, draws) for clause in clauses if clause)
+def audits(layout: Layout, analysis: Analysis) -> tuple[Audit, ...]:
+    return tuple(_audit(body, layout, analysis, layout.test.printed_draws) for body in layout.test.printed)
 
 
-def _audit(body: tree.Node, question: Question, analysis: Analysis, draws: float | None) -> Audit:
+def _audit(body: tree.Node, layout: Layout, analysis: Analysis, draws: float | None) -> Audit:
     if not (isinstance(body, tree.Chain) and body.operators == ("=",)):
         raise SpecError("`printed:` takes a quantity, `=` and the printed values", body.span, _USAGE)
     quantity, listed = body.operands
     notation, kind, computed, odds, by_row = _quantity(quantity, analysis)
-    printed = _printed(listed, question)
+    printed = _printed(listed, layout)
     if len(printed) != len(computed):
         cause = f"there must be one value for each row: {len(computed):,}, not {len(printed):,}"
         raise SpecError(cause, listed.span, "write `NA` for a row that was not printed")
@@ -78,14 +72,14 @@ def _audit(body: tree.Node, question: Question, analysis: Analysis, draws: float
 
 
 def _quantity(node: tree.Node, analysis: Analysis) -> _Quantity:
-    evidence = isinstance(analysis.outcome, Evidence)
     if isinstance(node, tree.Call) and keyword(node.name) == "p":
-        chances = analysis.posterior if evidence else analysis.probability
+        assert isinstance(analysis, Comparison | Forecast)
+        chances = analysis.probability if isinstance(analysis, Forecast) else analysis.posterior
         name = values.word(
             values.bind(node, ["hypothesis"], 1)["hypothesis"], list(chances), "the hypothesis"
         )
         return _Quantity(applied("P", Verbatim(name)), "probability", chances[name])
-    if isinstance(node, tree.Call) and keyword(node.name) == "bf" and evidence:
+    if isinstance(node, tree.Call) and keyword(node.name) == "bf" and isinstance(analysis, Comparison):
         given = values.bind(node, ["for", "against"], required=2)
         over, under = (
             values.word(given[side], analysis.hypotheses, "the hypothesis") for side in ("for", "against")
@@ -96,7 +90,11 @@ def _quantity(node: tree.Node, analysis: Analysis) -> _Quantity:
         return _Quantity(applied("BF", Verbatim(over), Verbatim(under)), "log_bf", log_bf, odds)
     if not isinstance(node, tree.Name):
         raise SpecError("this is not a quantity that the test computes", node.span, _USAGE)
-    words = {"decision": analysis.decision, "strength": analysis.strength} if evidence else {}
+    words = (
+        {"decision": analysis.decision, "strength": analysis.strength}
+        if isinstance(analysis, Comparison)
+        else {}
+    )
     common = {name: np.array([fact]) for name, fact in analysis.facts.items() if isinstance(fact, float)}
     columns = {**analysis.statistics, **common, **words}
     if node.text not in columns:
@@ -107,12 +105,12 @@ def _quantity(node: tree.Node, analysis: Analysis) -> _Quantity:
     return _Quantity((node.text,), kind, column, by_row=node.text not in common)
 
 
-def _printed(node: tree.Node, question: Question) -> Sequence[str]:
+def _printed(node: tree.Node, layout: Layout) -> Sequence[str]:
     """The values as typed, in the spec or in a column of `cases`: a trailing zero claims a digit."""
-    cases, rows = question.cases, question.laid_out
-    if cases is None or rows is None or not (isinstance(node, tree.Name) and cases.find(node.text)):
+    cases, rows = layout.test.cases, layout.rows
+    if cases is None or not (isinstance(node, tree.Name) and cases.find(node.text)):
         return [values.text(item) for item in values.items(node)]
-    return [text or "NA" for text in cases.table.written(node.text)[rows.case]]
+    return [text or "NA" for text in cases.written(node.text)[rows.case]]
 
 
 def _decimal(text: str, node: tree.Node) -> Decimal:

@@ -8,12 +8,13 @@ from bayesdsl.errors import Span, SpecError, suggestion
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
-CALLS = ("outliers", "design", "meta")
+# The keys of the clauses that have no name of their own. The last two are followed by a word.
+HYPOTHESES, FORMULA, PRIOR, PRINTED = "<hypotheses>", "<formula>", "<prior>", "<printed>"
 
 
 @dataclass(frozen=True)
 class Block:
-    """Clauses by their key, which a block may use once: `n`, `P(h0)`, `outliers()`, `<hypotheses>`."""
+    """Clauses by their key, which a block may use once: `n`, `P(h0)`, `call()`, `<hypotheses>`."""
 
     heading: tree.Heading | None = None
     clauses: dict[str, tree.Node] = field(default_factory=dict)
@@ -25,8 +26,11 @@ class Block:
         return first.span if first else Span(0, 0)
 
 
-def split(clauses: Sequence[tree.Node]) -> tuple[Block, list[Block]]:
-    """The shared block and the tests. A spec with no `test` line is one test that shares nothing."""
+def split(clauses: Sequence[tree.Node], calls: Sequence[str]) -> tuple[Block, list[Block]]:
+    """The shared block and the tests. A spec with no `test` line is one test that shares nothing.
+
+    `calls` are the functions that may stand as clauses.
+    """
     blocks = [Block()]
     for clause in clauses:
         if isinstance(clause, tree.Heading):
@@ -38,7 +42,7 @@ def split(clauses: Sequence[tree.Node]) -> tuple[Block, list[Block]]:
         if len(blocks[-1].clauses) + len(blocks[-1].faults) >= limits.CLAUSES:
             raise SpecError(f"a test may hold at most {limits.CLAUSES:,} clauses", clause.span)
         try:
-            key = _key(clause)
+            key = _key(clause, calls)
             if key in blocks[-1].clauses:
                 raise _repeated(clause)
             blocks[-1].clauses[key] = clause
@@ -63,7 +67,7 @@ def describe(clause: tree.Node) -> tuple[str, Span]:
     return "this formula", clause.span
 
 
-def _key(clause: tree.Node) -> str:
+def _key(clause: tree.Node, calls: Sequence[str]) -> str:
     match clause:
         case tree.Faulty():
             raise clause.error
@@ -73,22 +77,22 @@ def _key(clause: tree.Node) -> str:
             return f"P({keyword(clause.hypothesis.text)})"
         case tree.Versus():
             _check_names(clause)
-            return "<hypotheses>"
+            return HYPOTHESES
         case tree.Labelled() if keyword(clause.label.text) == "printed":
-            return f"<printed> {clause.span.start}"
+            return f"{PRINTED} {clause.span.start}"
         case tree.Labelled():
             subject = [keyword(node.text) for node in tree.walk(clause.body) if isinstance(node, tree.Name)]
-            return f"<prior> {subject[0] if subject else ''}"
+            return f"{PRIOR} {subject[0] if subject else ''}"
         case tree.Call():
-            if keyword(clause.name) not in CALLS:
+            if keyword(clause.name) not in calls:
                 cause = f"`{clause.name}()` cannot stand alone as a clause"
                 formula = any(isinstance(argument.value, tree.Formula) for argument in clause.arguments)
-                hint = "a formula stands by itself: `y ~ x`" if formula else suggestion(clause.name, CALLS)
+                hint = "a formula stands by itself: `y ~ x`" if formula else suggestion(clause.name, calls)
                 raise SpecError(cause, clause.span, hint)
             return f"{keyword(clause.name)}()"
         case tree.Formula() if tree.is_prior(clause):
             raise SpecError("a prior needs its label", clause.span, "put `prior:` before it")
-    return "<formula>"
+    return FORMULA
 
 
 def _check_names(versus: tree.Versus) -> None:

@@ -7,6 +7,9 @@ import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.errors import Span, SpecError
+from bayesdsl.interpreter import values
+from bayesdsl.syntax import tree
 
 
 @dataclass(frozen=True)
@@ -51,3 +54,37 @@ CORRELATION = Domain("a correlation, from -1 to 1", -1, 1, open_low=False, open_
 THRESHOLD = Domain("a Bayes factor greater than 1", low=1)
 COUNT = whole_from(0)
 SIZE = whole_from(1)
+
+
+def checked(node: tree.Node, domain: Domain, what: str) -> Floats:
+    """The numbers that `node` stands for, all inside `domain`."""
+    found = values.numbers(node)
+    if domain.whole:
+        _check_thousands(node)
+        found = found if isinstance(node, tree.Number) else domain.settled(found)
+    if (bad := domain.first_outside(found)) is not None:
+        items = values.items(node)
+        raise outside(found[bad], domain, what, (items[bad] if len(items) == len(found) else node).span)
+    return found
+
+
+def _check_thousands(node: tree.Node) -> None:
+    """In much of Europe, a count of 10.000 is ten thousand."""
+    for item in values.items(node):
+        if isinstance(item, tree.Number) and item.text.endswith(".000") and 1 <= item.value < 1000:
+            ways = f"{item.value:.0f} or as {item.value:.0f}000"
+            raise SpecError(
+                f"`{item.text}` could be read two ways, as {ways}", item.span, "leave the point out"
+            )
+
+
+def single(node: tree.Node, domain: Domain, what: str) -> float:
+    found = checked(node, domain, what)
+    if len(found) > 1:
+        raise SpecError(f"{what} takes one value here, not {len(found):,}", node.span)
+    return float(found[0])
+
+
+def outside(value: float, domain: Domain, what: str, span: Span) -> SpecError:
+    found = "undefined" if value != value else "too large" if abs(value) == float("inf") else f"{value:.15g}"
+    return SpecError(f"{what} must be {domain.phrase}, but it is {found}", span)

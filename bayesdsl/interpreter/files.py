@@ -2,60 +2,94 @@
 
 import codecs
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from bayesdsl.data.sources import open_table
+from bayesdsl.data.table import Reading, Table
 from bayesdsl.errors import SpecError, pointing_at
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.settings import Settings
+from bayesdsl.interpreter.blocks import FORMULA, HYPOTHESES
+from bayesdsl.interpreter.clauses import Clauses, key_of
+from bayesdsl.interpreter.settings import Expression, Text
 from bayesdsl.syntax import tree
 
-if TYPE_CHECKING:
-    from bayesdsl.data.table import Reading, Table
-
 Role = Literal["data", "cases"]
+
+DATA = Expression("data", "The file of observations.", "a file name", known_as=("file",))
+CASES = Expression("cases", "A file of summaries, with one line for each result.", "a file name")
+SHEET = Expression("sheet", "The sheet of a workbook.", "a name or a number")
+DECIMAL = Text("decimal", 'The decimal mark, `"."` or `","`, where the file leaves it open.')
+SEPARATOR = Text("separator", 'What stands between cells: one character, or `"tab"`.')
+ENCODING = Text("encoding", 'The encoding of a text file, such as `"windows-1252"`.')
+MISSING = Expression("missing", "Further cells that are gaps.", "values, as `c(-99, 999)`")
+READING = (SHEET, DECIMAL, SEPARATOR, ENCODING, MISSING)
+FILE_SETTINGS = (DATA, CASES, *READING)
+_SOURCES = {"data": DATA, "cases": CASES}
 
 
 class Files:
     """`given` holds the tables passed from Python or the command line, which replace the spec's own."""
 
     def __init__(self, folder: Path, given: Mapping[Role, object], paths: list[Path]) -> None:
-        self._folder = folder
-        self._given = given
+        self.folder = folder
+        self.given = given
+        self.paths = paths  # grows with each file that is asked for
         self._open: dict[object, Table] = {}
         self._checksums: dict[object, Callable[[], str]] = {}  # one for each source, however many read it
-        self.unused = set(given)
-        self.paths = paths  # grows with each file that is asked for
 
-    def offers(self, role: Role, settings: Settings) -> bool:
-        return role in self._given or settings.has(role)
-
-    def name(self, role: Role, settings: Settings) -> str | None:
-        """The file as the user named it, less the folders of one given from outside the spec."""
-        if role not in self._given:
-            return settings.text(role)
-        given = self._given[role]
-        return given.name if isinstance(given, Path) else None
-
-    def open(self, role: Role, settings: Settings, wanted: Sequence[str], everything: bool) -> "Table":
-        from bayesdsl.data.sources import open_table
-
-        node = settings.node(role)
-        self.unused.discard(role)
-        source = self._given[role] if role in self._given or node is None else self._path(node)
-        reading = _reading(settings)
+    def open(
+        self, role: Role, source: object, wanted: Sequence[str], everything: bool, reading: Reading
+    ) -> Table:
         key = (source if isinstance(source, Path) else role, tuple(wanted), everything, reading)
         if key not in self._open:
             if isinstance(source, Path):
                 self.paths.append(source)
-            with pointing_at(settings.place(role)):
-                table = open_table(source, wanted, everything, reading)
+            table = self._open[key] = open_table(source, wanted, everything, reading)
             table.checksum = self._checksums.setdefault(key[0], table.checksum)
-            # A large table is let go when the next is opened.
-            self._open = {other: kept for other, kept in self._open.items() if len(kept) < 1_000_000}
-            self._open[key] = table
         return self._open[key]
+
+
+@dataclass(frozen=True)
+class Opener:
+    """The tables of one test."""
+
+    files: Files
+    clauses: Clauses
+    naming_columns: Collection[str]  # the keys of further clauses whose words may be columns
+
+    def offers(self, role: Role) -> bool:
+        return role in self.files.given or self.clauses.has(role)
+
+    def name(self, role: Role) -> str | None:
+        """The file as the user named it, less the folders of one given from outside the spec."""
+        if role in self.files.given:
+            return given.name if isinstance(given := self.files.given[role], Path) else None
+        node = self.clauses.node(_SOURCES[role])
+        return values.text(node) if node else None
+
+    def keys(self, role: Role) -> set[str]:
+        """Of the clauses that say how to read a table."""
+        return {key_of(setting) for setting in (_SOURCES[role], *READING) if self.clauses.has(setting)}
+
+    def data(self) -> Table:
+        naming = {FORMULA, HYPOTHESES, *self.naming_columns}
+        clauses = (clause for key, clause in self.clauses.all.items() if key in naming)
+        names = dict.fromkeys(name for clause in clauses for name in tree.words(clause))
+        return self._open("data", [name for name in names if name != "."], everything="." in names)
+
+    def cases(self, settings: Sequence[str]) -> Table:
+        """The names of the family's `settings` pick out the header."""
+        return self._open("cases", settings, everything=True)
+
+    def _open(self, role: Role, wanted: Sequence[str], everything: bool) -> Table:
+        node, given = self.clauses.node(_SOURCES[role]), self.files.given
+        source = given[role] if role in given or node is None else self._path(node)
+        reading = _reading(self.clauses)
+        with pointing_at(self.clauses.place(role)):
+            return self.files.open(role, source, wanted, everything, reading)
 
     def _path(self, node: tree.Node) -> Path:
         if not isinstance(node, tree.String | tree.Name):
@@ -65,28 +99,29 @@ class Files:
             raise SpecError(
                 "a spec reads local files only", node.span, "download the file, and give its path"
             )
-        return self._folder / re.sub(r"^~(?=/)", lambda _: str(Path.home()), name.replace("\\", "/"))
+        return self.files.folder / re.sub(r"^~(?=/)", lambda _: str(Path.home()), name.replace("\\", "/"))
 
 
-def _reading(settings: Settings) -> "Reading":
-    from bayesdsl.data.table import Reading
-
-    sheet = settings.node("sheet")
+def _reading(clauses: Clauses) -> Reading:
+    sheet, missing = clauses.value(SHEET), clauses.value(MISSING)
     numbered = isinstance(sheet, tree.Number) and sheet.value.is_integer()
-    missing = settings.node("missing")
     return Reading(
-        sheet=int(sheet.value) if isinstance(sheet, tree.Number) and numbered else settings.text("sheet"),
-        decimal=settings.text("decimal"),
-        separator=settings.text("separator"),
-        encoding=_encoding(settings),
+        sheet=int(sheet.value)
+        if isinstance(sheet, tree.Number) and numbered
+        else values.text(sheet)
+        if sheet
+        else None,
+        decimal=clauses.value(DECIMAL),
+        separator=clauses.value(SEPARATOR),
+        encoding=_encoding(clauses),
         missing=tuple(map(values.text, values.items(missing))) if missing else (),
     )
 
 
-def _encoding(settings: Settings) -> str | None:
-    name = settings.text("encoding")
+def _encoding(clauses: Clauses) -> str | None:
+    name = clauses.value(ENCODING)
     try:
         return name and codecs.lookup(name).name.removesuffix("-sig")
     except (LookupError, ValueError):
         hint = 'write a name such as "UTF-8", "windows-1252" or "windows-1250"'
-        raise SpecError(f"there is no encoding `{name}`", settings.place("encoding"), hint) from None
+        raise SpecError(f"there is no encoding `{name}`", clauses.place(ENCODING), hint) from None

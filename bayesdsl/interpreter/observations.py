@@ -1,31 +1,24 @@
 """The variables that a test reads from `data`: worked out, cleared of missing rows and split by `by`."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
+from bayesdsl.data.columns import Numbers
 from bayesdsl.data.faults import refuse
-from bayesdsl.data.table import Factor, Numeric, Table
-from bayesdsl.errors import Span, SpecError, listing, pointing_at
+from bayesdsl.data.table import Contents, Factor, Numeric, Table
+from bayesdsl.errors import Span, SpecError
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.domains import Domain
-from bayesdsl.interpreter.faults import MOST_FAULTS
-from bayesdsl.interpreter.settings import outside
-from bayesdsl.results.records import ColumnRead, IdentifierRead
+from bayesdsl.interpreter.domains import Domain, outside
+from bayesdsl.interpreter.schema import Kind, Schema, unwrapped
+from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead
 from bayesdsl.syntax import tree
-from bayesdsl.syntax.spelling import keyword
-
-Kind: TypeAlias = Literal["numeric", "factor", "either", "identifier", "ranks"]
-"""An "identifier" is a factor whose levels no output may show. "ranks" are numbers or an ordered factor's."""
 
 Variable: TypeAlias = tuple[tree.Node, Kind]
-
-_ZERO = bytes(8)
 
 
 @dataclass(frozen=True)
@@ -57,24 +50,20 @@ class Observations:
         return column
 
 
-def responses(node: tree.Node) -> tuple[tree.Node, ...]:
-    """The variables inside `cbind(...)`, or the one variable."""
-    if isinstance(node, tree.Call) and keyword(node.name) == "cbind" and node.arguments:
-        return tuple(argument.value for argument in node.arguments)
-    return (node,)
-
-
-class Dataset:
+class Dataset(Schema):
     """A test's table, with a record of the columns read from it and the rows dropped."""
 
     def __init__(self, table: Table, by: Sequence[tree.Node]) -> None:
-        self.table = table
-        self._by = by
-        self.read: dict[str, ColumnRead] = {}
-        self._columns: dict[tuple[str, Kind], Numeric | Factor] = {}
+        super().__init__(table, by)
+        self._read_as: dict[str, ColumnRead] = {}
         self._always_kept: Bools | None = None
         self._most_kept = 0  # rows, in any one result
-        self._faults: dict[tuple[Span, str], SpecError] = {}
+
+    def record(self, file: str | None) -> DataRead:
+        table, columns = self.table, tuple(self._read_as.values())
+        return DataRead(
+            "data", file, len(table), self.dropped, columns, table.layout, table.checksum, self.partly
+        )
 
     @property
     def dropped(self) -> int:
@@ -86,43 +75,13 @@ class Dataset:
         """Whether some result uses rows that another drops."""
         return self._most_kept > len(self.table) - self.dropped
 
-    @property
-    def grouping(self) -> tuple[str, ...]:
-        """The headers of the `by` columns."""
-        return tuple(self.header(node) for node in self._by)
-
-    def header(self, node: tree.Node) -> str:
-        """The table's own spelling of the column that a name refers to."""
-        name = values.text(node)
-        return self.table.find(name) or name
-
-    def require(self, node: tree.Node) -> str:
-        """Like `header`, but the column must be there."""
-        with pointing_at(node.span):
-            return self.table.header(values.text(node))
-
-    def left_out(self, node: tree.Node) -> list[str] | None:
-        """The headers that `. - a - b` takes away: none for `.` alone, and None for anything else."""
-        match node:
-            case tree.Name(text="."):
-                return []
-            case tree.Chain(operands=(tree.Name(text="."), *others)) if set(node.operators) == {"-"}:
-                return [self.require(other) for other in others]
-        return None
-
-    def expect(self, variables: Iterable[Variable]) -> None:
-        """Try variables that are read later, so that the next `observe` reports their faults with its own."""
-        for node, kind in variables:
-            self._try(node, kind)
-
     def observe(self, variables: Sequence[Variable]) -> Observations:
         """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there."""
-        columns = [found for node, kind in variables if (found := self._try(node, kind))]
-        by = [found for node in self._by if (found := self._try(node, "factor"))]
-        self._raise_faults()
+        columns = [self.column(node, kind) for node, kind in variables]
+        by = [self.column(node, "factor") for node in self.by]
         kept = self.complete_rows(columns + by)
         if kept is not None and not kept.any():
-            raise self._nothing_left([*(node for node, _ in variables), *self._by], columns + by)
+            raise self._nothing_left([*(node for node, _ in variables), *self.by], columns + by)
         if kept is not None:
             columns, by = (
                 [subset(column, kept) for column in columns],
@@ -166,38 +125,17 @@ class Dataset:
 
     def column(self, node: tree.Node, kind: Kind) -> Numeric | Factor:
         """One variable over all rows, missing ones included."""
-        column = self._try(node, kind)
-        self._raise_faults()
-        assert column is not None
+        node, kind = unwrapped(node, kind)
+        if not isinstance(node, tree.Name | tree.String):
+            return Numeric(self._derived(node))
+        column, name = self.stored(node, kind), self.header(node)
+        if isinstance(column, Numeric):
+            self._read_as[name] = ColumnRead(name, "numeric")
+        elif kind == "identifier" or isinstance(self._read_as.get(name), IdentifierRead):
+            self._read_as[name] = IdentifierRead(name, "identifier", count=len(column.levels))
+        else:
+            self._read_as[name] = ColumnRead(name, "factor", column.levels)
         return column
-
-    def _raise_faults(self) -> None:
-        if self._faults:
-            first, *others = self._faults.values()
-            first.others += others
-            raise first
-
-    def _evaluate(self, node: tree.Node, kind: Kind) -> Numeric | Factor:
-        if isinstance(node, tree.Call) and keyword(node.name) in values.FACTOR:
-            if kind in ("numeric", "ranks"):
-                raise SpecError("a numeric variable is needed here, not a factor", node.span)
-            return self._evaluate(
-                values.bind(node, ["x"], required=1)["x"], "factor" if kind == "either" else kind
-            )
-        if isinstance(node, tree.Name | tree.String):
-            return self._stored(node, kind)
-        if kind in ("factor", "identifier"):
-            raise SpecError("the name of a grouping column is needed here", node.span)
-        return Numeric(self._derived(node))
-
-    def _try(self, node: tree.Node, kind: Kind) -> Numeric | Factor | None:
-        """A variable, or None with its fault kept for later."""
-        if len(self._faults) < MOST_FAULTS:
-            try:
-                return self._evaluate(node, kind)
-            except SpecError as fault:
-                self._faults.setdefault((fault.span or node.span, fault.cause), fault)
-        return None
 
     def _nothing_left(self, nodes: Sequence[tree.Node], columns: Sequence[Numeric | Factor]) -> SpecError:
         counts = [np.count_nonzero(_present(column)) for column in columns]
@@ -207,46 +145,14 @@ class Dataset:
         cause = f"no row of {self.table.name} has a value in every column that this test uses"
         return SpecError(f"{cause}: {name} {f'has only {fewest:,}' if fewest else 'is empty'}", node.span)
 
-    def _stored(self, node: tree.Name | tree.String, kind: Kind) -> Numeric | Factor:
-        name = self.header(node)
-        key = (name, kind)
-        if key not in self._columns:
-            with pointing_at(node.span):
-                column = self._columns[key] = self._read(name, kind)
-            if isinstance(column, Numeric):
-                self.read[name] = ColumnRead(name, "numeric")
-            elif kind == "identifier" or (name, "identifier") in self._columns:
-                self.read[name] = IdentifierRead(name, "identifier", count=len(column.levels))
-            else:
-                self.read[name] = ColumnRead(name, "factor", column.levels)
-        return self._columns[key]
-
-    def _read(self, name: str, kind: Kind) -> Numeric | Factor:
-        table = self.table
-        if kind in ("factor", "identifier"):
-            return table.factor(name)
-        if kind == "either":
-            return table.column(name)
-        if kind == "ranks" and isinstance(column := table.column(name), Factor):
-            if column.ordered:
-                return Numeric(np.where(column.narrow < 0, np.nan, column.narrow + 1.0))
-            with suppress(SpecError):  # the codes of an SPSS or Stata variable
-                return table.numbers(name)
-            hint = f"give the order with `mutate({name} = ordered({name}, levels = c(...)))`"
-            raise SpecError(
-                f"the levels of `{name}` have no order: {listing(column.levels, most=6)}", hint=hint
-            )
-        return table.numbers(name)
-
     def _derived(self, node: tree.Node) -> Floats:
         missing = np.zeros(len(self.table), dtype=bool)
         named = []
 
         def lookup(name: tree.Name) -> Floats | None:
-            if name.text == "pi" and not self.table.find("pi"):
+            if self.is_constant(name):
                 return None
-            column = self._try(name, "numeric") or Numeric(np.full(len(missing), np.nan))
-            assert isinstance(column, Numeric)
+            column = self.numbers(name)
             np.logical_or(missing, np.isnan(column.values), out=missing)
             named.append(name)
             return column.values
@@ -263,6 +169,10 @@ class Dataset:
         return np.where(missing, np.nan, result)
 
 
+NO_DATA = Dataset(Table("", Contents((), 0, lambda _: Numbers(np.empty(0)), str)), ())
+"""For a test that reads none."""
+
+
 def _present(column: Numeric | Factor) -> Bools:
     return ~np.isnan(column.values) if isinstance(column, Numeric) else column.narrow >= 0
 
@@ -274,12 +184,12 @@ def subset(column: Numeric | Factor, kept: Bools | Ints) -> Numeric | Factor:
     codes = column.narrow[kept]
     occurs = np.bincount(codes, minlength=len(column.levels)) > 0
     levels = tuple(level for level, there in zip(column.levels, occurs, strict=True) if there)
-    return Factor(codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], levels)
+    return Factor(codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], levels, column.ordered)
 
 
 def _groups(by: dict[str, Factor], count: int) -> tuple[Ints, int, Columns]:
     """Number the combinations of levels that occur, the first column varying slowest."""
-    group: Ints = np.ndarray(count, np.intp, _ZERO, strides=0)  # one zero, for every row
+    group: Ints = np.zeros(count, np.intp)
     groups, chosen = 1, dict[str, Ints]()
     for name, factor in by.items():
         size = len(factor.levels)
@@ -294,3 +204,6 @@ def _groups(by: dict[str, Factor], count: int) -> tuple[Ints, int, Columns]:
         groups,
         {name: np.array(by[name].levels, dtype=object)[codes] for name, codes in chosen.items()},
     )
+
+
+from bayesdsl.interpreter.schema import responses as responses  # noqa: E402  # LEGACY

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 
 from bayesdsl.errors import SpecError
-from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.checker import Checker
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
 
 def read_opposites(
-    question: Question, pair: tuple[str, str], read: Callable[[tree.Node], str], usage: str
+    checker: Checker, pair: tuple[str, str], read: Callable[[tree.Node], str], usage: str
 ) -> list[str]:
     """Which of the `pair` each hypothesis claims. `read` says that of any but `otherwise`, or refuses it."""
     claims: list[str | None] = []
-    for hypothesis in question.hypotheses:
+    for hypothesis in checker.hypotheses():
         body = hypothesis.body
         claim = None if isinstance(body, tree.Name) and keyword(body.text) == "otherwise" else read(body)
         if claim in claims or len(claims) == len(pair):

@@ -1,101 +1,145 @@
-"""The rows of a result: every line of `cases` and group of the data, by every combination of sweeps."""
+"""The rows of a result: every group of the data and line of `cases`, by every combination of sweeps."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from bayesdsl import limits
 from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.errors import Span, SpecError
 
 
 @dataclass(frozen=True)
-class Axis:
-    """Columns that vary together. `place` names one of their rows in a message."""
+class Dimension:
+    """Columns that vary together."""
 
     columns: Columns
     length: int
     varying: tuple[str, ...] = ()
-    place: Callable[[int], str] | None = None
     span: Span | None = None
 
 
+@dataclass(frozen=True, eq=False)
 class Rows:
-    """The product of the axes, the last varying fastest. `rows[name]` is one float for each row."""
+    """The product of the dimensions, the last varying fastest. `rows[label]` is one float for each row."""
 
-    def __init__(self, axes: Sequence[Axis], hidden: frozenset[str], width: int, tests: int) -> None:
-        self._axes = axes
-        self._count = math.prod(axis.length for axis in axes)
-        most = min(limits.ROWS, limits.SPEC_ROWS // tests) * 2 // max(width, 2)
-        if self._count > most:
-            longest = max(axes, key=lambda axis: axis.length)
-            cause = f"the values in this test combine into {self._count:,} rows; the limit is {most:,}"
-            cause += f" in a spec of {tests:,} tests" * (tests * limits.ROWS > limits.SPEC_ROWS)
-            raise SpecError(cause, longest.span, "to pair values up instead of crossing them, use `cases`")
-        self._home = {name: position for position, axis in enumerate(axes) for name in axis.columns}
-        self._hidden = hidden
-        self.labels = axes[0].varying  # the inputs that name the groups of the data
-        self.varying = tuple(name for axis in axes for name in axis.varying)
+    dimensions: Sequence[Dimension]  # the groups, any cases, then each sweep
+    groups: Ints  # the places of the first dimension's groups among those that the family observed
+    hypotheses: Sequence[str] = ()  # as the spec names them
+    spans: Mapping[str, Span | None] = field(default_factory=dict)  # of each sweep; None for a default
+    hidden: frozenset[str] = frozenset()  # single numbers that are not shown as inputs
+    has_cases: bool = False
 
     def __len__(self) -> int:
         return self._count
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._home
+    def __contains__(self, label: str) -> bool:
+        return label in self._home
 
-    def __getitem__(self, name: str) -> Floats:
-        position = self._home[name]
-        return self._spread(np.asarray(self._axes[position].columns[name], dtype=float), position)
+    def __getitem__(self, label: str) -> Floats:
+        position = self._home[label]
+        return self._spread(np.asarray(self.dimensions[position].columns[label], dtype=float), position)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The inputs that name the groups of the data."""
+        return self.dimensions[0].varying
+
+    @property
+    def varying(self) -> tuple[str, ...]:
+        return tuple(label for dimension in self.dimensions for label in dimension.varying)
 
     @property
     def inputs(self) -> Mapping[str, Array]:
         return {
-            name: self._spread(self._axes[position].columns[name], position)
-            for name, position in self._home.items()
-            if name not in self._hidden
+            label: self._spread(self.dimensions[position].columns[label], position)
+            for label, position in self._home.items()
+            if label not in self.hidden
         }
+
+    @property
+    def names(self) -> Columns:
+        """The inputs that tell rows apart: first those of the groups, then those of `cases` and sweeps."""
+        inputs = self.inputs
+        return {label: inputs[label] for label in self.varying}
 
     @property
     def group(self) -> Ints:
         """The group of the data that each row belongs to."""
-        return self._spread(np.arange(self._axes[0].length), 0)
+        return self._spread(self.groups, 0)
 
     @property
     def case(self) -> Ints:
         """The line of `cases` that each row belongs to."""
-        return self._spread(np.arange(self._axes[1].length), 1)
+        return self._spread(np.arange(self.dimensions[1].length), 1)
 
-    def compact(self, name: str) -> Floats:
-        """Like `rows[name]`, but a single number stays one element."""
-        column = self._axes[self._home[name]].columns[name]
-        return np.asarray(column, dtype=float) if len(column) == 1 else self[name]
+    @cached_property
+    def log_prior(self) -> Floats:
+        """Prior log probabilities of the hypotheses. Those with no `P()` share the rest equally."""
+        names = self.hypotheses
+        stated = {name: self[f"P({name})"] for name in names if f"P({name})" in self}
+        if not stated:
+            return np.full((1, len(names)), -math.log(len(names)))
+        total, free = np.sum(list(stated.values()), axis=0), len(names) - len(stated)
+        wrong = total > 1 - 1e-15 if free else np.abs(total - 1) > 1e-9
+        if wrong.any():
+            row = int(wrong.argmax())
+            need = "leave nothing for the other hypotheses" if free else "should add up to 1"
+            span = self.spans[f"P({list(stated)[-1]})"]
+            raise SpecError(f"the prior probabilities add up to {total[row]:.10g}, and {need}", span, row=row)
+        rest = (1 - total) / max(free, 1)
+        return np.log(np.column_stack([stated.get(name, rest) for name in names]))
 
-    def constant(self, name: str) -> float | None:
+    def compact(self, label: str) -> Floats:
+        """Like `rows[label]`, but a single number stays one element."""
+        column = self.dimensions[self._home[label]].columns[label]
+        return np.asarray(column, dtype=float) if len(column) == 1 else self[label]
+
+    def constant(self, label: str) -> float | None:
         """The value, if it is written as a single number."""
-        axis = self._axes[self._home[name]]
-        return float(axis.columns[name][0]) if axis.length == 1 else None
+        dimension = self.dimensions[self._home[label]]
+        return float(dimension.columns[label][0]) if dimension.length == 1 else None
 
-    def place(self, row: int) -> str:
-        """Names a row in a message: "line 4 of studies.csv, n = 20". Empty if there is only one."""
-        positions = np.unravel_index(row, [axis.length for axis in self._axes if axis.length > 1] or [1])
-        moving = iter(positions)
+    def stated(self, label: str) -> bool:
+        """Whether the spec or `cases` gave this number, and it is not a default."""
+        return self.spans.get(label) is not None
+
+    def only(self, kept: Ints) -> "Rows":
+        """The rows of some of the groups."""
+        first, *others = self.dimensions
+        columns = {label: values[kept] for label, values in first.columns.items()}
+        first = replace(first, columns=columns, length=len(kept))
+        return replace(self, dimensions=[first, *others], groups=self.groups[kept])
+
+    def place(self, row: int, line: Callable[[int], str] | None) -> str:
+        """Names a row in a message, as "line 4 of studies.csv, n = 20". `line` names one of `cases`."""
         parts = []
-        for axis in self._axes:
-            at = int(next(moving)) if axis.length > 1 else 0
-            if axis.place:
-                parts.append(axis.place(at))
+        for position, dimension in reversed(list(enumerate(self.dimensions))):
+            row, at = divmod(row, dimension.length)
+            if line and position == 1:
+                parts.append(line(at))
             else:
-                parts += [f"{name} = {_shown(axis.columns[name][at])}" for name in axis.varying]
-        return ", ".join(parts)
+                parts += [
+                    f"{name} = {_shown(dimension.columns[name][at])}" for name in dimension.varying[::-1]
+                ]
+        return ", ".join(reversed(parts))
+
+    @cached_property
+    def _count(self) -> int:
+        return math.prod(dimension.length for dimension in self.dimensions)
+
+    @cached_property
+    def _home(self) -> dict[str, int]:
+        return {label: position for position, each in enumerate(self.dimensions) for label in each.columns}
 
     def _spread(self, values: Array, position: int) -> Array:
         if len(values) == self._count:
             return values
         if len(values) == 1:
             return np.broadcast_to(values, self._count)
-        faster = math.prod(axis.length for axis in self._axes[position + 1 :])
+        faster = math.prod(dimension.length for dimension in self.dimensions[position + 1 :])
         return np.tile(np.repeat(values, faster), self._count // (len(values) * faster))
 
 
@@ -103,6 +147,4 @@ def _shown(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def apart(name: str, taken: Collection[str]) -> str:
-    """A column's name, marked if one of our own inputs has it already."""
-    return apart(f"{name}_", taken) if name in taken else name
+from bayesdsl.results.columns import apart as apart  # noqa: E402  # LEGACY

@@ -1,148 +1,144 @@
-"""One test's clauses, shared ones included, with a record of which have been read."""
+"""Settings, each declared once with its type, range, default and a line of help.
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import TypeVar
+Checking, hints, the manual's table of settings and an editor's completion all read these declarations.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Generic, TypeVar
+
+import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.errors import Source, Span, SpecError
+from bayesdsl.errors import listing
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.blocks import Block
-from bayesdsl.interpreter.domains import Domain
+from bayesdsl.interpreter.domains import Domain, checked, single
 from bayesdsl.syntax import tree
-from bayesdsl.syntax.spelling import keyword
 
-Default = TypeVar("Default")
-Clause = TypeVar("Clause", bound=tree.Node)
+T = TypeVar("T", covariant=True)
 
 
-class Settings:
-    """Reading a clause marks it as used; whatever a test leaves unread is reported as an error."""
+@dataclass(frozen=True, eq=False)
+class Setting(ABC, Generic[T]):
+    """`name = value` in a spec. A default of None means that the setting may be, or must not be, left out."""
 
-    def __init__(self, source: Source, shared: Block, own: Block) -> None:
-        self.source = source
-        self.own = own
-        self.clauses = shared.clauses | own.clauses
-        self.used: set[str] = set()
-
-    @property
-    def span(self) -> Span:
-        """Where to point for a fault of the test as a whole."""
-        main = self.own.clauses.get("<hypotheses>") or self.own.clauses.get("<formula>")
-        return main.span if main else self.own.span
-
-    def typed(self, node: tree.Node) -> str:
-        """The node as the user typed it, on one line."""
-        return " ".join(self.source.text[node.span.start : node.span.end].split())
-
-    def has(self, name: str) -> bool:
-        """Whether a setting, or a call such as "design()", is there. This does not count as using it."""
-        return keyword(name) in self.clauses
-
-    def take(self, key: str, kind: type[Clause]) -> Clause | None:
-        clause = self.clauses.get(key)
-        if not isinstance(clause, kind):
-            return None
-        self.used.add(key)
-        return clause
+    name: str
+    help: str
+    _: KW_ONLY
+    known_as: tuple[str, ...] = ()  # what users of other tools type for it
+    unused: str | None = None  # a hint for a spec that sets it to no purpose
 
     @property
-    def hypotheses(self) -> tuple[tree.Labelled, ...]:
-        versus = self.take("<hypotheses>", tree.Versus)
-        return versus.hypotheses if versus else ()
+    @abstractmethod
+    def takes(self) -> str:
+        """Its type and range, in words."""
 
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """The names of the hypotheses."""
-        return tuple(hypothesis.label.text for hypothesis in self.hypotheses)
+    @abstractmethod
+    def read(self, node: tree.Node | None) -> T:
+        """The value that was written, or the default."""
 
-    @cached_property
-    def words(self) -> dict[str, Span]:
-        """The bare words in the hypotheses, plainly spelt, and where each first stands."""
-        found: dict[str, Span] = {}
-        for hypothesis in self.hypotheses:
-            for node in tree.walk(hypothesis.body):
-                if isinstance(node, tree.Name):
-                    found.setdefault(keyword(node.text), node.span)
-        return found
+
+@dataclass(frozen=True, eq=False)
+class Swept(Setting[Floats | None]):
+    """One number, a vector to sweep over, or a column of `cases`. `words` stand for numbers."""
+
+    domain: Domain
+    default: float | None = None
+    words: Mapping[str, float] = field(default_factory=dict)
 
     @property
-    def formula(self) -> tree.Formula | None:
-        return self.take("<formula>", tree.Formula)
+    def takes(self) -> str:
+        return listing([self.domain.phrase, *(f"`{word}`" for word in self.words)], "or")
 
-    def call(self, name: str) -> tree.Call | None:
-        return self.take(f"{name}()", tree.Call)
+    def read(self, node: tree.Node | None) -> Floats | None:
+        if node is None:
+            return None if self.default is None else np.array([self.default])
+        if self.words:
+            return np.concatenate([self._item(item) for item in values.items(node)])
+        return checked(node, self.domain, f"`{self.name}`")
 
-    def prior(self) -> tree.Node | None:
-        """What follows `prior:` in the test itself, or else in a shared clause that names no parameter."""
-        key = next((key for key in self.own.clauses if key.startswith("<prior>")), "<prior> ")
-        clause = self.take(key, tree.Labelled)
-        return clause.body if clause else None
+    def _item(self, node: tree.Node) -> Floats:
+        if isinstance(node, tree.Name | tree.String):
+            return np.array([self.words[values.word(node, list(self.words), f"`{self.name}`")]])
+        return checked(node, self.domain, f"`{self.name}`")
 
-    def node(self, name: str) -> tree.Node | None:
-        """A setting's value, unevaluated."""
-        setting = self.take(keyword(name), tree.Setting)
-        if setting and isinstance(setting.value, tree.Faulty):
-            raise setting.value.error
-        return setting.value if setting else None
 
-    def place(self, name: str) -> Span:
-        """Where a setting's value stands, or the test if it is not set."""
-        setting = self.clauses.get(keyword(name))
-        return setting.value.span if isinstance(setting, tree.Setting) else self.span
+@dataclass(frozen=True, eq=False)
+class Number(Setting[float | T]):
+    """One number for the whole test."""
 
-    def text(self, name: str) -> str | None:
-        node = self.node(name)
+    domain: Domain
+    default: T
+
+    @property
+    def takes(self) -> str:
+        return self.domain.phrase
+
+    def read(self, node: tree.Node | None) -> float | T:
+        return self.default if node is None else single(node, self.domain, f"`{self.name}`")
+
+
+@dataclass(frozen=True, eq=False)
+class Vector(Setting[Floats | None]):
+    """Numbers that belong together, such as a sample. They are not a sweep."""
+
+    domain: Domain
+
+    @property
+    def takes(self) -> str:
+        return f"`c(...)`, each {self.domain.phrase}"
+
+    def read(self, node: tree.Node | None) -> Floats | None:
+        return None if node is None else checked(node, self.domain, f"`{self.name}`")
+
+
+@dataclass(frozen=True, eq=False)
+class Flag(Setting[bool | T]):
+    default: T
+
+    @property
+    def takes(self) -> str:
+        return "`TRUE` or `FALSE`"
+
+    def read(self, node: tree.Node | None) -> bool | T:
+        return self.default if node is None else values.flag(node, f"`{self.name}`")
+
+
+@dataclass(frozen=True, eq=False)
+class Choice(Setting[T]):
+    choices: tuple[T, ...]
+    default: T
+
+    @property
+    def takes(self) -> str:
+        return listing((f"`{choice}`" for choice in self.choices), "or")
+
+    def read(self, node: tree.Node | None) -> T:
+        named = {str(choice): choice for choice in self.choices}
+        return self.default if node is None else named[values.word(node, list(named), f"`{self.name}`")]
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Setting[str | None]):
+    @property
+    def takes(self) -> str:
+        return "text"
+
+    def read(self, node: tree.Node | None) -> str | None:
         return None if node is None else values.text(node)
 
-    def word(self, name: str, choices: Sequence[str], default: Default) -> str | Default:
-        node = self.node(name)
-        return default if node is None else values.word(node, choices, f"`{name}`")
 
-    def flag(self, name: str, default: bool) -> bool:
-        node = self.node(name)
-        return default if node is None else values.flag(node, f"`{name}`")
+@dataclass(frozen=True, eq=False)
+class Expression(Setting[tree.Node | None]):
+    """A value with a form of its own, which whoever declares it reads."""
 
-    def vector(self, name: str, domain: Domain) -> Floats | None:
-        """Values that belong together, such as the sample `x = c(...)`: not a sweep."""
-        node = self.node(name)
-        return None if node is None else checked(node, domain, f"`{name}`")
+    form: str
+    names_columns: bool = False  # of `data`, which are then loaded with the formula's
 
-    def number(self, name: str, domain: Domain, default: Default) -> float | Default:
-        """A setting that cannot be swept."""
-        node = self.node(name)
-        return default if node is None else single(node, domain, f"`{name}`")
+    @property
+    def takes(self) -> str:
+        return self.form
 
-
-def checked(node: tree.Node, domain: Domain, what: str) -> Floats:
-    """The numbers that `node` stands for, all inside `domain`."""
-    found = values.numbers(node)
-    if domain.whole:
-        _check_thousands(node)
-        found = found if isinstance(node, tree.Number) else domain.settled(found)
-    if (bad := domain.first_outside(found)) is not None:
-        items = values.items(node)
-        raise outside(found[bad], domain, what, (items[bad] if len(items) == len(found) else node).span)
-    return found
-
-
-def _check_thousands(node: tree.Node) -> None:
-    """In much of Europe, a count of 10.000 is ten thousand."""
-    for item in values.items(node):
-        if isinstance(item, tree.Number) and item.text.endswith(".000") and 1 <= item.value < 1000:
-            ways = f"{item.value:.0f} or as {item.value:.0f}000"
-            raise SpecError(
-                f"`{item.text}` could be read two ways, as {ways}", item.span, "leave the point out"
-            )
-
-
-def single(node: tree.Node, domain: Domain, what: str) -> float:
-    found = checked(node, domain, what)
-    if len(found) > 1:
-        raise SpecError(f"{what} takes one value here, not {len(found):,}", node.span)
-    return float(found[0])
-
-
-def outside(value: float, domain: Domain, what: str, span: Span) -> SpecError:
-    found = "undefined" if value != value else "too large" if abs(value) == float("inf") else f"{value:.15g}"
-    return SpecError(f"{what} must be {domain.phrase}, but it is {found}", span)
+    def read(self, node: tree.Node | None) -> tree.Node | None:
+        return node

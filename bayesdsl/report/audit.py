@@ -12,8 +12,7 @@ from bayesdsl.report.document import Block, Column, Paragraph, Strong, Table, Te
 from bayesdsl.report.evidence import posterior_symbol
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
-from bayesdsl.results.evidence import Forecast
+from bayesdsl.results.analysis import Analysis, Forecast
 from bayesdsl.results.notation import Verbatim
 from bayesdsl.results.records import Audit, Verdict
 
@@ -112,7 +111,7 @@ def _quantity(audit: Audit, analysis: Analysis, words: Words) -> Text:
     names = [token.text for token in audit.quantity if isinstance(token, Verbatim)]
     if audit.kind == "log_bf" and len(names) == 2:
         return words.get(f"audit.bf.{names[0]}.{names[1]}") or bayes_factor(*names)
-    if audit.kind == "probability" and len(names) == 1 and not isinstance(analysis.outcome, Forecast):
+    if audit.kind == "probability" and len(names) == 1 and not isinstance(analysis, Forecast):
         return words.get(f"audit.probability.{names[0]}") or posterior_symbol(names[0], words)
     return words.notation(audit.quantity) if names else tables.heading(str(audit.quantity[0]), words)
 

@@ -1,13 +1,14 @@
-"""The document for a spec's results: each kind's section, inside the parts that all kinds share."""
+"""The document for a spec's results: each family's section, inside the parts that all of them share."""
 
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
-from bayesdsl.report import assumptions, audit, evidence, reading, references
+from bayesdsl.report import assumptions, audit, evidence, reading, references, unanswered
 from bayesdsl.report.document import Block, Chapter, Document, Paragraph, Strong, Text, joined
+from bayesdsl.report.review import review
 from bayesdsl.report.sections import section
 from bayesdsl.report.wording import Words, works
-from bayesdsl.results.analysis import Analysis, Results
+from bayesdsl.results.analysis import Analysis, Incomplete, Results
 from bayesdsl.results.assumptions import Assumption
 
 Depth: TypeAlias = Literal["answers", "tables", "figures"]
@@ -17,7 +18,7 @@ Depth: TypeAlias = Literal["answers", "tables", "figures"]
 def compose(results: Results, words: Words, depth: Depth) -> Document:
     chapters, audited = [], []
     for analysis in results.analyses:
-        own = words.within(analysis.family, analysis.kind)
+        own = words.within(analysis.family, analysis.kind, level=analysis.level)
         title = None if len(results.analyses) == 1 and analysis.title == results.title else analysis.title
         chapters.append(Chapter(title or own("name"), list(_blocks(analysis, own, depth))))
         if analysis.audits:
@@ -37,8 +38,9 @@ def compose(results: Results, words: Words, depth: Depth) -> Document:
     return Document(heading, preface, [*chapters, Chapter(words("references.heading"), listed)])
 
 
-def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
-    presenter = section(analysis.kind)
+def _blocks(whole: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
+    analysis = whole.answered if isinstance(whole, Incomplete) else whole
+    presenter = section(analysis)
     remark = [Paragraph(analysis.remark)] if analysis.remark else []
     if "caution" in words:
         yield _flagged(words("caution"), "warning", words)
@@ -48,14 +50,14 @@ def _blocks(analysis: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
         assert isinstance(paragraph, Paragraph)
         paragraph = paragraph._replace(text=joined([paragraph.text, *dropped]))
     yield paragraph
-    yield from audit.blocks(analysis, remark, words) if analysis.audits else remark
+    yield from audit.blocks(whole, remark, words) if whole.audits else remark
     yield from main_tables
+    if isinstance(whole, Incomplete):
+        yield from unanswered.blocks(whole, words)
     yield from _notes(analysis, words, "note")
     if depth == "answers":
         yield from (Paragraph(reading.summary(read, words)) for read in analysis.data)
         return
-    from bayesdsl.report.review import review
-
     if depth == "figures":
         yield from presenter.figures(analysis, words)
     yield from presenter.details(analysis, words)

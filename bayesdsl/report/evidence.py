@@ -1,15 +1,17 @@
 """Hypotheses, priors and Bayes factors in words, the same for every family."""
 
 import math
+from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from bayesdsl.arrays import Bools, Columns, Floats
+from bayesdsl.arrays import Bools, Floats
 from bayesdsl.report.document import Column, Strong, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Analysis, Comparison
 from bayesdsl.results.notation import Notation
 from bayesdsl.results.scales import TIE, Scale
 
@@ -105,7 +107,7 @@ def verdict(log_bf: float, favoured: Text, other: Text, name: Text, scale: Scale
     )
 
 
-def row_verdict(analysis: Analysis, row: int, words: Words) -> Text:
+def row_verdict(analysis: Comparison[Any], row: int, words: Words) -> Text:
     """`verdict` for the hypothesis that this row's data favour most, against the next and the baseline."""
     best, second, margin = analysis.leaders
     favoured, other = analysis.hypotheses[best[row]], analysis.hypotheses[second[row]]
@@ -134,7 +136,7 @@ def prior_probabilities(analysis: Analysis, row: int, words: Words) -> Text:
     )
 
 
-def row_posterior(analysis: Analysis, row: int, words: Words) -> Text:
+def row_posterior(analysis: Comparison[Any], row: int, words: Words) -> Text:
     """The posterior probability of the baseline and, among more than two, of the most probable hypothesis."""
     log_posterior = analysis.log_posterior.matrix[row]
     told = sorted({0, int(log_posterior.argmax()) if len(log_posterior) > 2 else 0})
@@ -152,54 +154,12 @@ def row_posterior(analysis: Analysis, row: int, words: Words) -> Text:
     return words("posterior.unequal", posteriors=posteriors, priors=prior_probabilities(analysis, row, words))
 
 
-def traced(analysis: Analysis, table: Columns) -> list[tuple[Text, Floats]]:
-    """A table's columns `log_bf:<hypothesis>`, named. Of two hypotheses, the favoured one is on top."""
-    baseline, *others = analysis.hypotheses
-    if len(others) == 1 and analysis.leaders[0][0] == 0:
-        return [(bayes_factor(baseline, others[0]), -table[f"log_bf:{others[0]}"])]
-    return [
-        (bayes_factor(name, baseline), table[f"log_bf:{name}"])
-        for name in others
-        if f"log_bf:{name}" in table
-    ]
-
-
-def width_of(table: Columns) -> str:
-    """The column of a robustness table that holds the prior's own width, or else its multiple."""
-    return next((name for name in table if name != "factor" and not name.startswith("log_bf")), "factor")
-
-
-def robustness(analysis: Analysis, table: Columns, words: Words) -> Text:
-    """Whether the first row's conclusion, or its lack of one, survives halving and doubling the priors."""
-    logs = {analysis.hypotheses[0]: 0 * table["factor"]}
-    logs |= {key.partition(":")[2]: values for key, values in table.items() if key.startswith("log_bf:")}
-    log_bf = np.column_stack(list(logs.values()))
-    kept = (np.abs(np.log2(table["factor"])) < 1.001) & np.isfinite(log_bf).all(axis=1)
-    log_bf, factors = log_bf[kept], table["factor"][kept]
-    if len(log_bf) < 2:
-        return ""
-    whole = factors.max() / factors.min() > 3.99  # some priors cannot be halved
-    best, second, margin = analysis.leaders
-    favoured, other = analysis.hypotheses[best[0]], analysis.hypotheses[second[0]]
-    leader, runner_up = (log_bf[:, list(logs).index(name)] for name in (favoured, other))
-    ordered = np.sort(log_bf, axis=1)
-    leads = ordered[:, -1] - ordered[:, -2]
-    settled = conclusive(leads, analysis.scale)
-    key, weakest = "depends", grade(leads.min(), analysis.scale, words)
-    if not (settled.any() or conclusive(margin, analysis.scale)[0]):
-        key, weakest = "same", words("grade.inconclusive")
-    elif settled.all() and (leader == ordered[:, -1]).all():
-        key = "same" if len(set(analysis.scale.grade(leads))) == 1 else "holds"
-    return words(
-        f"robustness.{key}",
-        grade=weakest,
-        varied=words(
-            "robustness.varied" if whole else "robustness.partly", least=factors.min(), most=factors.max()
-        ),
-        name=bayes_factor(favoured, other) if analysis.statements else words("bf"),
-        low=(leader - runner_up).min(),
-        high=(leader - runner_up).max(),
-    )
+def traced(analysis: Comparison[Any], log_bf: Floats, followed: Iterable[int]) -> list[tuple[Text, Floats]]:
+    """Bayes factors against the baseline, which comes first, named. Of two, the favoured one is on top."""
+    baseline, *others = (analysis.hypotheses[place] for place in followed)
+    if len(analysis.hypotheses) == 2 and analysis.leaders[0][0] == 0:
+        return [(bayes_factor(baseline, others[0]), -log_bf[:, 1])]
+    return [(bayes_factor(name, baseline), logs) for name, logs in zip(others, log_bf.T[1:], strict=True)]
 
 
 def scale_table(scale: Scale, words: Words) -> Table:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Floats, Ints
-from bayesdsl.report import evidence, tables
+from bayesdsl.arrays import Array, Floats, Ints
+from bayesdsl.report import tables
 from bayesdsl.report.document import (
     MUTED,
     Axis,
@@ -22,7 +23,7 @@ from bayesdsl.report.document import (
 )
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Analysis, Comparison
 
 MOST_CURVES = 6
 MOST_CATEGORIES = 40
@@ -59,10 +60,16 @@ def backdrop(x: Array, analysis: Analysis, words: Words) -> list[Mark]:
 
 
 def bayes_factors(
-    name: str, x: Axis, curve: Columns, analysis: Analysis, words: Words, extra: Sequence[Mark] = ()
+    name: str,
+    x: Axis,
+    along: Array,
+    traced: Sequence[tuple[Text, Floats]],
+    analysis: Analysis,
+    words: Words,
+    extra: Sequence[Mark] = (),
 ) -> Figure:
-    """The columns `log_bf:<hypothesis>` against the first. The axis reaches 1 only if they come near it."""
-    along, logs = next(iter(curve.values())), evidence.traced(analysis, curve)[:MOST_CURVES]
+    """Named lines of ln BF. The axis reaches 1 only if they come near it."""
+    logs = traced[:MOST_CURVES]
     marks: list[Mark] = [
         Line(along, values, label if len(logs) > 1 else "", series)
         for series, (label, values) in enumerate(logs)
@@ -75,27 +82,6 @@ def bayes_factors(
     y = Axis(words("figure.bayes_factor", name=label if len(logs) == 1 else ""), "ln")
     ends = {"start": first[0], "end": first[-1]} if len(first) else {"start": None, "end": None}
     return worded(name, x, y, [*marks, *extra], words, **{**analysis.facts, "name": label, **ends})
-
-
-def robustness(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    """The Bayes factor against the prior's width, with its numbers at half, once and twice the width used."""
-    table = analysis.tables.get("robustness", {})
-    if not (curve := analysis.curves.get("robustness", table)):
-        return
-    width = evidence.width_of(curve)
-    marked: list[Mark] = []
-    if width in table:
-        _, log_bf = evidence.traced(analysis, table)[
-            int(analysis.log_bf.matrix[0, 1 : 1 + MOST_CURVES].argmax())
-        ]
-        used, ends = (np.isclose(np.abs(np.log2(table["factor"])), steps) for steps in (0, 1))
-        for series, (rows, label) in enumerate([(ends, "half_twice"), (used, "used")]):
-            names = [words.numbers.bf(value) for value in log_bf[rows].tolist()]
-            marked.insert(
-                0, Points(table[width][rows], log_bf[rows], words(f"figure.{label}"), series, names)
-            )
-    x = Axis(words("figure.width", name=tables.lower_case(tables.heading(width, words))), "log")
-    yield bayes_factors("robustness", x, {width: curve[width], **curve}, analysis, words, marked)
 
 
 def grid(analysis: Analysis) -> tuple[str, Ints] | None:
@@ -161,7 +147,7 @@ def by_row(
     return captioned(figure, tables.cut_note(len(rows), len(analysis), words))
 
 
-def many_rows(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def many_rows(analysis: Comparison[Any], words: Words) -> Iterator[Figure]:
     """Each Bayes factor, and for a sweep the baseline's posterior probability, over the rows."""
     baseline, *others = analysis.hypotheses
     for other in others[:MOST_CURVES]:
@@ -211,11 +197,10 @@ def clusters(x: Floats, y: Floats) -> tuple[Floats, Floats] | None:
     return across + x_step * offset.real, up + y_step * offset.imag
 
 
-def observations(curve: Columns, analysis: Analysis, words: Words) -> Figure:
+def observations(groups: Array, values: Floats, analysis: Analysis, words: Words) -> Figure:
     """The data by group, spread sideways by their rank in a fixed way, beside their median and quartiles."""
-    groups = curve.get("group", np.full(len(curve["value"]), ""))
     levels = list(dict.fromkeys(groups.tolist()))[:MOST_CATEGORIES]
-    samples = [np.sort(curve["value"][groups == level]) for level in levels]
+    samples = [np.sort(values[groups == level]) for level in levels]
     spread = [at - 0.07 + 0.3 * jitter(len(sample)) for at, sample in enumerate(samples)]
     lower, median, upper = np.transpose([np.quantile(sample, [0.25, 0.5, 0.75]) for sample in samples])
     beside = np.arange(len(levels)) + 0.2

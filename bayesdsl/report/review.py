@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.families.formula.report.naming import as_label
 from bayesdsl.report import reading, tables
 from bayesdsl.report.document import (
     Block,
@@ -22,9 +22,9 @@ from bayesdsl.report.document import (
     joined,
 )
 from bayesdsl.report.notation import hypothesis
+from bayesdsl.report.sections import section
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
-from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.analysis import Analysis, Comparison
 from bayesdsl.version import VERSION
 
 SOUGHT = 0.95
@@ -58,7 +58,7 @@ def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
     error = float(analysis.error.max())
     # A power of ten is all that an error estimate can promise, and is the same on every machine.
     bound = 10.0 ** math.ceil(math.log10(max(error, FINEST)))
-    quantity = "bf" if isinstance(analysis.outcome, Evidence) else "probability"
+    quantity = "bf" if isinstance(analysis, Comparison) else "probability"
     items += [
         (words("review.method"), words.get(f"method.{analysis.outcome.method}", "", **analysis.facts)),
         (
@@ -70,7 +70,7 @@ def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
     yield Facts([item for item in items if item[1]])
 
 
-def log_prior_needed(analysis: Analysis, rows: Ints, position: int) -> Floats:
+def log_prior_needed(analysis: Comparison[Any], rows: Ints, position: int) -> Floats:
     """The log of the prior probability that gives one hypothesis a posterior of SOUGHT.
 
     Its rivals keep their prior ratios, so its Bayes factor B against their mixture is fixed, and
@@ -86,7 +86,7 @@ def log_prior_needed(analysis: Analysis, rows: Ints, position: int) -> Floats:
 
 def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
     caption = words("review.needed", sought=words.numbers.percent(SOUGHT))
-    if not (caption and isinstance(analysis.outcome, Evidence) and len(analysis.hypotheses) > 1):
+    if not (caption and isinstance(analysis, Comparison) and len(analysis.hypotheses) > 1):
         return
     rows = tables.shown(len(analysis))
     positions = np.arange(len(analysis.hypotheses))
@@ -94,7 +94,7 @@ def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
         positions = np.unique(analysis.leaders[0][rows])[:MOST_HYPOTHESES]
     columns = [
         tables.column(
-            as_label(analysis.hypotheses[at], analysis, words),
+            section(analysis).label(at, analysis, words),
             log_prior_needed(analysis, rows, at),
             words,
             "log_probability",

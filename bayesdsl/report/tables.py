@@ -15,7 +15,6 @@ from bayesdsl.results.analysis import Analysis
 
 SHOWN = 60  # rows of a table for people; JSON and CSV hold them all
 _IN_DATA_UNITS = ("mean", "median", "estimate", "fitted", "lower", "upper", "sd", "mean_kept")
-_STOPPING = ("crossed_at", "crossed_for")
 STYLES = {
     "log_bf": "bf",
     "log_bf_matched": "bf",
@@ -43,13 +42,8 @@ def shown(count: int, most: int = SHOWN) -> Ints:
 def described(analysis: Analysis) -> Columns:
     """The statistics of the rows shown. The answer, the tables and the figures all ask, so they are kept."""
     if analysis not in _described:
-        _described[analysis] = analysis.describe(shown(len(analysis)))
+        _described[analysis] = analysis.model.statistics(shown(len(analysis)))
     return _described[analysis]
-
-
-def sample_statistics(analysis: Analysis) -> Columns:
-    """Those of the rows shown, without a sequential analysis's crossing, which is told apart."""
-    return {name: values for name, values in described(analysis).items() if name not in _STOPPING}
 
 
 def cut_note(rows: int, total: int, words: Words) -> Text:
@@ -157,16 +151,19 @@ def quantiles(values: Array, words: Words, unit: float) -> list[str]:
     return aligned(values, words, unit)
 
 
+def worded(name: str, columns: Columns, analysis: Analysis, words: Words) -> Table:
+    """A table with the caption `table.<name>`, and any note `table_note.<name>`."""
+    note = words.fitting(f"table_note.{name}", **analysis.facts)
+    return table(
+        words(f"table.{name}", **analysis.facts), columns, words, note=note, hypotheses=analysis.hypotheses
+    )
+
+
 def named_tables(analysis: Analysis, words: Words) -> Iterator[Table]:
-    """Each of `analysis.tables` that has a caption, `table.<name>`, in the wording."""
-    for name in analysis.tables:
-        if f"table.{name}" in words and (columns := analysis.tables[name]):
-            note = words.fitting(f"table_note.{name}", **analysis.facts)
-            caption = words(f"table.{name}", **analysis.facts)
-            if name == "robustness":
-                yield Table(caption, _robustness(columns, analysis, words), note)
-            else:
-                yield table(caption, columns, words, note=note, hypotheses=analysis.hypotheses)
+    """Each of the model's own tables that has a caption in the wording."""
+    for name in analysis.model.tables():
+        if name != "robustness" and f"table.{name}" in words and (columns := analysis.tables[name]):  # LEGACY
+            yield worded(name, columns, analysis, words)
 
 
 def by_multiple(
@@ -176,16 +173,6 @@ def by_multiple(
     labels, cells = zip(*lines, strict=True)
     heads = [words("column.times", factor=factor) for factor in factors.tolist()]
     return [Column(head, labels, numeric=False), *map(Column, heads, zip(*cells, strict=True))]
-
-
-def _robustness(found: Columns, analysis: Analysis, words: Words) -> list[Column]:
-    lines = [
-        (label, column("", logs, words, "bf").cells)
-        for label, logs in evidence.traced(analysis, found)[:SHOWN]
-    ]
-    if (width := evidence.width_of(found)) != "factor":
-        lines.insert(0, (heading(width, words), aligned(found[width], words)))
-    return by_multiple(heading("factor", words), found["factor"], lines, words)
 
 
 def table(

@@ -77,7 +77,7 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 class Words:
     """One language's wording. A key is sought in each of `sections` in turn, and last in "common"."""
 
-    def __init__(self, lang: str, *sections: str, templates: Path | None = None) -> None:
+    def __init__(self, lang: str, *sections: str, templates: Path | None = None, level: float = 0.95) -> None:
         self.lang = lang
         self.templates = templates
         self._entries: dict[str, str] = {}
@@ -89,9 +89,10 @@ class Words:
         self.numbers = Numbers(
             *(self._entries[f"marks.{mark}"] for mark in ("decimal", "thousands", "percent"))
         )
+        self._always = {"credible": self.numbers.percent(level)}  # what any entry may mention
 
-    def within(self, *sections: str) -> "Words":
-        return Words(self.lang, *sections, templates=self.templates)
+    def within(self, *sections: str, level: float = 0.95) -> "Words":
+        return Words(self.lang, *sections, templates=self.templates, level=level)
 
     def __contains__(self, key: str) -> bool:
         return key in self._entries or f"{key}.other" in self._entries
@@ -107,7 +108,7 @@ class Words:
         """The first of these entries that exists and has a value for each placeholder, or nothing."""
         for key in keys:
             if key in self and all(
-                values.get(piece["name"]) is not None
+                values.get(piece["name"]) is not None or piece["name"] in self._always
                 for piece in _pieces(self._entry(key, values))
                 if piece["name"]
             ):
@@ -177,6 +178,8 @@ class Words:
                 parts.append(self._citations(piece["cited"]))
             elif piece["name"] in values:
                 parts.append(self.value(values[piece["name"]], piece["format"]))
+            elif piece["name"] in self._always:
+                parts.append(self._always[piece["name"]])
             else:
                 parts.append(Code(piece["code"]) if piece["code"] else piece[0])
         return parts

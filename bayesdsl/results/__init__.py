@@ -1,1 +1,1 @@
-"""The one result type that every analysis fills and every output reads."""
+"""What a family's model offers, and the analyses that every output reads."""

@@ -1,25 +1,32 @@
 """One analysis: its numbers, and what follows from them, written once for every family."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.errors import Source
-from bayesdsl.results.evidence import Evidence, Forecast
+from bayesdsl.results.columns import labelled, with_gaps
+from bayesdsl.results.evidence import Chances, Evidence
+from bayesdsl.results.model import Exports, Findings, Model, Planning
+from bayesdsl.results.monitoring import Monitoring
 from bayesdsl.results.notation import Notation
 from bayesdsl.results.records import Audit, DataRead, Fact, Note, PriorUsed
-from bayesdsl.results.scales import DEFAULT_SCALE, TIE, Scale
+from bayesdsl.results.scales import TIE, Scale
+
+M = TypeVar("M", bound=Model, covariant=True)
+P = TypeVar("P", bound=Planning, covariant=True)
 
 
-class Deferred(Mapping[str, Columns]):
-    """Named tables, each computed the first time that it is read."""
+class Tables(Mapping[str, Columns]):
+    """Named tables, each computed the first time that it is read, and then kept in `made`."""
 
-    def __init__(self, **makers: Callable[[], Columns]) -> None:
+    def __init__(self, makers: Exports, made: dict[str, Columns]) -> None:
         self._makers = makers
-        self._made: dict[str, Columns] = {}
+        self._made = made
 
     def __getitem__(self, name: str) -> Columns:
         if name not in self._made:
@@ -60,31 +67,30 @@ class ByHypothesis(Mapping[str, Floats]):
         return repr(dict(self))
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Analysis:
-    """The result of one test. Whatever costs time to compute is deferred until it is read."""
+    """The result of one test. Whatever costs time to compute is left to its model until it is read."""
 
-    kind: str  # which report section presents it: parameter, comparison, models, outliers or design
-    family: str  # its section of the wording catalogue
+    model: Findings
+    outcome: Evidence | Chances
+    section: str  # the module that presents it
+    kind: str
+    family: str
     hypotheses: Sequence[str]  # names, the baseline first
-    outcome: Evidence | Forecast
     log_prior: Floats  # prior log probabilities, shaped (1 or rows, hypotheses)
     inputs: Columns  # what each row was given
-    varying: tuple[str, ...] = ()  # the inputs that tell rows apart, slowest first
-    statements: Mapping[str, Notation] = field(default_factory=dict)  # what each hypothesis says
-    priors: tuple[PriorUsed, ...] = ()
-    describe: Callable[[Ints], Columns] = lambda rows: {}  # further statistics of the chosen rows
-    facts: Mapping[str, Fact] = field(default_factory=dict)  # values common to all rows
-    tables: Deferred = field(default_factory=Deferred)  # further tables, which are exported
-    curves: Deferred = field(default_factory=Deferred)  # numbers that only figures need
-    notes: tuple[Note, ...] = ()
-    # The interpreter adds the rest, in the same way for every family.
-    title: str | None = None
-    remark: str | None = None  # the spec's own `note`
-    scale: Scale = DEFAULT_SCALE
-    data: tuple[DataRead, ...] = ()
+    varying: tuple[str, ...]  # the inputs that tell rows apart, slowest first
+    statements: Mapping[str, Notation]
+    priors: tuple[PriorUsed, ...]
+    facts: Mapping[str, Fact]
+    notes: tuple[Note, ...]
+    title: str | None
+    remark: str | None  # the spec's own `note`
+    scale: Scale
+    level: float  # of its credible intervals
+    data: tuple[DataRead, ...]
+    spec: str  # the clauses that reproduce this analysis alone
     audits: tuple[Audit, ...] = ()
-    spec: str = ""  # the clauses that reproduce this analysis alone
 
     def __len__(self) -> int:
         return len(self.outcome.error)
@@ -94,23 +100,64 @@ class Analysis:
             f"<Analysis {self.title or self.family!r}: {len(self):,} x {len(self.hypotheses):,} hypotheses>"
         )
 
+    curves = property(lambda self: self.model.curves)  # LEGACY
+
     @property
     def error(self) -> Floats:
         return self.outcome.error
 
     @cached_property
-    def log_bf(self) -> ByHypothesis:
-        """The natural log of each hypothesis's Bayes factor against the baseline."""
-        if isinstance(self.outcome, Forecast):
-            raise AttributeError("a design has `probability`, not Bayes factors")
-        return ByHypothesis(self.hypotheses, self.outcome.log_marginal - self.outcome.log_marginal[:, :1])
+    def statistics(self) -> Columns:
+        """Estimates, intervals and classical statistics, for every row."""
+        return self.describe(np.arange(len(self)))
+
+    @property
+    def tables(self) -> Tables:
+        """Further tables by name."""
+        return Tables(self._exports(), self._made)
+
+    def describe(self, rows: Ints) -> Columns:
+        """The statistics of some rows only."""
+        return self.model.statistics(rows)
+
+    def names(self, positions: Ints) -> Array:
+        """The hypotheses at these positions."""
+        distinct, inverse = np.unique(positions, return_inverse=True)
+        return np.array([self.hypotheses[position] for position in distinct], dtype=object)[inverse]
+
+    def _exports(self) -> Exports:
+        return self.model.tables()
+
+    @cached_property
+    def _made(self) -> dict[str, Columns]:
+        return {}
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Forecast(Analysis, Generic[P]):
+    """What a planned study is likely to show."""
+
+    model: P
+    outcome: Chances
 
     @cached_property
     def probability(self) -> ByHypothesis:
-        """For a design: the chance of compelling evidence for each hypothesis, and of "undecided"."""
-        if isinstance(self.outcome, Evidence):
-            raise AttributeError("only a design has `probability`; see `posterior`")
+        """The chance of compelling evidence for each hypothesis, and of "undecided"."""
         return ByHypothesis([*self.hypotheses, "undecided"], self.outcome.probability)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Comparison(Analysis, Generic[M]):
+    """Hypotheses compared on data."""
+
+    model: M
+    outcome: Evidence
+    monitoring: Monitoring | None = None
+
+    @cached_property
+    def log_bf(self) -> ByHypothesis:
+        """The natural log of each hypothesis's Bayes factor against the baseline."""
+        return ByHypothesis(self.hypotheses, self.outcome.log_marginal - self.outcome.log_marginal[:, :1])
 
     @cached_property
     def log_posterior(self) -> ByHypothesis:
@@ -138,15 +185,47 @@ class Analysis:
         """The grade, on `scale`, of the evidence for each row's leader over the next."""
         return self.scale.grade(self.leaders[2])
 
-    @cached_property
-    def statistics(self) -> Columns:
-        """Estimates, intervals and classical statistics, for every row."""
-        return self.describe(np.arange(len(self)))
+    def describe(self, rows: Ints) -> Columns:
+        if self.monitoring is None:
+            return self.model.statistics(rows)
+        at, winner = self.monitoring.crossings
+        return {**self.model.statistics(rows), "crossed_at": at[rows], "crossed_for": winner[rows]}
 
-    def names(self, positions: Ints) -> Array:
-        """The hypotheses at these positions."""
-        distinct, inverse = np.unique(positions, return_inverse=True)
-        return np.array([self.hypotheses[position] for position in distinct], dtype=object)[inverse]
+    def _exports(self) -> Exports:
+        exports = self.model.tables()
+        if self.model.tabulates_robustness:
+            exports["robustness"] = self._robustness
+        return exports | ({"sequential": self._steps} if self.monitoring else {})
+
+    def _robustness(self) -> Columns:
+        assert self.model.robustness is not None
+        return self.model.robustness.table(self.hypotheses)
+
+    def _steps(self) -> Columns:
+        assert self.monitoring is not None
+        steps, labels = self.monitoring.steps, {name: self.inputs[name] for name in self.varying}
+        return labelled({**self.monitoring.table(), "log_bf_error": steps.evidence.error}, labels, steps.row)
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Incomplete(Comparison[Any]):
+    """A comparison in which some `by` groups have no result: their rows hold NaN or None, and a reason."""
+
+    answered: Comparison[Any]  # of the other rows alone, which is what a report presents
+    places: Ints  # of those among all the rows
+    reasons: Array  # None where there is a result
+    grouping: tuple[str, ...]  # the inputs that name a group
+
+    @cached_property
+    def strength(self) -> Array:
+        return with_gaps(self.answered.strength, self.places, len(self))
+
+    def describe(self, rows: Ints) -> Columns:
+        found = self.answered.statistics.items()
+        return {name: with_gaps(values, self.places, len(self))[rows] for name, values in found}
+
+    def _exports(self) -> Exports:
+        return self.answered._exports()
 
 
 def _top_two(matrix: Floats) -> tuple[Ints, Ints, Floats]:

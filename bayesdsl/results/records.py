@@ -2,11 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from functools import partial
+from typing import Literal, NamedTuple, TypeAlias
 
+from bayesdsl.arrays import Floats
 from bayesdsl.results.notation import Notation
 
 Fact: TypeAlias = str | float | bool | tuple["Fact", ...] | None
+
+
+class Estimate(NamedTuple):
+    """Posterior medians and the ends of their central credible intervals."""
+
+    median: Floats
+    lower: Floats
+    upper: Floats
+
+
+def quantile_levels(level: float) -> tuple[float, float, float]:
+    """The probabilities below an `Estimate`'s three parts, for intervals that hold `level`."""
+    return 0.5, (1 - level) / 2, (1 + level) / 2
 
 
 @dataclass(frozen=True)
@@ -51,6 +66,10 @@ class DataRead:
     layout: Mapping[str, Fact]  # what was found out: separator, decimal mark, sheet, header line
     checksum: Callable[[], str]  # SHA-256, computed only if it is shown
     partly: bool = False  # some results do use some of the `dropped` rows
+
+    def __getstate__(self) -> dict[str, object]:
+        """A copy in another process cannot reach the table, so it takes the checksum itself."""
+        return {**vars(self), "checksum": partial(str, self.checksum())}
 
 
 AuditKind: TypeAlias = Literal["probability", "log_bf", "number", "word"]

@@ -30,7 +30,9 @@ def test_further_headers_are_skipped(opened, extra, skip, skipped):
     assert table.place(0) == f"line {2 + skipped} of a.csv"
 
 
-@pytest.mark.parametrize(("extra", "skip"), [(",group,answer,days\n", 1), ("Who,Group,Help,Time\n,code,yes/no,s\n", 2)])
+@pytest.mark.parametrize(
+    ("extra", "skip"), [(",group,answer,days\n", 1), ("Who,Group,Help,Time\n,code,yes/no,s\n", 2)]
+)
 def test_a_likely_header_is_refused_until_skip_says(opened, extra, skip):
     with pytest.raises(SpecError, match=f"(?s)line 2 of a.csv looks like a further header.*`skip = {skip}`"):
         opened(NAMES + extra + ANSWERS)

@@ -2,7 +2,7 @@ import pytest
 
 import bayesdsl
 from bayesdsl.data.faults import MOST_LISTED
-from bayesdsl.interpreter.faults import MOST_FAULTS
+from bayesdsl.limits import FAULTS as MOST_FAULTS
 
 T_TEST = "H0: delta = 0 vs H1: delta != 0"
 DATA = {

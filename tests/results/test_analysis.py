@@ -1,38 +1,31 @@
 import numpy as np
 import pytest
 
-from bayesdsl.results.analysis import Analysis
-from bayesdsl.results.evidence import Evidence
+import bayesdsl
 from bayesdsl.results.scales import SCALES
 
 
-def analysis(log_marginal, prior):
-    marginal = np.array([log_marginal], dtype=float)
-    return Analysis(
-        "comparison",
-        "any",
-        list("abc")[: len(prior)],
-        Evidence(marginal, np.zeros(1), "exact"),
-        np.log([prior]),
-        {},
-    )
+def analysis(points, more):
+    """One observation of 0 with unit variance: a point mu has the log likelihood -mu^2 / 2."""
+    stated = " vs ".join(f"{name}: mu = {point}" for name, point in zip("abc", points, strict=False))
+    return bayesdsl.run(f"{stated}; sigma2 = 1; n = 1; xbar = 0; {more}").analyses[0]
 
 
 def test_posterior_is_prior_times_likelihood():
-    result = analysis(np.log([1, 4, 2]) + 1e6, [0.7, 0.1, 0.2])
+    result = analysis(["sqrt(2 * log(4))", 0, "sqrt(2 * log(2))"], "P(a) = 0.7; P(b) = 0.1")
     assert result.posterior.matrix[0] == pytest.approx(np.array([0.7, 0.4, 0.4]) / 1.5)
     assert result.decision.tolist() == ["a"]
     assert [column[0] for column in result.leaders] == [1, 2, pytest.approx(np.log(2))]
 
 
 def test_a_tie_is_undecided():
-    assert analysis([0, np.log(4)], [0.8, 0.2]).decision.tolist() == [None]
+    assert analysis(["sqrt(2 * log(4))", 0], "P(a) = 0.8").decision.tolist() == [None]
 
 
 def test_huge_bayes_factors_stay_finite():
-    result = analysis([0, 1e5], [0.5, 0.5])
+    result = analysis([500, 0], "")
     assert result.posterior.matrix.tolist() == [[0, 1]]
-    assert result.log_posterior["a"][0] == -1e5
+    assert result.log_posterior["a"][0] == -125_000
 
 
 @pytest.mark.parametrize(

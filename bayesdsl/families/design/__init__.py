@@ -1,5 +1,48 @@
 """`design(...)`: plans a study from the hypotheses and priors that will later be tested."""
 
-from bayesdsl.families.design.analysis import SETTINGS, analyse
+from bayesdsl.interpreter.clauses import Clauses
+from bayesdsl.interpreter.common import SEQUENTIAL as SEQUENTIAL
+from bayesdsl.interpreter.common import STOPPING as STOPPING
+from bayesdsl.interpreter.domains import REAL as REAL
+from bayesdsl.interpreter.domains import SIZE as SIZE
+from bayesdsl.interpreter.domains import Domain as Domain
+from bayesdsl.interpreter.domains import whole_from as whole_from
+from bayesdsl.interpreter.family import Family, Match
+from bayesdsl.interpreter.files import Opener
+from bayesdsl.interpreter.settings import Choice as Choice
+from bayesdsl.interpreter.settings import Expression
+from bayesdsl.interpreter.settings import Swept as Swept
+from bayesdsl.syntax import tree as tree
 
-__all__ = ["SETTINGS", "analyse"]
+_SETTINGS = tuple(
+    Expression(name, "", "")
+    for name in [
+        "effect",
+        "threshold",
+        "power",
+        "p1",
+        "p2",
+        "null",
+        "min_n",
+        "max_n",
+        "step",
+        "groups",
+        "ratio",
+        "n",
+        "n1",
+        "n2",
+        "sigma",
+        "sigma2",
+        "paired",
+        "var_equal",
+        "draws",
+        "seed",
+    ]
+)  # LEGACY
+
+
+def _match(clauses: Clauses, opener: Opener) -> Match:
+    return Match.CALL if clauses.has("design()") else Match.NONE
+
+
+FAMILY = Family(__name__, _SETTINGS, _match, calls=("design",))

@@ -20,9 +20,8 @@ from bayesdsl.families.parameter.claims import Claim, comparisons, read_claims
 from bayesdsl.families.parameter.model import Model, build
 from bayesdsl.families.parameter.notation import notation
 from bayesdsl.interpreter.domains import THRESHOLD, whole_from
-from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.question import Analysis, Deferred, Question
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.records import Fact, Note
 
 SETTINGS = (*NAMES, "n", "n1", "n2", "sigma", "sigma2", "paired", "var_equal", "draws", "seed")

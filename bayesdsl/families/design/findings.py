@@ -17,7 +17,7 @@ from bayesdsl.families.design.evaluators.fixed import forecasts, misleading
 from bayesdsl.families.design.evaluators.plan import Plan
 from bayesdsl.families.design.evaluators.sample_size import Found, smallest
 from bayesdsl.interpreter.progress import progress
-from bayesdsl.results.evidence import Forecast
+from bayesdsl.results.evidence import Chances
 from bayesdsl.results.records import Note
 
 PREFIXES = ("", "null_")  # of the columns under the stated effect and under the null value
@@ -44,7 +44,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Findings:
-    forecast: Forecast
+    forecast: Chances
     statistics: dict[str, Array]
     tables: dict[str, Callable[[], Columns]] = field(default_factory=dict)
     curves: dict[str, Callable[[], Columns]] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class Findings:
 
 def fixed(design: Design) -> Findings:
     stated, null = forecasts(design.plan, design.scenarios)
-    forecast = Forecast(stated.probability, np.maximum(stated.error, null.error), stated.method)
+    forecast = Chances(stated.probability, np.maximum(stated.error, null.error), stated.method)
     misled = [
         misleading(design.plan, effect, found.probability)
         for effect, found in zip(design.scenarios, (stated, null), strict=True)
@@ -112,7 +112,7 @@ def monitored(design: Design, schedules: Sequence[Floats], draws: int, seed: int
             statistics[prefix + name], statistics[f"{prefix}{name}_se"] = np.array(pairs).T.copy()
     error = sequential.standard_error(np.hstack(chances), draws).max(axis=1)
     tables = {"stopping": lambda: _stopping(design, runs)}
-    return Findings(Forecast(chances[0], error, "simulation"), statistics, tables)
+    return Findings(Chances(chances[0], error, "simulation"), statistics, tables)
 
 
 def sizes(name: str, experiment: Experiment, n: Floats) -> dict[str, Array]:

@@ -11,9 +11,8 @@ from bayesdsl.families.design.arguments import Arguments
 from bayesdsl.families.design.evaluators import experiments
 from bayesdsl.families.parameter.choice import candidates
 from bayesdsl.families.parameter.family import Family
-from bayesdsl.interpreter.domains import POSITIVE, PROBABILITY, Domain, whole_from
+from bayesdsl.interpreter.domains import POSITIVE, PROBABILITY, Domain, single, whole_from
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.interpreter.settings import single
 from bayesdsl.results.records import Note
 
 Mode: TypeAlias = Literal["fixed", "search", "sequential"]

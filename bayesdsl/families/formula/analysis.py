@@ -15,10 +15,9 @@ from bayesdsl.families.formula.samples import blaming
 from bayesdsl.families.formula.tables import Comparison
 from bayesdsl.interpreter.expansion import expanded, idle_powers
 from bayesdsl.interpreter.progress import progress
-from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.question import Analysis, Question
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.interpreter.variables import spelling, term_name
-from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.notation import Verbatim
 from bayesdsl.results.records import Fact, Note

@@ -4,10 +4,9 @@ from dataclasses import replace
 from math import sqrt
 
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.domains import Domain
+from bayesdsl.interpreter.domains import Domain, single
 from bayesdsl.interpreter.question import Question
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.interpreter.settings import single
 from bayesdsl.results.notation import applied
 from bayesdsl.results.records import PriorUsed
 from bayesdsl.syntax import tree

@@ -15,10 +15,10 @@ from bayesdsl.families.formula import estimates
 from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.formula.space import Named, Submodels
 from bayesdsl.interpreter.progress import progress
+from bayesdsl.interpreter.question import Deferred
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.interpreter.tables import ROBUSTNESS, labelled, row_labels, stacked, words
 from bayesdsl.numerics.ranking import largest
-from bayesdsl.results.analysis import Deferred
 from bayesdsl.results.evidence import Evidence
 
 if TYPE_CHECKING:

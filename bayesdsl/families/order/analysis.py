@@ -17,10 +17,9 @@ from bayesdsl.families.formula.samples import Sample, blaming, check_levels, rea
 from bayesdsl.families.order.constraints import constraints, statement
 from bayesdsl.families.order.evaluators import order
 from bayesdsl.interpreter.progress import progress
-from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.question import Analysis, Deferred, Question
 from bayesdsl.interpreter.tables import ROBUSTNESS, against_baseline, row_labels, stacked, words
 from bayesdsl.interpreter.variables import Variable
-from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.syntax import tree
 

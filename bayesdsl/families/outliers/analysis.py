@@ -22,10 +22,9 @@ from bayesdsl.families.outliers.findings import Findings
 from bayesdsl.families.outliers.prior import stated_prior
 from bayesdsl.families.outliers.variables import Screened, read
 from bayesdsl.interpreter.domains import PROBABILITY, Domain, whole_from
-from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.question import Analysis, Deferred, Question
 from bayesdsl.interpreter.rows import Rows, apart
 from bayesdsl.interpreter.tables import row_labels
-from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Fact, PriorUsed
 

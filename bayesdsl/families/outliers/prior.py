@@ -8,9 +8,8 @@ from bayesdsl import limits
 from bayesdsl.arrays import Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.domains import POSITIVE, REAL, Domain
+from bayesdsl.interpreter.domains import POSITIVE, REAL, Domain, checked
 from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.settings import checked
 from bayesdsl.results.notation import Notation, Verbatim, applied
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword

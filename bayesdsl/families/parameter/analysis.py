@@ -18,9 +18,8 @@ from bayesdsl.families.parameter.observed import observe
 from bayesdsl.families.parameter.published import published
 from bayesdsl.families.parameter.sequential import trajectories
 from bayesdsl.interpreter import sequential
-from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.question import Analysis, Deferred, Question
 from bayesdsl.interpreter.soundness import QUADRATURE, require_sound
-from bayesdsl.results.analysis import Analysis, Deferred
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Fact, Note
 from bayesdsl.syntax import tree

@@ -1,1 +1,39 @@
 """Rival distributions for one sample."""
+
+from bayesdsl.interpreter.clauses import Clauses
+from bayesdsl.interpreter.common import LEVEL
+from bayesdsl.interpreter.common import SEQUENTIAL as SEQUENTIAL
+from bayesdsl.interpreter.common import STOPPING as STOPPING
+from bayesdsl.interpreter.domains import REAL as REAL
+from bayesdsl.interpreter.domains import SIZE as SIZE
+from bayesdsl.interpreter.domains import Domain as Domain
+from bayesdsl.interpreter.domains import whole_from as whole_from
+from bayesdsl.interpreter.family import Family, Match
+from bayesdsl.interpreter.files import Opener
+from bayesdsl.interpreter.settings import Choice, Expression
+from bayesdsl.interpreter.settings import Swept as Swept
+from bayesdsl.syntax import tree
+
+X = Expression("x", "A sample, typed out.", "`c(...)`")
+METHOD = Choice(
+    "method",
+    "How rival distributions are compared. The Poisson and the geometric alone default to `published`.",
+    ("published", "fractional"),
+    None,
+)
+
+
+def _match(clauses: Clauses, opener: Opener) -> Match:
+    """Priors, rival distributions and models all look like `a ~ b`."""
+    if not (formulas := clauses.formulas):
+        return Match.NONE
+    if isinstance(left := formulas[0].left, tree.Name) and left.text == X.name and clauses.has(X):
+        return Match.WORD
+    rights = [formula.right for formula in formulas if not tree.is_prior(formula)]
+    words = [right.text for right in rights if isinstance(right, tree.Name) and right.text != "."]
+    if words and opener.offers("data"):  # `y ~ gamma` is a model if the data have such a column
+        return Match.NONE if len(words) < len(rights) or any(map(opener.data().find, words)) else Match.WORD
+    return Match.WORD if words else Match.NONE
+
+
+FAMILY = Family(__name__, (X, METHOD, LEVEL), _match)

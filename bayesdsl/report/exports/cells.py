@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from bayesdsl.arrays import Array
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Analysis, Comparison
 from bayesdsl.results.notation import spec_text
 
 _BLOCK = 1024  # rows
@@ -52,10 +52,10 @@ def blocks(count: int) -> Sequence[slice]:
     return [slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
 
 
-def directions(analysis: Analysis) -> dict[str, Array]:
+def directions(analysis: Comparison[Any]) -> dict[str, Array]:
     """Which way each row's evidence points, and how strongly."""
     best, second, _ = analysis.leaders
-    even = analysis.strength == "none"
+    even = (analysis.strength == "none") | np.isnan(analysis.error)
     favours, over = (np.where(even, np.array(None), analysis.names(each)) for each in (best, second))
     return {"favours": favours, "over": over, "strength": analysis.strength}
 

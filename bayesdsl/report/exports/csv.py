@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Floats
 from bayesdsl.report.exports.cells import Cells, blocks, cells, directions, interleaved, prior_text
 from bayesdsl.report.numbers import Numbers
-from bayesdsl.report.sequence import step_rows
-from bayesdsl.results.analysis import Analysis, Results
-from bayesdsl.results.evidence import Evidence, Forecast
+from bayesdsl.results.analysis import Analysis, Comparison, Forecast, Incomplete, Results
+from bayesdsl.results.columns import labelled
+from bayesdsl.results.monitoring import Monitoring
 
 # A spreadsheet would run text that starts like this as a formula. A plain number is safe.
 _FORMULA = re.compile(r"(?![-+]?\d+\.?\d*\Z)(\s*[-=+@]|[\t\r])")
@@ -61,9 +62,12 @@ def _cell(value: object) -> str:
 
 def _table(number: int, analysis: Analysis) -> Columns:
     """Columns `bf_...` hold natural logs, like their `log_bf_...`, until they are written."""
-    if "sequential" in analysis.tables:
-        analysis = _by_step(analysis)
-    long = analysis.kind == "models"
+    if isinstance(analysis, Incomplete) and analysis.answered.monitoring:
+        analysis = analysis.answered  # a group with no result has no steps
+    statistics = analysis.statistics
+    if isinstance(analysis, Comparison) and analysis.monitoring:
+        analysis, statistics = _by_step(analysis, analysis.monitoring), {}
+    long = isinstance(analysis, Comparison) and analysis.model.many_hypotheses
     repeats = len(analysis.hypotheses) if long else 1
 
     def each_row(columns: Columns) -> dict[str, Array]:
@@ -75,8 +79,10 @@ def _table(number: int, analysis: Analysis) -> Columns:
         }
 
     first = constant(analysis=number, title=analysis.title)
-    results = _by_model(analysis) if long else _by_row(analysis)
+    results = _by_model(analysis) if long and isinstance(analysis, Comparison) else _by_row(analysis)
     results |= each_row({"error": analysis.error})
+    if isinstance(analysis, Incomplete):
+        results |= each_row({"reason": analysis.reasons})
     results |= constant(
         baseline=analysis.hypotheses[0], prior=prior_text(analysis), scale=analysis.scale.name
     )
@@ -85,32 +91,27 @@ def _table(number: int, analysis: Analysis) -> Columns:
         for name, values in analysis.inputs.items()
     }
     table = first | each_row(inputs) | results
-    for name, values in analysis.statistics.items():
+    for name, values in statistics.items():
         if not (name in inputs and np.array_equal(inputs[name], values)):
             table |= each_row({f"computed_{name}" if name in table else name: values})
     return table
 
 
-def _by_step(analysis: Analysis) -> Analysis:
+def _by_step(analysis: Analysis, found: Monitoring) -> Analysis:
     """A sequential analysis with a row for each observation, in place of one for the last."""
-    steps = analysis.tables["sequential"]
-    inputs = {
-        name: values for name, values in steps.items() if not name.startswith(("log_bf:", "log_bf_error"))
-    }
-    row = step_rows(analysis)
-    log_bf = np.column_stack([steps[f"log_bf:{name}"] for name in analysis.hypotheses])
+    row, n, evidence = found.steps
     return replace(
         analysis,
-        outcome=Evidence(log_bf, steps["log_bf_error"], analysis.outcome.method),
+        outcome=evidence,
         log_prior=analysis.log_prior[row] if len(analysis.log_prior) > 1 else analysis.log_prior,
-        inputs=inputs,
-        describe=lambda rows: {},
+        inputs=labelled({"n": n}, {name: analysis.inputs[name] for name in analysis.varying}, row),
     )
 
 
 def _by_row(analysis: Analysis) -> dict[str, Array]:
-    if isinstance(analysis.outcome, Forecast):
+    if isinstance(analysis, Forecast):
         return {f"probability_{name}": values for name, values in analysis.probability.items()}
+    assert isinstance(analysis, Comparison)
     baseline, *others = analysis.hypotheses
     columns: dict[str, Array] = {}
     for name in others:
@@ -119,7 +120,7 @@ def _by_row(analysis: Analysis) -> dict[str, Array]:
     return columns | {"decision": analysis.decision} | directions(analysis)
 
 
-def _by_model(analysis: Analysis) -> dict[str, Array]:
+def _by_model(analysis: Comparison[Any]) -> dict[str, Array]:
     log_bf = analysis.log_bf.matrix.ravel()
     return {
         "model": np.tile(np.array(list(analysis.hypotheses), dtype=object), len(analysis)),

@@ -8,8 +8,7 @@ import orjson
 
 from bayesdsl.arrays import Array
 from bayesdsl.report.exports.cells import Cells, blocks, cells, directions, interleaved, prior_text
-from bayesdsl.results.analysis import Analysis, ByHypothesis, Results
-from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.analysis import Analysis, ByHypothesis, Comparison, Forecast, Incomplete, Results
 from bayesdsl.results.notation import spec_text
 from bayesdsl.results.records import Audit, DataRead
 from bayesdsl.version import VERSION
@@ -41,12 +40,14 @@ def _dumps(value: object, option: int = 0) -> str:
 
 def _analysis(analysis: Analysis) -> dict[str, object]:
     layout: dict[str, Array | Layout] = {"inputs": analysis.inputs}
-    if isinstance(analysis.outcome, Evidence):
+    if isinstance(analysis, Comparison):
         layout |= {"log_bf": analysis.log_bf, "posterior": analysis.posterior, "decision": analysis.decision}
         layout |= directions(analysis)
-    else:
+    elif isinstance(analysis, Forecast):
         layout["probability"] = analysis.probability
     layout |= {"error": analysis.error, "statistics": analysis.statistics}
+    if isinstance(analysis, Incomplete):
+        layout["reason"] = analysis.reasons
     tables = {name: columns for name, columns in analysis.tables.items() if columns}
     return {
         "title": analysis.title,

@@ -1,27 +1,33 @@
-"""What each kind of analysis shows. `compose.py` puts the parts that all kinds share around it."""
+"""What each family shows. `compose.py` puts the parts that all families share around it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Protocol, cast
+from typing import Any, Generic, TypeVar
 
-from bayesdsl.report.document import Block, Figure
+from bayesdsl.report.document import Block, Figure, Text
+from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
-
-class Section(Protocol):
-    """The module named after an `Analysis.kind`. `words` holds the family's wording, then the kind's."""
-
-    def answer(self, analysis: Analysis, words: Words) -> Iterable[Block]:
-        """The paragraph to paste, then the main tables. The terminal prints only this, so it is cheap."""
-
-    def details(self, analysis: Analysis, words: Words) -> Iterable[Block]:
-        """Further tables and paragraphs, for documents."""
-
-    def figures(self, analysis: Analysis, words: Words) -> Iterable[Figure]:
-        """Called only for output that has figures."""
+A = TypeVar("A", bound=Analysis)
 
 
-def section(kind: str) -> Section:
-    home = f"bayesdsl.families.{kind.replace('models', 'formula')}.report"
-    return cast(Section, import_module(f"{__name__}.{kind}" if kind == "comparison" else home))
+def _by_name(position: int, analysis: Analysis, words: Words) -> Text:
+    return hypothesis(analysis.hypotheses[position])
+
+
+@dataclass(frozen=True)
+class Section(Generic[A]):
+    """A family's module `report` names this `SECTION`. The words are the family's, then its kind's."""
+
+    # The paragraph to paste, then the main tables. The terminal prints only this, so it is cheap.
+    answer: Callable[[A, Words], Iterable[Block]]
+    details: Callable[[A, Words], Iterable[Block]]  # further tables and paragraphs, for documents
+    figures: Callable[[A, Words], Iterable[Figure]]  # called only for output that has figures
+    label: Callable[[int, A, Words], Text] = _by_name  # of the hypothesis at a position
+
+
+def section(analysis: Analysis) -> Section[Any]:
+    found: Section[Any] = import_module(analysis.section).SECTION
+    return found

@@ -1,17 +1,18 @@
-"""The answer for a few named hypotheses, which the kinds `parameter` and `comparison` share."""
+"""The answer for a few named hypotheses, which most families share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from bayesdsl.arrays import Columns, Ints
-from bayesdsl.report import evidence, sample, tables
-from bayesdsl.report.document import Block, Column, Folded, Paragraph, Table, Text, joined
+from bayesdsl.report import evidence, plots, robustness, sample, tables
+from bayesdsl.report.document import Block, Column, Figure, Folded, Paragraph, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.numbers import MISSING
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Comparison
 from bayesdsl.results.scales import TIE
 
 WIDEST = 9  # columns, beyond which the estimates have a table of their own
@@ -20,19 +21,25 @@ MOST_RANGES = 3  # of Bayes factors over the rows, in a paragraph
 
 
 def answer(
-    analysis: Analysis, words: Words, statistics: Columns, estimate: Text = "", columns: Sequence[Column] = ()
+    analysis: Comparison[Any],
+    words: Words,
+    statistics: Columns,
+    estimate: Text = "",
+    columns: Sequence[Column] = (),
+    held: Text = "",
 ) -> Iterator[Block]:
-    """The paragraph and the main table. One row adds its `statistics` and `estimate`; many add `columns`."""
-    sequential = "sequential" in analysis.tables
+    """The paragraph and the main table. One row adds its `statistics` and `estimate`; many add `columns`.
+
+    `held` is the sentence on the sample, if its size alone says too little.
+    """
     if len(analysis) == 1:
         findings = [
             evidence.row_verdict(analysis, 0, words),
             evidence.row_posterior(analysis, 0, words),
-            monitoring.sentence(analysis, words) if sequential else "",
+            monitoring.sentence(analysis, words),
             estimate,
+            robustness.sentence(analysis.model.robustness_curve, analysis, words),
         ]
-        if curve := analysis.curves.get("robustness") or analysis.tables.get("robustness"):
-            findings.append(evidence.robustness(analysis, curve, words))
         main = [_by_hypothesis(analysis, statistics, words)]
     else:
         findings = [
@@ -40,15 +47,33 @@ def answer(
             *(_extremes(name, analysis, words) for name in analysis.hypotheses[1:][:MOST_RANGES]),
         ]
         main = _by_row(analysis, words, columns)
-    setting = [tell(analysis, words) for tell in (evidence.compared, sample.sentence, evidence.priors)]
+    setting = [
+        evidence.compared(analysis, words),
+        held or sample.sentence(analysis, words),
+        evidence.priors(analysis, words),
+    ]
     yield Paragraph(joined([*setting, *findings]), "answer")
     yield from main
-    if sequential:
-        yield (monitoring.steps if len(analysis) == 1 else monitoring.crossings)(analysis, words)
+    yield from monitoring.table(analysis, words)
 
 
-def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[Block]:
-    """The `statistics` of the rows shown, beside the inputs that differ, and the family's own tables."""
+def figures(analysis: Comparison[Any], words: Words, own: Iterable[Figure] = ()) -> Iterator[Figure]:
+    """The family's `own` figures, among those of monitoring, of many rows and of robustness."""
+    yield from monitoring.figures(analysis, words)
+    if len(analysis) > 1:
+        yield from plots.many_rows(analysis, words)
+    yield from own
+    yield from robustness.figure(analysis, words)
+
+
+def details(
+    analysis: Comparison[Any], words: Words, statistics: Columns | None = None, described: bool = False
+) -> Iterator[Block]:
+    """The `statistics` of the rows shown, beside the inputs that differ, and the model's tables.
+
+    `described` says that one of those tables describes the raw data, and so has the inputs already.
+    """
+    statistics = tables.described(analysis) if statistics is None else statistics
     rows = tables.shown(len(analysis))
     columns = [
         tables.column(tables.input_heading(analysis, name, words), values[rows], words)
@@ -56,7 +81,7 @@ def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[B
         if name not in analysis.varying
         and name not in statistics
         and (values[rows] != values[0]).any()
-        and "descriptives" not in analysis.tables
+        and not described
     ]
     if statistics := {name: values for name, values in statistics.items() if name not in analysis.varying}:
         columns += tables.table("", statistics, words).columns
@@ -64,11 +89,12 @@ def details(analysis: Analysis, words: Words, statistics: Columns) -> Iterator[B
         note = joined([words.get("table_note.statistics"), tables.cut_note(len(rows), len(analysis), words)])
         table = Table(words("table.statistics"), [*tables.row_columns(analysis, rows, words), *columns], note)
         # Without raw data they only restate the inputs.
-        yield table if "descriptives" in analysis.tables else Folded(table.caption, [table])
+        yield table if described else Folded(table.caption, [table])
     yield from tables.named_tables(analysis, words)
+    yield from robustness.table(analysis, words)
 
 
-def _tally(analysis: Analysis, words: Words) -> Text:
+def _tally(analysis: Comparison[Any], words: Words) -> Text:
     scale = analysis.scale
     best, _, margin = analysis.leaders
     wins = np.bincount(best[evidence.conclusive(margin, scale)], minlength=len(analysis.hypotheses)).tolist()
@@ -93,7 +119,7 @@ def _tally(analysis: Analysis, words: Words) -> Text:
     )
 
 
-def _extremes(other: str, analysis: Analysis, words: Words) -> Text:
+def _extremes(other: str, analysis: Comparison[Any], words: Words) -> Text:
     log_bf = analysis.log_bf[other]
     rows = np.array([log_bf.argmin(), log_bf.argmax()])
     low, high = map(words.numbers.bf, log_bf[rows].tolist())
@@ -104,7 +130,7 @@ def _extremes(other: str, analysis: Analysis, words: Words) -> Text:
     )
 
 
-def _by_hypothesis(analysis: Analysis, statistics: Columns, words: Words) -> Table:
+def _by_hypothesis(analysis: Comparison[Any], statistics: Columns, words: Words) -> Table:
     names, log_bf = analysis.hypotheses, analysis.log_bf.matrix[0]
     # Of two hypotheses, each is set against the other, so that both directions can be read off.
     against = [1, 0] if len(names) == 2 else [0] * len(names)
@@ -136,7 +162,7 @@ def _by_hypothesis(analysis: Analysis, statistics: Columns, words: Words) -> Tab
     )
 
 
-def _by_row(analysis: Analysis, words: Words, estimates: Sequence[Column]) -> list[Table]:
+def _by_row(analysis: Comparison[Any], words: Words, estimates: Sequence[Column]) -> list[Table]:
     rows = tables.shown(len(analysis))
     names = analysis.hypotheses[:MOST_COLUMNS]
     best, _, margin = analysis.leaders
@@ -193,11 +219,11 @@ def _by_row(analysis: Analysis, words: Words, estimates: Sequence[Column]) -> li
     ]
 
 
-def _decisions(analysis: Analysis, rows: Ints, words: Words) -> list[Text]:
+def _decisions(analysis: Comparison[Any], rows: Ints, words: Words) -> list[Text]:
     return [words("word.undecided") if name is None else hypothesis(name) for name in analysis.decision[rows]]
 
 
-def _prior_probabilities(analysis: Analysis, words: Words) -> Text:
+def _prior_probabilities(analysis: Comparison[Any], words: Words) -> Text:
     if np.ptp(analysis.log_prior) < TIE:
         return words("table_note.equal_priors")
     if np.ptp(analysis.log_prior, axis=0).any():

@@ -2,67 +2,73 @@
 
 import math
 from collections.abc import Iterator
-from typing import cast
+from typing import Any
 
 import numpy as np
 
-from bayesdsl.arrays import Columns
-from bayesdsl.report import plots, tables
+from bayesdsl.report import evidence, plots, tables
 from bayesdsl.report.document import Axis, Column, Figure, Line, Mark, Rule, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
-from bayesdsl.report.sequence import step_rows
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Comparison
+from bayesdsl.results.monitoring import Monitoring
 
 STEPS_SHOWN = 10
 
 
-def sentence(analysis: Analysis, words: Words) -> Text:
-    winner = analysis.facts.get("crossed_for")
-    crossing = {**analysis.facts, "hypothesis": hypothesis(str(winner)) if winner else None}
+def sentence(analysis: Comparison[Any], words: Words) -> Text:
+    if analysis.monitoring is None:
+        return ""
+    _, (winner,) = analysis.monitoring.crossings
+    crossing = {**analysis.facts, "hypothesis": winner and hypothesis(winner)}
     return words.fitting("sequence.crossed", "sequence.not_crossed", **crossing)
 
 
-def steps(analysis: Analysis, words: Words) -> Table:
+def table(analysis: Comparison[Any], words: Words) -> Iterator[Table]:
+    if analysis.monitoring:
+        yield (_steps if len(analysis) == 1 else _crossings)(analysis.monitoring, analysis, words)
+
+
+def _steps(found: Monitoring, analysis: Comparison[Any], words: Words) -> Table:
     """Evenly spaced steps of one result, with the two between which it crossed the threshold."""
-    table = analysis.tables["sequential"]
-    total = len(table["n"])
-    crossed = np.flatnonzero(table["n"] == analysis.facts.get("crossed_at"))
+    total = len(found.steps.n)
+    crossed = np.flatnonzero(found.steps.n == found.crossings[0])
     spaced = np.linspace(0, total - 1, STEPS_SHOWN).round().astype(np.intp)
     kept = np.unique([*spaced, *crossed, *np.maximum(crossed - 1, 0)])
     cut = words("sequence.cut", shown=len(kept), total=total) if len(kept) < total else ""
-    shown = {name: values[kept] for name, values in _curve(analysis).items()}
+    shown = {name: values[kept] for name, values in found.table().items()}
     note = joined([words("sequence.note"), cut])
     return tables.table(words("sequence.steps"), shown, words, note=note, hypotheses=analysis.hypotheses)
 
 
-def crossings(analysis: Analysis, words: Words) -> Table:
-    rows, found = tables.shown(len(analysis)), tables.described(analysis)
-    winners = [hypothesis(name) if name else words("sequence.never") for name in found["crossed_for"]]
+def _crossings(found: Monitoring, analysis: Comparison[Any], words: Words) -> Table:
+    rows, (at, names) = tables.shown(len(analysis)), found.crossings
+    winners = [hypothesis(name) if name else words("sequence.never") for name in names[rows]]
     columns = [
         *tables.row_columns(analysis, rows, words),
-        tables.column(words("column.crossed_at"), found["crossed_at"], words, "count"),
+        tables.column(words("column.crossed_at"), at[rows], words, "count"),
         Column(words("column.crossed_for"), winners, numeric=False),
     ]
     caption = words("sequence.crossings", **analysis.facts)
     return Table(caption, columns, tables.cut_note(len(rows), len(analysis), words))
 
 
-def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def figures(analysis: Comparison[Any], words: Words) -> Iterator[Figure]:
     """One result's Bayes factors after each observation; of several, a line for each."""
-    if "sequential" not in analysis.tables:
+    if (found := analysis.monitoring) is None:
         return
-    curve, threshold = _curve(analysis), float(cast(float, analysis.facts["threshold"]))
+    threshold, (row, n, _) = found.threshold, found.steps
     marks: list[Mark] = [
         Rule("y", math.log(bound), words.numbers.exact(bound)) for bound in (threshold, 1 / threshold)
     ]
     if len(analysis) == 1:
-        yield plots.bayes_factors("sequential", Axis(), curve, analysis, words, marks)
+        traced = evidence.traced(analysis, found.log_bf, range(len(analysis.hypotheses)))
+        yield plots.bayes_factors("sequential", Axis(), n, traced, analysis, words, marks)
         return
-    row, rows = step_rows(analysis), tables.shown(len(analysis), plots.MOST_CURVES)
+    rows = tables.shown(len(analysis), plots.MOST_CURVES)
     baseline, other = analysis.hypotheses[:2]
     for at, label in enumerate(tables.row_names(analysis, rows, words)):
-        marks.append(Line(curve["n"][row == at], curve[f"log_bf:{other}"][row == at], label, at))
+        marks.append(Line(n[row == at], found.log_bf[row == at, 1], label, at))
     name = bayes_factor(other, baseline)
     y = Axis(words("figure.bayes_factor", name=name), "ln")
     figure = plots.worded("sequences", Axis(words("figure.sequential.x")), y, marks, words, name=name)
@@ -70,8 +76,3 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
         words("figure.curves_cut", shown=len(rows), total=len(analysis)) if len(rows) < len(analysis) else ""
     )
     yield plots.captioned(figure, cut)
-
-
-def _curve(analysis: Analysis) -> Columns:
-    table = analysis.tables["sequential"]
-    return {name: values for name, values in table.items() if name == "n" or name.startswith("log_bf:")}

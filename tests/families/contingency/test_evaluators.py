@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from bayesdsl.errors import SpecError
-from bayesdsl.families.contingency.evaluators.contingency import SAMPLING_PLANS, classical, evidence
+from bayesdsl.families.contingency import SAMPLING
+from bayesdsl.families.contingency.evaluators.contingency import classical, evidence
 from tests.oracles import contingency as oracle
 
 TABLE = [[3, 9, 4], [8, 2, 6]]
@@ -41,7 +42,7 @@ def test_agrees_with_bayesfactor(table, sampling, expected):
     assert log_bf(table, sampling, 2.5) == close(expected)
 
 
-@pytest.mark.parametrize("sampling", SAMPLING_PLANS)
+@pytest.mark.parametrize("sampling", SAMPLING.choices)
 @quick
 @given(table=small_tables, a=concentrations)
 def test_small_tables_agree_with_the_oracle(sampling, table, a):
@@ -74,13 +75,13 @@ def test_fixed_margins_with_huge_counts():
 
 
 @quick
-@given(table=small_tables, a=concentrations, sampling=st.sampled_from(SAMPLING_PLANS))
+@given(table=small_tables, a=concentrations, sampling=st.sampled_from(SAMPLING.choices))
 def test_reordering_and_transposing_change_nothing(table, a, sampling):
     turned = {"rows": "cols", "cols": "rows"}.get(sampling, sampling)
     assert log_bf(table[::-1].T, turned, a) == close(log_bf(table, sampling, a))
 
 
-@pytest.mark.parametrize("sampling", SAMPLING_PLANS)
+@pytest.mark.parametrize("sampling", SAMPLING.choices)
 def test_a_batch_equals_its_rows(sampling):
     tables, a = np.random.default_rng(2).poisson(6, (4, 2, 2)).astype(float), np.array([1, 2, 1, 7.5])
     singly = [log_bf(table, sampling, value) for table, value in zip(tables, a, strict=True)]

@@ -74,10 +74,12 @@ def test_faults(spec, cause):
         bayesdsl.run(spec)
 
 
-def test_a_degenerate_group_is_named():
+def test_a_degenerate_group_has_no_result():
     data = {"y": [1, 2, 4, 3, 3, 3], "site": list("aaabbb")}
-    with pytest.raises(bayesdsl.SpecError, match=r"site = b, .* every value is 3"):
-        bayesdsl.run("H0: y ~ normal vs H1: y ~ gamma; by = site; P(H0) = c(0.2, 0.5)", data=data)
+    report = bayesdsl.run("H0: y ~ normal vs H1: y ~ gamma; by = site; P(H0) = c(0.2, 0.5)", data=data)
+    rows = report.to_dict()["analyses"][0]["rows"]
+    assert [row["log_bf"]["H1"] is None for row in rows] == [False, False, True, True]
+    assert "every value is 3" in rows[2]["reason"]
 
 
 def test_a_column_named_like_a_distribution_is_a_predictor():

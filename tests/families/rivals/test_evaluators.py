@@ -8,8 +8,8 @@ from bayesdsl.families.rivals.evaluators.comparison import (
     COUNTS,
     MEASUREMENTS,
     RIVALS,
-    expected_counts,
     fractional,
+    histogram,
 )
 from bayesdsl.families.rivals.evaluators.sample import Samples
 from tests.oracles import rivals as oracle
@@ -103,16 +103,16 @@ def test_the_fit_is_the_maximum_and_has_its_distribution_function(name, x, froze
 
 def test_a_histogram_of_counts_has_a_bar_for_each_value():
     (poisson,) = facing(["poisson"], COUNTED)
-    found = expected_counts(poisson.samples, {"poisson": poisson}, whole=True)
-    assert found["x"].tolist() == list(range(9))
-    assert found["observed"].tolist() == [2, 1, 2, 1, 0, 0, 0, 1, 0]
-    assert found["poisson"] == pytest.approx(7 * stats.poisson.pmf(range(9), 15 / 7))
+    found = histogram(poisson.samples, {"poisson": poisson}, whole=True)
+    assert found.x.tolist() == list(range(9))
+    assert found.observed.tolist() == [2, 1, 2, 1, 0, 0, 0, 1, 0]
+    assert found.expected["poisson"] == pytest.approx(7 * stats.poisson.pmf(range(9), 15 / 7))
 
 
 def test_a_histogram_of_measurements_holds_every_value():
     (normal,) = facing(["normal"], MEASURED)
-    found = expected_counts(normal.samples, {"normal": normal}, whole=False)
-    assert found["observed"].tolist() == np.histogram(MEASURED, len(found["x"]))[0].tolist()
+    found = histogram(normal.samples, {"normal": normal}, whole=False)
+    assert found.observed.tolist() == np.histogram(MEASURED, len(found.x))[0].tolist()
 
 
 def test_a_condensed_sample_keeps_its_exponential_means():

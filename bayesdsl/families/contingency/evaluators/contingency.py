@@ -5,20 +5,16 @@ Poisson sampling, the means are gamma(a, cells a / n)). Under independence the p
 conditioned on independence. Tables are shaped (rows of results, I, J).
 """
 
-from typing import Literal, TypeAlias
-
 import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.errors import SpecError
+from bayesdsl.families.contingency import Sampling
 from bayesdsl.families.contingency.evaluators.fixed_margins import ROUNDING, log_table_probability
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.stirling import deviance, gamma_excess, log_rising
 from bayesdsl.results.evidence import Evidence
-
-Sampling: TypeAlias = Literal["joint", "rows", "cols", "poisson", "both"]
-SAMPLING_PLANS: tuple[Sampling, ...] = ("joint", "rows", "cols", "poisson", "both")
 
 _BLOCK = 20_000  # cells at a time, so that temporaries stay in the cache
 

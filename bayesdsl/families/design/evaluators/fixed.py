@@ -13,14 +13,14 @@ from bayesdsl.families.design.evaluators import count_pairs, effects
 from bayesdsl.families.design.evaluators.boundaries import Boundaries, boundaries
 from bayesdsl.families.design.evaluators.experiments import TwoTrials
 from bayesdsl.families.design.evaluators.plan import Plan
-from bayesdsl.results.evidence import Forecast
+from bayesdsl.results.evidence import Chances
 
 # The largest error in a probability. It is far less unless a Bayes factor only just touches the threshold.
 TOLERABLE = 5e-4
 
 
 @dataclass(frozen=True)
-class Exact(Forecast):
+class Exact(Chances):
     """`edge` is the probability of the counts that border on each verdict: the height of its sawtooth."""
 
     edge: Floats

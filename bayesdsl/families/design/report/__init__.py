@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bayesdsl.families.design.report import sentences, tabulation
 from bayesdsl.report.document import Block, Figure, Paragraph
+from bayesdsl.report.sections import Section
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -21,3 +22,6 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
     from bayesdsl.families.design.report import drawings
 
     return drawings.figures(analysis, words)
+
+
+SECTION = Section(answer, details, figures)

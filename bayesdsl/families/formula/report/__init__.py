@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from bayesdsl.families.formula.report import sentences, tabulation
+from bayesdsl.families.formula.report.naming import as_label
 from bayesdsl.report.document import Block, Figure, Folded, Paragraph, joined
+from bayesdsl.report.sections import Section
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -45,3 +47,8 @@ def _leading(analysis: Analysis) -> list[str]:
     return [
         name for name in wanted if name in analysis.tables and len(analysis.tables[name]["term"]) <= _SHORT
     ]
+
+
+SECTION = Section(
+    answer, details, figures, lambda at, analysis, words: as_label(analysis.hypotheses[at], analysis, words)
+)

@@ -12,7 +12,7 @@ from bayesdsl.families.formula.report.naming import (
     readable_terms,
     sides,
 )
-from bayesdsl.report import evidence, sample
+from bayesdsl.report import evidence, robustness, sample
 from bayesdsl.report.document import Strong, Text
 from bayesdsl.report.tables import aligned
 from bayesdsl.report.wording import Words
@@ -35,7 +35,7 @@ def one(analysis: Analysis, words: Words) -> Iterator[Text]:
     if "effects_robustness" in analysis.tables:
         yield _effects_robust(analysis, words)
     else:
-        yield evidence.robustness(analysis, analysis.tables["robustness"], words)
+        yield robustness.sentence(analysis.model.robustness, analysis, words)
 
 
 def many(analysis: Analysis, words: Words) -> Iterator[Text]:
@@ -68,7 +68,7 @@ def _compared(analysis: Analysis, words: Words) -> Iterator[Text]:
         subject = words.fitting("subject_data", "subject", **facts)
         yield words("submodels", subject=subject, total=len(analysis.hypotheses))
     grouping, constant = names(analysis, "random"), names(analysis, "constant")
-    yield sample.sentence(analysis, words, unit=readable_terms(grouping[:1], analysis))
+    yield sample.sentence(analysis, words, "sample.units", unit=readable_terms(grouping[:1], analysis))
     random = [term for term in constant if {term, *term.split(":")} & set(grouping)]
     for key, terms in (("constant", [term for term in constant if term not in random]), ("random", random)):
         if terms:

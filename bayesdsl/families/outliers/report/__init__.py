@@ -18,6 +18,7 @@ from bayesdsl.report.document import (
     Folded,
     Paragraph,
 )
+from bayesdsl.report.sections import Section
 from bayesdsl.report.wording import LISTED, Words
 from bayesdsl.results.analysis import Analysis
 
@@ -63,3 +64,6 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
     from bayesdsl.families.outliers.report import drawings
 
     return drawings.figures(analysis, words)
+
+
+SECTION = Section(answer, details, figures)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesdsl.arrays import Columns
 from bayesdsl.families.parameter.report.estimation import estimates, named, restricted, written_estimates
-from bayesdsl.report import plots, tables
+from bayesdsl.report import plots, robustness, tables
 from bayesdsl.report.document import (
     MUTED,
     Axis,
@@ -38,9 +38,9 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
         and len(curve["value"])
     ):
         yield _density(curve, analysis, words)
-    yield from plots.robustness(analysis, words)
+    yield from robustness.figure(analysis, words)
     if curve := analysis.curves.get("observations"):
-        figure = plots.observations(curve, analysis, words)
+        figure = plots.observations(curve["group"], curve["value"], analysis, words)
         no_change: list[Mark] = [Rule("y", 0)] if analysis.family == "paired" else []
         yield figure._replace(marks=[*no_change, *figure.marks])
     if curve := analysis.curves.get("scatter"):

@@ -51,7 +51,7 @@ def written_estimates(analysis: Analysis, words: Words) -> dict[str, list[str]]:
 
 def classical(analysis: Analysis) -> Columns:
     statistics = {
-        name: values for name, values in tables.sample_statistics(analysis).items() if name not in _POSTERIOR
+        name: values for name, values in tables.described(analysis).items() if name not in _POSTERIOR
     }
     if "=" not in analysis.statements[analysis.hypotheses[0]] and not analysis.facts.get("one_sided"):
         # A classical test of one value says nothing about an interval.

@@ -9,11 +9,11 @@ distribution, so a score does not depend on which rivals it meets.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Floats
-from bayesdsl.errors import SpecError
+from bayesdsl.arrays import Array, Floats
 from bayesdsl.families.rivals.evaluators.counts import Geometric, NegativeBinomial, Poisson
 from bayesdsl.families.rivals.evaluators.measurements import Exponential, Gamma, Lognormal, Normal, Weibull
 from bayesdsl.families.rivals.evaluators.rival import Rival
@@ -37,21 +37,26 @@ TRAINING = 2.0  # observations' worth of likelihood: the fewest that fit two par
 _MOST_BARS = 30
 
 
+class Histogram(NamedTuple):
+    x: Array  # the middle of each bar
+    observed: Array
+    expected: dict[str, Floats]  # by each fitted distribution
+
+
 def fractional(rivals: Sequence[Rival]) -> Evidence:
+    """Every sample must be larger than `TRAINING`."""
     samples = rivals[0].samples
-    if samples.n.min() <= TRAINING:
-        cause = f"comparing these distributions needs at least 3 observations, not {samples.n.min():.0f}"
-        raise SpecError(cause, hint="two observations' worth sets the priors", row=int(samples.n.argmin()))
     for rival in rivals:
         rival.check()
     whole, part = (_marginals(rivals, worth) for worth in (samples.n, np.full_like(samples.n, TRAINING)))
     return Evidence(whole.log_marginal - part.log_marginal, whole.error + part.error, "fractional")
 
 
-def retrained(rivals: Sequence[Rival], training: Floats) -> Floats:
-    """A single sample's log scores, shaped (training, rivals), for each number of observations' worth."""
+def retrained(rivals: Sequence[Rival], training: Floats) -> Evidence:
+    """A single sample's scores, with a row for each number of observations' worth."""
     whole, *parts = (_marginals(rivals, np.full(1, worth)) for worth in (*rivals[0].samples.n, *training))
-    return whole.log_marginal - np.vstack([part.log_marginal for part in parts])
+    part = Evidence.stacked(parts)
+    return Evidence(whole.log_marginal - part.log_marginal, whole.error + part.error, "fractional")
 
 
 def reference(rivals: Sequence[Rival]) -> Evidence:
@@ -68,7 +73,7 @@ def _marginals(rivals: Sequence[Rival], worth: Floats) -> Evidence:
     return Evidence(values, errors.sum(axis=1) + rounding, "reference")
 
 
-def expected_counts(samples: Samples, rivals: Mapping[str, Rival], whole: bool) -> Columns:
+def histogram(samples: Samples, rivals: Mapping[str, Rival], whole: bool) -> Histogram:
     """A histogram of a single sample, beside the counts that each fitted distribution expects."""
     low, high = samples.values[[0, -1]]
     if whole:
@@ -82,8 +87,5 @@ def expected_counts(samples: Samples, rivals: Mapping[str, Rival], whole: bool) 
     middles = edges[:-1] + np.diff(edges) / 2
     with np.errstate(all="ignore"):
         fitted = {name: samples.n * np.diff(rival.cdf(edges)) for name, rival in rivals.items()}
-    return {
-        "x": np.floor(middles).astype(np.int64) if whole else middles,
-        "observed": np.bincount(bar, samples.times, len(middles)),
-        **fitted,
-    }
+    x = np.floor(middles).astype(np.int64) if whole else middles
+    return Histogram(x, np.bincount(bar, samples.times, len(middles)), fitted)

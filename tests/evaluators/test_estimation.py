@@ -3,7 +3,8 @@ import pytest
 from scipy import integrate, special, stats
 
 import bayesdsl
-from bayesdsl.evaluators.association import odds_ratio, variance_explained
+from bayesdsl.families.contingency.evaluators.odds_ratio import odds_ratio
+from bayesdsl.families.regression.variance_explained import variance_explained
 
 CHANCES = {"median": 0.5, "lower": 0.025, "upper": 0.975}
 
@@ -34,14 +35,14 @@ def chance_of_share(r2, n, p, scale, bound):
     "shapes", [[[1, 1], [1, 1]], [[49, 28], [44, 49]], [[1, 500], [30, 2]], [[3, 1.5], [9000, 4000]]]
 )
 def test_the_odds_ratio_has_its_stated_chances(shapes):
-    found = odds_ratio(np.array(shapes, float))
+    found = odds_ratio(np.array(shapes, float), 0.95)._asdict()
     assert {name: chance_of_odds_ratio(shapes, found[name][0]) for name in CHANCES} == pytest.approx(
         CHANCES, abs=1e-6
     )
 
 
 def test_huge_counts_give_woolfs_interval():
-    found = odds_ratio(np.array([[2e14, 1e14], [1e14, 1e14]]))
+    found = odds_ratio(np.array([[2e14, 1e14], [1e14, 1e14]]), 0.95)._asdict()
     assert np.log(found["upper"] / 2) == pytest.approx([1.959964 * np.sqrt(3.5e-14)], rel=1e-5)
 
 
@@ -50,7 +51,7 @@ def test_huge_counts_give_woolfs_interval():
     [(0.518, 34, 6, 0.354), (0, 20, 1, 0.354), (0.7, 5, 2, 1), (0.2, 900, 3, 0.5), (0.3, 200, 40, 0.05)],
 )
 def test_the_share_explained_has_its_stated_chances(given):
-    found = variance_explained(*given)
+    found = variance_explained(*given, 0.95)._asdict()
     assert {name: chance_of_share(*given, found[name][0]) for name in CHANCES} == pytest.approx(
         CHANCES, abs=1e-6
     )

@@ -1,0 +1,212 @@
+"""Independence against association, in a table for each row of the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Columns, Floats, Ints
+from bayesdsl.errors import RowsError, Span, SpecError
+from bayesdsl.families.contingency import CLAIMS, CONCENTRATION, Sampling
+from bayesdsl.families.contingency.counts import Counts, Tallied, Typed, check_size
+from bayesdsl.families.contingency.evaluators import contingency
+from bayesdsl.families.contingency.evaluators.fixed_margins import TooManyTablesError
+from bayesdsl.families.contingency.evaluators.odds_ratio import odds_ratio
+from bayesdsl.interpreter import sequential
+from bayesdsl.interpreter.family import Plan
+from bayesdsl.interpreter.observations import Dataset
+from bayesdsl.interpreter.rows import Rows
+from bayesdsl.numerics.batches import slices
+from bayesdsl.results.columns import words
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.model import Description, Exports, Model, Steps
+from bayesdsl.results.notation import applied
+from bayesdsl.results.records import Estimate, Note, PriorUsed, quantile_levels
+from bayesdsl.results.robustness import PriorWidth
+
+STEP_CELLS = 200_000  # of running tables, held at a time
+MOST_ESTIMATED = 10_000  # cells whose shares get intervals
+CONCENTRATIONS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 32])  # times the one used
+
+
+@dataclass(frozen=True)
+class ContingencyPlan(Plan[Counts]):
+    claims: tuple[str, ...]
+    source: Typed | Tallied
+    sampling: Sampling
+    sampling_span: Span
+    level: float
+
+    def observe(self, data: Dataset) -> Counts:
+        return self.source.counts(data)
+
+    def model(self, groups: Counts, rows: Rows) -> "Contingency":
+        height = len(groups.levels[0])
+        sides = np.hsplit(groups.present, [height])
+        lone = np.column_stack([side.sum(axis=1) < 2 for side in sides])[rows.group]
+
+        def fault(row: int) -> SpecError:
+            assert isinstance(self.source, Tallied)
+            side = int(lone[row].argmax())
+            level = groups.levels[side][sides[side][rows.group[row]].argmax()]
+            cause = f"`{self.source.names[side]}` is always {level}; a table needs two levels or more"
+            return SpecError(cause, self.source.variables[side].span)
+
+        if lone.any():
+            raise RowsError(np.flatnonzero(lone.any(axis=1)).tolist(), fault)
+        return Contingency(self, rows, groups, groups.by_row(rows))
+
+
+class Shares(NamedTuple):
+    """Each cell's share of its row or, if the design fixed those, of its column."""
+
+    wholes: Sequence[str]
+    parts: Sequence[str]
+    estimate: Estimate  # the parts of each whole in turn
+
+
+@dataclass(frozen=True)
+class Contingency(Model):
+    plan: ContingencyPlan
+    rows: Rows
+    counts: Counts
+    cells: Floats  # shaped (rows, height, width)
+
+    @cached_property
+    def first(self) -> tuple[Floats, list[str], list[str]]:
+        """The first row's table and its levels, without those that only other groups have."""
+        down, across = self._sides(self.counts.present[self.rows.groups[0]])
+        rows, columns = self.counts.levels
+        return self.cells[0][down][:, across], [*compress(rows, down)], [*compress(columns, across)]
+
+    def description(self) -> Description:
+        plan, names, (table, down, across) = self.plan, self.rows.hypotheses, self.first
+        concentration = self.rows.constant(CONCENTRATION.name) or CONCENTRATION.name
+        prior = ("p", "~", *applied("dirichlet", concentration))
+        filled = np.hstack([self.cells.any(axis=2), self.cells.any(axis=1)])
+        empty_line = (filled != self.counts.present[self.rows.group]).any() and plan.sampling != "both"
+        height, width = table.shape if len(self.rows.groups) == 1 else self.cells.shape[1:]
+        return Description(
+            "contingency",
+            statements={name: (claim,) for name, claim in zip(names, plan.claims, strict=True)},
+            priors=(PriorUsed(prior, names[plan.claims.index("associated")], default=concentration == 1),),
+            facts={
+                "sampling": plan.sampling,
+                "height": height,
+                "width": width,
+                "first": plan.source.names[0],
+                "second": plan.source.names[1],
+                "top_row": down[0],
+                "next_row": down[1],
+                "left_column": across[0],
+            },
+            notes=(Note("empty_line"),) if empty_line else (),
+        )
+
+    def evaluate(self) -> Evidence:
+        return self._weigh(self.cells, np.arange(len(self.rows)), self._concentration)
+
+    def prior_width(self) -> PriorWidth:
+        domain = CONCENTRATION.domain
+        return PriorWidth(
+            CONCENTRATION.name, self._concentration[0], CONCENTRATIONS, least=domain.low, most=domain.high
+        )
+
+    def rescaled(self, factors: Floats) -> Evidence:
+        first = np.zeros(len(factors), np.intp)
+        return self._weigh(self.cells[first], first, self._concentration * factors)
+
+    def running(self) -> Steps:
+        """The table after each observation. It has all its rows and columns from the start."""
+        assert self.counts.arrivals is not None
+        _, height, width = self.cells.shape
+        size = height * width
+        group, cell = np.divmod(self.counts.arrivals, size)
+        row, n, source = sequential.lay_out(np.bincount(group), self.rows.group)
+        check_size(len(row), height, width)
+        cell = cell[np.argsort(group, kind="stable")][source]
+        # One running count serves all the rows of the result, less the tables of those before.
+        before = np.cumsum(self.cells, axis=0) - self.cells
+        so_far, parts = np.zeros((1, size)), []
+        for block in slices(len(row), 1 + STEP_CELLS // size):
+            so_far = so_far[-1] + np.cumsum(cell[block, None] == np.arange(size), axis=0)
+            tables = so_far.reshape(-1, height, width) - before[row[block]]
+            parts.append(self._weigh(tables, row[block], self._concentration[row[block]]))
+        return Steps(row, n, Evidence.stacked(parts))
+
+    def statistics(self, rows: Ints) -> Columns:
+        cells = self.first[0][None][rows] if len(self.rows) == 1 else self.cells[rows]
+        return {"n": cells.sum(axis=(1, 2)), **contingency.classical(cells)}
+
+    @cached_property
+    def odds_ratio(self) -> Estimate | None:
+        table = self.first[0]
+        return odds_ratio(table + self._concentration, self.plan.level) if table.shape == (2, 2) else None
+
+    @cached_property
+    def shares(self) -> Shares | None:
+        table, down, across = self.first
+        if not 4 < table.size <= MOST_ESTIMATED:
+            return None
+        table, wholes, parts = (table.T, across, down) if self.plan.sampling == "cols" else self.first
+        shapes, levels = table + self._concentration, quantile_levels(self.plan.level)
+        return Shares(
+            wholes, parts, Estimate(*(contingency.share_quantiles(shapes, p).ravel() for p in levels))
+        )
+
+    def tables(self) -> Exports:
+        tables: Exports = {} if self.counts.from_cases else {"observed": self._observed}
+        if len(self.rows) == 1 and self.first[0].size == 4:
+            tables["estimate"] = lambda: self.odds_ratio._asdict() if self.odds_ratio else {}
+        elif len(self.rows) == 1 and self.first[0].size <= MOST_ESTIMATED:
+            tables["shares"] = self._shares_table
+        return tables
+
+    @cached_property
+    def _concentration(self) -> Floats:
+        return self.rows[CONCENTRATION.name]
+
+    def _sides(self, present: Bools) -> list[Bools]:
+        return np.hsplit(present, [self.cells.shape[1]])
+
+    def _weigh(self, tables: Floats, rows: Ints, concentration: Floats) -> Evidence:
+        """A level that only other groups have is no category of a table, so each shape is weighed apart."""
+        shapes, of_group = np.unique(self.counts.present, axis=0, return_inverse=True)
+        shape = of_group.ravel()[self.rows.group[rows]]
+        marginal, error = np.empty((len(tables), 2)), np.empty(len(tables))
+        for place in np.flatnonzero(np.bincount(shape)):
+            (down, across), own = self._sides(shapes[place]), np.flatnonzero(shape == place)
+            try:
+                found = contingency.evidence(
+                    tables[np.ix_(own, down, across)], self.plan.sampling, concentration[own]
+                )
+            except SpecError as fault:
+                fault.row = int(rows[own[fault.row or 0]])
+                if isinstance(fault, TooManyTablesError):
+                    fault.span = self.plan.sampling_span
+                    fault.hint = (
+                        "if the design did not fix both margins, use `sampling = rows`, `cols` or `joint`"
+                    )
+                raise
+            marginal[own], error[own] = found.log_marginal, found.error
+        return Evidence(marginal[:, [CLAIMS.index(claim) for claim in self.plan.claims]], error, found.method)
+
+    def _observed(self) -> Columns:
+        """Each group's table once, however many concentrations it was tested with."""
+        groups, (down, across), (name, _) = self.rows.groups, self.counts.levels, self.plan.source.names
+        group, line = np.nonzero(self.counts.present[groups, : len(down)])
+        lines = self.counts.tables[groups[group], line].astype(np.int64)
+        return {
+            **{f"by:{header}": labels[groups[group]] for header, labels in self.counts.labels.items()},
+            f"level:{name}" if name else "level": words(down)[line],
+            **{f"count:{level}": column for level, column in zip(across, lines.T, strict=True)},
+        }
+
+    def _shares_table(self) -> Columns:
+        assert self.shares is not None
+        wholes, parts, estimate = self.shares
+        labels = {"within": words(wholes).repeat(len(parts)), "category": np.tile(words(parts), len(wholes))}
+        return labels | estimate._asdict()

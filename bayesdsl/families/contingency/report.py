@@ -1,0 +1,77 @@
+"""The answer for a contingency table, and the shares of its rows as bars."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.families.contingency.model import Contingency, Shares
+from bayesdsl.report import estimates, plots, sample, tables
+from bayesdsl.report.document import Axis, Bars, Block, Figure, Text, joined
+from bayesdsl.report.notation import hypothesis
+from bayesdsl.report.sections import Section, hypotheses
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Comparison
+
+MOST_SERIES = 8  # columns that a bar chart can tell apart
+
+
+def _answer(analysis: Comparison[Contingency], words: Words) -> Iterator[Block]:
+    if len(analysis) > 1:
+        return hypotheses.answer(analysis, words, {})
+    held = sample.sentence(analysis, words, n=int(analysis.model.cells.sum()))
+    return hypotheses.answer(
+        analysis, words, tables.described(analysis), _estimate(analysis, words), held=held
+    )
+
+
+def _estimate(analysis: Comparison[Contingency], words: Words) -> Text:
+    model = analysis.model
+    if model.odds_ratio:
+        return estimates.positive(model.odds_ratio, analysis, words)
+    known = {name: float(value) for name, (value,) in tables.described(analysis).items() if value == value}
+    shares = _furthest_shares(model.shares, analysis, words) if model.shares else ""
+    return joined([words.fitting("estimate", **known), shares])
+
+
+def _furthest_shares(shares: Shares, analysis: Comparison[Contingency], words: Words) -> Text:
+    """The category whose share differs most, at its least and its greatest."""
+    medians = shares.estimate.median.reshape(len(shares.wholes), -1)
+    if not (ranges := np.ptp(medians, axis=0)).any():
+        return ""
+    part = int(ranges.argmax())
+    least, most = np.argsort(medians[:, part], kind="stable")[[0, -1]]
+    low, high = (
+        estimates.with_interval(shares.estimate, at * len(shares.parts) + part, words) for at in (least, most)
+    )
+    return words(
+        "shares.cols" if analysis.model.plan.sampling == "cols" else "shares.rows",
+        hypothesis=hypothesis(str(analysis.priors[0].hypothesis)),
+        category=shares.parts[part],
+        low=low,
+        first=shares.wholes[least],
+        high=high,
+        last=shares.wholes[most],
+    )
+
+
+def _figures(analysis: Comparison[Contingency], words: Words) -> Iterator[Figure]:
+    drawn = len(analysis) == 1 and analysis.model.first[0].shape[1] <= MOST_SERIES
+    return hypotheses.figures(analysis, words, [_bars(analysis, words)] if drawn else [])
+
+
+def _bars(analysis: Comparison[Contingency], words: Words) -> Figure:
+    """How each row of the table divides among the columns."""
+    table, down, across = analysis.model.first
+    rows, width = tables.shown(len(down), plots.MOST_CATEGORIES), 0.8 / len(across)
+    shares = table[rows] / np.maximum(table[rows].sum(axis=1, keepdims=True), 1)
+    marks = [
+        Bars(rows - 0.4 + width * (at + 0.5), shares[:, at], level, at, 0.9 * width)
+        for at, level in enumerate(across)
+    ]
+    name = analysis.model.plan.source.names[0] or tables.heading("level", words)
+    x = Axis(name, categories=[words.value(down[row]) for row in rows])
+    figure = plots.worded("shares", x, Axis(), marks, words, **analysis.facts)
+    return plots.captioned(figure, tables.cut_note(len(rows), len(down), words))
+
+
+SECTION = Section(_answer, hypotheses.details, _figures)

@@ -1,0 +1,9 @@
+# mypy: ignore-errors
+"""LEGACY."""
+
+from functools import partial
+
+from bayesdsl.families.design.analysis import analyse
+from bayesdsl.interpreter.question import legacy
+
+check = partial(legacy, analyse)

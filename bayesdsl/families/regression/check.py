@@ -1,0 +1,33 @@
+"""`H0: beta = 0 vs H1: beta != 0`, from a published regression's `R2`, `n` and `predictors`."""
+
+from bayesdsl.errors import SpecError
+from bayesdsl.families.regression import PREDICTORS, R2, N
+from bayesdsl.families.regression.model import RegressionPlan
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.common import LEVEL
+from bayesdsl.interpreter.opposites import read_opposites
+from bayesdsl.interpreter.scales import RSCALE_NUMERIC
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+_USAGE = "write `H0: beta = 0 vs H1: beta != 0`"
+
+
+def check(checker: Checker) -> RegressionPlan:
+    relations = read_opposites(checker, ("=", "!="), _relation, _USAGE)
+    if checker.written.formula:
+        hint = "with data, write the formula alone, or `H0: y ~ 1 vs H1: y ~ x1 + x2`"
+        raise SpecError("hypotheses about `beta` take `R2`, `n` and `predictors`", hint=hint)
+    for setting in (R2, N, PREDICTORS, RSCALE_NUMERIC):
+        checker.sweep(setting)
+    return RegressionPlan(tuple(relations), checker.get(LEVEL))
+
+
+def _relation(body: tree.Node) -> str:
+    """Of beta to 0."""
+    match body:
+        case tree.Chain(
+            operands=(tree.Name(text=name), tree.Number(value=0)), operators=("=" | "!=" as sign,)
+        ) if keyword(name) == "beta":
+            return sign
+    raise SpecError("`R2` can only test all the slopes together against 0", body.span, _USAGE)

@@ -1,0 +1,87 @@
+"""All the slopes of a regression against none, under the Zellner-Siow prior."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.zellner_siow import log_g_mixture
+from bayesdsl.families.regression import PREDICTORS, R2, N
+from bayesdsl.families.regression.variance_explained import variance_explained
+from bayesdsl.interpreter.family import Groups, Plan
+from bayesdsl.interpreter.observations import Dataset
+from bayesdsl.interpreter.rows import Rows
+from bayesdsl.interpreter.scales import RSCALE_NUMERIC, scale_prior
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.model import Description, Exports, Model
+from bayesdsl.results.records import Estimate
+from bayesdsl.results.robustness import PriorWidth
+
+
+@dataclass(frozen=True)
+class RegressionPlan(Plan[Groups]):
+    relations: tuple[str, ...]  # of beta to 0, in each hypothesis
+    level: float
+
+    def observe(self, data: Dataset) -> Groups:
+        return Groups()
+
+    def model(self, groups: Groups, rows: Rows) -> "Regression":
+        r2, n, predictors, scale = (rows[setting.name] for setting in (R2, N, PREDICTORS, RSCALE_NUMERIC))
+        if (saturated := n < predictors + 2).any():
+            row = int(saturated.argmax())
+            cause = (
+                f"`n` must be at least `predictors` + 2 = {predictors[row] + 2:.0f}, but it is {n[row]:.0f}"
+            )
+            raise SpecError(cause, rows.spans[N.name], row=row)
+        return Regression(self, rows, r2, n, predictors, scale)
+
+
+@dataclass(frozen=True)
+class Regression(Model):
+    plan: RegressionPlan
+    rows: Rows
+    r2: Floats
+    n: Floats
+    predictors: Floats
+    scale: Floats
+
+    def description(self) -> Description:
+        names, relations = self.rows.hypotheses, self.plan.relations
+        return Description(
+            "regression",
+            statements={
+                name: ("beta", relation, 0.0) for name, relation in zip(names, relations, strict=True)
+            },
+            priors=(scale_prior(self.rows, RSCALE_NUMERIC, names[relations.index("!=")]),),
+        )
+
+    def evaluate(self) -> Evidence:
+        return self.rescaled(np.ones(1))
+
+    def prior_width(self) -> PriorWidth:
+        return PriorWidth(RSCALE_NUMERIC.name, self.scale[0])
+
+    def rescaled(self, factors: Floats) -> Evidence:
+        g_scale = self.n * (self.scale * factors) ** 2 / 2
+        log_bf, error = log_g_mixture(self.r2, 1 - self.r2, self.n - 1, self.predictors, g_scale)
+        return Evidence(log_bf[:, None] * np.equal(self.plan.relations, "!="), error, "zellner_siow")
+
+    def statistics(self, rows: Ints) -> Columns:
+        explained, df1 = self.r2[rows], self.predictors[rows]
+        df2 = self.n[rows] - df1 - 1
+        f = explained / df1 / ((1 - explained) / df2)
+        return {"F": f, "df1": df1, "df2": df2, "p_value": special.fdtrc(df1, df2, f)}
+
+    @cached_property
+    def explained(self) -> Estimate | None:
+        """The share of variance that the slopes explain, in a result of one row."""
+        return variance_explained(self.r2[0], self.n[0], self.predictors[0], self.scale[0], self.plan.level)
+
+    def tables(self) -> Exports:
+        if len(self.rows) > 1:
+            return {}
+        return {"estimate": lambda: self.explained._asdict() if self.explained else {}}

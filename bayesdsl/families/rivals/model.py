@@ -1,0 +1,176 @@
+"""Rival distributions, each fitted to every sample."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.errors import RowsError, SpecError
+from bayesdsl.families.rivals.evaluators import comparison as rivals
+from bayesdsl.families.rivals.evaluators.rival import Rival
+from bayesdsl.families.rivals.evaluators.sample import Samples
+from bayesdsl.interpreter.domains import COUNT, NON_NEGATIVE, POSITIVE, REAL, Domain
+from bayesdsl.interpreter.family import Groups, Plan
+from bayesdsl.interpreter.observations import Dataset
+from bayesdsl.interpreter.rows import Rows
+from bayesdsl.results.columns import words
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.model import Description, Exports, Model
+from bayesdsl.results.notation import Verbatim
+from bayesdsl.results.records import Estimate, Note, quantile_levels
+from bayesdsl.results.robustness import PriorWidth
+from bayesdsl.syntax import tree
+
+PAPERS_PAIR = ("poisson", "geometric")
+LARGER_TRAINING = np.array([1, 1.25, 2, 4])  # times the training fraction, which is already the least
+_SUPPORT: Mapping[str, Domain] = {
+    **dict.fromkeys(rivals.COUNTS, COUNT),
+    **dict.fromkeys(rivals.MEASUREMENTS, POSITIVE),
+    "normal": REAL,
+    "exponential": NON_NEGATIVE,
+}
+
+
+def supports(families: Sequence[str]) -> list[tuple[Domain, str]]:
+    """The values that each distribution allows, and what to call one in a message."""
+    return [(_SUPPORT[family], f"a value from the `{family}` distribution") for family in families]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Values(Groups):
+    x: Floats
+    group: Ints
+
+
+@dataclass(frozen=True)
+class RivalsPlan(Plan[Values]):
+    subject: tree.Node
+    name: str  # of that variable
+    families: tuple[str, ...]
+    published: bool
+    typed: Floats | None  # the sample, if it is not in the data
+    level: float
+
+    def observe(self, data: Dataset) -> Values:
+        if (x := self.typed) is not None:
+            return Values(summaries={"n": np.array([len(x)])}, x=x, group=np.zeros(len(x), np.intp))
+        seen = data.observe([(self.subject, "numeric")])
+        for domain, what in supports(self.families):
+            x = data.within(seen, 0, domain, what, self.subject.span)
+        return Values(
+            labels=seen.labels, summaries={"n": np.bincount(seen.group)}, x=seen.numbers(0), group=seen.group
+        )
+
+    def model(self, groups: Values, rows: Rows) -> "Rivals":
+        n, x, group = rows["n"], groups.x, groups.group
+        if not self.published and (few := np.flatnonzero(n <= rivals.TRAINING)).size:
+            cause, hint = (
+                "comparing these distributions needs at least 3 observations",
+                "two observations' worth sets the priors",
+            )
+            raise RowsError(few.tolist(), lambda row: SpecError(f"{cause}, not {n[row]:.0f}", hint=hint))
+        if len(rows.groups) < len(groups.summaries["n"]):
+            kept = np.isin(group, rows.groups)
+            x, group = x[kept], np.searchsorted(rows.groups, group[kept])
+        labels = {name: values[rows.groups] for name, values in groups.labels.items()}
+        return Rivals(self, rows, Samples(x, group, len(rows.groups)), labels)
+
+
+class Fits(NamedTuple):
+    """A line for each hypothesis and parameter."""
+
+    hypothesis: Array
+    parameter: Array
+    fitted: Floats  # by maximum likelihood, shaped (samples, lines)
+    posterior: Estimate | None  # of a single sample
+
+
+@dataclass(frozen=True)
+class Rivals(Model):
+    plan: RivalsPlan
+    rows: Rows
+    samples: Samples
+    labels: Columns  # of the samples
+
+    @cached_property
+    def fitted(self) -> dict[str, Rival]:
+        return {family: rivals.RIVALS[family](self.samples) for family in self.plan.families}
+
+    def description(self) -> Description:
+        plan = self.plan
+        variable = "x" if plan.typed is not None else Verbatim(plan.name)
+        claims = zip(self.rows.hypotheses, plan.families, strict=True)
+        return Description(
+            "rivals",
+            statements={name: (variable, "~", family) for name, family in claims},
+            facts={"variable": plan.name, "method": self.evidence.method},
+            notes=(Note("reference"),) if plan.published else self._about_the_pair(),
+        )
+
+    def evaluate(self) -> Evidence:
+        try:
+            found = (rivals.reference if self.plan.published else rivals.fractional)([*self.fitted.values()])
+        except SpecError as fault:
+            fault.row = int((self._sample == fault.row).argmax())
+            raise
+        return Evidence(found.log_marginal[self._sample], found.error[self._sample], found.method)
+
+    def prior_width(self) -> PriorWidth | None:
+        factors = LARGER_TRAINING[self.samples.n > rivals.TRAINING * LARGER_TRAINING]
+        # The paper's Bayes factor is not among these, so no table or figure may mark one as that used.
+        width = PriorWidth("training", rivals.TRAINING, factors, factors, in_use=not self.plan.published)
+        return width if len(factors) else None
+
+    def rescaled(self, factors: Floats) -> Evidence:
+        return rivals.retrained([*self.fitted.values()], rivals.TRAINING * factors)
+
+    def statistics(self, rows: Ints) -> Columns:
+        samples, chosen = self.samples, self._sample[rows]
+        sd = samples.spread * np.sqrt(samples.n / np.where(samples.n > 1, samples.n - 1, np.nan))
+        return {"mean": samples.mean[chosen], "sd": (sd * samples.unit)[chosen]}
+
+    @cached_property
+    def fits(self) -> Fits:
+        named = zip(self.rows.hypotheses, self.fitted.values(), strict=True)
+        with np.errstate(over="ignore"):  # the rate of values near the smallest float
+            lines = [(name, *estimate) for name, rival in named for estimate in rival.fit().items()]
+        names, parameters, estimates = zip(*lines, strict=True)
+        posterior, p = None, np.array(quantile_levels(self.plan.level))
+        if len(self.samples.n) == 1:
+            with np.errstate(all="ignore"):  # a few observations can leave an interval without an end
+                quantiles = [each for rival in self.fitted.values() for each in rival.quantiles(p).values()]
+            posterior = Estimate(*np.column_stack(quantiles))
+        return Fits(words(names), words(parameters), np.column_stack(estimates), posterior)
+
+    def histogram(self) -> rivals.Histogram:
+        return rivals.histogram(self.samples, self.fitted, whole=self.plan.families[0] in rivals.COUNTS)
+
+    def tables(self) -> Exports:
+        return {"fits": self._fits_table}
+
+    @cached_property
+    def _sample(self) -> Ints:
+        """Each row's."""
+        return np.searchsorted(self.rows.groups, self.rows.group)
+
+    def _fits_table(self) -> Columns:
+        samples, lines = self.fits.fitted.shape
+        return {
+            **{f"by:{header}": np.repeat(label, lines) for header, label in self.labels.items()},
+            "hypothesis": np.tile(self.fits.hypothesis, samples),
+            "parameter": np.tile(self.fits.parameter, samples),
+            "fitted": self.fits.fitted.ravel(),
+            **(self.fits.posterior._asdict() if self.fits.posterior else {}),
+        }
+
+    def _about_the_pair(self) -> tuple[Note, ...]:
+        """Alone, the Poisson and the geometric get the paper's Bayes factor: say so beside any other."""
+        if not self.fitted.keys() >= set(PAPERS_PAIR):
+            return ()
+        marginal = rivals.reference([self.fitted[family] for family in PAPERS_PAIR]).log_marginal
+        if len(marginal) > 1:
+            return (Note("pair_by_group"),)
+        return (Note("pair", {"log_bf": float(marginal[0, 0] - marginal[0, 1])}),)

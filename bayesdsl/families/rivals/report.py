@@ -1,0 +1,50 @@
+"""The answer for rival distributions, and the sample's histogram under them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.families.rivals.model import Rivals
+from bayesdsl.report import estimates, evidence, plots, tables
+from bayesdsl.report.document import MUTED, Axis, Bars, Block, Figure, Line, Mark, Points, Text
+from bayesdsl.report.notation import hypothesis
+from bayesdsl.report.sections import Section, hypotheses
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Comparison
+
+FEWEST_COUNTED = 5  # observations that make a histogram
+
+
+def _answer(analysis: Comparison[Rivals], words: Words) -> Iterator[Block]:
+    estimate = _best_fit(analysis, words) if len(analysis) == 1 else ""
+    return hypotheses.answer(analysis, words, tables.described(analysis), estimate)
+
+
+def _best_fit(analysis: Comparison[Rivals], words: Words) -> Text:
+    fits, best = analysis.model.fits, analysis.hypotheses[analysis.leaders[0][0]]
+    assert fits.posterior is not None
+    values = [
+        evidence.equals(fits.parameter[line], estimates.with_interval(fits.posterior, line, words))
+        for line in np.flatnonzero(fits.hypothesis == best).tolist()
+    ]
+    return words("best_fit", hypothesis=hypothesis(best), count=len(values), values=words.listing(values))
+
+
+def _figures(analysis: Comparison[Rivals], words: Words) -> Iterator[Figure]:
+    n = analysis.model.samples.n
+    own = [_histogram(analysis, words)] if len(n) == 1 and n[0] >= FEWEST_COUNTED else []
+    return hypotheses.figures(analysis, words, own)
+
+
+def _histogram(analysis: Comparison[Rivals], words: Words) -> Figure:
+    x, observed, expected = analysis.model.histogram()
+    step = float(x[1] - x[0]) if len(x) > 1 else 1
+    marks: list[Mark] = [Bars(x, observed, tables.heading("observed", words), MUTED, 0.9 * step)]
+    for series, (family, counts) in enumerate(expected.items()):
+        marks.append(Line(x, counts, tables.heading(family, words), series))
+        if x.dtype.kind == "i" and len(x) <= plots.MARKED:
+            marks.append(Points(x, counts, series=series))
+    return plots.worded("fit", Axis(), Axis(), marks, words, **analysis.facts)
+
+
+SECTION = Section(_answer, hypotheses.details, _figures)

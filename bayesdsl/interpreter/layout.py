@@ -1,0 +1,104 @@
+"""The second stage: a checked test meets its data, and its rows are laid out. No evidence is computed yet."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesdsl import limits
+from bayesdsl.data.faults import refuse
+from bayesdsl.errors import RowsError, SpecError
+from bayesdsl.interpreter import sweeps
+from bayesdsl.interpreter.check import Test
+from bayesdsl.interpreter.family import Groups
+from bayesdsl.interpreter.observations import NO_DATA, Dataset
+from bayesdsl.interpreter.rows import Dimension, Rows
+from bayesdsl.results.columns import apart
+from bayesdsl.results.records import ColumnRead, DataRead
+
+
+@dataclass(frozen=True)
+class Layout:
+    test: Test
+    groups: Groups
+    rows: Rows
+    read: tuple[DataRead, ...]
+
+
+def lay_out(test: Test) -> Layout:
+    with placing(test):
+        data = Dataset(test.data.table, test.data.by) if test.data else NO_DATA
+        groups = test.plan.observe(data)
+        rows = rows_of(test, groups)
+    read = [data.record(test.files["data"])] if test.data else []
+    if table := test.cases:
+        filling = sweeps.filling(test.sweeps)
+        columns = tuple(ColumnRead(header, "numeric") for header in table.names if header in filling)
+        read.append(
+            DataRead("cases", test.files["cases"], len(table), 0, columns, table.layout, table.checksum)
+        )
+    return Layout(test, groups, rows, tuple(read))
+
+
+def rows_of(test: Test, groups: Groups) -> Rows:
+    ours = {*groups.summaries, *(sweep.label for sweep in test.sweeps)}
+    columns = {**{apart(name, ours): label for name, label in groups.labels.items()}, **groups.summaries}
+    count = len(next(iter(columns.values()))) if columns else 1
+    dimensions = [Dimension(columns, count, tuple(columns)[: len(groups.labels)])]
+    if test.cases:
+        dimensions.append(_cases(test, {*columns, *ours}))
+    hidden = set()
+    for sweep in sorted(test.sweeps, key=lambda sweep: sweep.span or (0, 0)):
+        if isinstance(found := sweep.source, np.ndarray):
+            varying = (sweep.label,) * (len(found) > 1)
+            dimensions.append(Dimension({sweep.label: sweep.typed(found)}, len(found), varying, sweep.span))
+            hidden |= set() if varying or sweep.shown else {sweep.label}
+    spans = {sweep.label: sweep.span for sweep in test.sweeps}
+    rows = Rows(dimensions, np.arange(count), test.hypotheses, spans, frozenset(hidden), bool(test.cases))
+    size = np.prod([dimension.length for dimension in dimensions], dtype=object)
+    if size > (most := min(limits.ROWS, limits.SPEC_ROWS // test.tests) * 2 // max(len(test.hypotheses), 2)):
+        cause = f"the values in this test combine into {size:,} rows; the limit is {most:,}"
+        cause += f" in a spec of {test.tests:,} tests" * (test.tests * limits.ROWS > limits.SPEC_ROWS)
+        longest = max(dimensions, key=lambda dimension: dimension.length)
+        raise SpecError(cause, longest.span, "to pair values up instead of crossing them, use `cases`")
+    return rows
+
+
+def _cases(test: Test, taken: set[str]) -> Dimension:
+    assert test.cases is not None
+    numbers, faults = {}, []
+    own = [sweep for sweep in test.sweeps if not isinstance(sweep.source, np.ndarray)]
+    for sweep in own:
+        try:
+            numbers[sweep.label] = sweeps.from_cases(sweep, test.cases)
+        except SpecError as fault:
+            faults.append(fault)
+    if faults:
+        faults[0].others += faults[1:]
+        raise faults[0]
+    columns = sweeps.carried(test.cases, own, taken) | numbers
+    return Dimension(columns, len(test.cases), tuple(columns), own[0].span)
+
+
+@contextmanager
+def placing(test: Test, rows: Rows | None = None) -> Iterator[None]:
+    """Add to a fault what an evaluator could not know: its place in the spec, and which row it meant."""
+    try:
+        try:
+            yield
+        except RowsError as many:
+            # Each line of `cases` has to be mended by itself; one row of a sweep tells of the rest.
+            refuse(_at(many.fault(row), row) for row in many.rows[: None if test.cases else 1])
+    except SpecError as fault:
+        fault.span = fault.span or test.span
+        for each in (fault, *fault.others):
+            if rows is not None and each.row is not None and each.row < len(rows):
+                place = rows.place(each.row, test.cases.place if test.cases else None)
+                each.cause, each.row = f"{place}: {each.cause}" if place else each.cause, None
+        raise
+
+
+def _at(fault: SpecError, row: int) -> SpecError:
+    fault.row = row
+    return fault
