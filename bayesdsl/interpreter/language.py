@@ -18,9 +18,7 @@ class Language:
     @cached_property
     def declared(self) -> tuple[Setting[object], ...]:
         """Every setting. Several families may each declare one of the same name."""
-        return tuple(
-            dict.fromkeys([*COMMON, *(each for family in self.families for each in family.settings)])
-        )
+        return tuple(dict.fromkeys([*COMMON, *(s for family in self.families for s in family.settings)]))
 
     @cached_property
     def settings(self) -> dict[str, str]:

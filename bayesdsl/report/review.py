@@ -108,7 +108,8 @@ def _needed(analysis: Analysis, words: Words) -> Iterator[Block]:
         ]
     rivals = words("review.rivals") if len(analysis.hypotheses) > 2 else ""
     note = joined([rivals, tables.cut_note(len(rows), len(analysis), words)])
-    yield Table(caption, [*tables.row_columns(analysis, rows, words), *columns], note)
+    labels = tables.row_columns(analysis, rows, words) if len(analysis) > 1 else []
+    yield Table(caption, [*labels, *columns], note)
 
 
 def _record(analysis: Analysis, words: Words) -> Iterator[Block]:

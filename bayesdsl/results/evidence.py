@@ -27,7 +27,7 @@ class Evidence:
 
     @classmethod
     def stacked(cls, parts: Sequence["Evidence"]) -> "Evidence":
-        """The rows of all the parts in turn. They may have needed different methods; the least exact is named."""
+        """The rows of all the parts in turn. If their methods differ, the least exact is named."""
         marginal, error = (
             np.vstack([part.log_marginal for part in parts]),
             np.hstack([part.error for part in parts]),

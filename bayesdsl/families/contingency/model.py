@@ -83,12 +83,13 @@ class Contingency(Model):
         return self.cells[0][down][:, across], [*compress(rows, down)], [*compress(columns, across)]
 
     def description(self) -> Description:
-        plan, names, (table, down, across) = self.plan, self.rows.hypotheses, self.first
+        plan, names, (_, down, across) = self.plan, self.rows.hypotheses, self.first
         concentration = self.rows.constant(CONCENTRATION.name) or CONCENTRATION.name
         prior = ("p", "~", *applied("dirichlet", concentration))
         filled = np.hstack([self.cells.any(axis=2), self.cells.any(axis=1)])
         empty_line = (filled != self.counts.present[self.rows.group]).any() and plan.sampling != "both"
-        height, width = table.shape if len(self.rows.groups) == 1 else self.cells.shape[1:]
+        sizes = (side.sum(axis=1) for side in self._sides(self.counts.present[self.rows.groups]))
+        height, width = (None if np.ptp(size) else int(size[0]) for size in sizes)
         return Description(
             "contingency",
             statements={name: (claim,) for name, claim in zip(names, plan.claims, strict=True)},
