@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from bayesdsl.interpreter import run as runner
 from bayesdsl.interpreter.check import Spec, check
 from bayesdsl.interpreter.files import Files, Role
 from bayesdsl.report.report import Report
-from bayesdsl.report.wording import languages
+from bayesdsl.report.wording import Catalogues
 from bayesdsl.syntax.parser import source_of
 from bayesdsl.text import decode
 
@@ -80,16 +79,16 @@ def _checked(
 ) -> Spec:
     if folder and not folder.is_dir():
         raise SpecError(f"there is no folder {folder}")
-    known = partial(languages, folder)
-    if lang is not None and (lang := str(lang).lower()) not in known():
-        raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, known()))
+    wording = Catalogues(folder)
+    if lang is not None and (lang := str(lang).lower()) not in wording.languages():
+        raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, wording.languages()))
     tables: dict[Role, object] = {"data": data, "cases": cases}
     given = {
         role: Path(table) if isinstance(table, str | PathLike) else table
         for role, table in tables.items()
         if table is not None
     }
-    return check(source, LANGUAGE, Files(path.parent if path else Path(), given, read), known, lang)
+    return check(source, LANGUAGE, Files(path.parent if path else Path(), given, read), wording, lang)
 
 
 @contextmanager

@@ -31,6 +31,8 @@ class _Quantity(NamedTuple):
 
 
 def audits(layout: Layout, analysis: Analysis) -> tuple[Audit, ...]:
+    if (parts := len(analysis.presentation.source.printed)) and len(analysis) % parts:
+        raise SpecError(f"{parts:,} tables cannot share the {len(analysis):,} rows of this test evenly")
     return tuple(_audit(body, layout, analysis, layout.test.printed_draws) for body in layout.test.printed)
 
 
@@ -47,9 +49,9 @@ def _audit(body: tree.Node, layout: Layout, analysis: Analysis, draws: float | N
     verdicts: list[Verdict] = []
     for row in rows:
         if kind == "word":
-            verdicts.append(
-                "agrees" if keyword(printed[row]) == keyword(computed[row] or "undecided") else "differs"
-            )
+            word = computed[row] or "undecided"
+            spellings = map(keyword, [word, *layout.test.wording.translations(word)])
+            verdicts.append("agrees" if keyword(printed[row]) in spellings else "differs")
             continue
         shown = _decimal(printed[row], listed)
         value = Decimal(float(computed[row]))

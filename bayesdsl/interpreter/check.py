@@ -3,7 +3,6 @@
 Nothing is computed here.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -22,7 +21,9 @@ from bayesdsl.interpreter.common import LANG, LEVEL, NOTE, PRINTED_DRAWS, SCALE,
 from bayesdsl.interpreter.family import Family, Plan
 from bayesdsl.interpreter.files import CASES, Files, Opener, Role
 from bayesdsl.interpreter.language import Language
+from bayesdsl.interpreter.presentation import Wording, presentation
 from bayesdsl.interpreter.schema import Schema
+from bayesdsl.results.presentation import Presentation
 from bayesdsl.results.records import Note
 from bayesdsl.results.scales import SCALES, Scale
 from bayesdsl.syntax import tree
@@ -48,6 +49,8 @@ class Test:
     threshold: float | None  # of a sequential analysis
     printed: tuple[tree.Node, ...]
     printed_draws: float | None
+    wording: Wording
+    presentation: Presentation
     scale: Scale
     level: float
     title: str | None
@@ -66,17 +69,15 @@ class Spec:
     lang: str
 
 
-def check(
-    source: Source, language: Language, files: Files, languages: Callable[[], list[str]], lang: str | None
-) -> Spec:
-    """`lang` replaces the spec's own language, which must be one of `languages`."""
+def check(source: Source, language: Language, files: Files, wording: Wording, lang: str | None) -> Spec:
+    """`lang` replaces the spec's own language, which must be one that has wording."""
     shared, blocks = split(parse(source.text), language.calls)
     lone = blocks[0].heading is None
     first = blocks[0] if lone else shared
     top, faults = Clauses(source, first, first.clauses), list(shared.faults)
     title = remark = None
     try:
-        stated = values.word(node, languages(), "`lang`") if (node := top.node(LANG)) else "en"
+        stated = values.word(node, wording.languages(), "`lang`") if (node := top.node(LANG)) else "en"
         lang = lang or stated
         title, remark = _prose(top.node(TITLE), lang), _prose(top.node(NOTE), lang)
     except SpecError as fault:
@@ -93,7 +94,7 @@ def check(
             continue
         clauses = Clauses(source, block, common.clauses | block.clauses)
         test, keys, found = _check_test(
-            clauses, language, files, len(blocks), lang, of_report if lone else set()
+            clauses, language, files, len(blocks), wording, lang, of_report if lone else set()
         )
         tests += [replace(test, title=title) if lone else test] if test else []
         taken |= keys - block.clauses.keys()
@@ -110,7 +111,13 @@ def check(
 
 
 def _check_test(
-    clauses: Clauses, language: Language, files: Files, tests: int, lang: str, taken: set[str]
+    clauses: Clauses,
+    language: Language,
+    files: Files,
+    tests: int,
+    wording: Wording,
+    lang: str,
+    taken: set[str],
 ) -> tuple[Test | None, set[str], list[SpecError]]:
     """The test if it can be run, the keys of the clauses that it takes, and its faults."""
     block, faults = clauses.own, list[SpecError]()
@@ -121,7 +128,7 @@ def _check_test(
         checker = Checker(clauses, opener, family, tests)
         checker.taken |= taken
         try:
-            test = _test(checker, opener, family, tests, lang)
+            test = _test(checker, opener, family, tests, wording, lang)
         finally:
             faults += checker.faults
     except SpecError as fault:
@@ -134,7 +141,7 @@ def _check_test(
     return test, checker.taken, faults + spelling.unused(block, checker.taken, "this test", language)
 
 
-def _test(checker: Checker, opener: Opener, family: Family, tests: int, lang: str) -> Test:
+def _test(checker: Checker, opener: Opener, family: Family, tests: int, wording: Wording, lang: str) -> Test:
     written = checker.written
     scale, title, remark = SCALE.default, None, None
     with checker.gathering():
@@ -154,6 +161,7 @@ def _test(checker: Checker, opener: Opener, family: Family, tests: int, lang: st
     keys = [key for key in written.all if key.startswith(PRINTED)]
     printed = tuple(clause.body for key in keys if (clause := checker.take(key, tree.Labelled)))
     draws = checker.get(PRINTED_DRAWS) if printed else None
+    shown = presentation(checker, wording, bool(printed))
     files: dict[Role, str | None] = {"data": opener.name("data")} if checker.schema else {}
     notes: tuple[Note, ...] = ()
     if cases := _cases(checker):
@@ -178,6 +186,8 @@ def _test(checker: Checker, opener: Opener, family: Family, tests: int, lang: st
         threshold=checker.threshold,
         printed=printed,
         printed_draws=draws,
+        wording=wording,
+        presentation=shown,
         scale=SCALES[scale],
         level=written.value(LEVEL) if key_of(LEVEL) in checker.taken else LEVEL.default,
         title=title,

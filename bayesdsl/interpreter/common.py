@@ -1,5 +1,7 @@
 """The settings that belong to no one family."""
 
+from typing import Literal
+
 from bayesdsl.interpreter.domains import PROBABILITY, SIZE, THRESHOLD
 from bayesdsl.interpreter.files import FILE_SETTINGS
 from bayesdsl.interpreter.settings import Choice, Expression, Flag, Number, Setting, Text
@@ -22,8 +24,32 @@ BY = Expression(
     "by", "Gives a result for each group of the data.", "columns, as `site + sex`", names_columns=True
 )
 PRINTED_DRAWS = Number("printed_draws", "The size of the simulation behind `printed:` values.", SIZE, None)
+PRINTED_TABLES = Expression(
+    "printed_tables",
+    "The numbers that the source gives to the tables of `printed:` values, of its scale and of its data.",
+    "numbers, as `2:4` or `c(data = 1, 2)`",
+    unused="it goes with `printed:` values",
+)
+REPORT = Choice(
+    "report", "`short` gives a test its paragraph, one table and one figure.", ("full", "short"), "full"
+)
+FIGURES = Expression(
+    "figures",
+    "The figures to draw, in order.",
+    "`all`, `none`, or names, as `c(density, robustness)`",
+    known_as=("plots", "plot", "figure"),
+)
+SHOW = Choice[Literal["BF10", "BF01"] | None](
+    "show", "The direction of every Bayes factor in the report.", ("BF10", "BF01"), None
+)
+X_AXIS = Text(
+    "x_axis",
+    "The factor, or the swept setting, that figures have on their horizontal axis.",
+    unused="name a factor of the formula, or a setting that has several values",
+)
+PRESENTATION = (PRINTED_DRAWS, PRINTED_TABLES, REPORT, FIGURES, SHOW, X_AXIS)
 
-COMMON: tuple[Setting[object], ...] = (TITLE, NOTE, LANG, SCALE, *FILE_SETTINGS, BY, PRINTED_DRAWS)
+COMMON: tuple[Setting[object], ...] = (TITLE, NOTE, LANG, SCALE, *FILE_SETTINGS, BY, *PRESENTATION)
 
 # A family that offers one of these lists it among its own settings.
 SEQUENTIAL = Flag("sequential", "Gives the Bayes factor after each observation.", False)

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -87,6 +88,9 @@ class Opener:
     def _open(self, role: Role, wanted: Sequence[str], everything: bool) -> Table:
         node, given = self.clauses.node(_SOURCES[role]), self.files.given
         source = given[role] if role in given or node is None else self._path(node)
+        if role in given and node is not None:
+            with suppress(SpecError):  # the spec's own file is replaced, but no output may overwrite it
+                self.files.paths.append(self._path(node))
         reading = _reading(self.clauses)
         with pointing_at(self.clauses.place(role)):
             return self.files.open(role, source, wanted, everything, reading)

@@ -114,6 +114,7 @@ def _analysis(layout: Layout, rows: Rows) -> Analysis:
         "level": test.level,
         "data": layout.read,
         "spec": test.spec,
+        "presentation": test.presentation,
     }
     if isinstance(model, Planning):
         return Forecast(**shared)

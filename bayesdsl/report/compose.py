@@ -1,15 +1,17 @@
 """The document for a spec's results: each family's section, inside the parts that all of them share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
 from typing import Literal, TypeAlias
 
 from bayesdsl.report import assumptions, audit, evidence, reading, references, unanswered
-from bayesdsl.report.document import Block, Chapter, Document, Paragraph, Strong, Text, joined
+from bayesdsl.report.document import Block, Chapter, Document, Folded, Paragraph, Strong, Table, Text, joined
 from bayesdsl.report.review import review
 from bayesdsl.report.sections import section
 from bayesdsl.report.wording import Words, works
 from bayesdsl.results.analysis import Analysis, Incomplete, Results
 from bayesdsl.results.assumptions import Assumption
+from bayesdsl.results.presentation import SourceTables
 
 Depth: TypeAlias = Literal["answers", "tables", "figures"]
 """How much is shown: what suits a terminal, everything but the figures, or everything."""
@@ -31,11 +33,32 @@ def compose(results: Results, words: Words, depth: Depth) -> Document:
     heading = results.title or words("report.title")
     if len(chapters) == 1 and not results.title:  # the one test names the report
         heading, chapters = chapters[0].title, [chapters[0]._replace(title=words("report.results"))]
-    scales = dict.fromkeys(analysis.scale for analysis in results.analyses)
-    chapters.append(Chapter(words("scale.heading"), [evidence.scale_table(scale, words) for scale in scales]))
+    chapters.append(Chapter(words("scale.heading"), list(_scales(results.analyses, words))))
     cited = references.in_order(references.cited([preface, chapters]), works(words.templates))
     listed = [Paragraph(references.reference(work), "reference") for work in cited.values()]
+    if any(analysis.presentation.source != SourceTables() for analysis in results.analyses):
+        numbers = (f"A{number}" for number in count(1))
+        preface = _numbered(preface, numbers)
+        chapters = [chapter._replace(blocks=_numbered(chapter.blocks, numbers)) for chapter in chapters]
     return Document(heading, preface, [*chapters, Chapter(words("references.heading"), listed)])
+
+
+def _scales(analyses: Sequence[Analysis], words: Words) -> Iterator[Block]:
+    for scale in dict.fromkeys(analysis.scale for analysis in analyses):
+        table = evidence.scale_table(scale, words)
+        yield Paragraph(table.note) if all(analysis.presentation.short for analysis in analyses) else table
+
+
+def _numbered(blocks: Sequence[Block], numbers: Iterator[str]) -> list[Block]:
+    """Beside tables that keep a publication's numbers, the report's own have a series of their own."""
+    return [
+        block._replace(number=next(numbers))
+        if isinstance(block, Table) and not block.number
+        else block._replace(blocks=_numbered(block.blocks, numbers))
+        if isinstance(block, Folded)
+        else block
+        for block in blocks
+    ]
 
 
 def _blocks(whole: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
@@ -51,7 +74,8 @@ def _blocks(whole: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
         paragraph = paragraph._replace(text=joined([paragraph.text, *dropped]))
     yield paragraph
     yield from audit.blocks(whole, remark, words) if whole.audits else remark
-    yield from main_tables
+    short = analysis.presentation.short
+    yield from _first_table(main_tables, bool(whole.audits)) if short else main_tables
     if isinstance(whole, Incomplete):
         yield from unanswered.blocks(whole, words)
     yield from _notes(analysis, words, "note")
@@ -59,10 +83,34 @@ def _blocks(whole: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
         yield from (Paragraph(reading.summary(read, words)) for read in analysis.data)
         return
     if depth == "figures":
-        yield from presenter.figures(analysis, words)
+        yield from _figures(analysis, words)
+    if short:
+        sources = words.get("source", **analysis.facts)
+        said = [*(reading.summary(read, words) for read in analysis.data)]
+        yield Paragraph(joined([*said, sources and [words("review.source"), ": ", sources]]), "note")
+        return
     yield from presenter.details(analysis, words)
     yield from reading.blocks(analysis, words)
     yield review(analysis, words)
+
+
+def _first_table(blocks: Sequence[Block], audited: bool) -> Iterator[Block]:
+    """For a short report. Printed values, where there are any, have taken its place."""
+    return islice((block for block in blocks if isinstance(block, Table)), 0 if audited else 1)
+
+
+def _figures(analysis: Analysis, words: Words) -> Iterator[Block]:
+    wanted = analysis.presentation.figures
+    if wanted is None:
+        yield from islice(
+            section(analysis).figures(analysis, words), 1 if analysis.presentation.short else None
+        )
+    elif wanted:
+        drawn = list(section(analysis).figures(analysis, words))
+        yield from (chosen := [figure for name in wanted for figure in drawn if figure.name == name])
+        if drawn and not chosen:
+            names = tuple(dict.fromkeys(figure.name for figure in drawn))
+            yield _flagged(words("note.no_such_figure", names=names), "note", words)
 
 
 def _notes(analysis: Analysis, words: Words, role: Literal["note", "warning"]) -> Iterator[Paragraph]:
@@ -71,7 +119,8 @@ def _notes(analysis: Analysis, words: Words, role: Literal["note", "warning"]) -
             continue
         if not isinstance(note, Assumption):
             yield _flagged(words(f"note.{note.key}", **{**analysis.facts, **note.values}), role, words)
-        elif note.warning or not note.rejected:  # the answer itself tells of one that was dropped
+        # The answer itself tells of one that was dropped.
+        elif note.warning or not (note.rejected or analysis.presentation.short):
             yield _flagged(assumptions.sentence(note, analysis, words), role, words)
 
 

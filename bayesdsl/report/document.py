@@ -65,6 +65,7 @@ class Table(NamedTuple):
     caption: Text
     columns: Sequence[Column]
     note: Text = ""
+    number: str = ""  # where it is not simply the next
 
     @property
     def rows(self) -> list[tuple[Text, ...]]:

@@ -93,15 +93,28 @@ def conclusive(log_bf: Floats, scale: Scale) -> Bools:
     return np.abs(log_bf) > math.log(scale.bounds[0]) + TIE
 
 
-def verdict(log_bf: float, favoured: Text, other: Text, name: Text, scale: Scale, words: Words) -> Text:
-    """The sentence for the Bayes factor `name`, of at least 1: its direction, size and strength."""
+def directed(analysis: Analysis, over: int, under: int) -> tuple[Text, int]:
+    """The name of the Bayes factor between the hypotheses at these positions, and the sign of its log.
+
+    That is -1 where `show` turns it over: BF10 sets the later hypothesis over the earlier one.
+    """
+    show, names = analysis.presentation.show, analysis.hypotheses
+    if show and (over < under) != (show == "BF01"):
+        return bayes_factor(names[under], names[over]), -1
+    return bayes_factor(names[over], names[under]), 1
+
+
+def verdict(
+    log_bf: float, favoured: Text, other: Text, name: Text, scale: Scale, words: Words, sign: int = 1
+) -> Text:
+    """The sentence for a Bayes factor of at least 1. With a `sign` of -1, `name` is its reciprocal."""
     strength = scale.grade(np.array([log_bf]))[0]
     key = "even" if log_bf < EVEN else "inconclusive" if strength == scale.grades[0] else "conclusive"
     return words(
         f"verdict.{key}",
         favoured=favoured,
         other=other,
-        bf=Strong(equals(name, words.numbers.bf(log_bf))),
+        bf=Strong(equals(name, words.numbers.bf(sign * log_bf))),
         grade=words(f"grade.{strength}"),
         scale=words(f"scale.{scale.name}"),
     )
@@ -111,16 +124,19 @@ def row_verdict(analysis: Comparison[Any], row: int, words: Words) -> Text:
     """`verdict` for the hypothesis that this row's data favour most, against the next and the baseline."""
     best, second, margin = analysis.leaders
     favoured, other = analysis.hypotheses[best[row]], analysis.hypotheses[second[row]]
-    name = bayes_factor(favoured, other)
-    sentence = verdict(margin[row], hypothesis(favoured), hypothesis(other), name, analysis.scale, words)
+    name, sign = directed(analysis, best[row], second[row])
+    sentence = verdict(
+        margin[row], hypothesis(favoured), hypothesis(other), name, analysis.scale, words, sign
+    )
     if 0 in (best[row], second[row]):
         return sentence
     baseline, log_bf = analysis.hypotheses[0], analysis.log_bf[favoured][row]
+    name, sign = directed(analysis, best[row], 0)
     against = words(
         "verdict.baseline",
         baseline=hypothesis(baseline),
         favoured=hypothesis(favoured),
-        bf=equals(bayes_factor(favoured, baseline), words.numbers.bf(log_bf)),
+        bf=equals(name, words.numbers.bf(sign * log_bf)),
         grade=grade(log_bf, analysis.scale, words),
     )
     return joined([sentence, against])
@@ -156,10 +172,18 @@ def row_posterior(analysis: Comparison[Any], row: int, words: Words) -> Text:
 
 def traced(analysis: Comparison[Any], log_bf: Floats, followed: Iterable[int]) -> list[tuple[Text, Floats]]:
     """Bayes factors against the baseline, which comes first, named. Of two, the favoured one is on top."""
-    baseline, *others = (analysis.hypotheses[place] for place in followed)
+    baseline, *others = followed
     if len(analysis.hypotheses) == 2 and analysis.leaders[0][0] == 0:
-        return [(bayes_factor(baseline, others[0]), -log_bf[:, 1])]
-    return [(bayes_factor(name, baseline), logs) for name, logs in zip(others, log_bf.T[1:], strict=True)]
+        name, sign = directed(analysis, baseline, others[0])
+        return [(name, -sign * log_bf[:, 1])]
+    named = (directed(analysis, other, baseline) for other in others)
+    return [(name, sign * logs) for (name, sign), logs in zip(named, log_bf.T[1:], strict=True)]
+
+
+def against_baseline(analysis: Comparison[Any], position: int) -> tuple[Text, Floats]:
+    """The name of one hypothesis's Bayes factor against the baseline, and its log in every row, as shown."""
+    name, sign = directed(analysis, position, 0)
+    return name, sign * analysis.log_bf.matrix[:, position]
 
 
 def scale_table(scale: Scale, words: Words) -> Table:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesdsl.arrays import Array, Floats, Ints
-from bayesdsl.report import tables
+from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import (
     MUTED,
     Axis,
@@ -21,7 +21,7 @@ from bayesdsl.report.document import (
     Text,
     joined,
 )
-from bayesdsl.report.notation import bayes_factor, hypothesis
+from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis, Comparison
 
@@ -85,7 +85,7 @@ def bayes_factors(
 
 
 def grid(analysis: Analysis) -> tuple[str, Ints] | None:
-    """For a sweep: the numeric input with the most values, and the rows of each curve along it."""
+    """For a sweep: the input for the x axis, by default the one with the most values, and the rows of each curve along it."""
     inputs = {name: analysis.inputs[name] for name in analysis.varying}
     grouping = {column.name for read in analysis.data if read.role == "data" for column in read.columns}
     sizes = {
@@ -93,7 +93,7 @@ def grid(analysis: Analysis) -> tuple[str, Ints] | None:
         for name, values in inputs.items()
         if values.dtype.kind in "fiu" and name not in grouping and np.isfinite(values).all()
     }
-    for name in sorted(sizes, key=sizes.__getitem__)[::-1]:
+    for name in sorted(sizes, key=lambda name: (name == analysis.presentation.x_axis, sizes[name]))[::-1]:
         curves = np.argsort(inputs[name], kind="stable")
         if sizes[name] < 2 or len(curves) % sizes[name]:
             continue
@@ -149,9 +149,9 @@ def by_row(
 
 def many_rows(analysis: Comparison[Any], words: Words) -> Iterator[Figure]:
     """Each Bayes factor, and for a sweep the baseline's posterior probability, over the rows."""
-    baseline, *others = analysis.hypotheses
-    for other in others[:MOST_CURVES]:
-        name, log_bf = bayes_factor(other, baseline), analysis.log_bf[other]
+    baseline = analysis.hypotheses[0]
+    for position in range(1, len(analysis.hypotheses))[:MOST_CURVES]:
+        name, log_bf = evidence.against_baseline(analysis, position)
         axis = Axis(words("figure.bayes_factor", name=name), "ln")
         wording = {"name": name, "low": log_bf.min(), "high": log_bf.max()}
         if figure := sweep("sweep", log_bf, axis, analysis, words, **wording):

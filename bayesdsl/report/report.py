@@ -1,21 +1,23 @@
-"""What a run returns. Nothing is drawn, formatted or even imported until it is asked for."""
+"""What a run returns. Nothing is drawn or formatted until it is asked for."""
 
 import os
 import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.report import references
+from bayesdsl.report.compose import Depth, compose
+from bayesdsl.report.document import Document
+from bayesdsl.report.drawing.files import figure_files
+from bayesdsl.report.exports.csv import as_csv
+from bayesdsl.report.exports.json import as_dict, as_json
 from bayesdsl.report.files import EXTENSIONS, check_target, write_all
+from bayesdsl.report.formats import html, latex, markdown, terminal
 from bayesdsl.report.wording import Words, works
-
-if TYPE_CHECKING:
-    from bayesdsl.report.compose import Depth
-    from bayesdsl.report.document import Document
-    from bayesdsl.results.analysis import Analysis, Results
+from bayesdsl.results.analysis import Analysis, Results
 
 __all__ = ["EXTENSIONS", "FORMATS", "Report", "check_target"]
 
@@ -26,7 +28,7 @@ class Report:
     """The results of a spec, in any format. `save` refuses to write over the `protected` files."""
 
     def __init__(
-        self, results: "Results", templates: Path | None = None, protected: Sequence[Path] = ()
+        self, results: Results, templates: Path | None = None, protected: Sequence[Path] = ()
     ) -> None:
         self._results = results
         self._templates = templates
@@ -34,44 +36,30 @@ class Report:
         self._documents: dict[Depth, Document] = {}
 
     @property
-    def analyses(self) -> tuple["Analysis", ...]:
+    def analyses(self) -> tuple[Analysis, ...]:
         return self._results.analyses
 
     def to_dict(self) -> dict[str, Any]:
-        from bayesdsl.report.exports.json import as_dict
-
         return as_dict(self._results)
 
     def to_json(self) -> str:
-        from bayesdsl.report.exports.json import as_json
-
         return as_json(self._results)
 
     def to_csv(self) -> str:
-        from bayesdsl.report.exports.csv import as_csv
-
         return as_csv(self._results)
 
     def to_text(self) -> str:
-        from bayesdsl.report.formats import terminal
-
         return terminal.render(self._document("answers"))
 
     def to_html(self) -> str:
-        from bayesdsl.report.formats import html
-
         return html.render(self._document("figures"), self._words())
 
     def to_markdown(self) -> str:
         """Without figures, which need files: `save` writes them beside the report."""
-        from bayesdsl.report.formats import markdown
-
         return markdown.render(self._document("tables"), self._words())
 
     def to_latex(self) -> str:
         """Without figures, which need files: `save` writes them beside the report."""
-        from bayesdsl.report.formats import latex
-
         return latex.render(self._document("tables"), self._words())
 
     def to_bibtex(self) -> str:
@@ -108,23 +96,19 @@ class Report:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from bayesdsl.report.formats import html
-
         return html.render(self._document("figures"), self._words(), "notebook.html.j2")
 
     def _words(self) -> Words:
         return Words(self._results.lang, templates=self._templates)
 
-    def _document(self, depth: "Depth") -> "Document":
-        from bayesdsl.report.compose import compose
-
+    def _document(self, depth: Depth) -> Document:
         if depth not in self._documents:
             self._documents[depth] = compose(self._results, self._words(), depth)
         return self._documents[depth]
 
     def _files(self, path: Path, format: str) -> dict[Path, bytes]:
         if format == "docx":
-            from bayesdsl.report.formats import word
+            from bayesdsl.report.formats import word  # python-docx and matplotlib are slow to load
 
             return {path: word.render(self._document("figures"), self._words())}
         if format in ("svg", "png", "pdf"):
@@ -134,8 +118,6 @@ class Report:
             paths = [path, *(path.with_name(f"{path.stem}-{name}") for name in list(figures)[1:])]
             return dict(zip(paths, figures.values(), strict=True))
         if format in ("md", "tex"):
-            from bayesdsl.report.formats import latex, markdown
-
             render, drawn = (markdown.render, "svg") if format == "md" else (latex.render, "pdf")
             folder = _figure_folder(path)
             figures = {f"{folder}/{name}": content for name, content in self._figures(drawn).items()}
@@ -146,8 +128,6 @@ class Report:
         return {path: text.encode("utf-8-sig" if format == "csv" and not text.isascii() else "utf-8")}
 
     def _figures(self, extension: str) -> dict[str, bytes]:
-        from bayesdsl.report.drawing.files import figure_files
-
         return figure_files(self._document("figures"), self._words().numbers, extension)
 
 

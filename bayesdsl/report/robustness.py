@@ -8,7 +8,6 @@ import numpy as np
 from bayesdsl.arrays import Floats
 from bayesdsl.report import evidence, plots, tables
 from bayesdsl.report.document import Axis, Figure, Mark, Points, Table, Text
-from bayesdsl.report.notation import bayes_factor
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 from bayesdsl.results.model import Model
@@ -31,16 +30,17 @@ def sentence(found: Robustness | None, analysis: Comparison[Any], words: Words) 
         key, weakest = "same", words("grade.inconclusive")
     elif settled.all() and (leader == ordered[:, -1]).all():
         key = "same" if len(set(analysis.scale.grade(leads))) == 1 else "holds"
-    names = analysis.hypotheses
+    name, sign = evidence.directed(analysis, best, second)
+    shown = sign * (leader - runner_up)
     return words(
         f"robustness.{key}",
         grade=weakest,
         varied=words(
             "robustness.varied" if whole else "robustness.partly", least=factors.min(), most=factors.max()
         ),
-        name=bayes_factor(names[best], names[second]) if analysis.statements else words("bf"),
-        low=(leader - runner_up).min(),
-        high=(leader - runner_up).max(),
+        name=name if analysis.statements else words("bf"),
+        low=shown.min(),
+        high=shown.max(),
     )
 
 

@@ -136,7 +136,7 @@ def aligned(values: Array, words: Words, unit: float | None = None) -> list[str]
     if not len(sizes) or (unit is None and (sizes == np.round(sizes)).all()):
         return [words.numbers.exact(value) for value in values.tolist()]
     if not (unit and 0 < unit < np.inf):
-        unit = typical(sizes)
+        unit = float(np.median(sizes))
     decimals = 2 - int(np.floor(np.log10(unit)))
     if decimals > 6 or sizes.max() >= 1e9:
         digits = 3 + int(np.clip(np.log10(sizes.max()) - np.log10(unit), 0, 12))
@@ -225,7 +225,7 @@ def in_data_units(columns: Columns, rows: Ints, words: Words) -> dict[str, list[
     known = np.isfinite(spreads) & (spreads > 0)
     if not known.any():
         return {}
-    usual = typical(spreads[known])
+    usual = np.median(spreads[known])
     units = np.where(known & ((spreads < usual / 10) | (spreads / 30 > usual)), spreads, usual)
     lines = np.column_stack(list(found.values()))
     write = quantiles if "median" in found and "lower" in found else aligned
@@ -233,6 +233,5 @@ def in_data_units(columns: Columns, rows: Ints, words: Words) -> dict[str, list[
     return {name: [line[place] for line in written] for place, name in enumerate(found)}
 
 
-def typical(values: Array) -> float:
-    """The middle value. `np.median` would load numpy.ma, which takes longer than most reports."""
-    return float(np.sort(values)[len(values) // 2])
+def typical(values: Array) -> float:  # LEGACY
+    return float(np.median(values))

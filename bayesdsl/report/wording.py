@@ -9,7 +9,8 @@ a method of `Numbers` ({x:bf} takes a natural log), `symbol` (a token such as "d
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from importlib import import_module
 from numbers import Integral, Real
 from pathlib import Path
@@ -72,6 +73,28 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, str(value)
+
+
+@dataclass(frozen=True)
+class Catalogues:
+    """The names that a spec may take from the wording, built in or among the user's `templates`."""
+
+    templates: Path | None
+
+    def languages(self) -> list[str]:
+        return languages(self.templates)
+
+    def figures(self) -> list[str]:
+        captions = (re.fullmatch(r"figure\.(\w+)\.caption(\..*)?", key) for each in self._all for key in each)
+        return sorted({caption[1] for caption in captions if caption})
+
+    def translations(self, word: str) -> set[str]:
+        return {each[key] for key in (f"grade.{word}", f"word.{word}") for each in self._all if key in each}
+
+    @cached_property
+    def _all(self) -> list[dict[str, str]]:
+        own = self.templates.glob("wording/*/*.toml") if self.templates else ()
+        return [*map(_built_in, TEMPLATES.glob("wording/*/*.toml")), *map(catalogue, own)]
 
 
 class Words:

@@ -14,6 +14,7 @@ from bayesdsl.results.evidence import Chances, Evidence
 from bayesdsl.results.model import Exports, Findings, Model, Planning
 from bayesdsl.results.monitoring import Monitoring
 from bayesdsl.results.notation import Notation
+from bayesdsl.results.presentation import Presentation
 from bayesdsl.results.records import Audit, DataRead, Fact, Note, PriorUsed
 from bayesdsl.results.scales import TIE, Scale
 
@@ -90,6 +91,7 @@ class Analysis:
     level: float  # of its credible intervals
     data: tuple[DataRead, ...]
     spec: str  # the clauses that reproduce this analysis alone
+    presentation: Presentation
     audits: tuple[Audit, ...] = ()
 
     def __len__(self) -> int:

@@ -23,8 +23,8 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 
 FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --hide-scrollbars "
-    "--disable-component-update --disable-sync --blink-settings=preferredColorScheme=0"
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--hide-scrollbars --disable-component-update --disable-sync --blink-settings=preferredColorScheme=0"
 )
 EXAMPLES = Path(__file__).parents[2] / "examples"
 REPORTS = ("teeth", "hostile", "papers_en", "papers_tr", "long_words", "long_names", "hbk")

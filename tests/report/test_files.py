@@ -104,3 +104,9 @@ def test_a_report_with_no_figures_says_so(tmp_path):
         bayesdsl.run("H0: mu = 0 vs H1: mu != 0; sigma2 = 1; n = 5; xbar = 1; method = published").save(
             tmp_path / "a.png"
         )
+
+
+def test_a_replaced_data_file_is_not_overwritten_either(report, tmp_path):
+    with pytest.raises(bayesdsl.SpecError, match="will not overwrite"):
+        bayesdsl.run(tmp_path / "spec.txt", data={"y": [1, 2, 5]}).save(tmp_path / "data.csv")
+    assert (tmp_path / "data.csv").read_text() == DATA

@@ -55,23 +55,28 @@ def _furthest_shares(shares: Shares, analysis: Comparison[Contingency], words: W
 
 
 def _figures(analysis: Comparison[Contingency], words: Words) -> Iterator[Figure]:
-    drawn = len(analysis) == 1 and analysis.model.first[0].shape[1] <= MOST_SERIES
-    return hypotheses.figures(analysis, words, [_bars(analysis, words)] if drawn else [])
+    return hypotheses.figures(analysis, words, _bars(analysis, words) if len(analysis) == 1 else ())
 
 
-def _bars(analysis: Comparison[Contingency], words: Words) -> Figure:
-    """How each row of the table divides among the columns."""
-    table, down, across = analysis.model.first
+def _bars(analysis: Comparison[Contingency], words: Words) -> Iterator[Figure]:
+    """How each row of the table divides among the columns or, as `x_axis` may ask, the other way."""
+    (table, down, across), names = analysis.model.first, analysis.model.plan.source.names
+    if turned := names[1] is not None and names[1] == analysis.presentation.x_axis:
+        table, down, across = table.T, across, down
+    if len(across) > MOST_SERIES:
+        return
     rows, width = tables.shown(len(down), plots.MOST_CATEGORIES), 0.8 / len(across)
     shares = table[rows] / np.maximum(table[rows].sum(axis=1, keepdims=True), 1)
     marks = [
         Bars(rows - 0.4 + width * (at + 0.5), shares[:, at], level, at, 0.9 * width)
         for at, level in enumerate(across)
     ]
-    name = analysis.model.plan.source.names[0] or tables.heading("level", words)
+    name = names[turned] or tables.heading("level", words)
     x = Axis(name, categories=[words.value(down[row]) for row in rows])
-    figure = plots.worded("shares", x, Axis(), marks, words, **analysis.facts)
-    return plots.captioned(figure, tables.cut_note(len(rows), len(down), words))
+    figure = plots.worded(
+        "shares", x, Axis(), marks, words, part=words(f"word.{'column' if turned else 'row'}")
+    )
+    yield plots.captioned(figure, tables.cut_note(len(rows), len(down), words))
 
 
 SECTION = Section(_answer, hypotheses.details, _figures)

@@ -29,6 +29,6 @@ def _figures(blocks: Iterable[Block]) -> Iterator[Figure]:
 def _content(scene: Scene, extension: str) -> bytes:
     if extension == "svg":
         return svg(scene, standalone=True).encode()
-    from bayesdsl.report.drawing.paint import painted
+    from bayesdsl.report.drawing.paint import painted  # matplotlib is slow to load
 
     return painted(scene, extension)

@@ -5,8 +5,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from bayesdsl.errors import SpecError
 from bayesdsl.report.document import Document
 from bayesdsl.report.runs import plain, printable
@@ -22,6 +20,8 @@ def fill(
     **values: object,
 ) -> str:
     """Every template gets `document`, `words`, `version`, and the counters `tables` and `figures`."""
+    import jinja2  # slow to load, and the terminal does without it
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([folder for folder in (words.templates, TEMPLATES) if folder]),
         autoescape=name.endswith(".html.j2"),

@@ -39,7 +39,10 @@ def render(document: Document) -> str:
     for chapter in document.chapters:
         blocks = chapter.blocks
         if sum(isinstance(block, Table) for block in blocks) == 1:  # the chapter's title says enough
-            blocks = [block._replace(caption="") if isinstance(block, Table) else block for block in blocks]
+            blocks = [
+                block._replace(caption="") if isinstance(block, Table) and not block.number else block
+                for block in blocks
+            ]
         parts += [_underlined(chapter.title, "-"), *map(_block, blocks)]
     return "\n\n".join(filter(None, parts)).replace("\u00a0", " ").replace("\u202f", " ") + "\n"
 
@@ -69,7 +72,8 @@ def _block(block: Block) -> str:
         case Facts(items):
             return "\n".join(_wrapped([label, ": ", value], GAP) for label, value in items)
         case Table():
-            return "\n\n".join(filter(None, [_wrapped(block.caption), *_panels(block), _wrapped(block.note)]))
+            caption = [f"{block.number}. " if block.number else "", block.caption]
+            return "\n\n".join(filter(None, [_wrapped(caption), *_panels(block), _wrapped(block.note)]))
     return ""
 
 

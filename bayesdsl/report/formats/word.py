@@ -107,12 +107,16 @@ class _Writer:
         paragraph._p.extend(parse_xml(f"<w:p {nsdecls('w', 'm')}>{content}</w:p>"))
         return paragraph
 
-    def caption(self, kind: str, text: Text) -> WordParagraph:
-        """Its number is a field, which Word renumbers and can refer to."""
+    def caption(self, kind: str, text: Text, fixed: str = "") -> WordParagraph:
+        """Unless it is `fixed`, its number is a field, which Word renumbers and can refer to."""
         self.counts[kind] += 1
         name, number = plain(self.words(f"report.{kind}")), _runs(Strong(str(self.counts[kind])))
         field = f'<w:fldSimple w:instr=" SEQ {escape(name)} \\* ARABIC ">{number}</w:fldSimple>'
-        label = _runs(Strong(f"{name} ")) + field + _runs([Strong(". "), text])
+        label = (
+            _runs(Strong(f"{name} "))
+            + (_runs(Strong(fixed)) if fixed else field)
+            + _runs([Strong(". "), text])
+        )
         return self.append(f'<w:pPr><w:pStyle w:val="Caption"/></w:pPr>{label}')
 
     def block(self, block: Block) -> None:
@@ -155,7 +159,7 @@ class _Writer:
         self.caption("figure", figure.caption)
 
     def table(self, table: Table) -> None:
-        above = self.caption("table", table.caption)
+        above = self.caption("table", table.caption, table.number)
         above.paragraph_format.keep_with_next = True
         *earlier, last = panels(table, [*map(least_width, table.columns)], _CHARACTERS)
         for panel in earlier:

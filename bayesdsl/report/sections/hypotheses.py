@@ -44,7 +44,7 @@ def answer(
     else:
         findings = [
             _tally(analysis, words),
-            *(_extremes(name, analysis, words) for name in analysis.hypotheses[1:][:MOST_RANGES]),
+            *(_extremes(at, analysis, words) for at in range(1, len(analysis.hypotheses))[:MOST_RANGES]),
         ]
         main = _by_row(analysis, words, columns)
     setting = [
@@ -119,12 +119,11 @@ def _tally(analysis: Comparison[Any], words: Words) -> Text:
     )
 
 
-def _extremes(other: str, analysis: Comparison[Any], words: Words) -> Text:
-    log_bf = analysis.log_bf[other]
+def _extremes(position: int, analysis: Comparison[Any], words: Words) -> Text:
+    name, log_bf = evidence.against_baseline(analysis, position)
     rows = np.array([log_bf.argmin(), log_bf.argmax()])
     low, high = map(words.numbers.bf, log_bf[rows].tolist())
     first, last = tables.row_names(analysis, rows, words)
-    name = bayes_factor(other, analysis.hypotheses[0])
     return words(
         "tally.same" if low == high else "tally.range", name=name, low=low, high=high, first=first, last=last
     )
@@ -133,13 +132,14 @@ def _extremes(other: str, analysis: Comparison[Any], words: Words) -> Text:
 def _by_hypothesis(analysis: Comparison[Any], statistics: Columns, words: Words) -> Table:
     names, log_bf = analysis.hypotheses, analysis.log_bf.matrix[0]
     # Of two hypotheses, each is set against the other, so that both directions can be read off.
-    against = [1, 0] if len(names) == 2 else [0] * len(names)
     factors = [
-        evidence.equals(bayes_factor(name, names[other]), words.numbers.bf(log_bf[at] - log_bf[other]))
-        if at != other
+        evidence.equals(bayes_factor(*names), words.numbers.bf(-log_bf[1]))
+        if len(names) == 2 and not analysis.presentation.show
         else words("word.baseline")
-        for at, (name, other) in enumerate(zip(names, against, strict=True))
     ]
+    for at in range(1, len(names)):
+        name, (shown,) = evidence.against_baseline(analysis, at)
+        factors.append(evidence.equals(name, words.numbers.bf(shown)))
     columns = [
         Column(words("column.hypothesis"), [evidence.stated(analysis, name, words) for name in names], False),
         tables.column(words("column.prior_probability"), analysis.log_prior[0], words, "log_probability"),
@@ -165,6 +165,8 @@ def _by_hypothesis(analysis: Comparison[Any], statistics: Columns, words: Words)
 def _by_row(analysis: Comparison[Any], words: Words, estimates: Sequence[Column]) -> list[Table]:
     rows = tables.shown(len(analysis))
     names = analysis.hypotheses[:MOST_COLUMNS]
+    factors = [evidence.against_baseline(analysis, at) for at in range(1, len(names))]
+    other, favoured = map(hypothesis, names[:2][:: analysis.presentation.sign])
     best, _, margin = analysis.leaders
     grades, labels = analysis.scale.grade(margin[rows]), tables.row_columns(analysis, rows, words)
     columns = [
@@ -174,10 +176,7 @@ def _by_row(analysis: Comparison[Any], words: Words, estimates: Sequence[Column]
             for name, values in analysis.inputs.items()
             if name.startswith("prior_") and name not in analysis.varying  # a default that depends on the row
         ),
-        *(
-            tables.column(bayes_factor(name, names[0]), analysis.log_bf[name][rows], words, "bf")
-            for name in names[1:]
-        ),
+        *(tables.column(name, log_bf[rows], words, "bf") for name, log_bf in factors),
         *(
             tables.column(
                 evidence.posterior_symbol(name, words),
@@ -202,9 +201,10 @@ def _by_row(analysis: Comparison[Any], words: Words, estimates: Sequence[Column]
     notes = [
         words(
             "table_note.rows" if len(names) == 2 else "table_note.rows_many",
-            name=bayes_factor(names[1], names[0]),
-            favoured=hypothesis(names[1]),
-            other=hypothesis(names[0]),
+            name=factors[0][0],
+            favoured=favoured,
+            other=other if len(names) == 2 else hypothesis(names[0]),
+            side=words("word.above" if analysis.presentation.sign < 0 else "word.below"),
         ),
         _prior_probabilities(analysis, words),
         tables.given_note(analysis, words),

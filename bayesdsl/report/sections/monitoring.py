@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesdsl.report import evidence, plots, tables
 from bayesdsl.report.document import Axis, Column, Figure, Line, Mark, Rule, Table, Text, joined
-from bayesdsl.report.notation import bayes_factor, hypothesis
+from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 from bayesdsl.results.monitoring import Monitoring
@@ -36,9 +36,11 @@ def _steps(found: Monitoring, analysis: Comparison[Any], words: Words) -> Table:
     spaced = np.linspace(0, total - 1, STEPS_SHOWN).round().astype(np.intp)
     kept = np.unique([*spaced, *crossed, *np.maximum(crossed - 1, 0)])
     cut = words("sequence.cut", shown=len(kept), total=total) if len(kept) < total else ""
-    shown = {name: values[kept] for name, values in found.table().items()}
-    note = joined([words("sequence.note"), cut])
-    return tables.table(words("sequence.steps"), shown, words, note=note, hypotheses=analysis.hypotheses)
+    columns = [tables.column(tables.heading("n", words), found.steps.n[kept], words)]
+    for at in range(1, len(analysis.hypotheses)):
+        name, sign = evidence.directed(analysis, at, 0)
+        columns.append(tables.column(name, sign * found.log_bf[kept, at], words, "bf"))
+    return Table(words("sequence.steps"), columns, joined([words("sequence.note"), cut]))
 
 
 def _crossings(found: Monitoring, analysis: Comparison[Any], words: Words) -> Table:
@@ -66,10 +68,9 @@ def figures(analysis: Comparison[Any], words: Words) -> Iterator[Figure]:
         yield plots.bayes_factors("sequential", Axis(), n, traced, analysis, words, marks)
         return
     rows = tables.shown(len(analysis), plots.MOST_CURVES)
-    baseline, other = analysis.hypotheses[:2]
+    name, sign = evidence.directed(analysis, 1, 0)
     for at, label in enumerate(tables.row_names(analysis, rows, words)):
-        marks.append(Line(n[row == at], found.log_bf[row == at, 1], label, at))
-    name = bayes_factor(other, baseline)
+        marks.append(Line(n[row == at], sign * found.log_bf[row == at, 1], label, at))
     y = Axis(words("figure.bayes_factor", name=name), "ln")
     figure = plots.worded("sequences", Axis(words("figure.sequential.x")), y, marks, words, name=name)
     cut = (

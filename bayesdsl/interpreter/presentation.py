@@ -1,0 +1,77 @@
+"""Checks the settings that shape a test's report."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from bayesdsl.errors import SpecError
+from bayesdsl.interpreter import values
+from bayesdsl.interpreter.blocks import FORMULA, HYPOTHESES
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.common import FIGURES, PRINTED_TABLES, REPORT, SHOW, X_AXIS
+from bayesdsl.interpreter.domains import SIZE, checked, single
+from bayesdsl.results.presentation import Presentation, SourceTables
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+
+class Wording(Protocol):
+    """What the catalogues of wording know that a spec may refer to."""
+
+    def languages(self) -> list[str]: ...
+
+    def figures(self) -> Sequence[str]: ...
+
+    def translations(self, word: str) -> Collection[str]:
+        """What reports print, in any language, for one of the results' own words, such as `strong`."""
+
+
+def presentation(checker: Checker, wording: Wording, audited: bool) -> Presentation:
+    return Presentation(
+        short=checker.get(REPORT) == "short",
+        figures=_figures(checker.get(FIGURES), wording),
+        show=checker.get(SHOW),
+        x_axis=_x_axis(checker),
+        source=_source(checker.get(PRINTED_TABLES) if audited else None),
+    )
+
+
+def _figures(node: tree.Node | None, wording: Wording) -> tuple[str, ...] | None:
+    if node is None:
+        return None
+    choices = ["all", "none", *wording.figures()]
+    names = tuple(values.word(item, choices, "a figure's name") for item in values.items(node))
+    return None if "all" in names else tuple(name for name in names if name != "none")
+
+
+def _x_axis(checker: Checker) -> str | None:
+    """It is taken only by a test that has that variable or sweep, so that tests can share it."""
+    wanted, written = checker.written.value(X_AXIS), checker.written.all
+    if wanted is None:
+        return None
+    named = [word for key in (FORMULA, HYPOTHESES) if key in written for word in tree.words(written[key])]
+    factors = [word for word in named if checker.schema]
+    for name in (*factors, *(sweep.label for sweep in checker.sweeps)):
+        if name == wanted or (name not in factors and keyword(name) == keyword(wanted)):
+            checker.get(X_AXIS)
+            return name
+    return None
+
+
+def _source(node: tree.Node | None) -> SourceTables:
+    if node is None:
+        return SourceTables()
+    listed = isinstance(node, tree.Call) and keyword(node.name) == "c"
+    given = (
+        [(each.name, each.value) for each in node.arguments]
+        if isinstance(node, tree.Call) and listed
+        else [(None, node)]
+    )
+    printed, named, what = list[int](), dict[str, int](), "a table's number"
+    for name, value in given:
+        if name is None:
+            printed += map(int, checked(value, SIZE, what))
+        elif keyword(name) in ("scale", "data"):
+            named[keyword(name)] = int(single(value, SIZE, what))
+        else:
+            raise SpecError(f"no table is called `{name}`", value.span, "write `scale = 1` or `data = 1`")
+    return SourceTables(tuple(printed), named.get("scale"), named.get("data"))
