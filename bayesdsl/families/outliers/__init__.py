@@ -1,26 +1,37 @@
 """`outliers(a, b, c)` and `outliers(y ~ x)`: one result row for each observation."""
 
+from bayesdsl import limits
 from bayesdsl.interpreter.clauses import Clauses
-from bayesdsl.interpreter.common import SEQUENTIAL as SEQUENTIAL
-from bayesdsl.interpreter.common import STOPPING as STOPPING
-from bayesdsl.interpreter.domains import REAL as REAL
-from bayesdsl.interpreter.domains import SIZE as SIZE
-from bayesdsl.interpreter.domains import Domain as Domain
-from bayesdsl.interpreter.domains import whole_from as whole_from
+from bayesdsl.interpreter.domains import PROBABILITY, Domain, whole_from
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
-from bayesdsl.interpreter.settings import Choice as Choice
-from bayesdsl.interpreter.settings import Expression
-from bayesdsl.interpreter.settings import Swept as Swept
-from bayesdsl.syntax import tree as tree
+from bayesdsl.interpreter.settings import Choice, Expression, Number, Swept
 
-_SETTINGS = tuple(
-    Expression(name, "", "", name in ("id",)) for name in ["id", "p_none", "k", "method", "draws", "seed"]
-)  # LEGACY
+ID = Expression("id", "Names the rows that `outliers()` judges.", "a column", names_columns=True)
+P_NONE = Swept(
+    "p_none", "The prior probability that a sample has no outlier. It sets `k`.", PROBABILITY, 0.95
+)
+K = Swept(
+    "k",
+    "How far out an outlier lies: a squared Mahalanobis distance or, for a formula, standard deviations.",
+    Domain("between 1e-6 and 1e6", 1e-6, 1e6, open_low=False, open_high=False),
+)
+METHOD = Choice(
+    "method",
+    "With `published`, outliers are judged by one normal model of all the rows, as in the papers.",
+    ("unmasked", "published"),
+    "unmasked",
+)
+DRAWS = Number(
+    "draws", "Simulates outlier probabilities, in place of the exact ones.", whole_from(2, limits.DRAWS), None
+)
+SEED = Number("seed", "The seed of that simulation.", whole_from(0), 1.0)
 
 
 def _match(clauses: Clauses, opener: Opener) -> Match:
     return Match.CALL if clauses.has("outliers()") else Match.NONE
 
 
-FAMILY = Family(__name__, _SETTINGS, _match, calls=("outliers",), example="`outliers(...)`")
+FAMILY = Family(
+    __name__, (ID, P_NONE, K, METHOD, DRAWS, SEED), _match, calls=("outliers",), example="`outliers(...)`"
+)

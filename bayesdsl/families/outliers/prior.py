@@ -1,16 +1,15 @@
 """`prior: normal_inverse_wishart(mean, kappa, df, scale)`."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Floats
 from bayesdsl.errors import SpecError
+from bayesdsl.families.outliers.settings import StatedPrior
 from bayesdsl.interpreter import values
+from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.domains import POSITIVE, REAL, Domain, checked
-from bayesdsl.interpreter.question import Question
-from bayesdsl.results.notation import Notation, Verbatim, applied
+from bayesdsl.results.notation import Verbatim, applied
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -18,17 +17,8 @@ NAME = "normal_inverse_wishart"
 _ARGUMENTS = ("mean", "kappa", "df", "scale")
 
 
-@dataclass(frozen=True)
-class Stated:
-    """The parts that cannot be swept. `kappa` and `df` are declared to the question."""
-
-    mean: Floats
-    scale: Floats
-    notation: Notation
-
-
-def stated_prior(question: Question, columns: int, regression: bool) -> Stated | None:
-    if (node := question.prior()) is None:
+def stated_prior(checker: Checker, columns: int, regression: bool) -> StatedPrior | None:
+    if (node := checker.prior()) is None:
         return None
     if regression:
         raise SpecError("the errors of a regression are judged under the reference prior only", node.span)
@@ -36,15 +26,15 @@ def stated_prior(question: Question, columns: int, regression: bool) -> Stated |
         hint = f"write `prior: {NAME}({', '.join(_ARGUMENTS)})`"
         raise SpecError("`outliers()` takes a normal-inverse-Wishart prior, or none", node.span, hint)
     given = values.bind(node, _ARGUMENTS, required=len(_ARGUMENTS))
-    question.sweep_value("kappa", given["kappa"], Domain("between 0 and 1e15", 0, limits.COUNT), "`kappa`")
+    checker.sweep_value("kappa", given["kappa"], Domain("between 0 and 1e15", 0, limits.COUNT), "`kappa`")
     proper = Domain(
         f"greater than {columns - 1}, the number of columns less one, and below 1e15",
         columns - 1,
         limits.COUNT,
     )
-    question.sweep_value("df", given["df"], proper, "`df`")
-    notation = applied(NAME, *(Verbatim(question.typed(given[name])) for name in _ARGUMENTS))
-    return Stated(
+    checker.sweep_value("df", given["df"], proper, "`df`")
+    notation = applied(NAME, *(Verbatim(checker.written.typed(given[name])) for name in _ARGUMENTS))
+    return StatedPrior(
         _by_column(given["mean"], REAL, "`mean`", columns), _scale(given["scale"], columns), notation
     )
 

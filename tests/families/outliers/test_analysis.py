@@ -1,3 +1,4 @@
+import pickle
 import re
 
 import mpmath as mp
@@ -214,7 +215,6 @@ def test_other_priors_are_counted_as_if_they_had_been_asked_for():
         ("outliers(a, c, b, total)", "`total` is a linear function of `a` and `b`"),
         ("outliers(c ~ a + b + total)", "`total` is a linear function of `a` and `b`"),
         ("outliers(total ~ a + b + c)", "`total` is fitted exactly by `a` and `b`"),
-        ("outliers(a, b, c); by = site", "site = y: finding outliers in `a`, `b` and `c` needs at least 5"),
         ("outliers(a ~ factor(b))", "too few rows to fit `factor(b)`"),
         ("outliers(a, huge)", "`huge` holds a value more than 1e100 times its spread"),
         ("outliers(a + far, b + far); method = published", "other rows are lost in rounding error"),
@@ -285,3 +285,24 @@ def test_a_column_that_numbers_the_rows_gets_a_warning_unless_it_is_the_id():
     data = {"subject no": np.delete(np.arange(101, 143), [3, 20]), "a": np.sort(y[0]), "b": y[1]}
     assert "write `id = `subject no``" in " ".join(bayesdsl.run("outliers(.)", data=data).to_text().split())
     assert not analyse("outliers(.); id = `subject no`", data).notes
+
+
+@pytest.mark.parametrize(
+    ("subject", "reason"), [("a, b, c", "needs at least 5"), ("a ~ b + c", "at least 5")]
+)
+def test_a_group_that_cannot_be_screened_spares_the_others(subject, reason):
+    data = pd.DataFrame(np.random.default_rng(7).normal(size=(60, 3)), columns=list("abc"))
+    data["site"] = ["tiny"] * 4 + ["whole"] * 36 + ["flat"] * 20
+    data.loc[40:, "b"] = 1.0
+    report = bayesdsl.run(f"outliers({subject}); by = site", data=data)
+    rows = report.to_dict()["analyses"][0]["rows"]
+    assert reason in rows[0]["reason"]
+    assert "`b` is constant" in rows[59]["reason"]
+    alone = analyse(f"outliers({subject})", data[4:40])
+    np.testing.assert_allclose(report.analyses[0].log_bf["outlier"][4:40], alone.log_bf["outlier"], rtol=1e-9)
+    assert "tiny" in report.to_text()
+
+
+def test_a_report_can_come_back_from_a_worker():
+    report = bayesdsl.run(HBK)
+    assert pickle.loads(pickle.dumps(report)).to_markdown() == report.to_markdown()

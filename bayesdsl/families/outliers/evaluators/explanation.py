@@ -77,21 +77,21 @@ def _struck(
     rows, columns = deviations.shape
     most = min(columns, MOST_NAMED)
     chosen, (excess, z) = np.zeros((rows, most), dtype=np.intp), np.zeros((2, rows, most))
-    pull = (precision[sample if len(precision) > 1 else 0] @ deviations[:, :, None])[:, :, 0]
-    distance, gain, left = (pull * deviations).sum(axis=1), pull**2, np.arange(rows)
+    gradient = (precision[sample if len(precision) > 1 else 0] @ deviations[:, :, None])[:, :, 0]
+    distance, gain, left = (gradient * deviations).sum(axis=1), gradient**2, np.arange(rows)
     for count in range(1, most + 1):
         chosen[left, count - 1] = gain.argmax(axis=1)
         struck = chosen[left, :count]
         links = precision[sample[left, None], struck]
         covariance = np.linalg.inv(np.take_along_axis(links, struck[:, None, :], axis=2))
-        pulled = np.take_along_axis(pull[left], struck, axis=1)
-        excess[left, :count] = shift = (covariance @ pulled[:, :, None])[:, :, 0]
+        own_gradient = np.take_along_axis(gradient[left], struck, axis=1)
+        excess[left, :count] = shift = (covariance @ own_gradient[:, :, None])[:, :, 0]
         z[left, :count] = shift / np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
-        unexplained = pull[left] - (shift[:, None, :] @ links)[:, 0]
+        unexplained = gradient[left] - (shift[:, None, :] @ links)[:, 0]
         gain = unexplained**2 / np.maximum(1 - ((covariance @ links) * links).sum(axis=1), 1e-12)
         np.put_along_axis(gain, struck, -1, axis=1)
         limit = ordinary[left, count - 1] if count < columns else np.inf
-        still = distance[left] - (shift * pulled).sum(axis=1) > limit
+        still = distance[left] - (shift * own_gradient).sum(axis=1) > limit
         left, gain = left[still], gain[still]
     order = np.argsort(-np.abs(z), axis=1, kind="stable")
     row, rank = np.nonzero(

@@ -16,7 +16,7 @@ _CELLS = 40_000  # of one sample taken at once, to stay in cache
 
 
 @dataclass(frozen=True)
-class Fit:
+class Scatter:
     count: Floats  # (samples,): the total weight
     centre: Floats  # (samples, columns)
     root: Floats  # (samples, columns, columns): upper triangular, with root' root the sums of squares
@@ -57,7 +57,7 @@ class Fit:
         return dependent
 
 
-def fit(values: Floats, weights: Bools | Floats, blur: Floats | float = 0.0) -> Fit:
+def fit(values: Floats, weights: Bools | Floats, blur: Floats | float = 0.0) -> Scatter:
     """The weighted mean and sums of squares. `blur` is a standard deviation added to each column."""
     samples, columns, _ = values.shape
     mass = weights.astype(float)
@@ -72,7 +72,7 @@ def fit(values: Floats, weights: Bools | Floats, blur: Floats | float = 0.0) -> 
         np.subtract(part, centre[:, :, None], out=stacked[:, :, columns:])
         stacked[:, :, columns:] *= factor[:, None, block]
         root = root_of(stacked.swapaxes(1, 2))
-    return Fit(count, centre, root)
+    return Scatter(count, centre, root)
 
 
 def root_of(rows: Floats) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError, listing
-from bayesdsl.families.outliers.evaluators.fitting import Fit, fit, root_of
+from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit, root_of
 from bayesdsl.families.outliers.evaluators.scaling import Scaled, scaled
 from bayesdsl.families.outliers.evaluators.tail import Errors
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
@@ -147,8 +147,8 @@ def _check_sizes(variables: Variables, sizes: Ints, columns: int) -> None:
 
 
 def _of_full_rank(
-    variables: Variables, batch: Ints, data: Scaled, kept: Bools, fitted: Fit
-) -> tuple[Fit, Floats]:
+    variables: Variables, batch: Ints, data: Scaled, kept: Bools, fitted: Scatter
+) -> tuple[Scatter, Floats]:
     """The fit and its degrees of freedom. A factor's redundant columns (empty cells, levels that a group
     lacks) are dropped, as in R's lm(); any other dependent column is a fault."""
     dependent = fitted.dependent(data.rounding)
@@ -192,7 +192,7 @@ def _dependence(variables: Variables, root: Floats, dependent: Bools, reach: Flo
     return SpecError(cause, hint="leave one of them out")
 
 
-def _updated(prior: NormalInverseWishart, batch: Ints, data: Scaled, fitted: Fit) -> Fit:
+def _updated(prior: NormalInverseWishart, batch: Ints, data: Scaled, fitted: Scatter) -> Scatter:
     """The conjugate update: scale + S + kappa m / (kappa + m) (Ybar - mean)(Ybar - mean)', by its root."""
     with np.errstate(over="ignore"):
         shift = (prior.mean - data.origin) / data.unit - fitted.centre
@@ -203,4 +203,4 @@ def _updated(prior: NormalInverseWishart, batch: Ints, data: Scaled, fitted: Fit
     share = prior.kappa[batch] / count
     between = np.sqrt(share * fitted.count)[:, None] * shift
     stacked = np.concatenate([fitted.root, root, between[:, None, :]], axis=1)
-    return Fit(count, fitted.centre + share[:, None] * shift, root_of(stacked))
+    return Scatter(count, fitted.centre + share[:, None] * shift, root_of(stacked))

@@ -30,7 +30,7 @@ def for_sample(values: Floats, blur: Floats) -> Bools:
         white = whole.whitener @ (values - whole.centre[:, :, None])
         radius = np.square(white).sum(axis=1)
         pursued = _most_skewed(white, radius), _flattest(white, radius)
-        scores += [radius, *(np.abs(places - _median(places)) for places in pursued)]
+        scores += [radius, *(np.abs(places - np.median(places, axis=1, keepdims=True)) for places in pursued)]
     halves = _nearest_half(np.concatenate(scores), columns)
     values, blur = np.tile(values, (len(scores), 1, 1)), np.tile(blur, (len(scores), 1))
     for _ in range(_CONCENTRATION_STEPS):
@@ -47,7 +47,7 @@ def for_regression(values: Floats, trusted: Bools) -> Bools:
     weights = prior = np.where(np.concatenate(trusted), 1, 1e-8)
     for _ in range(_REWEIGHTING_STEPS):
         misfit = np.abs(fit(values, weights).residuals(values))
-        misfit = np.maximum(misfit, 0.01 * _median(misfit) + 1e-9)
+        misfit = np.maximum(misfit, 0.01 * np.median(misfit, axis=1, keepdims=True) + 1e-9)
         weights = prior / misfit
     return _nearest_half(misfit, values.shape[1]).reshape(trusted.shape)
 
@@ -55,13 +55,6 @@ def for_regression(values: Floats, trusted: Bools) -> Bools:
 def _nearest_half(scores: Floats, columns: int) -> Bools:
     last = (scores.shape[1] + columns + 1) // 2 - 1
     return scores <= EVEN * np.sort(scores, axis=1)[:, last, None]
-
-
-def _median(values: Floats) -> Floats:
-    """Of each sample, several times sooner than by `np.median`."""
-    ordered, rows = np.sort(values, axis=1), values.shape[1]
-    median: Floats = (ordered[:, (rows - 1) // 2, None] + ordered[:, rows // 2, None]) / 2
-    return median
 
 
 def _most_skewed(white: Floats, radius: Floats) -> Floats:
@@ -79,8 +72,8 @@ def _flattest(white: Floats, radius: Floats) -> Floats:
     projection = _projected(white, axes[:, :, :1])
     for _ in range(_PURSUIT_STEPS):
         # The fixed-point step of FastICA (Hyvärinen 1999), for coordinates whose squares sum to 1.
-        pull = projection * (white.shape[2] * projection**2 - 3)
-        projection = _projected(white, white @ pull[:, :, None])
+        gradient = projection * (white.shape[2] * projection**2 - 3)
+        projection = _projected(white, white @ gradient[:, :, None])
     return projection
 
 

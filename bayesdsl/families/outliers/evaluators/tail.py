@@ -25,7 +25,7 @@ from bayesdsl.numerics.piecewise import interpolated
 TOLERANCE = 1e-10  # in the log odds, relative where they exceed 1
 
 _STEP = 0.2
-_HEIGHTS = _STEP * (np.arange(27) + 0.5)
+_NODES = _STEP * (np.arange(27) + 0.5)
 _CLEARANCE = 2.0  # of the contour from the branch point: the rule loses exp(-2 pi clearance / step) to it
 _BLOCK = 1_024  # rows integrated at once, to stay in cache
 _WORTH_INTERPOLATING = 3_000
@@ -84,24 +84,24 @@ def _on_contour(p: int, nu: Floats, h: Floats, d: Floats, k: Floats) -> Floats:
     """With z = w^2 = branch - k t, the generating function is (near + far branch / z)^((nu - p) / 2)
     (branch / z)^(p / 2), where `near` and `far` are the shares of h and d in h + d."""
     near, far, branch = h / (h + d), d / (h + d), k / (h + d) / 2
-    pull = far * branch
-    linear = pull - near * p / 2
-    root = np.hypot(linear, np.sqrt(2 * near * nu * pull)) + np.abs(linear)
-    saddle = np.where(linear > 0, nu * pull / root, root / (2 * np.where(linear > 0, 1, near)))
+    noncentral = far * branch
+    linear = noncentral - near * p / 2
+    root = np.hypot(linear, np.sqrt(2 * near * nu * noncentral)) + np.abs(linear)
+    saddle = np.where(linear > 0, nu * noncentral / root, root / (2 * np.where(linear > 0, 1, near)))
     w = np.maximum(np.sqrt(saddle), _CLEARANCE)
     pole = np.sqrt(branch)  # where t = 0
     z, gap = w * w, pole - w
     kt = gap * (pole + w)
     excess = far * kt / z
-    log_ratio = np.where(excess > -0.5, np.log1p(np.maximum(excess, -0.5)), np.log(near + pull / z))
+    log_ratio = np.where(excess > -0.5, np.log1p(np.maximum(excess, -0.5)), np.log(near + noncentral / z))
     log_peak = (nu - p) / 2 * log_ratio + p * np.log(pole / w) - kt
 
     # The integrand at w (1 + i s) over its value at w, in real arithmetic: the complex log1p is inexact.
-    y = _HEIGHTS[:, None]
+    y = _NODES[:, None]
     s = y / w
     squared = s * s
-    bend = pull / (near * z + pull) / (1 + squared) ** 2
-    real, imaginary = -bend * squared * (3 + squared), -2 * bend * s
+    damping = noncentral / (near * z + noncentral) / (1 + squared) ** 2
+    real, imaginary = -damping * squared * (3 + squared), -2 * damping * s
     size = (nu - p) / 4 * np.log1p(real * (2 + real) + imaginary**2) - p / 2 * np.log1p(squared) - y * y
     phase = (nu - p) / 2 * np.arctan2(imaginary, 1 + real) - p * np.arctan(s) + 2 * w * y
     # Times 2 w / (k t) = 1 / (pole - w) - 1 / (pole + w), over a common denominator.

@@ -16,7 +16,7 @@ from scipy import special
 
 from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators import starts
-from bayesdsl.families.outliers.evaluators.fitting import Fit, fit
+from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit
 from bayesdsl.families.outliers.evaluators.scaling import Scaled
 
 _SEARCHED = 2_000  # rows, at least, on which a large sample's starts are compared
@@ -55,7 +55,7 @@ class _Search:
         chosen = np.argsort(radius + slant, axis=1)[:, step // 2 :: step]
         return replace(self, values=np.take_along_axis(self.values, chosen[:, None, :], axis=2))
 
-    def scores(self, fitted: Fit) -> Floats:
+    def scores(self, fitted: Scatter) -> Floats:
         """For a new row from the same source, chi-square(dimensions) / chi-square(count - columns)."""
         leading, last = fitted.distances(self.values)
         spread = 1 + 1 / fitted.count[:, None]

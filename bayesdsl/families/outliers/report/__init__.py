@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.families.outliers.report import sentences, tabulation
+from bayesdsl.families.outliers.report import drawings, sentences, tabulation
 from bayesdsl.families.outliers.report.naming import (
+    Screened,
     flagged,
     listed,
     most_extreme,
@@ -14,21 +15,19 @@ from bayesdsl.families.outliers.report.naming import (
 from bayesdsl.report import tables
 from bayesdsl.report.document import (
     Block,
-    Figure,
     Folded,
     Paragraph,
 )
 from bayesdsl.report.sections import Section
 from bayesdsl.report.wording import LISTED, Words
-from bayesdsl.results.analysis import Analysis
 
 SMALL = 200  # rows, up to which a report lists them all
 MOST_FLAGGED = 500  # that a report lists
 
 
-def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
+def answer(analysis: Screened, words: Words) -> Iterator[Block]:
     yield Paragraph(sentences.summary(analysis, words), "answer")
-    if analysis.facts["settings"] != 1:
+    if analysis.model.samples.sweeps != 1:
         yield tabulation.samples(analysis, words)
     if len(analysis) <= tables.SHOWN:
         yield tabulation.of_rows(analysis, np.arange(len(analysis)), words("rows.all"), words)
@@ -36,17 +35,18 @@ def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
         yield tabulation.flagged_rows(analysis, tables.SHOWN, words)
 
 
-def details(analysis: Analysis, words: Words) -> Iterator[Block]:
+def details(analysis: Screened, words: Words) -> Iterator[Block]:
     rows = most_extreme(analysis, flagged(analysis), tables.SHOWN)
     if len(rows) and unusual_columns(analysis, rows[0], words):
         cells = tabulation.unusual_cells(analysis, rows, words)
         yield cells if len(cells.rows) <= LISTED else Folded(cells.caption, [cells])
-    if analysis.facts["settings"] == 1 and analysis.facts["by"]:
+    if analysis.model.samples.sweeps == 1 and analysis.model.samples.grouping:
         yield tabulation.samples(analysis, words)
-    for name in ("descriptives", "robustness"):
-        if table := analysis.tables.get(name):
-            yield tables.table(words(f"table.{name}"), table, words, {"p_none": "exact"})
-    aside = np.flatnonzero(analysis.curves["rows"]["set_aside"])
+    if not analysis.model.samples.labels:
+        yield tables.table(words("table.descriptives"), analysis.model.descriptives(), words)
+    if other := analysis.model.other_priors:
+        yield tables.table(words("table.robustness"), other._asdict(), words, {"p_none": "exact"})
+    aside = np.flatnonzero(~analysis.model.fitted.kept)
     if tables.SHOWN < len(analysis) <= SMALL:
         yield Folded(
             words("rows.all"),
@@ -54,16 +54,10 @@ def details(analysis: Analysis, words: Words) -> Iterator[Block]:
         )
     elif len(analysis) > SMALL and len(flagged(analysis)) > tables.SHOWN:
         yield Folded(words("rows.more"), [tabulation.flagged_rows(analysis, MOST_FLAGGED, words)])
-    if len(analysis) > SMALL and len(aside) > LISTED and analysis.facts["settings"] == 1:
+    if len(analysis) > SMALL and len(aside) > LISTED and analysis.model.samples.sweeps == 1:
         yield Folded(words("aside.heading"), [Paragraph(listed(analysis, aside, words, MOST_FLAGGED))])
     if len(rows):
         yield Folded(words("needed.heading"), [tabulation.prior_needed(analysis, rows, words)])
 
 
-def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    from bayesdsl.families.outliers.report import drawings
-
-    return drawings.figures(analysis, words)
-
-
-SECTION = Section(answer, details, figures)
+SECTION = Section(answer, details, drawings.figures)

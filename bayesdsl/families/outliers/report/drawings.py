@@ -3,8 +3,12 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from bayesdsl.arrays import Array
+from bayesdsl.families.outliers.model import Reading
 from bayesdsl.families.outliers.report.naming import (
+    Screened,
     flagged,
     label,
     most_extreme,
@@ -19,28 +23,31 @@ from bayesdsl.report.document import (
     Rule,
 )
 from bayesdsl.report.plots import worded
-from bayesdsl.report.tables import typical
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
 
 LABELLED = 30  # flagged rows in a figure
-_SERIES = {"ordinary": MUTED, "suspect": 0, "outlier": 1}
+_SERIES = {Reading.ordinary: MUTED, Reading.suspect: 0, Reading.outlier: 1}
 
 
-def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    if analysis.facts["settings"] != 1:
+def figures(analysis: Screened, words: Words) -> Iterator[Figure]:
+    if analysis.model.samples.sweeps != 1:
         return
-    found, k = analysis.curves["rows"], analysis.facts.get("k")
+    model, every = analysis.model, np.arange(len(analysis))
+    k = None if np.ptp(model.bound.k) else float(model.bound.k[0])
     rows = {reading: read_as(analysis, reading) for reading in _SERIES}
     named = most_extreme(analysis, flagged(analysis), LABELLED)
-    counts = {"rows": len(analysis), "outliers": len(rows["outlier"]), "suspects": len(rows["suspect"])}
+    counts = {
+        "rows": len(analysis),
+        "outliers": len(rows[Reading.outlier]),
+        "suspects": len(rows[Reading.suspect]),
+    }
 
     def points(x: Array, y: Array) -> list[Mark]:
         marks: list[Mark] = []
         for reading, series in _SERIES.items():
             if len(some := rows[reading]):
-                marks.append(Points(x[some], y[some], words(f"word.{reading}"), series))
-            if len(some := named[found["reading"][named] == reading]):
+                marks.append(Points(x[some], y[some], words(f"word.{reading.name}"), series))
+            if len(some := named[model.reading[named] == reading]):
                 marks.append(
                     Points(x[some], y[some], series=series, names=[label(analysis, row) for row in some])
                 )
@@ -49,19 +56,20 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
     number, by_row = analysis.inputs["row"], Axis(words("column.row"))
     marks = [Rule("y", 0.5), *points(number, analysis.posterior["outlier"])]
     yield worded("probabilities", by_row, Axis(include=(0, 1)), marks, words, **counts)
-    if "mahalanobis" in found:
-        distance = found["mahalanobis"]
-        rules = [Rule("y", math.sqrt(k))] if isinstance(k, float) else []
+    if not model.regression:
+        distance = model.distance(every)
+        rules = [Rule("y", math.sqrt(k))] if k else []
         # One wild value must not flatten the rest.
-        y = Axis(scale="log") if distance.max() > 100 * typical(distance) > 0 else Axis(include=(0,))
+        y = Axis(scale="log") if distance.max() > 100 * np.median(distance) > 0 else Axis(include=(0,))
         bound = words("figure.distances.bound") if rules else ""
         yield worded(
             "distances", by_row, y, [*rules, *points(number, distance)], words, bound=bound, **counts
         )
     else:
-        rules = [Rule("y", side * k) for side in (-1, 1)] if isinstance(k, float) else []
+        rules = [Rule("y", side * k) for side in (-1, 1)] if k else []
         bound = words("figure.residuals.bound") if rules else ""
-        marks = [*rules, *points(found["fitted"], found["z"])]
+        residuals = model.residuals(every)
+        marks = [*rules, *points(residuals.fitted, residuals.z)]
         yield worded(
             "residuals",
             Axis(),
@@ -70,5 +78,5 @@ def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
             words,
             bound=bound,
             **counts,
-            response=analysis.facts["response"],
+            response=model.subject.names[0],
         )

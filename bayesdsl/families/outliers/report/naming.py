@@ -1,22 +1,27 @@
 """How the rows of an outlier analysis are chosen and named, for its sentences, tables and figures."""
 
+from typing import TypeAlias
+
 import numpy as np
 
 from bayesdsl.arrays import Ints
+from bayesdsl.families.outliers.model import Reading, Screening
 from bayesdsl.report.document import Text, joined
 from bayesdsl.report.wording import LISTED, Words
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Comparison
+
+Screened: TypeAlias = Comparison[Screening]
 
 
-def read_as(analysis: Analysis, reading: str) -> Ints:
-    return np.flatnonzero(analysis.curves["rows"]["reading"] == reading)
+def read_as(analysis: Screened, reading: Reading) -> Ints:
+    return np.flatnonzero(analysis.model.reading == reading)
 
 
-def flagged(analysis: Analysis) -> Ints:
-    return np.flatnonzero(analysis.curves["rows"]["reading"] != "ordinary")
+def flagged(analysis: Screened) -> Ints:
+    return np.flatnonzero(analysis.model.reading != Reading.ordinary)
 
 
-def most_extreme(analysis: Analysis, rows: Ints, count: int) -> Ints:
+def most_extreme(analysis: Screened, rows: Ints, count: int) -> Ints:
     """At most `count` of these rows, in file order."""
     odds = analysis.log_posterior["ordinary"][rows]
     return np.sort(rows[np.argsort(odds, kind="stable")[:count]])
@@ -27,18 +32,16 @@ def name_of(value: object) -> str:
     return "" if value != value else f"{value:.16g}" if isinstance(value, float) else str(value)
 
 
-def label(analysis: Analysis, row: int) -> str:
+def label(analysis: Screened, row: int) -> str:
     """The row's `id`, or its number in the file if it has none."""
-    header = analysis.facts["id"]
-    return (name_of(analysis.inputs[header][row]) if isinstance(header, str) else "") or str(
-        analysis.inputs["row"][row]
-    )
+    header = analysis.model.identifier
+    return (name_of(analysis.inputs[header][row]) if header else "") or str(analysis.inputs["row"][row])
 
 
-def listed(analysis: Analysis, rows: Ints, words: Words, most: int = LISTED) -> Text:
+def listed(analysis: Screened, rows: Ints, words: Words, most: int = LISTED) -> Text:
     """The rows as prose, with runs of numbers joined: "1–14, 20 and 31". A long list is cut."""
     firsts = lasts = np.arange(len(rows))
-    if analysis.facts["id"] is None:
+    if analysis.model.identifier is None:
         steps = np.diff(analysis.inputs["row"][rows], prepend=-1, append=-1) == 1
         inner = np.pad(steps[:-1] & steps[1:], 1)  # has a neighbour on both sides
         firsts, lasts = (
@@ -55,12 +58,12 @@ def listed(analysis: Analysis, rows: Ints, words: Words, most: int = LISTED) -> 
     return words.listing([words.series(items[:-1]), items[-1]] if items[1:] else items)
 
 
-def unusual_columns(analysis: Analysis, row: int, words: Words) -> Text:
+def unusual_columns(analysis: Screened, row: int, words: Words) -> Text:
     """What makes a flagged row unusual, with each column's direction. Nothing if there is only one column."""
-    columns = analysis.facts.get("columns")
-    if not (isinstance(columns, tuple) and len(columns) > 1):
+    model = analysis.model
+    if model.regression or len(model.columns) == 1:
         return ""
-    cells = analysis.curves["unusual"]
-    own = range(*np.searchsorted(cells["index"], [row, row + 1]))
-    named = [words("high" if cells["z"][at] > 0 else "low", column=cells["column"][at]) for at in own]
-    return joined([*named, "…" if own and cells["more"][own[0]] else ""], words("list.separator"))
+    cells, names = model.unusual, model.subject.names
+    own = range(*np.searchsorted(cells.row, [row, row + 1]))
+    named = [words("high" if cells.z[at] > 0 else "low", column=names[cells.column[at]]) for at in own]
+    return joined([*named, "…" if own and cells.more[own[0]] else ""], words("list.separator"))

@@ -4,42 +4,46 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.families.outliers.report.naming import label, listed, read_as, unusual_columns
+from bayesdsl.families.outliers.model import Reading
+from bayesdsl.families.outliers.report.naming import Screened, label, listed, read_as, unusual_columns
 from bayesdsl.report import evidence, sample
 from bayesdsl.report.document import Strong, Text, joined
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
 
 _NAMED = 6  # columns, beyond which they are counted
 
 
-def summary(analysis: Analysis, words: Words) -> Text:
+def summary(analysis: Screened, words: Words) -> Text:
     facts = analysis.facts
     return joined(
         [
             _screened(analysis, words),
-            words("grouped", **facts, count=facts["groups"]) if facts["by"] else "",
+            words("grouped", **facts, count=facts["groups"]) if analysis.model.samples.grouping else "",
             words("unscreened", count=count) if (count := sample.dropped(analysis)) else "",
             words("prior.reference") if analysis.priors[0].default else evidence.priors(analysis, words),
             words.fitting("bound.both", "bound.p_none", "bound.k", "bound.swept", **facts),
             words.fitting("named", **facts),
-            *(_findings(analysis, words) if facts["settings"] == 1 else [words("swept", **facts)]),
+            *(
+                _findings(analysis, words)
+                if analysis.model.samples.sweeps == 1
+                else [words("swept", **facts)]
+            ),
             _robustness(analysis, words),
             words.fitting("simulated", **facts),
         ]
     )
 
 
-def _screened(analysis: Analysis, words: Words) -> Text:
-    facts = analysis.facts
-    if isinstance(columns := facts.get("columns"), tuple) and len(columns) > _NAMED:
+def _screened(analysis: Screened, words: Words) -> Text:
+    facts, subject = analysis.facts, analysis.model.subject
+    if subject.terms is None and len(columns := subject.names) > _NAMED:
         first = words.listing([*map(words.value, columns)], most=3)
         return words("screened_wide", rows=facts["rows"], count=len(columns), columns=first)
-    return words("screened" if facts.get("terms", True) else "screened_alone", **facts)
+    return words("screened_alone" if subject.terms == () else "screened", **facts)
 
 
-def _findings(analysis: Analysis, words: Words) -> Iterator[Text]:
-    outliers, suspects = read_as(analysis, "outlier"), read_as(analysis, "suspect")
+def _findings(analysis: Screened, words: Words) -> Iterator[Text]:
+    outliers, suspects = read_as(analysis, Reading.outlier), read_as(analysis, Reading.suspect)
     if len(outliers):
         yield Strong(words("outliers", count=len(outliers), rows=listed(analysis, outliers, words)))
     else:
@@ -47,28 +51,28 @@ def _findings(analysis: Analysis, words: Words) -> Iterator[Text]:
     yield _furthest(analysis, words)
     if len(suspects):
         yield words("suspects", count=len(suspects), rows=listed(analysis, suspects, words))
-    aside = np.flatnonzero(analysis.curves["rows"]["set_aside"])
-    if not analysis.facts["unmasking"]:
+    aside = np.flatnonzero(~analysis.model.fitted.kept)
+    if not analysis.model.settings.unmasking:
         yield words("aside.never")
     elif len(aside):
         key = "aside.outliers" if np.array_equal(aside, outliers) else "aside.rows"
         yield words(key, count=len(aside), rows=listed(analysis, aside, words))
 
 
-def _robustness(analysis: Analysis, words: Words) -> Text:
-    if not (table := analysis.tables.get("robustness")):
+def _robustness(analysis: Screened, words: Words) -> Text:
+    if not (table := analysis.model.other_priors):
         return ""
-    others = table["p_none"] != analysis.facts["p_none"]
+    others = table.p_none != analysis.model.samples.swept["p_none"][0]
     counts, chances = (
-        words.listing([words.value(value) for value in table[name][others].tolist()], "or")
-        for name in ("n_outliers", "p_none")
+        words.listing([words.value(value) for value in values[others].tolist()], "or")
+        for values in (table.n_outliers, table.p_none)
     )
     return words(
-        "robust.changes" if np.ptp(table["n_outliers"]) else "robust.same", counts=counts, chances=chances
+        "robust.changes" if np.ptp(table.n_outliers) else "robust.same", counts=counts, chances=chances
     )
 
 
-def _furthest(analysis: Analysis, words: Words) -> Text:
+def _furthest(analysis: Screened, words: Words) -> Text:
     row = int((analysis.log_posterior["outlier"] - analysis.log_posterior["ordinary"]).argmax())
     log_bf = analysis.log_bf["outlier"][row]
     grade = analysis.scale.grade(np.array([log_bf]))[0]

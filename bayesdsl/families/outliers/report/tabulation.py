@@ -3,7 +3,9 @@
 import numpy as np
 
 from bayesdsl.arrays import Array, Ints
+from bayesdsl.families.outliers.model import Reading
 from bayesdsl.families.outliers.report.naming import (
+    Screened,
     flagged,
     most_extreme,
     name_of,
@@ -17,16 +19,16 @@ from bayesdsl.report.document import (
     Text,
     joined,
 )
+from bayesdsl.report.review import SOUGHT, log_prior_needed
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
 
 NARROW = 8  # variables, up to which their values stand in the table of rows
 
 
-def _names(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
+def _names(analysis: Screened, rows: Ints, words: Words) -> list[Column]:
     """The group, number and `id` of each row, and the swept values."""
     columns = dict(zip(analysis.varying, tables.row_columns(analysis, rows, words), strict=True))
-    for name in ("row", analysis.facts["id"]):
+    for name in ("row", analysis.model.identifier):
         if isinstance(name, str):
             head = words("column.row") if name == "row" else name
             columns[name] = Column(
@@ -35,40 +37,43 @@ def _names(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
     return list(columns.values())
 
 
-def flagged_rows(analysis: Analysis, most: int, words: Words) -> Table:
+def flagged_rows(analysis: Screened, most: int, words: Words) -> Table:
     rows = flagged(analysis)
     cut = words("rows.cut", shown=most, total=len(rows)) if len(rows) > most else ""
     return of_rows(analysis, most_extreme(analysis, rows, most), words("rows.flagged"), words, cut)
 
 
-def of_rows(analysis: Analysis, rows: Ints, caption: Text, words: Words, more: Text = "") -> Table:
-    found = {name: values[rows] for name, values in analysis.curves["rows"].items()}
+def of_rows(analysis: Screened, rows: Ints, caption: Text, words: Words, more: Text = "") -> Table:
+    model = analysis.model
+    aside = ~model.fitted.kept[rows]
     columns = _names(analysis, rows, words)
-    data = analysis.curves["data"]
+    data = model.data(rows)
     if len(data) <= NARROW:
-        columns += [_as_given(name, values[rows], words) for name, values in data.items()]
-    for name in ("mahalanobis", "fitted", "z"):
-        if name in found:
-            unit = None if name == "fitted" else 1
-            columns.append(Column(tables.heading(name, words), tables.aligned(found[name], words, unit)))
+        columns += [_as_given(name, values, words) for name, values in data.items()]
+    if model.regression:
+        residuals = model.residuals(rows)
+        columns.append(Column(words("column.fitted"), tables.aligned(residuals.fitted, words)))
+        columns.append(Column(words("column.z"), tables.aligned(residuals.z, words, 1)))
+    else:
+        columns.append(Column(words("column.mahalanobis"), tables.aligned(model.distance(rows), words, 1)))
     columns += [
         tables.column(words("symbol.bf"), analysis.log_bf["outlier"][rows], words, "bf"),
         tables.column(
             words("symbol.probability"), analysis.log_posterior["outlier"][rows], words, "log_probability"
         ),
     ]
-    if "draws" in analysis.facts:
-        errors = analysis.describe(rows)["standard_error"].tolist()
+    if model.standard_error is not None:
+        errors = model.standard_error[rows].tolist()
         columns.append(Column(words("column.se"), [words.numbers.number(error, 2) for error in errors]))
     readings = [
-        [Strong(words(f"word.{reading}")) if reading != "ordinary" else "", "†" * aside]
-        for reading, aside in zip(found["reading"], found["set_aside"].tolist(), strict=True)
+        [Strong(words(f"word.{Reading(reading).name}")) if reading else "", "†" * left_out]
+        for reading, left_out in zip(model.reading[rows].tolist(), aside.tolist(), strict=True)
     ]
     columns.append(Column(words("column.reading"), readings, numeric=False))
     if any(unusual := [unusual_columns(analysis, row, words) for row in rows]):
         columns.append(Column(words("column.unusual"), unusual, numeric=False))
-    aside = words("rows.aside") if found["set_aside"].any() else ""
-    return Table(caption, columns, joined([words("rows.measure"), words("rows.note"), aside, more]))
+    dagger = words("rows.aside") if aside.any() else ""
+    return Table(caption, columns, joined([words("rows.measure"), words("rows.note"), dagger, more]))
 
 
 def _as_given(name: str, values: Array, words: Words) -> Column:
@@ -80,29 +85,33 @@ def _as_given(name: str, values: Array, words: Words) -> Column:
     return tables.column(name, values, words)
 
 
-def unusual_cells(analysis: Analysis, rows: Ints, words: Words) -> Table:
-    cells = analysis.curves["unusual"]
-    among = np.flatnonzero(np.isin(cells["index"], rows))
+def unusual_cells(analysis: Screened, rows: Ints, words: Words) -> Table:
+    cells = analysis.model.unusual
+    among = np.flatnonzero(np.isin(cells.row, rows))
     at = among[: tables.SHOWN]
     # Each value and what was expected in its place share decimals: two digits of a standard deviation.
     pairs = [
         tables.aligned(np.array([value, expected]), words, 10 * abs((value - expected) / (z or 1)))
-        for value, expected, z in zip(*(cells[name][at] for name in ("value", "expected", "z")), strict=True)
+        for value, expected, z in zip(cells.value[at], cells.expected[at], cells.z[at], strict=True)
     ]
     columns = [
-        *_names(analysis, cells["index"][at], words),
-        tables.column(words("column.variable"), cells["column"][at], words),
+        *_names(analysis, cells.row[at], words),
+        tables.column(
+            words("column.variable"),
+            np.array(analysis.model.subject.names, dtype=object)[cells.column[at]],
+            words,
+        ),
         Column(words("column.value"), [value for value, _ in pairs]),
         Column(words("column.expected"), [expected for _, expected in pairs]),
-        Column(words("column.z"), tables.aligned(cells["z"][at], words, 10)),
+        Column(words("column.z"), tables.aligned(cells.z[at], words, 10)),
     ]
-    cut = words("cells.cut", shown=len(at), total=len(cells["z"])) if len(at) < len(cells["z"]) else ""
+    cut = words("cells.cut", shown=len(at), total=len(cells.z)) if len(at) < len(cells.z) else ""
     return Table(words("cells.caption"), columns, joined([words("cells.note"), cut]))
 
 
-def samples(analysis: Analysis, words: Words) -> Table:
+def samples(analysis: Screened, words: Words) -> Table:
     """The groups and swept values; if they are too many to list, those with most outliers."""
-    table = analysis.tables["samples"]
+    table = analysis.model.summary()
     chosen = np.sort(np.argsort(-table["n_outliers"], kind="stable")[: tables.SHOWN])
     columns = [
         tables.column(
@@ -120,9 +129,7 @@ def samples(analysis: Analysis, words: Words) -> Table:
     return Table(words("samples.caption"), columns, cut)
 
 
-def prior_needed(analysis: Analysis, rows: Ints, words: Words) -> Table:
-    from bayesdsl.report.review import SOUGHT, log_prior_needed
-
+def prior_needed(analysis: Screened, rows: Ints, words: Words) -> Table:
     used = np.broadcast_to(analysis.log_prior[:, 1], len(analysis))[rows]
     columns = [
         tables.column(words("column.prior_probability"), used, words, "log_probability"),
