@@ -53,17 +53,25 @@ def test_links_in_the_docs(page):
 def test_the_papers_agree_where_they_are_right_and_differ_where_they_are_not():
     analyses = bayesdsl.run(ROOT / "examples" / "papers.bayes").analyses
     verdicts = [[Counter(audit.verdicts) for audit in analysis.audits] for analysis in analyses]
-    scale, points, worked, right, formula, ages, zeros, twos, cork = verdicts
-    assert scale == [{"agrees": 4}]
-    assert points == [{"agrees": 13, "last_digit": 2}, {"agrees": 15}]
+    worked, points, wrong, right, formula, ages, zeros, twos, cork = verdicts
+    assert points == [{"agrees": 13, "last_digit": 2}] * 2 + [{"agrees": 15}]
     assert worked == zeros == twos == [{"agrees": 1}] * 2
+    assert wrong == [{"differs": 1}] * 2
     assert right[0]["differs"] >= 14  # 0.00033 is printed as 0.0000
-    assert formula[0].keys() == {"agrees", "last_digit"}
-    assert formula[1] == {"agrees": 15}
-    assert ages == [{"agrees": 1}, {"differs": 1}, {"agrees": 1}]
+    assert formula[0].keys() == formula[1].keys() == {"agrees", "last_digit"}
+    assert formula[2] == {"agrees": 15}
+    assert ages == [{"agrees": 1}, {"agrees": 1}, {"differs": 1}, {"agrees": 1}]
     assert cork[0] == {"differs": 1}
     assert "differs" not in cork[2] + cork[3]
-    assert analyses[-1].audits[2].verdicts[15] == "monte_carlo"
+    assert analyses[-1].audits[3].verdicts[15] == "monte_carlo"
+
+
+def test_the_papers_report_has_their_tables_under_their_numbers_and_counts_each_value_once():
+    text = bayesdsl.run(ROOT / "examples" / "papers.bayes").to_markdown()
+    assert "Ufuk Ekiz" in text[:400] and "Hypothesis Test and Bayes Factor" in text[:400]
+    assert "".join(re.findall(r"\*\*Table (\d+)\.", text)) == "1" + "234" + "567" * 2 + "12"
+    assert f"Of the {2 + 45 + 2 + 45 + 4 + 4 + 2 + 56} printed values" in text
+    assert "BF<sub>10" not in text.partition("## How to read")[0]
 
 
 def test_the_small_paper_specs_are_parts_of_the_whole():

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from bayesdsl.report import assumptions, audit, evidence, reading, references, unanswered
 from bayesdsl.report.document import Block, Chapter, Document, Folded, Paragraph, Strong, Table, Text, joined
-from bayesdsl.report.review import review
+from bayesdsl.report.review import review, source
 from bayesdsl.report.sections import section
 from bayesdsl.report.wording import Words, works
 from bayesdsl.results.analysis import Analysis, Incomplete, Results
@@ -85,7 +85,7 @@ def _blocks(whole: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
     if depth == "figures":
         yield from _figures(analysis, words)
     if short:
-        sources = words.get("source", **analysis.facts)
+        sources = source(analysis, words)
         said = [*(reading.summary(read, words) for read in analysis.data)]
         yield Paragraph(joined([*said, sources and [words("review.source"), ": ", sources]]), "note")
         return

@@ -85,7 +85,7 @@ def bayes_factors(
 
 
 def grid(analysis: Analysis) -> tuple[str, Ints] | None:
-    """For a sweep: the input for the x axis, by default the one with the most values, and the rows of each curve along it."""
+    """For a sweep: `x_axis` or else the input with the most values, and the rows of each curve along it."""
     inputs = {name: analysis.inputs[name] for name in analysis.varying}
     grouping = {column.name for read in analysis.data if read.role == "data" for column in read.columns}
     sizes = {

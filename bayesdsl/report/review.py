@@ -40,9 +40,14 @@ def review(analysis: Analysis, words: Words) -> Folded:
     )
 
 
+def source(analysis: Analysis, words: Words) -> Text:
+    return words.fitting(f"source.{analysis.outcome.method}", "source", **analysis.facts)
+
+
 def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
     yield Heading(words("review.model"))
-    yield from words.blocks("model", **analysis.facts) if "model" in words else ()
+    if key := next((key for key in (f"model.{analysis.outcome.method}", "model") if key in words), None):
+        yield from words.blocks(key, **analysis.facts)
     items: list[tuple[Text, Text]] = [
         (hypothesis(name), words.notation(statement)) for name, statement in analysis.statements.items()
     ]
@@ -65,7 +70,7 @@ def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
             words("review.error"),
             words(f"review.error_{quantity if error else 'none'}", error=words.numbers.number(bound, 1)),
         ),
-        (words("review.source"), words.get("source")),
+        (words("review.source"), source(analysis, words)),
     ]
     yield Facts([item for item in items if item[1]])
 

@@ -26,6 +26,8 @@ from bayesdsl.syntax import tree
 
 PAPERS_PAIR = ("poisson", "geometric")
 LARGER_TRAINING = np.array([1, 1.25, 2, 4])  # times the training fraction, which is already the least
+MISFIT = 0.01  # the p value below which a distribution is said to fit badly
+MOST_CHECKED = 60  # groups, as many as a report shows
 _SUPPORT: Mapping[str, Domain] = {
     **dict.fromkeys(rivals.COUNTS, COUNT),
     **dict.fromkeys(rivals.MEASUREMENTS, POSITIVE),
@@ -107,7 +109,7 @@ class Rivals(Model):
             "rivals",
             statements={name: (variable, "~", family) for name, family in claims},
             facts={"variable": plan.name, "method": self.evidence.method},
-            notes=(Note("reference"),) if plan.published else self._about_the_pair(),
+            notes=(*self._misfit(), *((Note("reference"),) if plan.published else self._about_the_pair())),
         )
 
     def evaluate(self) -> Evidence:
@@ -165,6 +167,25 @@ class Rivals(Model):
             "fitted": self.fits.fitted.ravel(),
             **(self.fits.posterior._asdict() if self.fits.posterior else {}),
         }
+
+    def _misfit(self) -> tuple[Note, ...]:
+        """A Bayes factor only ranks the rivals, so say where even the best of them fits badly."""
+        samples, misfits = self.samples, []
+        for sample, row in enumerate(np.unique(self._sample, return_index=True)[1][:MOST_CHECKED].tolist()):
+            best = self.plan.families[self.evidence.log_marginal[row].argmax()]
+            rival = self.fitted[best]
+            if len(samples.n) > 1:
+                own = samples.group == sample
+                x = samples.values[own].repeat(samples.times[own].astype(np.intp))
+                rival = rivals.RIVALS[best](Samples(x, np.zeros(len(x), np.intp), 1))
+            if (p := rivals.goodness_of_fit(rival, best in rivals.COUNTS)) < MISFIT:
+                misfits.append((", ".join(str(labels[sample]) for labels in self.labels.values()), p))
+        if not misfits:
+            return ()
+        if not self.labels:
+            return (Note("misfit", {"bound": MISFIT, "p_value": misfits[0][1]}, warning=True),)
+        groups = tuple(name for name, _ in misfits)
+        return (Note("misfit_by_group", {"groups": groups, "bound": MISFIT}, warning=True),)
 
     def _about_the_pair(self) -> tuple[Note, ...]:
         """Alone, the Poisson and the geometric get the paper's Bayes factor: say so beside any other."""

@@ -24,7 +24,9 @@ def _best_fit(analysis: Comparison[Rivals], words: Words) -> Text:
     fits, best = analysis.model.fits, analysis.hypotheses[analysis.leaders[0][0]]
     assert fits.posterior is not None
     values = [
-        evidence.equals(fits.parameter[line], estimates.with_interval(fits.posterior, line, words))
+        evidence.equals(
+            words(f"parameters.{fits.parameter[line]}"), estimates.with_interval(fits.posterior, line, words)
+        )
         for line in np.flatnonzero(fits.hypothesis == best).tolist()
     ]
     return words("best_fit", hypothesis=hypothesis(best), count=len(values), values=words.listing(values))

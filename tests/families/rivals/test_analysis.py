@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 import bayesdsl
@@ -109,11 +110,32 @@ def test_the_answer_names_the_prior_the_best_fit_and_other_fractions(method, pri
     )
     text = said(f"{PAIR}; x = c{x}; method = {method}")
     assert prior in text
-    assert "Under H0, the posterior median [95% credible interval] is lambda = 3.52 [2.48, 4.81]" in text
+    assert "Under H0, the posterior median [95% credible interval] is mean = 3.52 [2.48, 4.81]" in text
     assert f"from 1 to 2 times 2/n (BF01 from {low:.3g} to {high:.3g})" in text
 
 
 def test_the_answer_gives_the_best_rivals_interval():
     """R: qgamma(c(0.5, 0.025, 0.975), 4.5, 2) is 2.0857, 0.6751 and 4.7557."""
     answer = " ".join(str(bayesdsl.run(PAIR + "; x = c(2, 2)")).split())
-    assert "Under H0, the posterior median [95% credible interval] is lambda = 2.09 [0.68, 4.76]." in answer
+    assert "Under H0, the posterior median [95% credible interval] is mean = 2.09 [0.68, 4.76]." in answer
+
+
+def test_the_better_of_two_bad_fits_comes_with_a_warning():
+    random = np.random.default_rng(0)
+    good, two_humps = random.poisson(4, 200), random.poisson(random.choice([0.3, 12], 200))
+    assert "fits these data badly" in " ".join(str(bayesdsl.run(PAIR, data={"x": two_humps})).split())
+    both = {"x": [*good, *two_humps], "g": ["good"] * 200 + ["humps"] * 200}
+    assert analysis(f"{PAIR}; by = g", data=both).notes[0].values["groups"] == ("humps",)
+
+
+def test_a_distribution_that_fits_is_seldom_warned_of_even_if_rounded():
+    x = np.random.default_rng(1).lognormal(3, 0.4, 60 * 150).round()
+    found = analysis(
+        "H0: x ~ lognormal vs H1: x ~ normal; by = g", data={"x": x, "g": np.arange(len(x)) % 60}
+    )
+    assert sum(len(note.values["groups"]) for note in found.notes) <= 2
+
+
+def test_the_method_section_has_only_the_priors_in_use():
+    text = bayesdsl.run(PAIR + SAMPLE).to_markdown()
+    assert "Weibull" not in text and "O’Hagan" not in text and "success probability" in text

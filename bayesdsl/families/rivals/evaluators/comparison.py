@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Array, Floats
 from bayesdsl.families.rivals.evaluators.counts import Geometric, NegativeBinomial, Poisson
@@ -35,6 +36,7 @@ MEASUREMENTS: Mapping[str, type[Rival]] = {
 RIVALS = {**COUNTS, **MEASUREMENTS}
 TRAINING = 2.0  # observations' worth of likelihood: the fewest that fit two parameters
 _MOST_BARS = 30
+_LEAST_EXPECTED = 5  # observations in a class
 
 
 class Histogram(NamedTuple):
@@ -71,6 +73,31 @@ def _marginals(rivals: Sequence[Rival], worth: Floats) -> Evidence:
     values, errors = np.array([rival.log_marginal(worth) for rival in rivals]).transpose(1, 2, 0)
     rounding = 1e-15 * (np.abs(values).max(axis=1) + worth)
     return Evidence(values, errors.sum(axis=1) + rounding, "reference")
+
+
+def goodness_of_fit(rival: Rival, whole: bool) -> float:
+    """The p value of Pearson's chi-squared test of a single sample's fit; NaN if it is too small to tell.
+
+    The classes hold about equal shares of the sample, and end between distinct values, so that rounding
+    does not pass for misfit. The degrees of freedom are not reduced for the estimates, which are not those
+    of the classes: that makes the test conservative.
+    """
+    samples = rival.samples
+    n, running = samples.n[0], np.cumsum(samples.times)
+    classes = int(min(2 * n**0.4, n / _LEAST_EXPECTED))
+    last = np.unique(np.searchsorted(running, n * np.arange(1, classes) / classes))
+    last = last[last < len(running) - (not whole)]
+    gaps = 1 if whole else np.diff(samples.values)[last]
+    with np.errstate(all="ignore"):
+        below = n * rival.cdf(samples.values[last] + gaps / 2)
+    kept = [0]  # the ends of the classes, once those that expect too few are merged
+    below, seen = np.append(0, below), np.append(0, running[last])
+    for end in range(1, len(below)):
+        if min(below[end] - below[kept[-1]], n - below[end]) >= _LEAST_EXPECTED:
+            kept.append(end)
+    expected, observed = np.diff(below[kept], append=n), np.diff(seen[kept], append=n)
+    statistic = ((observed - expected) ** 2 / expected).sum()
+    return float(special.chdtrc(len(kept) - 1, statistic)) if len(kept) > 1 else np.nan
 
 
 def histogram(samples: Samples, rivals: Mapping[str, Rival], whole: bool) -> Histogram:
