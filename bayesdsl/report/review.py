@@ -41,7 +41,14 @@ def review(analysis: Analysis, words: Words) -> Folded:
 
 
 def source(analysis: Analysis, words: Words) -> Text:
-    return words.fitting(f"source.{analysis.outcome.method}", "source", **analysis.facts)
+    """The family's sources, and those of the priors in use."""
+    keys = [
+        f"source_default.{token}" if prior.default else "source_given"
+        for prior in analysis.priors
+        for token in prior.notation
+    ]
+    main = words.fitting(f"source.{analysis.outcome.method}", "source", **analysis.facts)
+    return joined([main, *map(words.get, dict.fromkeys(keys))])
 
 
 def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
