@@ -21,6 +21,7 @@ def evaluate(likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Eviden
     error = np.zeros(len(likelihood))
     with np.errstate(all="ignore"):
         for rows, part, cut, _ in blocks(likelihood, hypotheses):
+            error[rows] += part.error()
             for column, hypothesis in enumerate(cut):
                 if isinstance(hypothesis, Point):
                     log_marginal[rows, column] = _at_point(part, hypothesis.value)

@@ -18,7 +18,7 @@ class Prior:
 
     name: str
     arguments: tuple[Floats, ...] = ()
-    link: Literal["logit", "log", "sine"] | None = None
+    link: Literal["logit", "log", "atanh", "sine"] | None = None
 
     def each(self, change: Change) -> "Prior":
         return Prior(self.name, tuple(map(change, self.arguments)), self.link)

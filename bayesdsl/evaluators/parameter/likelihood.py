@@ -60,6 +60,10 @@ class Likelihood(ABC):
         """
         return None
 
+    def error(self) -> Floats | float:
+        """What `log_likelihood` itself adds to the error of a log Bayes factor, once it is `anchored`."""
+        return 0.0
+
     def place(self, prior: Prior) -> Prior:
         """The prior as this family reads it: a family may give a distribution a link of its own."""
         return prior

@@ -16,7 +16,7 @@ from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_kernel, log_cosh
 from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI, log_beta_peak, log_gamma_peak, log_stretched_peak
 
-LINKS: Mapping[str | None, Transform] = {None: IDENTITY, "logit": LOGIT, "log": LOG, "sine": SINE}
+LINKS: Mapping[str | None, Transform] = {None: IDENTITY, "logit": LOGIT, "log": LOG, "atanh": ATANH, "sine": SINE}
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,14 @@ DISTRIBUTIONS: Mapping[str, Distribution] = {
         lambda shape, rate: Mark(np.log(shape / rate), _width(shape)),
         LOG,
     ),
+    "inverse_gamma": Distribution(
+        ("shape", "scale"),
+        ("shape", "scale"),
+        lambda log_x, shape, scale: _gamma_kernel(-log_x, shape, scale),
+        lambda shape, scale: log_gamma_peak(shape),
+        lambda shape, scale: Mark(np.log(scale / shape), _width(shape)),
+        LOG,
+    ),
     "logistic": Distribution(
         ("location", "scale"),
         ("scale",),
@@ -142,7 +150,7 @@ def width(prior: Prior) -> tuple[str, Floats] | None:
             return "max - min", high - low
         case "beta" | "beta_prime", (a, b, *_):
             return "2 / (a + b)", 2 / (a + b)
-        case "gamma", (shape, _):
+        case "gamma" | "inverse_gamma", (shape, _):
             return "1 / shape", 1 / shape
     return DISTRIBUTIONS[prior.name].arguments[-1], prior.arguments[-1]
 
@@ -155,7 +163,7 @@ def widened(prior: Prior, factor: Floats) -> Prior:
         case "uniform", (low, high):
             growth = (high - low) * (factor - 1) / 2
             return replace(prior, arguments=(low - growth, high + growth))
-        case "beta" | "beta_prime" | "gamma", (first, second, *others):
+        case "beta" | "beta_prime" | "gamma" | "inverse_gamma", (first, second, *others):
             return replace(prior, arguments=(first / factor, second / factor, *others))
     *others, scale = np.broadcast_arrays(*prior.arguments, factor)[:-1]
     return replace(prior, arguments=(*others, scale * factor))
