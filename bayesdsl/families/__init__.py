@@ -10,6 +10,7 @@ _NAMES = (
     "design",
     "order",
     "contingency",
+    "multinomial",
     "regression",
     "rivals",
     "parameter",

@@ -16,7 +16,13 @@ from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.numerics.special import log_beta_kernel, log_cosh
 from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI, log_beta_peak, log_gamma_peak, log_stretched_peak
 
-LINKS: Mapping[str | None, Transform] = {None: IDENTITY, "logit": LOGIT, "log": LOG, "atanh": ATANH, "sine": SINE}
+LINKS: Mapping[str | None, Transform] = {
+    None: IDENTITY,
+    "logit": LOGIT,
+    "log": LOG,
+    "atanh": ATANH,
+    "sine": SINE,
+}
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,12 @@
-"""A published regression, from its R2."""
+"""A published regression, from its R2 or its F."""
 
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.common import LEVEL
-from bayesdsl.interpreter.common import SEQUENTIAL as SEQUENTIAL
-from bayesdsl.interpreter.common import STOPPING as STOPPING
-from bayesdsl.interpreter.domains import REAL as REAL
-from bayesdsl.interpreter.domains import SIZE, Domain, whole_from
+from bayesdsl.interpreter.domains import NON_NEGATIVE, SIZE, Domain, whole_from
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
 from bayesdsl.interpreter.scales import RSCALE_NUMERIC
-from bayesdsl.interpreter.settings import Choice as Choice
-from bayesdsl.interpreter.settings import Expression as Expression
 from bayesdsl.interpreter.settings import Swept
-from bayesdsl.syntax import tree as tree
 
 R2 = Swept(
     "R2",
@@ -21,10 +15,13 @@ R2 = Swept(
 )
 N = Swept("n", "The number of observations.", whole_from(3))
 PREDICTORS = Swept("predictors", "The number of slopes in a regression.", SIZE)
+F = Swept("F", "The F statistic of all the slopes together.", NON_NEGATIVE)
+DF1 = Swept("df1", "The degrees of freedom of F's numerator.", SIZE)
+DF2 = Swept("df2", "The degrees of freedom of F's denominator.", SIZE)
 
 
 def _match(clauses: Clauses, opener: Opener) -> Match:
     return Match.WORD if "beta" in clauses.words and not clauses.formulas else Match.NONE
 
 
-FAMILY = Family(__name__, (R2, N, PREDICTORS, RSCALE_NUMERIC, LEVEL), _match)
+FAMILY = Family(__name__, (R2, N, PREDICTORS, F, DF1, DF2, RSCALE_NUMERIC, LEVEL), _match)

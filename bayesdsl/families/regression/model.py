@@ -9,7 +9,7 @@ from scipy import special
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
-from bayesdsl.families.regression import PREDICTORS, R2, N
+from bayesdsl.families.regression import DF1, DF2, PREDICTORS, R2, F, N
 from bayesdsl.families.regression.variance_explained import variance_explained
 from bayesdsl.interpreter.family import Groups, Plan
 from bayesdsl.interpreter.observations import Dataset
@@ -30,14 +30,20 @@ class RegressionPlan(Plan[Groups]):
         return Groups()
 
     def model(self, groups: Groups, rows: Rows) -> "Regression":
-        r2, n, predictors, scale = (rows[setting.name] for setting in (R2, N, PREDICTORS, RSCALE_NUMERIC))
+        scale = rows[RSCALE_NUMERIC.name]
+        if F.name in rows:
+            f, df1, df2 = (rows[setting.name] for setting in (F, DF1, DF2))
+            return Regression(
+                self, rows, f / (f + df2 / df1), df2 / df1 / (f + df2 / df1), df1 + df2 + 1, df1, scale
+            )
+        r2, n, predictors = (rows[setting.name] for setting in (R2, N, PREDICTORS))
         if (saturated := n < predictors + 2).any():
             row = int(saturated.argmax())
             cause = (
                 f"`n` must be at least `predictors` + 2 = {predictors[row] + 2:.0f}, but it is {n[row]:.0f}"
             )
             raise SpecError(cause, rows.spans[N.name], row=row)
-        return Regression(self, rows, r2, n, predictors, scale)
+        return Regression(self, rows, r2, 1 - r2, n, predictors, scale)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Regression(Model):
     plan: RegressionPlan
     rows: Rows
     r2: Floats
+    unexplained: Floats  # 1 - R^2, which keeps its digits when F is huge
     n: Floats
     predictors: Floats
     scale: Floats
@@ -67,18 +74,21 @@ class Regression(Model):
 
     def rescaled(self, factors: Floats) -> Evidence:
         g_scale = self.n * (self.scale * factors) ** 2 / 2
-        log_bf, error = log_g_mixture(self.r2, 1 - self.r2, self.n - 1, self.predictors, g_scale)
+        log_bf, error = log_g_mixture(self.r2, self.unexplained, self.n - 1, self.predictors, g_scale)
         return Evidence(log_bf[:, None] * np.equal(self.plan.relations, "!="), error, "zellner_siow")
 
     def statistics(self, rows: Ints) -> Columns:
         explained, df1 = self.r2[rows], self.predictors[rows]
         df2 = self.n[rows] - df1 - 1
-        f = explained / df1 / ((1 - explained) / df2)
-        return {"F": f, "df1": df1, "df2": df2, "p_value": special.fdtrc(df1, df2, f)}
+        f = explained / df1 / (self.unexplained[rows] / df2)
+        other = {"R2": explained} if F.name in self.rows else {"F": f, "df1": df1, "df2": df2}
+        return {**other, "p_value": special.fdtrc(df1, df2, f)}
 
     @cached_property
     def explained(self) -> Estimate | None:
         """The share of variance that the slopes explain, in a result of one row."""
+        if self.r2[0] == 1:  # by rounding
+            return None
         return variance_explained(self.r2[0], self.n[0], self.predictors[0], self.scale[0], self.plan.level)
 
     def tables(self) -> Exports:

@@ -14,6 +14,7 @@ CASES = [
     ("beta", (0.3, 40), stats.beta, lambda a, b: (a, b)),
     ("beta_prime", (3, 3), stats.betaprime, lambda a, b: (a, b)),
     ("beta_prime", (3, 3, 7), stats.betaprime, lambda a, b, scale: (a, b, 0, scale)),
+    ("inverse_gamma", (3, 0.15), stats.invgamma, lambda shape, scale: (shape, 0, scale)),
     ("gamma", (50, 4), stats.gamma, lambda shape, rate: (shape, 0, 1 / rate)),
     ("stretched_beta", (0.25,), stats.beta, lambda kappa: (1 / kappa, 1 / kappa, -1, 2)),
     ("uniform", (1, 4), stats.uniform, lambda low, high: (low, high - low)),
@@ -41,6 +42,8 @@ def test_support_and_widening(name, arguments, family, convert):
     spread = exact.ppf(0.95) - exact.ppf(0.05)
     assert spread[1] > spread[0]
     centre = exact.mean() if name in ("beta", "gamma") else exact.median()
+    if name == "inverse_gamma":
+        centre = wider.arguments[0] / wider.arguments[1]  # the mean of the inverse
     assert centre[1] == pytest.approx(centre[0])
 
 

@@ -26,9 +26,18 @@ def test_raw_data_and_their_r_squared_agree():
     assert summary.analyses[0].log_bf["H1"] == pytest.approx(raw.analyses[0].log_bf["x"], abs=1e-10)
 
 
+def test_a_published_f_is_the_same_test():
+    analysis = bayesdsl.run(f"{HYPOTHESES}; F = 0.518 / 6 / (0.482 / 27); df1 = 6; df2 = 27").analyses[0]
+    assert analysis.log_bf["H1"][0] == pytest.approx(3.1568181469134315)
+    assert analysis.statistics["R2"][0] == pytest.approx(0.518)
+    assert analysis.statistics["p_value"][0] == pytest.approx(0.00180244353928)
+
+
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
+        (f"{HYPOTHESES}; F = 2; R2 = 0.1; df1 = 1; df2 = 9", "not both"),
+        (f"{HYPOTHESES}; F = 2; df1 = 1", "needs `df2`"),
         (f"{HYPOTHESES}; R2 = 1; n = 10; predictors = 2", "less than 1"),
         (f"{HYPOTHESES}; R2 = 0.5; n = c(10, 3); predictors = 2", "n = 3: `n` must be at least"),
         ("H0: beta = 0 vs H1: beta > 0; R2 = 0.5; n = 10; predictors = 2", "all the slopes together"),

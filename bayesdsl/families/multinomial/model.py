@@ -1,0 +1,178 @@
+"""Stated shares of categories against a Dirichlet prior on them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.errors import RowsError, SpecError
+from bayesdsl.families.contingency import CONCENTRATION
+from bayesdsl.families.contingency.counts import check_size
+from bayesdsl.families.contingency.evaluators.contingency import share_quantiles
+from bayesdsl.families.contingency.evaluators.fixed_margins import ROUNDING
+from bayesdsl.families.contingency.model import CONCENTRATIONS
+from bayesdsl.interpreter import sequential
+from bayesdsl.interpreter.domains import COUNT
+from bayesdsl.interpreter.family import Groups, Plan
+from bayesdsl.interpreter.observations import Dataset, Variable
+from bayesdsl.interpreter.rows import Rows
+from bayesdsl.numerics.stirling import deviance, gamma_excess
+from bayesdsl.results.columns import labelled, words
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.model import Description, Exports, Model, Steps
+from bayesdsl.results.notation import Notation, applied
+from bayesdsl.results.records import Estimate, PriorUsed, quantile_levels
+from bayesdsl.results.robustness import PriorWidth
+from bayesdsl.syntax import tree
+
+Shares: TypeAlias = tuple[float, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tallies(Groups):
+    counts: Floats  # shaped (groups, categories)
+    arrivals: tuple[Ints, Ints] | None = None  # the group and the category of each line of the data
+
+
+@dataclass(frozen=True)
+class MultinomialPlan(Plan[Tallies]):
+    shares: tuple[Shares | None, ...]  # under each hypothesis; None where they are unconstrained
+    categories: tuple[str, ...]
+    source: tuple[float, ...] | tree.Formula | None
+    variable: str | None
+    level: float
+
+    def observe(self, data: Dataset) -> Tallies:
+        if not isinstance(formula := self.source, tree.Formula):
+            return Tallies(counts=np.array([self.source]))
+        count: list[Variable] = [(formula.left, "numeric")] if formula.left else []
+        seen, size = data.observe([(formula.right, "factor"), *count]), len(self.categories)
+        weights = data.within(seen, 1, COUNT, "a count", formula.left.span) if formula.left else None
+        check_size(seen.groups, 1, size)
+        places = {category: place for place, category in enumerate(self.categories)}
+        category = np.array([places[level] for level in seen.factor(0).levels])[seen.factor(0).codes]
+        counts = np.bincount(seen.group * size + category, weights, seen.groups * size).reshape(-1, size)
+        return Tallies(labels=seen.labels, counts=counts.astype(float), arrivals=(seen.group, category))
+
+    def model(self, groups: Tallies, rows: Rows) -> "Multinomial":
+        check_size(len(rows), 1, len(self.categories))
+        if (empty := np.flatnonzero(groups.counts.sum(axis=1)[rows.group] == 0)).size:
+            raise RowsError(empty.tolist(), lambda row: SpecError("the counts are all 0"))
+        return Multinomial(self, rows, groups)
+
+
+@dataclass(frozen=True)
+class Multinomial(Model):
+    plan: MultinomialPlan
+    rows: Rows
+    tallies: Tallies
+
+    @cached_property
+    def counts(self) -> Floats:
+        return self.tallies.counts[self.rows.group]
+
+    @cached_property
+    def stated(self) -> dict[str, Floats]:
+        """The shares of each hypothesis that states them."""
+        return {
+            name: np.array(one)
+            for name, one in zip(self.rows.hypotheses, self.plan.shares, strict=True)
+            if one
+        }
+
+    @cached_property
+    def free(self) -> str | None:
+        """The hypothesis that leaves the shares unconstrained."""
+        return next((name for name in self.rows.hypotheses if name not in self.stated), None)
+
+    def description(self) -> Description:
+        concentration = self.rows.constant(CONCENTRATION.name) or CONCENTRATION.name
+        prior = PriorUsed(("p", "~", *applied("dirichlet", concentration)), self.free, concentration == 1)
+        return Description(
+            "multinomial",
+            statements=dict(zip(self.rows.hypotheses, map(_statement, self.plan.shares), strict=True)),
+            priors=(prior,) if self.free else (),
+            facts={"categories": self.plan.categories, "variable": self.plan.variable},
+        )
+
+    def evaluate(self) -> Evidence:
+        return self._weigh(self.counts, self._concentration)
+
+    def prior_width(self) -> PriorWidth | None:
+        domain, used = CONCENTRATION.domain, self._concentration[0]
+        return (
+            PriorWidth(CONCENTRATION.name, used, CONCENTRATIONS, least=domain.low, most=domain.high)
+            if self.free
+            else None
+        )
+
+    def rescaled(self, factors: Floats) -> Evidence:
+        return self._weigh(self.counts, self._concentration * factors)
+
+    def running(self) -> Steps:
+        assert self.tallies.arrivals is not None
+        group, category = self.tallies.arrivals
+        row, n, source = sequential.lay_out(np.bincount(group), self.rows.group)
+        check_size(len(row), 1, size := len(self.plan.categories))
+        # One running count serves all the rows of the result, less the counts of those before.
+        so_far = np.cumsum(
+            category[np.argsort(group, kind="stable")][source, None] == np.arange(size), axis=0
+        )
+        before = np.cumsum(self.counts, axis=0) - self.counts
+        return Steps(row, n, self._weigh(so_far - before[row], self._concentration[row]))
+
+    def statistics(self, rows: Ints) -> Columns:
+        """Pearson's test of the first shares that are stated."""
+        counts, df = self.counts[rows], np.full(len(rows), len(self.plan.categories) - 1.0)
+        expected = counts.sum(axis=1, keepdims=True) * next(iter(self.stated.values()))
+        chi2 = ((counts - expected) ** 2 / expected).sum(axis=1)
+        return {"n": counts.sum(axis=1), "chi2": chi2, "df": df, "p_value": special.chdtrc(df, chi2)}
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """Of the shares, if they are unconstrained: each row's categories in turn."""
+        shapes = self.counts + self._concentration[:, None]
+        return Estimate(*(share_quantiles(shapes, p).ravel() for p in quantile_levels(self.plan.level)))
+
+    def tables(self) -> Exports:
+        return {"shares": self._shares}
+
+    @cached_property
+    def _concentration(self) -> Floats:
+        return self.rows[CONCENTRATION.name]
+
+    def _weigh(self, counts: Floats, concentration: Floats) -> Evidence:
+        """Against the Dirichlet prior, in terms that stay small however large the counts are."""
+        size, shapes = counts.shape[1], counts + concentration[:, None]
+        total = shapes.sum(axis=1)
+        common = gamma_excess(shapes).sum(axis=1) - gamma_excess(total)
+        common -= size * gamma_excess(concentration) - gamma_excess(size * concentration)
+        logs = np.zeros((len(shapes), len(self.plan.shares)))
+        for column, shares in enumerate(self.plan.shares):
+            if shares:
+                misfit = deviance(shapes, np.outer(total, shares)).sum(axis=1)
+                logs[:, column] = -common - misfit - concentration * np.log(size * np.array(shares)).sum()
+        largest = np.abs(logs).max(axis=1)
+        return Evidence(
+            logs, ROUNDING * (largest + size * np.log1p(total) + np.sqrt(total * largest)), "dirichlet"
+        )
+
+    def _shares(self) -> Columns:
+        count, size = self.counts.shape
+        columns = {
+            "category": np.tile(words(self.plan.categories), count),
+            "count": self.counts.ravel().astype(np.int64),
+            "share": (self.counts / self.counts.sum(axis=1, keepdims=True)).ravel(),
+            **{f"stated:{name}": np.tile(shares, count) for name, shares in self.stated.items()},
+            **(self.estimate._asdict() if self.free else {}),
+        }
+        return labelled(columns, self.rows.names, np.arange(count).repeat(size))
+
+
+def _statement(shares: Shares | None) -> Notation:
+    if shares is None:
+        return ("unconstrained",)
+    return ("equal",) if min(shares) == max(shares) else ("p", "=", *applied("c", *shares))

@@ -1,0 +1,83 @@
+"""The answer for the shares of categories, and those shares beside the stated ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.families.multinomial.model import Multinomial
+from bayesdsl.report import estimates, plots, sample, tables
+from bayesdsl.report.document import Axis, Block, Figure, Intervals, Mark, Points, Table, Text
+from bayesdsl.report.notation import hypothesis
+from bayesdsl.report.sections import Section, hypotheses
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Comparison
+
+
+def _answer(analysis: Comparison[Multinomial], words: Words) -> Iterator[Block]:
+    model = analysis.model
+    if len(analysis) > 1:
+        yield from hypotheses.answer(analysis, words, {})
+    else:
+        n = int(model.counts.sum())
+        held = sample.sentence(analysis, words, n=n) or words(
+            "sample.whole", held=words("sample.size", n=n, count=n)
+        )
+        yield from hypotheses.answer(
+            analysis, words, tables.described(analysis), _furthest(model, words), held=held
+        )
+    yield _shares(analysis, words)  # in the terminal too, since it shows which share went with which category
+
+
+def _furthest(model: Multinomial, words: Words) -> Text:
+    """The category that strays furthest from the first stated shares, in standard errors."""
+    if model.free is None:
+        return ""
+    (name, stated), *_ = model.stated.items()
+    at = int(
+        (np.abs(model.counts[0] / model.counts.sum() - stated) / np.sqrt(stated * (1 - stated))).argmax()
+    )
+    return words(
+        "furthest",
+        category=model.plan.categories[at],
+        null=hypothesis(name),
+        stated=stated[at],
+        free=hypothesis(model.free),
+        found=estimates.with_interval(model.estimate, at, words),
+    )
+
+
+def _shares(analysis: Comparison[Multinomial], words: Words) -> Table:
+    model, columns = analysis.model, analysis.tables["shares"]
+    heads = {f"stated:{name}": words("column.stated", hypothesis=hypothesis(name)) for name in model.stated}
+    note = words("table_note.shares", hypothesis=hypothesis(model.free)) if model.free else ""
+    table = tables.table(words("caption.shares"), columns, words, note=note)
+    return table._replace(
+        columns=[
+            one._replace(head=heads.get(name, one.head))
+            for name, one in zip(columns, table.columns, strict=True)
+        ]
+    )
+
+
+def _figures(analysis: Comparison[Multinomial], words: Words) -> Iterator[Figure]:
+    return hypotheses.figures(analysis, words, [_dots(analysis.model, words)] if len(analysis) == 1 else [])
+
+
+def _dots(model: Multinomial, words: Words) -> Figure:
+    categories = model.plan.categories
+    at = tables.shown(len(categories), plots.MOST_CATEGORIES)
+    marks: list[Mark] = (
+        [Intervals(at, model.estimate.lower[at], model.estimate.upper[at])] if model.free else []
+    )
+    marks.append(Points(model.counts[0, at] / model.counts.sum(), at, words("figure.observed")))
+    for series, (name, shares) in enumerate([*model.stated.items()][: plots.MOST_CURVES - 1], 1):
+        marks.append(Points(shares[at], at + 0.2, hypothesis(name), series))
+    y = Axis(categories=[words.value(categories[place]) for place in at])
+    figure = plots.worded("shares", Axis(include=(0,)), y, marks, words)
+    intervals = words("figure.intervals") if model.free else ""
+    return plots.captioned(
+        plots.captioned(figure, intervals), tables.cut_note(len(at), len(categories), words)
+    )
+
+
+SECTION = Section(_answer, hypotheses.details, _figures)
