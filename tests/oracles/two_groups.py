@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import mpmath
 import numpy as np
-from scipy import integrate, optimize, special
+from scipy import integrate, optimize, special, stats
 
 mp = mpmath.MPContext()
 mp.dps = 30
@@ -141,3 +141,48 @@ def welch(difference, sd1, n1, sd2, n2, side, **grid):
         lambda u: scale / np.pi / (scale**2 + u * u),
         side,
     )
+
+
+def overdispersed(counts, exposure, side, null=1.0, step=0.08, reach=9):
+    """ln BF of negative binomial counts against a rate (`side` None) or a ratio of `null`, on a plain grid."""
+    counts, exposure, grid = np.asarray(counts), np.asarray(exposure), np.arange(-reach, reach, step)
+    grid = grid - grid[len(grid) // 2]
+    log_phi = np.arange(-12, 4, step)[:, None, None]
+    size = np.exp(-2 * log_phi)
+
+    def group(rows, centre):
+        """By log phi and log rate."""
+        mean = np.exp(centre + grid)[:, None] * exposure[rows]
+        return stats.nbinom.logpmf(counts[rows], size, size / (size + mean)).sum(axis=-1)
+
+    prior = (log_phi - np.exp(log_phi))[..., 0]
+    if side is None:
+        logs, apart = special.logsumexp(group(slice(None), np.log(null)) + prior, axis=0), grid
+    else:
+        centre = np.log(counts.sum() / exposure.sum())
+        first, second = group(side == 0, centre + np.log(null)) + prior, group(side == 1, centre)
+        logs, apart = np.exp(first - first.max()).T @ np.exp(second - second.max()), grid[:, None] - grid
+    weights = np.exp(logs - logs.max()) if side is None else logs
+    return np.log(
+        (weights * stats.logistic.pdf(apart)).sum() * step / weights[np.abs(apart) < step / 2].sum()
+    )
+
+
+def proportions_between(successes1, n1, successes2, n2, edge):
+    """The posterior probability that p1 lies above edge(p2), under the default priors."""
+
+    def density(p1, p2):
+        first, second = special.logit([p1, p2])
+        mean = (first + second) / 2
+        prior = special.expit(mean) * special.expit(-mean) * np.exp(-((first - second) ** 2) / 2)
+        likelihood = (
+            p1**successes1 * (1 - p1) ** (n1 - successes1) * p2**successes2 * (1 - p2) ** (n2 - successes2)
+        )
+        return likelihood * prior / (p1 * (1 - p1) * p2 * (1 - p2))
+
+    def above(edge):
+        return integrate.dblquad(density, 0, 1, lambda p2: np.clip(edge(p2), 0, 1), 1, epsabs=0, epsrel=1e-7)[
+            0
+        ]
+
+    return above(edge) / above(lambda p2: 0)

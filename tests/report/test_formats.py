@@ -56,11 +56,12 @@ def test_only_what_an_output_needs_is_imported():
     assert python(code).splitlines() == [b"", b"jinja2"]
 
 
-def test_output_with_no_figures_computes_nothing_to_draw(teeth_spec):
+def test_output_with_no_figures_computes_nothing_to_draw(teeth_spec, monkeypatch):
+    monkeypatch.delattr("bayesdsl.families.parameter.model.OneParameter.densities")
     report = bayesdsl.run(teeth_spec)
-    for format in ("text", "md", "tex", "json", "csv"):
-        report.render(format)
-    assert list(report.analyses[0].curves._made) == ["robustness"]  # whose range the answer states
+    assert all(report.render(format) for format in ("text", "md", "tex", "json", "csv"))
+    with pytest.raises(AttributeError, match="densities"):
+        report.render("html")
 
 
 def test_large_data_does_not_make_a_large_file():

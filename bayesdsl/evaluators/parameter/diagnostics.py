@@ -74,3 +74,14 @@ def normal_pairs(r: Floats, n: Floats, cokurtosis: Floats) -> Verdict:
         pairs = np.maximum(np.round(n / inflation), 3)
     rejected = (z > _ONE_IN_100) & (inflation > _NOTICEABLE)
     return Verdict(rejected, {"inflation": inflation, "z": z, "pairs": pairs})
+
+
+def poisson_scatter(total: Floats, excess: Floats, squares: Floats) -> Verdict:
+    """The score test of Poisson counts against negative binomial ones.
+
+    With m a count's fitted mean, `squares` sums m^2 and `excess` sums (count - m)^2 - count, corrected
+    for the fitting so that it averages 0 for Poisson counts.
+    """
+    with np.errstate(all="ignore"):  # no events at all give NaN
+        z = excess / np.sqrt(2 * squares)
+        return Verdict(z > _ONE_IN_100, {"dispersion": 1 + excess / total, "z": z})

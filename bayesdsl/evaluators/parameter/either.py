@@ -9,6 +9,7 @@ from bayesdsl.arrays import Bools, Columns, Floats, Ints
 from bayesdsl.evaluators.parameter.blocks import narrowed, pick
 from bayesdsl.evaluators.parameter.hypotheses import Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.numerics.axes import Transform
 from bayesdsl.numerics.quadrature import Mark
 
 
@@ -23,6 +24,10 @@ class Either(Likelihood):
     @classmethod
     def of(cls, rejected: Bools, strict: Likelihood, relaxed: Likelihood) -> Likelihood:
         return relaxed if rejected.all() else cls(rejected, strict, relaxed) if rejected.any() else strict
+
+    @property
+    def axis(self) -> Transform:  # type: ignore[override]
+        return self.strict.axis
 
     @property
     def estimate(self) -> Floats:

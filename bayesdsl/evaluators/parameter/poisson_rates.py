@@ -59,7 +59,7 @@ class OneRate(Likelihood):
         mean = null * self.exposure
         counts = Counts(
             mean,
-            np.ceil(np.e * mean),
+            np.ceil(np.exp(1) * mean),
             lambda k: -deviance(k, mean) - gamma_excess(k, 1),
             lambda k: special.gammaincc(k + 1, mean),
             lambda k: _at_least(k, mean),

@@ -16,8 +16,9 @@ from bayesdsl.families.design.evaluators.experiments import Experiment, KnownVar
 from bayesdsl.families.design.evaluators.plan import Plan
 from bayesdsl.families.design.evaluators.sequential import schedule
 from bayesdsl.families.design.study import Study, read_study
-from bayesdsl.families.parameter.claims import Claim, comparisons, read_claims
-from bayesdsl.families.parameter.model import Model, build
+from bayesdsl.families.parameter.claims import Claim, constraints, read_claims
+from bayesdsl.families.parameter.framing import Framing as Model
+from bayesdsl.families.parameter.framing import frame as build
 from bayesdsl.families.parameter.notation import notation
 from bayesdsl.interpreter.domains import THRESHOLD, whole_from
 from bayesdsl.interpreter.question import Analysis, Deferred, Question
@@ -32,7 +33,7 @@ ENUMERATED_COST = 50  # a look at two proportions costs as much as this many oth
 def analyse(question: Question) -> Analysis:
     arguments = Arguments(question)
     study = read_study(arguments)
-    claims = read_claims(question, study.family)
+    claims = read_claims(question.checker, study.family)
     effect = read_effect(arguments, study.family.parameter)
     arguments.sweep("threshold", THRESHOLD, 10)
     rows, names = question.rows(), question.names
@@ -120,6 +121,13 @@ def _model(study: Study, claims: Sequence[Claim], rows: Rows, experiment: Experi
     if isinstance(experiment, KnownVariance):
         given["sigma"] = experiment.sigma
     model = build(study.family, claims, rows, given)
+    if model.scale or any(model.earlier):
+        what = (
+            "hypotheses about `p1 - p2` or `p1 / p2`"
+            if model.scale
+            else "an earlier study's posterior as prior"
+        )
+        raise SpecError(f"a study with {what} cannot be planned")
     if model.in_units:
         cause = "with an unknown variance, a study can be planned only for standardised hypotheses and priors"
         raise SpecError(cause, hint="state them for `delta`, or for one mean give a known `sigma`")
@@ -152,7 +160,7 @@ def _schedules(arguments: Arguments, rows: Rows, draws: int, enumerated: bool) -
 
 def _units(claims: Sequence[Claim], model: Model) -> list[Note]:
     """Hypotheses about a mean could suggest that the effect, too, is in the data's units."""
-    named = {one.parameter for claim in claims for one in comparisons(claim.condition)}
+    named = {one.parameter for claim in claims for one in constraints(claim.condition)}
     return [Note("standardised")] if named - {model.parameter} else []
 
 

@@ -9,8 +9,8 @@ from bayesdsl.errors import Span, SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
 from bayesdsl.families.design.arguments import Arguments
-from bayesdsl.families.parameter.family import Parameter
-from bayesdsl.families.parameter.model import Model
+from bayesdsl.families.parameter.framing import Framing as Model
+from bayesdsl.families.parameter.procedure import Parameter
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import POSITIVE, PROBABILITY, REAL, Domain
 from bayesdsl.interpreter.rows import Rows

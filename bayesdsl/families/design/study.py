@@ -10,7 +10,7 @@ from bayesdsl.errors import SpecError
 from bayesdsl.families.design.arguments import Arguments
 from bayesdsl.families.design.evaluators import experiments
 from bayesdsl.families.parameter.choice import candidates
-from bayesdsl.families.parameter.family import Family
+from bayesdsl.families.parameter.procedure import Procedure as Family
 from bayesdsl.interpreter.domains import POSITIVE, PROBABILITY, Domain, single, whole_from
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.records import Note
@@ -115,7 +115,9 @@ def _family(arguments: Arguments, mode: Mode) -> tuple[Family, tuple[Note, ...]]
         "`design()` takes hypotheses about `mu`, `delta`, `rho`, `p`, or `p1` and `p2`",
     )
     try:
-        families = {family.name: family for family in candidates(question) if family.name in EXPERIMENTS}
+        families = {
+            family.name: family for family in candidates(question.written) if family.name in EXPERIMENTS
+        }
     except SpecError as fault:
         raise SpecError(unplannable.cause, fault.span, unplannable.hint) from None
     if not families:

@@ -1,13 +1,15 @@
-"""Finds the family that a test's hypotheses and inputs point to, or says what is missing."""
+"""Finds the procedure that a test's hypotheses and inputs point to, or says what is missing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bayesdsl.errors import SpecError, listing, suggestion
-from bayesdsl.families.parameter.families import FAMILIES
-from bayesdsl.families.parameter.family import Family, Shape
+from bayesdsl.families.parameter import PAIRED, VAR_EQUAL
+from bayesdsl.families.parameter.procedure import Procedure, Shape
+from bayesdsl.families.parameter.procedures import PROCEDURES
 from bayesdsl.families.parameter.summaries import supplied
-from bayesdsl.interpreter.question import Question
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.syntax import tree
 
 _RAW_USAGE: dict[Shape, str] = {
@@ -31,121 +33,121 @@ _ELSEWHERE = {
 
 @dataclass(frozen=True)
 class Choice:
-    family: Family
+    procedure: Procedure
     settings: tuple[str, ...]  # to be read from the spec or from `cases`
     raw: bool  # whether raw data supply the rest
 
 
-def candidates(question: Question) -> list[Family]:
-    """The families whose parameter the hypotheses name."""
-    words = question.words
-    matches = [len(family.words.intersection(words)) for family in FAMILIES]
+def candidates(written: Clauses) -> list[Procedure]:
+    """The procedures whose parameter the hypotheses name."""
+    words = written.words
+    matches = [len(procedure.words.intersection(words)) for procedure in PROCEDURES.values()]
     if "mu3" in words:
         hint = "name the groups, as in `mu[a] = mu[b] = mu[c]`, or give the formula alone for an ANOVA"
         raise SpecError("only two groups can be numbered", words["mu3"], hint)
-    if words.keys() & {"ratio", "difference"} and max(matches) == 1 and "<formula>" in question.clauses:
+    if words.keys() & {"ratio", "difference"} and max(matches) == 1 and "<formula>" in written.all:
         hint = "write `mu1 - mu2`, `var1 / var2` or `lambda1 / lambda2`"
-        raise SpecError("these hypotheses do not say what is compared", question.span, hint)
+        raise SpecError("these hypotheses do not say what is compared", written.span, hint)
     if max(matches):
-        return [family for family, count in zip(FAMILIES, matches, strict=True) if count == max(matches)]
+        return [
+            procedure
+            for procedure, count in zip(PROCEDURES.values(), matches, strict=True)
+            if count == max(matches)
+        ]
     word = next((word for word in words if word != "otherwise"), None)
     if word is None:
         raise SpecError(
-            "these hypotheses name no parameter", question.span, "write `H0: mu = 0 vs H1: mu != 0`"
+            "these hypotheses name no parameter", written.span, "write `H0: mu = 0 vs H1: mu != 0`"
         )
     known = ["mu", "delta", "theta", "p", "lambda", "rho", "tau", "beta", "mu1", "p1", "var1", "lambda1"]
-    typed = question.source.text[slice(*words[word])]
+    typed = written.source.text[slice(*words[word])]
     hint = _ELSEWHERE.get(word) or suggestion(word, known)
     raise SpecError(f"there is no parameter `{typed}`", words[word], hint)
 
 
-def choose(question: Question) -> Choice:
+def choose(checker: Checker) -> Choice:
     """Prefer complete inputs, then those that use most of the test's own clauses, then most of the shared."""
-    named, own = candidates(question), question.own.clauses
-    families = [family for family in named if _switched_on(question, family)]
+    written = checker.written
+    # `~ x + y + z` alone tests each correlation against zero.
+    named, own = (
+        candidates(written) if written.hypotheses else [PROCEDURES["correlation"]],
+        written.own.clauses,
+    )
+    procedures = [
+        one
+        for one in named
+        if one.var_equal is None or one.var_equal == (written.value(VAR_EQUAL) is not False)
+    ]
     raw_is_own = any(key in own for key in _RAW_CLAUSES)
 
     def merit(choice: Choice) -> tuple[bool, int, int, int]:
-        given = [name for name in choice.settings if question.given(name)]
+        given = [name for name in choice.settings if checker.given(name)]
         used = sum(name in own for name in given) + 10 * (choice.raw and raw_is_own)
         return len(given) == len(choice.settings), used, len(given), -len(choice.settings)
 
-    options = list(_options(question, families))
+    options = list(_options(written, procedures))
     best = max(options, key=merit, default=None)
     if best and merit(best)[0] and (best.raw or not raw_is_own):
-        if best.family.flag:
-            question.flag(best.family.flag[0], best.family.flag[2])
-        if best.family.of_pairs and not best.raw:
-            question.node("paired")
+        if best.procedure.of_pairs and not best.raw:
+            checker.get(PAIRED)
         return best
-    ways = [f"`{', '.join(form)}`" for family in families for form in _forms(question, family)]
-    ways += [_RAW_USAGE[family.raw[0]] for family in families if family.raw]
-    ways += ["`t, n` with `paired = TRUE`"] * ("mu1" in question.words)
+    ways = [f"`{', '.join(form)}`" for procedure in procedures for form in _forms(written, procedure)]
+    ways += [_RAW_USAGE[procedure.raw[0]] for procedure in procedures if procedure.raw]
+    ways += ["`t, n` with `paired = TRUE`"] * ("mu1" in written.words)
     hint = f"it takes {listing(dict.fromkeys(ways), 'or')}"
     if raw_is_own and not any(choice.raw for choice in options):
         clause = next(own[key] for key in _RAW_CLAUSES if key in own)
         raise SpecError("a test of these hypotheses cannot take its data in this form", clause.span, hint)
     best = max(options, key=lambda choice: (choice.raw, *merit(choice)[1:]), default=None)
     if best is None or not (best.raw or merit(best)[2]):
-        if question.has_data:
+        if checker.has_data:
             hint = "name the columns of `data` in a formula, `y ~ g`; a file of summaries goes in `cases`"
-        raise SpecError("these hypotheses have no data to be tested on", question.span, hint)
-    missing = listing(f"`{name}`" for name in best.settings if not question.given(name))
-    raise SpecError(f"this test also needs {missing}", question.span, hint)
+        raise SpecError("these hypotheses have no data to be tested on", written.span, hint)
+    missing = listing(f"`{name}`" for name in best.settings if not checker.given(name))
+    raise SpecError(f"this test also needs {missing}", written.span, hint)
 
 
-def _options(question: Question, families: list[Family]) -> Iterator[Choice]:
-    shapes = _shapes(question)
-    for family in families:
-        yield from (Choice(family, form, raw=False) for form in _forms(question, family))
+def _options(written: Clauses, procedures: list[Procedure]) -> Iterator[Choice]:
+    shapes = _shapes(written)
+    for procedure in procedures:
+        yield from (Choice(procedure, form, raw=False) for form in _forms(written, procedure))
     for shape in shapes:
-        for family in families:
-            if family.raw and family.raw[0] == shape:
-                have = supplied(*family.raw)
+        for procedure in procedures:
+            if procedure.raw and procedure.raw[0] == shape:
+                have = supplied(*procedure.raw)
                 # Raw data stand in for all the settings but a known sigma, which no sample can tell.
-                forms = [form for form in family.forms if "t" not in form] or [()]
+                forms = [form for form in procedure.forms if "t" not in form] or [()]
                 yield from (
-                    Choice(family, tuple(n for n in form if n not in have), raw=True) for form in forms
+                    Choice(procedure, tuple(n for n in form if n not in have), raw=True) for form in forms
                 )
 
 
-def _forms(question: Question, family: Family) -> tuple[tuple[str, ...], ...]:
+def _forms(written: Clauses, procedure: Procedure) -> tuple[tuple[str, ...], ...]:
     """`t, n` are of pairs only if the spec says so: for `mu1 = mu2` they may be a slip for `t, n1, n2`."""
-    return family.forms if family.of_pairs in (None, says_paired(question)) else ()
+    return procedure.forms if procedure.of_pairs in (None, says_paired(written)) else ()
 
 
-def says_paired(question: Question) -> bool:
+def says_paired(written: Clauses) -> bool:
     """Whether the spec has `paired = TRUE`. This does not count as using it."""
-    return _paired(question) in ("TRUE", "T")
+    return _paired(written) in ("TRUE", "T")
 
 
-def _paired(question: Question) -> str:
-    paired = question.clauses.get("paired")
+def _paired(written: Clauses) -> str:
+    paired = written.all.get("paired")
     return " ".join(tree.words(paired)).upper() if paired else "FALSE"
 
 
-def _switched_on(question: Question, family: Family) -> bool:
-    if family.flag is None:
-        return True
-    name, needed, default = family.flag
-    was_used = name in question.used
-    value = question.flag(name, default)
-    if not was_used:  # only looking: it counts as used if this family is the one chosen
-        question.used.discard(name)
-    return value == needed
-
-
-def _shapes(question: Question) -> tuple[Shape, ...]:
+def _shapes(written: Clauses) -> tuple[Shape, ...]:
     """The ways in which the test's raw data could be meant, the likeliest first."""
-    own, clauses = question.own.clauses, question.clauses
+    own, clauses = written.own.clauses, written.all
     key = next(
         (key for block in (own, clauses) for key in ("meta()", "<formula>", "x") if key in block), None
     )
     if key == "<formula>" and "x" in own:
         hint = "the values come either from a formula with `data`, or from `x`"
-        raise SpecError("this test has both a formula and typed values", question.place("x"), hint)
+        raise SpecError("this test has both a formula and typed values", written.place("x"), hint)
     formula = clauses.get("<formula>")
-    two: tuple[Shape, ...] = ("groups", "pairs") if _paired(question) in ("FALSE", "F") else ("differences",)
+    two: tuple[Shape, ...] = ("groups", "pairs") if _paired(written) in ("FALSE", "F") else ("differences",)
     if key == "<formula>" and isinstance(formula, tree.Formula):
         if formula.left is None:
             return ("pairs",)

@@ -7,10 +7,13 @@ from bayesdsl import limits
 from bayesdsl.errors import Span, SpecError, listing, suggestion
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
 from bayesdsl.evaluators.parameter.two_proportions import INTERCEPT_PRIORS
-from bayesdsl.families.parameter.family import Family, Parameter
+from bayesdsl.families.parameter import SUMMARIES
+from bayesdsl.families.parameter.procedure import Parameter, Procedure
+from bayesdsl.families.parameter.procedures import PROCEDURES
 from bayesdsl.interpreter import values
+from bayesdsl.interpreter.blocks import PRIOR
+from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.domains import POSITIVE, REAL
-from bayesdsl.interpreter.question import Question
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -25,8 +28,8 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """`parameter operator bound`. A comparison of the pair, such as `mu1 > mu2`, has no bound."""
+class Constraint:
+    """`parameter operator bound`. With no bound, as in `mu1 > mu2`, it is the parameter's `even` value."""
 
     parameter: Parameter
     operator: str
@@ -41,16 +44,25 @@ class Joined:
 
 
 @dataclass(frozen=True)
+class Earlier:
+    """The study whose posterior is a replication's prior."""
+
+    procedure: str
+    summaries: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class StatedPrior:
     parameter: Parameter
     link: Literal["logit", "log"] | None
     name: str
     arguments: tuple[Slot, ...]
     span: Span
+    earlier: Earlier | None = None  # for "posterior", whose arguments are that study's summaries
 
 
-Condition: TypeAlias = Comparison | Joined
-Wording: TypeAlias = tuple[str | Slot, ...]  # a notation whose numbers are not known yet
+Condition: TypeAlias = Constraint | Joined
+Wording: TypeAlias = tuple[str | float | Slot, ...]  # a notation some of whose numbers are not known yet
 
 
 @dataclass(frozen=True)
@@ -64,38 +76,50 @@ class Claim:
     intercept: StatedPrior | None = None  # the same in every claim
 
     @property
-    def point(self) -> Comparison | None:
-        equal = isinstance(self.condition, Comparison) and self.condition.operator == "="
-        return self.condition if equal and isinstance(self.condition, Comparison) else None
+    def point(self) -> Constraint | None:
+        equal = isinstance(self.condition, Constraint) and self.condition.operator == "="
+        return self.condition if equal and isinstance(self.condition, Constraint) else None
+
+    def impossible(self, row: int) -> SpecError:
+        return SpecError(
+            f"these data are impossible under `{self.name}`: the Bayes factor is infinite", self.span
+        )
 
 
-def comparisons(condition: Condition | None) -> list[Comparison]:
+def constraints(condition: Condition | None) -> list[Constraint]:
     if isinstance(condition, Joined):
-        return [comparison for part in condition.parts for comparison in comparisons(part)]
+        return [constraint for part in condition.parts for constraint in constraints(part)]
     return [condition] if condition else []
 
 
-def read_claims(question: Question, family: Family) -> list[Claim]:
-    reader = _Reader(question, family)
-    claims = [reader.claim(hypothesis) for hypothesis in question.hypotheses]
+def read_claims(checker: Checker, procedure: Procedure) -> tuple[Claim, ...]:
+    reader = _Reader(checker, procedure)
+    claims = [reader.claim(hypothesis) for hypothesis in checker.hypotheses(implied=("H0", "H1"))]
+    parameter, span = procedure.parameter, checker.written.span
+    claims = claims or [
+        Claim(name, span, Constraint(parameter, operator, None), (parameter.name, operator, parameter.even))
+        for name, operator in zip(checker.names, ("=", "!="), strict=True)
+    ]
     if len(rest := [claim for claim in claims if claim.otherwise]) > 1:
         raise SpecError("only one hypothesis can be `otherwise`", rest[1].span)
-    if family.intercept and (intercept := reader.intercept_prior()):
+    if procedure.intercept and (intercept := reader.intercept_prior()):
         claims = [replace(claim, intercept=intercept) for claim in claims]
     lacking = [claim.prior is None and not claim.point for claim in claims]
-    if any(lacking) and (shared := reader.shared_prior()):
-        return [
-            replace(claim, prior=shared) if lacks else claim
-            for claim, lacks in zip(claims, lacking, strict=True)
-        ]
-    return claims
+    shared = reader.shared_prior() if any(lacking) else None
+    return tuple(
+        replace(claim, prior=shared) if lacks else claim for claim, lacks in zip(claims, lacking, strict=True)
+    )
 
 
 class _Reader:
-    def __init__(self, question: Question, family: Family) -> None:
-        self._question = question
-        self._family = family
-        self._parameters = [family.parameter, *([family.units.parameter] if family.units else [])]
+    def __init__(self, checker: Checker, procedure: Procedure) -> None:
+        self._checker = checker
+        self._procedure = procedure
+        self._parameters = [
+            procedure.parameter,
+            *([procedure.units.parameter] if procedure.units else []),
+            *procedure.derived,
+        ]
         self._bounds: dict[tuple[str, str], Slot] = {}
         self._labels: set[str] = set()
         self._name = ""
@@ -113,30 +137,25 @@ class _Reader:
             wording = ("otherwise", "&", *wording) if wording else ("otherwise",)
         prior = self._prior(priors[0], f"{self._name}_") if priors else None
         claim = Claim(self._name, hypothesis.span, condition, wording, prior, bool(rest))
-        equalities = [one for one in comparisons(condition) if one.operator == "="]
+        equalities = [one for one in constraints(condition) if one.operator == "="]
         if equalities and (not claim.point or prior or rest or equalities[0].absolute):
             hint = "a point has no prior and no other condition; give each point a hypothesis of its own"
             raise SpecError(f"`{self._name}` mixes a point with something else", body.span, hint)
         return claim
 
     def shared_prior(self) -> StatedPrior | None:
-        question = self._question
-        keys = [key for key in question.clauses if key.startswith("<prior>") and key not in question.used]
-        own = [key for key in keys if key in question.own.clauses]
-        # A shared prior is for this test if it is about what the hypotheses name, or the family's parameter.
-        subjects = [*question.words, *sorted(self._family.parameter.words)] if keys else []
-        fitting = own or [key for subject in subjects if (key := f"<prior> {subject}") in keys]
-        clause = question.take(fitting[0], tree.Labelled) if fitting else None
-        if clause is None:
+        # A shared prior is for this test if it is about what the hypotheses name, or the parameter.
+        body = self._checker.prior([*self._checker.written.words, *sorted(self._procedure.parameter.words)])
+        if body is None:
             return None
-        if not isinstance(clause.body, tree.Formula):
-            example = f"write `prior: {self._family.parameter.name} ~ normal(0, 1)`"
+        if not isinstance(body, tree.Formula):
+            example = f"write `prior: {self._procedure.parameter.name} ~ normal(0, 1)`"
             hint = f"{example}; the hypotheses cut it to their regions"
-            raise SpecError("a prior is a parameter, `~` and a distribution", clause.body.span, hint)
-        return self._prior(clause.body, "prior_")
+            raise SpecError("a prior is a parameter, `~` and a distribution", body.span, hint)
+        return self._prior(body, "prior_")
 
     def intercept_prior(self) -> StatedPrior | None:
-        if (clause := self._question.take("<prior> intercept", tree.Labelled)) is None:
+        if (clause := self._checker.take(f"{PRIOR} intercept", tree.Labelled)) is None:
             return None
         if isinstance(clause.body, tree.Formula):
             prior = self._prior(clause.body, "intercept_", Parameter("intercept"))
@@ -147,7 +166,7 @@ class _Reader:
 
     def _joined(self, operator: str, nodes: list[tree.Node]) -> tuple[Condition, Wording]:
         parts = [self._condition(node) for node in nodes]
-        wording: list[str | Slot] = []
+        wording: list[str | float | Slot] = []
         for condition, words in parts:
             bracket = len(parts) > 1 and isinstance(condition, Joined) and condition.operator == "|"
             wording += [operator, "(", *words, ")"] if bracket else [operator, *words]
@@ -158,9 +177,9 @@ class _Reader:
         if isinstance(node, tree.Chain) and node.operators[0] in "&|":
             return self._joined(node.operators[0], list(node.operands))
         if not (isinstance(node, tree.Chain) and node.operators[0] in MIRRORED):
-            name = self._family.parameter.name
+            name = self._procedure.parameter.name
             hint = f"write `{name} = 0`, `{name} > 0`, `-1 < {name} < 1` or `otherwise`"
-            if isinstance(node, tree.Name) and keyword(node.text) not in self._family.words:
+            if isinstance(node, tree.Name) and keyword(node.text) not in self._procedure.words:
                 hint = suggestion(node.text, ["otherwise"]).replace("choose from `otherwise`", hint)
             raise SpecError("this does not say where the parameter lies", node.span, hint)
         links = [
@@ -175,13 +194,13 @@ class _Reader:
 
     def _comparison(
         self, left: tree.Node, operator: str, right: tree.Node
-    ) -> tuple[Comparison, Wording, str, Wording]:
-        """The comparison, and the wording of its left side, operator and right side."""
+    ) -> tuple[Constraint, Wording, str, Wording]:
+        """The constraint, and the wording of its left side, operator and right side."""
         sides = tuple(keyword(side.text) if isinstance(side, tree.Name) else "" for side in (left, right))
         for parameter in self._parameters:
             if parameter.pair and sides in (parameter.pair, parameter.pair[::-1]):
                 facing = operator if sides == parameter.pair else MIRRORED[operator]
-                return Comparison(parameter, facing, None), sides[:1], operator, sides[1:]
+                return Constraint(parameter, facing, None), sides[:1], operator, sides[1:]
         for subject, other, facing in ((left, right, operator), (right, left, MIRRORED[operator])):
             absolute = isinstance(subject, tree.Call) and keyword(subject.name) == "abs"
             inner = (
@@ -193,11 +212,11 @@ class _Reader:
                 parameter, words = found
                 words = ("abs", "(", *words, ")") if absolute else words
                 bound = self._bound(other, parameter)
-                comparison = Comparison(parameter, facing, bound, absolute)
+                constraint = Constraint(parameter, facing, bound, absolute)
                 return (
-                    (comparison, words, operator, (bound,))
+                    (constraint, words, operator, (bound,))
                     if subject is left
-                    else (comparison, (bound,), operator, words)
+                    else (constraint, (bound,), operator, words)
                 )
         raise self._not_about(left if not isinstance(left, tree.Number | tree.Negation) else right)
 
@@ -223,18 +242,22 @@ class _Reader:
             ways += [f"{first} {parameter.operator} {second}"] if parameter.operator else []
             ways += [f"{first} > {second}"] if parameter.pair else []
         hint = f"with these inputs, write it in terms of {listing((f'`{way}`' for way in ways), 'or')}"
-        return SpecError(f"`{self._question.typed(node)}` is not the parameter of this test", node.span, hint)
+        return SpecError(
+            f"`{self._checker.written.typed(node)}` is not the parameter of this test", node.span, hint
+        )
 
     def _bound(self, node: tree.Node, parameter: Parameter) -> Slot:
         """The same value typed twice is one sweep, so `mu = c(0, 1) vs mu != c(0, 1)` has two rows."""
         typed = (
-            repr(node.value) if isinstance(node, tree.Number) else self._question.typed(node).replace(" ", "")
+            repr(node.value)
+            if isinstance(node, tree.Number)
+            else self._checker.written.typed(node).replace(" ", "")
         )
         if (parameter.name, typed) not in self._bounds:
             if len(self._bounds) >= 2 * limits.HYPOTHESES:
                 raise SpecError(f"hypotheses may hold at most {2 * limits.HYPOTHESES} values", node.span)
             slot = self._bounds[parameter.name, typed] = self._slot(f"{self._name}_{parameter.name}")
-            self._question.sweep_value(slot.label, node, parameter.domain, f"`{parameter.name}`")
+            self._checker.sweep_value(slot.label, node, parameter.domain, f"`{parameter.name}`")
         return self._bounds[parameter.name, typed]
 
     def _slot(self, label: str) -> Slot:
@@ -251,6 +274,12 @@ class _Reader:
         if not (found := (about, ()) if about else self._subject(subject)):
             raise self._not_about(subject)
         parameter = found[0]
+        if parameter in self._procedure.derived:
+            name = self._procedure.parameter.name
+            hint = f"state it for `{name}`, as in `prior: {name} ~ normal(0, 0.5)`"
+            raise SpecError(
+                f"`{self._checker.written.typed(subject)}` cannot take a prior of its own", subject.span, hint
+            )
         if link and (parameter.low != 0 or (link == "logit") != (parameter.high == 1)):
             raise SpecError(f"`{parameter.name}` cannot take a prior on the {link} scale", formula.span)
         call = formula.right
@@ -261,8 +290,13 @@ class _Reader:
                 "a distribution is needed here", call.span, "write `normal(0, 1)` or `cauchy(0, 0.707)`"
             )
         name = keyword(call.name)
+        if name == "posterior" and parameter == self._procedure.parameter and not link:
+            return self._posterior(call, prefix, formula.span)
+        if name == "posterior":
+            cause = f"an earlier study's posterior is a prior for `{self._procedure.parameter.name}`"
+            raise SpecError(cause, formula.span)
         if name not in DISTRIBUTIONS:
-            hint = suggestion({"t": "student_t"}.get(name, name), list(DISTRIBUTIONS))
+            hint = suggestion({"t": "student_t"}.get(name, name), [*DISTRIBUTIONS, "posterior"])
             raise SpecError(f"there is no prior distribution `{call.name}`", call.span, hint)
         distribution = DISTRIBUTIONS[name]
         given = values.bind(
@@ -275,8 +309,25 @@ class _Reader:
         }
         for argument, slot in slots.items():
             domain = POSITIVE if argument in distribution.positive else REAL
-            self._question.sweep_value(slot.label, given[argument], domain, f"the prior's `{argument}`")
+            self._checker.sweep_value(slot.label, given[argument], domain, f"the prior's `{argument}`")
         scale: Literal["logit", "log"] | None = (
             None if link is None else "logit" if link == "logit" else "log"
         )
         return StatedPrior(parameter, scale, name, tuple(slots.values()), formula.span)
+
+    def _posterior(self, call: tree.Call, prefix: str, span: Span) -> StatedPrior:
+        """`posterior(t = 2.3, n = 40)`: the summaries of any test of the same parameter."""
+        own, given = self._procedure, {keyword(each.name or ""): each.value for each in call.arguments}
+        alike = [one for one in (own, *PROCEDURES.values()) if one.parameter == own.parameter]
+        forms = [Earlier(one.name, form) for one in alike for form in one.forms]
+        earlier = next((one for one in forms if sorted(one.summaries) == sorted(given)), None)
+        if earlier is None or len(given) != len(call.arguments):
+            ways = dict.fromkeys(f"`{', '.join(one.summaries)}`" for one in forms)
+            hint = f"give, each by its name, {listing(ways, 'or')}"
+            raise SpecError("`posterior()` takes the summaries of the earlier study", call.span, hint)
+        slots = tuple(self._slot(prefix + name) for name in earlier.summaries)
+        for name, slot in zip(earlier.summaries, slots, strict=True):
+            self._checker.sweep_value(
+                slot.label, given[name], SUMMARIES[name].domain, f"the earlier `{name}`"
+            )
+        return StatedPrior(own.parameter, None, "posterior", slots, span, earlier)

@@ -1,202 +1,226 @@
-"""Claims and numbers together: the likelihood, and the points and regions that the core integrates over."""
+"""Any test of one parameter, in every row of its result."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+from scipy import special
 
-from bayesdsl.arrays import Floats, Ints
-from bayesdsl.errors import SpecError, listing
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
+from bayesdsl import limits
+from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.errors import RowsError, SpecError
+from bayesdsl.evaluators.parameter.hypotheses import Point
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
-from bayesdsl.evaluators.parameter.normal_mean import StudentMean
 from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
-from bayesdsl.families.parameter.claims import Claim, Comparison, comparisons
-from bayesdsl.families.parameter.families import CAUCHY_SCALE
-from bayesdsl.families.parameter.family import Family, Numbers, Parameter
-from bayesdsl.families.parameter.priors import check_flat, stated_prior, usable_default
-from bayesdsl.families.parameter.regions import Intervals, intervals, require_somewhere
+from bayesdsl.evaluators.published_mean import published_evidence
+from bayesdsl.families.parameter import descriptives, trials
+from bayesdsl.families.parameter.claims import Claim
+from bayesdsl.families.parameter.framing import Framing
+from bayesdsl.families.parameter.notation import notation
+from bayesdsl.families.parameter.procedure import Numbers, Procedure, Stance, relaxed
+from bayesdsl.families.parameter.procedures import PROCEDURES
+from bayesdsl.families.parameter.sample import Sample
+from bayesdsl.families.parameter.summaries import running_summaries
+from bayesdsl.interpreter import sequential
+from bayesdsl.interpreter.family import Groups
 from bayesdsl.interpreter.rows import Rows
+from bayesdsl.results.assumptions import Assumption
+from bayesdsl.results.columns import joined
+from bayesdsl.results.evidence import QUADRATURE, Evidence
+from bayesdsl.results.model import Description, Exports, Model, Steps
+from bayesdsl.results.records import Estimate, Fact, Note, quantile_levels
+from bayesdsl.results.robustness import PriorWidth
 
 
-@dataclass(frozen=True)
-class Model:
-    """A test's hypotheses as numbers, one element per row. It holds no data, so a design can use it too."""
+@dataclass(frozen=True, kw_only=True)
+class Samples(Groups):
+    """A group is one response or pair of variables, within one `by` group."""
 
-    family: Family
-    parameter: Parameter
-    in_units: bool  # a t test whose hypotheses are about the mean itself, not the standardised effect
-    origin: Floats  # the mean from which the standardised effect is measured
-    null: Floats  # the parameter's null value
-    side: int  # of the classical test: -1, 0 or 1
-    hypotheses: tuple[Hypothesis, ...]
-    default_prior: Prior | None
-    intercept: Prior | None = None
+    numbers: Numbers = field(default_factory=dict)  # every summary of raw data, shown or not
+    facts: Mapping[str, str] = field(default_factory=dict)  # the names that all groups share
+    notes: tuple[Note, ...] = ()
+    kept: Sequence[Sample] = ()  # the first, for a figure; all of them if summaries are not enough
+    studies: Numbers = field(default_factory=dict)
 
-    def likelihood(self, given: Numbers) -> Likelihood:
-        with np.errstate(all="ignore"):  # overflow ends as a non-finite Bayes factor, which is refused
-            if self.in_units and self.family.units:
-                return StudentMean(*self.family.units.student(given))
-            likelihood = self.family.likelihood({**given, "origin": self.origin})
-        if self.intercept and isinstance(likelihood, TwoProportions):
-            return replace(likelihood, intercept=self.intercept)
-        return likelihood
+    @cached_property
+    def each(self) -> list[Sample]:
+        """The observations of each group."""
+        return [part for sample in self.kept for part in sample.by_group()]
 
 
-def build(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -> Model:
-    parameter, origin = _scale(family, claims, rows, given)
-    in_units = parameter is not family.parameter
+@dataclass(frozen=True, kw_only=True)
+class OneParameter(Model):
+    name: str  # of the procedure
+    claims: tuple[Claim, ...]
+    framing: Framing
+    samples: Samples
+    rows: Rows
+    given: Numbers
+    assumption: Assumption | None
+    stance: Stance
+    controls: tuple[str, ...]  # what a partial correlation holds constant
+    every: int | None
+    level: float
+    published: bool  # whether the evidence is the paper's own formula, which has no prior to estimate with
 
-    def bound(comparison: Comparison) -> Floats:
-        if comparison.parameter is not parameter:  # the null mean, which is a standardised effect of 0
-            return np.zeros(1)
-        return rows.compact(comparison.bound.label) if comparison.bound else np.array([float(parameter.even)])
+    tolerance = QUADRATURE
 
-    def spread(values: Floats) -> Floats:
-        return values if len(values) == len(rows) else np.broadcast_to(values, len(rows))
+    @property
+    def procedure(self) -> Procedure:
+        return PROCEDURES[self.name]
 
-    regions = intervals(claims, parameter, bound)
-    for claim in claims:
-        require_somewhere(
-            regions.get(claim.name), claim, f"`{claim.name}` is empty: no value meets its conditions"
-        )
-    points = {claim.name: bound(claim.point) for claim in claims if claim.point}
-    null = spread(next(iter(points.values())) if points else _centre(regions[claims[0].name], parameter))
-    default = None
-    if in_units and family.units:
-        default = Prior("cauchy", (null, CAUCHY_SCALE * family.units.spread(given)))
-    elif (
-        family.flat_for_half_lines
-        and not any(claim.prior for claim in claims)
-        and _half_lines(claims, regions)
-    ):
-        default = Prior("flat")
-    elif family.prior:
-        with np.errstate(all="ignore"):  # a null value of 0 for a rate, which `usable_default` explains
-            default = family.prior(given, null)
-    hypotheses: list[Hypothesis] = []
-    for claim in claims:
-        if claim.point:
-            if not np.isfinite(points[claim.name]).all():
-                raise SpecError(f"`{claim.name}` puts the parameter at infinity", claim.span)
-            hypotheses.append(Point(spread(points[claim.name])))
-            continue
-        prior = (
-            stated_prior(claim.prior, claim, regions[claim.name], rows)
-            if claim.prior
-            else usable_default(default, claim, parameter)
-        )
-        hypotheses.append(
-            Region(tuple((spread(low), spread(high)) for low, high in regions[claim.name]), prior)
-        )
-    check_flat(claims, hypotheses)
-    side = _side(claims, regions, null, parameter)
-    stated = claims[0].intercept
-    intercept = (
-        Prior(stated.name, tuple(rows.compact(slot.label) for slot in stated.arguments))
-        if stated
-        else family.intercept
-    )
-    return Model(
-        family, parameter, in_units, spread(origin), null, side, tuple(hypotheses), default, intercept
-    )
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return self._likelihood(self.framing, self.given, self.rows.group, None)
 
-
-def _scale(family: Family, claims: Sequence[Claim], rows: Rows, given: Numbers) -> tuple[Parameter, Floats]:
-    """Hypotheses about a mean are about delta when they name one value, from which delta is then measured."""
-    units = family.units
-    if units is None:
-        return family.parameter, np.zeros(1)
-    mentioned = [one for claim in claims for one in (*comparisons(claim.condition), claim.prior) if one]
-    raw = [one for one in mentioned if one.parameter is units.parameter]
-    if not raw:
-        return family.parameter, np.zeros(1)
-    bounds = [
-        rows.compact(one.bound.label) if one.bound else np.zeros(1)
-        for one in raw
-        if isinstance(one, Comparison)
-    ]
-    plain = all(isinstance(one, Comparison) and not one.absolute for one in raw)
-    if plain and all((bound == bounds[0]).all() for bound in bounds[1:]):
-        return family.parameter, bounds[0]
-    culprit = claims[-1].prior.span if claims[-1].prior else claims[-1].span
-    if len(raw) < len(mentioned):
-        hint = "state both the hypotheses and the prior for the mean, or both for `delta`"
-        raise SpecError("this test mixes values in the data's units with standardised ones", culprit, hint)
-    if not all(name in given for name in units.needs):
-        needs = listing(f"`{name}`" for name in units.needs)
-        hint = f"give {needs}, or state the hypotheses and prior for `delta`"
-        raise SpecError(
-            "a t statistic does not tell the data's units, which these hypotheses are in", culprit, hint
-        )
-    return units.parameter, np.zeros(1)
-
-
-def _centre(region: Intervals, parameter: Parameter) -> Floats:
-    """The null value when no hypothesis is a point: no effect, or else the baseline's edge or middle."""
-    if parameter.name == "delta" or (parameter.pair and not parameter.operator):
-        return np.array([float(parameter.even)])
-    ends = np.array(np.broadcast_arrays(*(end for interval in region for end in interval)))
-    inner = (ends > parameter.low) & (ends < parameter.high)
-    geometric = parameter.low == 0 and parameter.high == np.inf
-    lowest, highest = np.where(inner, ends, np.inf).min(axis=0), np.where(inner, ends, -np.inf).max(axis=0)
-    with np.errstate(all="ignore"):
-        middle = np.sqrt(lowest * highest) if geometric else (lowest + highest) / 2
-    # A baseline over the whole range has no edge. A rate or a proportion then has no null value at all.
-    unplaced = np.nan if parameter.low == 0 and not parameter.pair else parameter.even
-    return np.where(inner.any(axis=0), np.where(lowest == highest, lowest, middle), unplaced)
-
-
-def _half_lines(claims: Sequence[Claim], regions: dict[str, Intervals]) -> bool:
-    if len(claims) != 2 or [len(region) for region in regions.values()] != [1, 1]:
-        return False
-    ((low1, high1),), ((low2, high2),) = regions.values()
-    meet = (high1 == low2) | (high2 == low1)
-    halves = meet & np.isinf(np.minimum(low1, low2)) & np.isinf(np.maximum(high1, high2))
-    if halves.any() and not halves.all():
-        cause = (
-            "these regions split the line between them in some rows only, so no one default prior suits all"
-        )
-        raise SpecError(cause, claims[1].span, "state one with `prior:`, or write two tests")
-    return bool(halves.all())
-
-
-def _side(claims: Sequence[Claim], regions: dict[str, Intervals], null: Floats, parameter: Parameter) -> int:
-    """One-sided when there are two hypotheses and the alternative runs from the null value to one end."""
-    if len(claims) != 2 or not regions or len(alternative := list(regions.values())[-1]) != 1:
-        return 0
-    ((low, high),) = alternative
-    above, below = high[0] == parameter.high, low[0] == parameter.low
-    return int(above) - int(below) if above != below and ((low if above else high) == null).all() else 0
-
-
-def whole_range(model: Model) -> Region:
-    """The alternative's prior, uncut: estimates should not be squeezed into the region under test."""
-    priors = [one.prior for one in model.hypotheses if isinstance(one, Region)]
-    prior = priors[-1] if priors else model.default_prior or Prior("flat")
-    low, high = (
-        np.broadcast_to(float(end), model.null.shape) for end in (model.parameter.low, model.parameter.high)
-    )
-    return Region(((low, high),), prior)
-
-
-def rows_of(model: Model, rows: Ints) -> Model:
-    """The model for a selection of its rows, which may repeat."""
-
-    def pick(values: Floats) -> Floats:
-        return (
-            np.broadcast_to(values[0], len(rows))
-            if len(values) == 1 or not values.strides[0]
-            else values[rows]
+    def description(self) -> Description:
+        framing, assumed = self.framing, self.procedure.assumed
+        statements, priors, inputs = notation(self.claims, framing, self.rows)
+        facts: dict[str, Fact] = {"parameter": framing.parameter.name, "one_sided": bool(framing.side)}
+        facts |= {**self.samples.facts, "null": framing.common_null}
+        facts |= {"kept": self.controls} if self.controls else {}
+        facts |= {"every": self.every} if self.every and self.every > 1 else {}
+        if self.published:
+            return Description("normal_mean_published", "parameter", statements, facts=facts)
+        notes = [*self.samples.notes, *filter(None, [self.assumption])]
+        notes += [Note("parameter.in_units")] * framing.in_units
+        notes += [Note("parameter.negative_binomial")] * (self.stance == "dropped")
+        family = assumed.relaxed if assumed and assumed.relaxed and relaxed(self.given).all() else self.name
+        return Description(
+            "partial_correlation" if self.controls else family,
+            "parameter",
+            statements,
+            priors,
+            facts,
+            tuple(notes),
+            inputs,
         )
 
-    hypotheses = tuple(one.each(pick) for one in model.hypotheses)
-    default = model.default_prior and model.default_prior.each(pick)
-    return replace(
-        model,
-        origin=pick(model.origin),
-        null=pick(model.null),
-        hypotheses=hypotheses,
-        default_prior=default,
-        intercept=model.intercept and model.intercept.each(pick),
-    )
+    def evaluate(self) -> Evidence:
+        if self.published:
+            return published_evidence(self.given["xbar"], self.given["n"])
+        evidence = self.framing.evaluate(self.likelihood)
+        ends = (self.framing.parameter.low, self.framing.parameter.high)
+        for claim, one, column in zip(
+            self.claims, self.framing.hypotheses, evidence.log_marginal.T, strict=True
+        ):
+            extreme = isinstance(one, Point) and column.min() == -np.inf and np.isin(one.value, ends)
+            if (rows := np.flatnonzero(extreme & (column == -np.inf))).size:
+                raise RowsError(rows.tolist(), claim.impossible)
+        return evidence
+
+    def prior_width(self) -> PriorWidth | None:
+        return None if self.published else self.framing.prior_width()
+
+    def rescaled(self, factors: Floats) -> Evidence:
+        return self.framing.widened(factors).evaluate(self.likelihood.take(np.zeros(len(factors), np.intp)))
+
+    def running(self) -> Steps:
+        """Each look takes the data so far as a test of their own, with its own check of the assumption."""
+        procedure, every = self.procedure, self.every
+        assert procedure.raw and every
+        samples = [self.samples.each[group] for group in self.rows.groups]
+        looks = [np.minimum(np.arange(every, len(one) + every, every), len(one)) for one in samples]
+        place = np.searchsorted(self.rows.groups, self.rows.group)
+        row, _, source = sequential.lay_out(np.array([len(each) for each in looks]), place)
+        parts = [
+            running_summaries(one, *procedure.raw, each) for one, each in zip(samples, looks, strict=True)
+        ]
+        given = {name: column[row] for name, column in self.given.items()}
+        given |= {name: column[source] for name, column in joined(parts).items()}
+        usable = procedure.answerable(given)  # the first looks have too few observations, or no spread yet
+        row, length = row[usable], np.concatenate(looks)[source[usable]]
+        checked, _ = procedure.checked({name: column[usable] for name, column in given.items()}, self.stance)
+        framing = self.framing.take(row)
+        evidence = framing.evaluate(self._likelihood(framing, checked, self.rows.group[row], length))
+        return Steps(row, checked["observations"].astype(np.intp), evidence)
+
+    def statistics(self, rows: Ints) -> Columns:
+        if self.published:
+            return {}
+        found, raw, classical = self.estimate(rows), self.raw_estimate(rows), dict(self.classical(rows))
+        columns = {"estimate": classical.pop("estimate"), **(found._asdict() if found else {}), **classical}
+        return columns | (
+            dict(zip(("raw_estimate", "raw_lower", "raw_upper"), raw, strict=True)) if raw else {}
+        )
+
+    def estimate(self, rows: Ints) -> Estimate | None:
+        """Under the last prior, uncut. Points alone state no prior, and so give no estimate."""
+        if self.published or self.framing.estimating is None:
+            return None
+        return Estimate(
+            *self.framing.take(rows).quantiles(self.likelihood.take(rows), quantile_levels(self.level)).T
+        )
+
+    def raw_estimate(self, rows: Ints) -> Estimate | None:
+        """A t test's mean or difference in the data's units. With a flat prior, this is the t interval."""
+        units = self.procedure.units
+        if units is None or self.framing.in_units or not self.given.keys() >= set(units.needs):
+            return None
+        with np.errstate(all="ignore"):
+            estimate, se, df = units.student({name: column[rows] for name, column in self.given.items()})
+            reach = se * special.stdtrit(df, (1 + self.level) / 2)
+            return Estimate(estimate, estimate - reach, estimate + reach)
+
+    def classical(self, rows: Ints) -> Columns:
+        """The sample's own `estimate`, and the classical test of the null value."""
+        framing, likelihood = self.framing.take(rows), self.likelihood.take(rows)
+        with np.errstate(all="ignore"):  # a statistic beyond the floats is shown as missing
+            test = {} if framing.scale else likelihood.classical(framing.null, framing.side)
+            return {"estimate": likelihood.estimate, **test}
+
+    def densities(self) -> Columns:
+        """The prior and the posterior of the first row, along a grid."""
+        return self.framing.densities(self.likelihood)
+
+    def proportions(self, rows: Ints) -> trials.Proportions | None:
+        if not isinstance(self.likelihood, TwoProportions):
+            return None
+        return trials.proportions(self.likelihood.take(rows), self.framing.take(rows), self.level)
+
+    @cached_property
+    def arms(self) -> trials.Arms | None:
+        if isinstance(self.likelihood, TwoProportions) and "first" in self.samples.labels:
+            return trials.arms(
+                self.samples.labels, self.samples.numbers, self.samples.facts["second"], self.rows.groups
+            )
+        return None
+
+    @property
+    def described(self) -> bool:
+        """Whether there are raw data whose groups a table can describe."""
+        return bool(self.samples.kept) and self.samples.kept[0].other is None and not self.published
+
+    def tables(self) -> Exports:
+        tables: Exports = {}
+        if studies := self.samples.studies:
+            tables["studies"] = lambda: {n: c if n == "t" else c.astype(np.int64) for n, c in studies.items()}
+        if self.described:
+            tables["descriptives"] = lambda: descriptives.table(self.rows, self.samples.facts)
+        if isinstance(self.likelihood, TwoProportions):
+            tables["proportions"] = self._proportions_table
+        if arms := self.arms:
+            tables["arms"] = arms.table
+        return tables
+
+    def _proportions_table(self) -> Columns:
+        found = self.proportions(np.arange(min(len(self.rows), trials.MOST_ESTIMATED)))
+        return found.table(self.rows.names) if found else {}
+
+    def _likelihood(self, framing: Framing, given: Numbers, groups: Ints, lengths: Ints | None) -> Likelihood:
+        """Of rows that hold so many first observations of these groups, or else all of them."""
+        procedure = self.procedure
+        if procedure.from_sample is None:
+            return framing.likelihood(procedure, given)
+        needed = np.flatnonzero(relaxed(given) if procedure.assumed else np.ones(len(groups)))
+        keys = [(groups[row], None if lengths is None else lengths[row]) for row in needed]
+        if len(distinct := set(keys)) > limits.WHOLE_SAMPLES:
+            most = limits.WHOLE_SAMPLES
+            cause = f"{len(distinct):,} results need all their observations; the limit is {most:,}"
+            raise SpecError(cause, hint=None if lengths is None else "look less often, as with `every = 100`")
+        made = {key: procedure.from_sample(self.samples.each[key[0]].take(slice(key[1]))) for key in distinct}
+        samples: Array = np.full(len(groups), None)
+        for row, key in zip(needed, keys, strict=True):
+            samples[row] = made[key]
+        return framing.likelihood(procedure, {**given, "sample": samples})

@@ -1,125 +1,213 @@
-"""What a test of one parameter was given, reduced to rows of numbers."""
+"""The ways in which raw data come, each of which takes its samples from a test's table."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Floats
-from bayesdsl.data.faults import refuse
-from bayesdsl.errors import SpecError
-from bayesdsl.families.parameter.choice import Choice
-from bayesdsl.families.parameter.families import DOMAINS
-from bayesdsl.families.parameter.family import Check, Family, Numbers
-from bayesdsl.families.parameter.samples import Sample, samples
-from bayesdsl.families.parameter.studies import studies
-from bayesdsl.families.parameter.summaries import summarise
-from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.rows import Rows, apart
-from bayesdsl.results.assumptions import Assumption
+from bayesdsl import limits
+from bayesdsl.arrays import Floats
+from bayesdsl.data.table import Factor, Numeric
+from bayesdsl.errors import SpecError, listing
+from bayesdsl.families.parameter.procedure import Measure
+from bayesdsl.families.parameter.sample import Sample
+from bayesdsl.interpreter.domains import COUNT, POSITIVE
+from bayesdsl.interpreter.observations import Dataset, Observations, Variable
+from bayesdsl.interpreter.schema import Kind
 from bayesdsl.results.records import Note
+from bayesdsl.syntax import tree
+
+Named: TypeAlias = tuple[str, tree.Node]
+"""A variable, after the name that outputs give it."""
+
+
+class Source(Protocol):
+    def samples(self, data: Dataset) -> Iterator[Sample]: ...
+
+
+def kind_of(measure: Measure) -> Kind:
+    return "factor" if measure == "successes" else "ranks" if measure == "kendall" else "numeric"
+
+
+def _sample(seen: Observations, values: Floats, facts: Mapping[str, str]) -> Sample:
+    return Sample(values, facts, group=seen.group if seen.labels else None, labels=seen.labels)
 
 
 @dataclass(frozen=True)
-class Observed:
-    rows: Rows
-    given: Numbers
-    raw: bool = False  # whether the numbers summarise observations
-    facts: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[Note, ...] = ()
-    samples: tuple[Sample, ...] = ()  # the first, for a figure; all of them for `sequential`
-    tables: Mapping[str, Callable[[], Columns]] = field(default_factory=dict)
-    stated: bool = False  # whether the spec states the family's assumption
+class Typed:
+    """`x = c(...)`, and perhaps `y`."""
+
+    sample: Sample
+
+    def samples(self, data: Dataset) -> Iterator[Sample]:
+        yield self.sample
 
 
-def observe(question: Question, choice: Choice, keep_samples: bool) -> Observed:
-    """The numbers of each row, which the family can answer, with the check of its assumption."""
-    observed, family = _gathered(question, choice, keep_samples), choice.family
-    require_answerable(question, family, observed.given)
-    if family.assumed is None:
-        return observed
-    name, value = family.assumed.setting
-    if stated := question.has(name):
-        question.flag(name, True) if family.flag else question.word(name, (value,), value)
-    given, notes = checked(family, observed.given, stated)
-    return replace(observed, given=given, notes=(*observed.notes, *notes), stated=stated)
+@dataclass(frozen=True)
+class Responses:
+    """`y ~ 1` or `y ~ g`. With a `reference`, each other group makes a sample with that one."""
+
+    measure: Measure
+    responses: tuple[Named, ...]
+    successes: tuple[str | None, ...]  # the outcome counted, of each response
+    grouping: Named | None
+    reference: str | None
+    exposure: tree.Node | float | None
+
+    def samples(self, data: Dataset) -> Iterator[Sample]:
+        beside: list[Variable] = [(self.grouping[1], "factor")] if self.grouping else []
+        beside += [(self.exposure, "numeric")] if isinstance(self.exposure, tree.Node) else []
+        for (name, node), success in zip(self.responses, self.successes, strict=True):
+            seen = data.observe([(node, kind_of(self.measure)), *beside])
+            if success is not None:
+                outcome = seen.factor(0)
+                code = outcome.levels.index(success) if success in outcome.levels else -1
+                sample = _sample(
+                    seen, (outcome.narrow == code).astype(float), {"response": name, "success": success}
+                )
+            elif self.measure == "counts":
+                sample = _sample(seen, data.within(seen, 0, COUNT, "a count", node.span), {"response": name})
+                sample = replace(sample, exposure=self._exposures(data, seen))
+            else:
+                sample = _sample(seen, seen.numbers(0), {"response": name})
+            yield from self._compared(sample, self.grouping, seen.factor(1)) if self.grouping else [sample]
+
+    def _exposures(self, data: Dataset, seen: Observations) -> Floats | None:
+        if isinstance(self.exposure, tree.Node):
+            return data.within(seen, -1, POSITIVE, "an exposure", self.exposure.span)
+        return None if self.exposure is None else np.full(len(seen), self.exposure)
+
+    def _compared(self, sample: Sample, grouping: Named, factor: Factor) -> Iterator[Sample]:
+        if self.reference is None or len(factor.levels) == 1:
+            others = "give the formula with no hypotheses for an ANOVA, or order the means: `mu[a] < mu[b]`"
+            hint = f'compare each with one of them: `reference = "{factor.levels[0]}"`'
+            sides = _sides(grouping, factor, f"{hint}; or {others}" if self.measure == "spreads" else hint)
+            yield replace(sample, level=factor.narrow, facts={**sample.facts, **sides})
+            return
+        if self.reference not in factor.levels:
+            raise SpecError(f"the reference group, {self.reference}, has no complete rows", grouping[1].span)
+        if len(factor.levels) > limits.ARMS:
+            cause = f"`{grouping[0]}` has {len(factor.levels):,} groups; the limit is {limits.ARMS:,}"
+            raise SpecError(cause, grouping[1].span)
+        of_reference = factor.narrow == factor.levels.index(self.reference)
+        for code, level in enumerate(factor.levels):
+            if level != self.reference:
+                facts = {**sample.facts, "group": grouping[0], "first": level, "second": self.reference}
+                pair = replace(sample, level=of_reference.astype(np.int8), facts=facts)
+                yield pair.take(of_reference | (factor.narrow == code))
 
 
-def checked(family: Family, given: Numbers, stated: bool) -> tuple[Numbers, tuple[Note, ...]]:
-    """The numbers with "relaxed", which marks the rows that do without the assumption, and a note on it."""
-    assumed = family.assumed
-    if assumed is None or assumed.needs not in given:
-        return given, ()
-    rejected, evidence = assumed.check(given)
-    given = {**given, "relaxed": (rejected & (not stated)).astype(float)}
-    if np.isnan(next(iter(evidence.values()))).all():  # there was nothing to check
-        return given, ()
-    return given, (Assumption.checked(assumed.key, stated, rejected, **evidence),)
+def _sides(grouping: Named, factor: Factor, hint: str) -> dict[str, str]:
+    (name, node), levels = grouping, factor.levels
+    if len(levels) != 2:
+        count = f"{len(levels):,} level{'s' * (len(levels) > 1)}"
+        cause = f"a two-sample test needs two groups, but `{name}` has {count}: {listing(levels, most=6)}"
+        raise SpecError(cause, node.span, hint if len(levels) > 2 else None)
+    return {"group": name, "first": levels[0], "second": levels[1]}
 
 
-def _gathered(question: Question, choice: Choice, keep_samples: bool) -> Observed:
-    family = choice.family
-    for name in choice.settings:
-        question.sweep(name, DOMAINS[name])
-    if not (choice.raw and family.raw):
-        rows = question.rows()
-        return Observed(rows, {name: rows[name] for name in choice.settings})
-    if family.raw[0] == "studies":
-        table = studies(question)
-        rows = question.rows(summaries={"studies": np.array([len(table["t"])])})
-        given = {name: np.broadcast_to(column, (len(rows), len(column))) for name, column in table.items()}
-        listed = {name: _typed(name, column) for name, column in table.items()}
-        return Observed(rows, given, tables={"studies": lambda: listed})
-    kept, facts, notes = list[Sample](), list[Mapping[str, str]](), list[Note]()
-    parts: list[tuple[Columns, Columns]] = []
-    for sample in samples(question, *family.raw):
-        if keep_samples or not parts:
-            kept.append(sample)
-        parts.append((sample.labels, summarise(sample, *family.raw)))
-        facts.append(sample.facts)
-        notes += [note for note in sample.notes if note not in notes]
-    common = {
-        name: value for name, value in facts[0].items() if all(other.get(name) == value for other in facts)
-    }
-    differing = [name for name in facts[0] if name not in common or (name in ("x", "y") and len(facts) > 1)]
-    counts = [len(next(iter(summary.values()))) for _, summary in parts]
-    labels = {
-        name: np.repeat(np.array([one.get(name) for one in facts], dtype=object), counts)
-        for name in differing
-    }
-    labels |= {
-        apart(name, differing): np.concatenate([part[0][name] for part in parts]) for name in parts[0][0]
-    }
-    summaries = {name: np.concatenate([part[1][name] for part in parts]) for name in parts[0][1]}
-    # Those that a spec could not give serve only to check an assumption, and are not shown as inputs.
-    shown = {name: _typed(name, column) for name, column in summaries.items() if name in DOMAINS}
-    rows = question.rows(labels, shown)
-    given = {name: rows[name] for name in choice.settings}
-    given |= {name: column[rows.group] for name, column in summaries.items()}
-    return Observed(rows, given, True, common, tuple(notes), tuple(kept))
+@dataclass(frozen=True)
+class Subtracted:
+    """`after - before ~ 1`."""
+
+    sides: tuple[Named, ...]
+
+    def samples(self, data: Dataset) -> Iterator[Sample]:
+        (first, _), (second, _) = self.sides
+        seen = data.observe([(node, "numeric") for _, node in self.sides])
+        yield _sample(seen, seen.numbers(0), {"first": first, "second": second}).minus(seen.numbers(1))
 
 
-def _typed(name: str, column: Floats) -> Array:
-    return column.astype(np.int64) if DOMAINS[name].whole else column
+@dataclass(frozen=True)
+class Matched:
+    """`y ~ g; paired = id`. An id with only one of the two measurements says nothing about the difference."""
+
+    responses: tuple[Named, ...]
+    grouping: Named
+    ids: Named
+
+    def samples(self, data: Dataset) -> Iterator[Sample]:
+        return (self._differences(data, *response) for response in self.responses)
+
+    def _differences(self, data: Dataset, name: str, node: tree.Node) -> Sample:
+        (id_name, ids), (_, grouping) = self.ids, self.grouping
+        seen = data.observe([(node, "numeric"), (grouping, "factor"), (ids, "identifier")])
+        level, subject = seen.factor(1), seen.factor(2)
+        anova = f"for more, give `y ~ g + (1 | {id_name})` with no hypotheses"
+        sample = _sample(
+            seen, seen.numbers(0), {"response": name, **_sides(self.grouping, level, anova), "id": id_name}
+        )
+        keys = (seen.group * len(subject.levels) + subject.codes) * 2 + level.codes
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+        if (repeats := np.flatnonzero(keys[1:] == keys[:-1])).size:
+            first, again = order[repeats[0] : repeats[0] + 2]
+            places = listing(data.table.place(int(seen.positions[row])) for row in (first, again))
+            who, where = subject.levels[subject.codes[first]], level.levels[level.codes[first]]
+            cause = f"`{id_name}` {who} has two values for {self.grouping[0]} = {where}: {places}"
+            raise SpecError(cause, ids.span, f"average them first, or model them: `y ~ g + (1 | {id_name})`")
+        starts = np.flatnonzero(keys[:-1] // 2 == keys[1:] // 2)
+        if not starts.size:
+            raise SpecError(f"no `{id_name}` has a value in both groups, so there are no pairs", ids.span)
+        completed = np.maximum(order[starts], order[starts + 1])  # which orders a sequential analysis
+        starts = starts[np.argsort(completed)]
+        first, second = order[starts], order[starts + 1]
+        if (count := len(seen) - 2 * len(starts)) > 0:
+            sample = replace(
+                sample, notes=(Note("parameter.unpaired", {"count": count, "id": id_name}, warning=True),)
+            )
+        return sample.take(first).minus(sample.values[second])
 
 
-def unanswerable(family: Family, given: Numbers) -> list[tuple[int, Array]]:
-    """For each of the family's checks that applies, its position and the rows that fail it."""
-    with np.errstate(all="ignore"):
-        return [
-            (position, check.fails(given))
-            for position, check in enumerate(family.checks)
-            if check.reads is None or check.reads in given
+@dataclass(frozen=True)
+class Pairs:
+    """Each variable on the `left` with each on the `right`; with none on the left, each two on the right."""
+
+    measure: Measure
+    left: tuple[Named, ...]
+    right: tuple[Named, ...]
+    controls: tuple[Named, ...]
+    at_once: bool  # whether the pairs may be summarised together, and not kept one by one
+
+    def samples(self, data: Dataset) -> Iterator[Sample]:
+        xs, ys = self.left or self.right, self.right
+        i, j = np.divmod(np.arange(len(xs) * len(ys)), len(ys)) if self.left else np.triu_indices(len(ys), 1)
+        plain = self.at_once and self.measure == "pearson" and not (data.grouping or self.controls)
+        first = self._pair(data, xs[i[0]], ys[j[0]])
+        if len(i) == 1 or not plain or first.weights is not None:
+            yield first
+            yield from (self._pair(data, xs[x], ys[y]) for x, y in zip(i[1:], j[1:], strict=True))
+            return
+        left, right = ([data.numbers(node) for _, node in side] for side in (xs, ys))
+        data.pairwise(left + right)
+        names = {
+            side: np.array([name for name, _ in variables], dtype=object)[chosen]
+            for side, variables, chosen in (("x", xs, i), ("y", ys, j))
+        }
+        shared = {side: name for side, name in first.facts.items() if (names[side] == name).all()}
+        matrix = ([column.values for column in left], [column.values for column in right], i, j)
+        yield replace(first, facts=shared, labels=names, matrix=matrix)
+
+    def _pair(self, data: Dataset, x: Named, y: Named) -> Sample:
+        kind = kind_of(self.measure)
+        controls: list[Variable] = [(node, "either") for _, node in self.controls]
+        seen = data.observe([(x[1], kind), (y[1], kind), *controls])
+        sample = replace(_sample(seen, seen.numbers(0), {"x": x[0], "y": y[0]}), other=seen.numbers(1))
+        if not controls:
+            return sample
+        columns = [
+            _columns(column, *named) for column, named in zip(seen.columns[2:], self.controls, strict=True)
         ]
+        return replace(sample, controls=np.column_stack(columns))
 
 
-def require_answerable(question: Question, family: Family, given: Numbers) -> None:
-    def fault(check: Check, row: int) -> SpecError:
-        cause = check.cause.format_map({name: column[row] for name, column in given.items()})
-        return SpecError(cause, question.place(check.reads or ""), check.hint, row)
-
-    for position, failing in unanswerable(family, given):
-        if failing.any():
-            # Each line of `cases` has to be mended by itself; one row of a sweep tells of the rest.
-            rows = np.flatnonzero(failing)[: None if question.cases else 1]
-            refuse(fault(family.checks[position], int(row)) for row in rows)
+def _columns(column: Numeric | Factor, name: str, node: tree.Node) -> Floats:
+    """A number is itself; a factor is an indicator of each level but the first."""
+    if isinstance(column, Numeric):
+        return column.values
+    if len(column.levels) > limits.FIXED_LEVELS:
+        raise SpecError(
+            f"`{name}` has {len(column.levels):,} levels; the limit is {limits.FIXED_LEVELS:,}", node.span
+        )
+    return np.asarray(column.narrow[:, None] == np.arange(1, len(column.levels)), dtype=float)

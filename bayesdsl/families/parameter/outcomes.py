@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from bayesdsl.data.spelling import name_key, tidy
 from bayesdsl.errors import Span, SpecError, listing, suggestion
-from bayesdsl.interpreter.question import Question
 
 # No and yes in English, Turkish, German and French, as `name_key` spells them.
 _YES_AND_NO = (
@@ -26,10 +25,10 @@ _NEGATIONS = ("not{}", "no{}", "non{}", "un{}", "didnot{}", "{}değil", "{}yok",
 _TRUTH = {"false": 0.0, "true": 1.0}
 
 
-def counted(question: Question, levels: tuple[str, ...], span: Span) -> str:
+def counted(stated: str | None, levels: tuple[str, ...], span: Span, stated_at: Span) -> str:
     """As stated, or the "yes" of a familiar pair, or the label that the other negates."""
-    if (stated := question.text("success")) is not None:
-        return _stated(tidy(stated), levels, question.place("success"))
+    if stated is not None:
+        return _stated(tidy(stated), levels, stated_at)
     folded = {re.sub(r"\b-", "", name_key(level)): level for level in levels}
     negated = [(negation.format(yes), yes) for yes in folded for negation in _NEGATIONS if len(levels) == 2]
     for no, yes in (*_YES_AND_NO, *negated):

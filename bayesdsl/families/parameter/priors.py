@@ -4,24 +4,44 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayesdsl.arrays import Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS, LINKS
 from bayesdsl.families.parameter.claims import Claim, StatedPrior
-from bayesdsl.families.parameter.family import Parameter
+from bayesdsl.families.parameter.procedure import Parameter
+from bayesdsl.families.parameter.procedures import PROCEDURES
 from bayesdsl.families.parameter.regions import Intervals, first_row, require_somewhere
 from bayesdsl.interpreter.rows import Rows
 
 
-def stated_prior(stated: StatedPrior, claim: Claim, region: Intervals, rows: Rows) -> Prior:
+def stated_prior(stated: StatedPrior, claim: Claim, region: Intervals | None, rows: Rows) -> Prior:
+    """`region` is None if the claim is stated on another scale than its prior."""
     support = DISTRIBUTIONS[stated.name].support([rows.compact(slot.label) for slot in stated.arguments])
     if (empty := support[0] >= support[1]).any():
         raise SpecError("this prior's `min` must be below its `max`", stated.span, row=first_row(empty))
     with np.errstate(all="ignore"):
         least, most = map(LINKS[stated.link].value, support)
-    covered = tuple((np.maximum(low, least), np.minimum(high, most)) for low, high in region)
+    covered = tuple(
+        (np.maximum(low, least), np.minimum(high, most)) for low, high in region or [(least, most)]
+    )
     require_somewhere(covered, claim, f"the prior gives no weight to any value that `{claim.name}` allows")
     return Prior(stated.name, tuple(rows[slot.label] for slot in stated.arguments), stated.link)
+
+
+def earlier_study(stated: StatedPrior | None, rows: Rows, origin: Floats) -> Likelihood | None:
+    """The likelihood of the study whose posterior this prior is, if it is one."""
+    if stated is None or stated.earlier is None:
+        return None
+    procedure, names = PROCEDURES[stated.earlier.procedure], stated.earlier.summaries
+    given = {name: rows[slot.label] for name, slot in zip(names, stated.arguments, strict=True)}
+    try:
+        procedure.require_answerable(given, {})
+    except SpecError as fault:
+        raise SpecError(f"in the earlier study, {fault.cause}", stated.span, row=fault.row) from None
+    with np.errstate(all="ignore"):
+        return procedure.likelihood({**given, "origin": origin})
 
 
 def usable_default(default: Prior | None, claim: Claim, parameter: Parameter) -> Prior:

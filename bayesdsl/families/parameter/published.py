@@ -4,29 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Floats
-from bayesdsl.errors import SpecError
+from bayesdsl.errors import Span, SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Point, Region
-from bayesdsl.evaluators.published_mean import published_evidence
 from bayesdsl.families.parameter.claims import Claim
-from bayesdsl.families.parameter.family import Numbers
-from bayesdsl.families.parameter.model import Model
-from bayesdsl.interpreter.question import Question
-from bayesdsl.results.evidence import Evidence
+from bayesdsl.families.parameter.framing import Framing
+from bayesdsl.families.parameter.procedure import Numbers, Procedure
+from bayesdsl.interpreter.rows import Rows
 
 
 def published(
-    question: Question, claims: Sequence[Claim], model: Model, given: Numbers, log_prior: Floats
-) -> Evidence | None:
-    """The paper's formula for a point against the rest; None where the paper's method is the default."""
-    place = question.place("method")
+    place: Span, procedure: Procedure, claims: Sequence[Claim], framing: Framing, given: Numbers, rows: Rows
+) -> bool:
+    """Whether the paper has a formula of its own, as for a point against the rest, or uses the default."""
     hint = "remove `method = published` to get the right answer"
-    if model.family.name != "normal_mean":
+    if procedure.name != "normal_mean":
         raise SpecError("the papers have no method for this test", place, hint)
-    regions = [one for one in model.hypotheses if isinstance(one, Region)]
+    regions = [one for one in framing.hypotheses if isinstance(one, Region)]
     if len(claims) == 2 and (not regions or all(region.prior.name == "flat" for region in regions)):
-        return None
-    null = model.hypotheses[0]
+        return False
+    null = framing.hypotheses[0]
     whole = len(regions) == 1 and np.isinf(regions[0].intervals[0]).all()
     if len(claims) != 2 or not isinstance(null, Point) or not whole or claims[1].prior:
         raise SpecError(
@@ -38,10 +34,10 @@ def published(
         "the null value is 0": null.value == 0,
         "the variance is 1": given["sigma2" if "sigma2" in given else "sigma"] == 1,
         "xbar is 0 or more": given["xbar"] >= 0,
-        "the prior odds are even": np.isclose(log_prior[:, 0], log_prior[:, 1], rtol=0, atol=1e-12),
+        "the prior odds are even": np.isclose(rows.log_prior[:, 0], rows.log_prior[:, 1], rtol=0, atol=1e-12),
     }
     for condition, holds in conditions.items():
         if not holds.all():
             cause = f"the paper's formula for this test is known only where {condition}"
             raise SpecError(cause, place, hint, row=int(holds.argmin()))
-    return published_evidence(given["xbar"], given["n"])
+    return True

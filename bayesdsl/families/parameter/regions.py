@@ -11,22 +11,22 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
 from bayesdsl.errors import SpecError
-from bayesdsl.families.parameter.claims import Claim, Comparison, Condition, Joined, comparisons
-from bayesdsl.families.parameter.family import Parameter
+from bayesdsl.families.parameter.claims import Claim, Condition, Constraint, Joined, constraints
+from bayesdsl.families.parameter.procedure import Parameter
 
 Intervals = tuple[tuple[Floats, Floats], ...]
 
 
 def intervals(
-    claims: Sequence[Claim], parameter: Parameter, bound: Callable[[Comparison], Floats]
+    claims: Sequence[Claim], parameter: Parameter, bound: Callable[[Constraint], Floats]
 ) -> dict[str, Intervals]:
     """The region of each claim that is not a point. Arrays have one element, or one per row."""
     regions = [claim for claim in claims if not claim.point]
     cuts = [np.array([parameter.low]), np.array([parameter.high])]
-    for comparison in (
-        one for claim in regions for one in comparisons(claim.condition) if one.operator != "!="
+    for constraint in (
+        one for claim in regions for one in constraints(claim.condition) if one.operator != "!="
     ):
-        cuts += [bound(comparison), -bound(comparison)] if comparison.absolute else [bound(comparison)]
+        cuts += [bound(constraint), -bound(constraint)] if constraint.absolute else [bound(constraint)]
     if len(cuts) == 2 and not any(claim.otherwise for claim in regions):  # the common case, and the quickest
         return {claim.name: ((cuts[0], cuts[1]),) for claim in regions}
     edges = np.empty((len(cuts), max(map(len, cuts))))

@@ -4,50 +4,48 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.families.parameter.report.estimation import classical, named, restricted, written_estimates
+from bayesdsl.families.parameter.report import drawings, estimation, trials
+from bayesdsl.families.parameter.report.estimation import Result
 from bayesdsl.report import sample, tables
-from bayesdsl.report.document import Block, Column, Figure, Text
+from bayesdsl.report.document import Block, Text, joined
 from bayesdsl.report.sections import Section, hypotheses
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
 
 
-def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
-    written = written_estimates(analysis, words)
+def _answer(analysis: Result, words: Words) -> Iterator[Block]:
+    model = analysis.model
+    proportions = model.proportions(tables.shown(len(analysis)))
     if len(analysis) == 1:
-        estimate = _estimate(written, analysis, words) if written else ""
+        estimates = [
+            estimation.sentence(analysis, words),
+            estimation.raw_sentence(analysis, words),
+            trials.sentence(proportions, analysis, words) if proportions else "",
+        ]
+        classical = estimation.classical(analysis)
         yield from hypotheses.answer(
-            analysis, words, classical(analysis), estimate, held=_sample(analysis, words)
+            analysis, words, classical, joined(estimates), held=_sample(analysis, words)
         )
-    else:
-        columns = _intervals(written, analysis, words) if written else []
-        if "n" in analysis.inputs and any(read.partly for read in analysis.data):  # the results differ in it
-            sizes = analysis.inputs["n"][tables.shown(len(analysis))]
-            columns = [tables.column(tables.heading("n", words), sizes, words), *columns]
-        yield from hypotheses.answer(analysis, words, {}, columns=columns)
+        return
+    columns = [
+        *estimation.columns(analysis, words),
+        *(trials.columns(proportions, words) if proportions else ()),
+    ]
+    if "n" in analysis.inputs and any(read.partly for read in analysis.data):  # the results differ in it
+        sizes = analysis.inputs["n"][tables.shown(len(analysis))]
+        columns.insert(0, tables.column(tables.heading("n", words), sizes, words))
+    yield from hypotheses.answer(analysis, words, {}, columns=columns)
+    yield from estimation.note(analysis, words)
+    if model.arms:
+        yield trials.arms_table(model.arms, words)
 
 
-def details(analysis: Analysis, words: Words) -> Iterator[Block]:
-    return hypotheses.details(analysis, words, classical(analysis), "descriptives" in analysis.tables)
+def _details(analysis: Result, words: Words) -> Iterator[Block]:
+    return hypotheses.details(analysis, words, estimation.classical(analysis), analysis.model.described)
 
 
-def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    from bayesdsl.families.parameter.report import drawings
-
-    return drawings.figures(analysis, words)
-
-
-def _estimate(written: dict[str, list[str]], analysis: Analysis, words: Words) -> Text:
-    return words(
-        "estimate.uncut" if restricted(analysis) else "estimate.sentence",
-        named=words("estimate.named", **named(analysis, words)),
-        **{name: cells[0] for name, cells in written.items()},
-    )
-
-
-def _sample(analysis: Analysis, words: Words) -> Text:
+def _sample(analysis: Result, words: Words) -> Text:
     """The sizes of the groups, with their means in the data's units."""
-    given = {**tables.described(analysis), **analysis.inputs}
+    given = analysis.inputs
     values: dict[str, object] = {name: int(given[name][0]) for name in ("n", "n1", "n2") if name in given}
     for group in ("", "1", "2"):
         names = (f"xbar{group}", f"sd{group}")
@@ -57,13 +55,4 @@ def _sample(analysis: Analysis, words: Words) -> Text:
     return sample.sentence(analysis, words, "sample.means", "sample.sizes", "sample.mean", **values)
 
 
-def _intervals(written: dict[str, list[str]], analysis: Analysis, words: Words) -> list[Column]:
-    ends = zip(written["lower"], written["upper"], strict=True)
-    intervals = [words("estimate.interval", lower=lower, upper=upper) for lower, upper in ends]
-    return [
-        Column(words("estimate.head", **named(analysis, words)), written["median"]),
-        Column(words("estimate.interval_head"), intervals),
-    ]
-
-
-SECTION = Section(answer, details, figures)
+SECTION = Section(_answer, _details, drawings.figures)

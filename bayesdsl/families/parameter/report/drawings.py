@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.arrays import Columns
-from bayesdsl.families.parameter.report.estimation import estimates, named, restricted, written_estimates
+from bayesdsl.families.parameter.descriptives import thinned
+from bayesdsl.families.parameter.report.estimation import Result, estimates, first, named, restricted
+from bayesdsl.families.parameter.sample import Sample
+from bayesdsl.families.parameter.summaries import adjusted
 from bayesdsl.report import plots, robustness, tables
 from bayesdsl.report.document import (
     MUTED,
@@ -22,73 +24,82 @@ from bayesdsl.report.document import (
 )
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
 
 MOST_VARIABLES = 25  # of a correlation matrix
 
 
-def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def figures(analysis: Result, words: Words) -> Iterator[Figure]:
     yield from monitoring.figures(analysis, words)
     if len(analysis) > 1:
         yield from _many(analysis, words)
         return
-    if (
-        any(prior.hypothesis for prior in analysis.priors)
-        and (curve := analysis.curves.get("density"))
-        and len(curve["value"])
-    ):
-        yield _density(curve, analysis, words)
+    model = analysis.model
+    if estimates(analysis):
+        yield _density(analysis, words)
     yield from robustness.figure(analysis, words)
-    if curve := analysis.curves.get("observations"):
-        figure = plots.observations(curve["group"], curve["value"], analysis, words)
-        no_change: list[Mark] = [Rule("y", 0)] if analysis.family == "paired" else []
-        yield figure._replace(marks=[*no_change, *figure.marks])
-    if curve := analysis.curves.get("scatter"):
-        yield _scatter(curve, analysis, words)
+    raw = model.procedure.raw
+    if model.samples.kept and raw and raw[1] != "successes" and not model.published:
+        for sample in model.samples.each[model.rows.groups[0] :][
+            :1
+        ]:  # unless only a later response has a result
+            yield (_observations if sample.other is None else _scatter)(sample, analysis, words)
 
 
-def _scatter(curve: Columns, analysis: Analysis, words: Words) -> Figure:
-    x, y = (Axis(plots.fact(analysis, name)) for name in "xy")
-    spread = plots.clusters(curve["x"], curve["y"])
-    across, up = spread or (curve["x"], curve["y"])
+def _observations(sample: Sample, analysis: Result, words: Words) -> Figure:
+    shown = thinned(sample)
+    groups = np.full(len(shown), "", dtype=object)
+    if shown.level is not None:
+        groups = np.array([shown.facts["first"], shown.facts["second"]], dtype=object)[shown.level]
+    figure = plots.observations(groups, shown.values, analysis, words)
+    no_change: list[Mark] = [Rule("y", 0)] if analysis.model.procedure.of_pairs else []
+    return figure._replace(marks=[*no_change, *figure.marks])
+
+
+def _scatter(sample: Sample, analysis: Result, words: Words) -> Figure:
+    shown = thinned(adjusted(sample)[0])
+    assert shown.other is not None
+    key = "figure.scatter.name" if sample.controls is None else "figure.scatter.adjusted"
+    x, y = (Axis(words(key, name=shown.facts[name])) for name in "xy")
+    spread = plots.clusters(shown.values, shown.other)
+    across, up = spread or (shown.values, shown.other)
     points = Points(across, up, faint=len(across) > 100)
     figure = plots.worded("scatter", x, y, [points], words, x=x.label, y=y.label)
     return plots.captioned(figure, words("figure.scatter.spread") if spread else "")
 
 
-def _axis(analysis: Analysis, words: Words) -> Axis:
+def _axis(analysis: Result, words: Words) -> Axis:
     return Axis(words("estimate.axis", **named(analysis, words)))
 
 
-def _density(curve: Columns, analysis: Analysis, words: Words) -> Figure:
+def _density(analysis: Result, words: Words) -> Figure:
+    curve, found = analysis.model.densities(), estimates(analysis)
+    assert found is not None
     value, posterior = curve["value"], curve["posterior"]
     marks: list[Mark] = [Line(value, posterior, words("figure.posterior_density"))]
     prior = curve["prior"][np.isfinite(curve["prior"])]
     if prior.any():
         marks.append(Line(value, curve["prior"], words("figure.prior_density"), MUTED))
-    if found := estimates(analysis):
-        inside = np.linspace(found["lower"][0], found["upper"][0], 60)
-        marks.append(
-            Band(inside, 0 * inside, np.interp(inside, value, posterior), words("estimate.interval_head"))
-        )
-    null = analysis.facts.get("null")
-    if isinstance(null, float) and value.min() <= null <= value.max():
+    inside = np.linspace(found.lower[0], found.upper[0], 60)
+    marks.append(
+        Band(inside, 0 * inside, np.interp(inside, value, posterior), words("estimate.interval_head"))
+    )
+    null = analysis.model.framing.common_null
+    if null is not None and value.min() <= null <= value.max():
         marks.append(Rule("x", null))
     # A prior that is unbounded at the edge of its range must not flatten the posterior.
     peak = posterior[np.isfinite(posterior)].max(initial=0)
     y = Axis(limits=(0, 1.08 * max(peak, min(prior.max(initial=0), 3 * peak))))
-    written = {name: cells[0] for name, cells in written_estimates(analysis, words).items()}
     margin = np.ptp(value) / 50
     x = _axis(analysis, words)._replace(limits=(value.min() - margin, value.max() + margin))
     figure = plots.worded("density", x, y, marks, words, **named(analysis, words))
     uncut = words("figure.density.uncut") if restricted(analysis) else ""
-    more = words("figure.density.estimate", **written) if written else ""
+    more = words("figure.density.estimate", **first(found, words))
     return plots.captioned(figure._replace(alt=joined([figure.alt, more])), joined([uncut, more]))
 
 
-def _many(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def _many(analysis: Result, words: Words) -> Iterator[Figure]:
     # Groups can be named `x` and `y` too, but only a correlation's are pairs of columns.
-    of_pairs = analysis.facts["parameter"] in ("rho", "tau") and set(analysis.varying) == {"x", "y"}
+    of_pairs = analysis.model.framing.parameter.name in ("rho", "tau") and set(analysis.varying) == {"x", "y"}
     if of_pairs and len(analysis) <= MOST_VARIABLES * (MOST_VARIABLES - 1) // 2:
         yield from _matrix(analysis, words)
     elif plots.grid(analysis) is None:
@@ -96,21 +107,21 @@ def _many(analysis: Analysis, words: Words) -> Iterator[Figure]:
     yield from plots.many_rows(analysis, words)
 
 
-def _forest(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def _forest(analysis: Result, words: Words) -> Iterator[Figure]:
     rows = tables.shown(len(analysis), plots.MOST_CATEGORIES)
-    if found := {name: values[rows] for name, values in estimates(analysis).items()}:
-        null = analysis.facts.get("null")
-        marks: list[Mark] = [Rule("x", null)] if isinstance(null, float) else []
+    if found := estimates(analysis):
+        null = analysis.model.framing.common_null
+        marks: list[Mark] = [Rule("x", null)] if null is not None else []
         marks += [
-            Intervals(rows, found["lower"], found["upper"]),
-            Points(found["median"], rows),
+            Intervals(rows, found.lower[rows], found.upper[rows]),
+            Points(found.median[rows], rows),
         ]
         yield plots.by_row(
             "forest", _axis(analysis, words), marks, rows, analysis, words, **named(analysis, words)
         )
 
 
-def _matrix(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def _matrix(analysis: Result, words: Words) -> Iterator[Figure]:
     if (medians := analysis.statistics.get("median")) is not None:
         first, second = (analysis.inputs[name].tolist() for name in "xy")
         across, down = list(dict.fromkeys(first)), list(dict.fromkeys(second))

@@ -1,65 +1,134 @@
 """The estimates and classical statistics of a test of one parameter, as they are shown."""
 
+from collections.abc import Iterator
+from typing import TypeAlias
+
 import numpy as np
 
-from bayesdsl.arrays import Columns
+from bayesdsl.arrays import Bools, Columns
+from bayesdsl.families.parameter.model import OneParameter
+from bayesdsl.families.parameter.notation import symbol
 from bayesdsl.report import evidence, tables
-from bayesdsl.report.document import Text
+from bayesdsl.report.document import Column, Paragraph, Text, joined
+from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Comparison
+from bayesdsl.results.records import Estimate
 
-_POSTERIOR = ("median", "lower", "upper")
+Result: TypeAlias = Comparison[OneParameter]
 
 
-def named(analysis: Analysis, words: Words) -> dict[str, Text]:
-    """The parameter as a symbol and in words. A difference or a ratio is spelled as its prior spells it."""
-    token = str(analysis.facts["parameter"])
-    subjects = (prior.notation[: prior.notation.index("~")] for prior in analysis.priors)
-    spellings = [
-        subject[at - 1 : at + 2]
-        for subject in subjects
-        for at, word in enumerate(subject)
-        if word in ("-", "/")
-    ]
+def named(analysis: Result, words: Words) -> dict[str, Text]:
+    """The parameter as a symbol and in words."""
+    parameter = analysis.model.framing.parameter
     return {
-        "symbol": words.notation(spellings[0] if spellings else (token,)),
-        "parameter": words.get(f"parameters.{token}") or words("parameter"),
+        "symbol": words.notation(symbol(parameter)),
+        "parameter": words.get(f"parameters.{parameter.name}") or words("parameter"),
     }
 
 
-def restricted(analysis: Analysis) -> bool:
-    """Whether the test cuts a prior that the estimates use whole."""
-    return any(evidence.restricted(analysis, prior.hypothesis) for prior in analysis.priors)
+def restricted(analysis: Result) -> bool:
+    """Whether the test cuts the prior that the estimates use whole."""
+    at = analysis.model.framing.estimating
+    return at is not None and evidence.restricted(analysis, analysis.hypotheses[at])
 
 
-def estimates(analysis: Analysis) -> Columns:
-    """The posterior medians and intervals of the rows shown; empty if no hypothesis has a prior."""
-    statistics = tables.described(analysis)
-    known = analysis.priors and "median" in statistics and np.isfinite(statistics["median"]).any()
-    return {name: statistics[name] for name in _POSTERIOR if known}
+def assuming(analysis: Result, words: Words) -> Text:
+    """The prior that the estimates take for granted."""
+    if (at := analysis.model.framing.estimating) is None:
+        return words("estimate.assuming_default")
+    key = "estimate.assuming_uncut" if restricted(analysis) else "estimate.assuming"
+    return words(key, hypothesis=hypothesis(analysis.hypotheses[at]))
 
 
-def written_estimates(analysis: Analysis, words: Words) -> dict[str, list[str]]:
+def estimates(analysis: Result) -> Estimate | None:
+    """Of the rows shown; None if no hypothesis has a prior."""
+    found = tables.described(analysis)
+    known = "median" in found and np.isfinite(found["median"]).any()
+    return Estimate(*(found[name] for name in Estimate._fields)) if known else None
+
+
+def written(found: Estimate, words: Words) -> dict[str, list[str]]:
     """To the decimals that give an interval's width two or three digits."""
-    if not (found := estimates(analysis)):
-        return {}
     with np.errstate(all="ignore"):  # an interval past the floats has no width, and sorts last
-        widths = np.sort(found["upper"] - found["lower"])
+        widths = np.sort(found.upper - found.lower)
     unit = 3 * widths[np.isfinite(widths).sum() // 4]
-    return {name: tables.aligned(values, words, unit) for name, values in found.items()}
+    return {name: tables.aligned(values, words, unit) for name, values in found._asdict().items()}
 
 
-def classical(analysis: Analysis) -> Columns:
-    statistics = {
-        name: values for name, values in tables.described(analysis).items() if name not in _POSTERIOR
-    }
-    if "=" not in analysis.statements[analysis.hypotheses[0]] and not analysis.facts.get("one_sided"):
-        # A classical test of one value says nothing about an interval.
-        statistics = {name: values for name, values in statistics.items() if name == "estimate"}
-    if analysis.facts.get("one_sided") and "p_value" in statistics:
+def first(found: Estimate, words: Words) -> dict[str, str]:
+    return {name: cells[0] for name, cells in written(found, words).items()}
+
+
+def intervals(found: Estimate, words: Words) -> list[Text]:
+    """Each estimate, followed by its interval."""
+    return [
+        [middle, " ", words("estimate.interval", lower=lower, upper=upper)]
+        for middle, lower, upper in zip(*written(found, words).values(), strict=True)
+    ]
+
+
+def sentence(analysis: Result, words: Words) -> Text:
+    if (found := estimates(analysis)) is None:
+        return ""
+    name = words("estimate.named", **named(analysis, words))
+    said = words("estimate.sentence", assuming=assuming(analysis, words), named=name, **first(found, words))
+    observed = float(tables.described(analysis)["estimate"][0])
+    return joined(
+        [said, words("estimate.reversed", observed=observed) if _reversed(found, analysis)[0] else ""]
+    )
+
+
+def raw_sentence(analysis: Result, words: Words) -> Text:
+    found = analysis.model.raw_estimate(np.zeros(1, np.intp))
+    return words("estimate.raw", **first(found, words)) if found and np.isfinite(found).all() else ""
+
+
+def columns(analysis: Result, words: Words) -> list[Column]:
+    made = []
+    if found := estimates(analysis):
+        cells = written(found, words)
+        ends = zip(cells["lower"], cells["upper"], strict=True)
+        made += [
+            Column(words("estimate.head", **named(analysis, words)), cells["median"]),
+            Column(
+                words("estimate.interval_head"),
+                [words("estimate.interval", lower=a, upper=b) for a, b in ends],
+            ),
+        ]
+    if raw := analysis.model.raw_estimate(tables.shown(len(analysis))):
+        lines = (Estimate(*line[:, None]) for line in np.transpose(raw))  # responses differ in their units
+        made.append(Column(words("estimate.raw_head"), [intervals(line, words)[0] for line in lines]))
+    return made
+
+
+def note(analysis: Result, words: Words) -> Iterator[Paragraph]:
+    """What a table's estimates assume."""
+    if found := estimates(analysis):
+        rows = np.flatnonzero(_reversed(found, analysis))
+        against = words.listing(tables.row_names(analysis, rows, words)) if rows.size else None
+        said = words("estimate.note", assuming=assuming(analysis, words))
+        yield Paragraph(joined([said, words.fitting("estimate.reversed_rows", rows=against)]))
+
+
+def _reversed(found: Estimate, analysis: Result) -> Bools:
+    """The rows whose estimate the prior has pulled clearly to the other side of the null value."""
+    null = analysis.model.framing.null[: len(found.median)]
+    with np.errstate(all="ignore"):
+        beyond = (found.median - null) * np.sign(null - tables.described(analysis)["estimate"])
+        return np.asarray(beyond > (found.upper - found.lower) / 50)
+
+
+def classical(analysis: Result) -> Columns:
+    model = analysis.model
+    if model.published:
+        return {}
+    statistics = dict(model.classical(tables.shown(len(analysis))))
+    estimate = statistics.pop("estimate")
+    if model.framing.side:
         statistics["one_sided"] = statistics.pop("p_value")
-    if (estimate := statistics.pop("estimate", None)) is None:
-        return statistics
+    elif not model.claims[0].point:  # a classical test of one value says nothing about an interval
+        statistics = {}
     if any(np.array_equal(estimate, values[: len(estimate)]) for values in analysis.inputs.values()):
         return statistics
-    return {"d" if analysis.facts["parameter"] == "delta" else "estimate": estimate, **statistics}
+    return {"d" if model.framing.parameter.name == "delta" else "estimate": estimate, **statistics}

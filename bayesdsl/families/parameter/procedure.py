@@ -1,4 +1,4 @@
-"""What the registry says about a test of one parameter."""
+"""What makes up one test of one parameter, such as the paired t test."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,19 +9,25 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.errors import RowsError, Span, SpecError
 from bayesdsl.evaluators.parameter.diagnostics import Verdict
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.interpreter.domains import Domain
+from bayesdsl.results.assumptions import Assumption
 
 Numbers: TypeAlias = Mapping[str, Floats]
-"""A family's settings, one value per row, and "origin": the null value in the data's units."""
+"""A procedure's settings, one value per row, and "origin": the null value in the data's units."""
 
 Shape: TypeAlias = Literal["sample", "differences", "groups", "pairs", "studies"]
 """How raw data come: `y ~ 1`, paired, `y ~ g`, `~ x + y`, or `meta()`."""
 
 Measure: TypeAlias = Literal["moments", "spreads", "successes", "counts", "pearson", "kendall"]
-"""Which summaries of raw data a family needs."""
+"""Which summaries of raw data a procedure needs."""
+
+Stance: TypeAlias = Literal["unstated", "stated", "dropped"]
+"""What the spec says about a procedure's assumption."""
 
 
 @dataclass(frozen=True)
@@ -70,14 +76,14 @@ class Assumed:
     """An assumption that is checked. The likelihood does without it in the rows where "relaxed" is 1."""
 
     key: str  # of its wording
-    setting: tuple[str, str]  # that states it: a name and a value
     needs: str  # a summary without which it cannot be checked
     check: Callable[[Numbers], Verdict]
-    relaxed: str | None = None  # the family's name when every row does without it
+    distributions: tuple[str, ...] = ()  # the `family` that states it, then any that does without it
+    relaxed: str | None = None  # the procedure's name when every row does without it
 
 
 @dataclass(frozen=True)
-class Family:
+class Procedure:
     name: str  # of its wording file
     parameter: Parameter
     forms: tuple[tuple[str, ...], ...]  # the sets of settings, any one of which is enough
@@ -86,15 +92,57 @@ class Family:
     raw: tuple[Shape, Measure] | None = None
     checks: tuple[Check, ...] = ()
     units: Units | None = None
-    flag: tuple[str, bool, bool] | None = None  # a switch that selects it: name, value needed, default
+    derived: tuple[Parameter, ...] = ()  # other scales that hypotheses, but not priors, may be stated on
+    var_equal: bool | None = None  # what that setting must be, which by default is TRUE
     assumed: Assumed | None = None
     intercept: Prior | None = None  # the default prior of the likelihood's field of this name
+    from_sample: Callable[[Sample], object] | None = None  # "sample", where summaries are not enough
     flat_for_half_lines: bool = False
     of_pairs: bool | None = None  # what `paired` must be, where summaries look the same either way
 
     @cached_property
     def words(self) -> frozenset[str]:
         return self.parameter.words | (self.units.parameter.words if self.units else frozenset())
+
+    def answerable(self, given: Numbers) -> Bools:
+        """The rows that pass all the checks."""
+        passing = np.ones(len(next(iter(given.values()))), dtype=bool)
+        for _, failing in self._failures(given):
+            passing &= ~failing
+        return passing
+
+    def require_answerable(self, given: Numbers, places: Mapping[str, Span]) -> None:
+        """`places` are those of the settings that the spec gave."""
+        failures = self._failures(given)
+
+        def fault(row: int) -> SpecError:
+            check = next(check for check, failing in failures if failing[row])
+            cause = check.cause.format_map({name: column[row] for name, column in given.items()})
+            return SpecError(cause, places.get(check.reads or ""), check.hint)
+
+        if any(failing.any() for _, failing in failures):
+            raise RowsError(np.flatnonzero(~self.answerable(given)).tolist(), fault)
+
+    def checked(self, given: Numbers, stance: Stance) -> tuple[Numbers, Assumption | None]:
+        """The numbers with "relaxed", which marks the rows that do without the assumption, and its record."""
+        if self.assumed is None or self.assumed.needs not in given:
+            return given, None
+        rejected, evidence = self.assumed.check(given)
+        testable = ~np.isnan(next(iter(evidence.values())))
+        without = testable if stance == "dropped" else rejected & (stance == "unstated")
+        given = {**given, "relaxed": without.astype(float)}
+        if stance == "dropped" or not testable.any():
+            return given, None
+        return given, Assumption.checked(self.assumed.key, stance == "stated", rejected, **evidence)
+
+    def _failures(self, given: Numbers) -> list[tuple[Check, Bools]]:
+        with np.errstate(all="ignore"):
+            return [(check, check.fails(given)) for check in self.checks if check.reads in (None, *given)]
+
+
+def relaxed(given: Numbers) -> Bools:
+    """The rows that do without the procedure's assumption."""
+    return given["relaxed"] > 0 if "relaxed" in given else np.zeros(1, dtype=bool)
 
 
 def fixed(name: str, *arguments: float | Floats, like: Floats) -> Prior:

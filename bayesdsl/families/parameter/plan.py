@@ -1,0 +1,99 @@
+"""A checked test of one parameter: it reduces its data to summaries, and builds its model on them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesdsl.errors import Span
+from bayesdsl.families.parameter import SUMMARIES
+from bayesdsl.families.parameter.claims import Claim
+from bayesdsl.families.parameter.framing import frame
+from bayesdsl.families.parameter.model import OneParameter, Samples
+from bayesdsl.families.parameter.observed import Pairs, Source
+from bayesdsl.families.parameter.procedure import Stance
+from bayesdsl.families.parameter.procedures import PROCEDURES
+from bayesdsl.families.parameter.published import published
+from bayesdsl.families.parameter.sample import Sample
+from bayesdsl.families.parameter.studies import Studies
+from bayesdsl.families.parameter.summaries import summarise
+from bayesdsl.interpreter.family import Plan
+from bayesdsl.interpreter.observations import Dataset
+from bayesdsl.interpreter.rows import Rows
+from bayesdsl.results.columns import apart, joined, words
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParameterPlan(Plan[Samples]):
+    name: str  # of the procedure
+    claims: tuple[Claim, ...]
+    settings: Mapping[str, Span]  # the summaries that the spec or `cases` gives
+    source: Source | None
+    studies: Studies | None
+    stance: Stance
+    every: int | None  # rows between the looks of a sequential analysis
+    level: float
+    published: Span | None  # of `method = published`
+
+    def observe(self, data: Dataset) -> Samples:
+        procedure = PROCEDURES[self.name]
+        if self.studies:
+            table = self.studies.table(data)
+            return Samples(summaries={"studies": np.array([len(table["t"])])}, studies=table)
+        if self.source is None or procedure.raw is None:
+            return Samples()
+        kept, facts, parts, by, notes = list[Sample](), [], [], [], []
+        for sample in self.source.samples(data):
+            if self.every or procedure.from_sample or not kept:  # or else only a figure needs one
+                kept.append(sample)
+            facts.append(sample.facts)
+            parts.append(summarise(sample, *procedure.raw))
+            by.append(sample.labels)
+            notes += [note for note in sample.notes if note not in notes]
+        common = {
+            name: value for name, value in facts[0].items() if all(one.get(name) == value for one in facts)
+        }
+        differing = [name for name in facts[0] if name not in common or (name in ("x", "y") and facts[1:])]
+        counts = [len(next(iter(part.values()))) for part in parts]
+        labels = {name: np.repeat(words([one.get(name) for one in facts]), counts) for name in differing}
+        labels |= {apart(name, differing): column for name, column in joined(by).items()}
+        numbers = joined(parts)
+        # Those that a spec could not give serve the model, and are not shown as inputs.
+        shown = {
+            name: column.astype(np.int64) if SUMMARIES[name].domain.whole else column
+            for name, column in numbers.items()
+            if name in SUMMARIES
+        }
+        return Samples(
+            labels=labels, summaries=shown, numbers=numbers, facts=common, notes=tuple(notes), kept=kept
+        )
+
+    def model(self, groups: Samples, rows: Rows) -> OneParameter:
+        procedure, group = PROCEDURES[self.name], rows.group
+        given = {name: rows[name] for name in self.settings}
+        given |= {name: column[group] for name, column in groups.numbers.items()}
+        given |= {
+            name: np.broadcast_to(column, (len(rows), len(column))) for name, column in groups.studies.items()
+        }
+        procedure.require_answerable(given, self.settings)
+        checked, note = procedure.checked(given, self.stance)
+        framing = frame(procedure, self.claims, rows, checked)
+        by_the_paper = self.published and published(
+            self.published, procedure, self.claims, framing, given, rows
+        )
+        return OneParameter(
+            name=self.name,
+            claims=self.claims,
+            framing=framing,
+            samples=groups,
+            rows=rows,
+            given=checked,
+            assumption=note,
+            stance=self.stance,
+            controls=tuple(name for name, _ in self.source.controls)
+            if isinstance(self.source, Pairs)
+            else (),
+            every=self.every,
+            level=self.level,
+            published=bool(by_the_paper),
+        )

@@ -1,0 +1,63 @@
+"""Two proportions as percentages, and the arms of a trial."""
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.families.parameter.report import estimation
+from bayesdsl.families.parameter.trials import Arms, Proportions
+from bayesdsl.report import tables
+from bayesdsl.report.document import Column, Table, Text, joined
+from bayesdsl.report.wording import Words
+from bayesdsl.results.records import Estimate
+
+
+def sentence(found: Proportions, analysis: estimation.Result, words: Words) -> Text:
+    scaled = _scaled(found)
+    observed = tables.aligned(
+        100 * np.append(found.observed["p1"], found.observed["p2"]), words, _unit(scaled["p1"])
+    )
+    return words(
+        "proportions.sentence",
+        first=analysis.facts.get("first") or words("proportions.first"),
+        second=analysis.facts.get("second") or words("proportions.second"),
+        observed1=observed[0],
+        observed2=observed[1],
+        **{name: estimation.intervals(estimate, words)[0] for name, estimate in scaled.items()},
+    )
+
+
+def columns(found: Proportions, words: Words) -> list[Column]:
+    return [
+        Column(words(f"proportions.{name}"), estimation.intervals(estimate, words))
+        for name, estimate in _scaled(found).items()
+    ]
+
+
+def arms_table(arms: Arms, words: Words) -> Table:
+    rows = tables.shown(len(arms.n))
+    made = [
+        *(tables.column(name, labels[rows], words) for name, labels in arms.labels.items()),
+        tables.column(words("arms.arm"), arms.arm[rows], words),
+        tables.column(tables.heading("n", words), arms.n[rows], words),
+        tables.column(words("arms.percent"), 100 * arms.successes[rows] / arms.n[rows], words),
+        tables.column(words("arms.best"), arms.probability_best[rows], words, "probability"),
+        tables.column(words("arms.loss"), 100 * arms.expected_loss[rows], words, "number"),
+    ]
+    return Table(
+        words("arms.caption"),
+        made,
+        joined([words("arms.note"), tables.cut_note(len(rows), len(arms.n), words)]),
+    )
+
+
+def _scaled(found: Proportions) -> dict[str, Estimate]:
+    """Everything but the ratio in percent."""
+    return {
+        name: estimate if name == "ratio" else Estimate(*(100 * values for values in estimate))
+        for name, estimate in found.estimated.items()
+    }
+
+
+def _unit(estimate: Estimate) -> float:
+    width: Floats = estimate.upper - estimate.lower
+    return 3 * float(width[0])
