@@ -83,8 +83,9 @@ def test_by_and_cbind_equal_their_parts_each_with_its_own_complete_rows():
 
 
 def test_a_degenerate_group_is_named():
-    with pytest.raises(bayesdsl.SpecError, match="site = b: the values do not vary"):
-        run(f"{T_TEST}; y ~ 1; by = site", data={"y": [1, 2, 3, 3], "site": list("aabb")})
+    analysis = run(f"{T_TEST}; y ~ 1; by = site", data={"y": [1, 2, 3, 3], "site": list("aabb")})
+    assert analysis.reasons[0] is None
+    assert "the values do not vary" in analysis.reasons[1]
 
 
 def test_prior_probabilities_from_a_column_of_cases():

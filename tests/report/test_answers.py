@@ -152,7 +152,7 @@ def test_a_hypothesis_named_by_a_word_is_not_read_as_one():
     [
         ("H0: mu = 0 vs H1: mu != 0", "(z = 2, p = 0.046)."),
         ("H0: mu = 0 vs H1: mu > 0", "(z = 2, one-sided p = 0.023)."),
-        ("H0: -1 < mu < 1 vs H1: otherwise; prior: mu ~ normal(0, 1)", "x̄ = 1."),
+        ("H0: -1 < mu < 1 vs H1: otherwise; prior: mu ~ normal(0, 1)", "mean = 1."),
     ],
 )
 def test_a_p_value_says_its_sides_and_is_not_given_for_an_interval(hypotheses, ending):
