@@ -3,10 +3,9 @@
 from functools import cache
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebval, chebvander
 
 from bayesdsl.arrays import Floats
-
-FEW = 200  # points: below this, the cost of a NumPy call outweighs its arithmetic
 
 
 @cache
@@ -27,13 +26,7 @@ def transform(count: int) -> Floats:
 
 def basis(x: Floats, count: int) -> Floats:
     """T_0(x) to T_(count - 1)(x), along a new first axis."""
-    if x.size < FEW:
-        return np.cos(np.multiply.outer(np.arange(count), np.arccos(x)))
-    terms, twice = np.empty((count, *x.shape)), 2 * x
-    terms[0], terms[1] = 1, x
-    for degree in range(2, count):
-        np.subtract(twice * terms[degree - 1], terms[degree - 2], out=terms[degree])
-    return terms
+    return np.moveaxis(np.asarray(chebvander(x, count - 1), float), -1, 0)
 
 
 def trimmed(coefficients: Floats, tolerance: float) -> Floats:
@@ -44,12 +37,4 @@ def trimmed(coefficients: Floats, tolerance: float) -> Floats:
 
 def evaluate(coefficients: Floats, x: Floats) -> Floats:
     """Sum series shaped (degrees, series) at `x` shaped (..., series), by Clenshaw's recurrence."""
-    if x.size < FEW:
-        return np.asarray(np.einsum("d...s,ds->...s", basis(x, len(coefficients)), coefficients))
-    twice, ahead, current, scratch = 2 * x, np.zeros_like(x), np.zeros_like(x), np.empty_like(x)
-    for coefficient in coefficients[:0:-1]:
-        np.subtract(coefficient, ahead, out=ahead)
-        ahead += np.multiply(twice, current, out=scratch)
-        ahead, current = current, ahead
-    total: Floats = x * current - ahead + coefficients[0]
-    return total
+    return np.asarray(chebval(x, coefficients, tensor=False), float)

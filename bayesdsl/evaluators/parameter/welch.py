@@ -1,4 +1,4 @@
-"""The t test with unequal variances, their ratio integrated out (after Maier et al. 2024).
+"""The t test with unequal variances, their ratio integrated out (after Maier et al. 2025).
 
 delta is the difference in means over sqrt((var1 + var2) / 2). Given the variance ratio this is an
 ordinary t test, so the likelihood is a mixture of those over the ratio's posterior. The ratio has
