@@ -14,13 +14,18 @@ from bayesdsl.errors import SpecError
 from bayesdsl.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from bayesdsl.api import run
+    from bayesdsl.api import prepare, run
     from bayesdsl.report.report import Report
     from bayesdsl.results.analysis import Analysis
 
-__all__ = ["Analysis", "Report", "SpecError", "__version__", "run"]
+__all__ = ["Analysis", "Report", "SpecError", "__version__", "prepare", "run"]
 
-_HOMES = {"run": "api", "Report": "report.report", "Analysis": "results.analysis"}
+_HOMES = {"run": "api", "prepare": "api", "Report": "report.report", "Analysis": "results.analysis"}
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext bayesdsl` gives the cell magic `%%bayes`."""
+    import_module("bayesdsl.notebook").register(shell)
 
 
 def __getattr__(name: str) -> object:

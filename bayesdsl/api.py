@@ -1,20 +1,25 @@
 """The Python entry point."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 
 from bayesdsl import limits
 from bayesdsl.errors import Source, SpecError, suggestion
 from bayesdsl.families import LANGUAGE
+from bayesdsl.interpreter import faults
 from bayesdsl.interpreter import run as runner
 from bayesdsl.interpreter.check import Spec, check
 from bayesdsl.interpreter.files import Files, Role
+from bayesdsl.interpreter.given import with_settings
 from bayesdsl.report.report import Report
 from bayesdsl.report.wording import Catalogues
-from bayesdsl.syntax.parser import source_of
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.parser import parse, source_of
 from bayesdsl.text import decode
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".parquet"}
@@ -27,68 +32,95 @@ def run(
     *,
     lang: str | None = None,
     templates: str | PathLike[str] | None = None,
+    **settings: object,
 ) -> Report:
     """Run a spec: a `str` is its text, a `Path` is its file.
 
     `data` and `cases` take a path, a dict of arrays, or a pandas or polars frame, and replace the
-    spec's own; so does `lang`. `templates` is a folder of templates to use before the built-in ones.
-    Raises `SpecError` for any fault in the spec or its data.
+    spec's own; so do `lang` and any other setting, as in `t=2.1, n=30`. `templates` is a folder of
+    templates to use before the built-in ones. Raises `SpecError` for any fault in the spec or its data.
     """
+    return _loaded(spec, lang, templates).run(data, cases, settings)
+
+
+def prepare(
+    spec: str | PathLike[str], *, lang: str | None = None, templates: str | PathLike[str] | None = None
+) -> "Prepared":
+    """Read a spec once, for a loop or a simulation. Call the result with what the spec leaves open.
+
+    Mistakes of syntax and spelling are raised at once, and the others by the first call.
+    """
+    prepared = _loaded(spec, lang, templates)
+    with _quoting(prepared.source):
+        faults.require_well_spelt(prepared.clauses, LANGUAGE)
+    return prepared
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A spec that has been read. It pickles, so it can be sent to other processes."""
+
+    source: Source
+    path: Path | None = None  # of its file, beside which its data are sought
+    lang: str | None = None
+    templates: Path | None = None
+    frames: Mapping[str, object] = field(default_factory=dict)  # that `data = name` may refer to
+
+    def __call__(self, data: object = None, cases: object = None, **settings: object) -> Report:
+        """Run it. The arguments are those of `run`."""
+        return self.run(data, cases, settings)
+
+    @cached_property
+    def clauses(self) -> list[tree.Node]:
+        with _quoting(self.source):
+            return parse(self.source.text)
+
+    def run(
+        self, data: object, cases: object, settings: Mapping[str, object], read: list[Path] | None = None
+    ) -> Report:
+        """`read` collects the files that it opens."""
+        read = [] if read is None else read
+        spec = self.check(data, cases, settings, read)
+        with _quoting(spec.source):
+            results = runner.run(spec)
+        return Report(results, self.templates, [self.path, *read] if self.path else read)
+
+    def verify(self, data: object = None, cases: object = None) -> Spec:
+        """Raise the faults of the spec and its data, without computing any evidence."""
+        spec = self.check(data, cases, {}, [])
+        with _quoting(spec.source):
+            runner.verify(spec)
+        return spec
+
+    def check(self, data: object, cases: object, settings: Mapping[str, object], read: list[Path]) -> Spec:
+        if self.templates and not self.templates.is_dir():
+            raise SpecError(f"there is no folder {self.templates}")
+        wording, lang = Catalogues(self.templates), self.lang
+        if lang is not None and (lang := str(lang).lower()) not in wording.languages():
+            raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, wording.languages()))
+        source, clauses = with_settings(self.source, self.clauses, settings)
+        with _quoting(source):
+            return check(source, clauses, LANGUAGE, self.files(data, cases, read), wording, lang)
+
+    def files(self, data: object = None, cases: object = None, read: list[Path] | None = None) -> Files:
+        tables: dict[Role, object] = {"data": data, "cases": cases}
+        given = {
+            role: Path(table) if isinstance(table, str | PathLike) else table
+            for role, table in tables.items()
+            if table is not None
+        }
+        return Files(self.path.parent if self.path else Path(), given, [] if read is None else read, self.frames)
+
+
+def _loaded(spec: str | PathLike[str], lang: str | None, templates: str | PathLike[str] | None) -> Prepared:
+    folder = Path(templates) if templates else None
     if isinstance(spec, PathLike):
-        path = Path(spec)
-        return run_source(read_spec(path), path, data, cases, lang, templates)
+        return Prepared(read_spec(Path(spec)), Path(spec), lang, folder)
     if not isinstance(spec, str):
         raise SpecError(f"a spec is text or a Path, not {type(spec).__name__}")
     if spec.strip().endswith(".bayes") and not set(spec) & set("=~\n"):
         raise SpecError("a str is read as the text of a spec", hint=f"for a file, pass Path({spec!r})")
-    return run_source(source_of("<spec>", spec), None, data, cases, lang, templates)
-
-
-def run_source(
-    source: Source,
-    path: Path | None,
-    data: object = None,
-    cases: object = None,
-    lang: str | None = None,
-    templates: str | PathLike[str] | None = None,
-    read: list[Path] | None = None,
-) -> Report:
-    """Run spec text that came from the file at `path`, or from none. `read` collects the files it opens."""
-    folder = Path(templates) if templates else None
-    read = [] if read is None else read
-    with _quoting(source):
-        results = runner.run(_checked(source, path, data, cases, lang, folder, read))
-    return Report(results, folder, [file.absolute() for file in ([path] if path else []) + read])
-
-
-def check_source(source: Source, path: Path | None, data: object = None, cases: object = None) -> int:
-    """Raise the faults of a spec and its data without computing any evidence. Returns its number of tests."""
-    with _quoting(source):
-        runner.verify(spec := _checked(source, path, data, cases, None, None, []))
-    return len(spec.tests)
-
-
-def _checked(
-    source: Source,
-    path: Path | None,
-    data: object,
-    cases: object,
-    lang: str | None,
-    folder: Path | None,
-    read: list[Path],
-) -> Spec:
-    if folder and not folder.is_dir():
-        raise SpecError(f"there is no folder {folder}")
-    wording = Catalogues(folder)
-    if lang is not None and (lang := str(lang).lower()) not in wording.languages():
-        raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, wording.languages()))
-    tables: dict[Role, object] = {"data": data, "cases": cases}
-    given = {
-        role: Path(table) if isinstance(table, str | PathLike) else table
-        for role, table in tables.items()
-        if table is not None
-    }
-    return check(source, LANGUAGE, Files(path.parent if path else Path(), given, read), wording, lang)
+    return Prepared(source_of("<spec>", spec), None, lang, folder)
 
 
 @contextmanager

@@ -10,11 +10,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bayesdsl.errors import Source, SpecError, suggestion
+from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.version import VERSION
 
 if TYPE_CHECKING:
-    from bayesdsl.report.report import Report
+    from bayesdsl.api import Prepared
 
 USER_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 WATCH_SECONDS = 0.2
@@ -105,25 +105,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _source(options: argparse.Namespace) -> tuple[Source, Path | None]:
-    from bayesdsl.api import read_spec
+def _spec(options: argparse.Namespace) -> "Prepared":
+    from bayesdsl.api import Prepared, read_spec
     from bayesdsl.syntax.parser import source_of
 
     path = None if options.text is not None or options.spec == "-" else Path(options.spec)
-    return read_spec(path) if options.text is None else source_of("<spec>", options.text), path
-
-
-def _report(options: argparse.Namespace, read: list[Path]) -> "Report":
-    """Run the spec. The files that it reads are added to `read`, even if it fails."""
-    from bayesdsl.api import run_source
-
-    return run_source(*_source(options), options.data, options.cases, options.lang, options.templates, read)
+    source = read_spec(path) if options.text is None else source_of("<spec>", options.text)
+    return Prepared(source, path, options.lang, options.templates)
 
 
 def _check(options: argparse.Namespace) -> None:
-    from bayesdsl.api import check_source
-
-    count = check_source(*_source(options), options.data, options.cases)
+    count = len(_spec(options).verify(options.data, options.cases).tests)
     _show(f"no faults in {count} test{'s' * (count > 1)}\n")
 
 
@@ -146,7 +138,7 @@ def _run(options: argparse.Namespace) -> None:
 def _build(options: argparse.Namespace, read: list[Path]) -> None:
     from bayesdsl.report.report import check_target
 
-    report = _report(options, read)
+    report = _spec(options).run(options.data, options.cases, {}, read)
     for output in options.outputs:  # all of them before any is written
         check_target(output, read)
     for output in options.outputs:

@@ -61,6 +61,10 @@ class SpecError(Exception):
             "\n".join(fault._message(excerpt=not index) for index, fault in enumerate(run)) for _, run in runs
         )
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback through our code."""
+        return str(self).splitlines()
+
     def _message(self, excerpt: bool) -> str:
         lines = [f"error: {self.cause}"]
         if self.source and self.span and self.column:

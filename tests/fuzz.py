@@ -167,7 +167,7 @@ def hang(number, frame):
 
 def main(folder):
     settings, specs, found = load(), seeds(), set()
-    from bayesdsl.api import run_source
+    from bayesdsl.api import Prepared
     from bayesdsl.syntax.parser import source_of
 
     confine(folder)
@@ -177,7 +177,7 @@ def main(folder):
 
     def attempt(text):
         try:
-            report = run_source(source_of("<spec>", text), folder / "spec.bayes")
+            report = Prepared(source_of("<spec>", text), folder / "spec.bayes")()
             json.dumps(report.to_dict(), allow_nan=False)  # estimates are computed only when read
             report.to_text()
         except SpecError as error:

@@ -3,6 +3,7 @@
 Nothing is computed here.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -27,7 +28,6 @@ from bayesdsl.results.presentation import Presentation
 from bayesdsl.results.records import Note
 from bayesdsl.results.scales import SCALES, Scale
 from bayesdsl.syntax import tree
-from bayesdsl.syntax.parser import parse
 from bayesdsl.syntax.spelling import keyword
 
 NO_RUNNING_SUMS = "this test cannot be sequential: its Bayes factor does not follow from running statistics"
@@ -69,9 +69,11 @@ class Spec:
     lang: str
 
 
-def check(source: Source, language: Language, files: Files, wording: Wording, lang: str | None) -> Spec:
+def check(
+    source: Source, parsed: Sequence[tree.Node], language: Language, files: Files, wording: Wording, lang: str | None
+) -> Spec:
     """`lang` replaces the spec's own language, which must be one that has wording."""
-    shared, blocks = split(parse(source.text), language.calls)
+    shared, blocks = split(parsed, language.calls)
     lone = blocks[0].heading is None
     first = blocks[0] if lone else shared
     top, faults = Clauses(source, first, first.clauses), list(shared.faults)

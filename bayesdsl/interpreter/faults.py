@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bayesdsl import limits
 from bayesdsl.errors import Span, SpecError, nearest
-from bayesdsl.interpreter.blocks import PRIOR, Block, describe
+from bayesdsl.interpreter.blocks import PRIOR, Block, describe, split
 from bayesdsl.interpreter.clauses import Clauses, key_of
 from bayesdsl.interpreter.common import COMMON
 from bayesdsl.interpreter.family import Family
@@ -26,6 +26,13 @@ def mended(clauses: Clauses, family: Family, language: Language) -> tuple[Clause
                 every[key_of(match)] = clause
             faults.append(_no_such(clause, language, match))
     return replace(clauses, all=every) if faults else clauses, faults
+
+
+def require_well_spelt(clauses: Sequence[tree.Node], language: Language) -> None:
+    """Raise the faults that show whatever settings and data are added."""
+    shared, tests = split(clauses, language.calls)
+    if faults := [fault for block in (shared, *tests) for fault in misspelt(block, language)]:
+        raise together(faults)
 
 
 def unparsed(block: Block) -> list[SpecError]:

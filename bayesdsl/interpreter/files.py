@@ -32,19 +32,23 @@ _SOURCES = {"data": DATA, "cases": CASES}
 
 
 class Files:
-    """`given` holds the tables passed from Python or the command line, which replace the spec's own."""
+    """`given` holds the tables passed from Python or the command line, which replace the spec's own.
 
-    def __init__(self, folder: Path, given: Mapping[Role, object], paths: list[Path]) -> None:
+    `frames` are a notebook's variables, to which a bare name may refer.
+    """
+
+    def __init__(
+        self, folder: Path, given: Mapping[Role, object], paths: list[Path], frames: Mapping[str, object]
+    ) -> None:
+        self.frames = frames
         self.folder = folder
         self.given = given
         self.paths = paths  # grows with each file that is asked for
         self._open: dict[object, Table] = {}
         self._checksums: dict[object, Callable[[], str]] = {}  # one for each source, however many read it
 
-    def open(
-        self, role: Role, source: object, wanted: Sequence[str], everything: bool, reading: Reading
-    ) -> Table:
-        key = (source if isinstance(source, Path) else role, tuple(wanted), everything, reading)
+    def open(self, source: object, wanted: Sequence[str], everything: bool, reading: Reading) -> Table:
+        key = (source if isinstance(source, Path) else id(source), tuple(wanted), everything, reading)
         if key not in self._open:
             if isinstance(source, Path):
                 self.paths.append(source)
@@ -87,13 +91,18 @@ class Opener:
 
     def _open(self, role: Role, wanted: Sequence[str], everything: bool) -> Table:
         node, given = self.clauses.node(_SOURCES[role]), self.files.given
-        source = given[role] if role in given or node is None else self._path(node)
+        source = given[role] if role in given or node is None else self._source(node)
         if role in given and node is not None:
             with suppress(SpecError):  # the spec's own file is replaced, but no output may overwrite it
                 self.files.paths.append(self._path(node))
         reading = _reading(self.clauses)
         with pointing_at(self.clauses.place(role)):
-            return self.files.open(role, source, wanted, everything, reading)
+            return self.files.open(source, wanted, everything, reading)
+
+    def _source(self, node: tree.Node) -> object:
+        """A file, or a frame of a notebook."""
+        frames = self.files.frames
+        return frames[node.text] if isinstance(node, tree.Name) and node.text in frames else self._path(node)
 
     def _path(self, node: tree.Node) -> Path:
         if not isinstance(node, tree.String | tree.Name):

@@ -131,6 +131,9 @@ class _Calculator:
         match node:
             case tree.Number():
                 return np.array([node.value])
+            case tree.Numbers():
+                self._reserve(len(node.values), node)
+                return node.values
             case tree.Name():
                 return self._named(node)
             case tree.Negation():

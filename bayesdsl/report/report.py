@@ -8,20 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from bayesdsl.errors import SpecError, suggestion
-from bayesdsl.report import references
+from bayesdsl.report import quotes, references
 from bayesdsl.report.compose import Depth, compose
-from bayesdsl.report.document import Document
+from bayesdsl.report.document import Document, Paragraph
 from bayesdsl.report.drawing.files import figure_files
 from bayesdsl.report.exports.csv import as_csv
 from bayesdsl.report.exports.json import as_dict, as_json
 from bayesdsl.report.files import EXTENSIONS, check_target, write_all
-from bayesdsl.report.formats import html, latex, markdown, terminal
+from bayesdsl.report.formats import html, latex, markdown, pandoc, terminal
 from bayesdsl.report.wording import Words, works
 from bayesdsl.results.analysis import Analysis, Results
 
 __all__ = ["EXTENSIONS", "FORMATS", "Report", "check_target"]
 
 FORMATS = ("text", "json", "md", "html", "csv", "tex", "bib")
+_QUARTO = "QUARTO_DOCUMENT_PATH"  # set while Quarto renders, for a format that may not be HTML
 
 
 class Report:
@@ -95,8 +96,36 @@ class Report:
 
     __repr__ = __str__
 
-    def _repr_html_(self) -> str:
+    def quote(self, what: str = "bf", /, *names: str, test: int = 0, row: int = 0) -> quotes.Quote:
+        """One result, to stand inside a sentence: "bf", "strength", "posterior", "estimate" or "answer".
+
+        `names` choose hypotheses, as in `quote("bf", "H0", "H1")`. Tests and rows count from 0.
+        """
+        if not 0 <= test < len(self.analyses):
+            raise SpecError(f"there is no test {test}; this report has {len(self.analyses)}, counted from 0")
+        if what == "answer":
+            blocks = self._document("answers").chapters[test].blocks
+            return quotes.Quote(
+                next(b.text for b in blocks if isinstance(b, Paragraph) and b.role == "answer")
+            )
+        analysis = self.analyses[test]
+        words = self._words().within(analysis.family, analysis.kind, level=analysis.level)
+        return quotes.Quote(quotes.quote(what, names, analysis, row, words))
+
+    def to_quarto(self) -> str:
+        """As pandoc's Markdown, with the figures inside it. Quarto shows a report in this form."""
+        return pandoc.render(self._document("figures"), self._words(), self._figures("png").values())
+
+    def _repr_html_(self) -> str | None:
+        if _QUARTO in os.environ:
+            return None
         return html.render(self._document("figures"), self._words(), "notebook.html.j2")
+
+    def _repr_markdown_(self) -> str | None:
+        return self.to_quarto() if _QUARTO in os.environ else None
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_documents": {}}
 
     def _words(self) -> Words:
         return Words(self._results.lang, templates=self._templates)

@@ -1,19 +1,20 @@
 """One analysis: its numbers, and what follows from them, written once for every family."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Floats, Ints
-from bayesdsl.errors import Source
-from bayesdsl.results.columns import labelled, with_gaps
+from bayesdsl.errors import Source, SpecError, suggestion
+from bayesdsl.results.columns import Flat, labelled, repeated, with_gaps
 from bayesdsl.results.evidence import Chances, Evidence
+from bayesdsl.results.frames import as_pandas, as_polars
 from bayesdsl.results.model import Exports, Findings, Model, Planning
 from bayesdsl.results.monitoring import Monitoring
-from bayesdsl.results.notation import Notation
+from bayesdsl.results.notation import Notation, spec_text
 from bayesdsl.results.presentation import Presentation
 from bayesdsl.results.records import Audit, DataRead, Fact, Note, PriorUsed
 from bayesdsl.results.scales import TIE, Scale
@@ -118,6 +119,26 @@ class Analysis:
         """Further tables by name."""
         return Tables(self._exports(), self._made)
 
+    @property
+    def prior_text(self) -> str:
+        """The priors as a spec would state them."""
+        return "; ".join(
+            spec_text(prior.notation) + (f" under {prior.hypothesis}" if prior.hypothesis else "")
+            for prior in self.priors
+        )
+
+    def to_pandas(self, table: str | None = None) -> Any:
+        """The rows, with the columns that they have in CSV, or else one of `tables`."""
+        return as_pandas(self._named(table))
+
+    def to_polars(self, table: str | None = None) -> Any:
+        """The rows, with the columns that they have in CSV, or else one of `tables`."""
+        return as_polars(self._named(table))
+
+    def flat(self) -> Flat:
+        """The inputs, results and statistics side by side."""
+        return self._beside_inputs(self.statistics)
+
     def describe(self, rows: Ints) -> Columns:
         """The statistics of some rows only."""
         return self.model.statistics(rows)
@@ -129,6 +150,45 @@ class Analysis:
 
     def _exports(self) -> Exports:
         return self.model.tables()
+
+    def _named(self, table: str | None) -> Columns:
+        if table is not None and table not in self.tables:
+            hint = suggestion(table, list(self.tables)) if self.tables else None
+            raise SpecError(f"this analysis has no table `{table}`", hint=hint)
+        return self.flat().plain() if table is None else self.tables[table]
+
+    def _outcomes(self) -> Flat:
+        """The results, in one line or several for each row."""
+        raise NotImplementedError
+
+    def _errors(self) -> Columns:
+        return {"error": self.error}
+
+    def _beside_inputs(self, statistics: Columns) -> Flat:
+        found = self._outcomes()
+
+        def each_line(columns: Columns) -> dict[str, Array]:
+            lines = found.length // len(self)
+            return {
+                name: np.repeat(values, lines) if lines > 1 else values for name, values in columns.items()
+            }
+
+        results = found.columns | each_line(self._errors())
+        results |= repeated(
+            found.length, baseline=self.hypotheses[0], prior=self.prior_text, scale=self.scale.name
+        )
+        taken = {"analysis", "title", *results}  # a table of several analyses has those two as well
+        inputs = {f"input_{name}" if name in taken else name: values for name, values in self.inputs.items()}
+        table = each_line(inputs) | results
+        for name, values in statistics.items():
+            if not (
+                name in inputs
+                and np.array_equal(
+                    inputs[name], values, equal_nan=values.dtype.kind == "f" == inputs[name].dtype.kind
+                )
+            ):
+                table |= each_line({f"computed_{name}" if name in table or name in taken else name: values})
+        return Flat(table, found.logs)
 
     @cached_property
     def _made(self) -> dict[str, Columns]:
@@ -146,6 +206,9 @@ class Forecast(Analysis, Generic[P]):
     def probability(self) -> ByHypothesis:
         """The chance of compelling evidence for each hypothesis, and of "undecided"."""
         return ByHypothesis([*self.hypotheses, "undecided"], self.outcome.probability)
+
+    def _outcomes(self) -> Flat:
+        return Flat({f"probability_{name}": values for name, values in self.probability.items()})
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -187,6 +250,22 @@ class Comparison(Analysis, Generic[M]):
         """The grade, on `scale`, of the evidence for each row's leader over the next."""
         return self.scale.grade(self.leaders[2])
 
+    @property
+    def directions(self) -> dict[str, Array]:
+        """Which way each row's evidence points, and how strongly."""
+        best, second, margin = self.leaders
+        favours, over = (np.where(margin > TIE, self.names(each), np.array(None)) for each in (best, second))
+        return {"favours": favours, "over": over, "strength": self.strength}
+
+    def flat(self) -> Flat:
+        """A sequential analysis has a line for each observation, in place of one for the last."""
+        if self.monitoring is None:
+            return super().flat()
+        row, n, evidence = self.monitoring.steps
+        inputs = labelled({"n": n}, {name: self.inputs[name] for name in self.varying}, row)
+        log_prior = self.log_prior[row] if len(self.log_prior) > 1 else self.log_prior
+        return replace(self, outcome=evidence, log_prior=log_prior, inputs=inputs)._beside_inputs({})
+
     def describe(self, rows: Ints) -> Columns:
         if self.monitoring is None:
             return self.model.statistics(rows)
@@ -198,6 +277,23 @@ class Comparison(Analysis, Generic[M]):
         if self.model.tabulates_robustness:
             exports["robustness"] = self._robustness
         return exports | ({"sequential": self._steps} if self.monitoring else {})
+
+    def _outcomes(self) -> Flat:
+        if self.model.many_hypotheses:
+            log_bf = self.log_bf.matrix
+            columns: dict[str, Array] = {
+                "model": np.tile(np.array(list(self.hypotheses), dtype=object), len(self)),
+                "log_bf_vs_baseline": log_bf.ravel(),
+                "bf_vs_baseline": log_bf.ravel(),
+                "prior_probability": np.exp(np.broadcast_to(self.log_prior, log_bf.shape)).ravel(),
+                "posterior": self.posterior.matrix.ravel(),
+            }
+            return Flat(columns, ("bf_vs_baseline",))
+        baseline, *others = self.hypotheses
+        logs = {f"bf_{name}_vs_{baseline}": self.log_bf[name] for name in others}
+        columns = {prefix + name: values for name, values in logs.items() for prefix in ("log_", "")}
+        columns |= {f"posterior_{name}": values for name, values in self.posterior.items()}
+        return Flat(columns | {"decision": self.decision} | self.directions, tuple(logs))
 
     def _robustness(self) -> Columns:
         assert self.model.robustness is not None
@@ -226,8 +322,15 @@ class Incomplete(Comparison[Any]):
         found = self.answered.statistics.items()
         return {name: with_gaps(values, self.places, len(self))[rows] for name, values in found}
 
+    def flat(self) -> Flat:
+        """A group with no result has no steps."""
+        return self.answered.flat() if self.answered.monitoring else super().flat()
+
     def _exports(self) -> Exports:
         return self.answered._exports()
+
+    def _errors(self) -> Columns:
+        return {"error": self.error, "reason": self.reasons}
 
 
 def _top_two(matrix: Floats) -> tuple[Ints, Ints, Floats]:

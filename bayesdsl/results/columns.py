@@ -1,10 +1,31 @@
 """Putting tables together."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Ints
+
+
+class Flat(NamedTuple):
+    """An analysis as one table."""
+
+    columns: dict[str, Array]
+    logs: Collection[str] = ()  # the columns of Bayes factors, held as logs since they can outrun the floats
+
+    @property
+    def length(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def plain(self) -> Columns:
+        with np.errstate(over="ignore"):
+            return self.columns | {name: np.exp(self.columns[name]) for name in self.logs}
+
+
+def repeated(length: int, /, **values: object) -> dict[str, Array]:
+    """Columns that each hold one value throughout."""
+    return {name: np.broadcast_to(np.array(value), length) for name, value in values.items()}
 
 
 def words(items: Sequence[str | None]) -> Array:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bayesdsl.arrays import Floats
 from bayesdsl.errors import Span, SpecError
 
 
@@ -14,6 +15,13 @@ class Node:
 class Number(Node):
     value: float
     text: str  # as typed: an audit needs the digits that were printed
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Numbers(Node):
+    """A long vector that was passed from Python, and never typed."""
+
+    values: Floats
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,6 @@ import numpy as np
 import orjson
 
 from bayesdsl.arrays import Array
-from bayesdsl.results.analysis import Analysis, Comparison
-from bayesdsl.results.notation import spec_text
 
 _BLOCK = 1024  # rows
 
@@ -50,19 +48,3 @@ def interleaved(parts: Iterable[Cells], count: int) -> str:
 def blocks(count: int) -> Sequence[slice]:
     """Rows are written a block at a time, which keeps the pieces in the processor's cache."""
     return [slice(start, min(start + _BLOCK, count)) for start in range(0, count, _BLOCK)]
-
-
-def directions(analysis: Comparison[Any]) -> dict[str, Array]:
-    """Which way each row's evidence points, and how strongly."""
-    best, second, _ = analysis.leaders
-    even = (analysis.strength == "none") | np.isnan(analysis.error)
-    favours, over = (np.where(even, np.array(None), analysis.names(each)) for each in (best, second))
-    return {"favours": favours, "over": over, "strength": analysis.strength}
-
-
-def prior_text(analysis: Analysis) -> str:
-    """The priors as a spec would state them."""
-    return "; ".join(
-        spec_text(prior.notation) + (f" under {prior.hypothesis}" if prior.hypothesis else "")
-        for prior in analysis.priors
-    )

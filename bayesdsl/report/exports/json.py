@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from bayesdsl.arrays import Array
-from bayesdsl.report.exports.cells import Cells, blocks, cells, directions, interleaved, prior_text
+from bayesdsl.report.exports.cells import Cells, blocks, cells, interleaved
 from bayesdsl.results.analysis import Analysis, ByHypothesis, Comparison, Forecast, Incomplete, Results
 from bayesdsl.results.notation import spec_text
 from bayesdsl.results.records import Audit, DataRead
@@ -42,7 +42,7 @@ def _analysis(analysis: Analysis) -> dict[str, object]:
     layout: dict[str, Array | Layout] = {"inputs": analysis.inputs}
     if isinstance(analysis, Comparison):
         layout |= {"log_bf": analysis.log_bf, "posterior": analysis.posterior, "decision": analysis.decision}
-        layout |= directions(analysis)
+        layout |= analysis.directions
     elif isinstance(analysis, Forecast):
         layout["probability"] = analysis.probability
     layout |= {"error": analysis.error, "statistics": analysis.statistics}
@@ -56,7 +56,7 @@ def _analysis(analysis: Analysis) -> dict[str, object]:
         "family": analysis.family,
         "baseline": analysis.hypotheses[0],
         "statements": {name: spec_text(statement) for name, statement in analysis.statements.items()},
-        "prior": prior_text(analysis),
+        "prior": analysis.prior_text,
         "priors": [
             {"prior": spec_text(prior.notation), "hypothesis": prior.hypothesis, "default": prior.default}
             for prior in analysis.priors

@@ -1,7 +1,7 @@
 """What each family shows. `compose.py` puts the parts that all families share around it."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
@@ -26,6 +26,8 @@ class Section(Generic[A]):
     details: Callable[[A, Words], Iterable[Block]]  # further tables and paragraphs, for documents
     figures: Callable[[A, Words], Iterable[Figure]]  # called only for output that has figures
     label: Callable[[int, A, Words], Text] = _by_name  # of the hypothesis at a position
+    # What `Report.quote` offers beyond the shared quantities, given a row and the names asked about.
+    quotes: Mapping[str, Callable[[A, int, Sequence[str], Words], Text]] = field(default_factory=dict)
 
 
 def section(analysis: Analysis) -> Section[Any]:

@@ -1,0 +1,73 @@
+"""Settings passed from Python as values, as the clauses that they stand for."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from os import PathLike, fspath
+
+import numpy as np
+
+from bayesdsl.errors import Source, Span, SpecError
+from bayesdsl.interpreter.clauses import key_of
+from bayesdsl.syntax import tree
+
+SPELT_OUT = 100  # values of a vector; a longer one is only counted in the spec that a report shows
+
+
+def with_settings(
+    source: Source, clauses: list[tree.Node], given: Mapping[str, object]
+) -> tuple[Source, list[tree.Node]]:
+    """The spec with these settings, in place of any of the same names above its first `test`.
+
+    Each also gets a line of text at the end, for messages to quote and for the report to show.
+    """
+    text, added = source.text, list[tree.Node]()
+    for name, value in given.items():
+        start = len(text) + 1
+        text += f"\n{name} = {typed(name, value)}"
+        named, span = tree.Name(Span(start, start + len(name)), name), Span(start + len(name) + 3, len(text))
+        added.append(tree.Setting(Span(start, span.end), named, _node(value, span)))
+    keys = set(map(key_of, given))
+    end = next((at for at, clause in enumerate(clauses) if isinstance(clause, tree.Heading)), len(clauses))
+    kept = [
+        one for one in clauses[:end] if not (isinstance(one, tree.Setting) and key_of(one.name.text) in keys)
+    ]
+    return source._replace(text=text), [*kept, *added, *clauses[end:]]
+
+
+def typed(name: str, value: object) -> str:
+    """The value as a spec would have it."""
+    if isinstance(value, bool | np.bool_):
+        return str(value).upper()
+    if isinstance(value, Real):
+        return repr(float(value)).removesuffix(".0")
+    if isinstance(value, str | PathLike):
+        return '"' + str(fspath(value)).replace("\\", "\\\\").replace('"', '\\"').replace("\n", " ") + '"'
+    if (
+        isinstance(value, Mapping | bytes)
+        or not isinstance(value, Iterable)
+        or not np.size(items := _items(value))
+    ):
+        hint = "pass a number, text, True or False, or a list or array of numbers or of text"
+        raise SpecError(f"`{name}` cannot be this {type(value).__name__}", hint=hint)
+    if len(items) > SPELT_OUT:
+        return f"c(...)  # {len(items):,} values from Python"
+    return f"{'rbind' if np.ndim(items[0]) else 'c'}({', '.join(typed(name, item) for item in items)})"
+
+
+def _items(value: Iterable[object]) -> "np.typing.NDArray[np.generic]":
+    return np.asarray(value) if hasattr(value, "__array__") else np.fromiter(value, dtype=object)
+
+
+def _node(value: object, span: Span) -> tree.Node:
+    if isinstance(value, bool | np.bool_):
+        return tree.Name(span, typed("", value))
+    if isinstance(value, Real):
+        return tree.Number(span, float(value), typed("", value))
+    if isinstance(value, str | PathLike):
+        return tree.String(span, str(fspath(value)))
+    assert isinstance(value, Iterable)
+    items = _items(value)
+    if len(items) > SPELT_OUT and items.ndim == 1 and items.dtype.kind in "fiu":
+        return tree.Numbers(span, items.astype(float))
+    arguments = tuple(tree.Argument(span, None, _node(item, span)) for item in items)
+    return tree.Call(span, "rbind" if np.ndim(items[0]) else "c", arguments)

@@ -1,0 +1,40 @@
+"""The document as pandoc's Markdown, to stand inside a Quarto document of any format."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterable
+
+from bayesdsl.report.document import Code, Document, Emphasis, Strong, Text
+from bayesdsl.report.formats.templating import fill
+from bayesdsl.report.formats.tex import tex
+from bayesdsl.report.mathematics import Math
+from bayesdsl.report.notation import with_powers
+from bayesdsl.report.runs import printable
+from bayesdsl.report.wording import Words
+
+_MARKUP = re.compile(r"""[!-'*+\-/:<-@\[-`{-~]|(?<=\d)[.)](?= |$)""")  # any of these may follow a backslash
+
+
+def render(document: Document, words: Words, pictures: Iterable[bytes]) -> str:
+    """The figures, as PNG, go into the text itself, so that no file is left beside the document."""
+    files = [f"data:image/png;base64,{b64encode(picture).decode()}" for picture in pictures]
+    return fill("embedded.md.j2", document, words, {"inline": inline, "tex": tex}, files=files)
+
+
+def inline(text: Text) -> str:
+    """Symbols are set as mathematics, which pandoc carries into HTML, PDF and Word alike."""
+    return _written(with_powers(text)).strip()
+
+
+def _written(text: Text) -> str:
+    if isinstance(text, str):
+        return _MARKUP.sub(r"\\\g<0>", printable(text))
+    if isinstance(text, Code):
+        ticks = "`" * (1 + max(map(len, re.findall("`*", text.text))))
+        return f"{ticks} {printable(text.text)} {ticks}"
+    if isinstance(text, Strong | Emphasis):
+        mark, inner = "**" if isinstance(text, Strong) else "*", _written(text.text).strip()
+        return f"{mark}{inner}{mark}" if inner else ""
+    if isinstance(text, Math):
+        return f"${tex(text).strip()}{{}}$".replace("|", r"\vert ")  # a bar would end a table's cell
+    return "".join(map(_written, text))
