@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -109,7 +109,9 @@ class Prepared:
             for role, table in tables.items()
             if table is not None
         }
-        return Files(self.path.parent if self.path else Path(), given, [] if read is None else read, self.frames)
+        return Files(
+            self.path.parent if self.path else Path(), given, [] if read is None else read, self.frames
+        )
 
 
 def _loaded(spec: str | PathLike[str], lang: str | None, templates: str | PathLike[str] | None) -> Prepared:

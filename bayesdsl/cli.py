@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Sequence
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="example: bayesdsl run -e 'H0: delta = 0 vs H1: delta != 0; t = 2.5; n = 30'",
     )
     parser.add_argument("--version", action="version", version=f"bayesdsl {VERSION}")
-    commands = parser.add_subparsers(required=True, metavar="{run,check,new}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
     run = commands.add_parser("run", help="run a spec, and print or save its report")
     check = commands.add_parser("check", help="list all the faults in a spec and its data")
     for command in (run, check):
@@ -102,6 +103,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     new.add_argument("--lang", default="en", help="the language of its comments and its report: en or tr")
     new.set_defaults(command=_new)
+    lsp = commands.add_parser("lsp", help="serve an editor, on standard input and output")
+    lsp.set_defaults(command=_lsp)
     return parser
 
 
@@ -117,6 +120,14 @@ def _spec(options: argparse.Namespace) -> "Prepared":
 def _check(options: argparse.Namespace) -> None:
     count = len(_spec(options).verify(options.data, options.cases).tests)
     _show(f"no faults in {count} test{'s' * (count > 1)}\n")
+
+
+def _lsp(options: argparse.Namespace) -> None:
+    if find_spec("pygls") is None:
+        raise SpecError("the language server is not installed", hint='install bayesdsl as `".[lsp]"`')
+    from bayesdsl.editor.server import server
+
+    server.start_io()
 
 
 def _run(options: argparse.Namespace) -> None:

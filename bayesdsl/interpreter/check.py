@@ -3,7 +3,7 @@
 Nothing is computed here.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
@@ -70,7 +70,12 @@ class Spec:
 
 
 def check(
-    source: Source, parsed: Sequence[tree.Node], language: Language, files: Files, wording: Wording, lang: str | None
+    source: Source,
+    parsed: Sequence[tree.Node],
+    language: Language,
+    files: Files,
+    wording: Wording,
+    lang: str | None,
 ) -> Spec:
     """`lang` replaces the spec's own language, which must be one that has wording."""
     shared, blocks = split(parsed, language.calls)

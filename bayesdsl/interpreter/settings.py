@@ -21,7 +21,7 @@ T = TypeVar("T", covariant=True)
 
 @dataclass(frozen=True, eq=False)
 class Setting(ABC, Generic[T]):
-    """`name = value` in a spec. A default of None means that the setting may be, or must not be, left out."""
+    """`name = value` in a spec. A default of None means that there is none."""
 
     name: str
     help: str
@@ -37,6 +37,19 @@ class Setting(ABC, Generic[T]):
     @abstractmethod
     def read(self, node: tree.Node | None) -> T:
         """The value that was written, or the default."""
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """The words that it takes."""
+        return ()
+
+    @property
+    def usual(self) -> str | None:
+        """Its default, as a spec would have it."""
+        default = getattr(self, "default", None)
+        if isinstance(default, bool):
+            return str(default).upper()
+        return None if default is None else f"{default:.4g}" if isinstance(default, float) else str(default)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +70,10 @@ class Swept(Setting[Floats | None]):
         if self.words:
             return np.concatenate([self._item(item) for item in values.items(node)])
         return checked(node, self.domain, f"`{self.name}`")
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return tuple(self.words)
 
     def _item(self, node: tree.Node) -> Floats:
         if isinstance(node, tree.Name | tree.String):
@@ -101,6 +118,10 @@ class Flag(Setting[bool | T]):
     def takes(self) -> str:
         return "`TRUE` or `FALSE`"
 
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return "TRUE", "FALSE"
+
     def read(self, node: tree.Node | None) -> bool | T:
         return self.default if node is None else values.flag(node, f"`{self.name}`")
 
@@ -113,6 +134,10 @@ class Choice(Setting[T]):
     @property
     def takes(self) -> str:
         return listing((f"`{choice}`" for choice in self.choices), "or")
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return tuple(map(str, self.choices))
 
     def read(self, node: tree.Node | None) -> T:
         named = {str(choice): choice for choice in self.choices}

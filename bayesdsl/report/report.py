@@ -4,6 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -112,17 +113,16 @@ class Report:
         words = self._words().within(analysis.family, analysis.kind, level=analysis.level)
         return quotes.Quote(quotes.quote(what, names, analysis, row, words))
 
-    def to_quarto(self) -> str:
-        """As pandoc's Markdown, with the figures inside it. Quarto shows a report in this form."""
-        return pandoc.render(self._document("figures"), self._words(), self._figures("png").values())
-
-    def _repr_html_(self) -> str | None:
-        if _QUARTO in os.environ:
-            return None
+    def _repr_html_(self) -> str:
         return html.render(self._document("figures"), self._words(), "notebook.html.j2")
 
-    def _repr_markdown_(self) -> str | None:
-        return self.to_quarto() if _QUARTO in os.environ else None
+    def _ipython_display_(self) -> None:
+        display = import_module("IPython.display").display
+        if _QUARTO in os.environ:
+            pictures = self._figures("png").values()
+            display(*pandoc.outputs(self._document("figures"), self._words(), pictures), raw=True)
+        else:
+            display({"text/plain": str(self), "text/html": self._repr_html_()}, raw=True)
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_documents": {}}

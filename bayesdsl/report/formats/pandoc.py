@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from bayesdsl.report.document import Code, Document, Emphasis, Strong, Text
 from bayesdsl.report.formats.templating import fill
@@ -12,13 +12,17 @@ from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import printable
 from bayesdsl.report.wording import Words
 
+_FIGURE = "\0"  # where one stands; no printable text holds this
 _MARKUP = re.compile(r"""[!-'*+\-/:<-@\[-`{-~]|(?<=\d)[.)](?= |$)""")  # any of these may follow a backslash
 
 
-def render(document: Document, words: Words, pictures: Iterable[bytes]) -> str:
-    """The figures, as PNG, go into the text itself, so that no file is left beside the document."""
-    files = [f"data:image/png;base64,{b64encode(picture).decode()}" for picture in pictures]
-    return fill("embedded.md.j2", document, words, {"inline": inline, "tex": tex}, files=files)
+def outputs(document: Document, words: Words, pictures: Iterable[bytes]) -> Iterator[dict[str, str]]:
+    """Jupyter's outputs: text and figures in turn. Quarto files the figures as each format needs."""
+    first, *texts = fill("embedded.md.j2", document, words, {"inline": inline, "tex": tex}, figure=_FIGURE).split(_FIGURE)
+    yield {"text/markdown": first}
+    for picture, text in zip(pictures, texts, strict=True):
+        yield {"image/png": b64encode(picture).decode()}
+        yield {"text/markdown": text}
 
 
 def inline(text: Text) -> str:

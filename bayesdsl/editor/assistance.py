@@ -1,0 +1,124 @@
+"""What an editor shows while a spec is typed: its faults, completions and help. Places are offsets."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from bayesdsl.api import Prepared
+from bayesdsl.data.table import Table
+from bayesdsl.errors import SpecError, listing
+from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.families import LANGUAGE
+from bayesdsl.interpreter.blocks import split
+from bayesdsl.interpreter.clauses import Clauses, key_of
+from bayesdsl.interpreter.files import Opener
+from bayesdsl.interpreter.settings import Setting
+from bayesdsl.interpreter.variables import typeable
+
+MOST_LEVELS = 50  # of a column whose levels are offered; more are ids or free text
+_WORD = r"(?:`[^`\n]*`?|[\w.]*)"
+
+
+class Completion(NamedTuple):
+    text: str
+    kind: Literal["setting", "call", "value", "prior", "column", "level"]
+    help: str = ""
+
+
+def faults(spec: Prepared) -> list[SpecError]:
+    try:
+        spec.verify()
+    except SpecError as fault:
+        return [fault, *fault.others]
+    return []
+
+
+def completions(spec: Prepared, offset: int) -> list[Completion]:
+    """All that could stand at the cursor. The editor narrows them by what has been typed of the word."""
+    line = re.split(r"[;\n]", spec.source.text[:offset])[-1]
+    if "#" in line:
+        return []
+    before = re.sub(rf"{_WORD}$", "", line, count=1).rstrip()
+    if not before:
+        return [*_settings(), *(Completion(f"{call}(", "call") for call in LANGUAGE.calls)]
+    if re.match(r"\s*prior\s*:", before, re.IGNORECASE) and before.endswith("~"):
+        return [Completion(name, "prior", _signature(name)) for name in DISTRIBUTIONS]
+    named = re.fullmatch(r"\s*(\w+)\s*(?:=|<-)", before)
+    if named and (words := [word for setting in _declared(named[1]) for word in setting.spellings]):
+        return [Completion(word, "value") for word in dict.fromkeys(words)]
+    if (table := _table(spec, offset)) is None:
+        return []
+    if quoting := line.count('"') % 2:
+        before = line[: line.rindex('"')]
+    compared = re.search(rf"({_WORD})\s*(?:[=!]=|%in%\s*c\([^()]*)\s*$", before)
+    if compared or re.search(r"\[[^\]]*$", before) or (named and key_of(named[1]) == "success"):
+        column = table.find(compared[1].strip("`")) if compared else None
+        quote = '"' * (bool(compared) and not quoting)
+        return [
+            Completion(f"{quote}{level}{quote}", "level", name)
+            for name in ([column] if column else table.names)
+            for level in _levels(table, name)
+        ]
+    return [] if quoting else [Completion(typeable(name), "column") for name in table.names]
+
+
+def help_at(spec: Prepared, offset: int) -> str | None:
+    """On the word under the cursor, in Markdown."""
+    text = spec.source.text
+    start = text.rfind("\n", 0, offset) + 1
+    words = re.compile(_WORD).finditer(text, start)
+    word = next((found for found in words if found[0] and found.end() > offset), None)
+    if word is None or word.start() > offset:
+        return None
+    name, starts_clause = word[0].strip("`"), not re.split(r"[;\n]", text[: word.start()])[-1].strip()
+    if starts_clause and re.compile(r"\s*(=|<-)").match(text, word.end()):
+        return "\n\n".join(dict.fromkeys(map(_described, _declared(name)))) or None
+    if (table := _table(spec, offset)) and (header := table.find(name)):
+        levels = _levels(table, header)
+        held = (
+            f"with the levels {listing(f'`{level}`' for level in levels)}"
+            if levels
+            else f"of {len(table):,} rows"
+        )
+        return f"A column of `{table.name}`, {held}."
+    return f"The prior `{_signature(key_of(name))}`." if key_of(name) in DISTRIBUTIONS else None
+
+
+def _settings() -> Iterator[Completion]:
+    for name in LANGUAGE.settings.values():
+        yield Completion(name, "setting", _described(_declared(name)[0]))
+
+
+def _declared(name: str) -> list[Setting[object]]:
+    return [setting for setting in LANGUAGE.declared if key_of(setting) == key_of(name)]
+
+
+def _described(setting: Setting[object]) -> str:
+    default = f" The default is `{setting.usual}`." if setting.usual else ""
+    return f"**{setting.name}**: {setting.help} It takes: {setting.takes}.{default}"
+
+
+def _signature(prior: str) -> str:
+    arguments = DISTRIBUTIONS[prior].arguments
+    return f"{prior}({', '.join(arguments)})" if arguments else prior
+
+
+def _table(spec: Prepared, offset: int) -> Table | None:
+    """The data of the test around the cursor, whatever is wrong with its other clauses."""
+    with suppress(SpecError):
+        shared, tests = split(spec.clauses, LANGUAGE.calls)
+        own = next(
+            (test for test in reversed(tests) if not test.heading or test.span.start <= offset), shared
+        )
+        clauses = Clauses(spec.source, own, shared.clauses | own.clauses)
+        opener = Opener(spec.files(), clauses, LANGUAGE.naming_columns)
+        return opener.data() if opener.offers("data") else None
+    return None
+
+
+def _levels(table: Table, name: str) -> tuple[str, ...]:
+    with suppress(SpecError):
+        if not table.is_numeric(name) and len(levels := table.factor(name).levels) <= MOST_LEVELS:
+            return levels
+    return ()

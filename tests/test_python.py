@@ -1,0 +1,131 @@
+"""Settings as values, prepared specs, frames, notebooks and quotations."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from IPython.core.interactiveshell import InteractiveShell
+
+import bayesdsl
+
+T_TEST = "H0: delta = 0 vs H1: delta != 0"
+PAPER = "H0: mu = 0 vs H1: mu != 0; sigma2 = 1"
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def log_bf(report):
+    return report.analyses[0].log_bf["H1"]
+
+
+def unit_information(xbar, n):
+    return n**2 * xbar**2 / (2 * (1 + n)) - np.log1p(n) / 2
+
+
+@given(st.lists(st.tuples(st.floats(-5, 5), st.integers(1, 10_000)), min_size=1, max_size=4))
+def test_each_call_of_a_prepared_spec_has_its_own_values(calls):
+    test = bayesdsl.prepare(PAPER)
+    reports = [test(xbar=xbar, n=n) for xbar, n in calls]
+    for (xbar, n), report in zip(calls, reports, strict=True):
+        assert log_bf(report) == pytest.approx([unit_information(xbar, n)], abs=1e-9)
+        assert log_bf(bayesdsl.run(report.analyses[0].spec)) == log_bf(report)
+
+
+@pytest.mark.parametrize("count", [3, 5000])
+@pytest.mark.parametrize("kind", [np.array, list, pd.Series])
+def test_a_vector_is_a_sweep(count, kind):
+    xbar = np.linspace(-1, 1, count)
+    assert log_bf(bayesdsl.run(PAPER, xbar=kind(xbar), n=7)) == pytest.approx(unit_information(xbar, 7))
+
+
+def test_a_value_replaces_the_specs_own():
+    assert log_bf(bayesdsl.run(f"{PAPER}; n = 5; xbar = 9", xbar=1)) == pytest.approx(
+        [unit_information(1, 5)]
+    )
+
+
+def test_text_switches_and_tables_are_values_too(in_examples):
+    spec = "H0: independent vs H1: associated"
+    typed = bayesdsl.run(f"{spec}; table = rbind(c(3, 9), c(8, 2)); sampling = rows")
+    assert log_bf(bayesdsl.run(spec, table=[[3, 9], [8, 2]], sampling="rows")) == log_bf(typed)
+    report = bayesdsl.run(
+        f"{T_TEST}; len ~ supp", "data/toothgrowth.csv", by="dose", var_equal=False, title='a"; n = 3'
+    )
+    assert (len(report.analyses[0]), report.analyses[0].title) == (3, 'a"; n = 3')
+
+
+@pytest.mark.parametrize(
+    ("settings", "told"),
+    [
+        ({"t": 2, "n": 2.5}, r"`n` must be a whole number(.|\n)*n = 2.5\n.*\^\^\^"),
+        ({"t": np.nan, "n": 9}, "`t` must be a finite number"),
+        ({"t": None, "n": 9}, "`t` cannot be this NoneType"),
+        ({"t": [], "n": 9}, "`t` cannot be this list"),
+        ({"t": 2, "nn": 9}, "did you mean `n`"),
+    ],
+)
+def test_a_faulty_value_is_named_also_after_a_good_call(settings, told):
+    test = bayesdsl.prepare(T_TEST)
+    test(t=1, n=9)
+    with pytest.raises(bayesdsl.SpecError, match=told):
+        test(**settings)
+
+
+def test_prepare_finds_a_misspelling_at_once():
+    with pytest.raises(bayesdsl.SpecError, match="did you mean `sigma2`"):
+        bayesdsl.prepare("H0: mu = 0 vs H1: mu != 0; sigam2 = 1")
+
+
+def test_a_prepared_spec_pickles():
+    test = bayesdsl.prepare(PAPER)
+    test(xbar=2, n=3)
+    assert log_bf(pickle.loads(pickle.dumps(test))(xbar=1, n=5)) == pytest.approx([unit_information(1, 5)])
+
+
+@pytest.mark.parametrize("method", ["to_pandas", "to_polars"])
+def test_results_as_frames(method):
+    analysis = bayesdsl.run(PAPER, xbar=[0, 1], n=5).analyses[0]
+    frame = getattr(analysis, method)()
+    assert list(frame["xbar"]) == [0, 1]
+    assert list(frame["bf_H1_vs_H0"]) == pytest.approx(np.exp(unit_information(np.array([0, 1]), 5)))
+    assert list(frame["decision"]) == ["H0", "H1"]
+    one = bayesdsl.run(PAPER, xbar=1, n=5).analyses[0]
+    assert 1 in list(getattr(one, method)("robustness")["factor"])
+    with pytest.raises(bayesdsl.SpecError, match="did you mean `robustness`"):
+        getattr(one, method)("robust")
+
+
+def test_quotations():
+    report = bayesdsl.run(PAPER, xbar=1, n=5)
+    quoted = [
+        report.quote(),
+        report.quote("bf", "H0", "H1"),
+        report.quote("posterior"),
+        report.quote("strength"),
+    ]
+    assert [" ".join(str(each).split()) for each in quoted] == [
+        "BF10 = 3.28",
+        "BF01 = 0.305",
+        "P(H0 ∣ data) = 0.234",
+        "substantial",
+    ]
+    assert str(report.quote("estimate")).startswith("0.83")
+    assert str(report.quote("answer")).startswith("We compared")
+    assert r"\text{BF}_{10}" in report.quote()._repr_markdown_()
+    with pytest.raises(bayesdsl.SpecError, match="no hypothesis is named `H2`"):
+        report.quote("bf", "H2")
+
+
+def test_the_example_notebook_takes_its_frame_by_name(monkeypatch):
+    monkeypatch.chdir(EXAMPLES / "python")
+    shell = InteractiveShell()
+    for cell in json.loads(Path("notebook.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            result = shell.run_cell("".join(cell["source"]))
+            result.raise_error()
+    assert result.result["term"].tolist() == ["supp", "factor(dose)", "supp:factor(dose)"]
+    assert "<svg" in shell.user_ns["growth"]._repr_html_()
