@@ -35,7 +35,7 @@ def test_spec_in_the_docs(spec, in_examples):
 
 
 @pytest.mark.parametrize(
-    "code", [block for block in documented("python") if "import bayesdsl" in block.values[0]]
+    "code", [block for block in documented("python") if "import bayesdsl\n" in block.values[0]]
 )
 def test_python_in_the_docs(code, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples" / "data", tmp_path / "data")

@@ -179,7 +179,9 @@ def _test(checker: Checker, opener: Opener, family: Family, tests: int, wording:
             cases, checker.sweeps, likely, [w for node in printed for w in tree.words(node)]
         ):
             notes = (Note("idle_columns", {"columns": idle, "count": len(idle)}),)
-    spans = sorted({written.all[key].span for key in checker.taken})
+    # A text in several languages would show the others in every report.
+    translated = {key_of(each) for each in (TITLE, NOTE) if isinstance(written.node(each), tree.Call)}
+    spans = sorted({written.all[key].span for key in checker.taken - translated})
     return Test(
         family=family,
         plan=plan,

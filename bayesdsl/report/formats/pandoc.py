@@ -18,7 +18,9 @@ _MARKUP = re.compile(r"""[!-'*+\-/:<-@\[-`{-~]|(?<=\d)[.)](?= |$)""")  # any of 
 
 def outputs(document: Document, words: Words, pictures: Iterable[bytes]) -> Iterator[dict[str, str]]:
     """Jupyter's outputs: text and figures in turn. Quarto files the figures as each format needs."""
-    first, *texts = fill("embedded.md.j2", document, words, {"inline": inline, "tex": tex}, figure=_FIGURE).split(_FIGURE)
+    first, *texts = fill(
+        "embedded.md.j2", document, words, {"inline": inline, "tex": tex}, figure=_FIGURE
+    ).split(_FIGURE)
     yield {"text/markdown": first}
     for picture, text in zip(pictures, texts, strict=True):
         yield {"image/png": b64encode(picture).decode()}
