@@ -70,6 +70,7 @@ def test_the_papers_report_has_their_tables_under_their_numbers_and_counts_each_
     text = bayesdsl.run(ROOT / "examples" / "papers.bayes").to_markdown()
     assert "Ufuk Ekiz" in text[:400] and "Hypothesis Test and Bayes Factor" in text[:400]
     assert "".join(re.findall(r"\*\*Table (\d+)\.", text)) == "1" + "234" + "567" * 2 + "12"
+    assert "| 16 | 56 | 68 | 47 | 50 |\n" in text  # of Ekiz's Table 1
     assert f"Of the {2 + 45 + 2 + 45 + 4 + 4 + 2 + 56} printed values" in text
     assert "BF<sub>10" not in text.partition("## How to read")[0]
 

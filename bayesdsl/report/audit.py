@@ -13,6 +13,7 @@ from bayesdsl.report.document import Block, Column, Paragraph, Strong, Table, Te
 from bayesdsl.report.evidence import directed, posterior_symbol, scale_table
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.runs import plain
+from bayesdsl.report.sections import section
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis, Forecast
 from bayesdsl.results.notation import Verbatim
@@ -121,8 +122,12 @@ def _scale(analysis: Analysis, words: Words) -> Table:
 def _data(analysis: Analysis, words: Words) -> Table:
     rows = tables.shown(len(analysis))
     columns = [
-        tables.column(tables.input_heading(analysis, name, words), values[rows], words, "exact")
-        for name, values in analysis.inputs.items()
+        *tables.row_columns(analysis, rows, words),
+        *(
+            tables.column(name, values, words, "exact")
+            for name, values in section(analysis).data(analysis, rows).items()
+            if name not in analysis.varying
+        ),
     ]
     return Table(words("audit.data"), columns, tables.cut_note(len(rows), len(analysis), words))
 

@@ -51,7 +51,7 @@ class Report:
         return as_csv(self._results)
 
     def to_text(self) -> str:
-        return terminal.render(self._document("answers"))
+        return terminal.render(self._document("answers"), self._words())
 
     def to_html(self) -> str:
         return html.render(self._document("figures"), self._words())

@@ -12,7 +12,7 @@ import pytest
 import bayesdsl
 from bayesdsl.report.document import Column, Document, Table
 from bayesdsl.report.formats import terminal
-from bayesdsl.report.wording import TEMPLATES, languages
+from bayesdsl.report.wording import TEMPLATES, Words, languages
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples").glob("*.bayes"))
@@ -174,7 +174,7 @@ def test_every_part_of_a_split_table_names_its_rows():
         for at, name in enumerate("abcd")
     ]
     results = [Column(f"result_number_{at}", ["1.00"] * 16) for at in range(12)]
-    text = terminal.render(Document("", [Table("", [*keys, *results])], []))
+    text = terminal.render(Document("", [Table("", [*keys, *results])], []), Words("en"))
     heads = [line.split()[:4] for line in text.splitlines() if "result_number" in line]
     assert heads == [list("abcd")] * 3
 

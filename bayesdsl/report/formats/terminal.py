@@ -10,6 +10,7 @@ from bayesdsl.report.formats.panels import places
 from bayesdsl.report.mathematics import GREEK
 from bayesdsl.report.notation import with_powers
 from bayesdsl.report.runs import linear, runs
+from bayesdsl.report.wording import Words
 
 PROSE = 80
 WIDTH = 100
@@ -33,18 +34,23 @@ _TYPED = str.maketrans(
 _PUNCTUATION = str.maketrans("−’–", "-'-")
 
 
-def render(document: Document) -> str:
+def render(document: Document, words: Words) -> str:
     parts = [_underlined(document.title, "=")] if document.title else []
     parts += map(_block, document.preface)
     for chapter in document.chapters:
-        blocks = chapter.blocks
-        if sum(isinstance(block, Table) for block in blocks) == 1:  # the chapter's title says enough
-            blocks = [
-                block._replace(caption="") if isinstance(block, Table) and not block.number else block
-                for block in blocks
-            ]
+        alone = sum(isinstance(block, Table) for block in chapter.blocks) == 1
+        blocks = (
+            _captioned(each, alone, words) if isinstance(each, Table) else each for each in chapter.blocks
+        )
         parts += [_underlined(chapter.title, "-"), *map(_block, blocks)]
     return "\n\n".join(filter(None, parts)).replace("\u00a0", " ").replace("\u202f", " ") + "\n"
+
+
+def _captioned(table: Table, alone: bool, words: Words) -> Table:
+    """Only a source's numbers are shown. Above a table that is alone, the chapter's title says enough."""
+    if table.number:
+        return table._replace(caption=[words("report.table"), f" {table.number}. ", table.caption])
+    return table._replace(caption="") if alone else table
 
 
 def _line(text: Text) -> str:
@@ -72,8 +78,7 @@ def _block(block: Block) -> str:
         case Facts(items):
             return "\n".join(_wrapped([label, ": ", value], GAP) for label, value in items)
         case Table():
-            caption = [f"{block.number}. " if block.number else "", block.caption]
-            return "\n\n".join(filter(None, [_wrapped(caption), *_panels(block), _wrapped(block.note)]))
+            return "\n\n".join(filter(None, [_wrapped(block.caption), *_panels(block), _wrapped(block.note)]))
     return ""
 
 

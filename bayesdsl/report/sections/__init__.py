@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
+from bayesdsl.arrays import Columns, Ints
 from bayesdsl.report.document import Block, Figure, Text
 from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
@@ -15,6 +16,10 @@ A = TypeVar("A", bound=Analysis)
 
 def _by_name(position: int, analysis: Analysis, words: Words) -> Text:
     return hypothesis(analysis.hypotheses[position])
+
+
+def _inputs(analysis: Analysis, rows: Ints) -> Columns:
+    return {name: values[rows] for name, values in analysis.inputs.items()}
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Section(Generic[A]):
     label: Callable[[int, A, Words], Text] = _by_name  # of the hypothesis at a position
     # What `Report.quote` offers beyond the shared quantities, given a row and the names asked about.
     quotes: Mapping[str, Callable[[A, int, Sequence[str], Words], Text]] = field(default_factory=dict)
+    data: Callable[[A, Ints], Columns] = _inputs  # what some rows were computed from
 
 
 def section(analysis: Analysis) -> Section[Any]:

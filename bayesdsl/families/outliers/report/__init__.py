@@ -60,4 +60,4 @@ def details(analysis: Screened, words: Words) -> Iterator[Block]:
         yield Folded(words("needed.heading"), [tabulation.prior_needed(analysis, rows, words)])
 
 
-SECTION = Section(answer, details, drawings.figures)
+SECTION = Section(answer, details, drawings.figures, data=lambda analysis, rows: analysis.model.data(rows))
