@@ -27,6 +27,7 @@ STYLES = {
     "posterior": "probability",
     "prior": "probability",
     "fitted": "number",
+    "parameter": "word",
     "df": "exact",
     "df1": "exact",
     "df2": "exact",

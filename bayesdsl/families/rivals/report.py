@@ -25,7 +25,7 @@ def _best_fit(analysis: Comparison[Rivals], words: Words) -> Text:
     assert fits.posterior is not None
     values = [
         evidence.equals(
-            words(f"parameters.{fits.parameter[line]}"), estimates.with_interval(fits.posterior, line, words)
+            words(f"word.{fits.parameter[line]}"), estimates.with_interval(fits.posterior, line, words)
         )
         for line in np.flatnonzero(fits.hypothesis == best).tolist()
     ]

@@ -18,6 +18,7 @@ from bayesdsl.report.drawing.scene import (
     words,
     wrapped,
 )
+from bayesdsl.report.notation import with_powers
 from bayesdsl.report.numbers import Numbers
 from bayesdsl.report.runs import Run, plain, runs
 
@@ -53,7 +54,7 @@ def lay_out(figure: Figure, numbers: Numbers) -> Scene:
     drawn = [shape for mark in figure.marks for shape in marks.shapes(mark, x, y)]
     shapes += [*drawn, *names(figure.marks, x, y, drawn)]
     # A shape's first field is what it draws.
-    return Scene(WIDTH, round(height), plain(figure.alt), [shape for shape in shapes if len(shape[0])])
+    return Scene(WIDTH, round(height), plain(with_powers(figure.alt)), [shape for shape in shapes if len(shape[0])])
 
 
 def _stacked(
