@@ -1,7 +1,7 @@
 """Columns as a source stores them, and as an analysis gets them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -63,6 +63,16 @@ class Cells:
         """Spread one value for each distinct cell, and a last one for empty cells, over the rows."""
         return values.take(self.codes, mode="wrap")
 
+    def take(self, rows: Array) -> "Cells":
+        return replace(self, codes=self.codes[rows]).occurring()
+
+    def occurring(self) -> "Cells":
+        """Less the distinct cells that no row has."""
+        if (used := self.counts() > 0).all():
+            return self
+        distinct = [cell for cell, occurs in zip(self.distinct, used, strict=True) if occurs]
+        return replace(self, codes=np.append(np.cumsum(used) - 1, -1)[self.codes], distinct=distinct)
+
     def counts(self) -> Ints:
         return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.distinct) + 1)[1:]
 
@@ -79,6 +89,10 @@ class Numbers:
     labels: Mapping[float, str] | None = None
     written: Callable[[], "Stored"] | None = None
     ordered: bool = False  # the labels are ranks
+
+    def take(self, rows: Array) -> "Numbers":
+        written = self.written
+        return replace(self, values=self.values[rows], written=written and (lambda: written().take(rows)))
 
 
 Stored: TypeAlias = Cells | Numbers

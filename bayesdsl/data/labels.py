@@ -92,7 +92,7 @@ def numbers_to_factor(numbers: Numbers) -> Factor:
         codes[codes == distinct.size] = -1
     if values.dtype == np.float32:  # 0.1, not 0.10000000149
         distinct = distinct.astype(str).astype(float)
-    return Factor(codes, _level_names(distinct.tolist(), numbers.labels or {}))
+    return Factor(codes, level_names(distinct.tolist(), numbers.labels or {}))
 
 
 def cells_to_factor(cells: Cells, convention: Convention, gaps: frozenset[str]) -> Factor:
@@ -200,7 +200,7 @@ def _recoded(cells: Cells, texts: Sequence[str], levels: Sequence[str]) -> Facto
     return Factor(cells.by_row(np.array(recode, np.min_scalar_type(-1 - len(levels)))), tuple(levels))
 
 
-def _level_names(values: Sequence[float], labels: Mapping[float, str]) -> tuple[str, ...]:
+def level_names(values: Sequence[float], labels: Mapping[float, str]) -> tuple[str, ...]:
     names = [tidy(labels.get(value, "")) or number_label(value) for value in values]
     uses = Counter(names)
     return tuple(

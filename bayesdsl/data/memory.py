@@ -75,12 +75,7 @@ def read_pandas(frame: Any, reading: Reading) -> Contents:
 
 def in_use(codes: Array, categories: Sequence[Cell], ordered: bool = False) -> Cells:
     """Declared categories in their order, less those that no row has."""
-    codes = codes.astype(np.intp, copy=False)
-    used = Cells(codes, categories).counts() > 0
-    if not used.all():
-        codes = np.append(np.cumsum(used) - 1, -1)[codes]
-    kept = [category for category, occurs in zip(categories, used, strict=True) if occurs]
-    return Cells(codes, kept, declared=True, ordered=ordered)
+    return Cells(codes.astype(np.intp, copy=False), categories, declared=True, ordered=ordered).occurring()
 
 
 def _length(name: str, column: Any) -> int:

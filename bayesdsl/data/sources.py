@@ -42,7 +42,7 @@ def open_table(source: Any, wanted: Sequence[str], everything: bool, reading: Re
         raise SpecError(f"{table.name} has no columns")
     if not len(table):
         raise SpecError(f"{table.name} has no rows of data")
-    refuse(_repeated_names(table, needed))
+    refuse(_repeated_names(table, lambda name: not keys or name_key(name) in keys))
     return table
 
 

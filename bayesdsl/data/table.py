@@ -31,7 +31,7 @@ class Reading:
     encoding: str | None = None
     missing: tuple[str, ...] = ()  # further cells that are gaps; with "" among them, NA is a label
     skip: int | None = None  # rows under the header that are not data
-    codes: bool = False  # whether a number such as -99, far from the rest, is refused
+    codes: bool = True  # whether a number such as -99, far from the rest, is refused
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,10 @@ class Table:
             if path
             else partial(checksums.of_columns, self._positions, contents.load)
         )
+        self._lost: dict[str, bool] = {}  # the columns that steps took away, and whether by summarising
         self._stored: dict[str, Stored] = {}
         self._numbers: dict[str, Numeric] = {}
+        self._free_of_codes: set[str] = set()
         self._factors: dict[str, Factor] = {}
 
     def __len__(self) -> int:
@@ -100,19 +102,35 @@ class Table:
     def header(self, name: str) -> str:
         """Like `find`, but the column must be there, and only once."""
         if (header := self.find(name)) is None:
+            if name_key(name) in self._lost:
+                raise lost_column(name, self._lost[name_key(name)])
             raise SpecError(f"{self.name} has no column {quoted(name)}", hint=self._hint(name))
         self.check_unique(header)
         return header
 
     def numbers(self, name: str) -> Numeric:
+        column = self.unchecked_numbers(name)
+        self.check_codes(name)
+        return column
+
+    def unchecked_numbers(self, name: str) -> Numeric:
+        """The numbers, even if some may be codes for a gap."""
         name = self.header(name)
         if name not in self._numbers:
             with self._naming(name):
-                column = self._numeric(self._load(name))
-                if self._doubts_codes:
-                    codes.check_numbers(column.values)
-            self._numbers[name] = column
+                self._numbers[name] = self._numeric(self._load(name))
         return self._numbers[name]
+
+    def check_codes(self, name: str) -> None:
+        """Refuse a number such as -99 that lies far from the column's others."""
+        name = self.header(name)
+        if self._doubts_codes and name not in self._free_of_codes:
+            stored = self._load(name)
+            with self._naming(name):
+                codes.check_numbers(
+                    (stored if isinstance(stored, Numbers) else self.unchecked_numbers(name)).values
+                )
+            self._free_of_codes.add(name)
 
     def factor(self, name: str) -> Factor:
         name = self.header(name)
@@ -179,6 +197,36 @@ class Table:
             for cell in (*cells.distinct, "")
         ]
         return cells.by_row(np.array(["" if text in numerals.MISSING else text for text in texts], object))
+
+    def stored(self, name: str) -> Stored:
+        return self._load(self.header(name))
+
+    def derived(
+        self,
+        names: Sequence[str],
+        rows: Array | None,
+        made: Mapping[str, Callable[[], Stored]],
+        reshaped: bool = False,
+        summarised: bool = False,
+    ) -> "Table":
+        """Some `rows` of this table (None is all), with its own columns unless they are `made`."""
+
+        def load(at: int) -> Stored:
+            if names[at] in made:
+                return made[names[at]]()
+            return self.stored(names[at]) if rows is None else self.stored(names[at]).take(rows)
+
+        def place(row: int) -> str:
+            return "the group that starts in " * summarised + self.place(row if rows is None else rows[row])
+
+        height = len(self) if rows is None else len(rows)
+        contents = replace(self._contents, header=names, height=height, load=load, place=place)
+        table = Table(self.name, contents, reading=self._reading)
+        table.checksum, table._free_of_codes = self.checksum, set(made)
+        table._lost = {name_key(name): summarised for name in self.names if name not in names}
+        if rows is not None and not reshaped:
+            table.row_numbers = self.row_numbers[rows]
+        return table
 
     def check_unique(self, name: str) -> None:
         """Refuse a header that stands over more than one column."""
@@ -271,6 +319,14 @@ class Table:
             )
             first.others = others
             raise first from None
+
+
+def lost_column(name: str, summarised: bool) -> SpecError:
+    if summarised:
+        hint = "add it to `.by` if it is the same within each group, or summarise it too"
+        return SpecError(f"the column {quoted(name)} is gone after `summarise()`", hint=hint)
+    hint = "use the columns that `names_to` and `values_to` name"
+    return SpecError(f"the column {quoted(name)} is gone after `pivot_longer()`", hint=hint)
 
 
 def _doubtful_gaps(cells: Cells) -> frozenset[str]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 from bayesdsl import limits
 from bayesdsl.errors import Span, SpecError, suggestion
+from bayesdsl.interpreter.steps import VERBS
+from bayesdsl.interpreter.steps.instincts import HINTS
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
-# The keys of the clauses that have no name of their own. The last two are followed by a word.
-HYPOTHESES, FORMULA, PRIOR, PRINTED = "<hypotheses>", "<formula>", "<prior>", "<printed>"
+# The keys of the clauses that have no name of their own. The last three are followed by a word.
+HYPOTHESES, FORMULA, PRIOR, PRINTED, STEP = "<hypotheses>", "<formula>", "<prior>", "<printed>", "<step>"
 
 
 @dataclass(frozen=True)
@@ -83,12 +85,18 @@ def _key(clause: tree.Node, calls: Sequence[str]) -> str:
         case tree.Labelled():
             subject = [keyword(node.text) for node in tree.walk(clause.body) if isinstance(node, tree.Name)]
             return f"{PRIOR} {subject[0] if subject else ''}"
+        case tree.Call() if keyword(clause.name) in VERBS:
+            return f"{STEP} {clause.span.start}"
         case tree.Call():
             if keyword(clause.name) not in calls:
                 cause = f"`{clause.name}()` cannot stand alone as a clause"
                 formula = any(isinstance(argument.value, tree.Formula) for argument in clause.arguments)
-                hint = "a formula stands by itself: `y ~ x`" if formula else suggestion(clause.name, calls)
-                raise SpecError(cause, clause.span, hint)
+                hint = (
+                    "a formula stands by itself: `y ~ x`"
+                    if formula
+                    else suggestion(clause.name, [*calls, *VERBS])
+                )
+                raise SpecError(cause, clause.span, HINTS.get(keyword(clause.name), hint))
             return f"{keyword(clause.name)}()"
         case tree.Formula() if tree.is_prior(clause):
             raise SpecError("a prior needs its label", clause.span, "put `prior:` before it")
@@ -105,6 +113,7 @@ def _check_names(versus: tree.Versus) -> None:
             hint = f"{hint}; a setting is written `{first.label.text} = ...`"
         elif keyword(first.label.text).startswith("pri"):
             hint = "did you mean `prior:`?"
+        hint = HINTS.get(keyword(first.label.text), hint)
         raise SpecError(f"`{first.label.text}` has no hypothesis to be compared with", first.span, hint)
     if len(versus.hypotheses) > limits.HYPOTHESES:
         raise SpecError(f"a test may compare at most {limits.HYPOTHESES} hypotheses", first.span)

@@ -155,11 +155,16 @@ class Checker:
                 cause = "this test names columns, but no data"
                 raise SpecError(cause, self.written.span, 'add `data = "file.csv"`')
             self.taken |= self._opener.keys("data")
-            table, by = self._opener.data(), self.get(BY)
-            self.schema = Schema(table, summands(by) if by else ())
+            by = self.get(BY)
+            self.schema = self._opener.schema(summands(by) if by else ())
             for node in self.schema.by:
                 self.variable(node, "factor")
         return self.schema
+
+    def weights(self) -> bool:
+        """Whether the rows have frequency weights. Asking promises to use them; else they are refused."""
+        self.data.uses_weights = True
+        return self.data.weighting is not None
 
     def variable(self, node: tree.Node, kind: Kind) -> tuple[str, ...] | None:
         """Check a column, or an expression of columns. Returns its levels, or None if it is numeric.

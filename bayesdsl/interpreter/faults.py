@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from bayesdsl import limits
 from bayesdsl.errors import Span, SpecError, nearest
-from bayesdsl.interpreter.blocks import PRIOR, Block, describe, split
+from bayesdsl.interpreter.blocks import PRIOR, STEP, Block, describe, split
 from bayesdsl.interpreter.clauses import Clauses, key_of
 from bayesdsl.interpreter.common import COMMON
 from bayesdsl.interpreter.family import Family
+from bayesdsl.interpreter.files import DATA
 from bayesdsl.interpreter.language import Language
+from bayesdsl.interpreter.steps import instincts
 from bayesdsl.syntax import tree
 
 _IDLE_PRIOR = "only a hypothesis about a range takes one; a formula takes `rscale_fixed` and the like"
@@ -19,9 +21,17 @@ def mended(clauses: Clauses, family: Family, language: Language) -> tuple[Clause
     """Report misspelt settings, and read each as what it should have been, to find the faults behind it."""
     every, faults = dict(clauses.all), []
     for key, clause in clauses.all.items():
-        if isinstance(clause, tree.Setting) and key not in language.settings:
+        if not isinstance(clause, tree.Setting):
+            continue
+        step = instincts.for_setting(clause, clauses.typed(clause.value))
+        if step and key in ("x", "y") and clauses.has(DATA):  # these settings take typed numbers
+            raise SpecError("a new column is made by a step", clause.name.span, step)
+        if key not in language.settings:
             free = [setting.name for setting in (*family.settings, *COMMON) if key_of(setting) not in every]
             match = None if key in language.hints else nearest(key, free)
+            assigned = "<-" in clauses.typed(clause)
+            if step and (key in instincts.HINTS or assigned or not (match or key in language.hints)):
+                raise SpecError(_no_such(clause, language).cause, clause.name.span, step)
             if match:
                 every[key_of(match)] = clause
             faults.append(_no_such(clause, language, match))
@@ -57,6 +67,7 @@ def unused(block: Block, taken: Collection[str], by: str, language: Language) ->
         name, span = describe(clause)
         if not any(fault.span == span for fault in faults):
             hint = _IDLE_PRIOR if key.startswith(PRIOR) else language.unused.get(key)
+            hint = "a step works on the rows of `data`" if key.startswith(STEP) else hint
             hint = hint or "remove it, or check the rest of the test"
             faults.append(SpecError(f"{name} is not used by {by}", span, hint))
     return faults
@@ -91,5 +102,5 @@ def _flattened(fault: SpecError, span: Span | None) -> Iterator[tuple[Span | Non
 def _no_such(clause: tree.Setting, language: Language, match: str | None = None) -> SpecError:
     key = key_of(clause.name.text)
     match = match or nearest(key, [*language.settings.values()])
-    hint = language.hints.get(key) or (match and f"did you mean `{match}`?")
+    hint = language.hints.get(key) or instincts.HINTS.get(key) or (match and f"did you mean `{match}`?")
     return SpecError(f"there is no setting `{clause.name.text}`", clause.name.span, hint)

@@ -8,26 +8,40 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from bayesdsl.data import forks
 from bayesdsl.data.sources import open_table
 from bayesdsl.data.table import Reading, Table
 from bayesdsl.errors import SpecError, pointing_at
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.blocks import FORMULA, HYPOTHESES
+from bayesdsl.interpreter.blocks import FORMULA, HYPOTHESES, STEP
 from bayesdsl.interpreter.clauses import Clauses, key_of
-from bayesdsl.interpreter.settings import Expression, Text
+from bayesdsl.interpreter.domains import COUNT
+from bayesdsl.interpreter.schema import Schema, Weighting
+from bayesdsl.interpreter.settings import Expression, Number, Text
+from bayesdsl.interpreter.steps import History, columns_named, reach_unnamed_columns
 from bayesdsl.syntax import tree
 
 Role = Literal["data", "cases"]
 
 DATA = Expression("data", "The file of observations.", "a file name", known_as=("file",))
 CASES = Expression("cases", "A file of summaries, with one line for each result.", "a file name")
-SHEET = Expression("sheet", "The sheet of a workbook.", "a name or a number")
+SHEET = Expression(
+    "sheet", "The sheet of a workbook, or the data frame in an .RData file.", "a name or a number"
+)
 DECIMAL = Text("decimal", 'The decimal mark, `"."` or `","`, where the file leaves it open.')
 SEPARATOR = Text("separator", 'What stands between cells: one character, or `"tab"`.')
 ENCODING = Text("encoding", 'The encoding of a text file, such as `"windows-1252"`.')
 MISSING = Expression("missing", "Further cells that are gaps.", "values, as `c(-99, 999)`")
-READING = (SHEET, DECIMAL, SEPARATOR, ENCODING, MISSING)
-FILE_SETTINGS = (DATA, CASES, *READING)
+SKIP = Number("skip", "How many rows under the header are not data.", COUNT, None)
+WEIGHTS = Expression(
+    "weights",
+    "Makes each row stand for that many observations. `FALSE` sets aside an SPSS file's own weights.",
+    "a column",
+    known_as=("weight", "freq", "frequency", "fweight", "wt"),
+    names_columns=True,
+)
+READING = (SHEET, DECIMAL, SEPARATOR, ENCODING, MISSING, SKIP)
+FILE_SETTINGS = (DATA, CASES, *READING, WEIGHTS)
 _SOURCES = {"data": DATA, "cases": CASES}
 
 
@@ -45,6 +59,7 @@ class Files:
         self.given = given
         self.paths = paths  # grows with each file that is asked for
         self._open: dict[object, Table] = {}
+        self._prepared: dict[object, tuple[Table, History]] = {}
         self._checksums: dict[object, Callable[[], str]] = {}  # one for each source, however many read it
 
     def open(self, source: object, wanted: Sequence[str], everything: bool, reading: Reading) -> Table:
@@ -55,6 +70,16 @@ class Files:
             table = self._open[key] = open_table(source, wanted, everything, reading)
             table.checksum = self._checksums.setdefault(key[0], table.checksum)
         return self._open[key]
+
+    def prepare(
+        self, table: Table, steps: tuple[tree.Call, ...], clauses: Clauses, weights: str | None
+    ) -> tuple[Table, History]:
+        if (key := (id(table), steps, weights)) not in self._prepared:
+            forks.require_polars(f"`{steps[0].name}()`")
+            from bayesdsl.interpreter.steps.verbs import prepare  # polars is slow to load
+
+            self._prepared[key] = prepare(table, steps, clauses.typed, weights)
+        return self._prepared[key]
 
 
 @dataclass(frozen=True)
@@ -77,13 +102,39 @@ class Opener:
 
     def keys(self, role: Role) -> set[str]:
         """Of the clauses that say how to read a table."""
-        return {key_of(setting) for setting in (_SOURCES[role], *READING) if self.clauses.has(setting)}
+        settings = (_SOURCES[role], *READING, *([WEIGHTS] if role == "data" else []))
+        steps = (key for key in self.clauses.all if role == "data" and key.startswith(STEP))
+        return {*(key_of(setting) for setting in settings if self.clauses.has(setting)), *steps}
 
     def data(self) -> Table:
+        return self.schema(()).table
+
+    def schema(self, by: Sequence[tree.Node]) -> Schema:
+        """The table as the test sees it, after its steps."""
+        steps = tuple(
+            clause
+            for key, clause in self.clauses.all.items()
+            if key.startswith(STEP) and isinstance(clause, tree.Call)
+        )
+        table, history = self._source(steps), None
+        stated = self.clauses.value(WEIGHTS)
+        weights = values.text(stated) if stated else table.weights
+        weights = None if weights in ("FALSE", "NULL") else weights
+        if steps:
+            table, history = self.files.prepare(table, steps, self.clauses, weights)
+        if weights is None:
+            return Schema(table, by, history=history)
+        with pointing_at(place := self.clauses.place(WEIGHTS if stated else DATA)):
+            table.unchecked_numbers(weights)
+        return Schema(table, by, Weighting(table.header(weights), place, from_file=not stated), history)
+
+    def _source(self, steps: Sequence[tree.Call]) -> Table:
         naming = {FORMULA, HYPOTHESES, *self.naming_columns}
         clauses = (clause for key, clause in self.clauses.all.items() if key in naming)
         names = dict.fromkeys(name for clause in clauses for name in tree.words(clause))
-        return self._open("data", [name for name in names if name != "."], everything="." in names)
+        names |= dict.fromkeys(columns_named(steps))
+        everything = "." in names or reach_unnamed_columns(steps)
+        return self._open("data", [name for name in names if name != "."], everything)
 
     def cases(self, settings: Sequence[str]) -> Table:
         """The names of the family's `settings` pick out the header."""
@@ -95,7 +146,8 @@ class Opener:
         if role in given and node is not None:
             with suppress(SpecError):  # the spec's own file is replaced, but no output may overwrite it
                 self.files.paths.append(self._path(node))
-        reading = _reading(self.clauses)
+        # A sample size of 999 is no code, and far values are what a search for outliers is meant to find.
+        reading = _reading(self.clauses, codes=role == "data" and not self.clauses.has("outliers()"))
         with pointing_at(self.clauses.place(role)):
             return self.files.open(source, wanted, everything, reading)
 
@@ -110,12 +162,14 @@ class Opener:
         name = values.text(node)
         if re.match(r"[A-Za-z][\w+.-]+://|[\\/]{2}", name):
             raise SpecError(
-                "a spec reads local files only", node.span, "download the file, and give its path"
+                "a spec reads local files only",
+                node.span,
+                "copy the file to this computer, and give its path",
             )
         return self.files.folder / re.sub(r"^~(?=/)", lambda _: str(Path.home()), name.replace("\\", "/"))
 
 
-def _reading(clauses: Clauses) -> Reading:
+def _reading(clauses: Clauses, codes: bool) -> Reading:
     sheet, missing = clauses.value(SHEET), clauses.value(MISSING)
     numbered = isinstance(sheet, tree.Number) and sheet.value.is_integer()
     return Reading(
@@ -128,13 +182,15 @@ def _reading(clauses: Clauses) -> Reading:
         separator=clauses.value(SEPARATOR),
         encoding=_encoding(clauses),
         missing=tuple(map(values.text, values.items(missing))) if missing else (),
+        skip=None if (skip := clauses.value(SKIP)) is None else int(skip),
+        codes=codes,
     )
 
 
 def _encoding(clauses: Clauses) -> str | None:
     name = clauses.value(ENCODING)
     try:
-        return name and codecs.lookup(name).name.removesuffix("-sig")
+        return name and codecs.lookup(name.upper().removesuffix("-BOM")).name  # as R writes UTF-8-BOM
     except (LookupError, ValueError):
         hint = 'write a name such as "UTF-8", "windows-1252" or "windows-1250"'
         raise SpecError(f"there is no encoding `{name}`", clauses.place(ENCODING), hint) from None

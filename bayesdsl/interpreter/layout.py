@@ -28,7 +28,9 @@ class Layout:
 
 def lay_out(test: Test) -> Layout:
     with placing(test):
-        data = Dataset(test.data.table, test.data.by) if test.data else NO_DATA
+        if test.data:
+            test.data.refuse_idle_weights()
+        data = Dataset(test.data) if test.data else NO_DATA
         groups = test.plan.observe(data)
         rows = rows_of(test, groups)
     read = [data.record(test.files["data"])] if test.data else []

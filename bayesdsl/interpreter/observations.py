@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import TypeAlias
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
 from bayesdsl.data.columns import Numbers
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.table import Contents, Factor, Numeric, Table
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.domains import Domain, outside
+from bayesdsl.interpreter.domains import COUNT, Domain, outside
 from bayesdsl.interpreter.schema import Kind, Schema, unwrapped
-from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead
+from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead, Weights
 from bayesdsl.syntax import tree
 
 Variable: TypeAlias = tuple[tree.Node, Kind]
@@ -30,6 +31,7 @@ class Observations:
     group: Ints  # each row's `by` group, from 0
     groups: int
     labels: Columns  # the `by` columns, one value per group; empty without `by`
+    weights: Floats | None = None  # how many observations each row stands for: whole numbers, from 1
 
     def __len__(self) -> int:
         return len(self.group)
@@ -53,27 +55,60 @@ class Observations:
 class Dataset(Schema):
     """A test's table, with a record of the columns read from it and the rows dropped."""
 
-    def __init__(self, table: Table, by: Sequence[tree.Node]) -> None:
-        super().__init__(table, by)
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema.table, schema.by, schema.weighting, schema.history)
         self._read_as: dict[str, ColumnRead] = {}
         self._always_kept: Bools | None = None
         self._most_kept = 0  # rows, in any one result
+        self._emptied: dict[str, None] = {}
 
     def record(self, file: str | None) -> DataRead:
-        table, columns = self.table, tuple(self._read_as.values())
+        table, kept, columns = self.table, self._always_kept, tuple(self._read_as.values())
+        used = len(table) if kept is None else int(np.count_nonzero(kept))
+        account = weights = None
+        weightless = 0
+        if self.history:
+            account = self.history.account([each.name for each in columns if each.kind == "identifier"], kept)
+        if self.weighting and self.weights:
+            total = np.nansum(self.weights.values, where=True if kept is None else kept)
+            weights = Weights(self.weighting.header, int(total), self.weighting.from_file)
+            weightless = int(np.count_nonzero(table.unchecked_numbers(weights.column).values == 0))
         return DataRead(
-            "data", file, len(table), self.dropped, columns, table.layout, table.checksum, self.partly
+            "data",
+            file,
+            rows=account.start.rows if account else len(table),
+            dropped=len(table) - used - weightless,
+            columns=columns,
+            layout=table.layout,
+            checksum=table.checksum,
+            partly=self._most_kept > used,
+            account=account,
+            weights=weights,
+            weightless=weightless,
+            emptied=tuple(self._emptied),
         )
 
-    @property
-    def dropped(self) -> int:
-        """Rows that were missing from at least one of the test's results."""
-        return 0 if self._always_kept is None else len(self.table) - int(self._always_kept.sum())
-
-    @property
-    def partly(self) -> bool:
-        """Whether some result uses rows that another drops."""
-        return self._most_kept > len(self.table) - self.dropped
+    @cached_property
+    def weights(self) -> Numeric | None:
+        """Over all rows, with a gap for 0, since such a row stands for no observation."""
+        if self.weighting is None:
+            return None
+        header, span, from_file = self.weighting
+        found = self.table.unchecked_numbers(header).values
+        hint = "weights count observations; sampling weights and inverse variances cannot be used"
+        if from_file:
+            hint = f"the file's Weight Cases is on, but {hint}; `weights = FALSE` counts each row once"
+        wrong = np.flatnonzero(~(COUNT.holds(found) | np.isnan(found)))
+        if wrong.size:
+            cause = (
+                f"{self.table.place(wrong[0])}: the weight `{header}` is {found[wrong[0]]:.15g}, not a count"
+            )
+            raise SpecError(cause, span, hint)
+        if not 0 < (total := np.nansum(found)) <= limits.COUNT:
+            raise SpecError(
+                f"the weights in `{header}` add up to {total:.3g}, not 1 to {limits.COUNT:.0e}", span
+            )
+        return Numeric(np.where(found > 0, found, np.nan))
 
     def observe(self, variables: Sequence[Variable]) -> Observations:
         """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there."""
@@ -82,7 +117,10 @@ class Dataset(Schema):
         kept = self.complete_rows(columns + by)
         if kept is not None and not kept.any():
             raise self._nothing_left([*(node for node, _ in variables), *self.by], columns + by)
+        weights = self.weights.values if self.weights else None
         if kept is not None:
+            self._note_emptied(by, kept)
+            weights = None if weights is None else weights[kept]
             columns, by = (
                 [subset(column, kept) for column in columns],
                 [subset(column, kept) for column in by],
@@ -92,11 +130,11 @@ class Dataset(Schema):
         factors = {
             name: column for name, column in zip(self.grouping, by, strict=True) if isinstance(column, Factor)
         }
-        return Observations(tuple(columns), kept, *_groups(factors, count))
+        return Observations(tuple(columns), kept, *_groups(factors, count), weights)
 
     def complete_rows(self, columns: Sequence[Numeric | Factor]) -> Bools | None:
         """The rows that have all the columns, or None if every row has. The others count as dropped."""
-        masks = [_present(column) for column in columns if not column.complete]
+        masks = [_present(column) for column in (*columns, self.weights) if column and not column.complete]
         if not masks:
             return None
         kept: Bools = reduce(np.logical_and, masks)
@@ -137,6 +175,20 @@ class Dataset(Schema):
             self._read_as[name] = ColumnRead(name, "factor", column.levels)
         return column
 
+    def _note_emptied(self, by: Sequence[Numeric | Factor], kept: Bools) -> None:
+        """Record the `by` groups that lose all their rows, since they get no row among the results."""
+        if not by:
+            return
+        placed = reduce(np.logical_and, map(_present, by))
+        factors = {
+            str(at): part
+            for at, column in enumerate(by)
+            if isinstance(part := subset(column, placed), Factor)
+        }
+        group, count, labels = _groups(factors, int(np.count_nonzero(placed)))
+        for empty in np.flatnonzero(np.bincount(group[kept[placed]], minlength=count) == 0):
+            self._emptied[":".join(column[empty] for column in labels.values())] = None
+
     def _nothing_left(self, nodes: Sequence[tree.Node], columns: Sequence[Numeric | Factor]) -> SpecError:
         counts = [np.count_nonzero(_present(column)) for column in columns]
         fewest = min(counts)
@@ -169,7 +221,7 @@ class Dataset(Schema):
         return np.where(missing, np.nan, result)
 
 
-NO_DATA = Dataset(Table("", Contents((), 0, lambda _: Numbers(np.empty(0)), str)), ())
+NO_DATA = Dataset(Schema(Table("", Contents((), 0, lambda _: Numbers(np.empty(0)), str)), ()))
 """For a test that reads none."""
 
 

@@ -93,7 +93,7 @@ def Analysis(*arguments, **more):
 
 class _Data(Dataset):
     def __init__(self, checker):
-        super().__init__(checker.data.table, checker.data.by)
+        super().__init__(checker.data)
         self.checker = checker
 
     def expect(self, variables):

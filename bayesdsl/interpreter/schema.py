@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bayesdsl.arrays import Floats
 from bayesdsl.data.table import Factor, Numeric, Table
-from bayesdsl.errors import SpecError, listing, pointing_at
+from bayesdsl.errors import Span, SpecError, listing, pointing_at
 from bayesdsl.interpreter import values
+from bayesdsl.interpreter.steps import History
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -42,12 +43,35 @@ def unwrapped(node: tree.Node, kind: Kind) -> tuple[tree.Node, Kind]:
     return node, kind
 
 
+class Weighting(NamedTuple):
+    """The column of frequency weights."""
+
+    header: str
+    span: Span
+    from_file: bool  # an SPSS file names it, and the spec does not
+
+
 class Schema:
     """A test's table, and its `by` columns."""
 
-    def __init__(self, table: Table, by: Sequence[tree.Node]) -> None:
+    def __init__(
+        self,
+        table: Table,
+        by: Sequence[tree.Node],
+        weighting: Weighting | None = None,
+        history: History | None = None,
+    ) -> None:
         self.table = table
         self.by = by
+        self.weighting = weighting
+        self.history = history  # of its steps, if it has any
+        self.uses_weights = False  # the test's family has asked for them
+
+    def refuse_idle_weights(self) -> None:
+        if (weighting := self.weighting) and not self.uses_weights:
+            whose = f"{self.table.name} weights its cases" if weighting.from_file else "the rows are weighted"
+            cause = f"{whose} by `{weighting.header}`, but this test cannot take frequency weights"
+            raise SpecError(cause, weighting.span, "use a file that has a row for each observation")
 
     @property
     def grouping(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
-from bayesdsl.arrays import Floats
+from bayesdsl.arrays import Columns, Floats
 from bayesdsl.results.notation import Notation
 
 Fact: TypeAlias = str | float | bool | tuple["Fact", ...] | None
@@ -55,6 +55,42 @@ class IdentifierRead(ColumnRead):
 
 
 @dataclass(frozen=True)
+class Size:
+    rows: int
+    units: int | None = None  # the subjects, or other units, that they come from
+
+
+@dataclass(frozen=True)
+class Step:
+    """One data step, as it was typed, and the table that it left."""
+
+    verb: str
+    text: str
+    parts: tuple[str, ...]  # its conditions, its new columns, or the columns that it stacked
+    by: tuple[str, ...]
+    after: Size
+    gaps: int = 0  # rows that a filter removed because its condition was a gap
+
+
+@dataclass(frozen=True)
+class Account:
+    """How the steps led from the rows of the file to those of the test."""
+
+    start: Size
+    steps: tuple[Step, ...]
+    used: Size  # without the rows that have gaps
+    unit: str | None  # the column whose values are counted as units
+    of_subjects: bool
+
+
+@dataclass(frozen=True)
+class Weights:
+    column: str
+    total: int  # of the rows that were used
+    from_file: bool  # it is an SPSS file's own weight variable
+
+
+@dataclass(frozen=True)
 class DataRead:
     """How a `data` or `cases` table was read."""
 
@@ -66,10 +102,36 @@ class DataRead:
     layout: Mapping[str, Fact]  # what was found out: separator, decimal mark, sheet, header line
     checksum: Callable[[], str]  # SHA-256, computed only if it is shown
     partly: bool = False  # some results do use some of the `dropped` rows
+    account: Account | None = None  # `dropped` then counts among the rows that the steps left
+    weights: Weights | None = None
+    weightless: int = 0  # rows with a weight of 0
+    emptied: tuple[str, ...] = ()  # the `by` groups that have no complete row
 
     def __getstate__(self) -> dict[str, object]:
         """A copy in another process cannot reach the table, so it takes the checksum itself."""
         return {**vars(self), "checksum": partial(str, self.checksum())}
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    """Numbers with their `extremes`, labels with their counts, or a fault and its hint."""
+
+    name: str
+    gaps: int
+    extremes: tuple[float, float] | None = None
+    levels: Mapping[str, int] = field(default_factory=dict)
+    ordered: bool = False
+    fault: tuple[str, str | None] | None = None
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """The table that some tests of a spec will see."""
+
+    read: DataRead
+    tests: tuple[int, ...]  # from 1
+    summaries: tuple[ColumnSummary, ...]
+    cells: Columns
 
 
 AuditKind: TypeAlias = Literal["probability", "log_bf", "number", "word"]

@@ -14,7 +14,7 @@ def opened(tmp_path):
         if isinstance(source, str | bytes):
             (tmp_path / file).write_bytes(source.encode() if isinstance(source, str) else source)
             source = tmp_path / file
-        return open_table(source, wanted, not wanted, Reading(codes=True, **reading))
+        return open_table(source, wanted, not wanted, Reading(**reading))
 
     return open_it
 

@@ -1,0 +1,31 @@
+"""Data steps: dplyr's verbs as clauses, translated to polars. Only a spec that has steps loads it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from bayesdsl.arrays import Bools
+from bayesdsl.results.records import Account
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+VERBS = ("filter", "mutate", "summarise", "summarize", "pivot_longer")
+PATTERNS = ("starts_with", "ends_with", "contains", "everything")
+
+
+class History(Protocol):
+    def account(self, identifiers: Sequence[str], kept: Bools | None) -> Account:
+        """`identifiers` are the test's columns of ids, and `kept` the rows of the last table that it used."""
+
+
+def columns_named(steps: Sequence[tree.Call]) -> list[str]:
+    return [node.text for step in steps for node in tree.walk(step) if isinstance(node, tree.Name)]
+
+
+def reach_unnamed_columns(steps: Sequence[tree.Call]) -> bool:
+    """Whether a step may read columns that it does not name, as `A1:A5` does."""
+    return any(
+        (isinstance(node, tree.Call) and keyword(node.name) in (*PATTERNS, "pivot_longer"))
+        or (isinstance(node, tree.Chain) and node.operators[0] == ":")
+        for step in steps
+        for node in tree.walk(step)
+    )

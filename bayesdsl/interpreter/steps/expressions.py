@@ -1,0 +1,274 @@
+"""R's operators and functions as polars expressions, checked for name and type on the way."""
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+from bayesdsl.data.numerals import TRUTH, is_number
+from bayesdsl.data.spelling import quoted, tidy
+from bayesdsl.errors import Span, SpecError, listing, nearest, pointing_at
+from bayesdsl.interpreter.steps import factors
+from bayesdsl.interpreter.steps.query import Query, Value
+from bayesdsl.interpreter.steps.working import GAP, LOGICAL, NUMBER, Type, Wanted, Working
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+Binary = Callable[[pl.Expr, pl.Expr], pl.Expr]
+Function = Callable[["Translator", tree.Call], Value]
+
+_ARITHMETIC: dict[str, Binary] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "%%": operator.mod,
+    "%/%": operator.floordiv,
+}
+_COMPARISONS: dict[str, Binary] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_CONSTANTS = {"pi": math.pi, "Inf": math.inf}
+_LONGEST_RUN = 50  # operators in one polars expression, whose depth is bounded
+
+
+class Translator:
+    """Translates the expressions of one step."""
+
+    def __init__(self, query: Query, functions: Mapping[str, Function], weights: str | None) -> None:
+        self.query = query
+        self.weights = weights  # a column of frequency weights, which no aggregate may ignore
+        self.results: dict[str, Value] = {}  # the earlier parts of `summarise`
+        self._numbers_read: dict[tree.Node, str] = {}
+        self._functions = functions
+
+    def value(self, node: tree.Node, wanted: Wanted = None) -> Value:
+        match node:
+            case tree.Number():
+                return Value(pl.lit(node.value), NUMBER)
+            case tree.String(value=text):
+                label = pl.lit(0 if tidy(text) else None, pl.Int32)
+                return Value(label, Type("labels", (tidy(text),)) if tidy(text) else GAP)
+            case tree.Name():
+                return self._named(node, wanted)
+            case tree.Negation():
+                return computed(-self.number(node.operand))
+            case tree.Not():
+                return Value(~self.logical(node.operand), LOGICAL)
+            case tree.Call():
+                return self._call(node)
+            case tree.Chain():
+                return self._chain(node)
+            case tree.Faulty():
+                raise node.error
+        raise SpecError(
+            "a value is needed here", node.span, "choose rows with `filter()`, and values with `ifelse()`"
+        )
+
+    def number(self, node: tree.Node) -> pl.Expr:
+        """It may be NaN."""
+        return self._numeric(node).expr
+
+    def settled_number(self, node: tree.Node) -> pl.Expr:
+        return self.query.hold(self.query.settled(self._numeric(node)).expr)
+
+    def logical(self, node: tree.Node) -> pl.Expr:
+        """As in R, a number is true unless it is 0."""
+        value = self.query.settled(self.value(node))
+        if value.type.kind == "labels":
+            raise SpecError(
+                "a condition is needed here, not labels", node.span, 'compare them, as in `group == "a"`'
+            )
+        return value.expr.cast(pl.Boolean)
+
+    def aggregated(self, node: tree.Node) -> pl.Expr:
+        """The numbers that an aggregate is taken of."""
+        with self.query.over_rows():
+            numbers = self.settled_number(node)
+        self.check_codes(self.query.table, node)
+        return numbers
+
+    def arithmetic(self, left: pl.Expr, sign: str, right: pl.Expr) -> pl.Expr:
+        if sign in ("/", "%%", "%/%"):
+            # polars multiplies by the reciprocal of a constant, so that 350 / 1000 would exceed 0.35.
+            # Adding a column of zeros makes it divide.
+            left = self.query.hold(left)
+            right = right + left.is_null()
+        return _ARITHMETIC[sign](left, right)
+
+    def check_codes(self, table: Working, *expressions: tree.Node) -> None:
+        """Refuse codes such as -99 in the columns read, unless the expression may turn them into gaps."""
+        for expression in expressions:
+            nodes = tree.walk(expression)
+            words = {
+                node.name if isinstance(node, tree.Call) else getattr(node, "text", "") for node in nodes
+            }
+            if words.isdisjoint(("NA", "na_if", "factor", "ordered")):
+                for node, name in self._numbers_read.items():
+                    if expression.span.start <= node.span.start < expression.span.end:
+                        with pointing_at(node.span):
+                            table.check_codes(name)
+
+    def refuse_weights(self, call: tree.Call) -> None:
+        if self.weights:
+            cause = f"`{call.name}()` counts each row once, but the rows are weighted by `{self.weights}`"
+            raise SpecError(
+                cause, call.span, "compare with a fixed number, or use a file with a row for each case"
+            )
+
+    def compare(self, left: tree.Node, sign: str, right: tree.Node) -> pl.Expr:
+        for side in (left, right):
+            if isinstance(side, tree.Name) and side.text == "NA":
+                raise SpecError(
+                    "a comparison with `NA` is always a gap", side.span, "write `is.na(x)` or `!is.na(x)`"
+                )
+        if _is_constant(left) and not _is_constant(right):
+            return self.compare(right, sign.translate(str.maketrans("<>", "><")), left)
+        ranking = sign not in ("=", "!=")
+        if _is_constant(right):
+            listed = factors.constants(right)
+            value = self.compared(left, listed, ranking)
+            ((constant, span),) = listed
+            assert constant is not None
+            code = factors.required_code(constant, span, value.type)
+            sides = [value.expr.cast(pl.Int8) if value.type.kind == "logical" else value.expr, pl.lit(code)]
+        else:
+            value = self.query.settled(
+                self.value(left, "number" if ranking and not self._is_ranked(left) else None)
+            )
+            self._require_quotes(right, value.type)
+            other = self.query.settled(self.value(right))
+            value, other = factors.alike([value, other], left.span.to(right.span), self.query)
+            sides = [value.expr, other.expr]
+        if ranking and value.type.kind == "labels" and not value.type.ordered:
+            hint = "list them with `%in% c(...)`, or give their order with `ordered(x, levels = c(...))`"
+            raise SpecError(f"these labels have no order, so `{sign}` cannot compare them", left.span, hint)
+        return _COMPARISONS[sign](*sides)
+
+    def compared(
+        self, node: tree.Node, listed: Sequence[tuple[factors.Constant, Span]], ranking: bool = False
+    ) -> Value:
+        """A value that is to be compared with constants. They show how a column of mixed cells is meant."""
+        words = any(isinstance(constant, str) and not is_number(constant) for constant, _ in listed)
+        numeric = ranking and not self._is_ranked(node)
+        return self.query.settled(self.value(node, "labels" if words else "number" if numeric else None))
+
+    def _numeric(self, node: tree.Node) -> Value:
+        value = self.value(node, "number")
+        if value.type.kind == "labels":
+            shown = listing(map(quoted, value.type.levels), most=4)
+            hint = "to score labels, write `as.numeric(factor(x, levels = c(...)))`"
+            if isinstance(node, tree.String):
+                hint = "write numbers and columns without quotes; a name with spaces goes in backticks"
+            raise SpecError(f"numbers are needed here, not the labels {shown}", node.span, hint)
+        return Value(value.expr.cast(pl.Float64), NUMBER, value.may_be_nan)
+
+    def _is_ranked(self, node: tree.Node) -> bool:
+        with suppress(SpecError):
+            return isinstance(node, tree.Name) and self._named(node, None).type.ordered
+        return False
+
+    def _require_quotes(self, node: tree.Node, other: Type) -> None:
+        labels = (*other.levels, *(other.names or {}).values())
+        if isinstance(node, tree.Name) and node.text in labels and not self.query.table.find(node.text):
+            raise SpecError("a label goes in quotes", node.span, f'write `"{node.text}"`')
+
+    def _named(self, node: tree.Name, wanted: Wanted) -> Value:
+        query, text = self.query, node.text
+        if text in self.results:
+            if query.per_group:
+                return self.results[text]
+            hint = "give the earlier result another name, or move it to the end"
+            raise SpecError(f"`{text}` has already been summarised to one value", node.span, hint)
+        if text not in query.table.names:
+            if text == "NA":
+                return Value(pl.lit(None), GAP)
+            if text in ("TRUE", "FALSE") or (
+                (text in TRUTH or text in ("T", "F")) and not query.table.find(text)
+            ):
+                return Value(pl.lit(text[0] in "Tt"), LOGICAL)
+            if text in _CONSTANTS and not query.table.find(text):
+                return Value(pl.lit(_CONSTANTS[text]), NUMBER)
+        with pointing_at(node.span):
+            name = query.table.header(text)
+            if query.per_group:
+                if name in query.keys:
+                    return query.keys[name]
+                hint = f"write `mean({text})` or the like, or add it to `.by` if it is constant there"
+                raise SpecError(
+                    f"`{name}` has a value for each row, but `summarise()` needs one for each group",
+                    hint=hint,
+                )
+            value = query.column(name, wanted)
+        if value.type.kind == "number":
+            self._numbers_read[node] = name
+        return value
+
+    def _call(self, node: tree.Call) -> Value:
+        known = {keyword(name): function for name, function in self._functions.items()}
+        if function := known.get(keyword(node.name)):
+            return function(self, node)
+        match = nearest(node.name, list(self._functions))
+        hint = _ELSEWHERE.get(node.name) or (
+            f"did you mean `{match}()`?"
+            if match
+            else f"the functions are {listing(self._functions, most=60)}"
+        )
+        raise SpecError(f"a step has no function `{node.name}()`", node.span, hint)
+
+    def _chain(self, node: tree.Chain) -> Value:
+        first, *others = node.operands
+        sign = node.operators[0]
+        if sign in ("&", "|"):
+            join = pl.all_horizontal if sign == "&" else pl.any_horizontal
+            return Value(join([*map(self.logical, node.operands)]), LOGICAL)
+        if sign in _COMPARISONS:  # 200 < rt < 2000 is two comparisons, as it is in a hypothesis
+            pairs = zip(node.operands, node.operators, others, strict=False)
+            return Value(pl.all_horizontal([self.compare(*pair) for pair in pairs]), LOGICAL)
+        if node.operators == ("%in%",):
+            listed = factors.constants(others[0])
+            gap_is_listed = any(constant is None for constant, _ in listed)
+            return Value(
+                factors.among(self.compared(first, listed), listed).fill_null(gap_is_listed), LOGICAL
+            )
+        if sign in ("^", "^-"):
+            power = self.number(node.operands[-1])
+            for each, base in zip(node.operators[::-1], node.operands[-2::-1], strict=True):
+                power = self.query.hold(self.number(base).pow(-power if each == "^-" else power))
+            return computed(power)
+        if not _ARITHMETIC.keys() >= set(node.operators):
+            hint = "a run of columns goes inside `rowMeans()` or `rowSums()`, and one of numbers after `%in%`"
+            raise SpecError("this is several values, where one for each row is needed", node.span, hint)
+        result = self.number(first)
+        for count, (each, operand) in enumerate(zip(node.operators, others, strict=True), 1):
+            result = self.arithmetic(result, each, self.number(operand))
+            result = result if count % _LONGEST_RUN else self.query.hold(result)
+        return computed(result)
+
+
+def computed(expr: pl.Expr) -> Value:
+    return Value(expr, NUMBER, may_be_nan=True)
+
+
+def _is_constant(node: tree.Node) -> bool:
+    return isinstance(node.operand if isinstance(node, tree.Negation) else node, tree.Number | tree.String)
+
+
+_ELSEWHERE = {
+    "c": "compare with several values by `%in% c(...)`",
+    "case_when": "nest `ifelse()`, or use `cut()` for ranges",
+    "recode": "write `factor(x, levels = c(...), labels = c(...))`",
+    "across": "write one part for each column: `mutate(A1 = 6 - A1, A4 = 6 - A4)`",
+    "complete.cases": "write `!is.na(a) & !is.na(b)`; a test leaves out its incomplete rows by itself",
+    "length": "write `n()`",
+    "count": "write `n()`",
+    "ln": "write `log()`",
+    "relevel": "list the levels in their order: `factor(x, levels = c(...))`",
+}

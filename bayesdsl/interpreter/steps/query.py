@@ -1,0 +1,96 @@
+"""The polars query of one step, built up as its expressions are translated."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import polars as pl
+
+from bayesdsl.interpreter.steps.working import Column, Type, Unknown, Wanted, Working
+
+_ORIGIN = "origin"
+
+
+@dataclass(frozen=True)
+class Value:
+    """A translated expression."""
+
+    expr: pl.Expr
+    type: Type
+    may_be_nan: bool = False  # R takes NaN for a gap, and polars for the largest number
+
+
+class Query:
+    """With `summarising`, a value has one row for each group, except inside an aggregate."""
+
+    def __init__(self, table: Working, by: Sequence[str] = (), summarising: bool = False) -> None:
+        self.table = table
+        self.per_group = summarising
+        self._inputs = {_ORIGIN: table.origin}
+        self._row_stages: list[pl.Expr] = []
+        self._aggregates: list[pl.Expr] = []
+        self._group_stages: list[pl.Expr] = []
+        self.keys = {name: self.column(name) for name in by}
+
+    def column(self, name: str, wanted: Wanted = None) -> Value:
+        column = self.table.column(name, wanted)
+        slot = f"{name} as {column.type.kind}"
+        self._inputs[slot] = column.series
+        return Value(pl.col(slot), column.type)
+
+    def hold(self, expr: pl.Expr) -> pl.Expr:
+        """Compute an expression once, for use in several places."""
+        if expr.meta.is_column():
+            return expr
+        stages = self._group_stages if self.per_group else self._row_stages
+        slot = f"{'group' if self.per_group else 'row'} {len(stages)}"
+        stages.append(expr.alias(slot))
+        return pl.col(slot)
+
+    def settled(self, value: Value) -> Value:
+        """The value with a gap wherever it is undefined."""
+        return Value(self.hold(value.expr).fill_nan(None), value.type) if value.may_be_nan else value
+
+    @contextmanager
+    def over_rows(self) -> Iterator[None]:
+        before, self.per_group = self.per_group, False
+        try:
+            yield
+        finally:
+            self.per_group = before
+
+    def within_groups(self, expr: pl.Expr) -> pl.Expr:
+        """An aggregate, or a function of neighbouring rows, taken in each group."""
+        if not self.per_group:
+            return self.hold(expr.over([key.expr for key in self.keys.values()]) if self.keys else expr)
+        slot = f"aggregate {len(self._aggregates)}"
+        self._aggregates.append(expr.alias(slot))
+        return pl.col(slot)
+
+    def first_origin(self) -> Value:
+        return Value(self.within_groups(pl.col(_ORIGIN).first()), Type("number"))
+
+    def distinct(self, expr: pl.Expr) -> list[float]:
+        """The values that occur, in order."""
+        if not len(self.table):
+            raise Unknown
+        return self._plan().select(expr.drop_nulls().unique().sort()).collect().to_series().to_list()
+
+    def run(self, results: Sequence[Value]) -> list[Column]:
+        results = [*map(self.settled, results)]
+        named = [result.expr.alias(f"result {at}") for at, result in enumerate(results)]
+        frame = self._plan().with_columns(named).select(each.meta.output_name() for each in named).collect()
+        return [Column(series, result.type) for series, result in zip(frame, results, strict=True)]
+
+    def _plan(self) -> pl.LazyFrame:
+        plan = pl.LazyFrame(self._inputs)
+        for stage in self._row_stages:
+            plan = plan.with_columns(stage)
+        if not self.per_group:
+            return plan
+        aggregates = [pl.len(), *self._aggregates]
+        keys = [key.expr for key in self.keys.values()]
+        plan = plan.group_by(keys, maintain_order=True).agg(aggregates) if keys else plan.select(aggregates)
+        for stage in self._group_stages:
+            plan = plan.with_columns(stage)
+        return plan

@@ -1,0 +1,168 @@
+"""The table between two steps: rows of the file, and the columns that earlier steps made."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, TypeAlias, TypeVar
+
+import polars as pl
+
+from bayesdsl.data import frames, memory
+from bayesdsl.data.columns import Cells, Numbers, Stored
+from bayesdsl.data.numerals import MISSING, TRUTH
+from bayesdsl.data.spelling import name_key, quoted, tidy
+from bayesdsl.data.table import Table, lost_column
+from bayesdsl.errors import SpecError, suggestion
+
+Wanted: TypeAlias = Literal["number", "labels"] | None
+"""How to read a column of the file. None is whatever it holds."""
+
+Read = TypeVar("Read")
+
+
+class Unknown(Exception):
+    """While steps are only checked: this type depends on the rows, or on a step that has a fault."""
+
+
+@dataclass(frozen=True)
+class Type:
+    """Labels are held as positions in `levels`. A gap is null; a bare NA is of the kind "gap"."""
+
+    kind: Literal["number", "logical", "labels", "gap"]
+    levels: tuple[str, ...] = ()
+    ordered: bool = False
+    stated: bool = False  # the spec listed the levels
+    names: Mapping[float, str] | None = None  # the value labels of numbers from SPSS or Stata
+
+
+NUMBER, LOGICAL, GAP = Type("number"), Type("logical"), Type("gap")
+
+
+@dataclass(frozen=True)
+class Column:
+    series: pl.Series
+    type: Type
+
+    def stored(self) -> Stored:
+        if self.type.kind == "labels":
+            codes = frames.to_array(self.series.cast(pl.Int32).fill_null(-1))
+            return memory.in_use(codes, self.type.levels, self.type.ordered)
+        stored = frames.from_series(self.series)
+        return (
+            replace(stored, labels=self.type.names, ordered=self.type.ordered)
+            if isinstance(stored, Numbers)
+            else stored
+        )
+
+
+@dataclass(frozen=True)
+class Working:
+    """A column of the file is read when a step first needs it, so cells in rows that are gone do no harm."""
+
+    source: Table
+    origin: pl.Series  # each row's position in the file
+    names: tuple[str, ...]
+    made: Mapping[str, Column | None] = field(default_factory=dict)  # None where the type is `Unknown`
+    whole: bool = False  # the rows are still exactly those of the file
+    reshaped: bool = False
+    summarised: bool = False
+
+    @classmethod
+    def of(cls, source: Table) -> "Working":
+        return cls(source, pl.int_range(len(source), dtype=pl.UInt32, eager=True), source.names, whole=True)
+
+    @classmethod
+    def without_rows(cls, source: Table) -> "Working":
+        """For checking: steps on it find every fault of name and type, and compute nothing."""
+        return cls(source, pl.Series(dtype=pl.UInt32), source.names)
+
+    def __len__(self) -> int:
+        return len(self.origin)
+
+    def find(self, name: str) -> str | None:
+        if tidy(name) in self.names:
+            return tidy(name)
+        fitting = [other for other in self.names if name_key(other) == name_key(name)]
+        return fitting[0] if len(fitting) == 1 else None
+
+    def header(self, name: str) -> str:
+        if (header := self.find(name)) is not None:
+            return header
+        if self.source.find(name):
+            raise lost_column(name, self.summarised)
+        raise SpecError(f"{self.source.name} has no column {quoted(name)}", hint=suggestion(name, self.names))
+
+    def column(self, name: str, wanted: Wanted = None) -> Column:
+        if name in self.made:
+            if (column := self.made[name]) is None:
+                raise Unknown
+            return column
+        if (name, wanted) not in self._fetched:
+            self.source.check_unique(name)
+            column, on_all_rows = self._read(lambda table: _from_file(table, name, wanted))
+            series = column.series.gather(self.origin) if on_all_rows and not self.whole else column.series
+            self._fetched[name, wanted] = replace(column, series=series)
+        return self._fetched[name, wanted]
+
+    def check_codes(self, name: str) -> None:
+        """Refuse a code such as -99 in the rows that are left."""
+        if name not in self.made and len(self):
+            self._read(lambda table: table.check_codes(name))
+
+    def with_column(self, name: str, column: Column | None) -> "Working":
+        return replace(
+            self, names=tuple(dict.fromkeys((*self.names, name))), made={**self.made, name: column}
+        )
+
+    def rows(self, positions: pl.Series) -> "Working":
+        made = {
+            name: column and replace(column, series=column.series.gather(positions))
+            for name, column in self.made.items()
+        }
+        origin = positions if self.whole else self.origin.gather(positions)
+        return replace(self, origin=origin, made=made, whole=False)
+
+    def table(self) -> Table:
+        made = {name: column.stored for name, column in self.made.items() if column}
+        origin = None if self.whole else self.origin.to_numpy()
+        return self.source.derived(self.names, origin, made, self.reshaped, self.summarised)
+
+    @cached_property
+    def _fetched(self) -> dict[tuple[str, Wanted], Column]:
+        return {}
+
+    def _read(self, reader: Callable[[Table], Read]) -> tuple[Read, bool]:
+        """From all the file's rows, which is quicker, or else from those that are left. Says if from all."""
+        if self.whole:
+            return reader(self.source), True
+        with suppress(SpecError):
+            return reader(self.source), True
+        if not len(self):
+            raise Unknown
+        return reader(self.source.derived(self.source.names, self.origin.to_numpy(), {})), False
+
+
+def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
+    stored = table.stored(name)
+    if isinstance(stored, Numbers):
+        series = pl.Series(stored.values, nan_to_null=True)
+        if series.dtype.is_float() and series.is_infinite().any():
+            table.numbers(name)  # which names the row
+        if series.dtype == pl.Float32:  # so that its 0.1 equals the spec's
+            series = series.cast(pl.String).cast(pl.Float64)
+        return Column(series, replace(NUMBER, names=stored.labels, ordered=stored.ordered))
+    if wanted != "labels" and (table.is_numeric(name) or _is_empty(stored)):
+        return Column(pl.Series(table.unchecked_numbers(name).values, nan_to_null=True), NUMBER)
+    if wanted == "number" and not any(cell in TRUTH for cell in stored.distinct):
+        return Column(pl.Series(table.unchecked_numbers(name).values, nan_to_null=True), NUMBER)
+    factor = table.factor(name)
+    codes = pl.Series(factor.narrow)
+    codes = codes if factor.complete else codes.set(codes < 0, None)
+    if factor.levels and TRUTH.keys() >= set(factor.levels):
+        return Column(pl.Series([bool(TRUTH[level]) for level in factor.levels]).gather(codes), LOGICAL)
+    return Column(codes, Type("labels", factor.levels, factor.ordered))
+
+
+def _is_empty(cells: Cells) -> bool:
+    return not cells.declared and MISSING.issuperset(cells.distinct)
