@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from bayesdsl import limits
+from bayesdsl.data.kinds import DATA_SUFFIXES
 from bayesdsl.errors import Source, SpecError, suggestion
 from bayesdsl.families import LANGUAGE
 from bayesdsl.interpreter import faults
@@ -16,13 +17,13 @@ from bayesdsl.interpreter import run as runner
 from bayesdsl.interpreter.check import Spec, check
 from bayesdsl.interpreter.files import Files, Role
 from bayesdsl.interpreter.given import with_settings
+from bayesdsl.interpreter.inspection import inspect_spec
 from bayesdsl.report.report import Report
 from bayesdsl.report.wording import Catalogues
+from bayesdsl.results.records import Inspection
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.parser import parse, source_of
 from bayesdsl.text import decode
-
-_DATA_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".sav", ".dta", ".parquet"}
 
 
 def run(
@@ -92,6 +93,11 @@ class Prepared:
             runner.verify(spec)
         return spec
 
+    def inspect(self, data: object = None, read: list[Path] | None = None) -> list[Inspection]:
+        """The tables that its tests will see, after their steps."""
+        with _quoting(self.source):
+            return inspect_spec(self.source, self.clauses, LANGUAGE, self.files(data, None, read))
+
     def check(self, data: object, cases: object, settings: Mapping[str, object], read: list[Path]) -> Spec:
         if self.templates and not self.templates.is_dir():
             raise SpecError(f"there is no folder {self.templates}")
@@ -138,7 +144,7 @@ def _quoting(source: Source) -> Iterator[None]:
 
 def read_spec(path: Path | None) -> Source:
     """The text of a spec file, or of standard input."""
-    if path and path.suffix.lower() in _DATA_SUFFIXES:
+    if path and path.suffix.lower() in DATA_SUFFIXES:
         raise SpecError(f"{path} is data, not a spec", hint=f"run a spec on it, with `--data {path}`")
     try:
         with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:

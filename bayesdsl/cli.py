@@ -94,6 +94,19 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--watch", action="store_true", help="run again whenever a file that it reads is saved")
     run.set_defaults(command=_run)
     check.set_defaults(command=_check, lang=None, templates=None)
+    data = commands.add_parser(
+        "data", help="show the table that a spec's tests will see, or a file's columns"
+    )
+    spec = data.add_mutually_exclusive_group(required=True)
+    spec.add_argument(
+        "spec", nargs="?", metavar="FILE", help="a .bayes file, - for standard input, or a data file"
+    )
+    spec.add_argument("-e", dest="text", metavar="TEXT", help="the spec itself")
+    data.add_argument("--data", type=Path, metavar="FILE", help="a data file, in place of the spec's")
+    data.add_argument("--test", type=int, metavar="N", help="only the table of this test, counted from 1")
+    data.add_argument("--lang", default="en", choices=("en", "tr"), help="the language of what is shown")
+    data.add_argument("-o", dest="output", type=Path, metavar="FILE", help="save the table as .csv")
+    data.set_defaults(command=_data, templates=None)
     new = commands.add_parser("new", help="write a commented starter spec")
     new.add_argument(
         "kind", nargs="?", metavar="KIND", help="the kind of analysis; leave it out for the list"
@@ -120,6 +133,24 @@ def _spec(options: argparse.Namespace) -> "Prepared":
 def _check(options: argparse.Namespace) -> None:
     count = len(_spec(options).verify(options.data, options.cases).tests)
     _show(f"no faults in {count} test{'s' * (count > 1)}\n")
+
+
+def _data(options: argparse.Namespace) -> None:
+    from bayesdsl.report import inspection
+
+    named = options.spec not in (None, "-")
+    read = [Path(options.spec if named else "/dev/stdin")] if options.spec else []
+    is_spec = not named or options.data or options.spec.lower().endswith(".bayes")
+    if not is_spec:
+        options.text, options.data = "", Path(options.spec)
+    tables = _spec(options).inspect(options.data, read)
+    if options.test is not None and not (tables := [each for each in tables if options.test in each.tests]):
+        raise SpecError(f"there is no test {options.test} that reads data")
+    if options.output:
+        inspection.save(tables, options.output, read)
+        print(f"wrote {options.output}", file=sys.stderr)
+    else:
+        _show(inspection.as_text(tables, options.lang, with_rows=bool(is_spec)))
 
 
 def _lsp(options: argparse.Namespace) -> None:

@@ -62,6 +62,7 @@ _BINARY_SUFFIXES = {
     ".parquet": "a Parquet",
 }
 _BINARY_SUFFIXES |= {".feather": "a Feather", ".sas7bdat": "a SAS", ".rds": "an R", ".rdata": "an R"}
+DATA_SUFFIXES = {*_BINARY_SUFFIXES, ".csv", ".tsv", ".xls", ".zsav", ".dta", ".xpt", ".rda", ".jsonl", ".gz"}
 
 
 def identify(path: Path) -> tuple[Kind, bytes | None]:

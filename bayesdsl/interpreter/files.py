@@ -116,7 +116,7 @@ class Opener:
             for key, clause in self.clauses.all.items()
             if key.startswith(STEP) and isinstance(clause, tree.Call)
         )
-        table, history = self._source(steps), None
+        table, history = self._unprepared(steps), None
         stated = self.clauses.value(WEIGHTS)
         weights = values.text(stated) if stated else table.weights
         weights = None if weights in ("FALSE", "NULL") else weights
@@ -128,7 +128,7 @@ class Opener:
             table.unchecked_numbers(weights)
         return Schema(table, by, Weighting(table.header(weights), place, from_file=not stated), history)
 
-    def _source(self, steps: Sequence[tree.Call]) -> Table:
+    def _unprepared(self, steps: Sequence[tree.Call]) -> Table:
         naming = {FORMULA, HYPOTHESES, *self.naming_columns}
         clauses = (clause for key, clause in self.clauses.all.items() if key in naming)
         names = dict.fromkeys(name for clause in clauses for name in tree.words(clause))

@@ -20,7 +20,9 @@ from bayesdsl.results.records import ColumnSummary, Inspection
 from bayesdsl.syntax import tree
 
 
-def inspect_spec(source: Source, parsed: Sequence[tree.Node], language: Language, files: Files) -> list[Inspection]:
+def inspect_spec(
+    source: Source, parsed: Sequence[tree.Node], language: Language, files: Files
+) -> list[Inspection]:
     """One for each distinct table. The spec need have no hypotheses yet."""
     require_well_spelt(parsed, language)
     shared, blocks = split(parsed, language.calls)

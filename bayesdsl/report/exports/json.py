@@ -117,5 +117,8 @@ def _data(read: DataRead) -> dict[str, object]:
         "dropped": read.dropped,
         "columns": read.columns,
         "layout": read.layout,
+        **({"account": read.account} if read.account else {}),
+        **({"weights": read.weights, "weightless": read.weightless} if read.weights else {}),
+        **({"emptied_groups": read.emptied} if read.emptied else {}),
         "sha256": read.checksum(),
     }
