@@ -168,7 +168,7 @@ def overdispersed(counts, exposure, side, null=1.0, step=0.08, reach=9):
     )
 
 
-def proportions_between(successes1, n1, successes2, n2, edge):
+def proportions_above(successes1, n1, successes2, n2, edge):
     """The posterior probability that p1 lies above edge(p2), under the default priors."""
 
     def density(p1, p2):

@@ -31,7 +31,7 @@ class Either(Likelihood):
 
     @property
     def estimate(self) -> Floats:
-        return np.where(self.rejected, self.relaxed.estimate, self.strict.estimate)
+        return self._merged(lambda part, rows: {"": part.estimate})[""]
 
     def log_likelihood(self, position: Floats) -> Floats:
         return self._merged(lambda part, rows: {"": part.log_likelihood(position[:, rows])})[""]

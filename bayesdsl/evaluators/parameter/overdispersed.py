@@ -5,14 +5,13 @@ phi = 1 / sqrt(size) is exponential(1), and for two groups the mean log rate is 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy import special
 
-from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics import chebyshev
@@ -79,26 +78,38 @@ class CountSample:
     def _coefficients(self) -> _Pieces:
         return _Pieces(self._log_coefficients, 0.5)
 
-    @cached_property
+    @property
     def peak(self) -> Mark:
-        """The Poisson estimate, with a standard error that allows for the extra scatter."""
-        totals, exposures, squares, phi = self._moments
-        totals = np.maximum(totals, 0.5)
-        logs = np.log(totals / exposures)
-        variance = 1 / totals + phi**2 * squares / exposures**2
-        return Mark(logs[0] - logs[1:].sum(), np.sqrt(variance.sum()))
+        """The log of the estimate, with half an event for a group that has none, and its standard error."""
+        rates, information, _ = self.fit
+        logs = np.log(rates)
+        return Mark(logs[0] - logs[1:].sum(), np.sqrt((1 / information).sum()))
 
     @cached_property
-    def _moments(self) -> tuple[Floats, Floats, Floats, float]:
-        """Each group's sums of the counts, exposures and squared exposures; and an estimate of phi."""
-        side = np.zeros(len(self.counts), np.intp) if self.side is None else self.side
-        summed = (self.counts, self.exposure, self.exposure**2)
-        totals, exposures, squares = np.array(
-            [np.bincount(side, self.weights * values) for values in summed], float
-        )
-        mean = (totals / exposures)[side] * self.exposure
-        excess = self.weights @ ((self.counts - mean) ** 2 - self.counts) / (self.weights @ mean**2)
-        return totals, exposures, squares, float(np.sqrt(max(excess, 1e-4)))
+    def fit(self) -> tuple[Floats, Floats, float]:
+        """Each group's rate and the information on its log, and phi, by quasi-likelihood.
+
+        phi is the value at which Pearson's statistic equals its degrees of freedom.
+        """
+        side = np.zeros(len(self.counts), np.intp) if self.side is None else self.side.astype(np.intp)
+        weights, least = self.weights, 0.5 / np.bincount(side, self.weights * self.exposure)
+        df, scatter = max(weights.sum() - len(least), 1), 0.0  # scatter is phi^2
+        for _ in range(100):
+            rates = np.bincount(side, weights * self.counts) / np.bincount(side, weights * self.exposure)
+            mean = np.where(rates > 0, rates, least)[side] * self.exposure
+            weights = self.weights / (1 + scatter * mean)
+            pearson = weights @ ((self.counts - mean) ** 2 / mean)
+            step = (
+                (pearson / df - 1)
+                * pearson
+                / (weights**2 / self.weights @ (self.counts - mean) ** 2 + 1e-300)
+            )
+            step = max(step, -scatter / 2)
+            scatter += step
+            if abs(step) <= 1e-7 * scatter:
+                break
+        information = np.bincount(side, weights * mean).astype(float)
+        return np.where(rates > 0, rates, least), information, float(np.sqrt(max(scatter, 1e-4)))
 
     @cached_property
     def _cells(self) -> _Cells:
@@ -135,50 +146,69 @@ class CountSample:
         """The log likelihood at places on the stretched axis of `log_likelihood`."""
         position = self.peak.centre + 2 * self.peak.width * np.sinh(place)
 
-        def log_f(rows: Ints, log_phi: Floats) -> Floats:
-            flat = log_phi.ravel()
-            rest = self._over_rate(np.tile(position[rows], len(log_phi)), np.exp(-2 * flat))
-            return (self._coefficients(flat) + rest + flat - np.exp(flat)).reshape(log_phi.shape)
+        highest = np.full(len(position), -np.inf)
 
-        mark = Mark(np.full(len(position), np.log(self._moments[-1])), 2 / np.sqrt([self.weights.sum()]))
+        def log_f(rows: Ints, log_phi: Floats) -> Floats:
+            row, flat = np.tile(rows, len(log_phi)), log_phi.ravel()
+            logs = self._coefficients(flat) + flat - np.exp(flat)
+            given = _GivenScatter(self._cells, position[row], np.exp(-2 * flat))
+            if self.side is None:
+                return (logs + given.log_likelihood(0.0)).reshape(log_phi.shape)
+            # Laplace's approximation serves wherever the integrand is negligible.
+            mode, width = given.peak()
+            logs += given.log_likelihood(mode) + np.log(width)
+            np.maximum.at(highest, row, logs)
+            at = np.flatnonzero(logs > highest[row] - 30)
+            area = np.full(len(logs), np.sqrt(2 * np.pi))
+            area[at] = _GivenScatter(self._cells, position[row[at]], np.exp(-2 * flat[at])).area(mode[at], width[at])
+            return np.asarray(logs + np.log(area)).reshape(log_phi.shape)
+
+        mark = Mark(np.full(len(position), np.log(self.fit[-1])), 2 / np.sqrt([self.weights.sum()]))
         return integrate(log_f, _LOG_PHI[0], _LOG_PHI[1], [mark]).log_value
 
-    def _over_rate(self, position: Floats, size: Floats) -> Floats:
-        """The rest of the log likelihood at each position and size, over the mean log rate of two groups."""
-        cells = self._cells
-        offset, trials = cells.share * position + cells.log_exposure, cells.total + size * cells.size
-        linear, odds = (cells.total * offset).sum(axis=0), np.exp(offset) / size
 
-        def log_f(mean: Floats | float) -> Floats:
-            curved = (trials * np.log1p(odds * np.exp(mean))).sum(axis=0)
-            return np.asarray(linear + cells.total.sum() * mean - curved)
+class _GivenScatter:
+    """The part of the likelihood that depends on the mean log rate, at many positions and sizes."""
 
-        def descent(mean: Floats) -> tuple[Floats, Floats]:
-            chance = special.expit(np.log(odds) + mean)
-            return (trials * chance).sum(axis=0) - cells.total.sum(), (trials * chance * (1 - chance)).sum(
-                axis=0
-            )
+    def __init__(self, cells: _Cells, position: Floats, size: Floats) -> None:
+        offset = cells.share * position + cells.log_exposure
+        self._events, self._trials = cells.total.sum(), cells.total + size * cells.size
+        self._linear, self._odds = (cells.total * offset).sum(axis=0), np.exp(offset) / size
+        self._start = np.log(self._events / (cells.size * np.exp(offset)).sum(axis=0))
+        self._reach = 40 + np.abs(position)
 
-        if self.side is None:
-            return log_f(0.0)
-        start = np.log(cells.total.sum() / (cells.size * np.exp(offset)).sum(axis=0))
-        mode = newton(descent, start - 40, start + 40 + np.abs(position), start, 1e-7)
-        top, width = log_f(mode), 1 / np.sqrt(np.maximum(descent(mode)[1], 0.1))
-        area = sum(
-            weight * np.exp(log_f(mode + node * width) - top)
-            for node, weight in zip(_NODES, _WEIGHTS, strict=True)
-        )
-        return np.asarray(top + np.log(area * width))
+    def log_likelihood(self, mean: Floats | float) -> Floats:
+        curved = (self._trials * np.log1p(self._odds * np.exp(mean))).sum(axis=0)
+        return np.asarray(self._linear + self._events * mean - curved)
+
+    def peak(self) -> Mark:
+        mode = newton(self._derivatives, self._start - 40, self._start + self._reach, self._start, 1e-4)
+        return Mark(mode, 1 / np.sqrt(np.maximum(self._derivatives(mode)[1], 0.1)))
+
+    def area(self, mode: Floats, width: Floats) -> Floats:
+        """Of the likelihood, in units of its height at the mode and of `width`."""
+        top = self.log_likelihood(mode)
+        return np.asarray(_WEIGHTS @ np.exp([self.log_likelihood(mode + node * width) - top for node in _NODES]))
+
+    def _derivatives(self, mean: Floats) -> tuple[Floats, Floats]:
+        """The first two, of minus the log likelihood."""
+        odds = self._odds * np.exp(mean)
+        expected = self._trials * odds / (1 + odds)
+        return expected.sum(axis=0) - self._events, (expected / (1 + odds)).sum(axis=0)
 
 
 @dataclass(frozen=True)
 class OverdispersedRates(Likelihood):
-    """`samples` holds a `CountSample` for each row, and `estimate` the observed rate or ratio."""
+    """`samples` holds a `CountSample` in each row. `observed` is False where a group has no events."""
 
     samples: Array
-    estimate: Floats = field()
+    observed: Bools
 
     axis: ClassVar[Transform] = LOG
+
+    @property
+    def estimate(self) -> Floats:
+        return np.where(self.observed, np.exp(self.peak().centre), np.nan)
 
     def log_likelihood(self, position: Floats) -> Floats:
         return np.array(
@@ -189,8 +219,5 @@ class OverdispersedRates(Likelihood):
         return Mark(*np.array([sample.peak for sample in self.samples]).reshape(-1, 2).T)
 
     def classical(self, null: Floats, side: int) -> Columns:
-        """Wald's test of the log, with the standard error of `peak`."""
-        with np.errstate(all="ignore"):
-            return z_columns(
-                np.log(np.where(self.estimate > 0, self.estimate, np.nan) / null) / self.peak().width, side
-            )
+        """Wald's test of the log of the quasi-likelihood estimate."""
+        return z_columns(np.log(self.estimate / null) / self.peak().width, side)

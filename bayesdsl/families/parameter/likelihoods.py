@@ -132,7 +132,7 @@ def rates(given: Numbers) -> Likelihood:
         poisson = TwoRates(given["count1"], given["exposure1"], given["count2"], given["exposure2"])
     if not (rows := relaxed(given)).any():
         return poisson
-    return Either.of(rows, poisson, OverdispersedRates(given["sample"], poisson.estimate))
+    return Either.of(rows, poisson, OverdispersedRates(given["sample"], poisson.estimate > 0))
 
 
 def count_sample(sample: Sample) -> CountSample:

@@ -21,7 +21,8 @@ def sentence(analysis: Comparison[Any], words: Words) -> Text:
         return ""
     _, (winner,) = analysis.monitoring.crossings
     crossing = {**analysis.facts, "hypothesis": winner and hypothesis(winner)}
-    return words.fitting("sequence.crossed", "sequence.not_crossed", **crossing)
+    key = "sequence.crossed" if winner else "sequence.not_crossed"
+    return words.fitting(f"{key}_every", key, **crossing)
 
 
 def table(analysis: Comparison[Any], words: Words) -> Iterator[Table]:
@@ -51,7 +52,7 @@ def _crossings(found: Monitoring, analysis: Comparison[Any], words: Words) -> Ta
         tables.column(words("column.crossed_at"), at[rows], words, "count"),
         Column(words("column.crossed_for"), winners, numeric=False),
     ]
-    caption = words("sequence.crossings", **analysis.facts)
+    caption = words.fitting("sequence.crossings_every", "sequence.crossings", **analysis.facts)
     return Table(caption, columns, tables.cut_note(len(rows), len(analysis), words))
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bayesdsl.arrays import Floats
 from bayesdsl.families.parameter.report import estimation
 from bayesdsl.families.parameter.trials import Arms, Proportions
 from bayesdsl.report import tables
@@ -13,15 +12,20 @@ from bayesdsl.results.records import Estimate
 
 def sentence(found: Proportions, analysis: estimation.Result, words: Words) -> Text:
     scaled = _scaled(found)
-    observed = tables.aligned(
-        100 * np.append(found.observed["p1"], found.observed["p2"]), words, _unit(scaled["p1"])
+    percentages = Estimate(*np.hstack([scaled.pop("p1"), scaled.pop("p2")]))  # to the same decimals
+    observed = 100 * np.append(found.observed["p1"], found.observed["p2"])
+    seen, (p1, p2) = (
+        estimation.written(percentages._replace(median=observed), words)["median"],
+        estimation.intervals(percentages, words),
     )
     return words(
         "proportions.sentence",
         first=analysis.facts.get("first") or words("proportions.first"),
         second=analysis.facts.get("second") or words("proportions.second"),
-        observed1=observed[0],
-        observed2=observed[1],
+        observed1=seen[0],
+        observed2=seen[1],
+        p1=p1,
+        p2=p2,
         **{name: estimation.intervals(estimate, words)[0] for name, estimate in scaled.items()},
     )
 
@@ -56,8 +60,3 @@ def _scaled(found: Proportions) -> dict[str, Estimate]:
         name: estimate if name == "ratio" else Estimate(*(100 * values for values in estimate))
         for name, estimate in found.estimated.items()
     }
-
-
-def _unit(estimate: Estimate) -> float:
-    width: Floats = estimate.upper - estimate.lower
-    return 3 * float(width[0])
