@@ -31,7 +31,9 @@ def kind_of(measure: Measure) -> Kind:
 
 
 def _sample(seen: Observations, values: Floats, facts: Mapping[str, str]) -> Sample:
-    return Sample(values, facts, group=seen.group if seen.labels else None, labels=seen.labels)
+    return Sample(
+        values, facts, group=seen.group if seen.labels else None, labels=seen.labels, weights=seen.weights
+    )
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,13 @@ class Matched:
         completed = np.maximum(order[starts], order[starts + 1])  # which orders a sequential analysis
         starts = starts[np.argsort(completed)]
         first, second = order[starts], order[starts + 1]
-        if (count := len(seen) - 2 * len(starts)) > 0:
+        weights = np.ones(len(seen)) if seen.weights is None else seen.weights
+        if (unequal := np.flatnonzero(weights[first] != weights[second])).size:
+            places = listing(
+                data.table.place(int(seen.positions[rows[unequal[0]]])) for rows in (first, second)
+            )
+            raise SpecError(f"the two rows of a pair must have the same weight: {places}", ids.span)
+        if (count := int(weights.sum() - 2 * weights[first].sum())) > 0:
             sample = replace(
                 sample, notes=(Note("parameter.unpaired", {"count": count, "id": id_name}, warning=True),)
             )

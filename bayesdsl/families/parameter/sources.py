@@ -24,6 +24,7 @@ from bayesdsl.syntax import tree
 def read_source(checker: Checker, shape: Shape, measure: Measure) -> Source:
     if checker.written.owns(X) or (formula := checker.formula()) is None:
         return Typed(_typed(checker, shape, measure))
+    checker.weights()
     if shape == "pairs":
         return _pairs(checker, formula, measure)
     assert formula.left is not None
@@ -172,7 +173,7 @@ def _expanded(checker: Checker, term: tree.Node, others: tuple[tree.Node, ...]) 
     if (left_out := data.left_out(term)) is None:
         return [term]
     named = {data.header(node) for each in others for node in tree.walk(each) if isinstance(node, tree.Name)}
-    named.update(left_out, data.grouping)
+    named.update(left_out, data.grouping, [data.weighting.header] if data.weighting else [])
     return [
         tree.Name(term.span, name)
         for name in data.table.names

@@ -57,7 +57,9 @@ def test_the_classical_estimate_solves_the_quasi_likelihood_equations():
         return [np.sum((y - mean) * mean / variance), np.sum((y - mean) ** 2 / variance) - 29]
 
     found = analysis(f"{ONE}; exposure = years", {"y": y, "years": t}).statistics["estimate"]
-    assert found == pytest.approx([np.exp(optimize.least_squares(equations, [2, -1], xtol=1e-14).x[0])], rel=1e-6)
+    assert found == pytest.approx(
+        [np.exp(optimize.least_squares(equations, [2, -1], xtol=1e-14).x[0])], rel=1e-6
+    )
 
 
 def test_groups_and_looks_each_take_their_own_counts():
