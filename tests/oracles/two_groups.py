@@ -144,7 +144,7 @@ def welch(difference, sd1, n1, sd2, n2, side, **grid):
 
 
 def overdispersed(counts, exposure, side, null=1.0, step=0.08, reach=9):
-    """ln BF of negative binomial counts against a rate (`side` None) or a ratio of `null`, on a plain grid."""
+    """ln BF of negative binomial counts against a rate (`side` None) or ratio of `null`, on a grid."""
     counts, exposure, grid = np.asarray(counts), np.asarray(exposure), np.arange(-reach, reach, step)
     grid = grid - grid[len(grid) // 2]
     log_phi = np.arange(-12, 4, step)[:, None, None]

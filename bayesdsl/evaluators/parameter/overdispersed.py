@@ -160,7 +160,9 @@ class CountSample:
             np.maximum.at(highest, row, logs)
             at = np.flatnonzero(logs > highest[row] - 30)
             area = np.full(len(logs), np.sqrt(2 * np.pi))
-            area[at] = _GivenScatter(self._cells, position[row[at]], np.exp(-2 * flat[at])).area(mode[at], width[at])
+            area[at] = _GivenScatter(self._cells, position[row[at]], np.exp(-2 * flat[at])).area(
+                mode[at], width[at]
+            )
             return np.asarray(logs + np.log(area)).reshape(log_phi.shape)
 
         mark = Mark(np.full(len(position), np.log(self.fit[-1])), 2 / np.sqrt([self.weights.sum()]))
@@ -188,7 +190,9 @@ class _GivenScatter:
     def area(self, mode: Floats, width: Floats) -> Floats:
         """Of the likelihood, in units of its height at the mode and of `width`."""
         top = self.log_likelihood(mode)
-        return np.asarray(_WEIGHTS @ np.exp([self.log_likelihood(mode + node * width) - top for node in _NODES]))
+        return np.asarray(
+            _WEIGHTS @ np.exp([self.log_likelihood(mode + node * width) - top for node in _NODES])
+        )
 
     def _derivatives(self, mean: Floats) -> tuple[Floats, Floats]:
         """The first two, of minus the log likelihood."""

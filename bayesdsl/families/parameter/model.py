@@ -85,6 +85,7 @@ class OneParameter(Model):
             return Description("normal_mean_published", "parameter", statements, facts=facts)
         notes = [*self.samples.notes, *filter(None, [self.assumption])]
         notes += [Note("parameter.in_units")] * framing.in_units
+        notes += [Note("parameter.replication")] * any(framing.earlier)
         notes += [Note("parameter.negative_binomial")] * (self.stance == "dropped")
         family = assumed.relaxed if assumed and assumed.relaxed and relaxed(self.given).all() else self.name
         return Description(
