@@ -15,6 +15,7 @@ TERMS = 1_000  # in an expanded formula
 FIXED_LEVELS = 1_000  # of a fixed factor
 CORRELATIONS = 500_000  # pairs of columns in one test
 ARMS = 50  # groups that are each compared with a reference
+MARGIN_ROWS = 20_000  # results or looks with hypotheses about the difference or ratio of two proportions
 WHOLE_SAMPLES = 5_000  # results or looks whose likelihood needs every observation, as overdispersed counts do
 MODELS = 2**22  # when every varying term is numeric
 FACTOR_MODELS = 10_000  # otherwise

@@ -88,7 +88,7 @@ def proportions_at(successes1, n1, successes2, n2, logor, normal=False):
 
 def proportions(successes1, n1, successes2, n2, side):
     """ln BF for modest counts, on a grid over the mean log odds."""
-    mean = np.linspace(-45, 45, 1801)
+    mean = np.linspace(-45, 45, 4501)
 
     def log_likelihood(logor):
         logits = np.array([[1], [1], [-1], [-1]]) * (mean + np.array([[1], [-1], [1], [-1]]) * logor / 2)

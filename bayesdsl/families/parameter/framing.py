@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.evaluators.parameter import core, posterior, proportion_scales, replication
@@ -73,6 +74,9 @@ class Framing:
     def evaluate(self, likelihood: Likelihood) -> Evidence:
         if self.scale:
             assert isinstance(likelihood, TwoProportions)
+            if len(likelihood) > (most := limits.MARGIN_ROWS):
+                cause = f"this margin has {len(likelihood):,} results or looks; the limit is {most:,}"
+                raise SpecError(cause, hint="a sequential one can look less often, as with `every = 100`")
             return proportion_scales.evaluate(
                 likelihood, proportion_scales.SCALES[self.scale.name], self.hypotheses
             )

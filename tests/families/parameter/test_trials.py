@@ -60,6 +60,7 @@ def test_the_answer_gives_the_percentages_their_difference_and_their_ratio():
         ("H0: p1 - p2 < 0.1 vs H1: p1/p2 > 2", "different scales"),
         ("H0: p1 = p2 vs H1: p1 - p2 ~ normal(0, 0.1)", "cannot take a prior"),
         ("H0: p1 - p2 < 0.1 vs H1: otherwise; prior: logor ~ flat", "cannot take a `flat` prior"),
+        ("H0: p1/p2 <= 1 + 1:30000 vs H1: otherwise", "the limit is 20,000"),
         ("H0: p1 - p2 <= -10 vs H1: otherwise", "from -1 to 1"),
     ],
 )
