@@ -8,7 +8,7 @@ from bayesdsl.arrays import Floats, Ints
 
 # Primes that about double, with a primitive root of each. One less has only small factors, for the FFT.
 _ROOTS = {
-    31: 3, 61: 2, 127: 3, 257: 3, 541: 2, 1009: 11, 2017: 5, 4001: 3, 8101: 6, 16001: 3, 32401: 7,
+    5: 2, 17: 3, 31: 3, 61: 2, 127: 3, 257: 3, 541: 2, 1009: 11, 2017: 5, 4001: 3, 8101: 6, 16001: 3, 32401: 7,
     65537: 3, 131041: 17,
 }  # fmt: skip
 SIZES = tuple(_ROOTS)

@@ -1,139 +1,101 @@
-"""Exact integrals for balanced designs: given the precision, each stratum is a separate factor."""
+"""Exact integrals for a full factorial of fixed factors with equal cells, from its analysis of variance.
+
+Given the precision of the errors, each term is then a sum over its own g, the same in every model.
+"""
 
 import math
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.elimination import Elimination
+from bayesdsl.arrays import Bools, Floats
+from bayesdsl.evaluators.linear.coding import rotated
+from bayesdsl.evaluators.linear.faults import perfect_fit
 from bayesdsl.evaluators.linear.groups import blocks, totals
-from bayesdsl.evaluators.linear.lattice import (
-    AXIS_ERROR,
-    Axis,
-    Integral,
-    Precision,
-    indices,
-    precision_window,
-    reach,
-    widened,
-    windows,
-)
-from bayesdsl.evaluators.linear.modes import climb, summit
-from bayesdsl.evaluators.linear.strata import Strata, StrataLikelihood
+from bayesdsl.evaluators.linear.reduction import Reduced
+from bayesdsl.evaluators.linear.rules import InverseGamma, Precision
 from bayesdsl.numerics.logs import log_sum
 
+ERROR = 4 * math.exp(-(_CUTOFF := 20.0))  # for each g, and for the precision
+_FACTORS = 16  # at most, since there is a stratum for every set of them
 
-def separable(strata: Strata, models: Bools, scales: Floats) -> Floats:
-    """ln BF of models in which no two terms share a stratum, and some error is left. `scales` is by term.
 
-    Each term is then a one-dimensional integral at each precision, the same in every model that holds it.
-    """
-    precision = Precision.of(round(strata.df.sum()))
-    residual = ~(models @ strata.covers) @ strata.squares
-    below, above = reach(precision.shape)
-    # Q lies between a model's residual and 1, so these nodes serve every model.
-    last = (above - math.log(residual.min())) / precision.step
-    nodes = np.arange(math.floor(-below / precision.step), math.ceil(last) + 1)
-    tau = precision.tau(nodes)
-    table = np.zeros((len(scales) + 2, len(tau)))
-    table[-2], table[-1] = -tau, precision.log_weight(nodes)
-    widths, squares = strata.covers @ strata.df, strata.covers @ strata.squares
-    for term in np.flatnonzero(models.any(axis=0)):
-        table[term] = _one_term(
-            Axis.of(scales[term], widths[term]), squares[term] * tau, strata.replicates[term]
+class Strata(NamedTuple):
+    """Stratum s is the interaction of the factors whose bits are set in s. Stratum 0 lies within cells."""
+
+    df: Floats
+    squares: Floats  # shaped (strata, responses)
+    covers: Bools  # shaped (terms, strata)
+    replicates: Floats  # the rows for each of a term's effects
+
+    def separates(self, models: Bools) -> Bools:
+        """Which models are made of terms that cover strata, and share none."""
+        overlaps = (self.covers @ self.covers.T) & ~np.eye(len(self.covers), dtype=bool)
+        return ~((models @ overlaps | ~self.covers.any(axis=1)) & models).any(axis=1)
+
+
+def stratify(reduced: Reduced) -> Strata | None:
+    """None unless the factors fill a table evenly. Terms with numeric or random variables cover nothing."""
+    sizes, cells = list(reduced.levels.values()), len(reduced.counts)
+    if not 0 < len(sizes) <= _FACTORS or math.prod(sizes) != cells or np.ptp(reduced.counts):
+        return None
+    effects, stratum, every = reduced.rows.responses[:cells], np.zeros(1, np.intp), np.arange(2 ** len(sizes))
+    for size in sizes:  # each turn moves the first dimension to the end
+        effects = rotated(effects.reshape(size, -1)).T
+        stratum = (2 * stratum[:, None] + (np.arange(size) > 0)).ravel()
+    df = np.bincount(stratum).astype(float)
+    squares = np.column_stack([totals(stratum, each) for each in np.square(effects).reshape(-1, cells)])
+    df[0], squares[0] = (
+        reduced.n - cells,
+        reduced.within + np.square(reduced.rows.responses[cells:]).sum(axis=0),
+    )
+
+    # A term covers the strata that hold all its contrasts and any of the factors that it codes by indicators.
+    bits = {name: len(every) >> (place + 1) for place, name in enumerate(reduced.levels)}
+    covers, replicates = np.zeros((len(reduced.parts), len(every)), bool), np.ones(len(reduced.parts))
+    for place, (term, parts) in enumerate(zip(reduced.design.terms, reduced.parts, strict=True)):
+        if not (parts.numeric or parts.random):
+            allowed = sum(bits[name] for name in parts.fixed)
+            needed = allowed - sum(bits[name] for name in parts.fixed if name in term.indicators)
+            covers[place, 1:] = ((every & needed == needed) & (every | allowed == allowed))[1:]
+            replicates[place] = reduced.n / math.prod(reduced.levels[name] for name in parts.fixed)
+    return Strata(df, squares, covers, replicates)
+
+
+def integrate(
+    reduced: Reduced, strata: Strata, models: Bools, scales: Floats, response: int
+) -> tuple[Floats, float]:
+    """ln BF of models that the strata separate, shaped (scales, models), and the least Q that matters."""
+    squares, left = strata.squares[:, response], ~(models @ strata.covers)
+    residual, saturated = left @ squares, left @ strata.df == 0
+    widths, explained = strata.covers @ strata.df, strata.covers @ squares
+    # With no error left, the integrand falls as tau^(-1/2) for each term, unless a term has no effect at all.
+    smallest = np.where(models, explained, 1).min(axis=1)
+    least = np.where(saturated, smallest, residual)
+    if (perfect := least <= reduced.negligible[response]).any():
+        fault = perfect_fit(
+            reduced.design, np.flatnonzero(min(models[perfect], key=np.count_nonzero)).tolist()
         )
+        fault.row = response
+        raise fault
+    tail = np.where(
+        saturated, np.exp(-2 * _CUTOFF / models.sum(axis=1)) / (reduced.n * (1 + scales.max() ** 2)), 1
+    )
+    precision = Precision(reduced.n - 1, _CUTOFF)
+    tau = precision.nodes(precision.window((least * tail).min(), 1))
+
+    table, log_bf = np.zeros((len(widths) + 2, len(tau))), np.empty((len(scales), len(models)))
+    table[-2], table[-1] = -tau, precision.log_weight(tau)
     uses = np.column_stack([models, residual, np.ones(len(models))])
-    return np.concatenate([log_sum(uses[part] @ table, axis=1) for part in blocks(len(uses), len(tau))])
-
-
-def _one_term(axis: Axis, energy: Floats, replicates: float) -> Floats:
-    """ln E v^(-d/2) exp(-energy / v) for v = 1 + replicates * g, at each of these increasing energies."""
-    width, nodes = 2 * axis.shape - 1, indices(axis.span(energy[-1], replicates))
-    variance = (1 + replicates * axis.g(nodes))[:, None]
-    base = axis.log_weight(nodes)[:, None] - width / 2 * np.log(variance)
-    return np.concatenate(
-        [log_sum(base - energy[part] / variance, axis=0) for part in blocks(len(energy), len(nodes))]
-    )
-
-
-class Entangled:
-    """ln BF of models in which terms share strata, as a random slope shares that of its fixed effect.
-
-    Given the precision, each connected group of terms is a separate integral. It is computed over short
-    stretches of precisions, in which its g's move little, and is kept for every model that holds the group.
-    """
-
-    def __init__(self, strata: Strata, scales: Floats) -> None:
-        self._strata, self._scales, self._precision = strata, scales, Precision.of(round(strata.df.sum()))
-        self._groups: dict[tuple[int, ...], tuple[StrataLikelihood, list[Axis]]] = {}
-        self._tables: dict[tuple[tuple[int, ...], int], Floats] = {}
-
-    def model(self, terms: Sequence[int]) -> tuple[StrataLikelihood, list[Axis]]:
-        """Terms with the same strata become one. Each g has a Lévy distribution, so the roots of their
-        variances' scales add."""
-        strata = self._strata.of(terms)
-        _, first, same = np.unique(strata.covers, True, True, axis=0)
-        roots = totals(same.ravel(), self._scales[list(terms)] * np.sqrt(strata.replicates))
-        likelihood = StrataLikelihood(strata.of(first.tolist()))
-        scales = roots / np.sqrt(strata.replicates[first])
-        return likelihood, [Axis.of(*each) for each in zip(scales, likelihood.widths, strict=True)]
-
-    def integrate(self, terms: Sequence[int]) -> Integral:
-        covers, precision = self._strata.covers[list(terms)], self._precision
-        groups = [tuple(terms[place] for place in group) for group in _connected(covers)]
-        residual = self._strata.squares[~covers.any(axis=0)].sum()
-
-        def summed(nodes: list[range]) -> tuple[float, list[Floats]]:
-            levels = indices(nodes[0])
-            logs = precision.log_weight(levels) - residual * precision.tau(levels)
-            for group in groups:
-                logs += self._table(group, levels)
-            total = float(log_sum(logs))
-            return total, [np.exp(logs - total)]
-
-        first = precision_window(precision, summit(*self.model(terms)))
-        return Integral(widened([precision], [first], summed), (len(terms) + 1) * AXIS_ERROR)
-
-    def _table(self, group: tuple[int, ...], levels: Ints) -> Floats:
-        """The log of the group's integral at these consecutive precisions."""
-        if group not in self._groups:
-            likelihood, axes = self.model(group)
-            self._groups[group] = StrataLikelihood(likelihood.strata.covered()), axes
-        # A small group's cost is in setting out, and a large one's in each precision.
-        length = min(32 if len(group) <= 6 else 8, math.ceil(3 / self._precision.step))
-        starts = range(levels[0] // length * length, levels[-1] + 1, length)
-        for start in starts:
-            if (group, start) not in self._tables:
-                tau = self._precision.tau(start + np.arange(length))
-                self._tables[group, start] = _linked(*self._groups[group], tau)
-        return np.concatenate([self._tables[group, start] for start in starts])[levels - starts[0]]
-
-
-def seconds(strata: Strata, models: Bools) -> float:
-    """A rough forecast of `Entangled`'s time for these models: mostly that of their largest groups."""
-    held = (np.flatnonzero(model) for model in models)
-    groups = {tuple(terms[group]) for terms in held for group in _connected(strata.covers[terms])}
-    return 1e-3 * len(models) + sum(5e-4 * len(group) ** 2.5 for group in groups)
-
-
-def _linked(likelihood: StrataLikelihood, axes: Sequence[Axis], tau: Floats) -> Floats:
-    """The log of the integral over one connected group of g's, at each precision."""
-    strata = likelihood.strata
-    if len(axes) == 1:
-        return _one_term(axes[0], strata.squares.sum() * tau, strata.replicates[0])
-    last = climb(
-        likelihood, axes, 1 + tau[-1] * (strata.covers @ strata.squares) / strata.replicates, tau[-1]
-    )
-    ends = zip(windows(axes, climb(likelihood, axes, last.g, tau[0])), windows(axes, last), strict=True)
-    first = [range(min(low.start, high.start), max(low.stop, high.stop)) for low, high in ends]
-    return widened(axes, first, lambda nodes: Elimination(strata, axes, nodes, tau).summed())
-
-
-def _connected(covers: Bools) -> list[list[int]]:
-    """The terms, grouped by chains of shared strata."""
-    linked = covers @ covers.T | np.eye(len(covers), dtype=bool)
-    for _ in range(len(covers).bit_length()):
-        linked = linked @ linked
-    leaders = linked.argmax(axis=1)
-    return [np.flatnonzero(leaders == leader).tolist() for leader in np.unique(leaders)]
+    for row, scale in enumerate(scales.tolist()):
+        for term in np.flatnonzero(models.any(axis=0)).tolist():
+            rule = InverseGamma([scale], widths[term], strata.replicates[term], _CUTOFF)
+            energy = explained[term] * tau
+            g = rule.nodes(rule.window(4 * energy[-1]))[:, None]
+            variance = 1 + strata.replicates[term] * g
+            base = rule.log_weight(g, scale) - widths[term] / 2 * np.log(variance)
+            for part in blocks(len(tau), len(g)):
+                table[term, part] = log_sum(base - energy[part] / variance, axis=0)
+        for part in blocks(len(uses), len(tau)):
+            log_bf[row, part] = log_sum(uses[part] @ table, axis=1)
+    return log_bf, float(least.min())

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.linear.reduction import Reduced, Rows
+from bayesdsl.arrays import Bools, Floats
+from bayesdsl.evaluators.linear.groups import distinct_rows
+from bayesdsl.evaluators.linear.reduction import Parts, Reduced, Rows
 
 
 def rotated(values: Floats) -> Floats:
@@ -51,14 +52,39 @@ def crossed(blocks: Sequence[Floats]) -> Floats:
 
 
 def columns(reduced: Reduced, term: int, rows: Rows) -> Floats:
-    """The term's columns in these rows, leaving out its random factors.
-
-    A product of centred variables multiplies factors as it is, and is centred again in a term of its own.
-    """
+    """The term's columns in these rows, leaving out its random factors."""
     parts = reduced.parts[term]
-    numeric = rows.values[:, parts.column]
-    if parts.numeric and parts.fixed:
-        column = reduced.columns[parts.column - 1]
-        numeric = numeric + column.mean / column.spread * rows.values[:, 0]
     coded = zip(parts.fixed, codings(reduced, term), strict=True)
-    return crossed([numeric[:, None], *(coding[reduced.codes[name][rows.cell]] for name, coding in coded)])
+    factors = (coding[reduced.codes[name][rows.cell]] for name, coding in coded)
+    return crossed([_numeric_part(reduced, parts, rows)[:, None], *factors])
+
+
+def _numeric_part(reduced: Reduced, parts: Parts, rows: Rows) -> Floats:
+    """A product of centred variables multiplies factors as it is, and is centred again if it stands alone."""
+    if not (parts.numeric and parts.fixed):
+        return rows.values[:, parts.column]
+    column = reduced.columns[parts.column - 1]
+    return rows.values[:, parts.column] + column.mean / column.spread * rows.values[:, 0]
+
+
+def orthogonal_blocks(reduced: Reduced) -> list[Bools]:
+    """The terms, split into as many blocks as are orthogonal to one another and share no g.
+
+    Two terms are orthogonal, once centred, if an arbitrary mixture of each one's columns is.
+    """
+    rng, rows, mixtures = np.random.default_rng(0), reduced.rows, []
+    for term, parts in zip(reduced.design.terms, reduced.parts, strict=True):
+        group, groups = reduced.grouping(parts.random)
+        weights = rng.normal(size=groups)[group]
+        for name in parts.fixed:
+            effects = rng.normal(size=reduced.levels[name])
+            weights *= (effects - (name not in term.indicators) * effects.mean())[reduced.codes[name]]
+        mixture = _numeric_part(reduced, parts, rows) * weights[rows.cell]
+        mixture /= max(np.linalg.norm(mixture), 1e-100)
+        mixtures.append(mixture - rows.values[:, 0] * (rows.values[:, 0] @ mixture / reduced.n))
+    numeric = np.array([bool(parts.numeric) and not parts.random for parts in reduced.parts])
+    linked = np.abs(np.inner(mixtures, mixtures)) > 1e-13
+    linked |= np.outer(numeric, numeric) | np.eye(len(linked), dtype=bool)
+    for _ in range(len(linked).bit_length()):
+        linked = linked @ linked
+    return [block for block, _ in distinct_rows(linked)]

@@ -38,11 +38,16 @@ class Term:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Complete, finite columns of one length, and every term that any model may hold."""
+    """Complete, finite columns of one length, and every term that any model may hold.
+
+    For Bayes factors, `response` may have a column for each of several responses. A row stands for as many
+    observations as its `weights` say, which are above 0.
+    """
 
     response: Floats
     variables: Mapping[str, Factor | Floats]
     terms: Sequence[Term]
+    weights: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

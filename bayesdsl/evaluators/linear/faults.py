@@ -1,17 +1,17 @@
 """Why a model has no Bayes factor that can be computed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
+import numpy as np
+
+from bayesdsl.arrays import Bools
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.evaluators.linear.design import Design
 
 
 class Divergence(Exception):
-    """An integrand that has not died away by the largest g."""
-
-
-class TooEntangled(Exception):
-    """So many g's are linked that their joint table of nodes is out of reach."""
+    """An integrand has not died away by the largest g, as happens when a model fits perfectly."""
 
 
 def named(design: Design, terms: Iterable[int]) -> str:
@@ -39,3 +39,14 @@ def inaccurate(design: Design, terms: Iterable[int]) -> SpecError:
         f"the model with {named(design, terms)} cannot be computed accurately",
         hint="drop terms that nearly repeat one another, or that leave almost no error",
     )
+
+
+@contextmanager
+def naming(design: Design, models: Bools) -> Iterator[None]:
+    """Turn the ways in which an integral fails into a fault that names the terms of these models."""
+    try:
+        yield
+    except Divergence:
+        raise perfect_fit(design, np.flatnonzero(models.any(axis=0)).tolist()) from None
+    except np.linalg.LinAlgError:
+        raise inaccurate(design, np.flatnonzero(models.any(axis=0)).tolist()) from None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Floats, Ints
+from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.numerics.batches import slices
 
 _DEPENDENT = 1e-11  # what is left of a column that the earlier ones span, relative to its length
@@ -14,12 +14,17 @@ _CACHE = 2**17  # numbers in an array that stays in the cache
 
 def blocks(length: int, size: int) -> list[slice]:
     """Cut `length` items, which need `size` numbers each, into runs that fit the cache."""
-    return slices(length, _CACHE // size)
+    return slices(length, _CACHE // max(size, 1))
 
 
-def triangle(matrix: Floats) -> Floats:
-    """R of the QR factorisation: at most as many rows as columns, with the same cross-products."""
-    return np.asarray(np.linalg.qr(matrix, mode="r"), float)
+def project(matrix: Floats, columns: int) -> tuple[Floats, Floats]:
+    """The first `columns` rows of the QR triangle, and the sums of squares they leave of later columns."""
+    basis, root = np.linalg.qr(matrix[:, :columns])
+    along = basis.T @ matrix[:, columns:]
+    top = np.zeros((columns, matrix.shape[1]))
+    top[: len(root)] = np.hstack([root, along])
+    rest = matrix[:, columns:].T - along.T @ basis.T if columns else matrix.T
+    return top, np.square(rest).sum(axis=1)
 
 
 def totals(group: Ints, values: Floats, count: int = 0) -> Floats:
@@ -81,3 +86,10 @@ def split_off(values: Floats, sizes: Ints, steps: int) -> tuple[Floats, Floats]:
         rest[step:] -= np.repeat(along, sizes, axis=1) * direction
         triangles[:, step, step:] = along.T
     return triangles, rest[steps:].T
+
+
+def distinct_rows(table: Bools) -> list[tuple[Bools, Ints]]:
+    """Each distinct row, with the places where it occurs."""
+    group, _ = combinations([(column, 2) for column in table.T if column.any()], len(table))
+    members = np.split(np.argsort(group, kind="stable"), np.bincount(group).cumsum()[:-1])
+    return [(table[each[0]], each) for each in members if len(each)]

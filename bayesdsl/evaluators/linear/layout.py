@@ -1,7 +1,7 @@
-"""Where the columns of an unbalanced design go, and whether it is small enough to fit.
+"""Where the columns of a design go, and whether it is small enough to fit.
 
 The subjects are the groups of whichever random term makes the work least. The random terms nested in them are
-local. Every other term is shared, and has columns in one dense matrix [1, shared terms, response].
+local. Every other term is shared, and has columns in one dense matrix [random terms, 1, fixed terms].
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from bayesdsl import limits
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.linear.coding import columns, contrasts, crossed, width
+from bayesdsl.evaluators.linear.coding import columns, crossed, width
 from bayesdsl.evaluators.linear.faults import named
 from bayesdsl.evaluators.linear.groups import parents, places
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
@@ -25,52 +25,40 @@ class Layout(NamedTuple):
     local: dict[int, slice]
     shared: dict[int, slice]
     group: dict[int, Ints]  # of each cell, for random terms; numbered within the subject for local terms
-    widths: dict[int, int]  # of each term, over all subjects
+    widths: dict[int, int]  # the number of each term's columns, over all subjects
+    intercept: int  # its place among the shared columns: after the random terms and before the fixed ones
+    size: int  # the number of shared columns
 
     @property
     def depth(self) -> int:
+        """The number of each subject's own columns."""
         return max((part.stop for part in self.local.values()), default=0)
-
-    @property
-    def size(self) -> int:
-        return max((part.stop for part in self.shared.values()), default=1) + 1
 
     @property
     def subjects(self) -> int:
         return int(self.subject.max()) + 1
 
-    def cost(self, size: int, patterns: int = 40, packed: int | None = None) -> float:
-        """Roughly the nanoseconds for one point in g, with `size` shared columns.
-
-        Without the counts that `Subjects` finds, it guesses at the patterns of missing cells.
-        """
-        kinds = min(self.subjects, patterns)
-        kept = (packed or min(self.subjects, kinds * self.depth * size)) * self.depth
-        local = kinds * self.depth**2 * (self.depth / 2 + 6) + kept * size * (2 + (size + self.depth) / 25)
-        return 300 + 3 * size**2 + size**3 / 100 + local
+    def cost(self, subjects: int) -> float:
+        """Roughly the nanoseconds to integrate out the random effects once, with this many subjects."""
+        columns = self.depth + self.size
+        return subjects * self.depth * columns * (4 + columns / 40) + self.intercept**2 * (3 + self.size / 60)
 
     def matrix(self, reduced: Reduced, rows: Rows) -> Floats:
-        """The local columns, then the shared ones."""
+        """The local columns, then the shared ones, then the responses."""
         blocks = [self._columns(reduced, term, rows) for term in [*self.local, *self.shared]]
-        blocks.insert(len(self.local), rows.values[:, :1])
-        return np.hstack([*blocks, rows.values[:, -1:]])
+        blocks.insert(len(self.group), rows.values[:, :1])
+        return np.hstack([*blocks, rows.responses])
 
     def _columns(self, reduced: Reduced, term: int, rows: Rows) -> Floats:
         block = columns(reduced, term, rows)
         if term not in self.group:
             return block
-        groups = int(self.group[term].max()) + 1
-        coding = contrasts(groups) if term in self.shared and is_intercept(reduced, term) else np.eye(groups)
-        return crossed([coding[self.group[term][rows.cell]], block])
-
-
-def is_intercept(reduced: Reduced, term: int) -> bool:
-    """Whether this is a random intercept. The mean of its effects merges with the fixed one."""
-    return not (reduced.parts[term].fixed or reduced.parts[term].numeric)
+        group = self.group[term]
+        return crossed([(group[rows.cell, None] == np.arange(group.max() + 1)).astype(float), block])
 
 
 def within_reach(reduced: Reduced, terms: Sequence[int]) -> bool:
-    """Whether `lay_out` accepts these terms. A balanced design can have Bayes factors even if not."""
+    """Whether `lay_out` accepts these terms. An orthogonal design can have Bayes factors even if not."""
     return not _too_large(reduced, _cheapest(reduced, terms))
 
 
@@ -81,7 +69,7 @@ def lay_out(reduced: Reduced, terms: Sequence[int]) -> Layout:
         parts = layout.shared | layout.local
         widest = max(parts, key=lambda term: parts[term].stop - parts[term].start)
         raise SpecError(
-            f"this design is too large: {layout.depth + layout.size - 1:,} effects must be estimated "
+            f"this design is too large: {layout.depth + layout.size:,} effects must be estimated "
             f"together from {len(reduced.counts):,} cells, {parts[widest].stop - parts[widest].start:,} "
             f"of them for {named(reduced.design, [widest])}",
             hint="drop that term, merge or sample its levels, or make a factor with many levels random",
@@ -104,25 +92,25 @@ def _cheapest(reduced: Reduced, terms: Sequence[int]) -> Layout:
     }
     choices = [subject for subject, _ in groupings.values()] or [np.zeros(len(reduced.counts), np.intp)]
     layouts = [_layout(reduced, terms, groupings, subject) for subject in choices]
-    return min(layouts, key=lambda each: each.cost(each.size))
+    return min(layouts, key=lambda each: each.cost(each.subjects))
 
 
 def _layout(
     reduced: Reduced, terms: Sequence[int], groupings: dict[int, tuple[Ints, int]], subject: Ints
 ) -> Layout:
-    layout, depth, size = Layout(subject, {}, {}, {}, {}), 0, 1
+    local, shared, groups, depth, size = {}, {}, {}, 0, 0
+    widths = {term: width(reduced, term) for term in terms}
     # Intercepts come first: elimination is most accurate when the largest variances lead.
-    for term in sorted(terms, key=lambda term: not is_intercept(reduced, term)):
-        each = layout.widths[term] = width(reduced, term)
-        if term in groupings:
-            group, count = groupings[term]
-            layout.group[term] = group
-            layout.widths[term] = each * count - is_intercept(reduced, term)
-            if (parent := parents(group, count, subject)) is not None:
-                layout.group[term] = places(parent)[group]
-                layout.local[term] = slice(depth, depth + each * int(np.bincount(parent).max()))
-                depth = layout.local[term].stop
-                continue
-        layout.shared[term] = slice(size, size + layout.widths[term])
-        size = layout.shared[term].stop
-    return layout
+    for term in sorted(groupings, key=lambda term: len(reduced.design.terms[term].variables)):
+        (group, count), each = groupings[term], widths[term]
+        widths[term] *= count
+        if (parent := parents(group, count, subject)) is None:
+            groups[term], shared[term] = group, slice(size, size := size + widths[term])
+        else:
+            groups[term] = places(parent)[group]
+            local[term] = slice(depth, depth := depth + each * int(np.bincount(parent).max()))
+    intercept, size = size, size + 1
+    for term in terms:
+        if term not in groupings:
+            shared[term] = slice(size, size := size + widths[term])
+    return Layout(subject, local, shared, groups, widths, intercept, size)

@@ -1,185 +1,166 @@
 """Posterior means and intervals of one model, in the data's units.
 
 Given the g's, the effects have a multivariate t distribution with n - 1 degrees of freedom. The posterior is
-the mixture of these over weighted nodes of the g's.
+the mixture of these over weighted points in the g's.
 """
 
-import math
-from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
-from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear import grid, sampling, sparse
-from bayesdsl.evaluators.linear.coding import codings, crossed
-from bayesdsl.evaluators.linear.design import Scales
-from bayesdsl.evaluators.linear.evidence import axes_of, naming, term_scales
-from bayesdsl.evaluators.linear.lattice import Axis, Nodes
-from bayesdsl.evaluators.linear.layout import is_intercept, lay_out
-from bayesdsl.evaluators.linear.likelihood import DenseLikelihood
-from bayesdsl.evaluators.linear.modes import peaks, summit
-from bayesdsl.evaluators.linear.reduction import Reduced, Rows
-from bayesdsl.evaluators.linear.subjects import Subjects
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators.engine import Combinations, Estimates, Mixture
+from bayesdsl.evaluators.linear.classical import Classical
+from bayesdsl.evaluators.linear.coding import columns
+from bayesdsl.evaluators.linear.conditional import Conditional, Model
+from bayesdsl.evaluators.linear.contrasts import Contrasts, contrast_likelihood
 from bayesdsl.numerics.batches import slices
-from bayesdsl.numerics.lattice_rules import SIZES
 from bayesdsl.numerics.student_mixture import quantile
+from bayesdsl.numerics.threads import one_thread
 
-TAIL = 0.025
-_NODES = 2017  # at most, with more g's than a grid can have
-_NANOSECONDS = 3e8  # to spend on them, which only large models reach
+_DRAWS = 4181  # a Fibonacci number, which makes the golden ratio's multiples a good lattice rule
 _BLOCK = 2**20
 
 
-class Estimates(NamedTuple):
-    """Posterior means and central 95% intervals."""
-
-    mean: Floats
-    lower: Floats
-    upper: Floats
-
-
-def posterior(reduced: Reduced, model: Bools, scales: Scales, row: int = 0) -> "Posterior":
-    """The posterior of the model that holds these terms, under one row of `scales`."""
-    terms = np.flatnonzero(model).tolist()
-    with naming(reduced, terms):
-        likelihood = DenseLikelihood(Subjects(reduced, lay_out(reduced, terms)), terms)
-        axes = axes_of(likelihood, term_scales(reduced, scales)[row])
-        return Posterior(likelihood, _nodes(likelihood, axes))
-
-
-def _nodes(likelihood: DenseLikelihood, axes: Sequence[Axis]) -> Nodes:
-    if not axes:
-        return Nodes(np.ones((1, 0)), np.ones(1))
-    peak = summit(likelihood, axes)
-    if len(axes) <= grid.DIMENSIONS:
-        return grid.nodes(likelihood, axes, peak)
-    affordable = min(_NANOSECONDS / likelihood.cost, _NODES)
-    size = max((each for each in SIZES if each <= affordable), default=SIZES[0])
-    modes = peaks(likelihood, axes, peak)
-    if any(axis.half_cauchy for axis in axes):
-        return sampling.nodes(likelihood, axes, modes, size)
-    return sparse.nodes(likelihood, axes, modes, size) or sampling.nodes(likelihood, axes, modes, size)
-
-
 class Posterior:
-    def __init__(self, likelihood: DenseLikelihood, nodes: Nodes) -> None:
-        self._likelihood, self._nodes = likelihood, nodes
-        self._reduced, self._layout = likelihood.subjects.reduced, likelihood.subjects.layout
-        shared = self._layout.shared
-        self._fixed = {term: part for term, part in shared.items() if not self._reduced.parts[term].random}
-        self._kept = np.r_[0, *self._fixed.values()]
-        basis, locations, covariances = likelihood.basis[:-1, :-1], [], []
-        for part in likelihood.batches(len(nodes.g)):
-            factors, _ = likelihood.factorised(nodes.g[part])
-            roots = np.linalg.inv(factors[:, :-1, :-1])
-            locations.append((likelihood.centre + (factors[:, -1:, :-1] @ roots)[:, 0]) @ basis.T)
-            roots = roots @ basis[self._kept].T
-            covariance = roots.mT @ roots
-            for position, (term, *_) in enumerate(likelihood.owners):
-                if term in shared and term not in self._fixed and is_intercept(self._reduced, term):
-                    # Its columns sum to zero, which left the mean of its effects in the intercept.
-                    covariance[:, 0, 0] += nodes.g[part, position] / (self._layout.widths[term] + 1)
-            covariances.append(covariance * np.square(factors[:, -1:, -1:]) / likelihood.df)
-        self._location, self._covariance = np.concatenate(locations), np.concatenate(covariances)
-
-    def intercept(self) -> Estimates:
-        """The mean where numeric variables are 0, over all levels of the fixed factors equally."""
-        return self._responses(self._cells((), at_means=False))
-
-    def means(self, factors: Sequence[str]) -> Estimates:
-        """The mean in each combination of these fixed factors' levels, the last varying fastest.
-
-        Other fixed factors are averaged with equal weights, and numeric variables are at their means.
-        """
-        return self._responses(self._cells(factors, at_means=True))
-
-    def effects(self, term: int) -> Estimates:
-        """A fixed term's effect, or its slope, in each combination of its factors' levels."""
-        parts, response = self._reduced.parts[term], self._reduced.columns[-1]
-        coding: Floats = np.ones((1, 1))
-        for each in codings(self._reduced, term):
-            coding = np.kron(coding, each).astype(float)
-        unit = response.spread * response.unit
-        if parts.numeric:
-            column = self._reduced.columns[parts.column - 1]
-            unit /= column.spread * column.unit
-        else:
-            coding = coding - coding.mean(axis=0)
-        weights = np.zeros((len(coding), self._layout.size - 1))
-        weights[:, self._fixed[term]] = coding
-        return Estimates(*(unit * each for each in self._estimates(weights)))
-
-    def fitted(self, rows: Ints) -> Floats:
-        """The posterior mean of these rows of the data, with their random effects."""
-        response = self._reduced.columns[-1]
-        return (
-            self._predicted(self._reduced.original(rows)) * response.spread + response.mean
-        ) * response.unit
-
-    def _cells(self, factors: Sequence[str], at_means: bool) -> Floats:
-        """The weights of the coefficients in the mean of each cell."""
-        reduced = self._reduced
-        sizes = [reduced.levels[name] for name in factors]
-        cells = math.prod(sizes)
-        level = dict(zip(factors, np.indices(sizes).reshape(len(sizes), cells), strict=True))
-        weights = np.ones((cells, self._layout.size - 1))
-        weights[:, 1:] = 0
-        for term, place in self._fixed.items():
-            parts, value = reduced.parts[term], 1.0
-            if parts.numeric:
-                column = reduced.columns[parts.column - 1]
-                means = (float(np.asarray(reduced.design.variables[name]).mean()) for name in parts.numeric)
-                value = 0.0 if at_means else math.prod(-mean for mean in means) / column.unit
-                value = (value - (0 if parts.fixed else column.mean)) / column.spread
-            blocks = [
-                coding[level[name]] if name in level else np.tile(coding.mean(axis=0), (cells, 1))
-                for name, coding in zip(parts.fixed, codings(reduced, term), strict=True)
-            ]
-            weights[:, place] = crossed([np.full((cells, 1), value), *blocks])
-        return weights
-
-    def _responses(self, weights: Floats) -> Estimates:
-        response = self._reduced.columns[-1]
-        return Estimates(
-            *((each * response.spread + response.mean) * response.unit for each in self._estimates(weights))
-        )
-
-    def _estimates(self, weights: Floats) -> Estimates:
-        location, kept = weights @ self._location.T, weights[:, self._kept]
-        blocks = (self._covariance[some] for some in slices(len(self._covariance), _BLOCK // kept.size))
-        scale = np.sqrt(np.hstack([np.einsum("nfp,fp->fn", kept @ block, kept) for block in blocks]))
-        chances, df = self._nodes.weights, self._likelihood.df
-        return Estimates(
-            location @ chances, *(quantile(chances, location, scale, df, p) for p in (TAIL, 1 - TAIL))
-        )
+    def __init__(self, model: Model, classical: Classical) -> None:
+        self._model, self._mixed, self._classical = model, model.mixed, classical
 
     @cached_property
-    def _subject_effects(self) -> Floats:
-        """The mean of G R' (I + R G R')^-1 times each subject's residuals from the shared terms."""
-        subjects, (g, chances) = self._likelihood.subjects, self._nodes
-        if not self._layout.local:
-            return np.zeros((1, 0))
-        sizes = [part.stop - part.start for part in self._layout.local.values()]
-        residual = np.column_stack([-self._location, np.ones(len(g))]) * chances[:, None]
-        operator = np.zeros((*subjects.triangles.shape, self._layout.size))
-        for part in self._likelihood.batches(len(g)):
-            local = g[part, : len(sizes)]
-            whitener = subjects.whiteners(local)[0].transpose(2, 3, 0, 1)
-            gain = np.repeat(local, sizes, axis=1)[:, :, None] * (whitener @ subjects.triangles[:, None]).mT
-            operator += np.tensordot(gain @ whitener, residual[part], (1, 0))
-        effects = np.zeros(subjects.inside.shape[:2])
-        for row in range(self._layout.depth):
-            effects += np.einsum("sac,sc->sa", operator[subjects.pattern, :, row], subjects.inside[:, row])
-        return effects
+    def _points(self) -> tuple[Floats, Floats, Conditional]:
+        """The g's, their probabilities, and the effects' distribution given each."""
+        g, logs = self._model.points()
+        given = Conditional(*map(np.concatenate, zip(*self._model.conditionals(g), strict=True)))
+        return g, special.softmax(logs + given.log_likelihood(self._mixed.df)), given
 
-    def _predicted(self, rows: Rows) -> Floats:
-        layout, coefficients = self._layout, self._nodes.weights @ self._location
-        result = np.empty(len(rows.cell))
-        for some in slices(len(result), _BLOCK // (layout.depth + layout.size)):
-            part = Rows(rows.cell[some], rows.values[some])
-            local, shared = np.split(layout.matrix(self._reduced, part)[:, :-1], [layout.depth], axis=1)
-            own = self._subject_effects[layout.subject[part.cell]]
-            result[some] = shared @ coefficients + (local * own).sum(axis=1)
-        return result
+    @one_thread()
+    def estimates(self, functions: Combinations, level: float, standardised: bool = False) -> Estimates:
+        (_, chances, given), (weights, offset) = self._points, self._model.weights(functions)
+        df, unit, parts = self._mixed.df, self._model.unit, []
+        for some in slices(len(weights), _BLOCK // given.location.size):
+            location, variance = (each.T for each in given.moments(weights[some]))
+            location = location + offset[some, None]
+            if standardised:  # given the residual SD as well, they are normal
+                points, sd = self._draws
+                even = np.full(len(sd), 1 / len(sd))
+                parts.append(
+                    _summary(even, location[:, points] / sd, np.sqrt(variance[:, points]), 1e12, level)
+                )
+            else:
+                parts.append(
+                    unit * _summary(chances, location, np.sqrt(variance * given.unexplained / df), df, level)
+                )
+        return Estimates(*np.hstack(parts))
+
+    @one_thread()
+    def mixture(self, functions: Combinations) -> Mixture:
+        (_, chances, given), (weights, offset) = self._points, self._model.weights(functions)
+        unit, df = self._model.unit, self._mixed.df
+        roots = given.root @ weights.T * (unit * np.sqrt(given.unexplained / df))[:, None, None]
+        return Mixture(chances, (given.location @ weights.T + offset) * unit, roots.mT @ roots, df)
+
+    @one_thread()
+    def contrasts(self, functions: Combinations, origin: Floats, standardised: bool = True) -> Contrasts:
+        """Unless `standardised`, the likelihood is of each function less its origin, in the response's units."""
+        (_, chances, given), (weights, _) = self._points, self._model.weights(functions)
+        typical = Conditional(*(each[[chances.argmax()]] for each in given))
+        return contrast_likelihood(self._model, self._classical, typical, weights, origin, standardised)
+
+    @cached_property
+    def _draws(self) -> tuple[Ints, Floats]:
+        """Equally likely points, each with a residual SD."""
+        _, chances, given = self._points
+        order, steps = np.argsort(given.unexplained, kind="stable"), np.arange(_DRAWS) + 0.5
+        points = order[np.searchsorted(chances[order].cumsum(), steps / _DRAWS)]
+        chi_square = special.chdtri(self._mixed.df, (np.arange(_DRAWS) * 2584 % _DRAWS + 0.5) / _DRAWS)
+        return points, np.sqrt(given.unexplained[points] / chi_square)
+
+    @cached_property
+    def _effects(self) -> Floats:
+        """The effects in residual SDs at each of the `_draws`, with fixed normal numbers."""
+        (points, sd), given = self._draws, self._points[2]
+        effects = np.random.default_rng(0).normal(size=(_DRAWS, given.location.shape[1]))
+        for some in slices(_DRAWS, _BLOCK // given.root[0].size):
+            effects[some] = (effects[some, None] @ given.root[points[some]])[:, 0]
+        return np.asarray((effects + given.location[points] / sd[:, None]) @ self._model.basis.T, float)
+
+    @one_thread()
+    def residual_sd(self, level: float) -> Estimates:
+        return _sample_summary(self._draws[1] * self._model.unit, level)
+
+    @one_thread()
+    def explained(self, level: float) -> Estimates:
+        """R2: the share of an observation's variance that is due to the fixed effects."""
+        mixed, reduced = self._mixed, self._mixed.reduced
+        gram = mixed.gram - np.outer(mixed.gram[0], mixed.gram[0]) / mixed.gram[0, 0]
+        fixed = ((self._effects @ gram) * self._effects).sum(axis=1)
+        sizes = np.array([np.square(columns(reduced, term, reduced.rows)).sum() for term in mixed.random])
+        random = self._points[0][self._draws[0], : len(sizes)] @ sizes
+        return _sample_summary(fixed / (fixed + random + reduced.n), level)
+
+    @one_thread()
+    def partial_eta_squared(self, term: int, level: float) -> Estimates:
+        """lambda / (lambda + N), for the noncentrality lambda of the term's F test.
+
+        N is the number of rows, or with random terms the sum of the test's two degrees of freedom.
+        """
+        test, (points, _) = self._classical.hypothesis(term), self._draws
+        if not len(test):
+            return Estimates(*np.full((3, 1), np.nan))
+        random = self._mixed.random
+        effects, covariance = self._effects @ test.T, test @ self._flat_covariance @ test.T
+        if random:
+            scaled = np.linalg.solve(covariance[points], effects[..., None])[..., 0]
+        else:
+            scaled = np.linalg.solve(covariance[0], effects.T).T
+        noncentrality = (effects * scaled).sum(axis=1)
+        count = sum(self._classical.f_test(term)[1:]) if random else self._mixed.reduced.n
+        return _sample_summary(noncentrality / (noncentrality + count), level)
+
+    @cached_property
+    def _flat_covariance(self) -> Floats:
+        """Of the generalised least-squares effects, at each point; at one only, if it is the same at all."""
+        count = len(self._mixed.random)
+        return self._mixed.least_squares(self._points[0][: None if count else 1, :count]).covariance
+
+    @one_thread()
+    def fitted(self, rows: Ints) -> Floats:
+        """The random effects are those that the posterior's central g's predict."""
+        mixed, (g, chances, given) = self._mixed, self._points
+        layout, subjects, reduced = mixed.layout, mixed.subjects, mixed.reduced
+        start, locals_, central = layout.intercept, len(layout.local), np.exp(chances @ np.log(g))
+        fixed = self._model.basis @ (chances @ given.location)
+        products = mixed.over_subjects(central[None, :locals_])
+        gram, cross = products.gram[0, :start], products.cross[0, :start, 0]
+        prior = np.repeat(1 / central[locals_ : len(mixed.random)], mixed.widths[locals_ : len(mixed.random)])
+        shared = np.linalg.solve(gram[:, :start] + np.diag(prior), cross - gram[:, start:] @ fixed)
+        shared = np.append(shared, mixed.transform @ fixed)
+        own = np.zeros((len(subjects.pattern), layout.depth))
+        if locals_:  # G R' (I + R G R')^-1 times each subject's residuals from the shared terms
+            whitener = subjects.whiteners(central[None, :locals_])[0][:, 0]
+            variances = np.repeat(
+                central[:locals_], [part.stop - part.start for part in layout.local.values()]
+            )
+            gain = variances[:, None] * (whitener @ subjects.triangles).mT @ whitener
+            own = np.einsum("sab,sb->sa", gain[subjects.pattern], subjects.inside @ np.append(-shared, 1))
+        result = np.empty(len(rows))
+        for some in slices(len(rows), _BLOCK // (layout.depth + layout.size)):
+            part = reduced.original(rows[some])
+            local, others = np.split(layout.matrix(reduced, part)[:, :-1], [layout.depth], axis=1)
+            result[some] = others @ shared + (local * own[layout.subject[part.cell]]).sum(axis=1)
+        response = reduced.responses[0]
+        return (result * response.spread + response.mean) * response.unit
+
+
+def _summary(chances: Floats, location: Floats, scale: Floats, df: float, level: float) -> Floats:
+    """Means and intervals of mixtures of t distributions, whose components run along the last axis."""
+    scale = np.maximum(scale, 1e-100)  # a function of terms that the model lacks is 0 for certain
+    ends = (quantile(chances, location, scale, df, (1 + sign * level) / 2) for sign in (-1, 1))
+    return np.array([location @ chances, *ends])
+
+
+def _sample_summary(values: Floats, level: float) -> Estimates:
+    return Estimates(
+        *np.append(values.mean(), np.quantile(values, [(1 - level) / 2, (1 + level) / 2]))[:, None]
+    )

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,7 @@ import numpy as np
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear.design import Design, Factor, Term
-from bayesdsl.evaluators.linear.groups import combinations, split_off, triangle
-from bayesdsl.numerics.batches import slices
+from bayesdsl.evaluators.linear.groups import combinations, project, split_off, totals
 from bayesdsl.numerics.rescaling import unit_of
 
 EPSILON = float(np.finfo(float).eps)
@@ -19,10 +19,14 @@ _PERFECT = 1e-20  # a smaller share of unexplained variance leaves too few digit
 
 
 class Rows(NamedTuple):
-    """Weighted rows. `values` holds the weight, each product of numeric variables, and last the response."""
+    """Weighted rows. `values` holds the weight and then each product of numeric variables."""
 
     cell: Ints
     values: Floats
+    responses: Floats  # a column for each
+
+    def take(self, chosen: Ints | slice) -> "Rows":
+        return Rows(*(each[chosen] for each in self))  # type: ignore[arg-type]
 
 
 class Column(NamedTuple):
@@ -45,35 +49,39 @@ class Parts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Reduced:
-    """A design's sufficient statistics, for a response that is centred and has a sum of squares of 1.
+    """A design's sufficient statistics, for responses that are centred and have a sum of squares of 1.
 
     A cell is a combination of levels of all the factors. `rows` begins with one row for each cell, its
-    means times the root of its count; the rest have weight 0 and carry the variation within cells.
+    means times the root of its count. The rest have weight 0, and carry the variation of the numeric
+    variables within cells.
     """
 
     design: Design
     parts: Sequence[Parts]  # of each term
-    columns: Sequence[Column]  # the numeric products and the response
+    columns: Sequence[Column]  # the products of numeric variables
+    responses: Sequence[Column]
     levels: Mapping[str, int]
     codes: Mapping[str, Ints]  # each factor's level in each cell
     cell: Ints  # of each row of the data
-    counts: Ints
+    counts: Floats  # of the observations in each cell
     rows: Rows
+    within: Floats  # each response's sum of squares that is not in `rows`, and that no term can explain
 
-    @property
-    def n(self) -> int:
-        return len(self.cell)
+    @cached_property
+    def n(self) -> float:
+        return float(self.counts.sum())
 
-    @property
-    def rounding(self) -> float:
-        """A sum of squares up to this is no more than the rounding of the response."""
-        response = self.columns[-1]
-        return (4 * EPSILON) ** 2 * (16 + self.n * (response.mean / response.spread) ** 2)
+    @cached_property
+    def negligible(self) -> Floats:
+        """For each response, the residual sum of squares of a fit that is perfect but for rounding."""
+        offsets = np.array([each.mean / each.spread for each in self.responses])
+        return np.maximum(_PERFECT, (4 * EPSILON) ** 2 * (16 + self.n * offsets**2))
 
-    @property
-    def negligible(self) -> float:
-        """A fit that leaves no larger a residual sum of squares counts as perfect."""
-        return max(_PERFECT, self.rounding)
+    def only(self, responses: slice) -> "Reduced":
+        if len(self.responses[responses]) == len(self.responses):
+            return self
+        rows = self.rows._replace(responses=self.rows.responses[:, responses])
+        return replace(self, responses=self.responses[responses], rows=rows, within=self.within[responses])
 
     def grouping(self, factors: Sequence[str]) -> tuple[Ints, int]:
         """Each cell's number among the combinations of these factors that occur, and how many do."""
@@ -81,21 +89,21 @@ class Reduced:
 
     def original(self, rows: Ints) -> Rows:
         """These rows of the data, each with weight 1."""
-        values = [np.ones(len(rows)), *(column.centred[rows] for column in self.columns)]
-        return Rows(self.cell[rows], np.column_stack(values))
+        values = np.column_stack([np.ones(len(rows)), *(column.centred[rows] for column in self.columns)])
+        return Rows(self.cell[rows], values, np.column_stack([each.centred[rows] for each in self.responses]))
 
 
 def reduce(design: Design) -> Reduced:
-    n = len(design.response)
+    length, weights = len(design.response), design.weights
     used = {name for term in design.terms for name in term.variables}
     factors = {name: v for name, v in design.variables.items() if name in used and isinstance(v, Factor)}
     levels = {name: len(factor.levels) for name, factor in factors.items()}
-    cell, cells = combinations([(factor.narrow, levels[name]) for name, factor in factors.items()], n)
+    cell, cells = combinations([(factor.narrow, levels[name]) for name, factor in factors.items()], length)
     codes = dict(zip(factors, _codes(list(factors.values()), cell, cells), strict=True))
-    counts = np.bincount(cell)
+    counts = np.bincount(cell, weights).astype(float)
 
     products: dict[tuple[tuple[str, ...], bool], int] = {}
-    parts, columns = [], []
+    parts, columns, responses = [], [], list[Column]()
     for term in design.terms:
         fixed = tuple(name for name in term.variables if name in factors and not factors[name].random)
         random = tuple(name for name in term.variables if name in factors and factors[name].random)
@@ -104,13 +112,15 @@ def reduce(design: Design) -> Reduced:
             columns.append(_product(design, term, numeric, standardised=bool(random)))
             products[numeric, bool(random)] = len(columns)
         parts.append(Parts(fixed, random, numeric, products.get((numeric, bool(random)), 0)))
-    columns.append(_centred(design.response, "the response"))
+    for response in design.response.reshape(length, -1).T:
+        responses.append(_centred(response, weights, "the response", len(responses)))
 
     # Within cells only the numeric columns vary, so cells that share their slopes can be pooled.
     sloped = {name for part in parts if part.numeric for name in part.fixed + part.random}
     pool, _ = combinations([(codes[name], levels[name]) for name in factors if name in sloped], cells)
-    rows = _weighted_rows(columns, cell, counts, pool)
-    return Reduced(design, parts, columns, levels, codes, cell, counts, rows)
+    means, deviations = _cell_means([*columns, *responses], weights, cell, counts)
+    rows, within = _weighted_rows(means, deviations, len(columns), cell, pool)
+    return Reduced(design, parts, columns, responses, levels, codes, cell, counts, rows, within)
 
 
 def _codes(factors: Sequence[Factor], cell: Ints, cells: int) -> list[Ints]:
@@ -123,67 +133,64 @@ def _codes(factors: Sequence[Factor], cell: Ints, cells: int) -> list[Ints]:
     return [factor.narrow[example].astype(np.intp) for factor in factors]
 
 
-def _scaled(values: Floats) -> tuple[Floats, float]:
-    """Divided by a power of two, which is exact, so that squares neither overflow nor vanish."""
-    unit = float(unit_of(max(values.max(), -values.min())))
-    return values / unit, unit
+def _weighted(values: Floats, weights: Floats | None) -> Floats:
+    return values if weights is None else values * weights
 
 
-def _length(values: Floats) -> float:
-    """Summed in short runs, since the Bayes factor multiplies its error by n."""
-    return math.sqrt(math.fsum(values[run] @ values[run] for run in slices(len(values), 4096)))
-
-
-def _centred(values: Floats, name: str) -> Column:
-    centred, unit = _scaled(np.asarray(values, float))
-    mean = float(centred.sum()) / len(centred)
+def _centred(values: Floats, weights: Floats | None, name: str, response: int | None = None) -> Column:
+    unit = float(unit_of(np.asarray(max(values.max(), -values.min()), float)))
+    centred, n = values / unit, len(values) if weights is None else weights.sum()
+    mean = float(_weighted(centred, weights).sum() / n)
     centred -= mean
-    centred -= centred.sum() / len(centred)
-    spread = _length(centred)
-    if spread <= 2 * EPSILON * abs(mean) * math.sqrt(len(centred)):
-        raise SpecError(f"{name} has the same value in every row")
+    centred -= _weighted(centred, weights).sum() / n
+    spread = math.sqrt(_weighted(np.square(centred), weights).sum())
+    if spread <= 2 * EPSILON * abs(mean) * math.sqrt(n):
+        raise SpecError(f"{name} has the same value in every row", row=response)
     centred /= spread
     return Column(centred, mean, spread, unit)
 
 
 def _product(design: Design, term: Term, names: Sequence[str], standardised: bool) -> Column:
-    """The numeric part of a term: a product of centred variables, which in a random slope have variance 1."""
-    product, unit = np.ones(len(design.response)), 1.0
-    for name in names:
-        variable = np.asarray(design.variables[name], float)
-        if standardised:
-            product *= _centred(variable, f"`{name}`").centred * math.sqrt(len(product))
-        else:
-            scaled, power = _scaled(variable)
-            product *= scaled - scaled.mean()
-            unit *= power
+    """The numeric part of a term: a product of centred variables, each with variance 1 in a random slope."""
+    weights = design.weights
+    each = [_centred(np.asarray(design.variables[name], float), weights, f"`{name}`") for name in names]
+    if len(each) == 1 and not standardised:
+        return each[0]._replace(mean=0.0)
+    product = np.prod([variable.centred for variable in each], axis=0)
     if standardised:
-        return Column(product, 0.0, 1.0, 1.0)
-    column = _centred(
-        product, f"the numeric part of `{term.label}`" if term.variables[1:] else f"`{term.label}`"
-    )
-    return column._replace(unit=column.unit * unit)
+        n = len(product) if weights is None else weights.sum()
+        return Column(product * n ** (len(each) / 2), 0.0, 1.0, 1.0)
+    column = _centred(product, weights, f"the numeric part of `{term.label}`")
+    return column._replace(unit=column.unit * math.prod(variable.spread * variable.unit for variable in each))
 
 
-def _weighted_rows(columns: Sequence[Column], cell: Ints, counts: Ints, pool: Ints) -> Rows:
-    means, within = np.ones((len(counts), len(columns) + 1)), np.empty((len(columns), len(cell)))
-    for index, column in enumerate(columns):
-        mean = np.bincount(cell, column.centred) / counts
-        np.subtract(column.centred, mean.take(cell, out=within[index], mode="clip"), out=within[index])
+def _cell_means(
+    columns: Sequence[Column], weights: Floats | None, cell: Ints, counts: Floats
+) -> tuple[Floats, Floats]:
+    """The cell means of a constant and of each column, and the deviations from them, all weighted."""
+    means, deviations = np.ones((len(counts), len(columns) + 1)), np.empty((len(columns), len(cell)))
+    for index, (column, deviation) in enumerate(zip(columns, deviations, strict=True), 1):
+        mean = totals(cell, _weighted(column.centred, weights)) / counts
+        np.subtract(column.centred, mean.take(cell, out=deviation, mode="clip"), out=deviation)
         # A long running sum loses digits that matter when the cells differ far more than their rows do.
-        means[:, index + 1] = mean + np.bincount(cell, within[index]) / counts
+        means[:, index] = mean + totals(cell, _weighted(deviation, weights)) / counts
+    return means * np.sqrt(counts)[:, None], (deviations if weights is None else deviations * weights**0.5).T
 
+
+def _weighted_rows(
+    means: Floats, deviations: Floats, numeric: int, cell: Ints, pool: Ints
+) -> tuple[Rows, Floats]:
     if pool.any():
         order = np.argsort(pool[cell], kind="stable")
-        triangles, _ = split_off(within.T[order], np.bincount(pool[cell]), len(columns))
-    elif len(columns) > 1:
-        triangles = triangle(within.T)[None]
+        triangles, rest = split_off(deviations[order], np.bincount(pool[cell]), numeric)
+        within = np.square(rest.T).sum(axis=1)
     else:
-        triangles = np.full((1, 1, 1), _length(within[0]))
+        triangle, within = project(deviations, numeric)
+        triangles = triangle[None]
     example = np.empty(len(triangles), np.intp)
-    example[pool] = np.arange(len(counts))
+    example[pool] = np.arange(len(pool))
     pools, lines = np.nonzero(triangles.any(axis=2))
-    values = np.zeros((len(counts) + len(pools), len(columns) + 1))
-    values[: len(counts)] = means * np.sqrt(counts)[:, None]
-    values[len(counts) :, 1:] = triangles[pools, lines]
-    return Rows(np.concatenate([np.arange(len(counts)), example[pools]]), values)
+    values = np.zeros((len(pool) + len(pools), means.shape[1]))
+    values[: len(pool)], values[len(pool) :, 1:] = means, triangles[pools, lines]
+    cells = np.concatenate([np.arange(len(pool)), example[pools]])
+    return Rows(cells, values[:, : numeric + 1], values[:, numeric + 1 :]), within

@@ -1,0 +1,135 @@
+"""The orthogonal design that matches a model's likelihood about a point, and the search for modes by it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.evaluators.linear.faults import Divergence
+from bayesdsl.evaluators.linear.rules import LARGEST_LOG_G
+
+# ln det V and Q of some models, each at the `probes` about its own point.
+Probe = Callable[[Ints, Floats], tuple[Floats, Floats]]
+
+_LEAST, _MOST = 1e-4, 1 - 1e-9  # of a shrinkage factor
+_FACTORS = np.linspace(_LEAST, 1, 4001)
+_RATIOS = np.log1p(_FACTORS) / np.log1p(-_FACTORS / 2)  # of the changes in ln det V, which tells the factor
+
+
+def probes(g: Floats) -> Floats:
+    """Each of these points as it is, with each g halved, and with each g doubled."""
+    size = g.shape[1]
+    return g[:, None] * np.vstack([np.ones(size), 1 - np.eye(size) / 2, 1 + np.eye(size)])
+
+
+class Orthogonal(NamedTuple):
+    """ln det V = log_det + sum rank ln(1 + a g), and Q = residual + sum squares / (1 + b g).
+
+    That is exact for an orthogonal design, in which a and b are both a term's replicates. All fields have
+    the same leading axes, and those that belong to terms have a last axis for the g's.
+    """
+
+    log_det: Floats
+    residual: Floats
+    rank: Floats
+    a: Floats
+    squares: Floats
+    b: Floats
+    anchor: Floats  # the g's at which it is exact
+
+    @classmethod
+    def matching(cls, g: Floats, log_det: Floats, unexplained: Floats, widths: Ints) -> "Orthogonal":
+        """From the values of a `Probe` at g."""
+        down, up = np.split(log_det[:, 1:] - log_det[:, :1], 2, axis=1)
+        up = np.maximum(up, 0)
+        factor = np.interp(up / np.minimum(down, -1e-300), _RATIOS, _FACTORS)
+        factor = np.clip(np.maximum(factor, np.expm1(np.minimum(up / widths, 1))), _LEAST, _MOST)
+        rank = up / np.log1p(factor)
+
+        rise, fall = np.split(np.abs(unexplained[:, 1:] - unexplained[:, :1]), 2, axis=1)
+        share = np.clip((2 * rise - fall) / (rise + fall + 1e-300), _LEAST, _MOST)
+        slope = fall * (1 + share)  # of -Q in ln g
+        # Terms that overlap all claim the same variance. Between them they can take no more than there is.
+        slope *= np.minimum(1, _MOST * unexplained[:, :1] / (slope.sum(axis=1, keepdims=True) + 1e-300))
+        room, claimed = unexplained[:, :1] - slope.sum(axis=1, keepdims=True), slope * (1 / share - 1)
+        cut = np.minimum(1, 0.999 * room / (claimed.sum(axis=1, keepdims=True) + 1e-300))
+        share = np.minimum(1 / (1 + cut * (1 / share - 1)), _MOST)
+        return cls(
+            log_det[:, 0] + (rank * np.log1p(-factor)).sum(axis=1),
+            np.maximum(unexplained[:, 0] - (slope / share).sum(axis=1), 1e-12 * unexplained[:, 0]),
+            rank,
+            factor / (1 - factor) / g,
+            slope / share / (1 - share),
+            share / (1 - share) / g,
+            g,
+        )
+
+    def take(self, index: int | Ints | Bools | slice | tuple[Ints | slice | None, ...]) -> "Orthogonal":
+        return Orthogonal(*(each[index] for each in self))
+
+    def at(self, g: Floats, terms: slice = slice(None)) -> tuple[Floats, Floats]:
+        """ln det V and Q, with only these terms in their sums."""
+        log_det = np.einsum("...j,...j", self.rank[..., terms], np.log1p(self.a[..., terms] * g))
+        return self.log_det + log_det, self.residual + np.einsum(
+            "...j,...j", self.squares[..., terms], 1 / (1 + self.b[..., terms] * g)
+        )
+
+    def log_likelihood(self, g: Floats, df: float) -> Floats:
+        log_det, unexplained = self.at(g)
+        return -(log_det + df * np.log(unexplained)) / 2
+
+
+class Priors(NamedTuple):
+    scales: Floats  # (..., g's)
+    half_cauchy: Bools  # (g's,)
+
+    def log_density(self, g: Floats) -> Floats:
+        """Of all the ln g together, but for a constant."""
+        ratio = self.scales**2 / g
+        each = np.where(self.half_cauchy, np.log(ratio) / 2 - np.log1p(ratio), (np.log(ratio) - ratio) / 2)
+        return np.asarray(each.sum(axis=-1), float)
+
+
+def approximate_mode(design: Orthogonal, priors: Priors, df: float, pinned: Bools | bool = False) -> Floats:
+    """The mode in ln g near the anchor, by MacKay's (1992) update. The g's that are `pinned` stay."""
+    g, squares = design.anchor, priors.scales**2
+    for _ in range(40):
+        kept = 1 / (1 + design.b * g)
+        parts = design.squares * kept
+        fit = df * parts * (1 - kept) / (design.residual + parts.sum(axis=-1))[..., None]
+        effective_df = design.rank * (1 - 1 / (1 + design.a * g))
+        above = np.where(priors.half_cauchy, 1, squares / g)
+        below = np.where(priors.half_cauchy, 2 * g / (g + squares), 1)
+        ratio = np.where(pinned, 1, (fit + above) / (effective_df + below))
+        g = g * ratio
+        if np.abs(ratio - 1).max() < 0.01:
+            break
+    return g
+
+
+def find_modes(
+    probe: Probe, models: Ints, g: Floats, priors: Priors, df: float, widths: Ints, pinned: Bools
+) -> tuple[Orthogonal, Floats]:
+    """From a start for each of these models: an approximation near a mode, and the log density there."""
+    best = Orthogonal(*np.zeros((2, len(g))), *np.zeros((5, *g.shape)))
+    density, damping, g = np.full(len(g), -np.inf), np.ones(len(g)), g.copy()
+    target, gain, active = g.copy(), np.zeros(len(g)), np.arange(len(g))
+    for _ in range(60):
+        own = priors._replace(scales=priors.scales[active])
+        found = Orthogonal.matching(g[active], *probe(models[active], g[active]), widths)
+        mode = approximate_mode(found, own, df, pinned[active])
+        here, there = (found.log_likelihood(each, df) + own.log_density(each) for each in (g[active], mode))
+        better = here > density[active]
+        moved = active[better]
+        for field, values in zip(best, found, strict=True):
+            field[moved] = values[better]
+        density[moved], target[moved], gain[moved] = here[better], mode[better], (there - here)[better]
+        damping[active[~better]] /= 2  # terms that overlap all move to take the same variance, and overshoot
+        active = active[gain[active] * damping[active] > 0.3]
+        if not len(active):
+            break
+        g[active] = best.anchor[active] * (target[active] / best.anchor[active]) ** damping[active, None]
+        if np.log(g.max()) > LARGEST_LOG_G:
+            raise Divergence
+    return best, density

@@ -1,0 +1,198 @@
+"""A contrast of a model's fixed effects, as the likelihood of one parameter.
+
+The g's keep their priors, and given them the effects keep their normal prior, conditioned on the contrast.
+Given the g's, that leaves the likelihood of a t test. The whole is a mixture of those, which is held as one
+of them times a smooth correction.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.evaluators.linear.approximation import Orthogonal, find_modes, probes
+from bayesdsl.evaluators.linear.classical import Classical
+from bayesdsl.evaluators.linear.conditional import Conditional, Model
+from bayesdsl.evaluators.linear.sampling import REPLICATES, SIZES, sampling_error
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.parameter.normal_mean import StudentMean
+from bayesdsl.evaluators.parameter.t_test import TTest
+from bayesdsl.numerics.batches import slices
+from bayesdsl.numerics.logs import log_sum
+from bayesdsl.numerics.quadrature import Mark
+
+_KNOTS, _EVEN = 41, 3.0  # of the correction's spline; they are evenly spaced within this many SEs of the peak
+# From values at the knots to coefficients of cubic B-splines, with straight ends.
+_SPLINE = np.linalg.inv(np.eye(_KNOTS) + np.pad(np.diff(np.eye(_KNOTS), 2, axis=0), ((1, 1), (0, 0))) / 6)
+_FOLLOWED = 6  # so many contrasts, with the largest t, get sampled points of their own
+_STEPS = np.array([0, 0.5, 1])  # the shares of their estimates at which they do
+_GRID_ERROR, _AIM = 2e-5, 2e-3
+
+
+@dataclass(frozen=True)
+class Contrasts(Likelihood):
+    """The log likelihood is that of the `reference`, plus (1 + s^2) times a cubic spline in asinh(s).
+
+    Here s is the distance from the reference's peak in standard errors. It stops at the last knots but one.
+    """
+
+    start: Floats  # of the knots
+    spacing: Floats
+    spline: Floats  # shaped (rows, knots)
+    doubt: Floats  # the error in a Bayes factor, beyond that of integrating this likelihood
+    weights: Floats
+    origin: Floats
+    reference: TTest | StudentMean
+    tests: Classical
+
+    @property
+    def estimate(self) -> Floats:
+        return self.reference.estimate
+
+    def error(self) -> Floats:
+        return self.doubt
+
+    def peak(self) -> Mark:
+        return self.reference.peak()
+
+    def log_likelihood(self, position: Floats) -> Floats:
+        centre, se = self.peak()
+        x = np.arcsinh((position - centre) / se / _EVEN)
+        place = np.clip((x - self.start) / self.spacing, 1, _KNOTS - 2 - 1e-9)
+        knot, past = place.astype(np.intp) + np.arange(len(self)) * _KNOTS, place % 1
+        a, b, c, d = (self.spline.take(knot + each) for each in range(-1, 3))
+        spline = (
+            a + 4 * b + c + past * (3 * (c - a) + past * (3 * (a + c) - 6 * b + past * (d - a + 3 * (b - c))))
+        ) / 6
+        s = _EVEN * np.sinh(self.start + place * self.spacing)
+        return self.reference.log_likelihood(position) + (1 + s * s) * spline
+
+    def classical(self, null: Floats, side: int) -> Columns:
+        estimate, se, sd, df = self.tests.t_tests(self.weights)
+        if isinstance(self.reference, TTest):
+            return TTest((estimate - self.origin) / se, np.square(sd / se), df).classical(null, side)
+        return StudentMean(estimate - self.origin, se, df).classical(null, side)
+
+    def take(self, rows: Ints | slice) -> Self:
+        return replace(super().take(rows), reference=self.reference.take(rows))
+
+
+class _Null(NamedTuple):
+    """With the contrast at psi, Q = unexplained - 2 psi score + psi^2 information. Shaped (points, contrasts)."""
+
+    log_det: Floats
+    unexplained: Floats
+    score: Floats
+    information: Floats
+
+    @classmethod
+    def of(cls, model: Model, g: Floats, given: Conditional, weights: Floats, origin: Floats) -> "_Null":
+        """With psi measured from the origin."""
+        mean, variance = given.moments(weights)
+        prior = g[:, len(model.mixed.random) + model.selection.owner[0]] @ np.square(weights[:, 1:].T)
+        information = np.maximum(1 / variance - 1 / prior, 1e-12 / variance)
+        unexplained = given.unexplained[:, None] + np.square(mean - origin) / variance - origin**2 / prior
+        log_det = given.log_det[:, None] + np.log(variance / prior)
+        return cls(log_det, unexplained, mean / variance - origin * information, information)
+
+    @classmethod
+    def at(cls, model: Model, g: Floats, weights: Floats, origin: Floats) -> "_Null":
+        parts, done = [], 0
+        for given in model.conditionals(g):
+            parts.append(cls.of(model, g[done : (done := done + len(given.root))], given, weights, origin))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def log_ratio(self, position: Floats, df: float, unit: float | None) -> Floats:
+        """The log likelihood at these positions, shaped (positions, 1, contrasts), against that at 0.
+
+        The residual SD is integrated out by Laplace's method, whose error cancels in the correction.
+        """
+        if unit is not None:
+            psi = position / unit
+            return (
+                -df
+                / 2
+                * np.log(
+                    np.maximum(1 + psi * (psi * self.information - 2 * self.score) / self.unexplained, 1e-300)
+                )
+            )
+        z = position * (self.score / np.sqrt(self.unexplained))
+        mode = (z + np.sqrt(z * z + 4 * df)) / 2
+        laplace = df * np.log(mode / df**0.5) + z * mode / 2 - np.log((mode * mode / df + 1) / 2) / 2
+        return np.asarray(laplace - position**2 / 2 * self.information, float)
+
+    def likelihood(self, df: float, unit: float | None) -> TTest | StudentMean:
+        """Of delta, or of psi in this unit, at a single point."""
+        _, unexplained, score, information = (each.ravel() for each in self)
+        rest, freedom = (
+            np.maximum(unexplained - score**2 / information, 1e-300),
+            np.full(len(score), max(df - 1, 1)),
+        )
+        if unit is None:
+            return TTest(score / np.sqrt(information * rest / freedom), information, freedom)
+        return StudentMean(score / information * unit, np.sqrt(rest / information / freedom) * unit, freedom)
+
+
+def contrast_likelihood(
+    model: Model, tests: Classical, typical: Conditional, weights: Floats, origin: Floats, standardised: bool
+) -> Contrasts:
+    """A row for each row of `weights`. `typical` is the posterior at its most probable g's."""
+    df, unit, shifted = model.mixed.df, None if standardised else model.unit, origin / model.unit
+    mean, variance = (each[0] for each in typical.moments(weights))
+    t = np.abs(mean - shifted) * np.sqrt(df / variance / typical.unexplained)
+    far = np.argsort(-t, kind="stable")[:_FOLLOWED]
+    places = shifted[far, None] + _STEPS * (mean - shifted)[far, None]
+    others = (
+        _modes(model, weights[far].repeat(len(_STEPS), axis=0), places.ravel()) if model.sampled else None
+    )
+    for most in SIZES[3 : 5 if len(weights) <= 10 else 4]:
+        g, logs = model.points(7 + df / 2 * np.log1p(t.max() ** 2 / df), others, most)
+        null = _Null.at(model, g, weights, shifted)
+        at_zero = logs[:, None] - (null.log_det + df * np.log(null.unexplained)) / 2
+        at_peak = special.softmax(at_zero + null.log_ratio(mean - shifted, df, 1), axis=0)
+        error = np.full(len(weights), _GRID_ERROR)
+        if model.sampled:
+            # The error of a Bayes factor is about that of the likelihood at 0 against that at the estimate.
+            shares = special.softmax(at_zero, axis=0) - at_peak
+            error += sampling_error(shares.reshape(REPLICATES, -1, len(weights)).sum(axis=1).T * REPLICATES)
+        if error.max() < _AIM:
+            break
+
+    # The reference is the component of middling information.
+    order = np.argsort(null.information, axis=0, kind="stable")
+    middle = np.take_along_axis(
+        order, (np.take_along_axis(at_peak, order, axis=0).cumsum(axis=0) > 0.5).argmax(axis=0)[None], axis=0
+    )
+    central = _Null(*(np.take_along_axis(each, middle, axis=0) for each in null))
+    reference = central.likelihood(df, unit)
+    centre, se = reference.peak()
+    zero = np.arcsinh(-centre / se / _EVEN)  # where there is to be a knot
+    spacing = np.maximum(np.abs(zero) + 1, 3) / (_KNOTS // 2)
+    start = zero % spacing - spacing * (_KNOTS // 2)
+    s = _EVEN * np.sinh(start + spacing * np.arange(_KNOTS)[:, None])
+    positions = (centre + s * se)[:, None]
+    correction = -central.log_ratio(positions, df, unit)[:, 0]
+    for some in slices(len(weights), 2**11 // len(g)):
+        ratios = _Null(*(each[:, some] for each in null)).log_ratio(positions[..., some], df, unit)
+        correction[:, some] += log_sum(ratios + at_zero[:, some], axis=1)
+    spline = _SPLINE @ ((correction - correction[_KNOTS // 2]) / (1 + s * s))
+    return Contrasts(
+        start, spacing, spline.T.copy(), error, weights @ model.basis.T, origin, reference, tests
+    )
+
+
+def _modes(model: Model, weights: Floats, values: Floats) -> Orthogonal:
+    """Approximations to the model with each contrast at its value."""
+    mixed, sampler = model.mixed, model.sampler
+
+    def probe(chosen: Ints, g: Floats) -> tuple[Floats, Floats]:
+        null = _Null.at(model, probes(g).reshape(-1, g.shape[1]), weights[chosen], values[chosen])
+        log_det, unexplained = (np.einsum("cpc->cp", each.reshape(len(g), -1, len(g))) for each in null[:2])
+        return log_det, unexplained
+
+    start, cases = sampler.designs[0].anchor[[0] * len(values)], np.zeros(len(values), np.intp)
+    return find_modes(
+        probe, np.arange(len(values)), start, sampler.priors(cases), mixed.df, mixed.widths, start < 0
+    )[0]

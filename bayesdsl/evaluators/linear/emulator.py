@@ -1,0 +1,64 @@
+"""A cheap stand-in for the likelihood of models whose random effects are costly to integrate out.
+
+The likelihood is the restricted one, which is the same for all fixed terms, times the normal density of the
+generalised least-squares effects. In a balanced design the first is a product over the random terms, the
+effects are constant, and their covariance is linear in the g's. The stand-in takes those forms, and
+matches the true values at one point.
+"""
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.evaluators.linear.approximation import Orthogonal, probes
+from bayesdsl.evaluators.linear.groups import blocks
+from bayesdsl.evaluators.linear.likelihood import MixedModel, Selection
+
+
+class Emulator:
+    def __init__(self, mixed: MixedModel, g: Floats) -> None:
+        """It is exact where the random terms have these g's."""
+        self._count = count = len(g)
+        known = mixed.estimable[0]
+        fit = mixed.least_squares(probes(g[None])[0])
+        # The intercept has a flat prior, so only what is orthogonal to it counts.
+        self._turn = known @ np.linalg.svd(known[:1])[2][1:].T
+        effects, covariance = fit.effects @ self._turn, self._turn.T @ fit.covariance @ self._turn
+        self._restricted = Orthogonal.matching(
+            g[None], fit.log_det[None], fit.unexplained[None], mixed.widths[:count]
+        ).take(0)
+
+        # The bordered matrix [covariance, effects] is linear in 1, the g's and their shrinkage factors.
+        size, (low, high) = len(self._turn.T), np.split(np.arange(1, 1 + 2 * count), 2)
+        shrinkage = 1 / (1 + self._restricted.b * g * [[1], [0.5], [2]])
+        self._kernels = kernels = np.zeros((1 + 2 * count, size + 1, size + 1))
+        kernels[low, :-1, :-1] = (covariance[high] - covariance[low]) / (1.5 * g[:, None, None])
+        kernels[high, -1, :-1] = (effects[high] - effects[low]) / (shrinkage[2] - shrinkage[1])[:, None]
+        kernels[0, :-1, :-1], kernels[0, -1] = covariance[0], np.append(effects[0], 1e100)
+        kernels[0] -= np.tensordot(np.append(g, shrinkage[0]), kernels[1:], 1)
+
+    def at(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
+        """As `MixedModel.at`."""
+        random, size = g[..., : self._count], len(self._kernels[0])
+        log_det, unexplained = self._restricted.at(random)
+        features = np.concatenate(
+            [
+                np.ones((*g.shape[:2], 1)),
+                random,
+                1 / (1 + self._restricted.b * random),
+                g[..., self._count :],
+            ],
+            axis=2,
+        )
+        columns = np.pad(self._turn.T @ selection.basis[..., 1:], ((0, 0), (0, 1), (0, 0)))
+        owned = selection.owner[:, None] == np.arange(g.shape[2] - self._count)[:, None]
+        for some in blocks(len(g), max(g.shape[1:]) * size**2):
+            own = (columns[some, None] * owned[some, :, None]) @ columns[some, None].mT
+            kernels = np.concatenate(
+                [np.broadcast_to(self._kernels, (len(own), *self._kernels.shape)), own], axis=1
+            )
+            for part in blocks(g.shape[1], size**2):
+                matrices = features[some, part] @ kernels.reshape(len(own), -1, size**2)
+                factors = np.linalg.cholesky(matrices.reshape(len(own), -1, size, size))
+                log_det[some, part] += 2 * np.log(factors.diagonal(0, 2, 3)[..., :-1]).sum(axis=2)
+                unexplained[some, part] += np.square(factors[..., -1, :-1]).sum(axis=2)
+        return log_det, unexplained

@@ -1,0 +1,57 @@
+"""Linear models with normal errors, as an `Engine`."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Bools, Columns
+from bayesdsl.evaluators.linear.classical import Classical
+from bayesdsl.evaluators.linear.conditional import Model
+from bayesdsl.evaluators.linear.design import Design, Scales
+from bayesdsl.evaluators.linear.evidence import Sample, compare
+from bayesdsl.evaluators.linear.layout import within_reach
+from bayesdsl.evaluators.linear.posterior import Posterior
+from bayesdsl.evaluators.linear.reduction import reduce
+from bayesdsl.numerics.threads import one_thread
+from bayesdsl.results.evidence import Evidence
+
+
+class LinearEngine:
+    def __init__(self, design: Design) -> None:
+        self.design, self._sample, self._tests = design, Sample(reduce(design)), dict[bytes, Classical]()
+
+    @one_thread()
+    def evidence(
+        self,
+        models: Bools,
+        scales: Scales,
+        advance: Callable[[float], None] = lambda _: None,
+        rough: bool = False,
+    ) -> Evidence:
+        """ln BF against the intercept alone. Each of several responses has a row for each row of `scales`."""
+        return compare(self._sample, models, scales, advance, rough)
+
+    def within_reach(self, model: Bools) -> bool:
+        """Whether the model is small enough for estimates. An orthogonal one has Bayes factors even if not."""
+        return within_reach(self._sample.reduced, np.flatnonzero(model).tolist())
+
+    @one_thread()
+    def posterior(self, model: Bools, scales: Scales) -> Posterior:
+        return Posterior(Model(self._sample.mixed(model, among=model), model, scales), self._classical(model))
+
+    @one_thread()
+    def f_tests(self, model: Bools) -> Columns:
+        """Of the model's fixed terms, by their places in the design."""
+        terms = np.flatnonzero(model & ~self._sample.random)
+        f, df1, df2 = (
+            np.array([self._classical(model).f_test(term) for term in terms.tolist()]).reshape(-1, 3).T
+        )
+        return {"term": terms, "F": f, "df1": df1, "df2": df2, "p_value": special.fdtrc(df1, df2, f)}
+
+    def _classical(self, model: Bools) -> Classical:
+        if model.tobytes() not in self._tests:
+            mixed = self._sample.mixed(model, among=model)
+            mixed.select(model[None])  # which refuses collinear terms
+            self._tests[model.tobytes()] = Classical(mixed)
+        return self._tests[model.tobytes()]
