@@ -1,36 +1,42 @@
 """The arguments of `design()`. Like settings, each can be swept or come from a column of `cases`."""
 
-from bayesdsl.errors import Span
-from bayesdsl.interpreter import values
-from bayesdsl.interpreter.domains import Domain
-from bayesdsl.interpreter.question import Question
-from bayesdsl.syntax import tree
+from dataclasses import replace
+from typing import TypeVar
 
-NAMES = ("effect", "threshold", "power", "p1", "p2", "null", "min_n", "max_n", "step", "groups", "ratio")
+from bayesdsl.errors import Span
+from bayesdsl.families.design import ARGUMENTS
+from bayesdsl.interpreter import values
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.domains import Domain
+from bayesdsl.interpreter.settings import Setting, Swept
+
+T = TypeVar("T")
 
 
 class Arguments:
     """One that the call leaves out is sought among the test's settings."""
 
-    def __init__(self, question: Question) -> None:
-        call = question.call("design")
+    def __init__(self, checker: Checker) -> None:
+        call = checker.call("design")
         assert call is not None
-        self.question, self.span = question, call.span
-        self._bound = values.bind(call, NAMES)
+        self.checker, self.span = checker, call.span
+        self._bound = values.bind(call, [setting.name for setting in ARGUMENTS])
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._bound or self.question.given(name)
+    def __contains__(self, setting: Setting[object]) -> bool:
+        return setting.name in self._bound or self.checker.given(setting)
 
-    def place(self, name: str) -> Span:
-        if name in self._bound:
-            return self._bound[name].span
-        return self.question.place(name) if self.question.has(name) else self.span
+    def place(self, setting: Setting[object]) -> Span:
+        if node := self._bound.get(setting.name):
+            return node.span
+        return self.checker.written.place(setting) if self.checker.written.has(setting) else self.span
 
-    def node(self, name: str) -> tree.Node | None:
-        return self._bound.get(name) or self.question.node(name)
+    def get(self, setting: Setting[T]) -> T:
+        return setting.read(node) if (node := self._bound.get(setting.name)) else self.checker.get(setting)
 
-    def sweep(self, name: str, domain: Domain, default: float | None = None) -> None:
-        if name in self._bound:
-            self.question.sweep_value(name, self._bound[name], domain, f"`{name}`", shown=True)
+    def sweep(self, setting: Swept, domain: Domain | None = None) -> None:
+        """`domain` narrows the setting's own, for this kind of study."""
+        name, domain = setting.name, domain or setting.domain
+        if node := self._bound.get(name):
+            self.checker.sweep_value(name, node, domain, f"`{name}`", shown=True)
         else:
-            self.question.sweep(name, domain, default)
+            self.checker.sweep(replace(setting, domain=domain))

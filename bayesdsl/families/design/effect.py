@@ -1,6 +1,6 @@
 """The effect that a design takes to be true, and the null value that it is set beside."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,12 +8,20 @@ from bayesdsl.arrays import Floats
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.families.design import (
+    EFFECT,
+    NULL,
+    P1,
+    P2,
+    PROPORTION,
+)
 from bayesdsl.families.design.arguments import Arguments
-from bayesdsl.families.parameter.framing import Framing as Model
+from bayesdsl.families.parameter.framing import Framing
 from bayesdsl.families.parameter.procedure import Parameter
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.domains import POSITIVE, PROBABILITY, REAL, Domain
+from bayesdsl.interpreter.domains import POSITIVE, REAL, Domain
 from bayesdsl.interpreter.rows import Rows
+from bayesdsl.interpreter.settings import Swept
 from bayesdsl.numerics.axes import LOGIT
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
@@ -22,7 +30,7 @@ _DOMAINS = {
     "mu": REAL,
     "delta": Domain("a standardised effect, between -1000 and 1000", -1e3, 1e3),
     "rho": Domain("a correlation between -1 and 1, exclusive", -1, 1),
-    "p": replace(PROBABILITY, phrase="a proportion between 0 and 1, exclusive"),
+    "p": PROPORTION,
     "logor": Domain("a log odds ratio, between -100 and 100", -100, 100),
 }
 _EXAMPLES = {
@@ -57,28 +65,31 @@ class StatedEffect:
 
 def read_effect(arguments: Arguments, parameter: Parameter) -> StatedEffect:
     """Also declares its numbers."""
-    question, domain = arguments.question, _DOMAINS[parameter.name]
+    checker, domain = arguments.checker, _DOMAINS[parameter.name]
     hint = f"give {_EXAMPLES[parameter.name]}"
-    if "null" in arguments:
-        arguments.sweep("null", domain)
-    rates = tuple(name for name in ("p1", "p2") if name in arguments)
+    if NULL in arguments:
+        arguments.sweep(NULL, domain)
+    given_rates = [setting for setting in (P1, P2) if setting in arguments]
+    rates = tuple(setting.name for setting in given_rates)
     if parameter.name != "logor" and rates:
-        raise SpecError(f"`{rates[0]}` is for a study of two proportions", arguments.place(rates[0]), hint)
+        raise SpecError(
+            f"`{rates[0]}` is for a study of two proportions", arguments.place(given_rates[0]), hint
+        )
     if parameter.name == "logor" and "p2" not in rates:
         raise SpecError("this design needs `p2`, the second group's true proportion", arguments.span, hint)
-    for name in rates:
-        arguments.sweep(name, _DOMAINS["p"])
-    if ("p1" in rates) == ("effect" in arguments):
+    for setting in given_rates:
+        arguments.sweep(setting)
+    if ("p1" in rates) == (EFFECT in arguments):
         if "p1" in rates:
-            raise SpecError("`p1` and `effect` both state the effect", arguments.place("effect"), hint)
+            raise SpecError("`p1` and `effect` both state the effect", arguments.place(EFFECT), hint)
         raise SpecError("this design needs the true effect", arguments.span, hint)
     if "p1" in rates:
         return StatedEffect(parameter, None, rates, arguments.span)
-    in_cases = question.cases is not None and question.cases.find("effect")
-    call = None if in_cases else arguments.node("effect")
+    in_cases = checker.cases is not None and checker.cases.find(EFFECT.name)
+    call = None if in_cases else arguments.get(EFFECT)
     if not (isinstance(call, tree.Call) and (name := keyword(call.name)) in DISTRIBUTIONS):
-        arguments.sweep("effect", domain)
-        return StatedEffect(parameter, None, ("effect", *rates), arguments.place("effect"))
+        arguments.sweep(Swept(EFFECT.name, EFFECT.help, domain))
+        return StatedEffect(parameter, None, ("effect", *rates), arguments.place(EFFECT))
     distribution = DISTRIBUTIONS[name]
     if not distribution.arguments:
         raise SpecError("the effect needs a proper distribution", call.span, "write `uniform(min, max)`")
@@ -86,13 +97,13 @@ def read_effect(arguments: Arguments, parameter: Parameter) -> StatedEffect:
     labels = {argument: f"effect_{argument}" for argument in distribution.arguments if argument in given}
     for argument, label in labels.items():
         allowed = POSITIVE if argument in distribution.positive else REAL
-        question.sweep_value(label, given[argument], allowed, f"the effect's `{argument}`", shown=True)
+        checker.sweep_value(label, given[argument], allowed, f"the effect's `{argument}`", shown=True)
     return StatedEffect(parameter, name, (*labels.values(), *rates), call.span)
 
 
-def null_value(model: Model, rows: Rows) -> Floats:
-    null = rows["null"] if "null" in rows else model.null  # noqa: SIM401 (rows is no dict)
-    if (row := _DOMAINS[model.parameter.name].first_outside(null)) is not None:
+def null_value(framing: Framing, rows: Rows) -> Floats:
+    null = rows["null"] if "null" in rows else framing.null  # noqa: SIM401 (rows is no dict)
+    if (row := _DOMAINS[framing.parameter.name].first_outside(null)) is not None:
         hint = "state it in `design()`, as in `null = 0.5`"
         raise SpecError("these hypotheses have no null value to plan for", hint=hint, row=row)
     return null
