@@ -54,6 +54,7 @@ COMMON: tuple[Setting[object], ...] = (TITLE, NOTE, LANG, SCALE, *FILE_SETTINGS,
 # A family that offers one of these lists it among its own settings.
 SEQUENTIAL = Flag("sequential", "Gives the Bayes factor after each observation.", False)
 STOPPING = Number("threshold", "The Bayes factor that a sequential analysis waits for.", THRESHOLD, 10.0)
+EVERY = Number("every", "How many rows a sequential analysis takes between its looks.", SIZE, 1.0)
 LEVEL = Number("level", "The probability inside every credible interval.", PROBABILITY, 0.95)
 
 # What users of other tools type, and what to write here.

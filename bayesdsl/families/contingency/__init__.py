@@ -3,7 +3,7 @@
 from typing import Literal, TypeAlias, get_args
 
 from bayesdsl.interpreter.clauses import Clauses
-from bayesdsl.interpreter.common import LEVEL, SEQUENTIAL, STOPPING
+from bayesdsl.interpreter.common import EVERY, LEVEL, SEQUENTIAL, STOPPING
 from bayesdsl.interpreter.domains import REAL as REAL
 from bayesdsl.interpreter.domains import SIZE as SIZE
 from bayesdsl.interpreter.domains import Domain
@@ -32,4 +32,4 @@ def _match(clauses: Clauses, opener: Opener) -> Match:
     return Match.WORD if clauses.words.keys() & CLAIMS and not clauses.formulas else Match.NONE
 
 
-FAMILY = Family(__name__, (TABLE, SAMPLING, CONCENTRATION, SEQUENTIAL, STOPPING, LEVEL), _match)
+FAMILY = Family(__name__, (TABLE, SAMPLING, CONCENTRATION, SEQUENTIAL, STOPPING, EVERY, LEVEL), _match)

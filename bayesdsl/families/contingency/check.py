@@ -10,7 +10,7 @@ from bayesdsl.families.contingency.counts import SOURCES, Tallied, Typed
 from bayesdsl.families.contingency.model import ContingencyPlan
 from bayesdsl.interpreter import sequential, values
 from bayesdsl.interpreter.checker import Checker
-from bayesdsl.interpreter.common import LEVEL
+from bayesdsl.interpreter.common import EVERY, LEVEL
 from bayesdsl.interpreter.domains import COUNT, checked, single
 from bayesdsl.interpreter.opposites import read_opposites
 from bayesdsl.interpreter.variables import Variable
@@ -27,9 +27,13 @@ def check(checker: Checker) -> ContingencyPlan:
     obstacle = (
         "with both margins fixed in advance, a table cannot be sequential" if sampling == "both" else None
     )
-    checker.sequential(sequential.SUMMARIES if formula is None or formula.left else obstacle)
+    if formula is None or formula.left or checker.weights():
+        obstacle = sequential.SUMMARIES
+    every = int(checker.get(EVERY)) if checker.sequential(obstacle) else 1
     source = _tallied(checker, formula) if formula else _typed(checker)
-    return ContingencyPlan(tuple(claims), source, sampling, written.place(SAMPLING), checker.get(LEVEL))
+    return ContingencyPlan(
+        tuple(claims), source, sampling, written.place(SAMPLING), every, checker.get(LEVEL)
+    )
 
 
 def _claim(body: tree.Node) -> str:
@@ -45,6 +49,7 @@ def _tallied(checker: Checker, formula: tree.Formula) -> Tallied:
     if not (isinstance(right, tree.Chain) and right.operators == ("+",)):
         raise SpecError("a table is made from exactly two columns", right.span, SOURCES)
     first, second = map(checker.written.typed, right.operands)
+    checker.weights()
     for node in right.operands:
         checker.variable(node, "factor")
     if formula.left:

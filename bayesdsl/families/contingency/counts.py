@@ -60,7 +60,11 @@ class Tallied:
             variables.append((self.count, "numeric"))
         seen = data.observe(variables)
         down, across = seen.factor(0), seen.factor(1)
-        weights = data.within(seen, 2, COUNT, "a count", self.count.span) if self.count else None
+        weights = seen.weights
+        if self.count:
+            weights = data.within(seen, 2, COUNT, "a count", self.count.span) * (
+                1 if weights is None else weights
+            )
         shape = seen.groups, len(down.levels), len(across.levels)
         check_size(*shape)
         cell = (seen.group * shape[1] + down.codes) * shape[2] + across.codes

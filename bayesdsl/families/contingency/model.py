@@ -38,6 +38,7 @@ class ContingencyPlan(Plan[Counts]):
     source: Typed | Tallied
     sampling: Sampling
     sampling_span: Span
+    every: int  # observations between the looks of a sequential analysis
     level: float
 
     def observe(self, data: Dataset) -> Counts:
@@ -103,6 +104,7 @@ class Contingency(Model):
                 "top_row": down[0],
                 "next_row": down[1],
                 "left_column": across[0],
+                **({"every": plan.every} if plan.every > 1 else {}),
             },
             notes=(Note("empty_line"),) if empty_line else (),
         )
@@ -121,7 +123,7 @@ class Contingency(Model):
         return self._weigh(self.cells[first], first, self._concentration * factors)
 
     def running(self) -> Steps:
-        """The table after each observation. It has all its rows and columns from the start."""
+        """The table at each look. It has all its rows and columns from the start."""
         assert self.counts.arrivals is not None
         _, height, width = self.cells.shape
         size = height * width
@@ -131,12 +133,14 @@ class Contingency(Model):
         cell = cell[np.argsort(group, kind="stable")][source]
         # One running count serves all the rows of the result, less the tables of those before.
         before = np.cumsum(self.cells, axis=0) - self.cells
+        looks = (n % self.plan.every == 0) | (n == np.bincount(group)[self.rows.group[row]])
         so_far, parts = np.zeros((1, size)), []
         for block in slices(len(row), 1 + STEP_CELLS // size):
             so_far = so_far[-1] + np.cumsum(cell[block, None] == np.arange(size), axis=0)
             tables = so_far.reshape(-1, height, width) - before[row[block]]
-            parts.append(self._weigh(tables, row[block], self._concentration[row[block]]))
-        return Steps(row, n, Evidence.stacked(parts))
+            if (rows := row[block][looks[block]]).size:
+                parts.append(self._weigh(tables[looks[block]], rows, self._concentration[rows]))
+        return Steps(row[looks], n[looks], Evidence.stacked(parts))
 
     def statistics(self, rows: Ints) -> Columns:
         cells = self.first[0][None][rows] if len(self.rows) == 1 else self.cells[rows]

@@ -31,6 +31,7 @@ def _typed(checker: Checker, subject: tree.Node, families: list[str]) -> Floats 
             hint = 'add `x = c(...)`, or `data = "file.csv"` with a column of this name'
             raise SpecError("this test needs a sample", subject.span, hint)
         checker.variable(subject, "numeric")
+        checker.weights()
         return None
     if not (isinstance(subject, tree.Name) and keyword(subject.text) == X.name):
         raise SpecError("the sample is named `x`, so the hypotheses must be about `x`", subject.span)

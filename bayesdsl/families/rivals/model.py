@@ -45,6 +45,7 @@ def supports(families: Sequence[str]) -> list[tuple[Domain, str]]:
 class Values(Groups):
     x: Floats
     group: Ints
+    weights: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,15 @@ class RivalsPlan(Plan[Values]):
         for domain, what in supports(self.families):
             x = data.within(seen, 0, domain, what, self.subject.span)
         return Values(
-            labels=seen.labels, summaries={"n": np.bincount(seen.group)}, x=seen.numbers(0), group=seen.group
+            labels=seen.labels,
+            summaries={"n": np.bincount(seen.group, seen.weights).astype(np.int64)},
+            x=seen.numbers(0),
+            group=seen.group,
+            weights=seen.weights,
         )
 
     def model(self, groups: Values, rows: Rows) -> "Rivals":
-        n, x, group = rows["n"], groups.x, groups.group
+        n, x, group, weights = rows["n"], groups.x, groups.group, groups.weights
         if not self.published and (few := np.flatnonzero(n <= rivals.TRAINING)).size:
             cause, hint = (
                 "comparing these distributions needs at least 3 observations",
@@ -77,8 +82,9 @@ class RivalsPlan(Plan[Values]):
         if len(rows.groups) < len(groups.summaries["n"]):
             kept = np.isin(group, rows.groups)
             x, group = x[kept], np.searchsorted(rows.groups, group[kept])
+            weights = None if weights is None else weights[kept]
         labels = {name: values[rows.groups] for name, values in groups.labels.items()}
-        return Rivals(self, rows, Samples(x, group, len(rows.groups)), labels)
+        return Rivals(self, rows, Samples(x, group, len(rows.groups), weights), labels)
 
 
 class Fits(NamedTuple):

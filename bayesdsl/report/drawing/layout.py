@@ -54,7 +54,9 @@ def lay_out(figure: Figure, numbers: Numbers) -> Scene:
     drawn = [shape for mark in figure.marks for shape in marks.shapes(mark, x, y)]
     shapes += [*drawn, *names(figure.marks, x, y, drawn)]
     # A shape's first field is what it draws.
-    return Scene(WIDTH, round(height), plain(with_powers(figure.alt)), [shape for shape in shapes if len(shape[0])])
+    return Scene(
+        WIDTH, round(height), plain(with_powers(figure.alt)), [shape for shape in shapes if len(shape[0])]
+    )
 
 
 def _stacked(

@@ -187,3 +187,19 @@ def test_named_counts_must_keep_their_order():
 def test_a_column_cannot_face_itself_under_another_spelling(again):
     with pytest.raises(bayesdsl.SpecError, match="named twice"):
         analysis(f"{TEST}~ a + {again}", data=CELLS)
+
+
+def test_weights_are_the_counts():
+    data = {"a": list("xxyy"), "b": list("uvuv"), "w": [10, 20, 30, 5]}
+    tested = "H0: independent vs H1: associated"
+    weighted = bayesdsl.run(f"{tested}; ~ a + b; weights = w", data).analyses[0]
+    typed = bayesdsl.run(f"{tested}; table = rbind(c(10, 20), c(30, 5))").analyses[0]
+    assert weighted.log_bf["H1"] == pytest.approx(typed.log_bf["H1"])
+
+
+def test_looks_every_so_many_rows_end_with_the_last():
+    data = {"a": list("xyxyxxyyxyx"), "b": list("uuvvuuvvuvu")}
+    spec = "H0: independent vs H1: associated; ~ a + b; sequential = TRUE"
+    each, some = (bayesdsl.run(spec, data, every=every).analyses[0].tables["sequential"] for every in (1, 4))
+    assert some["n"].tolist() == [4, 8, 11]
+    assert some["log_bf:H1"] == pytest.approx(each["log_bf:H1"][[3, 7, 10]])

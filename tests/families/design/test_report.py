@@ -32,9 +32,7 @@ def test_every_kind_has_its_paragraph_table_and_figures(spec, lang):
     html = report.to_html()
     assert html.count("<svg") == SPECS[spec]
     assert "<table" in html
-    assert not re.search(
-        r"\{\w+(:\w+)?\}|\bnan\b", report.to_markdown().replace("\\", "").split("<details")[0]
-    )
+    assert not re.search(r"\{\w+(:\w+)?\}|\bnan\b", report.to_markdown().replace("\\", "").split("\n### ")[0])
 
 
 def test_the_paragraph_states_the_plan_and_its_risks():

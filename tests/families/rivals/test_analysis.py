@@ -139,3 +139,11 @@ def test_a_distribution_that_fits_is_seldom_warned_of_even_if_rounded():
 def test_the_method_section_has_only_the_priors_in_use():
     text = bayesdsl.run(PAIR + SAMPLE).to_markdown()
     assert "Weibull" not in text and "O’Hagan" not in text and "success probability" in text
+
+
+def test_weights_stand_for_repeated_rows():
+    spec, values, times = "H0: y ~ gamma vs H1: y ~ lognormal", [1.5, 4, 2, 1.5, 9], [3, 1, 4, 2, 2]
+    weighted = bayesdsl.run(spec, {"y": values, "w": times}, weights="w").analyses[0]
+    repeated = bayesdsl.run(spec, {"y": [y for y, w in zip(values, times, strict=True) for _ in range(w)]})
+    assert weighted.log_bf["H1"] == pytest.approx(repeated.analyses[0].log_bf["H1"])
+    assert weighted.inputs["n"].tolist() == [12]

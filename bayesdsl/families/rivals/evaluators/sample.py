@@ -71,14 +71,16 @@ def _changes(values: Floats | Ints, group: Ints) -> Ints:
 class Samples(Tally):
     """The data, as each group's distinct values in order."""
 
-    def __init__(self, x: Floats, group: Ints, groups: int) -> None:
-        if groups == 1:
+    def __init__(self, x: Floats, group: Ints, groups: int, weights: Floats | None = None) -> None:
+        if groups == 1 and weights is None:
             x = np.sort(x)
         else:
             order = np.lexsort((x, group))
             x, group = x[order], group[order]
+            weights = None if weights is None else weights[order]
         firsts = _changes(x, group)
-        super().__init__(x[firsts], np.diff(firsts, append=len(x)).astype(float), group[firsts])
+        times = np.diff(firsts, append=len(x)) if weights is None else np.add.reduceat(weights, firsts)
+        super().__init__(x[firsts], times.astype(float), group[firsts])
         self.least, self.most = self.values[self.starts], self.values[self.starts + self.distinct - 1]
         self.unit = unit_of(np.maximum(-self.least, self.most))
         scaled = self.values / self.unit[self.group]
