@@ -39,7 +39,7 @@ def log_bf_of_models(unexplained: Floats, n: int, predictors: Ints, scale: float
     """The same for models of one sample, and the largest error. Those of one size lie on one curve."""
     if len(unexplained) < _MANY:
         value, error = log_bf(unexplained, n, predictors, scale)
-        return value, float(error.max())
+        return value, float(error.max(initial=0))
     value, errors = np.empty(len(unexplained)), []
 
     def curve(size: int, log_rest: Floats) -> Floats:

@@ -8,6 +8,7 @@ from bayesdsl.interpreter.language import Language
 _NAMES = (
     "outliers",
     "design",
+    "contrast",
     "order",
     "contingency",
     "multinomial",

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
-from bayesdsl.interpreter.observations import Dataset, responses
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.schema import responses
 from bayesdsl.interpreter.terms import Terms, expand
 from bayesdsl.interpreter.values import FACTOR
 from bayesdsl.interpreter.variables import Variable, spelling
@@ -15,12 +16,13 @@ from bayesdsl.syntax.spelling import keyword
 
 
 def expanded(
-    data: Dataset, left: tree.Node, rights: Sequence[tree.Node], identifier: str | None = None
+    checker: Checker, left: tree.Node, rights: Sequence[tree.Node], identifier: str | None = None
 ) -> list[Terms]:
     """The terms of each `left ~ right`.
 
     `.` passes over the response, the rows' `identifier`, `by`, and the grouping columns of every formula.
     """
+    data = checker.data
     nodes = [node for right in rights for node in tree.walk(right)]
     taken = {data.table.find(word) for node in (left, *_groupings(nodes)) for word in tree.words(node)}
     taken |= {identifier, *data.grouping}
@@ -31,7 +33,7 @@ def expanded(
         match node:
             case tree.Name(text=name) | tree.String(value=name) if name not in (".", "pi"):
                 if not data.table.find(name):  # even a column that is only taken away must exist
-                    data.expect([(node, "either")])
+                    checker.variable(node, "either")
     predicted = {variables.of(node) for node in responses(left)}
     for terms in formulas:
         for term in (*terms.fixed, *(term.slope + term.group for term in terms.random)):

@@ -55,6 +55,8 @@ def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
     yield Heading(words("review.model"))
     if key := next((key for key in (f"model.{analysis.outcome.method}", "model") if key in words), None):
         yield from words.blocks(key, **analysis.facts)
+    for key in dict.fromkeys(f"prior_model.{prior.notation[0]}" for prior in analysis.priors):
+        yield from words.blocks(key) if key in words else ()
     items: list[tuple[Text, Text]] = [
         (hypothesis(name), words.notation(statement)) for name, statement in analysis.statements.items()
     ]

@@ -104,7 +104,9 @@ class Words:
         self.lang = lang
         self.templates = templates
         self._entries: dict[str, str] = {}
-        for section in ("common", *reversed(sections)):
+        # Wording that several families share is a section of its own, which theirs name as `uses`.
+        shared = (_built_in(TEMPLATES / "wording/en" / f"{section}.toml").get("uses") for section in sections)
+        for section in ("common", *filter(None, shared), *reversed(sections)):
             file = Path("wording", lang, f"{section}.toml")
             # A language that the user is still translating falls back on English.
             self._entries |= _built_in(TEMPLATES / file) or _built_in(TEMPLATES / "wording/en" / file.name)

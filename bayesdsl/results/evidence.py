@@ -24,6 +24,8 @@ class Evidence:
     log_marginal: Floats
     error: Floats
     method: str
+    # Where the hypotheses are only the leading ones of many: ln of prior x marginal, summed over them all.
+    log_total: Floats | None = None
 
     @classmethod
     def stacked(cls, parts: Sequence["Evidence"]) -> "Evidence":

@@ -16,9 +16,12 @@ def exact_unexplained(predictors, response):
 
 
 def swept(predictors, response, margins):
-    models = model_space.submodels(margins)
-    factor, error = subsets.triangle(predictors, response, "abcdefghijklmnopqrstuvwxyz"[: len(predictors)])
-    return models, subsets.unexplained(factor, margins, models), error
+    kept = len(predictors) - len(margins)
+    contains = model_space.holds(np.array(margins), len(margins))
+    models = model_space.submodels(contains, 2**22)
+    table = np.pad(model_space.holds(models, len(margins)), ((0, 0), (kept, 0)), constant_values=True)
+    factor, error, _ = subsets.triangle(predictors, response, "abcdefghijklmnopqrstuvwxyz"[: len(predictors)])
+    return models, subsets.unexplained(factor, table, np.pad(contains, (kept, 0))), error
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,39 @@
 """Formulas: their terms, the models that they allow, and the comparison of those models."""
 
+from dataclasses import replace
+
 from bayesdsl.interpreter.clauses import Clauses
-from bayesdsl.interpreter.common import SEQUENTIAL as SEQUENTIAL
-from bayesdsl.interpreter.common import STOPPING as STOPPING
-from bayesdsl.interpreter.domains import REAL as REAL
-from bayesdsl.interpreter.domains import SIZE as SIZE
-from bayesdsl.interpreter.domains import Domain as Domain
-from bayesdsl.interpreter.domains import whole_from as whole_from
+from bayesdsl.interpreter.common import LEVEL
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
-from bayesdsl.interpreter.settings import Choice as Choice
-from bayesdsl.interpreter.settings import Expression
-from bayesdsl.interpreter.settings import Swept as Swept
+from bayesdsl.interpreter.scales import RSCALE_FIXED, RSCALE_NUMERIC
+from bayesdsl.interpreter.settings import Expression, Flag, Setting
 from bayesdsl.syntax import tree
 
-_SETTINGS = tuple(
-    Expression(name, "", "", name in ("keep",))
-    for name in ["rscale_fixed", "rscale_random", "rscale_numeric", "keep", "model_prior", "slopes"]
-)  # LEGACY
+RSCALE_RANDOM = replace(
+    RSCALE_FIXED,
+    name="rscale_random",
+    help="Gives random effects BayesFactor's Cauchy prior with this scale, in place of a half-Cauchy SD.",
+    default=None,
+    words={**RSCALE_FIXED.words, "nuisance": 1.0},
+)
+KEEP = Expression("keep", "Terms that are in every model, untested.", "`~ age + sex`", names_columns=True)
+SLOPES = Flag("slopes", "Adds the random slopes that the tested terms need.", True)
+MODEL_PRIOR = Expression(
+    "model_prior",
+    "The prior probabilities of a formula's submodels.",
+    "`uniform` (the default), `bernoulli(p)` or `beta_binomial(a, b)`",
+)
+
+OF_ANY_FORMULA: tuple[Setting[object], ...] = (
+    RSCALE_FIXED,
+    RSCALE_RANDOM,
+    RSCALE_NUMERIC,
+    KEEP,
+    SLOPES,
+    LEVEL,
+)
+"""Also of the tests that rest on a formula: orders of means, and contrasts."""
 
 
 def _match(clauses: Clauses, opener: Opener) -> Match:
@@ -27,4 +43,4 @@ def _match(clauses: Clauses, opener: Opener) -> Match:
     return Match.SHAPE if models and opener.offers("data") else Match.NONE
 
 
-FAMILY = Family(__name__, _SETTINGS, _match, example="a formula (`y ~ a * b`)")
+FAMILY = Family(__name__, (*OF_ANY_FORMULA, MODEL_PRIOR), _match, example="a formula (`y ~ a * b`)")

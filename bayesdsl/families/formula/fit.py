@@ -1,67 +1,261 @@
-"""One sample and its models: hands them to the evaluator that suits."""
+"""One model of one sample: its estimates, its contrasts and their tests. Each is computed when read."""
 
-from collections.abc import Callable
-from functools import cached_property, reduce
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import special
 
-from bayesdsl.arrays import Floats, Ints
-from bayesdsl.evaluators import subsets, zellner_siow
-from bayesdsl.evaluators.linear.design import Design, Factor, Scales
-from bayesdsl.families.formula.space import Named, Submodels
-from bayesdsl.numerics.rescaling import near_one
-from bayesdsl.results.evidence import Evidence
+from bayesdsl.arrays import Array, Bools, Floats, Ints
+from bayesdsl.evaluators import marginal_means as marginal
+from bayesdsl.evaluators.descriptives import by_group, overall
+from bayesdsl.evaluators.engine import Combinations, Estimates, Posterior
+from bayesdsl.evaluators.linear.design import Design, Scales, Term
+from bayesdsl.evaluators.linear.engine import LinearEngine
+from bayesdsl.evaluators.parameter.core import evaluate
+from bayesdsl.evaluators.parameter.hypotheses import Point, Prior, Region
+from bayesdsl.families.formula import comparisons
+from bayesdsl.families.formula.batches import Batch
+from bayesdsl.families.formula.coding import Cells
+from bayesdsl.families.formula.comparisons import Compared, main_effect
+from bayesdsl.families.formula.tables import (
+    INTERCEPT,
+    Descriptives,
+    Differences,
+    EffectSizes,
+    Estimated,
+    repeated,
+    terms_of,
+)
+from bayesdsl.results.columns import words
+from bayesdsl.results.evidence import ANY_METHOD, Evidence
 
-if TYPE_CHECKING:
-    from bayesdsl.evaluators.linear.reduction import Reduced
+_DRAWN_ROWS = 2000
 
 
+def reliable(evidence: Evidence) -> Bools:
+    """The rows whose contrast has an accurate Bayes factor: to 0.01 in its log, and a share of a large log."""
+    with np.errstate(invalid="ignore"):
+        size: Floats = np.ptp(evidence.log_marginal, axis=1)
+        return np.isfinite(size) & (evidence.error <= ANY_METHOD + size / 200)
+
+
+@dataclass(frozen=True, eq=False)
 class Fit:
-    def __init__(self, design: Design, space: Submodels | Named) -> None:
-        self.design = design
-        self.space = space
-        self.unexplained: Floats | None = None  # 1 - R^2 of each model, when all are plain regressions
-        self.nearly_collinear = False  # then Bayes factors keep their digits, but slopes may not
-        self._rounding = 0.0
-        numeric = {name: x for name, x in design.variables.items() if not isinstance(x, Factor)}
-        if isinstance(space, Submodels) and len(numeric) == len(design.variables):
-            predictors = [_product([numeric[name] for name in term.variables]) for term in design.terms]
-            labels = [term.label for term in design.terms]
-            factor, self._rounding = subsets.triangle(predictors, design.response, labels)
-            self.nearly_collinear = bool((np.abs(factor.diagonal()[:-1]) < 1e-6).any())
-            self.unexplained = subsets.unexplained(factor, space.margins, space.masks)
+    batch: Batch  # of one sample
+    model: Bools
+    scales: Scales  # of one row
+    level: float
+
+    @property
+    def design(self) -> Design:
+        return self.batch.design
 
     @cached_property
-    def reduced(self) -> "Reduced":
-        from bayesdsl.evaluators.linear import reduction
+    def posterior(self) -> Posterior:
+        return self.batch.engine.posterior(self.model, self.scales)
 
-        return reduction.reduce(self.design)
+    @cached_property
+    def terms(self) -> Mapping[int, Term]:
+        """The model's fixed terms, by their places in the design."""
+        return {place: self.design.terms[place] for place in marginal.fixed_terms(self.design, self.model)}
 
-    def evidence(
-        self,
-        scales: Scales,
-        models: Ints | slice = slice(None),
-        advance: Callable[[float], None] = lambda _: None,
-        rough: bool = False,
-    ) -> Evidence:
-        """Of the chosen models, the baseline first, under each row of `scales`."""
-        if self.unexplained is None or isinstance(self.space, Named):
-            from bayesdsl.evaluators.linear.evidence import compare
+    @cached_property
+    def groupings(self) -> list[Term]:
+        """What has means to report: each fixed factor, and each interaction of factors."""
+        factors = marginal.fixed_factors(self.design)
+        crossed = [
+            term
+            for term in self.design.terms
+            if len(term.variables) > 1 and factors.keys() >= set(term.variables)
+        ]
+        return [*map(main_effect, factors), *crossed]
 
-            held = self.space.held(models)
-            return compare(self.reduced, held, scales, lambda done, total: advance(done / total), rough)
-        rest = self.unexplained[models]
-        sizes = np.bitwise_count(self.space.masks[models]).astype(np.intp) + len(self.space.constant)
-        log_bf, error = np.zeros((len(scales.numeric), len(rest))), np.zeros(len(scales.numeric))
-        some = slice(int(sizes[0] == 0), None)
-        for row, scale in enumerate(scales.numeric):
-            log_bf[row, some], error[row] = zellner_siow.log_bf_of_models(
-                rest[some], len(self.design.response), sizes[some], scale
+    def estimates(self, functions: Combinations) -> Estimates:
+        return self.posterior.estimates(functions, self.level)
+
+    def cell_means(self, factors: Sequence[str], at: Mapping[str, float] | None = None) -> Estimates:
+        return self.estimates(marginal.means(self.design, self.model, factors, at))
+
+    @cached_property
+    def coefficients(self) -> Estimated:
+        """The intercept is for numeric variables at zero."""
+        design, numeric = self.design, marginal.numeric_variables(self.design)
+        described = {name: overall(x, design.weights) for name, x in numeric.items()}
+        zero = {name: -mean for name, (mean, _) in described.items()}
+        functions = [
+            marginal.means(design, self.model, at=zero),
+            *(marginal.effects(design, at) for at in self.terms),
+        ]
+        table = self._estimated([INTERCEPT, *self.terms.values()], functions)
+        if not numeric or not self.batch.formulas.response.has_residual:
+            return table
+        spreads = [[described[name][1] for name in term.variables if name in numeric] for term in table.term]
+        units = np.array([np.prod(each) if each else np.nan for each in spreads])
+        return table._replace(
+            standardised=table.estimate * units / overall(design.response, design.weights)[1]
+        )
+
+    @cached_property
+    def means(self) -> Estimated | None:
+        functions = [marginal.means(self.design, self.model, term.variables) for term in self.groupings]
+        return self._estimated(self.groupings, functions) if functions else None
+
+    @cached_property
+    def differences(self) -> Differences | None:
+        """For each factor of two levels, whose own test is the pairwise one."""
+        parts = [comparisons.pairs(self.design, self.model, name) for name in self.compared(2, 2)]
+        return self._differences(parts) if parts else None
+
+    @cached_property
+    def post_hoc(self) -> Differences | None:
+        names = self.compared(3, comparisons.MOST_LEVELS)
+        if not (parts := [comparisons.pairs(self.design, self.model, name) for name in names]):
+            return None
+        table = self._tested(parts)
+        factors = marginal.fixed_factors(self.design)
+        odds = np.array([comparisons.prior_odds(len(factors[term.label].levels)) for term in table.term])
+        assert table.log_bf is not None
+        return table._replace(prior_odds=odds, log_posterior_odds=table.log_bf + np.log(odds))
+
+    def simple_effects(self, interactions: Sequence[Term]) -> Differences | None:
+        parts = [
+            found
+            for term in interactions
+            if (found := comparisons.simple_effects(self.design, self.model, term))
+        ]
+        if not parts:
+            return None
+        of = terms_of([part.of for part in parts], [len(part.first) for part in parts])
+        return self._tested(parts)._replace(of=of, within=np.concatenate([part.within for part in parts]))
+
+    def compared(self, fewest: int, most: int) -> list[str]:
+        """The factors with so many levels whose marginal means the model can tell apart."""
+        factors, short, coded = marginal.fixed_factors(self.design), self.batch.shortfalls, self.batch.coded
+        # A kept factor gets no random slope, so its levels would be compared against the wrong error.
+        doubtful = {name for name in factors if self._paired_by(name)} - {
+            name for term in coded.terms if term not in self.terms.values() for name in term.variables
+        }
+        return [
+            term.label
+            for place, term in self.terms.items()
+            if term.label in factors
+            and fewest <= len(factors[term.label].levels) <= most
+            and (place not in short or short[place].estimable == short[place].nominal)
+            and (coded.tested[place] or term.label not in doubtful)
+        ]
+
+    @cached_property
+    def effect_sizes(self) -> EffectSizes | None:
+        """The classical test of each fixed term, and the share that it explains of what the others leave."""
+        engine = self.batch.engine
+        if not isinstance(engine, LinearEngine) or not self.terms:
+            return None
+        tests, posterior = engine.f_tests(self.model), self.posterior
+        places = tests["term"].tolist()
+        shares = np.array([posterior.partial_eta_squared(place, self.level) for place in places]).reshape(
+            -1, 3
+        )
+        terms = terms_of([self.terms[place] for place in places])
+        return EffectSizes(terms, tests["F"], tests["df1"], tests["df2"], tests["p_value"], *shares.T)
+
+    @cached_property
+    def explained(self) -> Estimates | None:
+        """The R^2 of the fixed terms."""
+        linear = isinstance(self.batch.engine, LinearEngine) and self.terms
+        return self.posterior.explained(self.level) if linear else None
+
+    @cached_property
+    def descriptives(self) -> Descriptives:
+        """The response, as a whole and in each group, and then each numeric predictor."""
+        design, size = self.design, self.batch.samples[0].size
+
+        def whole(term: Term | None, values: Floats) -> Descriptives:
+            mean, sd = overall(values, design.weights)
+            return Descriptives(
+                terms_of([term]), words([None]), np.array([size]), np.array([mean]), np.array([sd])
             )
-            advance(row / len(error))
-        return Evidence(log_bf, 2 * (error + self._rounding), "subsets")
 
+        parts = [whole(None, design.response)]
+        for term in self.groupings:
+            levels, cells = self._levels(term), marginal.cell_codes(design, term.variables)
+            found = by_group(design.response, cells, len(levels), design.weights)
+            parts.append(Descriptives(repeated(term, len(levels)), levels, *found))
+        parts += [whole(main_effect(name), x) for name, x in marginal.numeric_variables(design).items()]
+        return Descriptives(*map(np.concatenate, zip(*parts, strict=True)))
 
-def _product(columns: list[Floats]) -> Floats:
-    return columns[0] if len(columns) == 1 else reduce(np.multiply, map(near_one, columns))
+    @cached_property
+    def drawn_rows(self) -> Ints:
+        """Each observation's row, or a fixed sample of them: a regular one could fall in step with the design."""
+        size, weights = self.batch.samples[0].size, self.design.weights
+        drawn = (
+            np.arange(size)
+            if size <= _DRAWN_ROWS
+            else np.sort(np.random.default_rng(0).choice(size, _DRAWN_ROWS, False))
+        )
+        return drawn if weights is None else np.searchsorted(weights.cumsum(), drawn + 0.5)
+
+    def residuals(self) -> tuple[Floats, Floats, Floats]:
+        """Of `drawn_rows`: fitted values, residuals, and the normal quantile that each residual should have."""
+        fitted = self.posterior.fitted(self.drawn_rows)
+        residual = self.design.response[self.drawn_rows] - fitted
+        ranks = residual.argsort(kind="stable").argsort()
+        mean, sd = overall(residual)
+        return fitted, residual, mean + sd * special.ndtri((ranks + 0.5) / len(ranks))
+
+    def _levels(self, term: Term) -> Array:
+        return words([":".join(cell) or None for cell in marginal.cell_levels(self.design, term.variables)])
+
+    def _estimated(self, terms: Sequence[Term], functions: Sequence[Combinations]) -> Estimated:
+        levels = [self._levels(term) for term in terms]
+        found = self.estimates(marginal.stacked(functions))
+        return Estimated(terms_of(terms, list(map(len, levels))), np.concatenate(levels), *found)
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return Cells(self.design.variables, len(self.design.response))
+
+    def _paired_by(self, name: str) -> str | None:
+        """The random factors that the variable varies within."""
+        return (
+            ", ".join(
+                sorted(
+                    each for each in marginal.random_factors(self.design) if self._cells.varies(name, (each,))
+                )
+            )
+            or None
+        )
+
+    def _differences(self, parts: Sequence[Compared]) -> Differences:
+        functions, units = comparisons.standardised(parts)
+        counts = [len(part.first) for part in parts]
+        known = np.where(np.concatenate([part.observed for part in parts]), 1, np.nan)
+        raw = np.array(self.estimates(functions)) * known / units
+        base = self.batch.formulas.response.ratio_base
+        with np.errstate(over="ignore"):
+            ratios = [None] * 3 if base is None else base**raw
+        return Differences(
+            terms_of([part.term for part in parts], counts),
+            None,
+            None,
+            np.concatenate([part.first for part in parts]),
+            np.concatenate([part.second for part in parts]),
+            words([self._paired_by(part.of.label) for part in parts]).repeat(counts),
+            *raw,
+            *ratios,
+            *np.array(self.posterior.estimates(functions, self.level, standardised=True)) * known,
+        )
+
+    def _tested(self, parts: Sequence[Compared]) -> Differences:
+        """Each contrast against none. Two levels with effects of scale r lie sqrt(2) r apart."""
+        table, (functions, units) = self._differences(parts), comparisons.standardised(parts)
+        slope = np.equal(table.first, np.array(None))
+        scale, zero = np.where(slope, self.scales.numeric, 2**0.5 * self.scales.fixed), np.zeros(len(units))
+        likelihood = self.posterior.contrasts(functions, zero)
+        anywhere = Region(((zero - np.inf, zero + np.inf),), Prior("cauchy", (zero, scale)))
+        evidence = evaluate(likelihood, [Point(zero), anywhere])
+        known = np.where(np.isfinite(table.difference) & reliable(evidence), 1, np.nan)
+        classical = {name: values * known for name, values in likelihood.classical(zero, 0).items()}
+        log_bf = known * (evidence.log_marginal[:, 1] - evidence.log_marginal[:, 0])
+        return table._replace(t=classical.get("t"), df=classical.get("df"), log_bf=log_bf)

@@ -1,83 +1,68 @@
 """The data of a formula, one sample for each response in `cbind()` and each group in `by`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdsl import limits
-from bayesdsl.arrays import Array, Columns, Floats
+from bayesdsl.arrays import Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
-from bayesdsl.errors import SpecError
-from bayesdsl.interpreter.observations import Variable, responses, subset
-from bayesdsl.interpreter.question import Question
-from bayesdsl.interpreter.rows import Rows, apart
-from bayesdsl.interpreter.variables import spelling
-from bayesdsl.numerics.batches import slices
-from bayesdsl.syntax import tree
+from bayesdsl.evaluators.linear import design as linear
+from bayesdsl.families.formula.formulas import Formulas
+from bayesdsl.families.formula.response import Sample, Variables
+from bayesdsl.interpreter.family import Groups
+from bayesdsl.interpreter.observations import Dataset, Observations, subset
+from bayesdsl.results.columns import apart, joined
 
 
-class Sample(NamedTuple):
-    """The rows that have every variable, so that all models see the same ones."""
+@dataclass(frozen=True, kw_only=True)
+class Samples(Groups):
+    """Samples that have the same rows have the very same `variables`."""
 
-    response: Floats
-    columns: Sequence[Numeric | Factor]
-
-
-class Samples(NamedTuple):
     each: Sequence[Sample]
-    labels: Columns  # what tells them apart
-    response: str | None  # None for several
-
-    def rows(self, question: Question) -> Rows:
-        return question.rows(self.labels, {"n": np.array([len(sample.response) for sample in self.each])})
-
-    def stretches(self, rows: Rows) -> list[slice]:
-        """The rows of the result that belong to each sample."""
-        return slices(len(rows), len(rows) // len(self.each))
 
 
-def read_samples(question: Question, left: tree.Node, variables: Sequence[Variable]) -> Samples:
-    each: list[Sample] = []
-    labels: dict[str, list[Array]] = {}
-    nodes = responses(left)
-    question.data.expect((node, "numeric") for node in nodes)
-    for node in nodes:
-        seen = question.data.observe([(node, "numeric"), *variables])
-        if len(nodes) > 1:
-            key = apart("response", seen.labels)
-            labels.setdefault(key, []).append(np.full(seen.groups, spelling(node), dtype=object))
-        for name, levels in seen.labels.items():
-            labels.setdefault(name, []).append(levels)
-        if seen.groups == 1:
-            each.append(Sample(seen.numbers(0), seen.columns[1:]))
-            continue
-        for chosen in np.split(np.argsort(seen.group, kind="stable"), np.bincount(seen.group).cumsum()[:-1]):
-            each.append(
-                Sample(seen.numbers(0)[chosen], [subset(column, chosen) for column in seen.columns[1:]])
-            )
-    whole = {name: np.concatenate(parts) for name, parts in labels.items()}
-    return Samples(each, whole, spelling(nodes[0]) if len(nodes) == 1 else None)
+def read_samples(data: Dataset, formulas: Formulas) -> Samples:
+    """Each has the rows with every variable, so that all its models see the same ones."""
+    response, predictors = formulas.response, formulas.predictors
+    wanted = [(each.variable.node, each.kind) for each in predictors.values()]
+    outcomes = response.outcomes
+    each, labels = list[Sample](), []
+    complete: tuple[Observations, list[Ints | None], list[Variables]] | None = None
+    for name, variables in outcomes.items():
+        columns = [data.column(node, kind) for node, kind in variables]
+        whole = all(column.complete for column in columns)
+        if whole and complete:
+            seen, parts, shared = complete
+        else:
+            seen = data.observe([*wanted, *variables])
+            parts = _parts(seen)
+            shared = [_variables(formulas, seen, part) for part in parts]
+            complete = (seen, parts, shared) if whole else complete
+        columns = columns if seen.kept is None else [subset(column, seen.kept) for column in columns]
+        for part, own in zip(parts, shared, strict=True):
+            outcome = columns if part is None else [subset(column, part) for column in columns]
+            each.append(response.sample(data, outcome, own, seen, part))
+        named = {apart("response", seen.labels): np.full(seen.groups, name, dtype=object)}
+        labels.append({**(named if len(outcomes) > 1 else {}), **seen.labels})
+    return Samples(labels=joined(labels), summaries={"n": np.array([one.size for one in each])}, each=each)
 
 
-def check_levels(factor: Factor, name: str, node: tree.Node, fixed: bool) -> None:
-    if len(factor.levels) < 2:
-        cause = f"`{name}` has one level only, `{factor.levels[0]}`, so it separates no groups"
-        raise SpecError(cause, node.span)
-    if fixed and len(factor.levels) > limits.FIXED_LEVELS:
-        raise SpecError(
-            f"`{name}` has {len(factor.levels):,} levels; a fixed factor may have {limits.FIXED_LEVELS:,}",
-            node.span,
-            f"if it names subjects or items, write `(1 | {name})`",
+def _parts(seen: Observations) -> list[Ints | None]:
+    """The observations of each `by` group; None for all of them."""
+    if seen.groups == 1:
+        return [None]
+    return [*np.split(np.argsort(seen.group, kind="stable"), np.bincount(seen.group).cumsum()[:-1])]
+
+
+def _variables(formulas: Formulas, seen: Observations, part: Ints | None) -> Variables:
+    def variable(column: Numeric | Factor, random: bool) -> linear.Factor | Floats:
+        column = column if part is None else subset(column, part)
+        return (
+            linear.Factor(column.narrow, column.levels, random)
+            if isinstance(column, Factor)
+            else column.values
         )
 
-
-@contextmanager
-def blaming(stretch: slice) -> Iterator[None]:
-    """Have a fault in one sample name that sample."""
-    try:
-        yield
-    except SpecError as fault:
-        fault.row = stretch.start + (fault.row or 0)
-        raise
+    named = zip(formulas.predictors.items(), seen.columns, strict=False)
+    return {name: variable(column, each.kind == "identifier") for (name, each), column in named}

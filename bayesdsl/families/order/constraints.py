@@ -1,15 +1,17 @@
 """Reads hypotheses such as `mu[a] < mu[b] = mu[c]` as constraints on the means of a factor's levels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice, product
 
 import numpy as np
 
-from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.errors import Span, SpecError
+from bayesdsl.families.formula.means import notation
 from bayesdsl.families.order.evaluators.order import Constraint
 from bayesdsl.interpreter import values
 from bayesdsl.numerics.partial_orders import Order, extended, forests, outside
-from bayesdsl.results.notation import Notation, Verbatim
+from bayesdsl.results.notation import Notation
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -22,15 +24,47 @@ _USAGE = (
 _Comparison = tuple[tree.Index, str, tree.Index]
 
 
-def constraints(hypotheses: Sequence[tree.Labelled], levels: Sequence[str]) -> list[Constraint]:
+@dataclass(frozen=True)
+class Claims:
+    """Hypotheses about the groups that are the cells of some factors."""
+
+    hypotheses: Sequence[tree.Labelled]
+    factors: tuple[str, ...]
+    cells: Mapping[Span, tuple[str, ...]]  # the levels that each `mu[...]` names
+
+    def constraints(self, levels: Sequence[Sequence[str]]) -> list[Constraint]:
+        """For a sample whose factors have these levels."""
+        groups = {cell: place for place, cell in enumerate(product(*levels))}
+        for span, cell in self.cells.items():
+            if cell not in groups:
+                raise SpecError(f"there is no group `{', '.join(cell)}`", span)
+        return _constraints(
+            self.hypotheses, {span: groups[cell] for span, cell in self.cells.items()}, len(groups)
+        )
+
+
+def means_in(hypotheses: Sequence[tree.Labelled]) -> list[tree.Index]:
+    stated = (
+        each.body
+        for each in hypotheses
+        if not (_is(each.body, "otherwise") or _is(each.body, "unconstrained"))
+    )
+    return [mean for body in stated for left, _, right in _comparisons(body) for mean in (left, right)]
+
+
+def _constraints(
+    hypotheses: Sequence[tree.Labelled], groups: Mapping[Span, int], count: int
+) -> list[Constraint]:
     """`otherwise` is wherever no other hypothesis's order holds. Equalities take up no room."""
-    everything = np.arange(len(levels))
-    stated = [None if _is(each.body, "otherwise") else _stated(each.body, levels) for each in hypotheses]
+    everything = np.arange(count)
+    stated = [
+        None if _is(each.body, "otherwise") else _stated(each.body, groups, count) for each in hypotheses
+    ]
     for place, hypothesis in enumerate(hypotheses):
         if stated[place] in stated[:place]:
             earlier = hypotheses[stated.index(stated[place])].label.text
             raise SpecError(f"this says the same as `{earlier}`", hypothesis.body.span)
-    regions = [order for classes, order in filter(None, stated) if order and len(set(classes)) == len(levels)]
+    regions = [order for classes, order in filter(None, stated) if order and len(set(classes)) == count]
     found = []
     for hypothesis, claim in zip(hypotheses, stated, strict=True):
         orders = [claim[1]] if claim else outside(regions)
@@ -46,7 +80,7 @@ def constraints(hypotheses: Sequence[tree.Labelled], levels: Sequence[str]) -> l
 def statement(body: tree.Node) -> Notation:
     match body:
         case tree.Index():
-            return ("mu", "[", Verbatim(values.text(body.levels[0].value)), "]")
+            return notation(body)
         case tree.Chain():
             rest = zip(body.operators, body.operands[1:], strict=True)
             return (
@@ -66,11 +100,11 @@ def _is(body: tree.Node, word: str) -> bool:
     return isinstance(body, tree.Name) and keyword(body.text) == word
 
 
-def _stated(body: tree.Node, levels: Sequence[str]) -> tuple[tuple[int, ...], Order]:
-    """The class of each level, and the order of the classes."""
+def _stated(body: tree.Node, groups: Mapping[Span, int], count: int) -> tuple[tuple[int, ...], Order]:
+    """The class of each group, and the order of the classes."""
     written = [] if _is(body, "unconstrained") else list(_comparisons(body))
-    compared = [(_level(left, levels), sign, _level(right, levels)) for left, sign, right in written]
-    lowest = np.arange(len(levels))  # the first level of each level's class
+    compared = [(groups[left.span], sign, groups[right.span]) for left, sign, right in written]
+    lowest = np.arange(count)  # the first group of each group's class
     for left, sign, right in compared:
         if sign == "=":
             lowest[lowest == lowest[[left, right]].max()] = lowest[[left, right]].min()
@@ -102,27 +136,9 @@ def _comparisons(node: tree.Node) -> Iterator[_Comparison]:
 
 
 def _mean(node: tree.Node) -> tree.Index:
-    if not (isinstance(node, tree.Index) and keyword(node.name) == "mu" and len(node.levels) == 1):
+    if not (isinstance(node, tree.Index) and keyword(node.name) == "mu" and node.levels):
         raise SpecError("a group's mean, `mu[level]`, can be compared only with another", node.span, _USAGE)
     return node
-
-
-def _level(mean: tree.Index, levels: Sequence[str]) -> int:
-    """`mu[0.50]` finds the level 0.5."""
-    typed = values.text(mean.levels[0].value)
-    if typed in levels:
-        return levels.index(typed)
-    equal = [place for place, level in enumerate(levels) if _number(level) == _number(typed)]
-    if len(equal) != 1:
-        raise SpecError(f"there is no group `{typed}`", mean.levels[0].span, suggestion(typed, levels))
-    return equal[0]
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return float("nan")
 
 
 def _members(order: Order) -> int:

@@ -2,50 +2,50 @@
 
 from collections.abc import Iterator
 
-from bayesdsl.arrays import Columns
+from bayesdsl.evaluators import marginal_means as marginal
+from bayesdsl.families.formula.report import setting
+from bayesdsl.families.order.model import Means, OrderTest
 from bayesdsl.report import plots, tables
-from bayesdsl.report.document import Axis, Block, Figure, Intervals, Points, Text
+from bayesdsl.report.document import Axis, Block, Figure, Intervals, Points, Text, joined
 from bayesdsl.report.sections import Section, hypotheses
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Comparison
 
 
-def _answer(analysis: Analysis, words: Words) -> Iterator[Block]:
-    return hypotheses.answer(
-        analysis, words, {}, _means(analysis.tables["means"], words) if len(analysis) == 1 else ""
-    )
+def _answer(analysis: Comparison[OrderTest], words: Words) -> Iterator[Block]:
+    means = _means(analysis.model.first_means, words) if len(analysis) == 1 else ""
+    held = joined(setting.sentences(analysis.model.batches, analysis, words))
+    return hypotheses.answer(analysis, words, {}, means, held=held)
 
 
-def _means(found: Columns, words: Words) -> Text:
-    unit = 3 * float((found["upper"] - found["lower"]).min())
-    cells = (tables.aligned(found[name], words, unit) for name in ("estimate", "lower", "upper"))
+def _means(found: Means, words: Words) -> Text:
     each = [
         words(
-            "means.each", level=level, mean=mean, interval=words("estimate.interval", lower=low, upper=high)
+            "means.item",
+            level=level,
+            mean=setting.interval(found.estimate, found.lower, found.upper, line, words),
         )
-        for level, mean, low, high in zip(found["level"].tolist(), *cells, strict=True)
+        for line, level in enumerate(found.level.tolist())
     ]
     return words("means.sentence", means=words.listing(each))
 
 
-def _figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def _figures(analysis: Comparison[OrderTest], words: Words) -> Iterator[Figure]:
     return hypotheses.figures(analysis, words, _of_one(analysis, words) if len(analysis) == 1 else ())
 
 
-def _of_one(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    seen, means = analysis.curves["observations"], analysis.curves["means"]
-    yield plots.observations(seen["group"], seen["value"], analysis, words)
-    rows = tables.shown(len(means["level"]), plots.MOST_CATEGORIES)
-    marks = [
-        Intervals(rows, means["lower"][rows], means["upper"][rows]),
-        Points(rows, means["estimate"][rows]),
-    ]
-    x = Axis(
-        tables.heading("level", words),
-        categories=[words.value(level) for level in means["level"][rows].tolist()],
-    )
+def _of_one(analysis: Comparison[OrderTest], words: Words) -> Iterator[Figure]:
+    means, fit = analysis.model.first_means, analysis.model.fit()
+    rows = tables.shown(len(means.level), plots.MOST_CATEGORIES)
+    marks = [Intervals(rows, means.lower[rows], means.upper[rows]), Points(rows, means.estimate[rows])]
+    x = Axis(categories=[words.value(level) for level in means.level[rows].tolist()])
     figure = plots.worded("means", x, Axis(), marks, words, **analysis.facts)
-    yield plots.captioned(figure, tables.cut_note(len(rows), len(means["level"]), words))
+    yield plots.captioned(figure, tables.cut_note(len(rows), len(means.level), words))
+    cell = marginal.cell_codes(fit.design, analysis.model.claims.factors)[fit.drawn_rows]
+    by_level = cell.argsort(kind="stable")
+    yield plots.observations(
+        means.level[cell[by_level]], fit.design.response[fit.drawn_rows[by_level]], analysis, words
+    )
 
 
 SECTION = Section(_answer, hypotheses.details, _figures)

@@ -105,10 +105,7 @@ def _regression(
 ) -> Subject:
     if len(responses(response)) > 1:
         raise SpecError("`outliers()` takes one response", response.span, "write one `test` for each")
-    for node in tree.walk(formula.right):
-        if isinstance(node, tree.Name | tree.String) and spelling(node) not in (".", "pi"):
-            checker.data.require(node)
-    (terms,) = expanded(checker.data, response, [formula.right], identifier)
+    (terms,) = expanded(checker, response, [formula.right], identifier)
     if terms.random:
         hint = "add the grouping as a fixed factor, or screen each group with `by`"
         raise SpecError("`outliers()` cannot take random terms", formula.right.span, hint)

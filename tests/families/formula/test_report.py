@@ -127,7 +127,7 @@ def test_slopes_of_different_sizes_each_keep_their_digits():
     rng = np.random.default_rng(3)
     data = {"a": rng.normal(size=40), "b": rng.normal(size=40), "c": 1e4 * rng.normal(size=40)}
     report = bayesdsl.run("y ~ a + b + c", data=data | {"y": data["c"] / 1e4 + rng.normal(size=40)})
-    written = re.search(r"^c +(\S+) +\S+ +\S+$", str(report), re.MULTILINE)
+    written = re.search(r"^c +(\S+) +\S+ +\S+ +\S+$", str(report), re.MULTILINE)
     assert float(written[1]) == pytest.approx(
         report.analyses[0].tables["coefficients"]["estimate"][3], rel=0.01
     )

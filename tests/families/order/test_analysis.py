@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, stats
+from scipy import linalg, optimize, stats
 
 import bayesdsl
 from tests.oracles.order import log_bf_chain
@@ -114,4 +114,64 @@ def test_the_answer_gives_the_unconstrained_means():
     mean = stats.t(29, grand + s * effects["trt2"], np.sqrt(rest / 29 * (1 + 2 * s) / 30))
     low, high = (optimize.brentq(lambda x, p=p: weight @ mean.cdf(x) - p, 4, 7) for p in (0.025, 0.975))
     report = bayesdsl.run(f"weight ~ group; {EQUAL} vs H1: unconstrained", data="data/plantgrowth.csv")
-    assert f"{weight @ mean.mean():.2f} [{low:.2f}, {high:.2f}] for “trt2”" in " ".join(str(report).split())
+    assert f"{weight @ mean.mean():.3f} [{low:.3f}, {high:.3f}] for “trt2”" in " ".join(str(report).split())
+
+
+def test_an_order_beside_a_covariate_against_a_grid_over_both_gs():
+    rng = np.random.default_rng(0)
+    group, x = np.arange(30) % 3, rng.normal(size=30)
+    y = x + 0.4 * group + rng.normal(size=30)
+    coding = linalg.helmert(3).T
+    columns = np.column_stack([coding[group], (x - x.mean()) / x.std()])
+    columns, centred = columns - columns.mean(axis=0), y - y.mean()
+    g = np.exp(np.linspace(-6, 12, 37))
+    first, second = (each.ravel() for each in np.meshgrid(g, g))
+    prior = stats.invgamma.pdf(first, 0.5, scale=1 / 8) * stats.invgamma.pdf(second, 0.5, scale=1 / 16)
+    covariance = np.linalg.inv(
+        columns.T @ columns + np.eye(3) / np.column_stack([first, first, second])[:, None]
+    )
+    mean = covariance @ columns.T @ centred
+    rest = centred @ centred - mean @ columns.T @ centred
+    weight = prior * np.sqrt(np.linalg.det(covariance) * second) * rest**-14.5
+    points = rng.choice(len(weight), 200_000, p=weight / weight.sum())
+    noise = (np.linalg.cholesky(covariance)[points] @ rng.normal(size=(len(points), 3, 1)))[..., 0]
+    effects = (mean[points] + noise * np.sqrt(rest[points] / rng.chisquare(29, len(points)))[:, None])[:, :2]
+    chance = (np.diff(effects @ coding.T) > 0).all(axis=1).mean()
+
+    data = {"y": y, "g": np.array(list("abc"))[group], "x": x}
+    spec = "y ~ g + x; H0: mu[a] = mu[b] = mu[c] vs H1: mu[a] < mu[b] < mu[c] vs Hu: unconstrained"
+    found = bayesdsl.run(spec, data=data).analyses[0].log_bf
+    assert found["H1"] - found["Hu"] == pytest.approx(np.log(6 * chance), abs=0.01)
+    assert found["Hu"] == pytest.approx(
+        bayesdsl.run("y ~ g; keep = ~ x", data=data).analyses[0].log_bf["g"], abs=1e-6
+    )
+
+
+def test_the_cells_of_two_factors_are_ordered_as_the_groups_of_one():
+    frame = pd.read_csv("data/toothgrowth.csv")
+    claim = "H0: mu[{0}OJ] = mu[{0}VC] vs H1: mu[{0}OJ] > mu[{0}VC] & mu[{1}OJ] = mu[{1}VC]"
+    cells = bayesdsl.run(f"len ~ supp * factor(dose); {claim.format('0.5, ', '2, ')}", data=frame)
+    named = frame.assign(cell=frame.dose.map({0.5: "low", 1: "mid", 2: "high"}) + frame.supp)
+    groups = bayesdsl.run(f"len ~ cell; {claim.format('low', 'high')}", data=named)
+    assert cells.analyses[0].log_bf["H1"] == pytest.approx(groups.analyses[0].log_bf["H1"], abs=1e-6)
+
+
+def test_an_order_keeps_the_pairing():
+    claims = "H0: mu[round] = mu[square] vs H1: mu[round] > mu[square] vs H2: mu[round] < mu[square]"
+    found = bayesdsl.run(f"RT ~ shape + (1 | ID); {claims}", data="data/puzzles.csv").analyses[0].log_bf
+    two_sided = bayesdsl.run("RT ~ shape + (1 | ID)", data="data/puzzles.csv").analyses[0].log_bf["shape"]
+    assert np.logaddexp(found["H1"], found["H2"]) - np.log(2) == pytest.approx(two_sided, abs=1e-4)
+    assert found["H1"] > two_sided
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("len ~ supp + factor(dose); H0: unconstrained vs H1: mu[OJ, 1] < mu[OJ, 2]", "need the term"),
+        ("len ~ supp * factor(dose); H0: mu[OJ] = mu[VC] vs H1: mu[1] < mu[2]", "those of `supp`"),
+        ("len ~ supp + dose; H0: unconstrained vs H1: mu[1] < mu[2]", r"factor\(dose\)"),
+    ],
+)
+def test_means_that_the_formula_cannot_order(spec, cause):
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        bayesdsl.run(spec, data="data/toothgrowth.csv")

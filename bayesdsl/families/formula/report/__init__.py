@@ -1,54 +1,59 @@
-"""A comparison of linear models: the answer in words, then models, effects, estimates and figures."""
+"""A comparison of models: the answer in words, then effects, models, estimates and figures."""
 
 from collections.abc import Iterator
 
-from bayesdsl.families.formula.report import sentences, tabulation
-from bayesdsl.families.formula.report.naming import as_label
-from bayesdsl.report.document import Block, Figure, Folded, Paragraph, joined
+from bayesdsl.families.formula.report import drawings, sentences, tabulation
+from bayesdsl.families.formula.report.estimate_tables import Estimates
+from bayesdsl.families.formula.report.estimation import leading_interaction
+from bayesdsl.families.formula.report.naming import Models, as_label
+from bayesdsl.report.document import Block, Folded, Paragraph, Table, joined
 from bayesdsl.report.sections import Section
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
 
-_REST = ("post_hoc", "means", "coefficients", "descriptives")
-_SHORT = 12  # lines
+_SHORT = 12  # lines of a table that may stand with the answer
 _LONG = 25  # lines, beyond which a table is folded
 
 
-def answer(analysis: Analysis, words: Words) -> Iterator[Block]:
-    single = len(analysis) == 1
+def _answer(analysis: Models, words: Words) -> Iterator[Block]:
+    model, single = analysis.model, len(analysis) == 1
     yield Paragraph(joined((sentences.one if single else sentences.many)(analysis, words)), "answer")
+    effects = list(tabulation.effects(model.effects, analysis, words)) if model.effects else []
+    yield from effects[:1] if single else ()
     yield (tabulation.models if single else tabulation.results)(analysis, words)
-    if "effects" in analysis.tables:
-        yield tabulation.effects(analysis, words)
-    yield from (tabulation.further(name, analysis, words) for name in _leading(analysis))
+    yield from effects[single:]
+    yield from (table for table in _leading(analysis, words) if len(table.rows) <= _SHORT)
 
 
-def details(analysis: Analysis, words: Words) -> Iterator[Block]:
-    rest = [name for name in _REST if name in analysis.tables and name not in _leading(analysis)]
-    tables = [tabulation.further(name, analysis, words) for name in rest]
-    if len(analysis) == 1:
+def _details(analysis: Models, words: Words) -> Iterator[Block]:
+    model, estimates, single = analysis.model, Estimates(analysis, words), len(analysis) == 1
+    tables = [table for table in _leading(analysis, words) if len(table.rows) > _SHORT]
+    if model.estimable:
+        if single and not model.effects and (sizes := model.fit().effect_sizes):
+            tables.append(tabulation.effect_sizes(sizes, analysis, words))
+        if not (single and leading_interaction(analysis)):
+            tables += estimates.simple_effects()
+        tables += estimates.differences()
+        if not single:
+            tables += [*estimates.post_hoc(), *estimates.means()]
+        if not (single and model.formulas.of_kind("numeric")):
+            tables += estimates.coefficients()
+        tables += estimates.averaged()
+    tables += estimates.descriptives()
+    if single:
         yield from (Folded(table.caption, [table]) if len(table.rows) > _LONG else table for table in tables)
-        yield tabulation.robustness(analysis, words)
+        yield from tabulation.robustness(analysis, words)
     else:
         yield Folded(words("folded"), tables)
 
 
-def figures(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    from bayesdsl.families.formula.report import drawings
-
-    return (drawings.one if len(analysis) == 1 else drawings.many)(analysis, words)
-
-
-def _leading(analysis: Analysis) -> list[str]:
-    """The further tables that belong with the answer: short ones, and slopes only where there are some."""
-    wanted = ("post_hoc", "means", "coefficients") if analysis.facts["numeric"] else ("post_hoc", "means")
-    if len(analysis) > 1:
-        return []
-    return [
-        name for name in wanted if name in analysis.tables and len(analysis.tables[name]["term"]) <= _SHORT
-    ]
+def _leading(analysis: Models, words: Words) -> Iterator[Table]:
+    """The estimates that belong with the answer, if they are short: slopes only where there are some."""
+    if len(analysis) == 1 and analysis.model.estimable:
+        estimates = Estimates(analysis, words)
+        yield from estimates.simple_effects() if leading_interaction(analysis) else ()
+        yield from estimates.post_hoc()
+        yield from estimates.means()
+        yield from estimates.coefficients() if analysis.model.formulas.of_kind("numeric") else ()
 
 
-SECTION = Section(
-    answer, details, figures, lambda at, analysis, words: as_label(analysis.hypotheses[at], analysis, words)
-)
+SECTION = Section(_answer, _details, drawings.figures, as_label, quotes={"inclusion": sentences.inclusion})

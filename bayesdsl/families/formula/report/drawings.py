@@ -1,62 +1,69 @@
-"""The figures of a comparison of linear models."""
+"""The figures of a comparison of models."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bayesdsl.families.formula.report import profiles
+from bayesdsl.families.formula.report.estimation import leading_interaction, supported
 from bayesdsl.families.formula.report.naming import (
+    Models,
     as_label,
     baseline_heading,
     best_first,
-    followed,
-    readable,
-    readable_terms,
+    inclusion_heading,
+    titles,
 )
+from bayesdsl.families.formula.tables import Effects
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.report import plots
-from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Intervals, Line, Mark, Points, Rule, Text
-from bayesdsl.report.runs import plain
+from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Line, Mark, Points, Rule, Text
 from bayesdsl.report.tables import input_heading, shown
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
 
 _MODELS = 8
 _CATEGORIES = 30
 _SERIES = 6
 
 
-def one(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def figures(analysis: Models, words: Words) -> Iterator[Figure]:
+    return (_one if len(analysis) == 1 else _many)(analysis, words)
+
+
+def _one(analysis: Models, words: Words) -> Iterator[Figure]:
+    model, sign = analysis.model, analysis.presentation.sign
     yield from _data(analysis, words)
     if len(analysis.hypotheses) > 2:  # two bars would say less than the table
         yield _models(analysis, words)
-    if "effects" in analysis.tables and len(analysis.hypotheses) > 2:
-        yield _effects(analysis, words)
-    factors, labels, log_bf = followed(analysis.curves["robustness"], analysis, words)
-    if len(labels) > 1:
-        labels = _ranked(labels, analysis, words)
-    lines = [Line(factors, log_bf[:, series], label, series) for series, label in enumerate(labels)]
-    x, y = Axis(words("axis.factor"), "log"), Axis(baseline_heading(analysis, words), "ln")
-    yield _figure("leaders", words, x, y, [*lines, Rule("x", 1)])
-    if "residuals" not in analysis.curves:
+        if model.effects:
+            yield _effects(model.effects, analysis, words)
+    if curve := model.robustness_curve:
+        labels = _ranked(curve.followed[1:], analysis, words)
+        lines = [
+            Line(curve.factors, sign * curve.log_bf[:, 1 + at], label, at) for at, label in enumerate(labels)
+        ]
+        x, y = Axis(words("axis.factor"), "log"), Axis(baseline_heading(analysis, words), "ln")
+        yield _figure("leaders", words, x, y, [*lines, Rule("x", 1)])
+    if not (model.estimable and model.formulas.response.has_residual):
         return
-    fitted, residual, expected = analysis.curves["residuals"].values()
+    fitted, residual, expected = model.fit().residuals()
     y, ends = Axis(words("axis.residual")), [expected.min(), expected.max()]
     yield _figure("residuals", words, Axis(words("axis.fitted")), y, [Rule("y", 0), Points(fitted, residual)])
     marks: list[Mark] = [Line(ends, ends, series=MUTED), Points(expected, residual)]
     yield _figure("quantiles", words, Axis(words("axis.expected")), y, marks)
 
 
-def many(analysis: Analysis, words: Words) -> Iterator[Figure]:
+def _many(analysis: Models, words: Words) -> Iterator[Figure]:
     """The Bayes factor of each effect, or of each named model, over the results."""
-    if "effects" in analysis.tables:
-        effects = analysis.tables["effects"]
-        log_bf = effects["log_bf_matched"].reshape(len(analysis), -1)
-        labels: list[Text] = [*readable_terms(effects["term"][: log_bf.shape[1]], analysis)]
-        title = words("axis.inclusion")
+    if effects := analysis.model.effects:
+        log_bf = effects.log_bf_matched.reshape(len(analysis), -1)
+        labels: list[Text] = [*titles(effects.term[: log_bf.shape[1]], analysis)]
+        title = inclusion_heading(analysis, words)
     else:
         log_bf, title = analysis.log_bf.matrix[:, 1:], baseline_heading(analysis, words)
-        labels = [as_label(name, analysis, words) for name in analysis.hypotheses[1:]]
-    drawn = np.sort(largest(log_bf.max(axis=0), _SERIES))
+        labels = [as_label(at, analysis, words) for at in range(1, len(analysis.hypotheses))]
+    drawn = np.sort(largest(np.fmax.reduce(log_bf, initial=-np.inf), _SERIES))
+    log_bf = analysis.presentation.sign * log_bf
     y, swept = Axis(title, "ln"), plots.grid(analysis)
     if swept and len(analysis.varying) == 1:
         along = analysis.inputs[swept[0]][rows := swept[1][0]]
@@ -78,101 +85,79 @@ def many(analysis: Analysis, words: Words) -> Iterator[Figure]:
         )
 
 
-def _ranked(labels: Sequence[Text], analysis: Analysis, words: Words) -> list[Text]:
-    """Long names are cut, so each leading model also has its rank, the same in every figure."""
-    leading = [as_label(name, analysis, words) for name in analysis.names(best_first(analysis, _MODELS))]
-    ranks = {plain(label): f"{rank}. " for rank, label in enumerate(leading, 1)}
-    return [[ranks.get(plain(label), ""), label] for label in labels]
+def _ranked(models: Sequence[int], analysis: Models, words: Words) -> list[Text]:
+    """Long names are cut, so each of several leading models also has its rank, the same in every figure."""
+    ranks = {model: f"{rank}. " for rank, model in enumerate(best_first(analysis, _MODELS).tolist(), 1)}
+    return [[ranks.get(model, "") * (len(models) > 1), as_label(model, analysis, words)] for model in models]
 
 
-def _models(analysis: Analysis, words: Words) -> Figure:
+def _models(analysis: Models, words: Words) -> Figure:
     best = best_first(analysis, _MODELS)
-    labels = [as_label(name, analysis, words) for name in analysis.names(best)]
     bars = Bars(np.arange(len(best)), np.exp(analysis.log_posterior.matrix[0, best]))
-    x = Axis(words("axis.posterior"), include=(0,))
-    return _figure(
-        "models", words, x, Axis(categories=_ranked(labels, analysis, words)), [bars], best=labels[0]
+    x, y = (
+        Axis(words("axis.posterior"), include=(0,)),
+        Axis(categories=_ranked(best.tolist(), analysis, words)),
     )
+    return _figure("models", words, x, y, [bars], best=as_label(best[0], analysis, words))
 
 
-def _effects(analysis: Analysis, words: Words) -> Figure:
-    effects = analysis.tables["effects"]
-    drawn = np.sort(largest(effects["log_bf_matched"], _CATEGORIES))
+def _effects(effects: Effects, analysis: Models, words: Words) -> Figure:
+    drawn = np.sort(largest(np.fmax(effects.log_bf_matched, -np.inf), _CATEGORIES))
     matched, across_all, places = (
-        effects["log_bf_matched"][drawn],
-        effects["log_bf_all"][drawn],
+        effects.log_bf_matched[drawn],
+        effects.log_bf_all[drawn],
         np.arange(len(drawn)),
     )
+    matched, across_all = (analysis.presentation.sign * logs for logs in (matched, across_all))
     marks: list[Mark] = [Points(matched, places)]
-    if not np.array_equal(matched, across_all):  # with no interactions they are the same
+    if any(term.variables[1:] for term in effects.term):  # with no interactions they are the same
         marks = [
             Points(matched, places - 0.12, words("legend.matched")),
             Points(across_all, places + 0.12, words("legend.all"), series=1),
         ]
     x, y = (
-        Axis(words("axis.inclusion"), "ln", include=(0,)),
-        Axis(categories=readable_terms(effects["term"][drawn], analysis)),
+        Axis(inclusion_heading(analysis, words), "ln", include=(0,)),
+        Axis(categories=titles(effects.term[drawn], analysis)),
     )
-    return _figure("effects", words, x, y, [Rule("x", 0), *marks])
+    figure = _figure("effects", words, x, y, [Rule("x", 0), *marks])
+    return (
+        figure._replace(caption=words("figure.effects.turned")) if analysis.presentation.sign < 0 else figure
+    )
 
 
-def _data(analysis: Analysis, words: Words) -> Iterator[Figure]:
-    """The response by group with the estimated means, and against the best-supported numeric predictor."""
-    seen = analysis.curves["observations"]
-    response = Axis(words.value(analysis.facts["response"]))
-    groups: Sequence[str] = [""]
-    if "cells" in analysis.curves:
-        cells = analysis.curves["cells"]
-        factors = {
-            readable(key.partition(":")[2], analysis): [
-                plain(words.value(level)) for level in dict.fromkeys(cells[key])
+def _data(analysis: Models, words: Words) -> list[Figure]:
+    """The response by group, and against the best-supported numeric variable. An interaction comes first."""
+    model, fit = analysis.model, analysis.model.fit()
+    formulas = model.formulas
+    response, interaction = words.fitting("response", **analysis.facts), leading_interaction(analysis)
+    focus = interaction.variables if interaction else ()
+    asked = next(
+        (name for name, each in formulas.predictors.items() if each.title == analysis.presentation.x_axis), ""
+    )
+    ranked = list(
+        dict.fromkeys(
+            [
+                asked,
+                *focus,
+                *(name for term in supported(analysis) for name in term.variables),
+                *formulas.predictors,
             ]
-            for key in cells
-            if ":" in key
-        }
-        (name, groups), *second = factors.items()
-        if len(cells["estimate"]) <= _CATEGORIES:
-            series = [f"{second[0][0]} = {level}" for level in second[0][1]] if second else [""]
-            marks = [mark for place in range(len(series)) for mark in _group_marks(analysis, place, series)]
-            yield _figure(
-                "groups", words, Axis(name, categories=groups), response, marks, names=tuple(factors)
-            )
-        group = seen["cell"] // (len(cells["estimate"]) // len(groups))
-    if numeric := [key[2:] for key in seen if key.startswith("x:")]:
-        if "effects" in analysis.tables:
-            support = dict(
-                zip(*(analysis.tables["effects"][key] for key in ("term", "log_bf_all")), strict=True)
-            )
-            numeric.sort(key=lambda name: -support.get(name, -np.inf))
-        x, y = seen[f"x:{numeric[0]}"], seen["value"]
-        marks = [Points(x, y)]
-        if 1 < len(groups) <= _SERIES:
-            marks = [
-                Points(x[group == code], y[group == code], f"{name} = {level}", code)
-                for code, level in enumerate(groups)
-            ]
-        yield _figure(
-            "scatter", words, Axis(label := readable(numeric[0], analysis)), response, marks, predictor=label
         )
-
-
-def _group_marks(analysis: Analysis, place: int, series: Sequence[str]) -> Iterator[Mark]:
-    """One level of the second factor, across the levels of the first."""
-    seen, cells, count = analysis.curves["observations"], analysis.curves["cells"], len(series)
-    width = 0.7 / count
-    offset = (place - (count - 1) / 2) * width
-    own = seen["cell"] % count == place
-    jitter = 0.35 * width * plots.jitter(own.sum())
-    yield Points(
-        seen["cell"][own] // count + offset - 0.2 * width + jitter,
-        seen["value"][own],
-        series=place,
-        faint=True,
     )
-    estimate, lower, upper = (cells[key][place::count] for key in ("estimate", "lower", "upper"))
-    positions = np.arange(len(estimate)) + offset + 0.15 * width
-    yield Intervals(positions, lower, upper, series=place)
-    yield Points(positions, estimate, series[place], place)
+    factors, numeric = (
+        [name for name in ranked if name in formulas.of_kind(kind)] for kind in ("factor", "numeric")
+    )
+    found = []
+    most = max(2, len(set(factors) & set(focus)))
+    if model.estimable and (axes := profiles.axes(fit, factors, most, analysis.presentation.x_axis)):
+        found += profiles.groups(fit, axes, response, words)
+    if numeric:
+        moderator = (
+            next((name for name in focus if name != numeric[0]), None) if numeric[0] in focus else None
+        )
+        figure = profiles.scatter(fit, numeric[0], moderator or next(iter(factors), None), response, words)
+        found.insert(0 if moderator or numeric[0] == asked else len(found), figure)
+    return found
 
 
 def _figure(name: str, words: Words, x: Axis, y: Axis, marks: Sequence[Mark], **values: object) -> Figure:

@@ -1,69 +1,83 @@
-"""What the sentences, tables and figures about linear models share."""
+"""What the sentences, tables and figures about a formula share."""
 
-import re
 from collections.abc import Iterable
+from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators.linear.design import Term
+from bayesdsl.families.formula.model import ModelComparison
+from bayesdsl.families.formula.space import Submodels
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.report.document import Text
 from bayesdsl.report.evidence import conclusive
 from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
+from bayesdsl.results.analysis import Comparison
 from bayesdsl.results.scales import Scale
 
+Models: TypeAlias = Comparison[ModelComparison]
 
-def names(analysis: Analysis, fact: str) -> list[str]:
-    """A fact that lists terms or variables."""
-    listed = analysis.facts[fact]
-    return list(map(str, listed)) if isinstance(listed, tuple) else []
+_SPELLED_OUT = 8  # terms in the name of a model, in a sentence
 
 
-def readable(terms: str, analysis: Analysis) -> str:
-    """A term or a model as a paper prints it: `a:factor(b)` is "a × b". A column's own name is kept whole."""
-    columns = sorted((each.name for read in analysis.data for each in read.columns), key=len, reverse=True)
-    name = "|".join(map(re.escape, columns))
-    column_or_colon = rf"(?P<factor>(?i:(?:as\.)?factor)\()?`?(?P<column>{name})`?(?(factor)\))|:"
-    return re.sub(column_or_colon, lambda found: found["column"] or "\u00a0×\u00a0", terms)
+def title(term: Term, analysis: Models) -> str:
+    """A term as a paper prints it: `a:factor(b)` is "a × b"."""
+    return analysis.model.formulas.title(term.variables)
 
 
-def readable_terms(terms: Iterable[str], analysis: Analysis) -> tuple[str, ...]:
-    return tuple(readable(term, analysis) for term in terms)
+def titles(terms: Iterable[Term], analysis: Models) -> tuple[str, ...]:
+    return tuple(title(term, analysis) for term in terms)
 
 
-def best_first(analysis: Analysis, count: int) -> Ints:
+def best_first(analysis: Models, count: int) -> Ints:
     """The most probable models of the first row."""
     return largest(analysis.log_posterior.matrix[0], count)
 
 
 def sides(log_bf: Floats, scale: Scale) -> Floats:
-    """1 for evidence in favour, -1 for evidence against, and 0 where it is inconclusive."""
-    return np.where(conclusive(log_bf, scale), np.sign(log_bf), 0)
+    """1 for evidence in favour, -1 for evidence against, 0 where it is inconclusive, and NaN for none."""
+    return np.sign(log_bf) * conclusive(log_bf, scale)
 
 
-def followed(curve: Columns, analysis: Analysis, words: Words) -> tuple[Floats, list[Text], Floats]:
-    """Of a robustness table: the factors on the scales, the models past the baseline, and their ln BF."""
-    (_, factors), _, *models = curve.items()
-    labels = [as_label(key.partition(":")[2], analysis, words) for key, _ in models]
-    return factors, labels, np.column_stack([log_bf for _, log_bf in models])
+def in_prose(model: int, analysis: Models, words: Words) -> Text:
+    if (terms := _terms(model, analysis)) is None:
+        return hypothesis(analysis.hypotheses[model])
+    if len(terms) > _SPELLED_OUT:
+        return words("with_many_terms", count=len(terms))
+    return words("with_terms", terms=" + ".join(terms)) if terms else words("null.prose")
 
 
-def in_prose(name: str, analysis: Analysis, words: Words) -> Text:
-    if analysis.statements:
-        return hypothesis(name)
-    return words("null.prose") if name == "1" else words("with_terms", terms=readable(name, analysis))
+def as_label(model: int, analysis: Models, words: Words) -> Text:
+    if (terms := _terms(model, analysis)) is None:
+        return hypothesis(analysis.hypotheses[model])
+    return " + ".join(terms) or words("null.label")
 
 
-def as_label(name: str, analysis: Analysis, words: Words) -> Text:
-    if analysis.statements or analysis.kind != "models":
-        return hypothesis(name)
-    return words("null.label") if name == "1" else readable(name, analysis)
-
-
-def baseline_heading(analysis: Analysis, words: Words) -> Text:
+def baseline_heading(analysis: Models, words: Words) -> Text:
     """Heads Bayes factors against the null model, or against the first of the named ones."""
+    way = "against" if analysis.presentation.sign > 0 else "for"
     if analysis.statements:
-        return words("against.named", name=hypothesis(analysis.hypotheses[0]))
-    return words("against.null")
+        return words(f"{way}.named", name=hypothesis(analysis.hypotheses[0]))
+    return words(f"{way}.null")
+
+
+def inclusion_heading(analysis: Models, words: Words) -> Text:
+    return words("axis.inclusion" if analysis.presentation.sign > 0 else "axis.exclusion")
+
+
+def inclusion_symbol(sign: float, words: Words) -> Text:
+    return words("bf_incl" if sign > 0 else "bf_excl")
+
+
+def estimating_model(analysis: Models, words: Words) -> Text:
+    return words("estimates.best" if analysis.statements else "estimates.full")
+
+
+def _terms(model: int, analysis: Models) -> tuple[str, ...] | None:
+    """The tested terms of a submodel. A named formula goes by its name."""
+    if not isinstance(space := analysis.model.space, Submodels):
+        return None
+    return titles(compress(space.terms, space.tested(np.array([model]))[0]), analysis)

@@ -1,128 +1,143 @@
-"""The paragraph that answers a comparison of linear models."""
+"""The paragraph that answers a comparison of models."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.families.formula.model import HALF_AND_TWICE
+from bayesdsl.families.formula.report import estimation, setting
 from bayesdsl.families.formula.report.naming import (
+    Models,
     best_first,
     in_prose,
-    names,
-    readable,
-    readable_terms,
+    inclusion_symbol,
     sides,
+    title,
+    titles,
 )
-from bayesdsl.report import evidence, robustness, sample
+from bayesdsl.families.formula.space import Searched, Submodels
+from bayesdsl.families.formula.tables import Effects
+from bayesdsl.report import evidence, robustness
 from bayesdsl.report.document import Strong, Text
-from bayesdsl.report.tables import aligned
 from bayesdsl.report.wording import Words
-from bayesdsl.results.analysis import Analysis
 
-_SPELLED_OUT = 6  # effects or estimates that a sentence gives one by one
+_SPELLED_OUT = 6  # effects that a sentence gives one by one
 
 
-def one(analysis: Analysis, words: Words) -> Iterator[Text]:
+def one(analysis: Models, words: Words) -> Iterator[Text]:
     yield from _compared(analysis, words)
-    if analysis.statements:
+    if (effects := analysis.model.effects) is None:
         yield evidence.row_verdict(analysis, 0, words)
         yield evidence.row_posterior(analysis, 0, words)
-    elif len(analysis.hypotheses) == 2:
-        yield from _only_term(analysis, words)
     else:
-        yield from _effects(analysis, words)
-        yield _best(analysis, words)
-    yield from _estimates(analysis, words)
-    if "effects_robustness" in analysis.tables:
-        yield _effects_robust(analysis, words)
+        unknown = np.isnan(effects.log_bf_matched)
+        if len(effects.term) > 1:
+            yield from _effects(effects, analysis, words)
+        if unknown.any():
+            yield words("effects.unknown", terms=titles(effects.term[unknown], analysis))
+        else:
+            yield from _only_term(analysis, words) if len(effects.term) == 1 else [_best(analysis, words)]
+        if unknown.all():
+            return
+    if analysis.model.estimable:
+        yield from estimation.sentences(analysis, words)
+    if effects and (by_scale := analysis.model.effects_by_scale):
+        yield _effects_robust(effects, by_scale, analysis, words)
     else:
         yield robustness.sentence(analysis.model.robustness, analysis, words)
 
 
-def many(analysis: Analysis, words: Words) -> Iterator[Text]:
+def many(analysis: Models, words: Words) -> Iterator[Text]:
     yield from _compared(analysis, words)
     across = "many.responses" if analysis.varying == ("response",) else "many.values"
     origin = words(across, varying=words.value(analysis.varying, "code"))
     best, counts = np.unique(analysis.log_posterior.matrix.argmax(axis=1), return_counts=True)
-    model = in_prose(analysis.hypotheses[best[counts.argmax()]], analysis, words)
+    model = in_prose(best[counts.argmax()], analysis, words)
     key = "many.same" if len(best) == 1 else "many.different"
     yield words(key, total=len(analysis), origin=origin, model=model, times=int(counts.max()))
-    if "effects" in analysis.tables:
-        effects = analysis.tables["effects"]
-        side_of = sides(effects["log_bf_matched"].reshape(len(analysis), -1), analysis.scale)
-        terms = effects["term"][: side_of.shape[1]]
+    if effects := analysis.model.effects:
+        side_of = sides(effects.log_bf_matched.reshape(len(analysis), -1), analysis.scale)
+        terms = effects.term[: side_of.shape[1]]
         for key, chosen in (
             ("for", (side_of > 0).all(axis=0)),
             ("against", (side_of < 0).all(axis=0)),
             ("inconclusive", (side_of == 0).all(axis=0)),
-            ("mixed", np.ptp(side_of, axis=0) > 0),
+            ("mixed", np.fmax.reduce(side_of) > np.fmin.reduce(side_of)),
         ):
             if chosen.any():
-                yield words(f"many.{key}", terms=readable_terms(terms[chosen], analysis))
+                yield words(f"many.{key}", terms=titles(terms[chosen], analysis))
 
 
-def _compared(analysis: Analysis, words: Words) -> Iterator[Text]:
-    facts = analysis.facts
-    if analysis.statements:
-        yield evidence.compared(analysis, words)
-    else:
-        subject = words.fitting("subject_data", "subject", **facts)
+def inclusion(analysis: Models, row: int, names: Sequence[str], words: Words) -> Text:
+    """The Bayes factor across matched models of the term named, to be quoted."""
+    if (effects := analysis.model.effects) is None or len(names) != 1:
+        raise SpecError("`inclusion` takes the name of one term of a formula whose submodels are compared")
+    terms, formulas = analysis.model.tested, analysis.model.formulas
+    typed = {part.strip() for part in names[0].replace("×", ":").split(":")}
+    for place, term in enumerate(terms):
+        if typed in (set(term.variables), {formulas.title([name]) for name in term.variables}):
+            sign, log_bf = analysis.presentation.sign, effects.log_bf_matched[row * len(terms) + place]
+            return evidence.equals(inclusion_symbol(sign, words), words.numbers.bf(sign * log_bf))
+    raise SpecError(
+        f"no term is named `{names[0]}`", hint=suggestion(names[0], [term.label for term in terms])
+    )
+
+
+def model_prior(space: Submodels, words: Words) -> Text:
+    return words(f"model_prior.{space.prior.name}", **dict(zip("ab", space.prior.arguments, strict=False)))
+
+
+def _compared(analysis: Models, words: Words) -> Iterator[Text]:
+    space, subject = analysis.model.space, words.fitting("subject_data", "subject", **analysis.facts)
+    if isinstance(space, Searched):
+        error = max(0.001, round(max(each.error for each in space.searches) + 0.0005, 3))
+        yield words("searched", subject=subject, terms=len(space.terms), error=min(error, 0.01))
+    elif isinstance(space, Submodels):
         yield words("submodels", subject=subject, total=len(analysis.hypotheses))
-    grouping, constant = names(analysis, "random"), names(analysis, "constant")
-    yield sample.sentence(analysis, words, "sample.units", unit=readable_terms(grouping[:1], analysis))
-    random = [term for term in constant if {term, *term.split(":")} & set(grouping)]
-    for key, terms in (("constant", [term for term in constant if term not in random]), ("random", random)):
-        if terms:
-            yield words(key, terms=readable_terms(terms, analysis))
-    if (numeric := names(analysis, "numeric")) and facts["design"] != "regression":
-        yield words("slopes", count=len(numeric), names=readable_terms(numeric, analysis))
+    else:
+        yield evidence.compared(analysis, words)
+    yield from setting.sentences(analysis.model.batches, analysis, words)
     yield evidence.priors(analysis, words)
 
 
-def _only_term(analysis: Analysis, words: Words) -> Iterator[Text]:
+def _only_term(analysis: Models, words: Words) -> Iterator[Text]:
+    assert isinstance(space := analysis.model.space, Submodels)
     (first,), (second,), (margin,) = analysis.leaders
-    favoured, other = (in_prose(analysis.hypotheses[model], analysis, words) for model in (first, second))
+    favoured, other = (in_prose(model, analysis, words) for model in (first, second))
     yield evidence.verdict(margin, favoured, other, words("bf"), analysis.scale, words)
     chance = analysis.log_posterior.matrix[0, first]
-    yield words("best.of_two", model=favoured, chance=chance, prior=model_prior(analysis, words))
+    yield words("best.of_two", model=favoured, chance=chance, prior=model_prior(space, words))
 
 
-def _best(analysis: Analysis, words: Words) -> Text:
+def _best(analysis: Models, words: Words) -> Text:
+    assert isinstance(space := analysis.model.space, Submodels)
     best, second = best_first(analysis, 2)
     log_bf = analysis.log_bf.matrix[0]
     against_null, against_next = (
         evidence.equals(words("bf"), words.numbers.bf(log_bf[best] - log_bf[other])) for other in (0, second)
     )
     return words(
-        "best.model" if best and second else "best.plain",
-        model=in_prose(analysis.hypotheses[best], analysis, words),
-        next=in_prose(analysis.hypotheses[second], analysis, words),
+        "best.found" if isinstance(space, Searched) else "best.model" if best and second else "best.plain",
+        model=in_prose(best, analysis, words),
+        next=in_prose(second, analysis, words),
         chance=analysis.log_posterior.matrix[0, best],
-        prior=model_prior(analysis, words),
+        prior=model_prior(space, words),
         against_null=against_null,
         against_next=against_next,
     )
 
 
-def model_prior(analysis: Analysis, words: Words) -> Text:
-    shapes = analysis.facts["beta_binomial"]
-    return (
-        words("model_prior.beta_binomial", a=shapes[0], b=shapes[1])
-        if isinstance(shapes, tuple)
-        else words("model_prior.uniform")
-    )
-
-
-def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
+def _effects(effects: Effects, analysis: Models, words: Words) -> Iterator[Text]:
     """The terms by the direction and grade of their evidence, strongest first."""
-    effects, scale = analysis.tables["effects"], analysis.scale
-    log_bf = effects["log_bf_matched"]
+    log_bf, scale = effects.log_bf_matched, analysis.scale
     side_of = sides(log_bf, scale)
     groups: dict[tuple[float, str], list[Text]] = {}
-    for place in np.lexsort((-np.abs(log_bf), -side_of)):
+    for place in np.lexsort((-np.abs(log_bf), -side_of))[: np.isfinite(log_bf).sum()]:
         side = side_of[place]
-        symbol, size = (words("bf_excl"), -log_bf[place]) if side < 0 else (words("bf_incl"), log_bf[place])
-        bf = Strong(evidence.equals(symbol, words.numbers.bf(size)))
-        item = words("effects.item", term=readable(effects["term"][place], analysis), bf=bf)
+        sign = _direction(side, analysis)
+        bf = Strong(evidence.equals(inclusion_symbol(sign, words), words.numbers.bf(sign * log_bf[place])))
+        item = words("effects.item", term=title(effects.term[place], analysis), bf=bf)
         groups.setdefault((side, scale.grade(log_bf[[place]])[0] if side else ""), []).append(item)
     undecided, named = groups.pop((0, ""), []), words(f"scale.{scale.name}")
     clauses = [
@@ -142,52 +157,19 @@ def _effects(analysis: Analysis, words: Words) -> Iterator[Text]:
         yield words("effects.inconclusive" if clauses else "effects.none", scale=named, terms=terms)
 
 
-def _estimates(analysis: Analysis, words: Words) -> Iterator[Text]:
-    """The means of the best-supported factor, and the slopes of the supported numeric predictors."""
-    if "coefficients" not in analysis.tables:
-        return
-    terms, factors, numeric = (names(analysis, key) for key in ("terms", "factors", "numeric"))
-    if "effects" in analysis.tables:
-        effects = analysis.tables["effects"]
-        ranked = np.argsort(-effects["log_bf_matched"], kind="stable")
-        supported = ranked[sides(effects["log_bf_matched"][ranked], analysis.scale) > 0]
-        terms = effects["term"][supported if len(supported) else ranked[:1]].tolist()
-    else:
-        terms = [term for term in terms if term in analysis.tables["coefficients"]["term"]]
-    for name, wanted in (
-        ("means", [term for term in terms if term in factors][:1]),
-        ("coefficients", [term for term in terms if term in numeric][:_SPELLED_OUT]),
-    ):
-        if not wanted:
-            continue
-        table = analysis.tables[name]
-        lines = [line for term in wanted for line in np.flatnonzero(table["term"] == term)]
-        if 0 < len(lines) <= _SPELLED_OUT:
-            items = []
-            for line in lines:
-                found = np.array([table[column][line] for column in ("estimate", "lower", "upper")])
-                estimate, lower, upper = aligned(found, words, found[2] - found[1])
-                of = table["level"][line] if name == "means" else readable(table["term"][line], analysis)
-                items.append(words("estimates.item", name=of, estimate=estimate, lower=lower, upper=upper))
-            model = words("estimates.best" if analysis.statements else "estimates.full")
-            yield words(
-                f"estimates.{name}",
-                count=len(items),
-                model=model,
-                term=readable(wanted[0], analysis),
-                items=words.listing(items),
-            )
+def _direction(side: float, analysis: Models) -> int:
+    """Evidence against a term is given that way round, unless the spec sets one direction."""
+    return analysis.presentation.sign if analysis.presentation.show or side >= 0 else -1
 
 
-def _effects_robust(analysis: Analysis, words: Words) -> Text:
-    table = analysis.tables["effects_robustness"]
-    log_bf = table["log_bf_matched"].reshape(len(set(table["factor"])), -1)
-    against = sides(analysis.tables["effects"]["log_bf_matched"], analysis.scale) < 0
+def _effects_robust(effects: Effects, by_scale: Effects, analysis: Models, words: Words) -> Text:
+    log_bf = by_scale.log_bf_matched.reshape(len(HALF_AND_TWICE), -1)
+    side_of = sides(effects.log_bf_matched, analysis.scale)
     moved = []
-    for place in np.flatnonzero(np.ptp(sides(log_bf, analysis.scale), axis=0)):
-        # In the direction in which the paragraph has given it.
-        name, sizes = ("bf_excl", -log_bf[:, place]) if against[place] else ("bf_incl", log_bf[:, place])
-        term = readable(table["term"][place], analysis)
-        moved.append(words("robust.range", term=term, name=words(name), low=sizes.min(), high=sizes.max()))
+    for place in np.flatnonzero(np.ptp(sides(log_bf, analysis.scale), axis=0) > 0):
+        sign = _direction(side_of[place], analysis)
+        name, sizes = inclusion_symbol(sign, words), sign * log_bf[:, place]
+        term = title(effects.term[place], analysis)
+        moved.append(words("robust.range", term=term, name=name, low=sizes.min(), high=sizes.max()))
     terms = words.listing(moved, most=_SPELLED_OUT)
     return words("robust.effects", terms=terms) if moved else words("robust.stands")

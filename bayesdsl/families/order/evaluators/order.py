@@ -1,4 +1,4 @@
-"""Order and equality constraints on the means of independent groups.
+"""Order and equality constraints on the means of groups.
 
 Groups that a hypothesis calls equal are merged. The merged means have the prior of a one-way ANOVA
 (Rouder, Morey, Speckman and Province 2012), cut to the order, so (Klugkist, Laudy and Hoijtink 2005)
@@ -17,10 +17,12 @@ import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.engine import Mixture
 from bayesdsl.numerics.orthant import log_mixture
 from bayesdsl.numerics.partial_orders import Order, covers, share
 from bayesdsl.numerics.rescaling import near_one
 
+_NORMAL = 1e7  # degrees of freedom that stand for infinitely many
 _TRAPEZOID = 2e-8  # bounds the error of the rule in ln g
 
 
@@ -48,16 +50,20 @@ class Constraint(NamedTuple):
         return log(total.numerator) - log(total.denominator)
 
 
-def summarise(response: Floats, codes: Ints) -> Groups:
-    """The groups, in units of the total sum of squares and about the overall mean."""
+def summarise(response: Floats, codes: Ints, counts: Floats | None = None) -> Groups:
+    """The groups, in units of the total sum of squares and about the overall mean.
+
+    Each row stands for `counts` observations.
+    """
+    counts = np.ones(len(codes)) if counts is None else counts
     if response.min() == response.max():
         raise SpecError("the response has the same value in every row")
     response = near_one(response)
     response = response - response.mean()
-    sizes = np.bincount(codes).astype(float)
-    means = np.bincount(codes, response) / sizes
-    within = float(np.square(response - means[codes]).sum())
-    means -= sizes @ means / len(codes)
+    sizes = np.bincount(codes, counts).astype(float)
+    means = np.bincount(codes, counts * response) / sizes
+    within = float((counts * np.square(response - means[codes])).sum())
+    means -= sizes @ means / sizes.sum()
     total = within + sizes @ means**2
     if within < 1e-26 * total:
         raise SpecError("the response does not vary within any group, so its error cannot be estimated")
@@ -95,6 +101,26 @@ def log_bf(groups: Groups, constraint: Constraint, scale: float, rough: bool = F
         common = (shrinkage / np.sqrt(precision)) @ gaps.T
         covariance = (gaps * (g * shrinkage)[:, None]) @ gaps.T + common[:, :, None] * common[:, None]
         pieces.append(log_mixture(log_weight, location @ gaps.T, covariance, df, 3e-4 if rough else 4e-5))
+    total, error = _summed(pieces)
+    return total - constraint.log_share, error + _TRAPEZOID + 1e-15 * df
+
+
+def log_chance(means: Mixture, orders: Sequence[Order], rough: bool = False) -> tuple[float, float]:
+    """ln P(one of the disjoint orders) under the joint posterior of the means in any model, and its error."""
+    weights, location, scale, df = means
+    df, pieces, size = min(df, _NORMAL), [], location.shape[1]
+    for order in orders:
+        low, high = np.array(covers(order)).T
+        gaps = np.eye(size)[high] - np.eye(size)[low]
+        unit = np.sqrt(np.einsum("gi,ij,gj->g", gaps, scale[weights.argmax()], gaps))
+        gaps /= unit[:, None]
+        held = weights > 0
+        moments = location[held] @ gaps.T / df**0.5, gaps @ scale[held] @ gaps.T
+        pieces.append(log_mixture(np.log(weights[held]), *moments, df, 3e-4 if rough else 4e-5))
+    return _summed(pieces)
+
+
+def _summed(pieces: Sequence[tuple[float, float]]) -> tuple[float, float]:
     logs, errors = np.array(pieces).T
     total = float(np.logaddexp.reduce(logs))
-    return total - constraint.log_share, float(np.exp(logs - total) @ errors) + _TRAPEZOID + 1e-15 * df
+    return total, float(np.exp(logs - total) @ errors)

@@ -1,0 +1,253 @@
+"""Inclusion probabilities where the submodels are too many to list, from any source of Bayes factors.
+
+Gibbs samplers, with a fixed seed, move from model to model. They average each term's probability given the
+other terms, which varies far less than its presence does (Rao-Blackwellisation). The spread between
+independent chains gives the error.
+
+A model is a row of flags, one for each term. `contains[j, k]` says that term j needs term k, an earlier one.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.numerics.ranking import largest
+
+TOLERANCE = 0.01  # of every inclusion probability, as `STANDARD_ERRORS` standard errors
+STANDARD_ERRORS = 3.5
+_CHAINS = 32
+_WALKERS = 512  # a chain that needs more draws splits into several walkers, up to so many in all
+_SWEEPS = 6  # over all the terms, in a round
+_ROUNDS = 120
+_RARE, _VAGUE = 1e-4, 0.1  # a set of models this improbable, or with this relative error, gets its own chains
+_OWN_CHAINS = 8
+_LINKED = 0.3  # terms whose presence is correlated more than this are also moved together
+
+
+class Search(NamedTuple):
+    """`log_sides` holds ln of the summed weights of four sets of models for each term.
+
+    They are those with the term, those without it, and the same two among its matched models.
+    """
+
+    log_total: float
+    log_sides: Floats  # (4, terms)
+    side_errors: Floats  # their standard errors
+    error: float  # bounds that of the inclusion probabilities
+    leading: Bools  # the weightiest models, best first
+    draws: Bools  # from the posterior
+    weighed: int  # how many models were
+
+
+def search(
+    log_weight: Callable[[Bools], Floats],
+    contains: Bools,
+    leading: int,
+    advance: Callable[[float], None] = lambda _: None,
+) -> Search:
+    """`log_weight` gives ln(prior x Bayes factor) of some models. It is asked about each model once."""
+    space = _Space(log_weight, contains)
+    terms = len(contains)
+    sizes = np.linspace(0, 1, _CHAINS)[:, None]  # from no term to all, so that slow mixing shows as error
+    walkers = _Walkers(space, space.draw(np.tile(sizes, terms)), np.ones((_CHAINS, terms), bool))
+    rounds = []
+    for done in range(_ROUNDS):
+        sides, visited = walkers.run(_SWEEPS)
+        rounds.append(sides.reshape(4, _CHAINS, -1, terms).mean(axis=2))
+        space.link(visited.reshape(-1, terms))
+        if not done:
+            continue
+        settled = rounds[max(1, len(rounds) // 4) :]
+        # Later rounds have more walkers, and count for as much more.
+        chains = np.average(settled, axis=0, weights=_widths(len(rounds))[-len(settled) :])
+        errors = chains.std(axis=1, ddof=1) / _CHAINS**0.5
+        error = STANDARD_ERRORS * float(errors[0].max())
+        advance(0.8 * (TOLERANCE / max(error, TOLERANCE)) ** 2)
+        if error <= TOLERANCE:
+            break
+        walkers = walkers.split(_widths(done + 2)[-1] * _CHAINS // len(walkers.models))
+    else:
+        raise SpecError(
+            f"the search of these models did not settle: inclusion probabilities are only within {error:.2f}",
+            hint="drop predictors that nearly repeat one another, or put terms that need no test in `keep`",
+        )
+
+    (log_total,), (total_error,) = walkers.log_totals(1, sides)
+    shares = np.maximum(chains.mean(axis=1), np.finfo(float).tiny)
+    log_sides, side_errors = log_total + np.log(shares), errors / shares
+    if (rare := (shares < _RARE) | (side_errors > _VAGUE)).any():
+        log_sides[rare], own_errors = _rare_sides(walkers, rare, lambda done: advance(0.8 + 0.2 * done))
+        side_errors[rare] = np.hypot(own_errors, total_error)
+    models, weights = space.known()
+    draws = visited.reshape(-1, terms)
+    return Search(
+        log_total, log_sides, side_errors, error, models[largest(weights, leading)], draws, len(models)
+    )
+
+
+def _widths(rounds: int) -> Ints:
+    """The walkers of a chain in each round."""
+    return np.minimum(2 ** np.clip(np.arange(rounds) - 1, 0, 10), _WALKERS // _CHAINS)
+
+
+def _rare_sides(walkers: "_Walkers", rare: Bools, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
+    """The totals of sets of models that the chains seldom enter, from chains confined to each set."""
+    contains, none = walkers.space.contains, np.zeros_like(walkers.space.contains)
+    own = np.eye(len(contains), dtype=bool)
+    required = np.array([own | contains, none, own | contains, contains])[rare]
+    barred = np.array([none, own | contains.T, contains.T, own | contains.T])[rare]
+    sets, which = np.unique(np.stack([required, barred], axis=1), axis=0, return_inverse=True)
+    required, barred = sets.repeat(_OWN_CHAINS, axis=0).transpose(1, 0, 2)
+    starts = walkers.models[:: len(walkers.models) // _OWN_CHAINS]
+    confined = _Walkers(
+        walkers.space, np.tile(starts, (len(sets), 1)) & ~barred | required, ~(required | barred)
+    )
+    confined.run(_SWEEPS // 2)
+    advance(0.25)
+    sides, _ = confined.run(_SWEEPS // 2)
+    advance(0.5)
+    totals, errors = confined.log_totals(len(sets), sides)
+    return totals[which.ravel()], errors[which.ravel()]
+
+
+class _Space:
+    """The models, with the weight of each one that has been met."""
+
+    def __init__(self, log_weight: Callable[[Bools], Floats], contains: Bools) -> None:
+        self.contains = contains
+        self.random = np.random.default_rng(0)
+        # Moves of several terms at once: an interaction with its margins, and terms that prove to be linked.
+        self.joint_moves = (contains | np.eye(len(contains), dtype=bool))[contains.any(axis=1)]
+        self._log_weight = log_weight
+        self._needs = contains.T.astype(np.float32)
+        self._weights: dict[bytes, float] = {}
+
+    def weigh(self, models: Bools) -> Floats:
+        keys = _keys(models)
+        new = {key: place for place, key in enumerate(keys) if key not in self._weights}
+        if new:
+            self._weights.update(zip(new, self._log_weight(models[list(new.values())]).tolist(), strict=True))
+        return np.array([self._weights[key] for key in keys])
+
+    def known(self) -> tuple[Bools, Floats]:
+        packed = np.frombuffer(b"".join(self._weights), np.uint8).reshape(len(self._weights), -1)
+        models = np.unpackbits(packed, axis=1, count=len(self.contains)).view(bool)
+        return models, np.fromiter(self._weights.values(), float)
+
+    def met(self, models: Bools, known: frozenset[bytes]) -> Bools:
+        return np.array([key in known for key in _keys(models)], bool)
+
+    def allowed(self, models: Bools) -> Bools:
+        """For each model and term, whether the model has the term's margins."""
+        return np.equal(~models @ self._needs, 0) if self.contains.any() else np.ones_like(models)
+
+    def draw(self, chances: Floats) -> Bools:
+        """A model for each row of `chances`, which are those of each term given its margins."""
+        models = self.random.random(chances.shape) < chances
+        return models & self.allowed(models)
+
+    def link(self, visited: Bools) -> None:
+        centred = visited - visited.mean(axis=0)
+        centred /= np.sqrt(np.square(centred).sum(axis=0) + 1)
+        links = np.abs(centred.T @ centred) * ~(self.contains | self.contains.T)
+        np.fill_diagonal(links, 0)
+        own = np.eye(len(links), dtype=bool)
+        pairs = (own | own[links.argmax(axis=1)])[links.max(axis=1) > _LINKED]
+        self.joint_moves = np.unique(np.vstack([self.joint_moves, pairs]), axis=0)
+
+
+def _keys(models: Bools) -> list[bytes]:
+    packed = np.ascontiguousarray(np.packbits(models, axis=1))
+    keys: list[bytes] = packed.view(f"V{packed.shape[1]}").ravel().tolist()
+    return keys
+
+
+class _Walkers:
+    """Markov chains that advance together. Each may change only its `movable` terms."""
+
+    def __init__(self, space: _Space, models: Bools, movable: Bools) -> None:
+        self.space, self.models, self.movable = space, models, movable
+        self._weights = space.weigh(models)
+
+    def split(self, ways: int) -> "_Walkers":
+        return _Walkers(self.space, self.models.repeat(ways, axis=0), self.movable.repeat(ways, axis=0))
+
+    def run(self, sweeps: int) -> tuple[Floats, Bools]:
+        """Each walker's estimates of the probabilities of the four sides, and its model after each sweep."""
+        count, terms = self.models.shape
+        sides, visited, each = np.zeros((4, count, terms)), [], np.arange(count)
+        single = np.eye(terms, dtype=bool)
+        for _ in range(sweeps):
+            for term in self.space.random.permuted(np.tile(np.arange(terms), (count, 1)), axis=1).T:
+                present = self.models[each, term]
+                log_odds = self._move(single[term])
+                has, lacks = special.expit(np.where(present, -log_odds, log_odds) * [[1], [-1]])
+                free = np.isfinite(log_odds)
+                sides[:, each, term] += has, lacks, has * free, lacks * free
+            for move in self.space.joint_moves:
+                self._move(np.tile(move, (count, 1)))
+            visited.append(self.models.copy())
+        return sides / sweeps, np.array(visited)
+
+    def _move(self, flips: Bools) -> Floats:
+        """Choose between each model and the same with `flips`. Returns the log odds of changing."""
+        proposed = self.models ^ flips
+        possible = ~(flips & ~self.movable | proposed & ~self.space.allowed(proposed)).any(axis=1)
+        weights = np.full(len(flips), -np.inf)
+        weights[possible] = self.space.weigh(proposed[possible])
+        log_odds = weights - self._weights
+        moved = self.space.random.logistic(size=len(flips)) < log_odds
+        self.models[moved], self._weights[moved] = proposed[moved], weights[moved]
+        return log_odds
+
+    def log_totals(self, sets: int, sides: Floats) -> tuple[Floats, Floats]:
+        """ln of the summed weights of all the models in reach, with its error, for each of `sets` of walkers.
+
+        The models met so far are summed exactly. The rest come from bridge sampling (Meng and Wong 1996)
+        between the walkers' next models and models whose terms are drawn independently.
+        """
+        space, terms = self.space, self.models.shape[1]
+        known, known_weights = space.known()
+        met = frozenset(_keys(known))
+        visited = self.run(_SWEEPS)[1].reshape(_SWEEPS, sets, -1, terms)
+        totals, errors = np.empty((2, sets))
+        for place, (has, _, _, lacks) in enumerate(
+            sides.reshape(4, sets, -1, terms).mean(axis=2).swapaxes(0, 1)
+        ):
+            walked = visited[:, place]
+            fixed = ~self.movable[place * walked.shape[1]]
+            chances = np.where(
+                fixed, walked[0, 0], np.clip(has / np.maximum(has + lacks, 1e-9), 0.002, 0.998)
+            )
+            drawn = space.draw(np.tile(chances, (4 * walked[..., 0].size, 1)))
+            models = np.vstack([walked.reshape(-1, terms), drawn])
+            new = ~space.met(models, met)
+            log_chance = np.log(np.where(models, chances, 1 - chances * space.allowed(models))).sum(axis=1)
+            log_ratios = np.full(len(models), -np.inf)
+            log_ratios[new] = space.weigh(models[new]) - log_chance[new]
+            inside = (known[:, fixed] == walked[0, 0, fixed]).all(axis=1)
+            totals[place], errors[place] = _bridge(
+                float(special.logsumexp(known_weights[inside])),
+                log_ratios.reshape(-1, walked.shape[1]),
+                walked[..., 0].size,
+            )
+        return totals, errors
+
+
+def _bridge(log_known: float, log_ratios: Floats, walked: int) -> tuple[float, float]:
+    """Solves Z = known + sum of w / (walked w / Z + drawn), and gives ln Z with its standard error.
+
+    w is a model's weight over its chance of being drawn. Each column of `log_ratios` is a walker's.
+    """
+    log_odds = log_ratios + np.log(walked / (log_ratios.size - walked))
+    low, high = log_known, max(log_known, float(log_odds.max())) + 40
+    for _ in range(60):
+        middle = (low + high) / 2
+        shares = special.expit(log_odds - middle) / walked
+        low, high = (middle, high) if np.exp(log_known - middle) + shares.sum() > 1 else (low, middle)
+    slope = np.exp(log_known - middle) + (shares * (1 - shares * walked)).sum()
+    return middle, float(shares.sum(axis=0).std(ddof=1) * shares.shape[1] ** 0.5 / slope)

@@ -1,0 +1,119 @@
+"""Reads `contrast = ...`: sums and multiples of `mu[...]`, of `b[...]`, or of trends."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bayesdsl import limits
+from bayesdsl.errors import SpecError, listing
+from bayesdsl.families.contrast.weights import Contrast, Part
+from bayesdsl.families.formula.formulas import Formulas
+from bayesdsl.families.formula.means import Place, as_number, read_place, variable
+from bayesdsl.interpreter.domains import REAL, single
+from bayesdsl.interpreter.variables import Variable, spelling, typeable
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+TRENDS = {"linear": 1, "quadratic": 2, "cubic": 3}
+_USAGE = "write means as in `mu[a] - (mu[b] + mu[c]) / 2`, a slope as `b[x]`, or a trend as `linear(dose)`"
+
+
+def read_contrasts(node: tree.Node, formulas: Formulas, typed: Callable[[tree.Node], str]) -> list[Contrast]:
+    """One, or those in `c(...)`, each labelled by its name there or else as it was `typed`."""
+    named: list[tuple[str | None, tree.Node]] = [(None, node)]
+    if isinstance(node, tree.Call) and keyword(node.name) == "c" and node.arguments:
+        named = [(each.name, each.value) for each in node.arguments]
+    if len(named) > limits.CONTRASTS:
+        raise SpecError(f"a test may have {limits.CONTRASTS:,} contrasts", node.span)
+    found = [Contrast(name or typed(each), each.span, _parts(each, formulas)) for name, each in named]
+    for contrast in found:
+        weights = np.array([part.weight for part in contrast.parts])
+        if len({part.slope_of for part in contrast.parts}) > 1:
+            cause = "a contrast takes either means, or slopes of one variable, since their units differ"
+            raise SpecError(cause, contrast.span)
+        if not 0 < np.abs(weights).max() < np.inf:
+            raise SpecError("the weights of a contrast must be finite, and not all zero", contrast.span)
+        if not contrast.slope_of and abs(weights.sum()) > 1e-9 * np.abs(weights).sum():
+            cause = f"the weights of a contrast of means must add up to 0, but these add up to {weights.sum():.6g}"
+            raise SpecError(cause, contrast.span, "compare averages, as in `(mu[a] + mu[b]) / 2 - mu[c]`")
+    return found
+
+
+def _parts(node: tree.Node, formulas: Formulas) -> list[Part]:
+    match node:
+        case tree.Index(levels=(_, *_)) if keyword(node.name) == "mu":
+            return [Part(1.0, read_place(node.levels, formulas))]
+        case tree.Index(levels=(first, *rest)) if keyword(node.name) == "b":
+            name = _variable(first, formulas)
+            if formulas.predictors[name].kind != "numeric":
+                raise SpecError(f"`{name}` is a factor, so it has means, but no slope", first.span, _USAGE)
+            return [Part(1.0, read_place(rest, formulas), name)]
+        case tree.Call(arguments=(first, *rest)) if keyword(node.name) in TRENDS:
+            return _trend(node, _variable(first, formulas), read_place(rest, formulas), formulas)
+        case tree.Negation():
+            return _times(-1, _parts(node.operand, formulas))
+        case tree.Chain(operators=("+" | "-", *_)):
+            signed = zip(("+", *node.operators), node.operands, strict=True)
+            return [
+                part
+                for sign, each in signed
+                for part in _times(1 if sign == "+" else -1, _parts(each, formulas))
+            ]
+        case tree.Chain() if set(node.operators) <= {"*", "/"}:
+            factor, inner = np.float64(1), []
+            for sign, each in zip(("*", *node.operators), node.operands, strict=True):
+                if _is_number(each):
+                    with np.errstate(all="ignore"):
+                        factor *= np.float64(single(each, REAL, "a weight")) ** (1 if sign == "*" else -1)
+                elif inner or sign == "/":
+                    raise SpecError("means can only be multiplied or divided by numbers", each.span, _USAGE)
+                else:
+                    inner = _parts(each, formulas)
+            if inner:
+                return _times(float(factor), inner)
+    if _is_number(node) and not any(tree.words(node)):
+        hint = "to test against a value, write `H0: contrast = 5`; " + _USAGE
+        raise SpecError("a number alone is no part of a contrast", node.span, hint)
+    raise SpecError(f"`{spelling(node)}` is not a mean, a slope or a trend", node.span, _USAGE)
+
+
+def _is_number(node: tree.Node) -> bool:
+    calls = (each for each in tree.walk(node) if isinstance(each, tree.Call) and keyword(each.name) in TRENDS)
+    return not (any(calls) or any(isinstance(each, tree.Index) for each in tree.walk(node)))
+
+
+def _times(factor: float, parts: list[Part]) -> list[Part]:
+    return [part._replace(weight=factor * part.weight) for part in parts]
+
+
+def _variable(argument: tree.Argument, formulas: Formulas) -> str:
+    bare = Variable.of(argument.value).bare
+    return variable(bare.node.text if isinstance(bare.node, tree.Name) else bare.name, argument, formulas)
+
+
+def _trend(call: tree.Call, name: str, place: Place, formulas: Formulas) -> list[Part]:
+    """An orthogonal polynomial in the levels' values, or else their ranks. Its positive weights sum to 1."""
+    predictor, degree = formulas.predictors[name], TRENDS[keyword(call.name)]
+    levels, column = predictor.levels, typeable(predictor.title)
+    if not levels:
+        hint = f"write `b[{name}]` for its slope, or `factor({name})` in the formula"
+        raise SpecError(f"`{name}` is read as a number, so it has no levels", call.span, hint)
+    if len(levels) <= degree:
+        raise SpecError(
+            f"this trend needs at least {degree + 1} levels, but `{name}` has {len(levels)}", call.span
+        )
+    scores = np.array([as_number(level) for level in levels])
+    if not np.isfinite(scores).all() or len(set(scores)) < len(levels):
+        if not predictor.ordered:
+            hint = f"give the order with `mutate({column} = ordered({column}, levels = c(...)))`"
+            raise SpecError(
+                f"the levels of `{name}` have no order: {listing(levels, most=6)}", call.span, hint
+            )
+        scores = np.arange(len(levels), dtype=float)
+    scores = (scores - scores.mean()) / np.ptp(scores)
+    basis, triangle = np.linalg.qr(np.vander(scores, degree + 1, increasing=True))
+    weights = basis[:, -1] * np.sign(triangle[-1, -1]) * 2 / np.abs(basis[:, -1]).sum()
+    return [
+        Part(weight, place._replace(levels={**place.levels, name: level}))
+        for weight, level in zip(weights.round(14).tolist(), levels, strict=True)
+    ]

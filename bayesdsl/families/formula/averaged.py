@@ -1,0 +1,52 @@
+"""The effects of a formula's terms, averaged over its submodels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats
+from bayesdsl.evaluators import marginal_means as marginal
+from bayesdsl.evaluators.averaging import Components, averaged
+from bayesdsl.evaluators.regression import RegressionEngine
+from bayesdsl.families.formula.fit import Fit
+from bayesdsl.families.formula.space import Submodels, with_constant
+from bayesdsl.families.formula.tables import Estimated
+
+MOST_EFFECTS = 200
+_REGRESSIONS, _MODELS = 2048, 48  # that stand for the posterior, given that a term is in the model
+
+
+def average(space: Submodels, row: int, fit: Fit, inclusion: Floats) -> Estimated:
+    """`fit` is the row's full model, and `inclusion` the probability of each tested term."""
+    engine, lines = fit.batch.engine, fit.coefficients
+    weights, tested = space.draws(row, _REGRESSIONS if isinstance(engine, RegressionEngine) else _MODELS)
+    # A term that none of these models has is estimated in the best one that does.
+    unseen = (space.contains | np.eye(len(space.terms), dtype=bool))[~tested.any(axis=0)]
+    models = with_constant(fit.batch, np.vstack([tested, tested[weights.argmax()] | unseen]))
+    weights = np.maximum(np.append(weights, np.zeros(len(unseen))), 1e-300)
+    if isinstance(engine, RegressionEngine):
+        mean, sd = engine.slopes(models, float(fit.scales.numeric[0]))
+        df = fit.batch.samples[0].size - 1.0
+        scale = sd * (max(df - 2, 1) / df) ** 0.5
+        effects = [Components(weights[has], mean[has, at], scale[has, at]) for at, has in enumerate(models.T)]
+    else:
+        effects, df = _of_any_model(fit, weights, models)
+    chances = dict(zip(space.terms, inclusion, strict=True))
+    shares = np.array([chances.get(term, 1.0) for term in lines.term[1:]])
+    return Estimated(
+        lines.term[1:], lines.level[1:], *averaged(effects, shares, df, fit.level), inclusion=shares
+    )
+
+
+def _of_any_model(fit: Fit, weights: Floats, models: Bools) -> tuple[list[Components], float]:
+    functions = {place: marginal.effects(fit.design, place) for place in fit.terms}
+    parts: dict[tuple[int, int], list[Sequence[Floats]]] = {
+        (place, cell): [] for place, each in functions.items() for cell in range(len(each.intercept))
+    }
+    for weight, model in zip(weights, models, strict=True):
+        if held := [functions[place] for place in functions if model[place]]:
+            posterior = fit.posterior if model.all() else fit.batch.engine.posterior(model, fit.scales)
+            chances, location, scale, df = posterior.mixture(marginal.stacked(held))
+            for at, line in enumerate(line for line in parts if model[line[0]]):
+                parts[line].append((weight * chances, location[:, at], np.sqrt(scale[:, at, at])))
+    return [Components(*map(np.concatenate, zip(*each, strict=True))) for each in parts.values()], df

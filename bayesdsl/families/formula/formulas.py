@@ -1,0 +1,192 @@
+"""The formulas of a test as they are checked: their variables, and which terms are tested, kept or random."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
+
+from bayesdsl.errors import SpecError
+from bayesdsl.families.formula import KEEP, RSCALE_RANDOM, SLOPES
+from bayesdsl.families.formula.response import Response, read_response
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.expansion import expanded, idle_powers
+from bayesdsl.interpreter.scales import RSCALE_FIXED, RSCALE_NUMERIC
+from bayesdsl.interpreter.schema import Kind
+from bayesdsl.interpreter.settings import Swept
+from bayesdsl.interpreter.terms import Terms
+from bayesdsl.interpreter.variables import Variable, spelling
+from bayesdsl.results.records import Note
+from bayesdsl.syntax import tree
+
+Names: TypeAlias = tuple[str, ...]
+"""A term, by the names of its variables."""
+
+
+class Predictor(NamedTuple):
+    variable: Variable
+    kind: Kind  # "numeric", "factor", or "identifier" for a random factor
+    levels: tuple[str, ...] = ()  # of a fixed factor, in the whole table
+    ordered: bool = False
+
+    @property
+    def title(self) -> str:
+        """As a paper prints it: `factor(dose)` is "dose"."""
+        bare = self.variable.bare
+        if isinstance(bare.node, tree.Name):
+            return bare.node.text
+        return self.variable.name
+
+
+class Formula(NamedTuple):
+    """The terms of one formula. Those in `kept` and `random` are in each of its submodels."""
+
+    tested: tuple[Names, ...]
+    kept: tuple[Names, ...]
+    random: tuple[Names, ...]
+    groups: tuple[Names, ...]  # what stands after each bar, or in Error()
+    strata: frozenset[Names]  # the random terms that come from Error()
+
+
+@dataclass(frozen=True)
+class Formulas:
+    """One formula, or several that are named as hypotheses. All are read over the same rows."""
+
+    response: Response
+    predictors: Mapping[str, Predictor]
+    each: tuple[Formula, ...]
+    written: str  # the first of them
+    adds_slopes: bool
+    notes: tuple[Note, ...]
+
+    def of_kind(self, kind: Kind) -> tuple[str, ...]:
+        return tuple(name for name, predictor in self.predictors.items() if predictor.kind == kind)
+
+    def scale(self, term: Names) -> Swept:
+        """The setting that holds the term's prior scale."""
+        kinds = {self.predictors[name].kind for name in term}
+        if "identifier" in kinds:
+            return RSCALE_RANDOM
+        return RSCALE_NUMERIC if "numeric" in kinds else RSCALE_FIXED
+
+    @property
+    def scales(self) -> tuple[Swept, ...]:
+        """Those that some term has."""
+        used = {self.scale(term) for one in self.each for term in (*one.tested, *one.kept, *one.random)}
+        return tuple(scale for scale in (RSCALE_FIXED, RSCALE_RANDOM, RSCALE_NUMERIC) if scale in used)
+
+    def title(self, term: Iterable[str]) -> str:
+        return "\u00a0×\u00a0".join(self.predictors[name].title for name in term)
+
+
+def read_formulas(
+    checker: Checker,
+    left: tree.Node,
+    rights: Sequence[tree.Node],
+    factors: Sequence[tree.Node] = (),
+    untested: bool = False,
+) -> Formulas:
+    """Takes the data, `keep`, `slopes` and the prior scales. Variables among `factors` are read as such.
+
+    Where the terms themselves are `untested`, as in a test of means, kept ones are like any other.
+    """
+    for scale in (RSCALE_FIXED, RSCALE_RANDOM, RSCALE_NUMERIC):  # faults to list with those of the columns
+        if (node := checker.written.node(scale)) and checker.written.owns(scale):
+            with checker.gathering():
+                checker.names_cases(node) or scale.read(node)
+    written = [*rights, *_kept(checker)]
+    terms = expanded(checker, left, written)
+    checker.weights()
+    keep = terms[-1] if len(written) > len(rights) else Terms((), ())
+    response = read_response(checker, left, terms)
+    predictors, grouping = _predictors(checker, terms, factors)
+    checker.require_no_faults()
+    each = tuple(_formula(one, keep, predictors, grouping) for one in terms[: len(rights)])
+    if untested:
+        each = tuple(
+            one._replace(tested=tuple(sorted(one.kept + one.tested, key=len)), kept=()) for one in each
+        )
+    formulas = Formulas(
+        response,
+        predictors,
+        each,
+        f"{spelling(left)} ~ {spelling(rights[0])}",
+        False,
+        tuple(idle_powers(*written)),
+    )
+    for scale in formulas.scales:
+        if scale.default is not None or checker.given(scale):
+            checker.sweep(scale)
+    if any(one.random for one in each):
+        # Named formulas stay as they are written, so they take `slopes = FALSE` only.
+        if checker.get(SLOPES) and len(each) > 1 and checker.written.owns(SLOPES):
+            cause = "formulas that are named as hypotheses get no slopes but those written in them"
+            raise SpecError(cause, checker.written.place(SLOPES), "write them as in `(a | id)`")
+        return replace(formulas, adds_slopes=checker.get(SLOPES) and len(each) == 1)
+    if checker.written.value(SLOPES) is False:
+        checker.get(SLOPES)
+    return formulas
+
+
+def _kept(checker: Checker) -> list[tree.Node]:
+    node = checker.get(KEEP)
+    if isinstance(node, tree.Formula):
+        if node.left is not None:
+            raise SpecError("`keep` takes no response", node.left.span, "write `keep = ~ age + sex`")
+        node = node.right
+    return [node] if node else []
+
+
+def _predictors(
+    checker: Checker, formulas: Sequence[Terms], factors: Sequence[tree.Node]
+) -> tuple[dict[str, Predictor], dict[Variable, str]]:
+    """Every variable by its name, and the name that each grouping column goes by."""
+    random = [term for formula in formulas for term in formula.random]
+    predictors = {}
+    for each in _variables([*(t for f in formulas for t in f.fixed), *(term.slope for term in random)]):
+        grouped = any(node.span == each.node.span for node in factors)
+        levels = checker.variable(each.node, "factor" if grouped else "either")
+        ordered = bool(levels) and checker.data.table.factor(checker.data.header(each.bare.node)).ordered
+        predictors[each.name] = Predictor(
+            each, "numeric" if levels is None else "factor", levels or (), ordered
+        )
+    # A grouping column is always a factor: the fixed one if there is one (V in block/V), else random.
+    fixed = {each.variable.bare: name for name, each in predictors.items() if each.kind == "factor"}
+    numeric = [name for name, each in predictors.items() if each.kind == "numeric"]
+    grouping = {}
+    for variable in _variables(term.group for term in random):
+        checker.variable(variable.node, "identifier")
+        bare = variable.bare
+        name = fixed.get(bare) or (f"factor({bare.name})" if bare.name in numeric else bare.name)
+        grouping[variable] = name
+        predictors.setdefault(name, Predictor(variable, "identifier"))
+    return predictors, grouping
+
+
+def _formula(
+    formula: Terms, keep: Terms, predictors: Mapping[str, Predictor], grouping: Mapping[Variable, str]
+) -> Formula:
+    """A term that a kept one contains is kept too, as marginality demands."""
+    written = {frozenset(term): term for term in (*keep.fixed, *formula.fixed)}
+    tested, kept = list[Names](), list[Names]()
+    for term in sorted(written.values(), key=len):
+        stays = any(set(term) <= set(other) for other in keep.fixed)
+        (kept if stays else tested).append(tuple(each.name for each in term))
+    random, groups, strata = dict[frozenset[str], Names](), list[Names](), set[Names]()
+    for one in keep.random + formula.random:
+        group = tuple(dict.fromkeys(grouping[variable] for variable in one.group))
+        if not any(predictors[name].kind == "identifier" for name in group):
+            raise SpecError(
+                f"`{':'.join(group)}` is a fixed factor of this test, so it cannot be a random one too",
+                one.group[0].node.span,
+                "keep it in one of the two places",
+            )
+        names = tuple(dict.fromkeys([*(variable.name for variable in one.slope), *group]))
+        random[frozenset(names)] = names
+        groups.append(group)
+        strata |= {names} if one.stratum else set()
+    return Formula(
+        tuple(tested), tuple(kept), tuple(random.values()), tuple(dict.fromkeys(groups)), frozenset(strata)
+    )
+
+
+def _variables(terms: Iterable[Sequence[Variable]]) -> list[Variable]:
+    return list({variable: None for term in terms for variable in term})

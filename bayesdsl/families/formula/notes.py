@@ -1,0 +1,142 @@
+"""What a reader should know about a formula's terms and data."""
+
+from collections.abc import Iterator
+from itertools import combinations, compress
+
+import numpy as np
+
+from bayesdsl.evaluators.linear.design import Factor, Term
+from bayesdsl.evaluators.marginal_means import numeric_variables
+from bayesdsl.families.formula import RSCALE_RANDOM
+from bayesdsl.families.formula.batches import Batches
+from bayesdsl.families.formula.formulas import Formulas, Names
+from bayesdsl.interpreter.variables import typeable
+from bayesdsl.results.records import Fact, Note
+from bayesdsl.syntax import tree
+
+FEW_VALUES = 10  # a numeric column with no more than these may well be meant as a factor
+
+
+def notes(batches: Batches) -> Iterator[Note]:
+    formulas = batches.formulas
+    yield from formulas.notes
+    yield from _few_values(batches)
+    for name in formulas.of_kind("identifier") if formulas.response.has_residual else ():
+        factors = ((sample.variables[name], sample.trials) for sample in batches.samples)
+        if all(isinstance(factor, Factor) and len(factor.levels) == rows for factor, rows in factors):
+            yield Note("never_repeated", {"name": name}, warning=True)  # as in wide data
+    if not formulas.adds_slopes and (lacking := slopes(batches)):
+        facts: dict[str, Fact] = {
+            "terms": tuple(map(formulas.title, lacking)),
+            "advice": as_written(formulas, lacking[0]),
+        }
+        yield Note("lacking_slopes", {"count": len(lacking), **facts}, warning=True)
+    yield from _shortfalls(batches)
+    for names in dict.fromkeys(names for batch in batches for names in batch.coded.residual):
+        if all(names in batch.coded.residual for batch in batches):
+            yield Note("residual_stratum", {"term": ":".join(names)})
+    for term in batches[0].coded.terms:
+        if term.indicators and formulas.scale(term.variables) is not RSCALE_RANDOM:
+            yield Note("nested", {"term": term.label, "factors": tuple(sorted(term.indicators))})
+
+
+def slopes(batches: Batches) -> list[Names]:
+    """The random slopes that some sample needs beyond those written."""
+    return list(dict.fromkeys(names for batch in batches for names in batch.coded.slopes))
+
+
+def as_written(formulas: Formulas, slope: Names) -> str:
+    """A random slope in a spec: `(a | id)`."""
+    groups = (group for formula in formulas.each for group in formula.groups)
+    group = max((each for each in groups if slope[-len(each) :] == each), key=len)
+    return f"({_typed(formulas, slope[: -len(group)])} | {_typed(formulas, group)})"
+
+
+def same_span(batches: Batches, names: tuple[str, ...]) -> Iterator[Note]:
+    """Named formulas such as `a + a:b` and `a * b` can fit the very same means, so only their priors differ."""
+    formulas, coded = batches.formulas, batches[0].coded
+    models = [list(compress(coded.terms, held)) for held in coded.members]
+    spans = [{part for term in model for part in _spanned(term)} for model in models]
+    for first, second in combinations(range(len(models)), 2):
+        if spans[first] != spans[second]:
+            continue
+        facts: dict[str, Fact] = {"first": names[first], "second": names[second]}
+        one, other = ({frozenset(term.variables) for term in models[at]} for at in (first, second))
+        mains = [name for term in one ^ other if len(term) == 1 for name in term]
+        if len(mains) != 1 or (predictor := formulas.predictors[mains[0]]).kind == "identifier":
+            yield Note("same_span", facts, warning=True)
+            continue
+        name = _typed(formulas, (mains[0],))
+        levels = [typeable(level) if not level.isdigit() else level for level in predictor.levels[:2]]
+        contrast = (
+            " - ".join(f"mu[{typeable(predictor.title)} = {level}]" for level in levels) or f"b[{name}]"
+        )
+        advice = f"contrast = {contrast}; H0: delta = 0 vs H1: delta != 0"
+        yield Note("same_span_tested", {**facts, "term": predictor.title, "advice": advice}, warning=True)
+
+
+def _spanned(term: Term) -> Iterator[frozenset[str]]:
+    """Indicators of a factor span its contrasts and the term without it."""
+    for size in range(len(term.indicators) + 1):
+        for dropped in combinations(term.indicators, size):
+            if rest := frozenset(term.variables) - set(dropped):
+                yield rest
+
+
+def _typed(formulas: Formulas, names: Names) -> str:
+    nodes = [formulas.predictors[name].variable.node for name in names]
+    return ":".join(
+        typeable(node.text) if isinstance(node, tree.Name) else name
+        for name, node in zip(names, nodes, strict=True)
+    )
+
+
+def _shortfalls(batches: Batches) -> Iterator[Note]:
+    worst = {}
+    for batch in batches:
+        for place, shortfall in batch.shortfalls.items():
+            names = batch.coded.terms[place].variables
+            worst[names] = min(shortfall, worst.get(names, shortfall))
+    for names, (estimable, nominal, testable) in worst.items():
+        facts: dict[str, Fact] = {
+            "term": batches.formulas.title(names),
+            "estimable": estimable,
+            "nominal": nominal,
+        }
+        yield Note("partly_estimable" if testable else "inestimable", facts, warning=not testable)
+
+
+def _few_values(batches: Batches) -> Iterator[Note]:
+    batch = max(batches, key=lambda batch: batch.samples[0].size)
+    most = min(FEW_VALUES, batch.samples[0].size // 2)
+    few = {}
+    for name, values in numeric_variables(batch.design).items():
+        node = batches.formulas.predictors[name].variable.node
+        # The first rows settle it for most columns, without sorting them.
+        if isinstance(node, tree.Name) and len(set(values[:50].tolist())) <= most:
+            few[name] = np.unique(values)
+    if few := {name: values for name, values in few.items() if len(values) <= most}:
+        name, values = next(iter(few.items()))
+        facts: dict[str, Fact] = {
+            "names": tuple(few),
+            "values": tuple(values.tolist()),
+            "advice": f"factor({typeable(name.strip('`'))})",
+        }
+        yield Note("few_values", {"count": len(few), **facts}, warning=True)
+
+
+def facts(batches: Batches) -> dict[str, Fact]:
+    """What JSON and the wording know of any test that rests on a formula."""
+    formulas, outcomes = batches.formulas, list(batches.formulas.response.outcomes)
+    factors, numeric, random = map(formulas.of_kind, ("factor", "numeric", "identifier"))
+    design = "mixed" if random else "ancova" if factors and numeric else "anova" if factors else "regression"
+    first = batches.samples[0].variables[random[0]] if random and len(batches.samples) == 1 else None
+    return {
+        "design": design,
+        "response": outcomes[0] if len(outcomes) == 1 else None,
+        "factors": factors,
+        "numeric": numeric,
+        "random": random,
+        "units": len(first.levels) if isinstance(first, Factor) else None,
+        "added_slopes": tuple(":".join(names) for names in slopes(batches) if formulas.adds_slopes),
+    }

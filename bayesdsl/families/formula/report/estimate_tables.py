@@ -1,0 +1,149 @@
+"""The tables of a comparison's estimates and descriptives, for its first results."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Ints
+from bayesdsl.evaluators.linear.design import Term
+from bayesdsl.families.formula.report.estimation import within
+from bayesdsl.families.formula.report.naming import Models, estimating_model, title
+from bayesdsl.families.formula.report.setting import interval
+from bayesdsl.families.formula.tables import INTERCEPT, Descriptives, Differences, Estimated, columns_of
+from bayesdsl.report.document import Column, Table, Text, joined
+from bayesdsl.report.tables import SHOWN, column, cut_note, heading, in_data_units, row_columns, shown
+from bayesdsl.report.wording import Words
+
+T = TypeVar("T", Estimated, Differences, Descriptives)
+
+_MOST_RESULTS = 20  # whose estimates are shown
+
+
+class Estimates:
+    """Each method gives its table, if the results have one."""
+
+    def __init__(self, analysis: Models, words: Words) -> None:
+        self._analysis, self._model, self._words = analysis, analysis.model, words
+
+    def differences(self) -> Iterator[Table]:
+        return self._table("differences", lambda row: self._model.fit(row).differences, self._compared)
+
+    def post_hoc(self) -> Iterator[Table]:
+        return self._table("post_hoc", lambda row: self._model.fit(row).post_hoc, self._compared)
+
+    def simple_effects(self) -> Iterator[Table]:
+        return self._table("simple_effects", self._model.simple_effects, self._compared)
+
+    def means(self) -> Iterator[Table]:
+        return self._table("means", lambda row: self._model.fit(row).means, self._estimated)
+
+    def coefficients(self) -> Iterator[Table]:
+        return self._table("coefficients", lambda row: self._model.fit(row).coefficients, self._estimated)
+
+    def averaged(self) -> Iterator[Table]:
+        return self._table("averaged", lambda _: self._model.averaged, self._estimated)
+
+    def descriptives(self) -> Iterator[Table]:
+        sweep = len(self._model.batches.scales.fixed)
+        return self._table(
+            "descriptives", lambda row: self._model.fit(row).descriptives, self._estimated, sweep
+        )
+
+    def _table(
+        self,
+        name: str,
+        of_row: Callable[[int], T | None],
+        columns: Callable[[T, Ints], Iterator[Column]],
+        step: int = 1,
+    ) -> Iterator[Table]:
+        analysis, words, formulas = self._analysis, self._words, self._model.formulas
+        parts, rows = list[T](), list[int]()
+        for row in range(0, len(analysis), step)[:_MOST_RESULTS]:
+            if part := of_row(row):
+                parts.append(part)
+                rows += [row] * len(part.term)
+            if len(rows) >= SHOWN:
+                break
+        if not parts:
+            return
+        table = parts[0]._make(
+            None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)
+        )
+        lines = shown(len(rows))
+        labels = row_columns(analysis, np.array(rows)[lines], words)
+        notes = [words.get(f"table_note.{name}", model=estimating_model(analysis, words))]
+        for key, kind in (("factors", "factor"), ("numeric", "numeric"), ("random", "identifier")):
+            notes.append(words.get(f"table_note.{name}_{key}") if formulas.of_kind(kind) else "")
+        notes.append(
+            words("table_note.first_results")
+            if row + step < len(analysis)
+            else cut_note(len(lines), len(rows), words)
+        )
+        labels = labels if step == 1 else labels[: len(self._model.batches.rows.labels)]
+        yield Table(words(f"table.{name}"), [*labels, *columns(table, lines)], joined(notes))
+
+    def _estimated(self, table: Estimated | Descriptives, lines: Ints) -> Iterator[Column]:
+        words = self._words
+        yield Column(heading("term", words), [self._term(term) for term in table.term[lines]], False)
+        yield from self._texts("level", table.level[lines])
+        if isinstance(table, Descriptives):
+            yield column(heading("n", words), table.n[lines], words)
+        elif table.inclusion is not None:
+            yield column(heading("posterior", words), table.inclusion[lines], words, "probability")
+        yield from (
+            Column(heading(name, words), cells)
+            for name, cells in in_data_units(columns_of(table), lines, words).items()
+        )
+        if isinstance(table, Estimated) and table.standardised is not None:
+            cells = [
+                "" if np.isnan(each) else words.numbers.fixed(each, 3) for each in table.standardised[lines]
+            ]
+            yield Column(heading("standardised", words), cells)
+
+    def _compared(self, table: Differences, lines: Ints) -> Iterator[Column]:
+        words, analysis = self._words, self._analysis
+        terms = table.term if table.of is None else table.of
+        yield Column(heading("term", words), [self._term(term) for term in terms[lines]], False)
+        if table.within is not None:
+            yield Column(
+                heading("within", words), [within(table, line, analysis, words) for line in lines], False
+            )
+        pairs = zip(table.first[lines], table.second[lines], strict=True)
+        yield Column(
+            heading("pair", words),
+            [
+                words("pair", first=first, second=second) if first else words("word.slope")
+                for first, second in pairs
+            ],
+            False,
+        )
+        for name, estimate, lower, upper in (
+            ("difference", table.difference, table.lower, table.upper),
+            ("ratio", table.ratio, table.ratio_lower, table.ratio_upper),
+            ("delta", table.delta, table.delta_lower, table.delta_upper),
+        ):
+            if estimate is not None and lower is not None and upper is not None:
+                if name != "delta" or self._model.formulas.response.has_residual:
+                    cells = [interval(estimate, lower, upper, line, words) for line in lines]
+                    yield Column(heading(f"{name}_interval", words), cells)
+        if table.log_bf is not None:
+            sign = analysis.presentation.sign
+            yield column(
+                heading("log_bf" if sign > 0 else "log_bf_turned", words),
+                sign * table.log_bf[lines],
+                words,
+                "bf",
+            )
+        if table.prior_odds is not None and table.log_posterior_odds is not None:
+            yield column(heading("prior_odds", words), table.prior_odds[lines], words, "number")
+            yield column(heading("log_posterior_odds", words), table.log_posterior_odds[lines], words, "bf")
+
+    def _texts(self, name: str, cells: Array) -> Iterator[Column]:
+        if any(cells):
+            yield Column(heading(name, self._words), [self._words.value(cell or "") for cell in cells], False)
+
+    def _term(self, term: Term | None) -> Text:
+        if term is None:  # the line of descriptives for the response as a whole
+            return self._words.fitting("response", "everyone", **self._analysis.facts)
+        return self._words("intercept") if term == INTERCEPT else title(term, self._analysis)

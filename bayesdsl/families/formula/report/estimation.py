@@ -1,0 +1,157 @@
+"""The sentences that say which means differ, and by how much."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.evaluators.linear.design import Term
+from bayesdsl.families.formula.comparisons import AT_SDS
+from bayesdsl.families.formula.report.naming import Models, estimating_model, sides, title
+from bayesdsl.families.formula.report.setting import interval
+from bayesdsl.families.formula.tables import Differences, Estimated
+from bayesdsl.report.document import Text
+from bayesdsl.report.wording import Words
+
+_SPELLED_OUT = 6  # estimates that a sentence gives one by one
+
+
+def sentences(analysis: Models, words: Words) -> Iterator[Text]:
+    """The best-supported interaction, then the means and slopes of supported terms that are not part of it."""
+    model, fit = analysis.model, analysis.model.fit()
+    terms, simple = supported(analysis), model.simple_effects()
+    if (interaction := leading_interaction(analysis)) and simple and interaction in simple.term:
+        yield _interaction(interaction, simple, analysis, words)
+        terms = [term for term in terms if not set(term.variables) <= set(interaction.variables)]
+    elif not terms and model.effects:
+        terms = [model.effects.term[np.nanargmax(model.effects.log_bf_matched)]]
+    mains = [term for term in terms if len(term.variables) == 1]
+    factors = [term for term in mains if term.label in model.formulas.of_kind("factor")]
+    if factors and fit.means:
+        yield _estimates("means", fit.means, factors[:1], analysis, words)
+        if fit.differences and factors[0] in fit.differences.term:
+            yield _difference(fit.differences, fit.differences.term.tolist().index(factors[0]), words)
+    if slopes := [term for term in mains if term not in factors][:_SPELLED_OUT]:
+        yield _estimates("coefficients", fit.coefficients, slopes, analysis, words)
+    if explained := fit.explained:
+        key = "estimates.explained_fixed" if model.formulas.of_kind("identifier") else "estimates.explained"
+        yield words(key, model=estimating_model(analysis, words), share=share(*np.ravel(explained), words))
+
+
+def supported(analysis: Models) -> list[Term]:
+    """The tested terms that the data support, the best first."""
+    model = analysis.model
+    if (effects := model.effects) is None:
+        settled = sides(analysis.leaders[2], analysis.scale)[0]
+        return [
+            term
+            for term in model.tested
+            if term in model.fit().terms.values() and (settled or not term.variables[1:])
+        ]
+    ranked = np.argsort(-effects.log_bf_matched, kind="stable")
+    return list(effects.term[ranked[sides(effects.log_bf_matched[ranked], analysis.scale) > 0]])
+
+
+def leading_interaction(analysis: Models) -> Term | None:
+    """The best-supported one that is not part of another that is supported."""
+    found = [term for term in supported(analysis) if term.variables[1:]]
+    return next(
+        (one for one in found if not any(set(one.variables) < set(other.variables) for other in found)), None
+    )
+
+
+def share(estimate: float, lower: float, upper: float, words: Words) -> Text:
+    """A share of variance with its interval."""
+    if np.isnan(estimate):
+        return words.value(None)
+    middle, low, high = (
+        words.numbers.fixed(value, 2 if upper > 0.1 else 3) for value in (estimate, lower, upper)
+    )
+    return [middle, " ", words("estimate.interval", lower=low, upper=high)]
+
+
+def within(table: Differences, line: int, analysis: Models, words: Words) -> Text:
+    """Where a simple effect holds the other variables of its interaction: "dose = 0.5"."""
+    assert table.of is not None and table.within is not None
+    predictors = analysis.model.formulas.predictors
+    others = [name for name in table.term[line].variables if name != table.of[line].label]
+    others.sort(key=lambda name: predictors[name].kind == "numeric")
+    places: list[Text] = []
+    for name, place in zip(others, table.within[line], strict=True):
+        numeric = predictors[name].kind == "numeric"
+        value = words(f"at.{int(AT_SDS[place]) + 1}") if numeric else words.value(place)
+        places.append([predictors[name].title, "\u00a0=\u00a0", value])
+    return words.series(places)
+
+
+def _interaction(term: Term, table: Differences, analysis: Models, words: Words) -> Text:
+    assert table.of is not None
+    lines = np.flatnonzero((table.term == term) & np.isfinite(table.difference))
+    of, first = table.of[table.term == term][0], table.first[table.term == term][0]
+    others = tuple(analysis.model.formulas.title([name]) for name in term.variables if name != of.label)
+    told = {"of": title(of, analysis), "others": others, "model": estimating_model(analysis, words)}
+    if not len(lines):
+        return ""
+    pair = first, table.second[lines[0]]
+    if len(set(zip(table.first[lines], table.second[lines], strict=True))) > 1:
+        # Of several pairs of levels, the one whose difference changes most.
+        pairs = list(zip(table.first[lines], table.second[lines], strict=True))
+        pair = max(
+            dict.fromkeys(pairs), key=lambda one: np.ptp(table.difference[lines[[one == p for p in pairs]]])
+        )
+        lines = lines[[pair == each for each in pairs]]
+    kind = "slope" if first is None else "ratio" if table.ratio is not None else "difference"
+    if len(lines) > _SPELLED_OUT:
+        lines, kind = lines[table.difference[lines].argsort()[[0, -1]]], f"{kind}_range"
+    columns = (table.difference, table.lower, table.upper)
+    if (
+        kind.startswith("ratio")
+        and table.ratio is not None
+        and table.ratio_lower is not None
+        and table.ratio_upper is not None
+    ):
+        columns = (table.ratio, table.ratio_lower, table.ratio_upper)
+    items = [
+        words(
+            "interaction.item",
+            value=interval(*columns, line, words),
+            within=within(table, line, analysis, words),
+        )
+        for line in lines.tolist()
+    ]
+    return words(f"interaction.{kind}", first=pair[0], second=pair[1], items=words.listing(items), **told)
+
+
+def _difference(table: Differences, line: int, words: Words) -> Text:
+    ratio = None
+    if table.ratio is not None and table.ratio_lower is not None and table.ratio_upper is not None:
+        ratio = interval(table.ratio, table.ratio_lower, table.ratio_upper, line, words)
+    return words.fitting(
+        "estimates.ratio",
+        "estimates.difference",
+        first=table.first[line],
+        second=table.second[line],
+        difference=interval(table.difference, table.lower, table.upper, line, words),
+        delta=interval(table.delta, table.delta_lower, table.delta_upper, line, words),
+        ratio=ratio,
+    )
+
+
+def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, words: Words) -> Text:
+    lines = [line for term in terms for line in np.flatnonzero(table.term == term).tolist()]
+    if len(lines) > _SPELLED_OUT:
+        return ""
+    items = [
+        words(
+            "estimates.each",
+            name=table.level[line] or title(table.term[line], analysis),
+            value=interval(table.estimate, table.lower, table.upper, line, words),
+        )
+        for line in lines
+    ]
+    return words(
+        f"estimates.{key}",
+        count=len(items),
+        model=estimating_model(analysis, words),
+        term=title(terms[0], analysis),
+        items=words.listing(items),
+    )

@@ -1,0 +1,62 @@
+"""The sentences on a formula's sample and terms, for any test that rests on one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.evaluators.marginal_means import random_factors
+from bayesdsl.families.formula import notes
+from bayesdsl.families.formula.batches import Batches
+from bayesdsl.report import sample
+from bayesdsl.report.document import Text
+from bayesdsl.report.tables import aligned
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Analysis
+
+
+def sentences(batches: Batches, analysis: Analysis, words: Words) -> Iterator[Text]:
+    formulas = batches.formulas
+    units = [
+        _units(formulas.predictors[name].title, len(factor.levels), words)
+        for name, factor in random_factors(batches[0].design).items()
+    ]
+    yield sample.sentence(analysis, words, "sample.units", units=words.listing(units) or None)
+    first, added = formulas.each[0], notes.slopes(batches) if formulas.adds_slopes else []
+    if first.kept:
+        yield words("constant", terms=tuple(map(formulas.title, first.kept)))
+    if len(formulas.each) == 1:
+        present = {term.variables for batch in batches for term in batch.coded.terms}
+        if random := [names for names in first.random if names in present]:
+            yield words("random", terms=tuple(map(formulas.title, random)))
+    if added:
+        yield words("added_slopes", count=len(added), terms=tuple(map(formulas.title, added)))
+    if 0 < len(numeric := formulas.of_kind("numeric")) < len(formulas.predictors):
+        yield words("slopes", count=len(numeric), names=tuple(formulas.title([name]) for name in numeric))
+
+
+def interval(estimate: Floats, lower: Floats, upper: Floats, line: int, words: Words) -> Text:
+    """One line of three columns as "1.23 [0.45, 2.01]", to three digits of the interval's width."""
+    found = np.array([estimate[line], lower[line], upper[line]])
+    if np.isnan(found[0]):
+        return words.value(None)
+    middle, low, high = aligned(found, words, found[2] - found[1])
+    return [middle, " ", words("estimate.interval", lower=low, upper=high)]
+
+
+def _units(column: str, count: int, words: Words) -> Text:
+    """ "92 subjects" for a column whose name says what its levels are, such as `Subject` or `subj_id`."""
+    word = column.casefold().rstrip("s").removesuffix("id").rstrip("_. ")
+    noun = next((key for key, names in _NOUNS.items() if word in (key, *names)), "unnamed")
+    return words(f"units.{noun}", count=count, unit=column)
+
+
+_NOUNS = {
+    "subject": ("subj", "sub", "denek"),
+    "participant": ("pp", "ppt", "katılımcı", "katilimci"),
+    "patient": ("hasta",),
+    "item": ("madde",),
+    "school": ("okul",),
+    "block": ("blok",),
+    "site": ("merkez",),
+}

@@ -1,0 +1,132 @@
+"""What stands before the `~`: the columns that it reads, and the engine that fits models of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from bayesdsl import limits
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.data.columns import Factor, Numeric
+from bayesdsl.evaluators.engine import Engine
+from bayesdsl.evaluators.linear import design as linear
+from bayesdsl.evaluators.linear.engine import LinearEngine
+from bayesdsl.evaluators.regression import RegressionEngine
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.observations import Dataset, Observations, Variable
+from bayesdsl.interpreter.schema import responses
+from bayesdsl.interpreter.terms import Terms
+from bayesdsl.interpreter.variables import spelling
+from bayesdsl.results.evidence import ANY_METHOD
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+Variables: TypeAlias = Mapping[str, linear.Factor | Floats]
+
+_LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The complete rows of one response in one `by` group."""
+
+    response: Floats
+    variables: Variables
+    weights: Floats | None = None  # how many observations each row stands for
+
+    @property
+    def size(self) -> int:
+        return len(self.response) if self.weights is None else round(float(self.weights.sum()))
+
+    @property
+    def trials(self) -> float:
+        """How many separate outcomes there are, which decides whether cells have several."""
+        return self.size
+
+
+class Response(ABC):
+    """A kind of response. Everything else about formulas is the same for all kinds."""
+
+    wording = "models"  # its file of wording, read before that of `models`
+    has_residual = True  # so a random term with one row in each cell is nothing new
+    shares_designs = False  # whether one engine takes several responses, as the columns of `Design.response`
+    tolerance = ANY_METHOD  # of ln BF
+
+    @property
+    @abstractmethod
+    def outcomes(self) -> Mapping[str, Sequence[Variable]]:
+        """For each response by its name, the variables that make it."""
+
+    @property
+    def ratio_base(self) -> float | None:
+        """If differences are logs of ratios, the base of those logs."""
+        return None
+
+    @abstractmethod
+    def sample(
+        self,
+        data: Dataset,
+        outcome: Sequence[Numeric | Factor],
+        variables: Variables,
+        seen: Observations,
+        part: Ints | None,
+    ) -> Sample:
+        """From the columns of one of `outcomes`, in that `part` of the rows `seen`."""
+
+    @abstractmethod
+    def engine(self, design: linear.Design, sample: Sample, named: bool) -> Engine:
+        """If the formulas are `named`, no one model need hold all the terms."""
+
+    def most_listed(self, regression: bool) -> int:
+        """How many submodels are worth weighing one by one. More than that are searched."""
+        return limits.LISTED_MODELS
+
+
+@dataclass(frozen=True)
+class Gaussian(Response):
+    """Measurements with normal errors: one, or several in `cbind()`."""
+
+    nodes: tuple[tree.Node, ...]
+
+    shares_designs = True
+
+    @property
+    def outcomes(self) -> Mapping[str, Sequence[Variable]]:
+        return {spelling(node): [(node, "numeric")] for node in self.nodes}
+
+    @property
+    def ratio_base(self) -> float | None:
+        bases = {
+            _LOG_BASES.get(keyword(node.name))
+            if isinstance(node, tree.Call) and len(node.arguments) == 1
+            else None
+            for node in self.nodes
+        }
+        return bases.pop() if len(bases) == 1 else None
+
+    def sample(
+        self,
+        data: Dataset,
+        outcome: Sequence[Numeric | Factor],
+        variables: Variables,
+        seen: Observations,
+        part: Ints | None,
+    ) -> Sample:
+        assert isinstance(outcome[0], Numeric)
+        weights = seen.weights if seen.weights is None or part is None else seen.weights[part]
+        return Sample(outcome[0].values, variables, weights)
+
+    def engine(self, design: linear.Design, sample: Sample, named: bool) -> Engine:
+        factors = any(isinstance(variable, linear.Factor) for variable in design.variables.values())
+        return LinearEngine(design) if factors or named else RegressionEngine(design)
+
+    def most_listed(self, regression: bool) -> int:
+        return limits.LISTED_REGRESSIONS if regression else limits.LISTED_MODELS
+
+
+def read_response(checker: Checker, left: tree.Node, formulas: Sequence[Terms]) -> Response:
+    for node in responses(left):
+        checker.variable(node, "numeric")
+    return Gaussian(responses(left))

@@ -1,0 +1,205 @@
+"""Constraints on means, weighed in the models of a formula."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.evaluators import marginal_means as marginal
+from bayesdsl.evaluators.descriptives import by_group
+from bayesdsl.evaluators.linear.design import Factor, Scales, Term
+from bayesdsl.families.formula import notes
+from bayesdsl.families.formula.batches import Advance, Batch, Batches
+from bayesdsl.families.formula.fit import Fit
+from bayesdsl.families.order.constraints import Claims, statement
+from bayesdsl.families.order.evaluators import order
+from bayesdsl.interpreter.scales import RSCALE_FIXED
+from bayesdsl.results.columns import stacked, words
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.model import Description, Exports, Model
+from bayesdsl.results.robustness import PriorWidth
+
+
+class Means(NamedTuple):
+    """As observed, and as estimated with no constraint."""
+
+    level: Array
+    n: Ints
+    mean: Floats
+    sd: Floats
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+
+
+class Weighed(NamedTuple):
+    """Each is shaped (rows of the prior scales, hypotheses)."""
+
+    log_marginal: Floats
+    unordered: Floats  # the same with the hypothesis's equalities alone
+    error: Floats
+
+
+class OrderTest(Model):
+    def __init__(self, batches: Batches, claims: Claims) -> None:
+        self.batches, self.claims = batches, claims
+        self.tolerance = batches.formulas.response.tolerance
+        self._constraints: dict[tuple[Sequence[str], ...], list[order.Constraint]] = {}
+        batches.each(lambda batch, _: self.constraints(batch))
+
+    def description(self) -> Description:
+        batches, formulas = self.batches, self.batches.formulas
+        return Description(
+            "order",
+            statements={each.label.text: statement(each.body) for each in self.claims.hypotheses},
+            priors=tuple(batches.priors()),
+            facts=notes.facts(batches) | {"group": formulas.title(self.claims.factors)},
+            notes=tuple(notes.notes(batches)),
+        )
+
+    def constraints(self, batch: Batch) -> list[order.Constraint]:
+        """The hypotheses, read against the sample's own levels."""
+        factors = marginal.fixed_factors(batch.design)
+        if (levels := tuple(factors[name].levels for name in self.claims.factors)) not in self._constraints:
+            self._constraints[levels] = self.claims.constraints(levels)
+        return self._constraints[levels]
+
+    def evaluate(self) -> Evidence:
+        return _evidence(self._weighed)
+
+    def prior_width(self) -> PriorWidth:
+        if len(self.batches.formulas.scales) > 1:
+            return PriorWidth(tabulated=2 ** np.arange(-2.0, 3))
+        return PriorWidth(RSCALE_FIXED.name, self.batches.scales.fixed[0])
+
+    def rescaled(self, factors: Floats) -> Evidence:
+        found = self._weigh(self.batches[0], self.batches.rescaled(factors), rough=True).log_marginal
+        found[factors == 1] = self.evidence.log_marginal
+        return Evidence(found, np.zeros(len(found)), self.evidence.method)
+
+    def fit(self, row: int = 0) -> Fit:
+        batch, scales = self.batches.of_row(row)
+        return Fit(batch, np.ones(len(batch.coded.terms), bool), scales, self.batches.level)
+
+    @cached_property
+    def first_means(self) -> Means:
+        return self._means(0)
+
+    def tables(self) -> Exports:
+        exports: Exports = {"means": partial(self._each_row, lambda row: self._means(row)._asdict())}
+        if any(any(constraint.orders) for constraint in self.constraints(self.batches[0])):
+            exports["orders"] = partial(self._each_row, self._chances)
+        return exports
+
+    @cached_property
+    def _weighed(self) -> Weighed:
+        def weigh(batch: Batch, advance: Advance) -> Weighed:
+            parts = []
+            for place in range(len(batch.samples)):
+                parts.append(self._weigh(batch.single(place), self.batches.scales))
+                advance(len(parts) / len(batch.samples))
+            return Weighed(*np.concatenate(parts, axis=1))
+
+        batches, parts = zip(*self.batches.each(weigh), strict=True)
+        rows = np.concatenate([batch.rows.ravel() for batch in batches])
+        return Weighed(*np.concatenate(parts, axis=1)[:, rows.argsort()])
+
+    def _weigh(self, batch: Batch, scales: Scales, rough: bool = False) -> Weighed:
+        design, constraints = batch.design, self.constraints(batch)
+        cell = marginal.cell_codes(design, self.claims.factors)
+        if not (sizes := np.bincount(cell, minlength=len(constraints[0].classes))).all():
+            empty = marginal.cell_levels(design, self.claims.factors)[sizes.argmin()]
+            raise SpecError(f"the group `{', '.join(empty)}` has no rows, so the means cannot be ordered")
+        others = [term for term in design.terms if not set(term.variables) <= set(self.claims.factors)]
+        if others or not batch.has_one_variance:
+            return _Merged(batch, others, cell, constraints).weigh(scales, rough)
+        groups = order.summarise(design.response, cell, design.weights)
+        free = [constraint._replace(orders=[frozenset()]) for constraint in constraints]
+        found = np.array(
+            [
+                [order.log_bf(groups, each, scale, rough) for each in constraints + free]
+                for scale in scales.fixed
+            ]
+        )
+        return Weighed(*np.split(found[..., 0], 2, axis=1), found[:, : len(free), 1])
+
+    def _means(self, row: int) -> Means:
+        fit, factors = self.fit(row), self.claims.factors
+        design, levels = (
+            fit.design,
+            words([":".join(cell) for cell in marginal.cell_levels(fit.design, factors)]),
+        )
+        observed = by_group(
+            design.response, marginal.cell_codes(design, factors), len(levels), design.weights
+        )
+        return Means(levels, *observed, *fit.cell_means(factors))
+
+    def _chances(self, row: int) -> Columns:
+        """The probability of each order before and after the data, given the hypothesis's equalities."""
+        constraints = self.constraints(self.batches.of_row(row)[0])
+        ordered = [place for place, constraint in enumerate(constraints) if any(constraint.orders)]
+        prior = np.array([constraints[place].log_share for place in ordered])
+        ratio = (self._weighed.log_marginal[row] - self._weighed.unordered[row])[ordered]
+        return {
+            "hypothesis": words(self.batches.rows.hypotheses)[ordered],
+            "prior": np.exp(prior),
+            "log_posterior": np.minimum(prior + ratio, 0),
+            "log_bf": ratio,
+        }
+
+    def _each_row(self, make: Callable[[int], Columns]) -> Columns:
+        rows = self.batches.rows
+        return stacked({row: make(row) for row in range(len(rows))}, rows.names)
+
+
+def _evidence(weighed: Weighed) -> Evidence:
+    return Evidence(weighed.log_marginal, weighed.error[:, 0] + weighed.error[:, 1:].max(axis=1), "orthant")
+
+
+@dataclass(frozen=True)
+class _Merged:
+    """The formula's other terms, with one factor of the groups in which each hypothesis merges its equals."""
+
+    batch: Batch
+    others: Sequence[Term]
+    cell: Ints
+    constraints: Sequence[order.Constraint]
+
+    def weigh(self, scales: Scales, rough: bool) -> Weighed:
+        batch, partitions = self.batch, list(dict.fromkeys(tuple(each.classes) for each in self.constraints))
+        label = ":".join(
+            dict.fromkeys(
+                name for term in batch.coded.terms if term not in self.others for name in term.variables
+            )
+        )
+        factors = {
+            f"{label} {place}": Factor(np.array(classes)[self.cell], tuple(map(str, range(max(classes) + 1))))
+            for place, classes in enumerate(partitions)
+            if max(classes)
+        }
+        terms = (*self.others, *(Term((name,), label) for name in factors))
+        merged = replace(batch.design, variables={**batch.design.variables, **factors}, terms=terms)
+        engine = batch.engine_of(merged, named=True)
+        names = [f"{label} {partitions.index(tuple(each.classes))}" for each in self.constraints]
+        models = np.array(
+            [[term in self.others or term.variables == (name,) for term in terms] for name in names]
+        )
+        distinct, which = np.unique(models, axis=0, return_inverse=True)
+        found = engine.evidence(distinct, scales, rough=rough)
+        unordered = found.log_marginal[:, which.ravel()]
+        log_marginal, error = unordered.copy(), np.tile(found.error[:, None] / 2, len(names))
+        for row in range(len(error)):
+            means = {}
+            for place, (name, constraint) in enumerate(zip(names, self.constraints, strict=True)):
+                if any(constraint.orders):
+                    if name not in means:
+                        posterior = engine.posterior(models[place], scales[row : row + 1])
+                        means[name] = posterior.mixture(marginal.means(merged, models[place], [name]))
+                    chance, doubt = order.log_chance(means[name], constraint.orders, rough)
+                    log_marginal[row, place] += chance - constraint.log_share
+                    error[row, place] += doubt
+        return Weighed(log_marginal, unordered, error)
