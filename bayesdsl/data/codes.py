@@ -19,10 +19,13 @@ CODES = frozenset([*_LONG, *(-code for code in _LONG), 9.0, -9.0, -8.0, -7.0, -1
 _AMONG_WORDS = re.compile(r"-?9{2,}|-9+[78]?|-7{2,}|-8{2,}")
 
 
-def suspected(values: Floats) -> list[float]:
+def ends_in_code(values: Array) -> bool:
+    """A quick look at the least value and the greatest, which clears nearly every column."""
+    return not CODES.isdisjoint(map(_typed, (np.fmin.reduce(values), np.fmax.reduce(values))))
+
+
+def _suspected(values: Floats) -> list[float]:
     """The codes that lie so far outside the other values that they are unlikely to be measurements."""
-    if not values.size or CODES.isdisjoint(map(_typed, (np.fmin.reduce(values), np.fmax.reduce(values)))):
-        return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     low, high = 0, len(distinct)
     while low < high and distinct[low] < 0 and _typed(distinct[low]) in CODES - {-1}:
@@ -40,7 +43,7 @@ def suspected(values: Floats) -> list[float]:
 
 
 def check_numbers(values: Floats) -> None:
-    if codes := suspected(values):
+    if codes := _suspected(values):
         coded = np.isin(values, codes) | np.isin(values, np.array(codes, np.float32))
         low, high = np.nanmin(values[~coded]), np.nanmax(values[~coded])
         raise _fault(coded, codes, f"the other values run from {low:.6g} to {high:.6g}")

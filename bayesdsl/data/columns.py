@@ -61,7 +61,7 @@ class Cells:
 
     def by_row(self, values: Array) -> Array:
         """Spread one value for each distinct cell, and a last one for empty cells, over the rows."""
-        return values.take(self.codes, mode="wrap")
+        return values[self.codes]
 
     def take(self, rows: Array) -> "Cells":
         return replace(self, codes=self.codes[rows]).occurring()

@@ -18,14 +18,17 @@ from bayesdsl.errors import SpecError
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 FEW_LABELS = 6  # comparing a column with each of so few is quicker than hashing it
-SAMPLED_FROM = 4_000_000  # bytes of Parquet; in fewer, looking for the labels first saves no time
+SAMPLE = 1000  # rows
+SAMPLED_FROM = 4_000_000  # bytes; in fewer, looking for the labels first saves no time
 
 
 def read_frame(
     frame: pl.DataFrame | pl.LazyFrame, needed: Callable[[str], bool], reading: Reading
 ) -> Contents:
     with _reading(memory.FRAME):
-        return _contents(frame.lazy(), memory.FRAME, needed, reading, {})
+        large = isinstance(frame, pl.DataFrame) and frame.estimated_size() >= SAMPLED_FROM
+        few = _sampled_labels(frame.lazy(), needed) if large else {}
+        return _contents(frame.lazy(), memory.FRAME, needed, reading, few)
 
 
 def read_file(path: Path, is_parquet: bool, needed: Callable[[str], bool], reading: Reading) -> Contents:
@@ -82,7 +85,13 @@ def to_array(numbers: pl.Series) -> Array:
 
 
 def text_cells(series: pl.Series) -> Cells:
-    return categorical_cells(series.cast(pl.String).cast(fresh_categorical()))
+    texts = series.cast(pl.String)
+    if len(texts) > SAMPLE and len(texts.head(SAMPLE).rle()) < SAMPLE // 10:
+        # A subject's trials stand together, so each run of one id is looked up once.
+        lengths, labels = texts.rle().struct.unnest()
+        runs = categorical_cells(labels.cast(fresh_categorical()))
+        return Cells(np.repeat(runs.codes, lengths.to_numpy()), runs.distinct)
+    return categorical_cells(texts.cast(fresh_categorical()))
 
 
 def categorical_cells(coded: pl.Series) -> Cells:
@@ -120,8 +129,10 @@ def _sampled_labels(scan: pl.LazyFrame, needed: Callable[[str], bool]) -> dict[i
     texts = [at for at, (name, dtype) in columns if dtype == pl.String and needed(name)]
     if not texts:
         return {}
-    ends = pl.concat(scan.select(pl.nth(texts)).slice(start, 1000).collect() for start in (0, -1000))
-    return {at: few for at, sample in zip(texts, ends, strict=True) if (few := few_labels(sample.to_list()))}
+    ends = pl.concat(scan.select(pl.nth(texts)).slice(start, SAMPLE).collect() for start in (0, -SAMPLE))
+    # In a sorted column, the two ends show only the first label and the last.
+    mixed = {at: sample for at, sample in zip(texts, ends, strict=True) if len(sample.rle()) > 2 * FEW_LABELS}
+    return {at: few for at, sample in mixed.items() if (few := few_labels(sample.to_list()))}
 
 
 def _contents(

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesdsl.arrays import Array
 from bayesdsl.data import numerals
-from bayesdsl.data.columns import CellError, Cells, Factor, Numbers
+from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Stored
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, SPREADSHEET_ERROR, TRUTH, Convention
 from bayesdsl.data.spelling import alphabetical, lower_cases, number_label, quoted, tidy, tidy_all
@@ -20,6 +20,12 @@ _TWO_CAPITALS = re.compile(r"[A-Z]{2}")
 EXACT_DIGITS = 15  # a float keeps this many
 _SPELLED = re.compile(rf"\x00\s*(?:{_PADDED.pattern}|\d{{{EXACT_DIGITS + 1},}})\s*\x00")
 MEASUREMENT_VALUES = 5  # this many distinct numbers are measurements, whatever share of the cells is text
+
+
+def is_numeric(stored: Stored) -> bool:
+    if isinstance(stored, Cells):
+        return holds_numbers(stored)
+    return not (is_labelled(stored) or (np.isnan(stored.values[0]) and np.isnan(stored.values).all()))
 
 
 def holds_numbers(cells: Cells) -> bool:

@@ -50,6 +50,7 @@ TRUTH = {"FALSE": 0.0, "False": 0.0, "false": 0.0, "TRUE": 1.0, "True": 1.0, "tr
 # In any language: #DIV/0!, #DEĞER!, #¿NOMBRE?; a column too narrow for its number; LibreOffice's own.
 SPREADSHEET_ERROR = re.compile(r"#[¡¿]?[A-ZÀ-ÞĞİŞ.]{2,12}(?:/0)?[!?]|#GETTING_DATA|####+|Err:[57][0-9]{2}")
 UNCALCULATED, MERGED = "#UNCALCULATED!", "#MERGED!"  # stand for the cells of a workbook that have no value
+INFINITE = "the value is infinite"
 OTHER_MARK = {".": ",", ",": "."}
 
 _SIGNS = str.maketrans("−–‐‑－’", "-----'")
@@ -169,7 +170,7 @@ def spreadsheet_fault(row: int, text: str) -> CellError:
 
 def infinite_value(row: SupportsInt) -> CellError:
     return CellError(
-        int(row), "the value is infinite", "correct it, or leave the cell empty if it is missing"
+        int(row), INFINITE, "correct it, or leave the cell empty if it is missing"
     )
 
 
@@ -254,7 +255,7 @@ def _refuse_labels(cells: Cells, texts: dict[int, str]) -> None:
     """A column of nothing but words has one fault, not one in every cell."""
     if all(text[0].isalpha() and not is_quantity(text) for text in texts.values()):
         shown = listing(map(quoted, sorted(set(texts.values()))), most=5)
-        hint = "if they have an order, code them as numbers in that order"
+        hint = "if they have an order, number them: `mutate(x = as.numeric(factor(x, levels = c(...))))`"
         raise CellError(cells.first_row(*texts), f"numbers are needed, but it holds labels: {shown}", hint)
 
 

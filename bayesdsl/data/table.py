@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Ints
+from bayesdsl.arrays import Array, Floats, Ints
 from bayesdsl.data import checksums, codes, labels, numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Numeric, Stored, gather
 from bayesdsl.data.faults import refuse
@@ -73,7 +73,9 @@ class Table:
         self._lost: dict[str, bool] = {}  # the columns that steps took away, and whether by summarising
         self._stored: dict[str, Stored] = {}
         self._numbers: dict[str, Numeric] = {}
+        self._made = frozenset[str]()  # by steps
         self._free_of_codes: set[str] = set()
+        self._is_numeric: dict[str, bool] = {}
         self._factors: dict[str, Factor] = {}
 
     def __len__(self) -> int:
@@ -121,15 +123,20 @@ class Table:
                 self._numbers[name] = self._numeric(self._load(name))
         return self._numbers[name]
 
+    def distinct_numbers(self, name: str, cells: Cells) -> Floats:
+        """The value of each of the column's distinct `cells`, and a last NaN for its empty ones."""
+        with self._naming(name):
+            return numerals.to_numbers(cells, self._contents.convention)
+
     def check_codes(self, name: str) -> None:
         """Refuse a number such as -99 that lies far from the column's others."""
         name = self.header(name)
-        if self._doubts_codes and name not in self._free_of_codes:
+        if self._doubts_codes and name not in self._made and name not in self._free_of_codes:
             stored = self._load(name)
-            with self._naming(name):
-                codes.check_numbers(
-                    (stored if isinstance(stored, Numbers) else self.unchecked_numbers(name)).values
-                )
+            values = stored.values if isinstance(stored, Numbers) else self.distinct_numbers(name, stored)
+            if codes.ends_in_code(values):
+                with self._naming(name):
+                    codes.check_numbers(self.unchecked_numbers(name).values)
             self._free_of_codes.add(name)
 
     def factor(self, name: str) -> Factor:
@@ -150,12 +157,10 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         """Whether the column holds numbers: not labels, and not nothing at all."""
-        stored = self._load(self.header(name))
-        if isinstance(stored, Cells):
-            return labels.holds_numbers(stored)
-        return not (
-            labels.is_labelled(stored) or (np.isnan(stored.values[0]) and np.isnan(stored.values).all())
-        )
+        name = self.header(name)
+        if name not in self._is_numeric:
+            self._is_numeric[name] = labels.is_numeric(self._load(name))
+        return self._is_numeric[name]
 
     def column(self, name: str) -> Numeric | Factor:
         """Numbers as numeric and text as a factor."""
@@ -222,7 +227,7 @@ class Table:
         height = len(self) if rows is None else len(rows)
         contents = replace(self._contents, header=names, height=height, load=load, place=place)
         table = Table(self.name, contents, reading=self._reading)
-        table.checksum, table._free_of_codes = self.checksum, set(made)
+        table.checksum, table._made = self.checksum, frozenset(made)
         table._lost = {name_key(name): summarised for name in self.names if name not in names}
         if rows is not None and not reshaped:
             table.row_numbers = self.row_numbers[rows]
@@ -313,6 +318,8 @@ class Table:
         try:
             yield
         except CellError as error:
+            if name in self._made and error.cause.startswith(numerals.INFINITE):
+                error.hint = "a step has taken the log of 0 or divided by 0; `filter()` such rows out first"
             first, *others = (
                 SpecError(f"{self.place(cell.row)}, column {quoted(name)}: {cell.cause}", hint=cell.hint)
                 for cell in (error, *error.others)

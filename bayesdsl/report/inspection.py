@@ -31,7 +31,7 @@ def as_text(inspections: Sequence[Inspection], lang: str, with_rows: bool) -> st
         )
         for each in inspections
     ]
-    return terminal.render(Document("", [], chapters))
+    return terminal.render(Document("", [], chapters), words)
 
 
 def save(inspections: Sequence[Inspection], path: Path, protected: Sequence[Path]) -> None:

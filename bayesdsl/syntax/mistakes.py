@@ -25,7 +25,7 @@ _MISTAKES = (
      "write `{0}{1}` for thousands, or `{0}.{1}` for a decimal"),
     (rf"({_NUMBER})", r",(\d+)", "a decimal is written with a point, not a comma", "write `{0}.{1}`"),
     (rf"({_NUMBER}(?:\.\d+)?) ?", "%", "a percentage is written as a proportion", "write `{0}/100`"),
-    (r"\|?", r"%>%|(?<=\|)>", "steps need no pipe", "write each on a line of its own, in order"),
+    (r"", r"%>%|\|>", "steps need no pipe", "write each on a line of its own, in order"),
     (r"\s", r"(?:where|if)\s+\S", "rows are chosen by a step of its own",
      "write `filter(rt > 200)` on a line of its own"),
     (r"^(?:where|filter|subset|if|select)\s+", r".", "rows are chosen by `filter()`",

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
 from bayesdsl.arrays import Bools
@@ -40,7 +39,7 @@ class Stages:
         candidates = [*identifiers, *filter(None, map(first.find, self.named))]
         unit = next(filter(_names_subjects, candidates), identifiers[0] if identifiers else None)
         sizes = [_size(table, unit) for table in self.tables]
-        used = sizes[-1] if kept is None else _size(last.rows(pl.Series(np.flatnonzero(kept))), unit)
+        used = sizes[-1] if kept is None else _size(last.where(pl.Series(kept)), unit)
         steps = tuple(replace(step, after=size) for step, size in zip(self.steps, sizes[1:], strict=True))
         return Account(sizes[0], steps, used, unit, unit is not None and _names_subjects(unit))
 

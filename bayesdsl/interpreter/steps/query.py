@@ -9,6 +9,7 @@ import polars as pl
 from bayesdsl.interpreter.steps.working import Column, Type, Unknown, Wanted, Working
 
 _ORIGIN = "origin"
+_MANY_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class Query:
     def run(self, results: Sequence[Value]) -> list[Column]:
         results = [*map(self.settled, results)]
         named = [result.expr.alias(f"result {at}") for at, result in enumerate(results)]
-        frame = self._plan().with_columns(named).select(each.meta.output_name() for each in named).collect()
+        plan = self._plan().with_columns(named).select(each.meta.output_name() for each in named)
+        frame = plan.collect(engine="streaming" if len(self.table) >= _MANY_ROWS else "in-memory")
         return [Column(series, result.type) for series, result in zip(frame, results, strict=True)]
 
     def _plan(self) -> pl.LazyFrame:

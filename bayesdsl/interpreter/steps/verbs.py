@@ -117,7 +117,7 @@ class _Pipeline:
         if self._checking:
             return 0
         kept = step.query.run([Value(pl.all_horizontal(conditions), LOGICAL)])[0].series
-        self.table = self.table.rows(kept.arg_true())
+        self.table = self.table.where(kept)
         step.check_codes(
             self.table, *(part.value for part in parts)
         )  # afterwards, since the filter may be what removes them

@@ -1,11 +1,12 @@
 """The table between two steps: rows of the file, and the columns that earlier steps made."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeAlias, TypeVar
 
+import numpy as np
 import polars as pl
 
 from bayesdsl.data import frames, memory
@@ -65,6 +66,7 @@ class Working:
     names: tuple[str, ...]
     made: Mapping[str, Column | None] = field(default_factory=dict)  # None where the type is `Unknown`
     whole: bool = False  # the rows are still exactly those of the file
+    kept: pl.Series | None = None  # which of the file's rows these are, after one filter
     reshaped: bool = False
     summarised: bool = False
 
@@ -101,7 +103,9 @@ class Working:
         if (name, wanted) not in self._fetched:
             self.source.check_unique(name)
             column, on_all_rows = self._read(lambda table: _from_file(table, name, wanted))
-            series = column.series.gather(self.origin) if on_all_rows and not self.whole else column.series
+            series = column.series
+            if on_all_rows and not self.whole:
+                series = series.gather(self.origin) if self.kept is None else series.filter(self.kept)
             self._fetched[name, wanted] = replace(column, series=series)
         return self._fetched[name, wanted]
 
@@ -121,7 +125,10 @@ class Working:
             for name, column in self.made.items()
         }
         origin = positions if self.whole else self.origin.gather(positions)
-        return replace(self, origin=origin, made=made, whole=False)
+        return replace(self, origin=origin, made=made, whole=False, kept=None)
+
+    def where(self, kept: pl.Series) -> "Working":
+        return replace(self.rows(kept.arg_true()), kept=kept if self.whole else None)
 
     def table(self) -> Table:
         made = {name: column.stored for name, column in self.made.items() if column}
@@ -147,15 +154,17 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
     stored = table.stored(name)
     if isinstance(stored, Numbers):
         series = pl.Series(stored.values, nan_to_null=True)
-        if series.dtype.is_float() and series.is_infinite().any():
-            table.numbers(name)  # which names the row
+        if series.dtype.is_float() and np.isinf(stored.values).any():
+            table.unchecked_numbers(name)  # which names the row
         if series.dtype == pl.Float32:  # so that its 0.1 equals the spec's
             series = series.cast(pl.String).cast(pl.Float64)
         return Column(series, replace(NUMBER, names=stored.labels, ordered=stored.ordered))
-    if wanted != "labels" and (table.is_numeric(name) or _is_empty(stored)):
-        return Column(pl.Series(table.unchecked_numbers(name).values, nan_to_null=True), NUMBER)
-    if wanted == "number" and not any(cell in TRUTH for cell in stored.distinct):
-        return Column(pl.Series(table.unchecked_numbers(name).values, nan_to_null=True), NUMBER)
+    numbers_wanted = wanted == "number" and TRUTH.keys().isdisjoint(stored.distinct)
+    if numbers_wanted or table.is_numeric(name) or _is_empty(stored):
+        # Cells such as `control` among doses are faults, unless the spec compares with such a word.
+        with suppress(SpecError) if wanted == "labels" else nullcontext():
+            numbers = pl.Series(table.distinct_numbers(name, stored), nan_to_null=True)
+            return Column(numbers.gather(pl.Series(stored.codes)), NUMBER)
     factor = table.factor(name)
     codes = pl.Series(factor.narrow)
     codes = codes if factor.complete else codes.set(codes < 0, None)
