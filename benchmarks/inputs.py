@@ -107,6 +107,17 @@ def wide(rng, rows):
     return {"id": np.arange(rows), "g": _labels("g", group), "y": y, "other": other.round(6)}
 
 
+def trials(rng, rows):
+    """Reaction times of 2,000 subjects in two conditions, with a few errors."""
+    condition = rng.integers(2, size=rows)
+    return {
+        "id": _labels("s", np.arange(rows) * 2000 // rows),
+        "cond": _labels("c", condition),
+        "correct": rng.binomial(1, 0.93, rows),
+        "rt": rng.lognormal(6.3 + condition / np.sqrt(rows), 0.4).round(1),
+    }
+
+
 def factorial(rng, levels, replicates, missing=0.0, subjects=False):
     """Crossed factors a, b, ... With `subjects`, each replicate is an `id` with its own level and slopes."""
     replicate, *codes = np.indices((replicates, *levels)).reshape(len(levels) + 1, -1)

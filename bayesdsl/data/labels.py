@@ -195,6 +195,7 @@ def _faulty_labels(cells: Cells, texts: list[str]) -> Iterator[CellError]:
                 respect = "case" if {*lower_cases(text)} & {*lower_cases(usual)} else "punctuation"
                 cause = f"the labels {quoted(text)} and {quoted(usual)} differ only in {respect}"
                 hint = "spell them alike if they are one group, and rename one if they are two"
+                hint += "; `mutate(x = tolower(x))` merges them" * (respect == "case")
                 yield CellError(cells.first_row(index), cause, hint)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
+from functools import partial
 from math import inf
 from numbers import Integral, Real
 from typing import Any
@@ -70,7 +71,15 @@ def read_pandas(frame: Any, reading: Reading) -> Contents:
 
     # pandas gives this name to the column of row names in a file written by R or by itself.
     shown = ["" if name == "Unnamed: 0" else name for name in header]
-    return Contents(shown, len(frame), load, numbered(FRAME), convention=Convention(reading.decimal))
+    convention, labels = Convention(reading.decimal), partial(_index_labels, frame.index)
+    return Contents(shown, len(frame), load, numbered(FRAME), convention=convention, row_labels=labels)
+
+
+def _index_labels(index: Any) -> Array | None:
+    if index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index))):
+        return None
+    labels = (":".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in index)
+    return np.array([label.removesuffix(" 00:00:00") for label in labels], object)
 
 
 def in_use(codes: Array, categories: Sequence[Cell], ordered: bool = False) -> Cells:

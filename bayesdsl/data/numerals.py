@@ -169,9 +169,7 @@ def spreadsheet_fault(row: int, text: str) -> CellError:
 
 
 def infinite_value(row: SupportsInt) -> CellError:
-    return CellError(
-        int(row), INFINITE, "correct it, or leave the cell empty if it is missing"
-    )
+    return CellError(int(row), INFINITE, "correct it, or leave the cell empty if it is missing")
 
 
 def _marks(text: str) -> str:

@@ -2,12 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import rdata
 
+from bayesdsl.arrays import Array
 from bayesdsl.data import grid, memory
 from bayesdsl.data.columns import Numbers, Stored
 from bayesdsl.data.labelled import with_labels
@@ -21,6 +22,7 @@ from bayesdsl.errors import SpecError, listing, suggestion
 class _Frame:
     columns: Mapping[str, Any]
     height: int
+    row_names: Array | None
 
 
 def read(raw: bytes, name: str, keys: frozenset[str], reading: Reading) -> Contents:
@@ -44,7 +46,10 @@ def read(raw: bytes, name: str, keys: frozenset[str], reading: Reading) -> Conte
 
     layout = {"frame": chosen} if chosen else {}
     place = memory.numbered(name)
-    return Contents(header, frames[chosen].height, load, place, lambda: layout, Convention(reading.decimal))
+    contents = Contents(
+        header, frames[chosen].height, load, place, lambda: layout, Convention(reading.decimal)
+    )
+    return replace(contents, row_labels=lambda: frames[chosen].row_names)
 
 
 def _choose(frames: Mapping[str, _Frame], name: str, keys: frozenset[str], asked: str | int | None) -> str:
@@ -84,7 +89,9 @@ def _parsed(raw: bytes, name: str, reading: Reading) -> Any:
 def _frame(columns: Any, attributes: Mapping[str, Any]) -> _Frame:
     names = attributes["row.names"]
     compact = np.ma.is_masked(names)  # R stores 1, 2, ..., n as (NA, -n)
-    return _Frame(columns or {}, abs(int(names[1])) if compact else len(names))
+    if compact:
+        return _Frame(columns or {}, abs(int(names[1])), None)
+    return _Frame(columns or {}, len(names), np.asarray(names).astype(str).astype(object))
 
 
 def _factor(codes: Any, attributes: Mapping[str, Any]) -> Stored:

@@ -46,6 +46,7 @@ class Contents:
     convention: Convention = field(default_factory=Convention)
     header_place: str | None = None
     weights: str | None = None  # the column by which the file itself says that its rows are weighted
+    row_labels: Callable[[], Array | None] = lambda: None
 
 
 class Table:
@@ -84,6 +85,11 @@ class Table:
     @cached_property
     def row_numbers(self) -> Ints:
         return np.arange(1, len(self) + 1)
+
+    @cached_property
+    def row_labels(self) -> Array | None:
+        """A pandas index or R's row names, unless they only count the rows."""
+        return self._contents.row_labels()
 
     @cached_property
     def layout(self) -> Mapping[str, str | int]:
@@ -224,8 +230,15 @@ class Table:
         def place(row: int) -> str:
             return "the group that starts in " * summarised + self.place(row if rows is None else rows[row])
 
+        def row_labels() -> Array | None:
+            if reshaped or self.row_labels is None:
+                return None
+            return self.row_labels if rows is None else self.row_labels[rows]
+
         height = len(self) if rows is None else len(rows)
-        contents = replace(self._contents, header=names, height=height, load=load, place=place)
+        contents = replace(
+            self._contents, header=names, height=height, load=load, place=place, row_labels=row_labels
+        )
         table = Table(self.name, contents, reading=self._reading)
         table.checksum, table._made = self.checksum, frozenset(made)
         table._lost = {name_key(name): summarised for name in self.names if name not in names}
@@ -260,7 +273,8 @@ class Table:
 
     def _load(self, name: str) -> Stored:
         if name not in self._stored:
-            self._stored[name] = self._without_gaps(self._contents.load(self._positions[name][0]))
+            stored = self._contents.load(self._positions[name][0])
+            self._stored[name] = stored if name in self._made else self._without_gaps(stored)
         return self._stored[name]
 
     def _as_written(self, name: str) -> Stored:

@@ -118,6 +118,8 @@ class Opener:
         )
         table, history = self._unprepared(steps), None
         stated = self.clauses.value(WEIGHTS)
+        if isinstance(stated, tree.Chain | tree.Call):
+            raise SpecError("`weights` names a column", stated.span, "make it first, with `mutate()`")
         weights = values.text(stated) if stated else table.weights
         weights = None if weights in ("FALSE", "NULL") else weights
         if steps:

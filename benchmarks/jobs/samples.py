@@ -111,4 +111,26 @@ SAMPLES = [
         )
         for kind, label in (("csv", "CSV"), ("parquet", "Parquet"))
     ),
+    *(
+        Job(
+            f"steps-{kind}",
+            f"Filter, average and test, 10,000,000 trials of {label}",
+            "filter(correct == 1 & rt >= 200); summarise(logrt = mean(log(rt)), .by = c(id, cond))\n"
+            f"{T}; logrt ~ cond; paired = id",
+            drawn(inputs.trials, 10**7),
+            (
+                Peer(
+                    "polars",
+                    "*the same query*",
+                    f"len(pl.scan_{kind}(file).filter(pl.col('correct') == 1, pl.col('rt') >= 200)"
+                    ".group_by('id', 'cond').agg(pl.col('rt').log().mean()).collect())",
+                    same=False,
+                ),
+            ),
+            None,
+            kind,
+            targets={"api": 1 / 1.5, "text": 1 / 1.5},
+        )
+        for kind, label in (("csv", "CSV"), ("parquet", "Parquet"))
+    ),
 ]

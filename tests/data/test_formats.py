@@ -144,3 +144,11 @@ def test_a_forked_worker_finishes_or_raises(tmp_path):
     text, parquet = answers.get(timeout=60)
     assert text == pytest.approx(expected)
     assert "spawn" in parquet
+
+
+def test_rows_have_labels_unless_they_are_only_counted(opened):
+    frame = pd.DataFrame({"y": [1, 2, 3]})
+    assert opened(frame).row_labels is opened(FILES / "trial.rds").row_labels is None
+    assert opened(frame[1:]).row_labels.tolist() == ["1", "2"]
+    named = opened(FILES / "trial.RData", sheet="pilot")
+    assert named.derived(["y"], [2, 0], {}).row_labels.tolist() == ["c", "a"]

@@ -93,7 +93,6 @@ def test_the_case_files_exercise_every_rule_and_terminal():
     lines = (ROOT / "tests" / "cases" / "same.txt").read_text(encoding="utf-8").splitlines()
     specs = [line.replace("⏎", "\n") for line in lines if not line.startswith("##")]
     specs += [path.read_text(encoding="utf-8") for path in (ROOT / "examples").rglob("*.bayes")]
-    specs += ['filter(!is.na(x) & g %in% c("a", "b"))']
     trees = [reference.parse(spec) for spec in specs]
     rules = {str(node.data) for tree in trees for node in tree.iter_subtrees()}
     terminals = {token.type for tree in trees for token in tree.scan_values(lambda token: token is not None)}
@@ -112,6 +111,16 @@ def test_keywords_are_free_as_column_names(column):
     named = bayesdsl.run(f"H0: delta = 0 vs H1: delta != 0\n{column} ~ g", data=data).analyses[0]
     typed = bayesdsl.run("H0: delta = 0 vs H1: delta != 0; x = c(1, 2, 4); y = c(3, 7, 6)").analyses[0]
     assert named.log_bf["H1"] == pytest.approx(typed.log_bf["H1"])
+
+
+def test_a_name_may_hold_a_backtick():
+    data = {"it`s": [1.0, 2, 4]}
+    assert bayesdsl.run(r"H0: delta = 0 vs H1: delta != 0; `it\`s` ~ 1", data).analyses[0].inputs["n"] == 3
+
+
+@pytest.mark.parametrize("path", [r"\\server\share\a.csv", r"\\\\server\\share\\a.csv"])
+def test_a_network_path_keeps_its_backslashes(path):
+    assert parser.parse(f'data = "{path}"')[0].value.value == r"\\server\share\a.csv"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from bayesdsl.data.labels import level_names
-from bayesdsl.data.numerals import TRUTH, rough_value
+from bayesdsl.data.numerals import MISSING_NUMBER, TRUTH, rough_value
 from bayesdsl.data.spelling import alphabetical, number_label, quoted, tidy
 from bayesdsl.errors import Span, SpecError, nearest, suggestion
 from bayesdsl.interpreter import values
@@ -66,7 +66,7 @@ def required_code(constant: str | float, span: Span, of: Type) -> float:
     labels = _labels(of)
     if not labels:
         raise SpecError(f"numbers cannot be compared with the label {quoted(constant)}", span)
-    hint = "write `is.na(x)` for a gap" if constant in ("", "NA") else suggestion(tidy(constant), labels)
+    hint = "write `is.na(x)` for a gap" if constant in MISSING_NUMBER else suggestion(tidy(constant), labels)
     raise SpecError(f"the label {quoted(constant)} does not occur", span, hint)
 
 
@@ -143,11 +143,15 @@ def cut(number: pl.Expr, given: Mapping[str, tree.Node]) -> Value:
     ]
     if "labels" in given:
         labels = _stated_labels(given["labels"], count, "intervals")
-    levels = tuple(dict.fromkeys(labels))
-    position = {level: at for at, level in enumerate(levels)}
-    recoding = {float(at): position[label] for at, label in enumerate(labels)}
-    codes = _recoded(pl.when(number.is_not_null()).then(code), recoding)
-    return Value(codes, Type("labels", levels, flag("ordered_result", False), stated=True))
+    intervals = Type("labels", ordered=flag("ordered_result", False), stated=True)
+    return relabelled(Value(pl.when(number.is_not_null()).then(code), intervals), labels)
+
+
+def relabelled(value: Value, labels: Sequence[str]) -> Value:
+    """With a new label for each level. Levels that get the same one are merged."""
+    position = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+    codes = _recoded(value.expr, {at: position[label] for at, label in enumerate(labels)})
+    return Value(codes, replace(value.type, levels=tuple(position)))
 
 
 def as_numbers(value: Value, span: Span) -> Value:

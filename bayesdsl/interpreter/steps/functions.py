@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from bayesdsl.data.spelling import lower_cases
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.steps import factors
@@ -111,6 +112,13 @@ def _cut(step: Translator, call: tree.Call) -> Value:
         call, ["x", "breaks", "labels", "include.lowest", "right", "ordered_result"], required=2
     )
     return factors.cut(step.settled_number(given["x"]), given)
+
+
+def _to_lower(step: Translator, call: tree.Call) -> Value:
+    value = step.value(node := _only(call), "lower case")
+    if value.type.kind != "labels":
+        raise SpecError("labels are needed here", node.span)
+    return factors.relabelled(value, [lower_cases(level)[0] for level in value.type.levels])
 
 
 def _as_numeric(step: Translator, call: tree.Call) -> Value:
@@ -276,6 +284,7 @@ FUNCTIONS: dict[str, Function] = {
     "ordered": partial(_factor, ordered=True),
     "cut": _cut,
     "as.numeric": _as_numeric,
+    "tolower": _to_lower,
     "rowMeans": _across(pl.mean_horizontal, selecting=True),
     "rowSums": _across(pl.sum_horizontal, selecting=True),
     "pmin": _across(pl.min_horizontal, selecting=False),

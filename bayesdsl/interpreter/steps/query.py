@@ -35,7 +35,7 @@ class Query:
 
     def column(self, name: str, wanted: Wanted = None) -> Value:
         column = self.table.column(name, wanted)
-        slot = f"{name} as {column.type.kind}"
+        slot = f"{name} as {wanted}"
         self._inputs[slot] = column.series
         return Value(pl.col(slot), column.type)
 

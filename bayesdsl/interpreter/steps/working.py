@@ -11,12 +11,12 @@ import polars as pl
 
 from bayesdsl.data import frames, memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
-from bayesdsl.data.numerals import MISSING, TRUTH
-from bayesdsl.data.spelling import name_key, quoted, tidy
+from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, TRUTH
+from bayesdsl.data.spelling import lower_cases, name_key, quoted, tidy
 from bayesdsl.data.table import Table, lost_column
 from bayesdsl.errors import SpecError, suggestion
 
-Wanted: TypeAlias = Literal["number", "labels"] | None
+Wanted: TypeAlias = Literal["number", "labels", "lower case"] | None
 """How to read a column of the file. None is whatever it holds."""
 
 Read = TypeVar("Read")
@@ -159,6 +159,12 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
         if series.dtype == pl.Float32:  # so that its 0.1 equals the spec's
             series = series.cast(pl.String).cast(pl.Float64)
         return Column(series, replace(NUMBER, names=stored.labels, ordered=stored.ordered))
+    if wanted == "lower case":  # before `male` and `Male` are refused
+        cells = [
+            cell if tidy(cell) in MISSING_NUMBER else lower_cases(tidy(cell))[0] for cell in stored.distinct
+        ]
+        lowered = replace(stored, distinct=cells)
+        return _from_file(table.derived([name], None, {name: lambda: lowered}), name, "labels")
     numbers_wanted = wanted == "number" and TRUTH.keys().isdisjoint(stored.distinct)
     if numbers_wanted or table.is_numeric(name) or _is_empty(stored):
         # Cells such as `control` among doses are faults, unless the spec compares with such a word.

@@ -1,0 +1,197 @@
+"""What steps do beyond dplyr: their faults, their account of the rows, and the files' own oddities."""
+
+import pickle
+import re
+
+import pandas as pd
+import pyreadstat
+import pytest
+
+import bayesdsl
+from bayesdsl.cli import main
+
+TRIALS = {
+    "id": ["a", "a", "a", "b", "b", "b", "c", "c", "d", "d"],
+    "cond": ["on", "off", "on", "off", "on", "off", "on", "off", "on", "off"],
+    "rt": [350, 420, 90, 510, 480, None, 120, 150, 610, 700],
+    "ok": [1, 1, 0, 1, 1, 1, 0, 1, 1, 1],
+}
+PAIRED = "H0: delta = 0 vs H1: delta != 0; rt ~ cond; paired = id"
+
+
+def after(steps, data=TRIALS):
+    cells = bayesdsl.prepare(steps).inspect(data)[0].cells
+    return {
+        name: [None if cell != cell else cell for cell in column.tolist()] for name, column in cells.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("marked", "message"),
+    [
+        ('filter(cond == ⟦"of"⟧)', "did you mean `off`?"),
+        ('filter(cond %in% c("on", ⟦"Off"⟧))', "the label `Off` does not occur"),
+        ("filter(cond == ⟦on⟧)", 'write `"on"`'),
+        ('filter(rt == ⟦"fast"⟧)', "numbers cannot be compared with the label `fast`"),
+        ("filter(⟦ok = 1⟧)", "write `ok == ...`"),
+        ("filter(⟦ok⟧)", "needs a condition, not numbers"),
+        ("filter(rt != ⟦NA⟧)", "!is.na(x)"),
+        ('filter(⟦cond⟧ > "off")', "have no order"),
+        ("⟦filter(rt > mean(rt))⟧", "in 10 of them the condition is a gap"),
+        ('filter(cond == ⟦"x"⟧); mutate(z = ⟦rtt⟧, w = z + 1, v = ⟦lgo(rt)⟧)', "did you mean `log()`?"),
+        ("mutate(z = ⟦ifelse(ok == 1, cond, 0)⟧)", "mixes numbers with labels"),
+        ('mutate(z = factor(cond, levels = c("on", ⟦"of"⟧)))', "did you mean `off`?"),
+        ('mutate(z = factor(ok, levels = 0:1, labels = ⟦c("a")⟧))', "there are 2 levels"),
+        ("mutate(z = as.numeric(⟦factor(ok, levels = c(1, 0))⟧))", "R would give their positions"),
+        ("mutate(z = cut(rt, ⟦3⟧))", "two or more different breaks"),
+        ("mutate(z = mean(rt, ⟦ok⟧))", "`rowMeans(a, b)`"),
+        ("summarise(rt = mean(rt), s = sd(⟦rt⟧), .by = id)", "already been summarised"),
+        ("summarise(m = ⟦rt⟧, .by = id)", "needs one for each group"),
+        ("summarise(m = mean(rt), ⟦by = id⟧)", "`.by`, with a dot"),
+        ("summarise(rt = mean(rt), .by = id); filter(⟦ok⟧ == 1)", "`ok` is gone after `summarise()`"),
+        ("pivot_longer(⟦cond:rt⟧)", "`rt` holds numbers and `cond` labels"),
+        ('pivot_longer(rt:ok, names_to = c(a, b), names_sep = ⟦"_"⟧)', "does not fall into the 2 parts"),
+        ("⟦pivot_longer(rt:ok, names_to = id)⟧", "two columns named `id`"),
+        ("weights = ok; filter(rt > ⟦mean(rt)⟧)", "the rows are weighted by `ok`"),
+        ("⟦subset⟧ = ok == 1 & rt > 200", "write `filter(ok == 1 & rt > 200)`"),
+        ("where ⟦rt⟧ > 200", "write `filter(rt > 200)`"),
+        ("⟦logrt⟧ <- log(rt)", "write `mutate(logrt = log(rt))`"),
+        ("⟦within⟧ = cond", "+ (1 | id)"),
+        ("⟦aggregate⟧ = mean", "write `summarise("),
+        ("⟦group_by(id)⟧", ".by = c(id, cond)"),
+        ("filter(ok == 1) ⟦%⟧>% mutate(a = 1)", "steps need no pipe"),
+        ("filter(ok == 1) ⟦|⟧> mutate(a = 1)", "steps need no pipe"),
+    ],
+)
+def test_faults_are_marked(marked, message):
+    spec = re.sub("[⟦⟧]", "", marked) + f"\n{PAIRED}"
+    with pytest.raises(bayesdsl.SpecError) as caught:
+        bayesdsl.run(spec, TRIALS)
+    faults = [caught.value, *caught.value.others]
+    assert [spec[slice(*fault.span)] for fault in faults] == re.findall("⟦(.*?)⟧", marked)
+    assert message in str(caught.value)
+
+
+def test_the_report_accounts_for_rows_and_subjects():
+    steps = "filter(rt >= 200); summarise(rt = mean(rt), .by = c(id, cond))"
+    report = pickle.loads(pickle.dumps(bayesdsl.run(f"{steps}; {PAIRED}", TRIALS)))
+    text = " ".join(report.to_text().split())
+    assert "`rt >= 200` removed 4 of 10 rows (40%), and with them 1 of 4 subjects. In 1 of those" in text
+    assert re.search(r"filter.*200.* \| 4 \| 6 \| 1 \| 3 \|", report.to_markdown())
+    (read,) = report.to_dict()["analyses"][0]["data"]
+    assert [read["rows"], *(step["after"]["rows"] for step in read["account"]["steps"])] == [10, 6, 6]
+
+
+def test_shared_steps_come_first_and_are_part_of_each_tests_spec():
+    one = "H0: delta = 0 vs H1: delta != 0; z ~ 1"
+    report = bayesdsl.run(f"mutate(z = rt / 10); test; {one}; filter(z > 40); test; {one}", TRIALS)
+    assert [analysis.inputs["n"][0] for analysis in report.analyses] == [5, 9]
+    assert report.analyses[0].spec.splitlines()[::3] == ["mutate(z = rt / 10)", "filter(z > 40)"]
+
+
+def test_division_is_exact():
+    assert after("filter(rt / 1000 == 0.35)")["rt"] == [350]
+
+
+def test_cells_in_rows_that_are_gone_do_no_harm():
+    data = {"task": ["rate", "text", "rate", "rate"], "answer": ["3", "fine, thanks", "5", "1"]}
+    assert after('filter(task == "rate"); filter(answer > 2)', data)["answer"] == [3, 5]
+    with pytest.raises(bayesdsl.SpecError, match=r"row 2 .* is not a number"):
+        after("filter(answer > 2)", data)
+
+
+CODED = {"y": [1, 2, 3, 4, 5, 2, 3, 999]}
+
+
+@pytest.mark.parametrize(
+    "steps", ["summarise(m = mean(y))", "mutate(z = 6 - y)", "filter(y > 1)", "pivot_longer(y)"]
+)
+def test_a_step_does_not_hide_a_code(steps):
+    with pytest.raises(bayesdsl.SpecError, match="999 could stand for a gap"):
+        after(steps, CODED)
+
+
+@pytest.mark.parametrize(
+    "way",
+    ["filter(y < 99)", "mutate(y = na_if(y, 999))", "mutate(y = ifelse(y > 5, NA, y))", "missing = 999"],
+)
+def test_a_step_may_deal_with_a_code(way):
+    assert after(f"{way}; summarise(total = sum(y, na.rm = TRUE))", CODED) == {"total": [20]}
+
+
+def test_missing_does_not_reach_computed_values():
+    assert after("missing = 9; mutate(z = y + 5)", {"y": [4, 9]})["z"] == [9, None]
+
+
+def test_value_labels_serve_as_numbers_and_as_labels(tmp_path):
+    frame = pd.DataFrame({"sex": [1, 2, 2], "pre": [1, 2, 1], "post": [2, 2, 1]})
+    labels = {"sex": {1: "male", 2: "female"}, "pre": {1: "no", 2: "yes"}, "post": {1: "no", 2: "yes"}}
+    pyreadstat.write_sav(frame, file := tmp_path / "a.sav", variable_value_labels=labels)
+    assert after('filter(sex == "female" & sex == 2); mutate(z = 3 - pre)', file)["z"] == [1, 2]
+    assert after("pivot_longer(-sex)", file)["value"] == ["no", "yes", "yes", "yes", "no", "no"]
+    assert after("summarise(n = n(), .by = sex)", file) == {"sex": ["male", "female"], "n": [1, 2]}
+
+
+def test_levels_keep_the_order_that_the_spec_gives():
+    steps = 'pivot_longer(c(rt, ok)); mutate(cond = ordered(cond, c("on", "off"))); filter(cond >= "on")'
+    summaries = {each.name: each for each in bayesdsl.prepare(steps).inspect(TRIALS)[0].summaries}
+    assert [list(summaries[name].levels) for name in ("name", "cond")] == [["rt", "ok"], ["on", "off"]]
+    assert summaries["cond"].ordered
+
+
+def test_a_column_is_replaced_under_the_spelling_that_found_it():
+    assert after("mutate(a1 = 6 - a1, s = rowSums(a1:a2))", {"A1": [1], "A2": [2]}) == {
+        "A1": [5],
+        "A2": [2],
+        "s": [7],
+    }
+
+
+def test_tolower_merges_spellings():
+    assert after("mutate(g = tolower(g))", {"g": ["Male", "male", "NA", "F"]})["g"] == [
+        "male",
+        "male",
+        "",
+        "f",
+    ]
+
+
+def test_rows_keep_their_places():
+    frame = pd.DataFrame({"y": [0, 1, 2, 0.0]})
+    with pytest.raises(
+        bayesdsl.SpecError, match=r"row 4 of the data frame, column `z`: the value is infinite"
+    ):
+        bayesdsl.run("filter(row_number() > 1); mutate(z = log(y)); H0: mu = 0 vs H1: mu != 0; z ~ 1", frame)
+
+
+def test_a_group_without_a_complete_row_is_named():
+    data = {"site": list("aaabb"), "y": [1, 2, 4, None, None]}
+    text = bayesdsl.run("H0: delta = 0 vs H1: delta != 0; y ~ 1; by = site", data).to_text()
+    assert "The group b has no complete row" in " ".join(text.split())
+
+
+class TestTheCommand:
+    @pytest.fixture(autouse=True)
+    def folder(self, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        (tmp_path / "a.csv").write_text("g,y,note\nb,1.5,=1+1\na,,x\nb,4,\n")
+        (tmp_path / "a.bayes").write_text('data = "a.csv"; test; filter(g == "b"); test; mutate(z = 2 * y)')
+
+    def test_a_file_has_its_columns_listed(self, capsys):
+        assert main(["data", "a.csv"]) == 0
+        shown = " ".join(capsys.readouterr().out.split())
+        assert "g factor 0 a (1), b (2) y numbers 1 1.5 to 4" in shown
+
+    def test_a_table_is_saved(self, tmp_path, capsys):
+        assert main(["data", "a.bayes", "-o", "b.csv"]) == 2
+        assert "--test 1" in capsys.readouterr().err
+        assert main(["data", "a.bayes", "--test", "1", "-o", "b.csv"]) == 0
+        assert (tmp_path / "b.csv").read_text() == "g,y,note\nb,1.5,'=1+1\nb,4.0,NA\n"
+
+    @pytest.mark.parametrize(
+        "given", [["a.csv"], ["a.bayes", "--test", "2"], ["a.bayes", "--test", "2", "--data", "c.csv"]]
+    )
+    def test_an_input_is_never_overwritten(self, tmp_path, capsys, given):
+        (tmp_path / "c.csv").write_text("g,y\nb,1\n")
+        assert main(["data", *given, "-o", "a.csv"]) == 2
+        assert "will not overwrite" in capsys.readouterr().err
