@@ -1,16 +1,10 @@
-"""The orthogonal design that matches a model's likelihood about a point, and the search for modes by it."""
+"""The orthogonal design that matches a model's likelihood about a point."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.faults import Divergence
-from bayesdsl.evaluators.linear.rules import LARGEST_LOG_G
-
-# ln det V and Q of some models, each at the `probes` about its own point.
-Probe = Callable[[Ints, Floats], tuple[Floats, Floats]]
 
 _LEAST, _MOST = 1e-4, 1 - 1e-9  # of a shrinkage factor
 _FACTORS = np.linspace(_LEAST, 1, 4001)
@@ -40,7 +34,7 @@ class Orthogonal(NamedTuple):
 
     @classmethod
     def matching(cls, g: Floats, log_det: Floats, unexplained: Floats, widths: Ints) -> "Orthogonal":
-        """From the values of a `Probe` at g."""
+        """From the values at the `probes` about g."""
         down, up = np.split(log_det[:, 1:] - log_det[:, :1], 2, axis=1)
         up = np.maximum(up, 0)
         factor = np.interp(up / np.minimum(down, -1e-300), _RATIOS, _FACTORS)
@@ -80,6 +74,10 @@ class Orthogonal(NamedTuple):
         return -(log_det + df * np.log(unexplained)) / 2
 
 
+def joined(*designs: Orthogonal) -> Orthogonal:
+    return Orthogonal(*map(np.concatenate, zip(*designs, strict=True)))
+
+
 class Priors(NamedTuple):
     scales: Floats  # (..., g's)
     half_cauchy: Bools  # (g's,)
@@ -106,30 +104,3 @@ def approximate_mode(design: Orthogonal, priors: Priors, df: float, pinned: Bool
         if np.abs(ratio - 1).max() < 0.01:
             break
     return g
-
-
-def find_modes(
-    probe: Probe, models: Ints, g: Floats, priors: Priors, df: float, widths: Ints, pinned: Bools
-) -> tuple[Orthogonal, Floats]:
-    """From a start for each of these models: an approximation near a mode, and the log density there."""
-    best = Orthogonal(*np.zeros((2, len(g))), *np.zeros((5, *g.shape)))
-    density, damping, g = np.full(len(g), -np.inf), np.ones(len(g)), g.copy()
-    target, gain, active = g.copy(), np.zeros(len(g)), np.arange(len(g))
-    for _ in range(60):
-        own = priors._replace(scales=priors.scales[active])
-        found = Orthogonal.matching(g[active], *probe(models[active], g[active]), widths)
-        mode = approximate_mode(found, own, df, pinned[active])
-        here, there = (found.log_likelihood(each, df) + own.log_density(each) for each in (g[active], mode))
-        better = here > density[active]
-        moved = active[better]
-        for field, values in zip(best, found, strict=True):
-            field[moved] = values[better]
-        density[moved], target[moved], gain[moved] = here[better], mode[better], (there - here)[better]
-        damping[active[~better]] /= 2  # terms that overlap all move to take the same variance, and overshoot
-        active = active[gain[active] * damping[active] > 0.3]
-        if not len(active):
-            break
-        g[active] = best.anchor[active] * (target[active] / best.anchor[active]) ** damping[active, None]
-        if np.log(g.max()) > LARGEST_LOG_G:
-            raise Divergence
-    return best, density

@@ -15,6 +15,7 @@ from bayesdsl.evaluators.linear.faults import naming
 from bayesdsl.evaluators.linear.grid import Grid
 from bayesdsl.evaluators.linear.groups import blocks
 from bayesdsl.evaluators.linear.likelihood import MixedModel
+from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.sampling import REPLICATES, SIZES, Sampler
 
 _ON_A_GRID = 2  # g's, at most
@@ -86,7 +87,7 @@ class Model:
 
     @cached_property
     def sampler(self) -> Sampler:
-        sampler = Sampler(self.mixed, self._terms, self.scales)
+        sampler = Sampler(Landscape(self.mixed, self._terms, self.scales), self._terms, self.scales)
         list(sampler.sample(np.zeros(1, np.intp), SIZES[1]))  # which may improve its proposal
         return sampler
 
@@ -103,7 +104,8 @@ class Model:
                 affordable = [
                     size
                     for size in SIZES
-                    if SIZES[1] <= size <= most and size * REPLICATES * self.sampler.costs[1] < _NANOSECONDS
+                    if SIZES[1] <= size <= most
+                    and size * REPLICATES * self.sampler.landscape.exact_cost < _NANOSECONDS
                 ]
                 return self.sampler.weighted(max(affordable, default=SIZES[1]), others)
             if not self.mixed.owners:

@@ -12,9 +12,10 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
-from bayesdsl.evaluators.linear.approximation import Orthogonal, find_modes, probes
+from bayesdsl.evaluators.linear.approximation import Orthogonal, probes
 from bayesdsl.evaluators.linear.classical import Classical
 from bayesdsl.evaluators.linear.conditional import Conditional, Model
+from bayesdsl.evaluators.linear.modes import find_modes
 from bayesdsl.evaluators.linear.sampling import REPLICATES, SIZES, sampling_error
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.normal_mean import StudentMean
@@ -185,14 +186,12 @@ def contrast_likelihood(
 
 def _modes(model: Model, weights: Floats, values: Floats) -> Orthogonal:
     """Approximations to the model with each contrast at its value."""
-    mixed, sampler = model.mixed, model.sampler
 
     def probe(chosen: Ints, g: Floats) -> tuple[Floats, Floats]:
         null = _Null.at(model, probes(g).reshape(-1, g.shape[1]), weights[chosen], values[chosen])
         log_det, unexplained = (np.einsum("cpc->cp", each.reshape(len(g), -1, len(g))) for each in null[:2])
         return log_det, unexplained
 
-    start, cases = sampler.designs[0].anchor[[0] * len(values)], np.zeros(len(values), np.intp)
-    return find_modes(
-        probe, np.arange(len(values)), start, sampler.priors(cases), mixed.df, mixed.widths, start < 0
-    )[0]
+    landscape = model.sampler.landscape
+    start = np.tile(landscape.start, (len(values), 1))
+    return find_modes(probe, start, landscape.priors, model.mixed, np.zeros(start.shape, bool))[0]

@@ -15,6 +15,7 @@ from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.faults import inaccurate, naming
 from bayesdsl.evaluators.linear.groups import distinct_rows
 from bayesdsl.evaluators.linear.likelihood import MixedModel
+from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
 from bayesdsl.evaluators.linear.rounds import ROUGH, WORST, Rounds
 from bayesdsl.evaluators.linear.rules import cutoff_for
@@ -217,11 +218,12 @@ class _Tally:
             return
         bound, samplers = self._bound[response], []
         for mixed, members in self._by_random_terms(sample, chosen):
-            with naming(self._design, self._models[members]):
-                sampler = sampling.Sampler(
-                    mixed, self._models[members], self._scales, lambda count: self._done(_SAMPLED, count / 4)
-                )
-            samplers.append((sampler, members))
+            with naming(self._design, models := self._models[members]):
+                for region, some in Landscape(mixed, models, self._scales).regions(models):
+                    sampler = sampling.Sampler(
+                        region, models[some], self._scales, lambda count: self._done(_SAMPLED, count / 4)
+                    )
+                    samplers.append((sampler, members[some]))
             bound[:, members] = sampling.RULE_ERROR + mixed.rounding()
         with naming(self._design, self._models[chosen]):
             rounds = Rounds(samplers, self._log_bf[response], np.hypot(bound, bound[:, :1]), self._rough)

@@ -12,6 +12,7 @@ from bayesdsl.numerics.logs import log_sum
 
 AIM, WORST, ROUGH = 1e-3, 1e-2, 3e-2  # errors in ln BF against the first model
 _NEGLIGIBLE = 1e-3  # a posterior probability, with equal priors, for which `WORST` will do
+_FIRST = 0.005  # of the time below, which the first round may take at least
 _NANOSECONDS = 1e9  # to spend on getting from `WORST` to `AIM`
 
 
@@ -34,14 +35,19 @@ class Rounds:
         self._next = np.ones(shape, np.intp)  # the place in `SIZES` of each one's next rule
         self._next[1] = 0
         for sampler, models in samplers:
+            landscape = sampler.landscape
             self._costs[0][:, models], self._costs[1][:, models] = (
-                sampler.costs[0],
-                sampler.emulated * sampler.costs[1],
+                landscape.cost,
+                landscape.emulated * landscape.exact_cost,
             )
 
     def run(self, share: float, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
         """All ln BF, and their sampling errors, with this share of the time. `advance` is told each step's."""
         again, budget, left = self._costs > 0, share * _NANOSECONDS, 1.0
+        # A larger first rule is likelier to reach mass that the proposal has missed.
+        while self._cost(again & [[[True]], [[False]]]) < budget * _FIRST and self._next[0].max() < 3:
+            self._next[0] += 1
+        first = self._next[0].copy()
         while again.any() and self._cost(again) < 1e9 * limits.LINEAR_SECONDS:
             left /= 2
             self._sample(again, lambda done, step=left: advance(step * done))  # type: ignore[misc]
@@ -52,7 +58,7 @@ class Rounds:
             budget -= self._cost(wanted)
             again = wanted if budget > 0 else again
         advance(left)
-        errors = np.where((self._costs[0] > 0) & (self._next[0] == 1), np.inf, self._errors())
+        errors = np.where((self._costs[0] > 0) & (self._next[0] == first), np.inf, self._errors())
         return self._known + self._values.sum(axis=0), errors
 
     def _errors(self) -> Floats:
@@ -98,4 +104,9 @@ class Rounds:
                             deviations,
                             level + 1,
                         )
-                        advance(REPLICATES * SIZES[level] * len(cases) * sampler.costs[stage] / total)
+                        advance(
+                            REPLICATES
+                            * SIZES[level]
+                            * self._costs[stage, sampler.row[cases], done[2]].sum()
+                            / total
+                        )

@@ -1,0 +1,172 @@
+"""Finding the modes of the posterior of the g's, with an orthogonal approximation at each."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.evaluators.linear.approximation import Orthogonal, Priors, approximate_mode, joined, probes
+from bayesdsl.evaluators.linear.design import Scales
+from bayesdsl.evaluators.linear.emulator import Emulator
+from bayesdsl.evaluators.linear.faults import Divergence
+from bayesdsl.evaluators.linear.groups import blocks
+from bayesdsl.evaluators.linear.likelihood import MixedModel, Selection
+from bayesdsl.evaluators.linear.rules import LARGEST_LOG_G
+
+# ln det V and Q of some models, each at the `probes` about its own point.
+Probe = Callable[[Ints, Floats], tuple[Floats, Floats]]
+
+_MODES = 12  # at most, for one model
+_SLIGHT = 14.0  # how far below the highest a mode can matter, in log density
+_COSTLY = 10_000  # nanoseconds to integrate out the random effects, from which on it can pay to emulate that
+_NEAR = 0.8  # how far an emulator is trusted, in the log of a stratum's variance
+
+
+def find_modes(
+    probe: Probe, g: Floats, priors: Priors, mixed: MixedModel, pinned: Bools
+) -> tuple[Orthogonal, Floats]:
+    """From a start for each of several models: an approximation near a mode, and the log density there."""
+    best = Orthogonal(*np.zeros((2, len(g))), *np.zeros((5, *g.shape)))
+    density, damping, g = np.full(len(g), -np.inf), np.ones(len(g)), g.copy()
+    target, gain, active = g.copy(), np.zeros(len(g)), np.arange(len(g))
+    for _ in range(60):
+        found = Orthogonal.matching(g[active], *probe(active, g[active]), mixed.widths)
+        mode = approximate_mode(found, priors, mixed.df, pinned[active])
+        here, there = (
+            found.log_likelihood(each, mixed.df) + priors.log_density(each) for each in (g[active], mode)
+        )
+        better = here > density[active]
+        moved = active[better]
+        for field, values in zip(best, found, strict=True):
+            field[moved] = values[better]
+        density[moved], target[moved], gain[moved] = here[better], mode[better], (there - here)[better]
+        damping[active[~better]] /= 2  # terms that overlap all move to take the same variance, and overshoot
+        active = active[gain[active] * damping[active] > 0.3]
+        if not len(active):
+            break
+        g[active] = best.anchor[active] * (target[active] / best.anchor[active]) ** damping[active, None]
+        if np.log(g.max()) > LARGEST_LOG_G:
+            raise Divergence
+    return best, density
+
+
+class Landscape:
+    """The likelihood of models with the same random terms, as it is cheapest `at` points near `start`.
+
+    `start` is the mode of the largest of the models. The likelihood does not depend on the priors, so
+    approximations to it under middling scales serve all of them.
+    """
+
+    def __init__(self, mixed: MixedModel, models: Bools, scales: Scales) -> None:
+        self.mixed, size, count = mixed, len(mixed.transform), len(mixed.random)
+        half_cauchy = (np.arange(len(mixed.owners)) < count) & scales.half_cauchy
+        self.priors = Priors(np.exp(np.median(np.log(mixed.scales(scales)), axis=0)), half_cauchy)
+        # Roughly the nanoseconds for a point: from `at`, and from the true likelihood.
+        cost, random = (
+            300 + 40 * len(mixed.owners) + size**2 * (2 + size / 40),
+            mixed.layout.cost(len(mixed.subjects.packed)),
+        )
+        self.emulated = random > max(_COSTLY, 3 * cost) and mixed.df > 2 * size
+        self.exact_cost = cost + (random + cost) * bool(count)
+        self.cost, self.at = cost if self.emulated else self.exact_cost, mixed.at
+        self._settle(models, np.maximum(self.priors.scales**2, 1))
+        self._low = np.append(self.start[:count], self.priors.scales[count:] ** 2 / 2)
+
+    def _settle(self, models: Bools, start: Floats) -> None:
+        largest = self.mixed.select(models[[models.sum(axis=1).argmax()]])
+        for _ in range(4 if self.emulated else 1):
+            if self.emulated:
+                self.at = Emulator(self.mixed, start[: len(self.mixed.random)]).at
+            before, start = start, self._search(largest, start[None])[0].anchor[0]
+            if np.abs(self._distance(start, before)).max(initial=0) < _NEAR / 2:
+                break
+        self.start = start
+
+    def _distance(self, g: Floats, other: Floats) -> Floats:
+        count = len(self.mixed.random)
+        replicates = np.array(self.mixed.replicates[:count])
+        return np.asarray(np.log1p(replicates * g[..., :count]) - np.log1p(replicates * other[:count]), float)
+
+    def regions(self, models: Bools) -> Iterator[tuple["Landscape", Ints]]:
+        """The models in groups that can share an emulator: a random slope takes up an effect that is left out."""
+        if not self.emulated:
+            yield self, np.arange(len(models))
+            return
+        selections = (
+            self.mixed.select(models[some]) for some in blocks(len(models), self.mixed.transform.size // 4)
+        )
+        modes = np.vstack(
+            [self._search(each, np.tile(self.start, (len(each.held), 1)))[0].anchor for each in selections]
+        )
+        steps, group = np.unique(
+            np.round(self._distance(modes, self.start) / (2 * _NEAR)), axis=0, return_inverse=True
+        )
+        for place, step in enumerate(steps):
+            members, region = np.flatnonzero(group == place), copy(self)
+            if step.any():
+                region._settle(models[members], modes[members[models[members].sum(axis=1).argmax()]])
+            yield region, members
+
+    def approximate(self, selection: Selection, g: Floats) -> Orthogonal:
+        """Each model about its own point."""
+        return Orthogonal.matching(g, *self._probe(selection, g), self.mixed.widths)
+
+    def _probe(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
+        """A g that a model lacks has no effect at all, not even one of rounding."""
+        held = np.hstack([np.ones((len(g), 1), bool), selection.held, selection.held])
+        found = np.empty((2, *held.shape))
+        found[..., held.any(axis=0)] = self.at(selection, probes(g)[:, held.any(axis=0)])
+        log_det, unexplained = np.where(held, found, found[..., :1])
+        return log_det, unexplained
+
+    def _search(
+        self, selection: Selection, g: Floats, pinned: Bools | bool = False
+    ) -> tuple[Orthogonal, Floats]:
+        return find_modes(
+            lambda some, at: self._probe(selection.take(some), at),
+            g,
+            self.priors,
+            self.mixed,
+            pinned | ~selection.held,
+        )
+
+    def modes(self, selection: Selection) -> list[tuple[Orthogonal, Floats]]:
+        """For each model: approximations at its modes, and their log densities.
+
+        Where terms overlap, either can take up an effect: a random slope can stand in for its fixed effect,
+        or for another slope. So each g that is large is held low in turn, to see where the others go.
+        """
+        models, low = np.arange(len(selection.held)), self._low
+        large = low * np.where(np.arange(len(low)) < len(self.mixed.random), 1.5, 8)
+        designs, density = self._search(selection, np.tile(self.start, (len(models), 1)))
+        found = [(designs.take(slice(each, each + 1)), density[each : each + 1]) for each in models]
+        pinned = np.zeros(designs.anchor.shape, bool)
+        while (candidates := selection.held[models] & (designs.anchor > large) & ~pinned).any():
+            source, place = np.nonzero(candidates)
+            single = np.eye(len(low), dtype=bool)[place]
+            kept = self._replaceable(selection.take(models[source]), designs.take(source), single)
+            if not kept.any():
+                break
+            source, single = source[kept], single[kept]
+            models, anchors, pinned = models[source], designs.anchor[source], single | pinned[source]
+            starts = np.where(pinned, low, np.maximum(anchors, anchors[single, None]))
+            designs, density = self._search(selection.take(models), starts, pinned)
+            new = np.zeros(len(models), bool)
+            for each in np.argsort(-density, kind="stable"):
+                known, densities = found[models[each]]
+                apart = np.abs(np.log(known.anchor / designs.anchor[each])).max(axis=1).min() > 0.3
+                if apart and density[each] > densities.max() - _SLIGHT and len(densities) < _MODES:
+                    known = joined(known, designs.take(slice(each, each + 1)))
+                    found[models[each]], new[each] = (known, np.append(densities, density[each])), True
+            models, designs, pinned = models[new], designs.take(new), pinned[new]
+        return found
+
+    def _replaceable(self, selection: Selection, designs: Orthogonal, single: Bools) -> Bools:
+        """Whether, with a `single` g held low, the other terms can make up for much of what the fit loses."""
+        before, after = (
+            designs.at(g)[1] for g in (designs.anchor, np.where(single, self._low, designs.anchor))
+        )
+        free, lost = np.maximum(designs.anchor, 10 * designs.anchor[single, None]), after - before
+        unexplained = self.at(selection, np.stack([free, np.where(single, self._low, free)], axis=1))[1]
+        return np.asarray((self.mixed.df * lost > 4 * before) & (np.diff(unexplained)[:, 0] < lost / 2), bool)
