@@ -9,6 +9,7 @@ _NAMES = (
     "outliers",
     "design",
     "contrast",
+    "meta",
     "order",
     "contingency",
     "multinomial",

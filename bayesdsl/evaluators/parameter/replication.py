@@ -12,8 +12,9 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.evaluators.parameter import core, posterior
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Prior, Region
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Prior, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.parameter.tabulated import Tabulated
 from bayesdsl.numerics.axes import Transform
 from bayesdsl.numerics.quadrature import Mark
 from bayesdsl.results.evidence import Evidence
@@ -46,6 +47,16 @@ class Studies(Likelihood):
 
     def place(self, prior: Prior) -> Prior:
         return self.parts[0].place(prior)
+
+    def anchored(self, hypotheses: Sequence[Hypothesis]) -> Self:
+        """Only a table is touched: it must reach the other study's peak too, and keeps its constant."""
+        places = [*hypotheses, *(Point(self.axis.value(part.peak().centre)) for part in self.parts)]
+        return type(self)(
+            tuple(part.anchored(places) if isinstance(part, Tabulated) else part for part in self.parts)
+        )
+
+    def error(self) -> Floats | float:
+        return sum(part.error() for part in self.parts)
 
     def __len__(self) -> int:
         return len(self.parts[0])

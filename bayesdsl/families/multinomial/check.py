@@ -31,7 +31,8 @@ class _Stated(NamedTuple):
 def check(checker: Checker) -> MultinomialPlan:
     hypotheses, formula, typed = checker.hypotheses(), checker.formula(), checker.get(COUNTS)
     checker.sweep(CONCENTRATION)
-    checker.sequential(sequential.SUMMARIES if formula is None or formula.left else None)
+    summarised = formula is None or checker.weights() or formula.left
+    checker.sequential(sequential.SUMMARIES if summarised else None)
     if formula and typed:
         raise SpecError("the counts are given twice: as `counts`, and by a formula", typed.span)
     claims = [_claim(hypothesis.body) for hypothesis in hypotheses]

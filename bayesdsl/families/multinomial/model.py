@@ -50,7 +50,9 @@ class MultinomialPlan(Plan[Tallies]):
             return Tallies(counts=np.array([self.source]))
         count: list[Variable] = [(formula.left, "numeric")] if formula.left else []
         seen, size = data.observe([(formula.right, "factor"), *count]), len(self.categories)
-        weights = data.within(seen, 1, COUNT, "a count", formula.left.span) if formula.left else None
+        weights = np.ones(len(seen)) if seen.weights is None else seen.weights
+        if formula.left:
+            weights = weights * data.within(seen, 1, COUNT, "a count", formula.left.span)
         check_size(seen.groups, 1, size)
         places = {category: place for place, category in enumerate(self.categories)}
         category = np.array([places[level] for level in seen.factor(0).levels])[seen.factor(0).codes]

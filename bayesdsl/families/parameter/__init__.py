@@ -79,7 +79,6 @@ FAMILY = Family(
     __name__,
     (*SUMMARIES.values(), *_DATA, VAR_EQUAL, DISTRIBUTION, METHOD, SEQUENTIAL, STOPPING, EVERY, LEVEL),
     _match,
-    ("meta",),
-    "hypotheses (`H0: mu = 0 vs H1: mu != 0`)",
-    _HINTS,
+    example="hypotheses (`H0: mu = 0 vs H1: mu != 0`)",
+    hints=_HINTS,
 )

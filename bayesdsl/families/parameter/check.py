@@ -7,7 +7,6 @@ from bayesdsl.families.parameter.claims import Claim, read_claims
 from bayesdsl.families.parameter.plan import ParameterPlan
 from bayesdsl.families.parameter.procedure import Stance
 from bayesdsl.families.parameter.sources import read_source
-from bayesdsl.families.parameter.studies import read_studies
 from bayesdsl.interpreter import sequential
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.common import LEVEL
@@ -17,7 +16,6 @@ def check(checker: Checker) -> ParameterPlan:
     written, choice = checker.written, choose(checker)
     procedure = choice.procedure
     raw = procedure.raw if choice.raw else None
-    pooled = raw is not None and raw[0] == "studies"
     claims, published, every, level = tuple[Claim, ...](), None, None, LEVEL.default
     stance: Stance = "unstated"
     with checker.gathering():
@@ -25,7 +23,7 @@ def check(checker: Checker) -> ParameterPlan:
     with checker.gathering():
         level, stance = checker.get(LEVEL), _stance(checker, choice)
         published = written.place(METHOD) if checker.get(METHOD) == "published" else None
-        if checker.sequential(None if raw and not pooled else sequential.SUMMARIES):
+        if checker.sequential(None if raw else sequential.SUMMARIES):
             every = int(checker.get(EVERY))
     for name in choice.settings:
         checker.sweep(SUMMARIES[name])
@@ -33,8 +31,7 @@ def check(checker: Checker) -> ParameterPlan:
         name=procedure.name,
         claims=claims,
         settings={name: written.place(name) for name in choice.settings},
-        source=read_source(checker, *raw) if raw and not pooled else None,
-        studies=read_studies(checker) if pooled else None,
+        source=read_source(checker, *raw) if raw else None,
         stance=stance,
         every=every,
         level=level,

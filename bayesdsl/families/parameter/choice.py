@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bayesdsl.errors import SpecError, listing, suggestion
-from bayesdsl.families.parameter import PAIRED, VAR_EQUAL
+from bayesdsl.families.parameter import PAIRED, SUMMARIES, VAR_EQUAL
 from bayesdsl.families.parameter.procedure import Procedure, Shape
 from bayesdsl.families.parameter.procedures import PROCEDURES
+from bayesdsl.families.parameter.ranked import is_ranked, unranked
 from bayesdsl.families.parameter.summaries import supplied
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.clauses import Clauses
@@ -17,9 +18,8 @@ _RAW_USAGE: dict[Shape, str] = {
     "differences": "`y ~ g; paired = id` with data",
     "groups": "`y ~ g` with data",
     "pairs": "`~ x + y` with data",
-    "studies": "`meta(t = c(...), n = c(...))`",
 }
-_RAW_CLAUSES = ("<formula>", "x", "y", "meta()")
+_RAW_CLAUSES = ("<formula>", "x", "y")
 # What statisticians also call the parameters.
 _ELSEWHERE = {
     **dict.fromkeys(("d", "effect"), "the standardised effect is `delta`"),
@@ -40,8 +40,13 @@ class Choice:
 
 def candidates(written: Clauses) -> list[Procedure]:
     """The procedures whose parameter the hypotheses name."""
-    words = written.words
-    matches = [len(procedure.words.intersection(words)) for procedure in PROCEDURES.values()]
+    words, ranked = written.words, _ranked(written)
+    # Kendall's tau is the same for values and for their ranks.
+    offered = [one for one in PROCEDURES.values() if one.ranked == ranked or one.name == "kendall"]
+    matches = [len(procedure.words.intersection(words)) for procedure in offered]
+    if ranked and not max(matches):
+        hint = "write `H0: delta = 0 vs H1: delta != 0`; to test a median of 5, add `rank(y - 5) ~ 1`"
+        raise SpecError("a rank test is about `delta`, or a correlation's `rho` or `tau`", written.span, hint)
     if "mu3" in words:
         hint = "name the groups, as in `mu[a] = mu[b] = mu[c]`, or give the formula alone for an ANOVA"
         raise SpecError("only two groups can be numbered", words["mu3"], hint)
@@ -49,11 +54,7 @@ def candidates(written: Clauses) -> list[Procedure]:
         hint = "write `mu1 - mu2`, `var1 / var2` or `lambda1 / lambda2`"
         raise SpecError("these hypotheses do not say what is compared", written.span, hint)
     if max(matches):
-        return [
-            procedure
-            for procedure, count in zip(PROCEDURES.values(), matches, strict=True)
-            if count == max(matches)
-        ]
+        return [procedure for procedure, count in zip(offered, matches, strict=True) if count == max(matches)]
     word = next((word for word in words if word != "otherwise"), None)
     if word is None:
         raise SpecError(
@@ -70,7 +71,9 @@ def choose(checker: Checker) -> Choice:
     written = checker.written
     # `~ x + y + z` alone tests each correlation against zero.
     named, own = (
-        candidates(written) if written.hypotheses else [PROCEDURES["correlation"]],
+        candidates(written)
+        if written.hypotheses
+        else [PROCEDURES["spearman" if _ranked(written) else "correlation"]],
         written.own.clauses,
     )
     procedures = [
@@ -107,6 +110,12 @@ def choose(checker: Checker) -> Choice:
     raise SpecError(f"this test also needs {missing}", written.span, hint)
 
 
+def _ranked(written: Clauses) -> bool:
+    """A shared formula does not count where the test has its own values or summaries."""
+    own = written.own.clauses
+    return is_ranked(written.formula) and ("<formula>" in own or not own.keys() & {"x", *SUMMARIES})
+
+
 def _options(written: Clauses, procedures: list[Procedure]) -> Iterator[Choice]:
     shapes = _shapes(written)
     for procedure in procedures:
@@ -140,9 +149,7 @@ def _paired(written: Clauses) -> str:
 def _shapes(written: Clauses) -> tuple[Shape, ...]:
     """The ways in which the test's raw data could be meant, the likeliest first."""
     own, clauses = written.own.clauses, written.all
-    key = next(
-        (key for block in (own, clauses) for key in ("meta()", "<formula>", "x") if key in block), None
-    )
+    key = next((key for block in (own, clauses) for key in ("<formula>", "x") if key in block), None)
     if key == "<formula>" and "x" in own:
         hint = "the values come either from a formula with `data`, or from `x`"
         raise SpecError("this test has both a formula and typed values", written.place("x"), hint)
@@ -156,10 +163,10 @@ def _shapes(written: Clauses) -> tuple[Shape, ...]:
         if formula.right.value != 1:
             hint = "one sample is `y ~ 1`; the value to test goes in the hypotheses"
             raise SpecError("the only number that can stand here is 1", formula.right.span, hint)
-        match formula.left:
+        match unranked(formula, pairs=False).left:
             case tree.Chain(operators=("-",), operands=sides) if all(map(tree.words, sides)):
                 return ("differences", "sample")
         return ("sample",)
     if key == "x":
         return two if "y" in clauses else ("sample",)
-    return ("studies",) if key else ()
+    return ()

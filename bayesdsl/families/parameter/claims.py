@@ -1,11 +1,11 @@
 """Reads what each hypothesis says about the parameter. The numbers in it become sweeps."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast, get_args
 
 from bayesdsl import limits
 from bayesdsl.errors import Span, SpecError, listing, suggestion
-from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS, LINKS
 from bayesdsl.evaluators.parameter.two_proportions import INTERCEPT_PRIORS
 from bayesdsl.families.parameter import SUMMARIES
 from bayesdsl.families.parameter.procedure import Parameter, Procedure
@@ -18,6 +18,8 @@ from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
 MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+Link: TypeAlias = Literal["logit", "log", "atanh"]
+_LINKED = get_args(Link)
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Earlier:
 @dataclass(frozen=True)
 class StatedPrior:
     parameter: Parameter
-    link: Literal["logit", "log"] | None
+    link: Link | None
     name: str
     arguments: tuple[Slot, ...]
     span: Span
@@ -111,6 +113,11 @@ def read_claims(checker: Checker, procedure: Procedure) -> tuple[Claim, ...]:
     )
 
 
+def read_nuisance_prior(checker: Checker, procedure: Procedure, about: Parameter) -> StatedPrior | None:
+    """Call it before `read_claims`, which takes any prior that is left for the parameter's."""
+    return _Reader(checker, procedure).nuisance_prior(about)
+
+
 class _Reader:
     def __init__(self, checker: Checker, procedure: Procedure) -> None:
         self._checker = checker
@@ -155,14 +162,19 @@ class _Reader:
         return self._prior(body, "prior_")
 
     def intercept_prior(self) -> StatedPrior | None:
-        if (clause := self._checker.take(f"{PRIOR} intercept", tree.Labelled)) is None:
-            return None
-        if isinstance(clause.body, tree.Formula):
-            prior = self._prior(clause.body, "intercept_", Parameter("intercept"))
-            if prior.name in INTERCEPT_PRIORS:
-                return prior
+        prior = self.nuisance_prior(Parameter("intercept"))
+        if prior is None or prior.name in INTERCEPT_PRIORS:
+            return prior
         hint = "write `prior: intercept ~ normal(0, 1)` or `prior: intercept ~ logistic(0, 1)`"
-        raise SpecError("the mean log odds takes a normal or a logistic prior", clause.body.span, hint)
+        raise SpecError("the mean log odds takes a normal or a logistic prior", prior.span, hint)
+
+    def nuisance_prior(self, about: Parameter) -> StatedPrior | None:
+        """`prior: name ~ ...` for a parameter that all the hypotheses share."""
+        if (clause := self._checker.take(f"{PRIOR} {about.name}", tree.Labelled)) is None:
+            return None
+        if not isinstance(clause.body, tree.Formula):
+            raise SpecError("a prior is a parameter, `~` and a distribution", clause.body.span)
+        return self._prior(clause.body, f"{about.name}_", about)
 
     def _joined(self, operator: str, nodes: list[tree.Node]) -> tuple[Condition, Wording]:
         parts = [self._condition(node) for node in nodes]
@@ -268,8 +280,8 @@ class _Reader:
 
     def _prior(self, formula: tree.Formula, prefix: str, about: Parameter | None = None) -> StatedPrior:
         subject, link = formula.left or formula, None
-        if isinstance(subject, tree.Call) and keyword(subject.name) in ("logit", "log"):
-            link = keyword(subject.name)
+        if isinstance(subject, tree.Call) and keyword(subject.name) in _LINKED:
+            link = cast(Link, keyword(subject.name))
             subject = values.bind(subject, ["x"], required=1)["x"]
         if not (found := (about, ()) if about else self._subject(subject)):
             raise self._not_about(subject)
@@ -280,7 +292,7 @@ class _Reader:
             raise SpecError(
                 f"`{self._checker.written.typed(subject)}` cannot take a prior of its own", subject.span, hint
             )
-        if link and (parameter.low != 0 or (link == "logit") != (parameter.high == 1)):
+        if link and (parameter.low, parameter.high) != (LINKS[link].low, LINKS[link].high):
             raise SpecError(f"`{parameter.name}` cannot take a prior on the {link} scale", formula.span)
         call = formula.right
         if isinstance(call, tree.Name):
@@ -310,10 +322,7 @@ class _Reader:
         for argument, slot in slots.items():
             domain = POSITIVE if argument in distribution.positive else REAL
             self._checker.sweep_value(slot.label, given[argument], domain, f"the prior's `{argument}`")
-        scale: Literal["logit", "log"] | None = (
-            None if link is None else "logit" if link == "logit" else "log"
-        )
-        return StatedPrior(parameter, scale, name, tuple(slots.values()), formula.span)
+        return StatedPrior(parameter, link, name, tuple(slots.values()), formula.span)
 
     def _posterior(self, call: tree.Call, prefix: str, span: Span) -> StatedPrior:
         """`posterior(t = 2.3, n = 40)`: the summaries of any test of the same parameter."""

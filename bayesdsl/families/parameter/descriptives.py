@@ -1,10 +1,10 @@
 """The raw data of a test of one parameter, as a table and as points to draw."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Ints
+from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.columns import labelled
@@ -12,8 +12,8 @@ from bayesdsl.results.columns import labelled
 MOST_POINTS = 1_000  # in a figure of the data
 
 
-def table(rows: Rows, facts: Mapping[str, str]) -> Columns:
-    """One line for each group compared, within each response and `by` group."""
+def table(rows: Rows, facts: Mapping[str, str], ranked: Sequence[Sample]) -> Columns:
+    """One line for each group compared, within each response and `by` group. `ranked` gives quartiles."""
     _, first = np.unique(rows.group, return_index=True)
     inputs = rows.inputs
     sides = ("1", "2") if inputs.keys() & {"n1", "count1"} - set(rows.labels) else ("",)
@@ -34,7 +34,20 @@ def table(rows: Rows, facts: Mapping[str, str]) -> Columns:
         columns["se"] = columns["sd"] / np.sqrt(columns["n"])
     if "successes" in columns:
         columns["proportion"] = columns["successes"] / columns["n"]
+    if ranked:
+        found = [_quartiles(ranked[group], side) for group in rows.groups for side in range(len(sides))]
+        columns |= dict(zip(("median", "first_quartile", "third_quartile"), np.transpose(found), strict=True))
     return labelled(columns, labels, first.repeat(len(sides)))
+
+
+def _quartiles(sample: Sample, side: int) -> Floats:
+    """The median first. They are R's default ones, of the rows repeated by their weights."""
+    part = sample if sample.level is None else sample.take(sample.level == side)
+    order = np.argsort(part.values)
+    ends = np.cumsum(np.ones(len(part)) if part.weights is None else part.weights[order])
+    place = (ends[-1] - 1) * np.array([0.5, 0.25, 0.75])
+    below, above = part.values[order[np.searchsorted(ends, [np.floor(place), np.ceil(place)], "right")]]
+    return np.asarray(below + place % 1 * (above - below))
 
 
 def thinned(sample: Sample) -> Sample:

@@ -9,9 +9,11 @@ from bayesdsl.evaluators.parameter.either import Either
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.overdispersed import CountSample, OverdispersedRates
 from bayesdsl.evaluators.parameter.poisson_rates import OneRate, TwoRates
+from bayesdsl.evaluators.parameter.ranks import LatentRanks
 from bayesdsl.evaluators.parameter.t_test import TTest
 from bayesdsl.evaluators.parameter.variances import TwoVariances
 from bayesdsl.evaluators.parameter.welch import Welch
+from bayesdsl.evaluators.ranks.order import Order
 from bayesdsl.families.parameter.procedure import (
     Numbers,
     relaxed,
@@ -133,6 +135,16 @@ def rates(given: Numbers) -> Likelihood:
     if not (rows := relaxed(given)).any():
         return poisson
     return Either.of(rows, poisson, OverdispersedRates(given["sample"], poisson.estimate > 0))
+
+
+def order(sample: Sample) -> Order:
+    if sample.level is None:
+        return Order.of_signs(sample.values, sample.weights, sample.rounding)
+    return Order.of_groups(sample.values, sample.level == 1, sample.weights)
+
+
+def latent_ranks(given: Numbers) -> LatentRanks:
+    return LatentRanks.of(given["sample"].tolist())
 
 
 def count_sample(sample: Sample) -> CountSample:

@@ -8,14 +8,14 @@ import numpy as np
 from scipy import special
 
 from bayesdsl import limits
-from bayesdsl.arrays import Array, Columns, Floats, Ints
-from bayesdsl.errors import RowsError, SpecError
-from bayesdsl.evaluators.parameter.hypotheses import Point
+from bayesdsl.arrays import Array, Columns, Ints
+from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.parameter.ranks import LatentRanks
 from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
 from bayesdsl.evaluators.published_mean import published_evidence
 from bayesdsl.families.parameter import descriptives, trials
-from bayesdsl.families.parameter.claims import Claim
+from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.framing import Framing
 from bayesdsl.families.parameter.notation import notation
 from bayesdsl.families.parameter.procedure import Numbers, Procedure, Stance, relaxed
@@ -24,12 +24,11 @@ from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.families.parameter.summaries import running_summaries
 from bayesdsl.interpreter import sequential
 from bayesdsl.interpreter.family import Groups
-from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.assumptions import Assumption
 from bayesdsl.results.columns import joined
-from bayesdsl.results.evidence import QUADRATURE, Evidence
-from bayesdsl.results.model import Description, Exports, Model, Steps
-from bayesdsl.results.records import Estimate, Fact, Note, quantile_levels
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.model import Description, Exports, Steps
+from bayesdsl.results.records import Estimate, Fact, Note
 from bayesdsl.results.robustness import PriorWidth
 
 
@@ -41,7 +40,6 @@ class Samples(Groups):
     facts: Mapping[str, str] = field(default_factory=dict)  # the names that all groups share
     notes: tuple[Note, ...] = ()
     kept: Sequence[Sample] = ()  # the first, for a figure; all of them if summaries are not enough
-    studies: Numbers = field(default_factory=dict)
 
     @cached_property
     def each(self) -> list[Sample]:
@@ -50,21 +48,19 @@ class Samples(Groups):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OneParameter(Model):
+class OneParameter(Framed):
     name: str  # of the procedure
-    claims: tuple[Claim, ...]
-    framing: Framing
     samples: Samples
-    rows: Rows
     given: Numbers
     assumption: Assumption | None
     stance: Stance
     controls: tuple[str, ...]  # what a partial correlation holds constant
     every: int | None
-    level: float
     published: bool  # whether the evidence is the paper's own formula, which has no prior to estimate with
 
-    tolerance = QUADRATURE
+    @property
+    def tolerance(self) -> float:  # type: ignore[override]
+        return self.procedure.tolerance
 
     @property
     def procedure(self) -> Procedure:
@@ -87,6 +83,8 @@ class OneParameter(Model):
         notes += [Note("parameter.in_units")] * framing.in_units
         notes += [Note("parameter.replication")] * any(framing.earlier)
         notes += [Note("parameter.negative_binomial")] * (self.stance == "dropped")
+        if isinstance(self.likelihood, LatentRanks) and np.isnan(self.likelihood.estimate).any():
+            notes.append(Note("separated"))
         family = assumed.relaxed if assumed and assumed.relaxed and relaxed(self.given).all() else self.name
         return Description(
             "partial_correlation" if self.controls else family,
@@ -101,21 +99,10 @@ class OneParameter(Model):
     def evaluate(self) -> Evidence:
         if self.published:
             return published_evidence(self.given["xbar"], self.given["n"])
-        evidence = self.framing.evaluate(self.likelihood)
-        ends = (self.framing.parameter.low, self.framing.parameter.high)
-        for claim, one, column in zip(
-            self.claims, self.framing.hypotheses, evidence.log_marginal.T, strict=True
-        ):
-            extreme = isinstance(one, Point) and column.min() == -np.inf and np.isin(one.value, ends)
-            if (rows := np.flatnonzero(extreme & (column == -np.inf))).size:
-                raise RowsError(rows.tolist(), claim.impossible)
-        return evidence
+        return super().evaluate()
 
     def prior_width(self) -> PriorWidth | None:
         return None if self.published else self.framing.prior_width()
-
-    def rescaled(self, factors: Floats) -> Evidence:
-        return self.framing.widened(factors).evaluate(self.likelihood.take(np.zeros(len(factors), np.intp)))
 
     def running(self) -> Steps:
         """Each look takes the data so far as a test of their own, with its own check of the assumption."""
@@ -147,12 +134,10 @@ class OneParameter(Model):
         )
 
     def estimate(self, rows: Ints) -> Estimate | None:
-        """Under the last prior, uncut. Points alone state no prior, and so give no estimate."""
-        if self.published or self.framing.estimating is None:
-            return None
-        return Estimate(
-            *self.framing.take(rows).quantiles(self.likelihood.take(rows), quantile_levels(self.level)).T
-        )
+        return None if self.published else super().estimate(rows)
+
+    def classical(self, rows: Ints) -> Columns:
+        return {} if self.published else super().classical(rows)
 
     def raw_estimate(self, rows: Ints) -> Estimate | None:
         """A t test's mean or difference in the data's units. With a flat prior, this is the t interval."""
@@ -163,17 +148,6 @@ class OneParameter(Model):
             estimate, se, df = units.student({name: column[rows] for name, column in self.given.items()})
             reach = se * special.stdtrit(df, (1 + self.level) / 2)
             return Estimate(estimate, estimate - reach, estimate + reach)
-
-    def classical(self, rows: Ints) -> Columns:
-        """The sample's own `estimate`, and the classical test of the null value."""
-        framing, likelihood = self.framing.take(rows), self.likelihood.take(rows)
-        with np.errstate(all="ignore"):  # a statistic beyond the floats is shown as missing
-            test = {} if framing.scale else likelihood.classical(framing.null, framing.side)
-            return {"estimate": likelihood.estimate, **test}
-
-    def densities(self) -> Columns:
-        """The prior and the posterior of the first row, along a grid."""
-        return self.framing.densities(self.likelihood)
 
     def proportions(self, rows: Ints) -> trials.Proportions | None:
         if not isinstance(self.likelihood, TwoProportions):
@@ -195,10 +169,10 @@ class OneParameter(Model):
 
     def tables(self) -> Exports:
         tables: Exports = {}
-        if studies := self.samples.studies:
-            tables["studies"] = lambda: {n: c if n == "t" else c.astype(np.int64) for n, c in studies.items()}
         if self.described:
-            tables["descriptives"] = lambda: descriptives.table(self.rows, self.samples.facts)
+            tables["descriptives"] = lambda: descriptives.table(
+                self.rows, self.samples.facts, self.samples.each if self.procedure.ranked else ()
+            )
         if isinstance(self.likelihood, TwoProportions):
             tables["proportions"] = self._proportions_table
         if arms := self.arms:

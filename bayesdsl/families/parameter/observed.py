@@ -27,7 +27,13 @@ class Source(Protocol):
 
 
 def kind_of(measure: Measure) -> Kind:
-    return "factor" if measure == "successes" else "ranks" if measure == "kendall" else "numeric"
+    return (
+        "factor"
+        if measure == "successes"
+        else "ranks"
+        if measure in ("kendall", "spearman", "ranks")
+        else "numeric"
+    )
 
 
 def _sample(seen: Observations, values: Floats, facts: Mapping[str, str]) -> Sample:

@@ -15,7 +15,6 @@ from bayesdsl.families.parameter.procedure import Stance
 from bayesdsl.families.parameter.procedures import PROCEDURES
 from bayesdsl.families.parameter.published import published
 from bayesdsl.families.parameter.sample import Sample
-from bayesdsl.families.parameter.studies import Studies
 from bayesdsl.families.parameter.summaries import summarise
 from bayesdsl.interpreter.family import Plan
 from bayesdsl.interpreter.observations import Dataset
@@ -29,7 +28,6 @@ class ParameterPlan(Plan[Samples]):
     claims: tuple[Claim, ...]
     settings: Mapping[str, Span]  # the summaries that the spec or `cases` gives
     source: Source | None
-    studies: Studies | None
     stance: Stance
     every: int | None  # rows between the looks of a sequential analysis
     level: float
@@ -37,9 +35,6 @@ class ParameterPlan(Plan[Samples]):
 
     def observe(self, data: Dataset) -> Samples:
         procedure = PROCEDURES[self.name]
-        if self.studies:
-            table = self.studies.table(data)
-            return Samples(summaries={"studies": np.array([len(table["t"])])}, studies=table)
         if self.source is None or procedure.raw is None:
             return Samples()
         kept, facts, parts, by, notes = list[Sample](), [], [], [], []
@@ -72,9 +67,6 @@ class ParameterPlan(Plan[Samples]):
         procedure, group = PROCEDURES[self.name], rows.group
         given = {name: rows[name] for name in self.settings}
         given |= {name: column[group] for name, column in groups.numbers.items()}
-        given |= {
-            name: np.broadcast_to(column, (len(rows), len(column))) for name, column in groups.studies.items()
-        }
         procedure.require_answerable(given, self.settings)
         checked, note = procedure.checked(given, self.stance)
         framing = frame(procedure, self.claims, rows, checked)

@@ -16,14 +16,17 @@ from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.interpreter.domains import Domain
 from bayesdsl.results.assumptions import Assumption
+from bayesdsl.results.evidence import QUADRATURE
 
 Numbers: TypeAlias = Mapping[str, Floats]
 """A procedure's settings, one value per row, and "origin": the null value in the data's units."""
 
-Shape: TypeAlias = Literal["sample", "differences", "groups", "pairs", "studies"]
-"""How raw data come: `y ~ 1`, paired, `y ~ g`, `~ x + y`, or `meta()`."""
+Shape: TypeAlias = Literal["sample", "differences", "groups", "pairs"]
+"""How raw data come: `y ~ 1`, paired, `y ~ g` or `~ x + y`."""
 
-Measure: TypeAlias = Literal["moments", "spreads", "successes", "counts", "pearson", "kendall"]
+Measure: TypeAlias = Literal[
+    "moments", "spreads", "successes", "counts", "pearson", "kendall", "spearman", "ranks", "signs"
+]
 """Which summaries of raw data a procedure needs."""
 
 Stance: TypeAlias = Literal["unstated", "stated", "dropped"]
@@ -99,6 +102,12 @@ class Procedure:
     from_sample: Callable[[Sample], object] | None = None  # "sample", where summaries are not enough
     flat_for_half_lines: bool = False
     of_pairs: bool | None = None  # what `paired` must be, where summaries look the same either way
+    tolerance: float = QUADRATURE
+
+    @property
+    def ranked(self) -> bool:
+        """Whether it is asked for with `rank()`."""
+        return self.raw is not None and self.raw[1] in ("spearman", "ranks", "signs")
 
     @cached_property
     def words(self) -> frozenset[str]:

@@ -8,9 +8,9 @@ from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.binomial import Binomial
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.kendall import Kendall
-from bayesdsl.evaluators.parameter.meta import Meta
 from bayesdsl.evaluators.parameter.normal_mean import NormalMean, StudentMean
 from bayesdsl.evaluators.parameter.poisson_rates import rate_prior
+from bayesdsl.evaluators.parameter.ranks import Spearman
 from bayesdsl.evaluators.parameter.two_proportions import UNIFORM_PROPORTION, TwoProportions
 from bayesdsl.evaluators.parameter.variances import variances_prior
 from bayesdsl.families.parameter import likelihoods
@@ -75,6 +75,17 @@ _ONE_SAMPLE = Procedure(
     units=_MEAN,
     of_pairs=False,
 )
+_SIGNED_RANK = Procedure(
+    "signed_rank",
+    _DELTA,
+    (),
+    likelihoods.latent_ranks,
+    _cauchy,
+    raw=("sample", "signs"),
+    checks=(Check(lambda given: given["nonzero"] == 0, "every value is 0, so none has a sign"),),
+    from_sample=likelihoods.order,
+    tolerance=1e-3,
+)
 
 _IN_ORDER = (
     Procedure(
@@ -132,14 +143,6 @@ _IN_ORDER = (
         checks=_BOTH_VARY,
         units=Units(_DIFFERENCE, _TWO_MEANS, likelihoods.unequal_means, likelihoods.average_sd),
         var_equal=False,
-    ),
-    Procedure(
-        "meta",
-        _DELTA,
-        (),
-        lambda given: Meta(given["t"], *likelihoods.sizes(given)),
-        _cauchy,
-        raw=("studies", "moments"),
     ),
     Procedure(
         "estimate",
@@ -241,6 +244,45 @@ _IN_ORDER = (
         _stretched_beta,
         raw=("pairs", "kendall"),
         checks=_CORRELATABLE,
+    ),
+    Procedure(
+        "spearman",
+        Parameter("rho", -1, 1),
+        (),
+        lambda given: Spearman(given["r"], given["n"]),
+        _stretched_beta,
+        raw=("pairs", "spearman"),
+        checks=(
+            Check(lambda given: given["n"] < 4, "Spearman's test needs at least 4 pairs, not {n:.0f}"),
+            *_CORRELATABLE,
+            Check(
+                lambda given: np.abs(given["r"]) == 1,
+                "the ranks agree or disagree perfectly, where this method for Spearman's rho has no answer",
+                "Kendall's test has one: `H0: tau = 0 vs H1: tau != 0`",
+            ),
+        ),
+    ),
+    _SIGNED_RANK,
+    replace(
+        _SIGNED_RANK,
+        name="paired_signed_rank",
+        raw=("differences", "signs"),
+        checks=(Check(lambda given: given["nonzero"] == 0, "every difference is 0, so none has a sign"),),
+    ),
+    replace(
+        _SIGNED_RANK,
+        name="rank_sum",
+        raw=("groups", "ranks"),
+        checks=(
+            _BOTH_THERE,
+            Check(
+                lambda given: (
+                    (given["spread1"] + given["spread2"] == 0)
+                    & np.isclose(given["centre1"], given["centre2"], 1e-14, 0)
+                ),
+                "all the values are equal, so they have no order",
+            ),
+        ),
     ),
 )
 PROCEDURES = {procedure.name: procedure for procedure in _IN_ORDER}

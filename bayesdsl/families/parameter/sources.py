@@ -12,6 +12,7 @@ from bayesdsl.families.parameter.choice import says_paired
 from bayesdsl.families.parameter.observed import Matched, Pairs, Responses, Source, Subtracted, Typed, kind_of
 from bayesdsl.families.parameter.outcomes import counted
 from bayesdsl.families.parameter.procedure import Measure, Shape
+from bayesdsl.families.parameter.ranked import unranked
 from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.checker import Checker
@@ -25,6 +26,7 @@ def read_source(checker: Checker, shape: Shape, measure: Measure) -> Source:
     if checker.written.owns(X) or (formula := checker.formula()) is None:
         return Typed(_typed(checker, shape, measure))
     checker.weights()
+    formula = unranked(formula, pairs=shape == "pairs")
     if shape == "pairs":
         return _pairs(checker, formula, measure)
     assert formula.left is not None

@@ -10,6 +10,7 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.concordance import running_tau_b, tau_b
 from bayesdsl.evaluators.moments import Grouped, Moments, Running, Tally, Whole, pairwise
 from bayesdsl.evaluators.parameter.partial import residuals
+from bayesdsl.evaluators.ranks.order import midranks
 from bayesdsl.families.parameter.procedure import Measure, Numbers, Shape
 from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.numerics.rescaling import unit_of
@@ -23,6 +24,9 @@ _NAMES: dict[Measure, tuple[str, ...]] = {
     "counts": ("count", "exposure", "excess", "squares"),
     "pearson": ("r", "n", "cokurtosis"),
     "kendall": ("r", "n", "se"),
+    "spearman": ("r", "n"),
+    "ranks": ("centre", "spread", "n"),
+    "signs": ("nonzero", "n"),
 }
 
 
@@ -34,8 +38,8 @@ def supplied(shape: Shape, measure: Measure) -> tuple[str, ...]:
 
 def summarise(sample: Sample, shape: Shape, measure: Measure) -> Numbers:
     """One value for each `by` group."""
-    if sample.controls is not None:
-        return joined([_partial(part) for part in sample.by_group()])
+    if sample.controls is not None or measure == "spearman":
+        return joined([_transformed(part) for part in sample.by_group()])
     sides = 1 if sample.level is None else 2
     if sample.group is None and sample.weights is None:
         return _named(sample, shape, measure, Whole(len(sample), sample.level, sides))
@@ -46,15 +50,13 @@ def summarise(sample: Sample, shape: Shape, measure: Measure) -> Numbers:
 
 def running_summaries(sample: Sample, shape: Shape, measure: Measure, looks: Ints) -> Numbers:
     """Of one group, after each of these numbers of rows. "observations" counts them with their weights."""
-    if sample.controls is None:
+    if sample.controls is None and measure != "spearman":
         tally = Running(len(sample), sample.level, 1 if sample.level is None else 2, sample.weights)
         found = {name: column[looks - 1] for name, column in _named(sample, shape, measure, tally).items()}
     elif len(looks) <= limits.WHOLE_SAMPLES:
-        found = dict(joined([_partial(sample.take(slice(rows))) for rows in looks]))
+        found = dict(joined([_transformed(sample.take(slice(rows))) for rows in looks]))
     else:
-        cause = (
-            f"a partial correlation can be monitored at {limits.WHOLE_SAMPLES:,} looks, not {len(looks):,}"
-        )
+        cause = f"this correlation can be monitored at {limits.WHOLE_SAMPLES:,} looks, not {len(looks):,}"
         raise SpecError(cause, hint="look less often, as with `every = 100`")
     return found | {
         "observations": looks.astype(float)
@@ -71,7 +73,12 @@ def adjusted(sample: Sample) -> tuple[Sample, int]:
     return replace(sample, values=left[:, 0], other=left[:, 1], controls=None), rank
 
 
-def _partial(sample: Sample) -> Numbers:
+def _transformed(sample: Sample) -> Numbers:
+    """Pearson's correlation of residuals or, if nothing is held constant, of ranks."""
+    if sample.controls is None and sample.other is not None:
+        x, y = (midranks(values, sample.weights) for values in (sample.values, sample.other))
+        found = summarise(replace(sample, values=x, other=y, labels={}), "pairs", "pearson")
+        return {name: found[name] for name in _NAMES["spearman"]}
     pairs, rank = adjusted(sample)
     return {**summarise(pairs, "pairs", "pearson"), "controls": np.full(1, float(rank))}
 
@@ -87,6 +94,8 @@ def _reduced(sample: Sample, measure: Measure, tally: Tally) -> tuple[Floats, ..
     x, n = sample.values, tally.count
     if measure == "successes":
         return tally.total(x), n
+    if measure == "signs":
+        return tally.total((np.abs(x) > sample.rounding).astype(float)), n
     if measure == "counts":
         return _counts(x, sample.exposure, tally)
     if sample.other is None:

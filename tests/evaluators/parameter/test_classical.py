@@ -6,8 +6,8 @@ from scipy import stats
 
 from bayesdsl.evaluators.parameter.binomial import Binomial
 from bayesdsl.evaluators.parameter.correlation import Correlation
-from bayesdsl.evaluators.parameter.meta import Meta
 from bayesdsl.evaluators.parameter.normal_mean import NormalMean, StudentMean
+from bayesdsl.families.meta.evaluators.common_effect import CommonEffect
 from tests.evaluators.parameter.building import floats, one_sample
 from tests.oracles.one_parameter import mp
 
@@ -74,6 +74,6 @@ def test_correlation_tests():
 
 
 def test_equal_studies_pool_to_their_effect():
-    studies = Meta(floats([[2] * 4]), floats([[25] * 4]), floats([[24] * 4]))
+    studies = CommonEffect(floats([[2] * 4]), floats([[25] * 4]), floats([[24] * 4]))
     assert studies.estimate == pytest.approx([0.4])
     assert studies.classical(floats(0), 0)["z"] == pytest.approx([4 / np.sqrt(1 + 4 / 48)])

@@ -12,9 +12,9 @@ from bayesdsl.evaluators.parameter import blocks
 from bayesdsl.evaluators.parameter.binomial import Binomial
 from bayesdsl.evaluators.parameter.core import evaluate
 from bayesdsl.evaluators.parameter.correlation import Correlation
-from bayesdsl.evaluators.parameter.meta import Meta
 from bayesdsl.evaluators.parameter.normal_mean import NormalMean, StudentMean
 from bayesdsl.evaluators.parameter.posterior import quantiles
+from bayesdsl.families.meta.evaluators.common_effect import CommonEffect
 from tests.evaluators.parameter.building import INF, floats, log_bf, one_sample, point, region
 from tests.oracles.one_parameter import KERNELS, area, linked, mp, student
 
@@ -205,7 +205,7 @@ def test_one_sided_proportions_average_to_the_two_sided(share, n, a):
 @seeded
 @given(t_values, sizes, scales)
 def test_a_single_study_is_a_t_test(t, n, scale):
-    study = Meta(floats([[t]]), floats([[n]]), floats([[n - 1]]))
+    study = CommonEffect(floats([[t]]), floats([[n]]), floats([[n - 1]]))
     hypotheses = point(0), region("cauchy", (0, scale))
     assert log_bf(study, *hypotheses) == close(log_bf(one_sample(t, n), *hypotheses))
 
@@ -220,7 +220,7 @@ def test_a_batch_equals_its_rows(family, whole, monkeypatch):
     pair = np.column_stack([n, n[::-1]])
     likelihood, name, arguments, low, high = {
         "t": (one_sample(9 * x, n), "cauchy", (0 * n, scale), -INF, INF),
-        "meta": (Meta(np.outer(x, [9, -2]), pair, pair - 1), "student_t", (n, x, scale), -INF, INF),
+        "meta": (CommonEffect(np.outer(x, [9, -2]), pair, pair - 1), "student_t", (n, x, scale), -INF, INF),
         "correlation": (Correlation(x, n), "stretched_beta", (scale,), -1, 1),
         "binomial": (Binomial(np.round(n * x**2), n), "beta", (scale, 1 / scale), 0, 1),
         "normal": (NormalMean(x, 1 / n), "normal", (-x, scale), -INF, INF),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesdsl.families.parameter.descriptives import thinned
+from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.report.estimation import Result, estimates, first, named, restricted
 from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.families.parameter.summaries import adjusted
@@ -24,6 +25,7 @@ from bayesdsl.report.document import (
 )
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Comparison
 
 MOST_VARIABLES = 25  # of a correlation matrix
 
@@ -31,11 +33,11 @@ MOST_VARIABLES = 25  # of a correlation matrix
 def figures(analysis: Result, words: Words) -> Iterator[Figure]:
     yield from monitoring.figures(analysis, words)
     if len(analysis) > 1:
-        yield from _many(analysis, words)
+        yield from many(analysis, words)
         return
     model = analysis.model
     if estimates(analysis):
-        yield _density(analysis, words)
+        yield density(analysis, words)
     yield from robustness.figure(analysis, words)
     raw = model.procedure.raw
     if model.samples.kept and raw and raw[1] != "successes" and not model.published:
@@ -67,11 +69,11 @@ def _scatter(sample: Sample, analysis: Result, words: Words) -> Figure:
     return plots.captioned(figure, words("figure.scatter.spread") if spread else "")
 
 
-def _axis(analysis: Result, words: Words) -> Axis:
+def axis(analysis: Comparison[Framed], words: Words) -> Axis:
     return Axis(words("estimate.axis", **named(analysis, words)))
 
 
-def _density(analysis: Result, words: Words) -> Figure:
+def density(analysis: Comparison[Framed], words: Words) -> Figure:
     curve, found = analysis.model.densities(), estimates(analysis)
     assert found is not None
     value, posterior = curve["value"], curve["posterior"]
@@ -90,14 +92,14 @@ def _density(analysis: Result, words: Words) -> Figure:
     peak = posterior[np.isfinite(posterior)].max(initial=0)
     y = Axis(limits=(0, 1.08 * max(peak, min(prior.max(initial=0), 3 * peak))))
     margin = np.ptp(value) / 50
-    x = _axis(analysis, words)._replace(limits=(value.min() - margin, value.max() + margin))
+    x = axis(analysis, words)._replace(limits=(value.min() - margin, value.max() + margin))
     figure = plots.worded("density", x, y, marks, words, **named(analysis, words))
     uncut = words("figure.density.uncut") if restricted(analysis) else ""
     more = words("figure.density.estimate", **first(found, words))
     return plots.captioned(figure._replace(alt=joined([figure.alt, more])), joined([uncut, more]))
 
 
-def _many(analysis: Result, words: Words) -> Iterator[Figure]:
+def many(analysis: Comparison[Framed], words: Words) -> Iterator[Figure]:
     # Groups can be named `x` and `y` too, but only a correlation's are pairs of columns.
     of_pairs = analysis.model.framing.parameter.name in ("rho", "tau") and set(analysis.varying) == {"x", "y"}
     if of_pairs and len(analysis) <= MOST_VARIABLES * (MOST_VARIABLES - 1) // 2:
@@ -107,7 +109,7 @@ def _many(analysis: Result, words: Words) -> Iterator[Figure]:
     yield from plots.many_rows(analysis, words)
 
 
-def _forest(analysis: Result, words: Words) -> Iterator[Figure]:
+def _forest(analysis: Comparison[Framed], words: Words) -> Iterator[Figure]:
     rows = tables.shown(len(analysis), plots.MOST_CATEGORIES)
     if found := estimates(analysis):
         null = analysis.model.framing.common_null
@@ -117,11 +119,11 @@ def _forest(analysis: Result, words: Words) -> Iterator[Figure]:
             Points(found.median[rows], rows),
         ]
         yield plots.by_row(
-            "forest", _axis(analysis, words), marks, rows, analysis, words, **named(analysis, words)
+            "forest", axis(analysis, words), marks, rows, analysis, words, **named(analysis, words)
         )
 
 
-def _matrix(analysis: Result, words: Words) -> Iterator[Figure]:
+def _matrix(analysis: Comparison[Framed], words: Words) -> Iterator[Figure]:
     if (medians := analysis.statistics.get("median")) is not None:
         first, second = (analysis.inputs[name].tolist() for name in "xy")
         across, down = list(dict.fromkeys(first)), list(dict.fromkeys(second))

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bayesdsl.arrays import Bools, Columns
+from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.model import OneParameter
 from bayesdsl.families.parameter.notation import symbol
 from bayesdsl.report import evidence, tables
@@ -18,7 +19,7 @@ from bayesdsl.results.records import Estimate
 Result: TypeAlias = Comparison[OneParameter]
 
 
-def named(analysis: Result, words: Words) -> dict[str, Text]:
+def named(analysis: Comparison[Framed], words: Words) -> dict[str, Text]:
     """The parameter as a symbol and in words."""
     parameter = analysis.model.framing.parameter
     return {
@@ -27,13 +28,13 @@ def named(analysis: Result, words: Words) -> dict[str, Text]:
     }
 
 
-def restricted(analysis: Result) -> bool:
+def restricted(analysis: Comparison[Framed]) -> bool:
     """Whether the test cuts the prior that the estimates use whole."""
     at = analysis.model.framing.estimating
     return at is not None and evidence.restricted(analysis, analysis.hypotheses[at])
 
 
-def assuming(analysis: Result, words: Words) -> Text:
+def assuming(analysis: Comparison[Framed], words: Words) -> Text:
     """The prior that the estimates take for granted."""
     if (at := analysis.model.framing.estimating) is None:
         return words("estimate.assuming_default")
@@ -41,7 +42,7 @@ def assuming(analysis: Result, words: Words) -> Text:
     return words(key, hypothesis=hypothesis(analysis.hypotheses[at]))
 
 
-def estimates(analysis: Result) -> Estimate | None:
+def estimates(analysis: Comparison[Framed]) -> Estimate | None:
     """Of the rows shown; None if no hypothesis has a prior."""
     found = tables.described(analysis)
     known = "median" in found and np.isfinite(found["median"]).any()
@@ -68,7 +69,7 @@ def intervals(found: Estimate, words: Words) -> list[Text]:
     ]
 
 
-def sentence(analysis: Result, words: Words) -> Text:
+def sentence(analysis: Comparison[Framed], words: Words) -> Text:
     if (found := estimates(analysis)) is None:
         return ""
     name = words("estimate.named", **named(analysis, words))
@@ -79,12 +80,12 @@ def sentence(analysis: Result, words: Words) -> Text:
     )
 
 
-def raw_sentence(analysis: Result, words: Words) -> Text:
+def raw_sentence(analysis: Comparison[Framed], words: Words) -> Text:
     found = analysis.model.raw_estimate(np.zeros(1, np.intp))
     return words("estimate.raw", **first(found, words)) if found and np.isfinite(found).all() else ""
 
 
-def columns(analysis: Result, words: Words) -> list[Column]:
+def columns(analysis: Comparison[Framed], words: Words) -> list[Column]:
     made = []
     if found := estimates(analysis):
         cells = written(found, words)
@@ -102,7 +103,7 @@ def columns(analysis: Result, words: Words) -> list[Column]:
     return made
 
 
-def note(analysis: Result, words: Words) -> Iterator[Paragraph]:
+def note(analysis: Comparison[Framed], words: Words) -> Iterator[Paragraph]:
     """What a table's estimates assume."""
     if found := estimates(analysis):
         rows = np.flatnonzero(_reversed(found, analysis))
@@ -111,7 +112,7 @@ def note(analysis: Result, words: Words) -> Iterator[Paragraph]:
         yield Paragraph(joined([said, words.fitting("estimate.reversed_rows", rows=against)]))
 
 
-def _reversed(found: Estimate, analysis: Result) -> Bools:
+def _reversed(found: Estimate, analysis: Comparison[Framed]) -> Bools:
     """The rows whose estimate the prior has pulled clearly to the other side of the null value."""
     null = analysis.model.framing.null[: len(found.median)]
     with np.errstate(all="ignore"):
@@ -119,11 +120,10 @@ def _reversed(found: Estimate, analysis: Result) -> Bools:
         return np.asarray(beyond > (found.upper - found.lower) / 50)
 
 
-def classical(analysis: Result) -> Columns:
+def classical(analysis: Comparison[Framed]) -> Columns:
     model = analysis.model
-    if model.published:
+    if not (statistics := dict(model.classical(tables.shown(len(analysis))))):
         return {}
-    statistics = dict(model.classical(tables.shown(len(analysis))))
     estimate = statistics.pop("estimate")
     if model.framing.side:
         statistics["one_sided"] = statistics.pop("p_value")

@@ -15,7 +15,7 @@ CELLS = 2**15  # nodes times rows times studies evaluated together
 
 
 @dataclass(frozen=True)
-class Meta(Likelihood):
+class CommonEffect(Likelihood):
     """The product of the studies' t likelihoods. The arrays are shaped (rows, studies)."""
 
     t: Floats

@@ -1,0 +1,128 @@
+"""Checks `meta()`: its studies, the scale of its hypotheses, and the models to average over."""
+
+from collections.abc import Mapping
+
+from bayesdsl.errors import SpecError, listing
+from bayesdsl.families.meta import BIAS, DIRECTION, HETEROGENEITY, LEAVE_ONE_OUT, MODERATOR_SD, MODERATORS
+from bayesdsl.families.meta.design import Design
+from bayesdsl.families.meta.plan import MetaPlan
+from bayesdsl.families.meta.scales import MODERATOR_SCALE, SCALES, TAU, Scale
+from bayesdsl.families.meta.studies import Source
+from bayesdsl.families.parameter.claims import StatedPrior, read_claims, read_nuisance_prior
+from bayesdsl.interpreter import values
+from bayesdsl.interpreter.blocks import PRIOR
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.common import LEVEL
+from bayesdsl.interpreter.schema import summands, unwrapped
+from bayesdsl.syntax import tree
+
+MOST_MODERATORS = 8
+# The sets of arguments, and the parameters that each can tell about.
+_FORMS = {
+    ("estimate", "se"): ("delta", "logor", "z", "theta"),
+    ("estimate", "variance"): ("delta", "logor", "z", "theta"),
+    ("t", "n"): ("delta",),
+    ("t", "n1", "n2"): ("delta",),
+    ("r", "n"): ("rho", "z"),
+    ("successes1", "n1", "successes2", "n2"): ("logor",),
+}
+_ARGUMENTS = ["t", "n", "n1", "n2", "estimate", "se", "variance", "r", "successes1", "successes2", "study"]
+_METAFOR = {
+    **{"yi": "estimate", "sei": "se", "vi": "variance", "ri": "r", "ni": "n", "slab": "study"},
+    **{"ai": "successes1", "n1i": "n1", "ci": "successes2", "n2i": "n2"},
+}
+
+
+def check(checker: Checker) -> MetaPlan:
+    call = checker.call("meta")
+    assert call is not None
+    given = values.bind(call, _ARGUMENTS, synonyms=_METAFOR)
+    names = given.pop("study", None)
+    scale = _scale(checker, call, given)
+    heterogeneity, bias = checker.get(HETEROGENEITY), checker.get(BIAS)
+    tau = _tau(checker, scale) if heterogeneity != "FALSE" else None
+    if heterogeneity == "FALSE" and checker.written.owns(f"{PRIOR} tau"):
+        raise SpecError("with `heterogeneity = FALSE`, there is no `tau` to take a prior", call.span)
+    claims = read_claims(checker, scale.procedure)
+    direction = checker.get(DIRECTION) if bias else None
+    columns = {name: node for name, node in given.items() if set(tree.words(node)) - {"pi"}}
+    for node in columns.values():
+        checker.variable(node, "numeric")
+    if columns and names:
+        checker.variable(names, "factor")
+    elif columns and checker.data.table.find("study"):
+        names = tree.Name(call.span, "study")
+    moderators, sd = _moderators(checker, bool(columns)), None
+    if moderators and bias:
+        hint = "write two tests, or give `bias = TRUE` a result for each level of a moderator with `by`"
+        raise SpecError(
+            "moderators and publication bias cannot be modelled together", checker.written.place(BIAS), hint
+        )
+    if moderators and not (sd := checker.get(MODERATOR_SD) or (scale.unit and scale.unit * MODERATOR_SCALE)):
+        raise SpecError(
+            "moderators of `theta` need `moderator_sd`, in its units", checker.written.place(MODERATORS)
+        )
+    checker.sequential(None)
+    typed = {name: node for name, node in given.items() if name not in columns}
+    side = 0 if not bias else -1 if direction == "negative" else 1
+    return MetaPlan(
+        claims=claims,
+        source=Source(typed, columns, names, tuple(moderators.values()), call.span),
+        design=Design(scale.parameter.name, heterogeneity, side, tuple(moderators), sd or 0.0),
+        tau=tau,
+        direction_stated=direction is not None,
+        leave_one_out=checker.get(LEAVE_ONE_OUT),
+        sequential=checker.threshold is not None,
+        level=checker.get(LEVEL),
+    )
+
+
+def _scale(checker: Checker, call: tree.Call, given: Mapping[str, tree.Node]) -> Scale:
+    form = next((form for form in _FORMS if given.keys() == set(form)), None)
+    if form is None:
+        ways = listing((f"`{', '.join(form)}`" for form in _FORMS), "or")
+        raise SpecError(f"`meta()` takes {ways}", call.span, "write `meta(estimate = yi, se = sei)`")
+    written, offered = checker.written, [SCALES[name] for name in _FORMS[form]]
+    if not written.hypotheses and len(offered) > 2:
+        hint = "write `H0: delta = 0 vs H1: delta != 0`, or the same of `logor`, `z` or `theta`"
+        raise SpecError("`meta()` needs hypotheses, which tell the scale of its estimates", call.span, hint)
+    named = [
+        scale for scale in offered if scale.parameter.words & written.words.keys() or not written.hypotheses
+    ]
+    if not named:
+        about = listing((f"`{name}`" for name in _FORMS[form]), "or")
+        cause = f"with `{', '.join(form)}`, the hypotheses are about {about}"
+        hints = {
+            "rho": "for correlations, write `meta(r = ..., n = ...)`",
+            "tau": "the answer gives the evidence for heterogeneity beside that for the effect",
+        }
+        raise SpecError(
+            cause, written.span, next((hints[word] for word in written.words if word in hints), None)
+        )
+    return named[0]
+
+
+def _tau(checker: Checker, scale: Scale) -> StatedPrior | None:
+    prior, hint = read_nuisance_prior(checker, scale.procedure, TAU), "write `prior: tau ~ normal(0, 0.5)`"
+    if prior is None and scale.unit is None:
+        cause = "`tau`, the SD between studies, needs a prior in the units of `theta`"
+        raise SpecError(cause, checker.written.span, f"{hint} with a scale of your own; it is cut at 0")
+    if prior and prior.name == "flat":
+        raise SpecError("a flat prior on `tau` makes the Bayes factors arbitrary", prior.span, hint)
+    return prior
+
+
+def _moderators(checker: Checker, from_data: bool) -> dict[str, tree.Node]:
+    if (node := checker.get(MODERATORS)) is None:
+        return {}
+    if not from_data:
+        raise SpecError("moderators need studies that are columns of `data`", node.span)
+    terms = summands(node.right if isinstance(node, tree.Formula) and not node.left else node)
+    if odd := next((term for term in terms if isinstance(term, tree.Chain | tree.Formula)), None):
+        hint = "write `moderators = ~ dose + region`, with any arithmetic inside `I()`"
+        raise SpecError("moderators are variables joined by `+`, without interactions", odd.span, hint)
+    if len(terms) > MOST_MODERATORS:
+        raise SpecError(f"these are {len(terms):,} moderators; the limit is {MOST_MODERATORS}", node.span)
+    for term in terms:
+        checker.variable(term, "either")
+    return {checker.written.typed(unwrapped(term, "either")[0]): term for term in terms}

@@ -1,0 +1,75 @@
+"""Which models a meta-analysis averages over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.data.table import Factor, Numeric
+from bayesdsl.evaluators.parameter.hypotheses import Prior
+from bayesdsl.families.meta.evaluators import ensemble
+from bayesdsl.families.meta.evaluators.ensemble import Averaged, AveragedCorrelation, Member
+from bayesdsl.families.meta.evaluators.moderators import Regression
+from bayesdsl.families.meta.scales import SCALES, Scale
+from bayesdsl.families.meta.studies import Studies
+
+
+class Coding(NamedTuple):
+    """A moderator's columns, whose coefficients are normal(0, 1), and the effects that are reported."""
+
+    columns: Floats
+    levels: Sequence[str | None]  # None for a slope
+    effects: (
+        Floats  # each level's difference from the mean of the levels, or the slope, from the coefficients
+    )
+
+
+@dataclass(frozen=True)
+class Design:
+    parameter: str
+    heterogeneity: str  # as the setting has it
+    side: int  # that publication favours; 0 without models of bias
+    moderators: tuple[str, ...]
+    moderator_sd: float
+
+    @property
+    def scale(self) -> Scale:
+        return SCALES[self.parameter]
+
+    def members(
+        self, studies: Studies, tau: Prior | None, terms: Sequence[Sequence[bool]] | None = None
+    ) -> list[Member]:
+        """`terms` lists, for each moderator, whether it may be out or in. By default either is as likely."""
+        taus = [None, tau] if self.heterogeneity == "TRUE" else [tau]
+        with np.errstate(all="ignore"):  # overflow ends as a Bayes factor that is refused
+            if self.side:
+                return ensemble.members(
+                    ensemble.with_bias(studies.estimates, self.side), taus, studies.estimates
+                )
+            surface = self.regression(studies, terms) if self.moderators else studies.exact
+            return ensemble.members({"plain": (surface, 1.0)}, taus, studies.estimates)
+
+    def likelihood(
+        self, sample: Ints, studies: Sequence[Studies], members: Sequence[Sequence[Member]]
+    ) -> Averaged:
+        kind = AveragedCorrelation if self.scale.link else Averaged
+        return kind.of(sample, [each.estimates for each in studies], members)
+
+    def regression(self, studies: Studies, terms: Sequence[Sequence[bool]] | None) -> Regression:
+        blocks = [self.coding(moderator).columns for moderator in studies.moderators]
+        widths = [block.shape[1] for block in blocks]
+        subsets = [np.repeat(subset, widths) for subset in product(*(terms or [(False, True)] * len(blocks)))]
+        return Regression(studies.estimates, np.hstack(blocks), subsets)
+
+    def coding(self, moderator: Numeric | Factor) -> Coding:
+        """`moderator_sd` is the prior SD of a level's difference from the mean, or of a slope per SD."""
+        if isinstance(moderator, Factor):
+            count = len(moderator.levels)
+            effects = (np.eye(count) - 1 / count) * self.moderator_sd * np.sqrt(count / max(count - 1, 1))
+            return Coding(effects[moderator.narrow], moderator.levels, effects)
+        values = moderator.values
+        slope = self.moderator_sd / values.std(ddof=1) if np.ptp(values) else 0.0
+        return Coding(slope * (values - values.mean())[:, None], [None], np.array([[slope]]))

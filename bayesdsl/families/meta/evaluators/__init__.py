@@ -1,0 +1,1 @@
+"""The likelihoods of meta-analytic models, and their average."""

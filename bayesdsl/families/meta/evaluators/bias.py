@@ -1,0 +1,186 @@
+"""The models of publication bias of RoBMA-PSMA (Bartoš, Maier, Wagenmakers, Doucouliagos and Stanley 2023).
+
+Each is a likelihood of mu and tau, with its own parameters integrated out. `side` is the favoured sign.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.families.meta.evaluators.studies import Estimates
+from bayesdsl.numerics.batches import slices
+from bayesdsl.numerics.logs import log_sum
+from bayesdsl.numerics.quadrature import Mark, integrate
+from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
+
+# The p-values at which the chance of publication drops, and whether they are two-sided.
+STEPS = (
+    ((0.05,), True),
+    ((0.05, 0.1), True),
+    ((0.05,), False),
+    ((0.025, 0.05), False),
+    ((0.05, 0.5), False),
+    ((0.025, 0.05, 0.5), False),
+)
+PET, PEESE = (1, 1.0), (2, 5.0)  # the power of the standard error, and the scale of its half-Cauchy slope
+ORDERS = {1: (16, 12), 2: (11, 9), 3: (8, 6)}  # of the Gauss rule and of its check, by the number of steps
+
+
+@dataclass(frozen=True)
+class SmallStudies:
+    """Estimates are inflated by a slope times a power of their standard error."""
+
+    studies: Estimates
+    side: int
+    power: int
+    scale: float
+
+    def __call__(self, mu: Floats, tau: Floats) -> tuple[Floats, Floats]:
+        x = self.side * self.scale * self.studies.se**self.power
+        weights = self.studies.weights(tau) * x
+        precision = np.tile(weights @ x, len(mu))
+        slope = (weights @ self.studies.y - mu[:, None] * weights.sum(axis=1)).ravel() / precision
+
+        def log_f(rows: Ints, b: Floats) -> Floats:
+            return np.asarray(precision[rows] * b * (slope[rows] - b / 2) - np.log1p(b * b))
+
+        low, high = np.zeros(1), np.full(1, np.inf)
+        marks = [Mark(slope, precision**-0.5).confined(low, high), Mark(low, low + 1)]
+        integral, (plain, _) = integrate(log_f, low, high, marks), self.studies(mu, tau)
+        return plain + integral.log_value.reshape(plain.shape) + np.log(2 / np.pi), integral.error.reshape(
+            plain.shape
+        )
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The average of the six models in which a study's chance of publication depends on its p-value."""
+
+    studies: Estimates
+    side: int
+
+    def __call__(self, mu: Floats, tau: Floats) -> tuple[Floats, Floats]:
+        (se, repeats), plain = self._sizes, self.studies(mu, tau)[0]
+        mean = self.side * np.repeat(mu, len(tau))[:, None, None]
+        sd = np.tile(np.hypot(tau[:, None], se), (len(mu), 1))[..., None]
+        z = self.side * self.studies.y / self.studies.se
+        found = np.empty((2, len(STEPS), plain.size))
+        for model, (cuts, two_sided) in enumerate(STEPS):
+            critical = -special.ndtri(np.array(cuts) / (1 + two_sided))
+            edges = se[:, None] * critical
+            above = special.ndtr((mean - edges) / sd) + two_sided * special.ndtr((-mean - edges) / sd)
+            masses = np.maximum(np.diff(above, prepend=0, append=1), 1e-280)
+            short = ((np.abs(z) if two_sided else z)[:, None] < critical).sum(axis=0)
+            for cells in slices(plain.size, 128):
+                found[:, model, cells] = _Weights(masses[cells], repeats, short).log_integrals()
+        total = log_sum(found[0], axis=0)
+        error = np.abs(log_sum(found[1], axis=0) - total)
+        return plain + total.reshape(plain.shape) - np.log(len(STEPS)), error.reshape(plain.shape)
+
+    @cached_property
+    def _sizes(self) -> tuple[Floats, Floats]:
+        """Standard errors, and how many studies each stands for: a Gauss rule, if there are many."""
+        se, repeats = np.unique(self.studies.se, return_counts=True)
+        order = 2 + int(np.ceil(np.log(se[-1] / se[0]) * (2 + np.log10(repeats.sum()))))
+        if len(se) <= order:
+            return se, repeats.astype(float)
+        # The nodes are the eigenvalues of multiplying by x, among polynomials orthonormal on the studies.
+        x = np.log(se)
+        polynomials = np.polynomial.chebyshev.chebvander(2 * (x - x[0]) / np.ptp(x) - 1, order - 1)
+        basis = np.linalg.qr(np.sqrt(repeats)[:, None] * polynomials).Q
+        nodes, vectors = np.linalg.eigh(basis.T * x @ basis)
+        return np.exp(nodes), vectors[0] ** 2 * repeats.sum()
+
+
+@dataclass(frozen=True)
+class _Weights:
+    """The integral over a selection model's weights, in many cells of mu and tau.
+
+    The weights are ordered uniform variables, so the drops in their logs are independent exponential ones.
+    `masses`, shaped (cells, sizes, bands), is the chance of each band of p-values, most significant first,
+    and `short` counts the studies that fall short of each step.
+    """
+
+    masses: Floats
+    repeats: Floats
+    short: Ints
+
+    @property
+    def rates(self) -> Ints:
+        return np.arange(len(self.short), 0, -1)
+
+    def log_integrals(self) -> list[Floats]:
+        """By two Gauss-Hermite rules about the mode in u, where a drop is -scale ln Phi(-u).
+
+        A gamma variable is nearly normal in u if the scale is a fraction of its own, which a first search
+        finds. Each drop is nearly such a variable.
+        """
+        scale = np.tile(1 / self.rates, (len(self.masses), 1))
+        mode, precision = self._mode(scale, np.zeros(scale.shape), 0.5)
+        tails = special.log_ndtr(-mode)
+        slope, drops = scale * _hazard(mode, tails), -scale * tails
+        scale = slope**2 * np.linalg.inv(precision).diagonal(axis1=1, axis2=2) / (4 * drops)
+        mode, precision = self._mode(scale, -special.ndtri_exp(-drops / scale), 0.1)
+        root = np.linalg.cholesky(np.linalg.inv(precision))
+        constant = np.log(self.rates * scale * root.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        return [constant + self._rule(order, scale, mode, root) for order in ORDERS[len(self.short)]]
+
+    def _rule(self, order: int, scale: Floats, mode: Floats, root: Floats) -> Floats:
+        """Each step multiplies the nodes so far by its own, as `root` is triangular."""
+        nodes, log_weights = _hermite(order)
+        u, published = mode[..., None], self.masses[..., :1]
+        logs, weight = np.zeros((len(mode), 1)), np.ones((len(mode), 1))
+        for step, count in enumerate(self.short + self.rates):
+            u = (u[..., None, :] + root[:, step:, step, None, None] * nodes[:, None]).reshape(
+                *u.shape[:2], -1
+            )
+            here, u = u[:, 0], u[:, 1:]
+            tails = special.log_ndtr(-here)
+            drops = scale[:, step, None] * tails
+            logs = (
+                (logs[:, None] + log_weights[:, None]).reshape(here.shape)
+                + count * drops
+                - here**2 / 2
+                - tails
+            )
+            weight = np.tile(weight, order) * np.exp(drops)
+            published = np.tile(published, order) + self.masses[..., step + 1, None] * weight[:, None]
+        return log_sum(logs - self.repeats @ np.log(published), axis=1)
+
+    def _mode(self, scale: Floats, u: Floats, tolerance: float) -> tuple[Floats, Floats]:
+        """By Newton's method, with the Hessian in the form that it has at the mode, which is definite."""
+        steps = np.arange(len(self.short))
+        longest, before = np.ones((len(u), 1)), np.zeros(u.shape)
+        for _ in range(60):
+            tails = special.log_ndtr(-u)
+            hazard = _hazard(u, tails)
+            published = self.masses[..., 1:] * np.exp((scale * tails).cumsum(axis=1))[:, None]
+            beyond = published[..., ::-1].cumsum(axis=2)[..., ::-1]
+            beyond /= self.masses[..., :1] + beyond[..., :1]
+            expected, slope = self.repeats @ beyond, scale * hazard
+            precision = expected[:, np.maximum.outer(steps, steps)] - (beyond.mT * self.repeats) @ beyond
+            precision *= slope[:, None] * slope[..., None]
+            precision[:, steps, steps] += 1 - u * (hazard - u)
+            gradient = (expected - self.short - self.rates) * slope + hazard - u
+            step = np.linalg.solve(precision, gradient[..., None])[..., 0]
+            if not (step * gradient).sum(axis=1).max() > tolerance**2:
+                break
+            # A search that has overshot takes shorter steps from then on.
+            longest = np.where((gradient * before).sum(axis=1, keepdims=True) < 0, longest / 2, longest)
+            before = step * np.minimum(1, longest / (np.abs(step).max(axis=1, keepdims=True) + 1e-300))
+            u += before
+        return u, precision
+
+
+def _hazard(u: Floats, log_tail: Floats) -> Floats:
+    return np.exp(-u * u / 2 - LOG_ROOT_TWO_PI - log_tail)
+
+
+@cache
+def _hermite(order: int) -> tuple[Floats, Floats]:
+    """The nodes, and log weights for an integrand that includes its normal density."""
+    nodes, weights = special.roots_hermitenorm(order)
+    return nodes, np.log(weights) + nodes**2 / 2 - LOG_ROOT_TWO_PI

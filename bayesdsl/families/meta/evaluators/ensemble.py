@@ -1,0 +1,94 @@
+"""The models of one set of studies, whose average is a likelihood of the mean effect."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.evaluators.parameter.classical import z_columns
+from bayesdsl.evaluators.parameter.hypotheses import Prior
+from bayesdsl.evaluators.parameter.tabulated import Tabulated
+from bayesdsl.families.meta.evaluators import bias
+from bayesdsl.families.meta.evaluators.heterogeneity import Model, TauPrior
+from bayesdsl.families.meta.evaluators.studies import Estimates, Surface
+from bayesdsl.numerics.axes import ATANH, Transform
+from bayesdsl.numerics.log_curves import LogCurve
+
+EXACT, WITH_BIAS = 1e-7, 2e-4  # tolerances in the log likelihood
+
+
+class Member(NamedTuple):
+    kind: str  # "plain", "selection", "pet" or "peese"
+    model: Model
+    curve: LogCurve
+
+    @property
+    def random(self) -> bool:
+        return self.model.tau is not None
+
+
+def with_bias(studies: Estimates, side: int) -> dict[str, tuple[Surface, float]]:
+    """Each kind of model with its prior probability."""
+    return {
+        "plain": (studies, 1 / 2),
+        "selection": (bias.Selection(studies, side), 1 / 4),
+        "pet": (bias.SmallStudies(studies, side, *bias.PET), 1 / 8),
+        "peese": (bias.SmallStudies(studies, side, *bias.PEESE), 1 / 8),
+    }
+
+
+def members(
+    kinds: Mapping[str, tuple[Surface, float]], taus: Sequence[Prior | None], rough: Estimates
+) -> list[Member]:
+    """Every kind of model with each equally likely prior on tau, where None is a common effect."""
+    found, tolerance = [], EXACT if len(kinds) == 1 else WITH_BIAS
+    limit = 1e6 * float((np.abs(rough.y) + rough.se).max())
+    for tau in taus:
+        centre, width = np.concatenate(rough.pooled(0 if tau is None else rough.moment_tau()))
+        for kind, (surface, share) in kinds.items():
+            model = Model(surface, TauPrior(tau) if tau else None, np.log(share / len(taus)), tolerance)
+            found.append(
+                Member(kind, model, LogCurve(model, centre - 6 * width, centre + 6 * width, tolerance, limit))
+            )
+    return found
+
+
+@dataclass(frozen=True)
+class Averaged(Tabulated):
+    """The estimate and the classical test are DerSimonian and Laird's, or those of a common effect."""
+
+    studies: Sequence[Estimates]
+    ensembles: Sequence[Sequence[Member]]
+
+    @classmethod
+    def of(
+        cls, sample: Ints, studies: Sequence[Estimates], ensembles: Sequence[Sequence[Member]]
+    ) -> "Averaged":
+        curves = [[member.curve for member in ensemble] for ensemble in ensembles]
+        return cls(sample, curves, np.zeros(len(sample)), studies, ensembles)
+
+    def only(self, member: int) -> "Averaged":
+        """The part of the likelihood that comes from one of the models."""
+        return self.of(self.sample, self.studies, [[ensemble[member]] for ensemble in self.ensembles])
+
+    @property
+    def estimate(self) -> Floats:
+        return self.axis.value(self._pooled()[0])
+
+    def classical(self, null: Floats, side: int) -> Columns:
+        centre, width = self._pooled()
+        return z_columns((centre - self.axis.place(null)) / width, side)
+
+    def _pooled(self) -> Floats:
+        random = any(member.random for member in self.ensembles[0])
+        pooled = [one.pooled(one.moment_tau() if random else 0) for one in self.studies]
+        return np.array(pooled)[self.sample, :, 0].T
+
+
+@dataclass(frozen=True)
+class AveragedCorrelation(Averaged):
+    """The studies' effects are Fisher's z."""
+
+    axis: ClassVar[Transform] = ATANH

@@ -1,0 +1,117 @@
+"""The joint posterior of mu and tau over all models, as weighted nodes, and what follows from it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Floats
+from bayesdsl.evaluators.parameter import replication
+from bayesdsl.evaluators.parameter.core import evaluate
+from bayesdsl.evaluators.parameter.hypotheses import Region
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.parameter.posterior import quantiles
+from bayesdsl.families.meta.evaluators.ensemble import Averaged, Member
+from bayesdsl.families.meta.evaluators.moderators import Regression
+from bayesdsl.numerics.roots import newton
+
+# Mu is taken at its quantiles for these normal scores. Between them, the weights of tau are interpolated.
+_SCORES, _FINE = np.linspace(-4.5, 4.5, 13), np.linspace(-4.5, 4.5, 361)
+_SLIGHT = 1e-6  # a model this much less probable than another of its kind changes no estimate
+
+
+class _Nodes(NamedTuple):
+    """Of one model. `weights`, shaped (mu, tau), sum to its probability. `u` places `tau` on its axis."""
+
+    member: Member
+    mu: Floats
+    u: Floats
+    tau: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Posterior:
+    nodes: Sequence[_Nodes]
+
+    @staticmethod
+    def of(likelihood: Averaged, region: Region, earlier: Likelihood | None) -> "Posterior":
+        """For a likelihood of one row, under the prior of mu in `region` and any `earlier` study."""
+        ensemble = likelihood.ensembles[likelihood.sample[0]]
+        own = likelihood.of(np.zeros(1, np.intp), likelihood.studies, [ensemble])
+        parts: list[Likelihood] = [own.only(member) for member in range(len(ensemble))]
+        parts = [replication.Studies((part, earlier)) if earlier else part for part in parts]
+        chances = special.softmax([evaluate(part, [region]).log_marginal[0, 0] for part in parts])
+        nodes = []
+        for member, part, chance in zip(ensemble, parts, chances, strict=True):
+            if chance < _SLIGHT * chances[[one.random == member.random for one in ensemble]].max():
+                continue
+            mu = part.axis.place(quantiles(part, region, list(special.ndtr(_FINE)))[0])
+            mu = np.clip(mu, *mu[np.isfinite(mu)][[0, -1]])
+            u, tau, given_mu = np.zeros(1), np.zeros(1), np.ones((len(mu), 1))
+            if member.model.tau:
+                u, logs, _ = member.model.slices(mu[:: len(_FINE) // (len(_SCORES) - 1)])
+                tau = member.model.tau.at(u)[0]
+                given_mu = special.softmax(
+                    _resampled(_SCORES, special.log_softmax(logs, axis=1), _FINE), axis=1
+                )
+            weights = chance * special.softmax(-(_FINE**2) / 2)[:, None] * given_mu
+            nodes.append(_Nodes(member, mu, u, tau, weights))
+        return Posterior(nodes)
+
+    def tau(self, probabilities: Floats) -> tuple[Floats, Floats]:
+        """Quantiles over all models, where a common effect is a tau of 0, and over those with random effects."""
+        random = [nodes for nodes in self.nodes if nodes.member.random]
+        u = np.linspace(min(nodes.u[0] for nodes in random), max(nodes.u[-1] for nodes in random), 4001)
+        masses = np.zeros(len(u))
+        for nodes in random:
+            inside, logs = (nodes.u[0] <= u) & (u <= nodes.u[-1]), np.log(nodes.weights.sum(axis=0) + 1e-300)
+            masses[inside] += nodes.weights.sum() * special.softmax(_resampled(nodes.u, logs, u[inside]))
+        below, common, prior = masses.cumsum() - masses / 2, 1 - masses.sum(), random[0].member.model.tau
+        assert prior is not None
+        averaged, conditional = (
+            prior.at(np.interp(p, below, u))[0]
+            for p in (probabilities - common, probabilities * masses.sum())
+        )
+        return np.where(probabilities > common, averaged, 0), conditional
+
+    def prediction(self, probabilities: Floats) -> Floats:
+        """Quantiles of the true effect in a new study."""
+
+        def effect(nodes: _Nodes) -> tuple[Floats, Floats]:
+            # Where tau is less than the spacing of mu, that spacing smooths the steps between nodes.
+            return nodes.mu[:, None], np.maximum(nodes.tau, 0.6 * np.gradient(nodes.mu)[:, None] + 1e-300)
+
+        return self._quantiles(effect, probabilities)
+
+    def coefficient(self, regression: Regression, contrast: Floats, probabilities: Floats) -> Floats:
+        return self._quantiles(
+            lambda nodes: regression.posterior(nodes.mu, nodes.tau, contrast), probabilities
+        )
+
+    def _quantiles(self, normal: Callable[[_Nodes], tuple[Floats, Floats]], probabilities: Floats) -> Floats:
+        """Of a variable that has a normal distribution at each node."""
+        parts = [
+            np.reshape(np.broadcast_arrays(nodes.weights, *normal(nodes)), (3, -1)) for nodes in self.nodes
+        ]
+        weights, means, sds = (table := np.hstack(parts))[:, table[0] > 1e-12]
+
+        def excess(x: Floats) -> tuple[Floats, Floats]:
+            z = (x[:, None] - means) / sds
+            return special.ndtr(z) @ weights - probabilities, np.exp(-z * z / 2) @ (weights / sds) / np.sqrt(
+                2 * np.pi
+            )
+
+        low, high, start = (
+            np.full(len(probabilities), x)
+            for x in ((means - 8 * sds).min(), (means + 8 * sds).max(), weights @ means)
+        )
+        return newton(excess, low, high, start, 1e-7 * float(weights @ sds))
+
+
+def _resampled(x: Floats, logs: Floats, finer: Floats) -> Floats:
+    from scipy.interpolate import CubicSpline  # slow to load, and other tests do without it
+
+    return np.asarray(CubicSpline(x, np.maximum(logs, -700))(finer))

@@ -1,0 +1,337 @@
+"""A meta-analysis, in every row of its result."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+from scipy.linalg import block_diag
+
+from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.parameter.blocks import pick
+from bayesdsl.evaluators.parameter.hypotheses import Prior
+from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.families.meta.design import Design
+from bayesdsl.families.meta.evaluators.common_effect import CommonEffect
+from bayesdsl.families.meta.evaluators.counts import Counts
+from bayesdsl.families.meta.evaluators.ensemble import Averaged, Member
+from bayesdsl.families.meta.evaluators.posterior import Posterior
+from bayesdsl.families.meta.evaluators.studies import TStatistics
+from bayesdsl.families.meta.studies import Collections, Studies
+from bayesdsl.families.parameter.claims import StatedPrior
+from bayesdsl.families.parameter.framed import Framed
+from bayesdsl.families.parameter.notation import notation
+from bayesdsl.numerics.logs import log_sum
+from bayesdsl.results.assumptions import Assumption
+from bayesdsl.results.columns import joined, labelled, stacked, words
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.model import Description, Exports, Steps
+from bayesdsl.results.notation import applied
+from bayesdsl.results.records import Estimate, Fact, Note, PriorUsed, quantile_levels
+
+REJECTING_P = 0.01  # of Cochran's Q, against a stated common effect
+
+
+class Spread(NamedTuple):
+    """How the studies' true effects vary: their SD, and the effect in a new study."""
+
+    tau: Estimate
+    tau_if_random: Estimate
+    prediction: Estimate
+
+
+class Refits(NamedTuple):
+    """The analysis of some of the studies, once for each study of each row."""
+
+    row: Ints
+    study: Array
+    size: Ints
+    evidence: Evidence
+    estimate: Estimate | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetaAnalysis(Framed):
+    design: Design
+    collections: Collections
+    tau: Prior | None
+    stated_tau: StatedPrior | None
+    direction_stated: bool
+    leave_one_out: bool
+    sequential: bool
+
+    def studies(self, row: int) -> Studies:
+        return self.collections.each[int(self._group[row])]
+
+    @cached_property
+    def fits(self) -> tuple[Ints, Ints]:
+        """Rows with the same studies and prior on tau share a fit: each fit's first row, and each row's fit."""
+        keys = np.column_stack(np.broadcast_arrays(self._group, *(self.tau.arguments if self.tau else ())))
+        _, first, kind = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return first, kind.ravel()
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        design, exact = self.design, self.studies(0).exact
+        plain = not (self.tau or design.side or design.moderators) and len(self.fits[0]) == 1
+        if plain and isinstance(exact, TStatistics):  # cheap enough to need no interpolation
+            return CommonEffect(
+                *(np.broadcast_to(x, (len(self.rows), len(x))) for x in (exact.t, exact.n_eff, exact.df))
+            )
+        return self.averaged
+
+    @cached_property
+    def averaged(self) -> Averaged:
+        return self._fitted(None)
+
+    def description(self) -> Description:
+        design, exact = self.design, self.studies(0).exact
+        statements, priors, inputs = notation(self.claims, self.framing, self.rows)
+        if self.tau:
+            slots = self.stated_tau.arguments if self.stated_tau else ()
+            stated = [
+                slot.label if (value := self.rows.constant(slot.label)) is None else value for slot in slots
+            ]
+            arguments = stated or [float(f"{values[0]:.4g}") for values in self.tau.arguments]
+            priors += (PriorUsed(("tau", "~", *applied(self.tau.name, *arguments)), default=not stated),)
+        facts: dict[str, Fact] = {
+            "parameter": design.parameter,
+            "one_sided": bool(self.framing.side),
+            "null": self.framing.common_null,
+            "effects": {"TRUE": "averaged", "FALSE": "common"}.get(design.heterogeneity, "random"),
+            "favoured": {1: "positive", -1: "negative"}.get(design.side),
+            "moderators": design.moderators or None,
+            "given": "counts"
+            if isinstance(exact, Counts)
+            else "t"
+            if isinstance(exact, TStatistics)
+            else "estimates",
+        }
+        return Description("meta", "parameter", statements, priors, facts, self._notes(), inputs)
+
+    def running(self) -> Steps:
+        return Steps(self.cumulative.row, self.cumulative.size, self.cumulative.evidence)
+
+    @cached_property
+    def models(self) -> Floats:
+        """The log posterior probability of each member of the average, shaped (rows, members)."""
+        members = range(len(self.averaged.ensembles[0]))
+        logs = np.column_stack([self._over_hypotheses(self.averaged.only(member)) for member in members])
+        return logs - log_sum(logs, axis=1, keepdims=True)
+
+    @cached_property
+    def inclusion(self) -> dict[str, Floats]:
+        """ln BF for heterogeneity and for bias, where the models differ in them. The prior odds are 1."""
+        features: dict[str, Callable[[Member], bool]] = {}
+        if self.design.heterogeneity == "TRUE":
+            features["heterogeneity"] = lambda member: member.random
+        if self.design.side:
+            features["bias"] = lambda member: member.kind != "plain"
+        found = {}
+        for name, has in features.items():
+            having = np.array([has(member) for member in self.averaged.ensembles[0]])
+            found[name] = log_sum(self.models[:, having], axis=1) - log_sum(self.models[:, ~having], axis=1)
+        return found
+
+    @cached_property
+    def moderation(self) -> dict[str, Floats]:
+        """ln BF for each moderator, over the models with and without the others."""
+        names, found = self.design.moderators, {}
+        for name in names:
+            without, having = (
+                self._over_hypotheses(
+                    self._fitted([(inside,) if one == name else (False, True) for one in names])
+                )
+                for inside in (False, True)
+            )
+            found[name] = having - without
+        return found
+
+    def spread(self, rows: Ints) -> Spread | None:
+        """Like the estimate of the effect, these assume the last prior, uncut."""
+        if self.tau is None or self.framing.estimating is None:
+            return None
+        for row in rows:
+            if row not in self._spreads:
+                posterior = self._posterior(self.averaged, row)
+                prediction = self.averaged.axis.value(posterior.prediction(self._levels))
+                self._spreads[row] = np.array([*posterior.tau(self._levels), prediction])
+        return Spread(*(Estimate(*part) for part in np.stack([self._spreads[row] for row in rows], axis=-1)))
+
+    @cached_property
+    def coefficients(self) -> Columns:
+        """The moderators' effects in the models that have them all."""
+        if self.framing.estimating is None:
+            return {}
+        design, parts = self.design, {}
+        terms = [(True,)] * len(design.moderators)
+        full = self._fitted(terms)
+        for row in range(len(self.rows)):
+            studies, posterior = self.studies(row), self._posterior(full, row)
+            codings = [design.coding(moderator) for moderator in studies.moderators]
+            contrasts, regression = (
+                block_diag(*(one.effects for one in codings)),
+                design.regression(studies, terms),
+            )
+            found = [posterior.coefficient(regression, contrast, self._levels) for contrast in contrasts]
+            parts[row] = {
+                "moderator": words(design.moderators).repeat([len(one.levels) for one in codings]),
+                "level": words([level for one in codings for level in one.levels]),
+                **Estimate(*np.transpose(found))._asdict(),
+            }
+        return stacked(parts, self.rows.names)
+
+    @cached_property
+    def cumulative(self) -> Refits:
+        return self._refitted(lambda count, at: np.arange(at + 1))
+
+    @cached_property
+    def without_each(self) -> Refits | None:
+        if not self.leave_one_out or all(
+            len(self.collections.each[group]) == 1 for group in self.rows.groups
+        ):
+            return None
+        return self._refitted(lambda count, at: np.delete(np.arange(count), at))
+
+    def heterogeneity_test(self, rows: Ints) -> Columns:
+        """Cochran's Q, and the share I2 of the variance that it puts down to heterogeneity."""
+        groups, place = np.unique(self._group[rows], return_inverse=True)
+        q, df = np.array(
+            [(one.estimates.q(), len(one) - 1) for one in (self.collections.each[g] for g in groups)]
+        )[place].T
+        q = np.where(df > 0, q, np.nan)
+        return {"Q": q, "Q_df": df, "Q_p_value": special.chdtrc(df, q), "I2": 1 - df / np.maximum(q, df)}
+
+    def statistics(self, rows: Ints) -> Columns:
+        found, classical, spread = self.estimate(rows), dict(self.classical(rows)), self.spread(rows)
+        columns = {"estimate": classical.pop("estimate"), **(found._asdict() if found else {}), **classical}
+        columns |= {f"log_bf_{name}": logs[rows] for name, logs in self.inclusion.items()}
+        for name, estimate in spread._asdict().items() if spread else ():
+            columns |= {f"{name}_{part}": values for part, values in estimate._asdict().items()}
+        return {**columns, **self.heterogeneity_test(rows)}
+
+    def tables(self) -> Exports:
+        tables: Exports = {"studies": self._studies_table}
+        if self.design.heterogeneity == "TRUE" or self.design.side:
+            tables["models"] = self._models_table
+        if self.design.moderators:
+            tables |= {"moderators": self._moderators_table, "coefficients": lambda: self.coefficients}
+        if self.leave_one_out:
+            tables["leave_one_out"] = lambda: self._refits_table(self.without_each)
+        if self.sequential:
+            tables["cumulative"] = lambda: self._refits_table(self.cumulative)
+        return tables
+
+    @cached_property
+    def _group(self) -> Ints:
+        return self.rows.group
+
+    @cached_property
+    def _spreads(self) -> dict[int, Floats]:
+        return {}
+
+    @property
+    def _levels(self) -> Floats:
+        return np.array(quantile_levels(self.level))
+
+    def _tau_of(self, row: int) -> Prior | None:
+        return self.tau and self.tau.each(lambda values: pick(values, np.array([row])))
+
+    def _fitted(self, terms: Sequence[Sequence[bool]] | None) -> Averaged:
+        first, kind = self.fits
+        members = [self.design.members(self.studies(row), self._tau_of(row), terms) for row in first]
+        return self.design.likelihood(kind, [self.studies(row) for row in first], members)
+
+    def _over_hypotheses(self, likelihood: Averaged) -> Floats:
+        """The log marginal likelihood of each row, averaged over the hypotheses."""
+        return log_sum(self.framing.evaluate(likelihood).log_marginal + self.rows.log_prior, axis=1)
+
+    def _posterior(self, likelihood: Averaged, row: int) -> Posterior:
+        framing, one = self.framing.take(np.array([row])), likelihood.take(np.array([row]))
+        region, earlier = framing.estimation
+        with np.errstate(all="ignore"):
+            return Posterior.of(one, region, earlier)
+
+    def _refitted(self, chosen: Callable[[int, int], Ints]) -> Refits:
+        """`chosen` gives the studies to keep, from their number and the place of the one in turn."""
+        lines = [
+            (row, studies.names[at], studies.take(kept))
+            for row, studies in enumerate(map(self.studies, range(len(self.rows))))
+            for at in range(len(studies))
+            if len(kept := chosen(len(studies), at))
+        ]
+        row, subsets = np.array([line[0] for line in lines]), [line[2] for line in lines]
+        members = [
+            self.design.members(studies, self._tau_of(at)) for at, studies in zip(row, subsets, strict=True)
+        ]
+        likelihood, framing = (
+            self.design.likelihood(np.arange(len(row)), subsets, members),
+            self.framing.take(row),
+        )
+        evidence, estimate = framing.evaluate(likelihood), None
+        if not (sound := evidence.accurate(self.tolerance)).all():
+            name = lines[int(sound.argmin())][1]
+            raise SpecError(f"at study {name}, the Bayes factor cannot be computed accurately")
+        if framing.estimating is not None:
+            estimate = Estimate(*framing.quantiles(likelihood, quantile_levels(self.level)).T)
+        return Refits(
+            row, words([line[1] for line in lines]), np.array([*map(len, subsets)]), evidence, estimate
+        )
+
+    def _notes(self) -> tuple[Note, ...]:
+        notes, design, everything = list[Note](), self.design, np.arange(len(self.rows))
+        each = [self.collections.each[group] for group in self.rows.groups]
+        if self.collections.uninformative:
+            notes.append(Note("uninformative", {"count": self.collections.uninformative}))
+        if isinstance(exact := each[0].exact, Counts | TStatistics) and (design.side or design.moderators):
+            notes.append(Note("approximated.counts" if isinstance(exact, Counts) else "approximated.t"))
+        pooled = (one.estimates.pooled(one.estimates.moment_tau()).centre[0] for one in each)
+        if design.side and not self.direction_stated and any(estimate < 0 for estimate in pooled):
+            notes.append(Note("direction", warning=True))
+        if not (self.tau or design.moderators) and max(map(len, each)) > 1:
+            test = self.heterogeneity_test(everything)
+            rejected = test["Q_p_value"] < REJECTING_P
+            notes.append(Assumption.checked("common_effect", True, rejected, q=test["Q"], df=test["Q_df"]))
+        return tuple(notes)
+
+    def _studies_table(self) -> Columns:
+        parts, groups = [], self.rows.groups
+        for studies in (self.collections.each[group] for group in groups):
+            given = {
+                name: x.astype(np.int64) if name[:2] in ("n", "n1", "n2", "su") else x
+                for name, x in studies.given.items()
+            }
+            parts.append(
+                {"study": studies.names, **given, "estimate": studies.estimates.y, "se": studies.estimates.se}
+            )
+        owners = groups.repeat([len(part["study"]) for part in parts])
+        return labelled(joined(parts), self.collections.labels, owners)
+
+    def _models_table(self) -> Columns:
+        members, count = self.averaged.ensembles[0], len(self.rows)
+        columns = {
+            "effects": np.tile(words(["random" if member.random else "common" for member in members]), count),
+            "bias": np.tile(words([member.kind for member in members]), count),
+            "prior": np.tile(np.exp([member.model.log_prior for member in members]), count),
+            "posterior": np.exp(self.models).ravel(),
+        }
+        return labelled(columns, self.rows.names, np.arange(count).repeat(len(members)))
+
+    def _moderators_table(self) -> Columns:
+        log_bf = np.column_stack(list(self.moderation.values()))
+        columns = {"moderator": np.tile(words(self.design.moderators), len(log_bf)), "log_bf": log_bf.ravel()}
+        columns["posterior"] = special.expit(log_bf.ravel())
+        return labelled(columns, self.rows.names, np.arange(len(log_bf)).repeat(log_bf.shape[1]))
+
+    def _refits_table(self, refits: Refits | None) -> Columns:
+        if refits is None:
+            return {}
+        logs = refits.evidence.log_marginal - refits.evidence.log_marginal[:, :1]
+        columns = {
+            f"log_bf:{name}": column for name, column in zip(self.rows.hypotheses, logs.T, strict=True)
+        }
+        estimate = refits.estimate._asdict() if refits.estimate else {}
+        return labelled({"study": refits.study, **columns, **estimate}, self.rows.names, refits.row)

@@ -1,0 +1,88 @@
+"""A checked meta-analysis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesdsl import limits
+from bayesdsl.data.table import Factor
+from bayesdsl.errors import RowsError, SpecError
+from bayesdsl.evaluators.parameter.hypotheses import Prior
+from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.families.meta.design import Design
+from bayesdsl.families.meta.model import MetaAnalysis
+from bayesdsl.families.meta.scales import TAU_SCALE
+from bayesdsl.families.meta.studies import Collections, Source, Studies
+from bayesdsl.families.parameter.claims import Claim, StatedPrior
+from bayesdsl.families.parameter.framing import frame
+from bayesdsl.interpreter.family import Plan
+from bayesdsl.interpreter.observations import Dataset
+from bayesdsl.interpreter.rows import Rows
+
+MOST_LEVELS = 50  # of a moderator
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetaPlan(Plan[Collections]):
+    claims: tuple[Claim, ...]
+    source: Source
+    design: Design
+    tau: StatedPrior | None
+    direction_stated: bool
+    leave_one_out: bool
+    sequential: bool
+    level: float
+
+    def observe(self, data: Dataset) -> Collections:
+        return self.source.collect(data)
+
+    def model(self, groups: Collections, rows: Rows) -> MetaAnalysis:
+        causes = {group: self._obstacle(groups.each[group]) for group in rows.groups}
+        if failing := [row for row, group in enumerate(rows.group) if causes[group]]:
+            raise RowsError(failing, lambda row: SpecError(str(causes[rows.group[row]]), self.source.span))
+        model = MetaAnalysis(
+            claims=self.claims,
+            framing=frame(self.design.scale.procedure, self.claims, rows, {}),
+            rows=rows,
+            level=self.level,
+            design=self.design,
+            collections=groups,
+            tau=self._tau(rows),
+            stated_tau=self.tau,
+            direction_stated=self.direction_stated,
+            leave_one_out=self.leave_one_out,
+            sequential=self.sequential,
+        )
+        refits = (self.leave_one_out + self.sequential) * int(groups.summaries["studies"][rows.group].sum())
+        if (fits := len(model.fits[0]) + refits) > limits.WHOLE_SAMPLES:
+            raise SpecError(f"this asks for {fits:,} meta-analyses; the limit is {limits.WHOLE_SAMPLES:,}")
+        return model
+
+    def _obstacle(self, studies: Studies) -> str | None:
+        if not len(studies):
+            return (
+                "in every study either no one or everyone succeeded, which says nothing about an odds ratio"
+            )
+        if not np.isfinite(studies.estimates.se).all():
+            return "these values are too extreme"
+        for name, moderator in zip(self.design.moderators, studies.moderators, strict=True):
+            if isinstance(moderator, Factor) and len(moderator.levels) > MOST_LEVELS:
+                return (
+                    f"the moderator `{name}` has {len(moderator.levels):,} levels; the limit is {MOST_LEVELS}"
+                )
+            if not self.design.coding(moderator).columns.any():
+                return f"the moderator `{name}` is the same in every study"
+        return None
+
+    def _tau(self, rows: Rows) -> Prior | None:
+        if self.design.heterogeneity == "FALSE":
+            return None
+        if self.tau is None:
+            return Prior("inverse_gamma", (np.ones(1), np.full(1, TAU_SCALE * (self.design.scale.unit or 1))))
+        arguments = tuple(rows.compact(slot.label) for slot in self.tau.arguments)
+        low, high = DISTRIBUTIONS[self.tau.name].support(arguments)
+        if (empty := np.maximum(low, 0) >= high).any():
+            raise SpecError(
+                "this prior gives no weight to any `tau` above 0", self.tau.span, row=int(empty.argmax())
+            )
+        return Prior(self.tau.name, arguments)

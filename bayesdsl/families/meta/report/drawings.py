@@ -1,0 +1,92 @@
+"""The figures of a meta-analysis."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.evaluators.parameter.priors import LINKS
+from bayesdsl.families.meta.model import Refits
+from bayesdsl.families.meta.report.sentences import Result
+from bayesdsl.families.parameter.report import drawings, estimation
+from bayesdsl.report import plots, robustness, tables
+from bayesdsl.report.document import MUTED, Axis, Figure, Intervals, Line, Mark, Points, Rule, Text
+from bayesdsl.report.sections import monitoring
+from bayesdsl.report.wording import Words
+from bayesdsl.results.records import Estimate
+
+MOST_NAMED = 40  # studies in a funnel plot
+
+
+def figures(analysis: Result, words: Words) -> Iterator[Figure]:
+    if len(analysis) > 1:
+        yield from drawings.many(analysis, words)
+        yield from monitoring.figures(analysis, words)
+        return
+    yield _forest(analysis, words)
+    if len(analysis.model.studies(0)) > 1:
+        yield _funnel(analysis, words)
+    if estimation.estimates(analysis):
+        yield drawings.density(analysis, words)
+    yield from robustness.figure(analysis, words)
+    yield from monitoring.figures(analysis, words)
+    if (refits := analysis.model.without_each) and refits.estimate:
+        yield _without_each(refits, refits.estimate, analysis, words)
+
+
+def _forest(analysis: Result, words: Words) -> Figure:
+    model, studies = analysis.model, analysis.model.studies(0)
+    at, value = tables.shown(len(studies)), LINKS[model.design.scale.link].value
+    y, reach = studies.estimates.y[at], special.ndtri((1 + model.level) / 2) * studies.estimates.se[at]
+    marks = [*_null(analysis), Intervals(at, value(y - reach), value(y + reach)), Points(value(y), at)]
+    names: list[Text] = [words.value(name) for name in studies.names[at]]
+    spread = model.spread(np.zeros(1, np.intp))
+    for key, found in (
+        ("pooled", estimation.estimates(analysis)),
+        ("new_study", spread and spread.prediction),
+    ):
+        if found:
+            marks += [
+                Intervals([len(names)], found.lower, found.upper, series=1),
+                Points(found.median, [len(names)], series=1),
+            ]
+            names.append(words(f"figure.{key}"))
+    figure = plots.worded(
+        "studies", drawings.axis(analysis, words), Axis(categories=names), marks, words, count=len(at)
+    )
+    corrected = words("figure.corrected") if model.design.side else ""
+    peto = words("figure.peto") if studies.has_empty_cells else ""
+    for more in (corrected, peto, tables.cut_note(len(at), len(studies), words)):
+        figure = plots.captioned(figure, more)
+    return figure
+
+
+def _funnel(analysis: Result, words: Words) -> Figure:
+    """Precision runs upwards. The curves are where a study's two-sided p-value is 0.05."""
+    model, studies = analysis.model, analysis.model.studies(0)
+    precision, link = 1 / studies.estimates.se, LINKS[model.design.scale.link]
+    heights = np.geomspace(0.85 * precision.min(), 1.1 * precision.max(), 60)
+    edge = special.ndtri(0.975) / heights
+    marks: list[Mark] = [
+        Line(-edge, heights, words("figure.significant"), MUTED),
+        Line(edge, heights, series=MUTED),
+    ]
+    if found := estimation.estimates(analysis):
+        marks.append(Line(link.place(found.median).repeat(2), heights[[0, -1]], words("figure.pooled"), 1))
+    names = [words.value(name) for name in studies.names] if len(studies) <= MOST_NAMED else []
+    marks.append(Points(studies.estimates.y, precision, names=names))
+    x = Axis(words("parameters.z")) if model.design.scale.link else drawings.axis(analysis, words)
+    return plots.worded("funnel", x, Axis(), marks, words, count=len(studies))
+
+
+def _without_each(refits: Refits, found: Estimate, analysis: Result, words: Words) -> Figure:
+    at = tables.shown(len(refits.row))
+    marks = [*_null(analysis), Intervals(at, found.lower[at], found.upper[at]), Points(found.median[at], at)]
+    y = Axis(categories=[words.value(name) for name in refits.study[at]])
+    figure = plots.worded("leave_one_out", drawings.axis(analysis, words), y, marks, words)
+    return plots.captioned(figure, tables.cut_note(len(at), len(refits.row), words))
+
+
+def _null(analysis: Result) -> list[Mark]:
+    null = analysis.model.framing.common_null
+    return [] if null is None else [Rule("x", null)]

@@ -1,0 +1,66 @@
+"""What a meta-analysis adds to the paragraph of any test of one parameter."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from bayesdsl.families.meta.model import MetaAnalysis
+from bayesdsl.families.parameter.report import estimation
+from bayesdsl.report import evidence
+from bayesdsl.report.document import Text, joined
+from bayesdsl.report.wording import Words
+from bayesdsl.results.analysis import Comparison
+from bayesdsl.results.records import Estimate
+
+Result: TypeAlias = Comparison[MetaAnalysis]
+
+
+def models(analysis: Result, words: Words) -> Text:
+    """What was averaged over."""
+    facts = analysis.facts
+    keys = [f"models.{facts['effects']}", "models.bias", "models.moderators"]
+    return joined(words.fitting(key, **facts) for key in keys)
+
+
+def method(analysis: Result, words: Words) -> Text:
+    design = analysis.model.design
+    keys = [f"likelihood.{'estimates' if design.side or design.moderators else analysis.facts['given']}"]
+    keys += ["likelihood.fisher"] * (design.parameter in ("rho", "z")) + ["likelihood.bias"] * bool(
+        design.side
+    )
+    keys += ["likelihood.moderators"] * bool(design.moderators)
+    return joined(words(key, sd=design.moderator_sd) for key in keys)
+
+
+def findings(analysis: Result, words: Words) -> Iterator[Text]:
+    model = analysis.model
+    yield estimation.sentence(analysis, words)
+    if model.design.parameter == "logor" and (found := estimation.estimates(analysis)):
+        ratios = {name: float(np.exp(min(values[0], 700))) for name, values in found._asdict().items()}
+        yield words("finding.odds_ratio", **ratios)
+    for name, log_bf in model.inclusion.items():
+        yield _verdict(words(f"feature.{name}"), log_bf[0], analysis, words)
+    for name, log_bf in model.moderation.items():
+        yield _verdict(words("feature.moderator", name=name), log_bf[0], analysis, words)
+    if spread := model.spread(np.zeros(1, np.intp)):
+        key = "finding.spread_left" if model.design.moderators else "finding.spread"
+        yield words(key, tau=interval(spread.tau, words), **estimation.first(spread.prediction, words))
+    if refits := model.without_each:
+        factor, sign = evidence.directed(analysis, 1, 0)
+        logs = sign * (refits.evidence.log_marginal[:, 1] - refits.evidence.log_marginal[:, 0])
+        first, last = refits.study[[logs.argmin(), logs.argmax()]]
+        yield words(
+            "finding.without_each", name=factor, low=logs.min(), high=logs.max(), first=first, last=last
+        )
+
+
+def interval(found: Estimate, words: Words) -> Text:
+    return estimation.intervals(found, words)[0]
+
+
+def _verdict(feature: Text, log_bf: float, analysis: Result, words: Words) -> Text:
+    settled = evidence.conclusive(np.array([log_bf]), analysis.scale)[0]
+    key = "open" if not settled else "for" if log_bf > 0 else "against"
+    grade = evidence.grade(abs(log_bf), analysis.scale, words)
+    return words(f"finding.{key}", feature=feature, grade=grade, log_bf=abs(log_bf) if settled else log_bf)

@@ -1,0 +1,130 @@
+"""The tables of a meta-analysis."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Columns
+from bayesdsl.families.meta.model import Refits
+from bayesdsl.families.meta.report.sentences import Result, interval
+from bayesdsl.families.parameter.report import estimation
+from bayesdsl.report import evidence, tables
+from bayesdsl.report.document import Column, Table, Text, joined
+from bayesdsl.report.runs import plain
+from bayesdsl.report.wording import Words
+from bayesdsl.results.columns import labelled
+
+
+def estimates(analysis: Result, words: Words) -> Iterator[Table]:
+    """Of one result: the evidence for heterogeneity and bias, and the estimates."""
+    model = analysis.model
+    if model.inclusion:
+        log_bf = np.concatenate(list(model.inclusion.values()))
+        columns = [
+            Column(
+                words("column.feature"), [words(f"column.{name}") for name in model.inclusion], numeric=False
+            ),
+            tables.column(words("column.inclusion"), log_bf, words, "bf"),
+            tables.column(words("column.posterior"), special.log_expit(log_bf), words, "log_probability"),
+        ]
+        yield Table(words("caption.inclusion"), columns, words("table_note.inclusion"))
+    if (found := estimation.estimates(analysis)) and (spread := model.spread(np.zeros(1, np.intp))):
+        shown = {
+            name: each
+            for name, each in spread._asdict().items()
+            if "heterogeneity" in model.inclusion or name != "tau_if_random"
+        }
+        names = [
+            words("estimate.axis", **estimation.named(analysis, words)),
+            *(words(f"column.{name}") for name in shown),
+        ]
+        cells = [interval(each, words) for each in (found, *shown.values())]
+        columns = [
+            Column(words("column.quantity"), names, numeric=False),
+            Column(words("column.estimated"), cells),
+        ]
+        yield Table(words("caption.estimates"), columns, _assuming(analysis, words))
+
+
+def by_row(analysis: Result, words: Words) -> Iterator[Table]:
+    """The same of several results."""
+    model, rows = analysis.model, tables.shown(len(analysis))
+    columns = [
+        tables.column(words(f"column.log_bf_{name}"), log_bf[rows], words, "bf")
+        for name, log_bf in model.inclusion.items()
+    ]
+    if spread := model.spread(rows):
+        heads = (words("column.tau"), words("column.prediction"))
+        columns += [
+            Column(head, estimation.intervals(found, words))
+            for head, found in zip(heads, (spread.tau, spread.prediction), strict=True)
+        ]
+    if columns:
+        sizes = tables.column(words("column.count"), analysis.inputs["studies"][rows], words)
+        note = joined(
+            [_assuming(analysis, words) if spread else "", tables.cut_note(len(rows), len(analysis), words)]
+        )
+        yield Table(
+            words("caption.by_row"), [*tables.row_columns(analysis, rows, words), sizes, *columns], note
+        )
+
+
+def moderators(analysis: Result, words: Words) -> Iterator[Table]:
+    if analysis.model.design.moderators:
+        yield _worded("moderators", analysis.tables["moderators"], words)
+        if analysis.model.coefficients:
+            yield _worded("coefficients", analysis.model.coefficients, words)
+
+
+def models(analysis: Result, words: Words) -> Iterator[Table]:
+    if analysis.model.design.side:  # or else it only repeats the evidence for heterogeneity
+        columns = dict(analysis.tables["models"])
+        for name in ("effects", "bias"):
+            columns[name] = np.array([plain(words(f"word.{value}")) for value in columns[name]], dtype=object)
+        yield _worded("models", columns, words)
+
+
+def without_each(analysis: Result, words: Words) -> Iterator[Table]:
+    if refits := analysis.model.without_each:
+        yield _refits("leave_one_out", refits, analysis, words)
+
+
+def cumulative(analysis: Result, words: Words) -> Iterator[Table]:
+    if analysis.monitoring:
+        yield _refits("cumulative", analysis.model.cumulative, analysis, words)
+
+
+def classical(analysis: Result, words: Words) -> Table:
+    rows = tables.shown(len(analysis))
+    columns = {**analysis.model.classical(rows), **analysis.model.heterogeneity_test(rows)}
+    if analysis.model.framing.side:
+        columns = {"one_sided" if name == "p_value" else name: values for name, values in columns.items()}
+    note = words("table_note.classical_random" if analysis.model.tau else "table_note.classical_common")
+    styles = {"Q_df": "exact", "Q_p_value": "p_value", "I2": "percent"}
+    return tables.table(
+        words("caption.classical"), labelled(columns, analysis.model.rows.names, rows), words, styles, note
+    )
+
+
+def _refits(name: str, refits: Refits, analysis: Result, words: Words) -> Table:
+    lines, logs = tables.shown(len(refits.row)), refits.evidence.log_marginal
+    columns = tables.row_columns(analysis, refits.row[lines], words)
+    columns.append(tables.column(words(f"column.{name}"), refits.study[lines], words))
+    for at in range(1, logs.shape[1]):
+        head, sign = evidence.directed(analysis, at, 0)
+        columns.append(tables.column(head, sign * (logs[lines, at] - logs[lines, 0]), words, "bf"))
+    if refits.estimate:
+        columns.append(
+            Column(words("column.estimated"), estimation.intervals(refits.estimate, words)[: len(lines)])
+        )
+    return Table(words(f"caption.{name}"), columns, tables.cut_note(len(lines), len(logs), words))
+
+
+def _worded(name: str, columns: Columns, words: Words) -> Table:
+    return tables.table(words(f"caption.{name}"), columns, words, note=words(f"table_note.{name}"))
+
+
+def _assuming(analysis: Result, words: Words) -> Text:
+    mixed = words("table_note.mixed") if analysis.model.design.heterogeneity == "TRUE" else ""
+    return joined([words("estimate.note", assuming=estimation.assuming(analysis, words)), mixed])
