@@ -181,7 +181,9 @@ SUMMARIES = [
     *sizes(
         "meta",
         "Common effect",
-        lambda d: f"{T}; meta(t = c{tuple(d['t'].tolist())}, n = c{tuple(d['n'].tolist())})",
+        lambda d: (
+            f"{T}; meta(t = c{tuple(d['t'].tolist())}, n = c{tuple(d['n'].tolist())}); heterogeneity = FALSE"
+        ),
         {"5 studies": drawn(inputs.studies, 5), "200 studies": drawn(inputs.studies, 200)},
         (Peer("BayesFactor", "meta.ttestBF", "meta.ttestBF(t, n)@bayesFactor$bf"),),
         Truth(QUADRATURE, lambda d: references.t_test(d["t"], d["n"])),

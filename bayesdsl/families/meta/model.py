@@ -68,7 +68,7 @@ class MetaAnalysis(Framed):
 
     @cached_property
     def fits(self) -> tuple[Ints, Ints]:
-        """Rows with the same studies and prior on tau share a fit: each fit's first row, and each row's fit."""
+        """Rows with the same studies and prior on tau share a fit. Each fit's first row; each row's fit."""
         keys = np.column_stack(np.broadcast_arrays(self._group, *(self.tau.arguments if self.tau else ())))
         _, first, kind = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         return first, kind.ravel()

@@ -63,8 +63,6 @@ class MetaPlan(Plan[Collections]):
             return (
                 "in every study either no one or everyone succeeded, which says nothing about an odds ratio"
             )
-        if not np.isfinite(studies.estimates.se).all():
-            return "these values are too extreme"
         for name, moderator in zip(self.design.moderators, studies.moderators, strict=True):
             if isinstance(moderator, Factor) and len(moderator.levels) > MOST_LEVELS:
                 return (

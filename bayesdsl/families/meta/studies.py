@@ -13,7 +13,7 @@ from bayesdsl.families.meta.evaluators.counts import Counts
 from bayesdsl.families.meta.evaluators.studies import Estimates, TStatistics
 from bayesdsl.families.parameter.likelihoods import sizes
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.domains import COUNT, POSITIVE, REAL, SIZE, Domain, whole_from
+from bayesdsl.interpreter.domains import COUNT, POSITIVE, SIZE, Domain, whole_from
 from bayesdsl.interpreter.family import Groups
 from bayesdsl.interpreter.observations import Dataset, Variable, subset
 from bayesdsl.results.columns import words
@@ -24,7 +24,7 @@ _DOMAINS = {
     "estimate": _EXTREME,
     "se": replace(POSITIVE, phrase="greater than 0, and from 1e-50 to 1e50", low=1e-50, high=1e50),
     "variance": replace(POSITIVE, phrase="greater than 0, and from 1e-100 to 1e100", low=1e-100, high=1e100),
-    "t": REAL,
+    "t": _EXTREME,
     "r": Domain("between -1 and 1, exclusive", -1, 1),
     "n": whole_from(2),
     "n1": SIZE,
@@ -71,8 +71,7 @@ class Studies:
 
     @cached_property
     def estimates(self) -> Estimates:
-        with np.errstate(all="ignore"):  # overflow ends as a Bayes factor that is refused
-            return self.exact.estimates()
+        return self.exact.estimates()
 
     @property
     def has_empty_cells(self) -> bool:

@@ -62,7 +62,7 @@ class Posterior:
         return Posterior(nodes)
 
     def tau(self, probabilities: Floats) -> tuple[Floats, Floats]:
-        """Quantiles over all models, where a common effect is a tau of 0, and over those with random effects."""
+        """Quantiles over all models, where a common effect is a tau of 0, and over the random ones."""
         random = [nodes for nodes in self.nodes if nodes.member.random]
         u = np.linspace(min(nodes.u[0] for nodes in random), max(nodes.u[-1] for nodes in random), 4001)
         masses = np.zeros(len(u))
