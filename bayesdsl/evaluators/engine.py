@@ -82,5 +82,8 @@ class Engine(Protocol):
         the share that is done. A `rough` value need only be good to about 0.02.
         """
 
+    def within_reach(self, model: Bools) -> bool:
+        """Whether the model can have a posterior. It may have a Bayes factor even if not."""
+
     def posterior(self, model: Bools, scales: Scales) -> Posterior:
         """Of the model that holds these terms, under `scales` of one row."""

@@ -199,7 +199,7 @@ class _Walkers:
         possible = ~(flips & ~self.movable | proposed & ~self.space.allowed(proposed)).any(axis=1)
         weights = np.full(len(flips), -np.inf)
         weights[possible] = self.space.weigh(proposed[possible])
-        log_odds = weights - self._weights
+        log_odds: Floats = weights - self._weights
         moved = self.space.random.logistic(size=len(flips)) < log_odds
         self.models[moved], self._weights[moved] = proposed[moved], weights[moved]
         return log_odds

@@ -72,15 +72,16 @@ def triangle(
 
 
 def unexplained(factor: Floats, models: Bools, contains: Bools) -> Floats:
-    """1 - R^2 of each model. All the submodels at once share their work, if the terms they keep come first."""
+    """1 - R^2 of each model. All of a formula's submodels share their work, if kept terms come first."""
     kept = int(np.argmin([*models[0], False]))
     inner = contains[kept:, kept:]
-    if len(models) > _FEW and (every := model_space.submodels(inner, len(models))) is not None:
-        if models[:, :kept].all() and np.array_equal(model_space.masks(models[:, kept:]), every):
-            result, margins = np.empty(len(models)), model_space.masks(inner).tolist()
-            for masks, residual in _swept(factor[kept:, kept:].T[:, :, None], np.zeros(1, np.intp), margins):
-                result[np.searchsorted(every, masks) if any(margins) else masks] = residual
-            return np.minimum(result, 1)
+    nested = len(models) > _FEW and models[:, :kept].all()
+    every = model_space.submodels(inner, len(models)) if nested else None
+    if every is not None and np.array_equal(model_space.masks(models[:, kept:]), every):
+        result, margins = np.empty(len(models)), model_space.masks(inner).tolist()
+        for masks, residual in _swept(factor[kept:, kept:].T[:, :, None], np.zeros(1, np.intp), margins):
+            result[np.searchsorted(every, masks) if any(margins) else masks] = residual
+        return np.minimum(result, 1)
     corners = [triangles[:, -1, -1] for _, triangles in factorised(factor, models)]
     return np.minimum(np.square(np.concatenate(corners)), 1)
 
@@ -102,7 +103,7 @@ def factorised(factor: Floats, models: Bools) -> Iterator[tuple[Ints, Floats]]:
         places += (terms + 1) * (np.arange(sizes.max()) >= sizes[:, None])
         columns = np.column_stack([places, np.full(len(places), terms)])
         if gram is None:
-            yield places, np.linalg.qr(linalg.block_diag(factor, np.eye(terms)).T[columns].mT, mode="r")
+            yield places, np.linalg.qr(linalg.block_diag(factor, np.eye(terms)).T[columns].mT).R
         else:
             yield places, np.linalg.cholesky(gram.take(columns[:, :, None] * len(gram) + columns[:, None])).mT
 

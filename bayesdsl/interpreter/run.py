@@ -160,10 +160,11 @@ def _incomplete(answered: Comparison[Any], layout: Layout, reasons: dict[int, st
     why = np.array([reasons.get(group) for group in rows.groups.tolist()], dtype=object)[rows.group]
     places = np.flatnonzero(~np.isin(rows.group, list(reasons)))
     marginal, error = (with_gaps(each, places, len(rows)) for each in (evidence.log_marginal, evidence.error))
+    total = None if evidence.log_total is None else with_gaps(evidence.log_total, places, len(rows))
     inputs = {name: with_gaps(values, places, len(rows)) for name, values in answered.inputs.items()}
     fields: dict[str, Any] = {name: getattr(answered, name) for name in Analysis.__dataclass_fields__}
     fields |= {
-        "outcome": Evidence(marginal, error, evidence.method),
+        "outcome": Evidence(marginal, error, evidence.method, total),
         "log_prior": prior if len(prior) == 1 else with_gaps(prior, places, len(rows)),
         "inputs": inputs | dict(rows.inputs),
     }

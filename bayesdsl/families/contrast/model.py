@@ -89,7 +89,8 @@ class Contrasts:
         for fit, rows in self.fits:
             if isinstance(fit.posterior, Posterior):
                 sd[rows] = fit.posterior.residual_sd(fit.level).mean
-        return sd / self.scale
+        sd /= self.scale
+        return sd
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,7 +159,7 @@ class ContrastTest(OneParameter):
         return self.framing.widened(factors).evaluate(Stacked.of(parts, list(np.arange(len(parts))[:, None])))
 
     def raw_estimate(self, rows: Ints) -> Estimate | None:
-        """The contrast as it was typed: its posterior mean in the full model, under that model's own priors."""
+        """The contrast as it was typed: its posterior mean under the full model's own priors."""
         found = np.full((3, len(self.rows)), np.nan)
         for fit, own in self.contrasts.fits:
             if (own := np.intersect1d(own, rows)).size:

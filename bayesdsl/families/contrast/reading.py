@@ -34,7 +34,7 @@ def read_contrasts(node: tree.Node, formulas: Formulas, typed: Callable[[tree.No
         if not 0 < np.abs(weights).max() < np.inf:
             raise SpecError("the weights of a contrast must be finite, and not all zero", contrast.span)
         if not contrast.slope_of and abs(weights.sum()) > 1e-9 * np.abs(weights).sum():
-            cause = f"the weights of a contrast of means must add up to 0, but these add up to {weights.sum():.6g}"
+            cause = f"the weights of the means must add up to 0, not to {weights.sum():.6g}"
             raise SpecError(cause, contrast.span, "compare averages, as in `(mu[a] + mu[b]) / 2 - mu[c]`")
     return found
 
@@ -60,7 +60,7 @@ def _parts(node: tree.Node, formulas: Formulas) -> list[Part]:
                 for part in _times(1 if sign == "+" else -1, _parts(each, formulas))
             ]
         case tree.Chain() if set(node.operators) <= {"*", "/"}:
-            factor, inner = np.float64(1), []
+            factor, inner = np.float64(1), list[Part]()
             for sign, each in zip(("*", *node.operators), node.operands, strict=True):
                 if _is_number(each):
                     with np.errstate(all="ignore"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -31,7 +30,7 @@ class Cells:
         self.rows = rows  # how many observations the sample stands for
         self.factors = {name: x for name, x in variables.items() if isinstance(x, Factor)}
         self._variables = variables
-        self._numbered = cache(self._number)
+        self._known: dict[frozenset[str], tuple[Ints, int]] = {}
 
     def count(self, names: Sequence[str]) -> int:
         return self._numbered(frozenset(names) & frozenset(self.factors))[1]
@@ -44,6 +43,12 @@ class Cells:
         example = np.empty(count)
         example[cell] = values
         return bool((example[cell] != values).any())
+
+    def _numbered(self, names: frozenset[str]) -> tuple[Ints, int]:
+        """Each row's cell, and how many cells there are."""
+        if names not in self._known:
+            self._known[names] = self._number(names)
+        return self._known[names]
 
     def _number(self, names: frozenset[str]) -> tuple[Ints, int]:
         *others, last = sorted(names)
@@ -60,7 +65,7 @@ class Cells:
 def code(formulas: Formulas, cells: Cells) -> Coded:
     """A term is the same in two formulas if it has the same variables, coded in the same way."""
     shared = set.intersection(*({frozenset(term) for term in one.tested} for one in formulas.each))
-    factors = frozenset(formulas.of_kind("factor"))
+    factors = frozenset(formulas.factors)
     models, slopes, residual = [], dict[frozenset[str], Names](), list[Names]()
     for one in formulas.each:
         single = [term for term in one.random if term in one.strata and cells.count(term) == cells.rows]
@@ -79,8 +84,9 @@ def code(formulas: Formulas, cells: Cells) -> Coded:
         )
     terms = {key: term for model in models for key, term in model.items()}
     members = np.array([[key in model for key in terms] for model in models], bool)
-    first = formulas.each[0].tested
-    varying = ~members.all(axis=0) if len(models) > 1 else np.arange(len(terms)) >= len(terms) - len(first)
+    varying: Bools = np.count_nonzero(members, axis=0) < len(models)
+    if len(models) == 1:
+        varying[len(terms) - len(formulas.each[0].tested) :] = True
     return Coded(
         tuple(terms.values()), members, varying, tuple(slopes.values()), tuple(dict.fromkeys(residual))
     )

@@ -75,10 +75,11 @@ def simple_effects(design: Design, model: Bools, term: Term) -> Compared | None:
         fits = prod(sizes.values()) // len(AT_SDS) <= _MOST_SIMPLE
         return _slopes(design, model, term, name, moderators) if fits else None
     # The factor that a nested term has indicators for is the nest, not the effect.
-    name = min((name for name in sizes if name not in term.indicators), key=sizes.__getitem__, default=None)
-    if name is None or prod(sizes.values()) * (sizes[name] - 1) // 2 > _MOST_SIMPLE:
+    if not (crossed := [name for name in sizes if name not in term.indicators]):
         return None
-    return pairs(design, model, name, term)
+    name = min(crossed, key=sizes.__getitem__)
+    fits = prod(sizes.values()) * (sizes[name] - 1) // 2 <= _MOST_SIMPLE
+    return pairs(design, model, name, term) if fits else None
 
 
 def spread(design: Design, name: str) -> float:

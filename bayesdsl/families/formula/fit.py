@@ -11,6 +11,7 @@ from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.evaluators.descriptives import by_group, overall
 from bayesdsl.evaluators.engine import Combinations, Estimates, Posterior
+from bayesdsl.evaluators.linear import posterior as linear
 from bayesdsl.evaluators.linear.design import Design, Scales, Term
 from bayesdsl.evaluators.linear.engine import LinearEngine
 from bayesdsl.evaluators.parameter.core import evaluate
@@ -35,7 +36,7 @@ _DRAWN_ROWS = 2000
 
 
 def reliable(evidence: Evidence) -> Bools:
-    """The rows whose contrast has an accurate Bayes factor: to 0.01 in its log, and a share of a large log."""
+    """The rows whose contrast has a ln BF that is good to 0.01, and to a small share of its size."""
     with np.errstate(invalid="ignore"):
         size: Floats = np.ptp(evidence.log_marginal, axis=1)
         return np.isfinite(size) & (evidence.error <= ANY_METHOD + size / 200)
@@ -150,9 +151,9 @@ class Fit:
     def effect_sizes(self) -> EffectSizes | None:
         """The classical test of each fixed term, and the share that it explains of what the others leave."""
         engine = self.batch.engine
-        if not isinstance(engine, LinearEngine) or not self.terms:
+        if not (self.terms and isinstance(engine, LinearEngine) and (posterior := self._linear)):
             return None
-        tests, posterior = engine.f_tests(self.model), self.posterior
+        tests = engine.f_tests(self.model)
         places = tests["term"].tolist()
         shares = np.array([posterior.partial_eta_squared(place, self.level) for place in places]).reshape(
             -1, 3
@@ -163,8 +164,7 @@ class Fit:
     @cached_property
     def explained(self) -> Estimates | None:
         """The R^2 of the fixed terms."""
-        linear = isinstance(self.batch.engine, LinearEngine) and self.terms
-        return self.posterior.explained(self.level) if linear else None
+        return self._linear.explained(self.level) if self.terms and self._linear else None
 
     @cached_property
     def descriptives(self) -> Descriptives:
@@ -187,7 +187,7 @@ class Fit:
 
     @cached_property
     def drawn_rows(self) -> Ints:
-        """Each observation's row, or a fixed sample of them: a regular one could fall in step with the design."""
+        """Each observation's row, or a fixed sample: a regular one could fall in step with the design."""
         size, weights = self.batch.samples[0].size, self.design.weights
         drawn = (
             np.arange(size)
@@ -197,12 +197,17 @@ class Fit:
         return drawn if weights is None else np.searchsorted(weights.cumsum(), drawn + 0.5)
 
     def residuals(self) -> tuple[Floats, Floats, Floats]:
-        """Of `drawn_rows`: fitted values, residuals, and the normal quantile that each residual should have."""
+        """Of `drawn_rows`: fitted values, residuals, and the normal quantile expected of each."""
         fitted = self.posterior.fitted(self.drawn_rows)
         residual = self.design.response[self.drawn_rows] - fitted
         ranks = residual.argsort(kind="stable").argsort()
         mean, sd = overall(residual)
         return fitted, residual, mean + sd * special.ndtri((ranks + 0.5) / len(ranks))
+
+    @property
+    def _linear(self) -> linear.Posterior | None:
+        """The posterior, if it has one residual variance to measure effects against."""
+        return self.posterior if isinstance(self.posterior, linear.Posterior) else None
 
     def _levels(self, term: Term) -> Array:
         return words([":".join(cell) or None for cell in marginal.cell_levels(self.design, term.variables)])

@@ -57,8 +57,21 @@ class Formulas:
     adds_slopes: bool
     notes: tuple[Note, ...]
 
-    def of_kind(self, kind: Kind) -> tuple[str, ...]:
-        return tuple(name for name, predictor in self.predictors.items() if predictor.kind == kind)
+    @property
+    def factors(self) -> Names:
+        return self._of_kind("factor")
+
+    @property
+    def numeric(self) -> Names:
+        return self._of_kind("numeric")
+
+    @property
+    def random(self) -> Names:
+        return self._of_kind("identifier")
+
+    @property
+    def is_regression(self) -> bool:
+        return not (self.factors or self.random)
 
     def scale(self, term: Names) -> Swept:
         """The setting that holds the term's prior scale."""
@@ -75,6 +88,9 @@ class Formulas:
 
     def title(self, term: Iterable[str]) -> str:
         return "\u00a0×\u00a0".join(self.predictors[name].title for name in term)
+
+    def _of_kind(self, kind: Kind) -> Names:
+        return tuple(name for name, predictor in self.predictors.items() if predictor.kind == kind)
 
 
 def read_formulas(

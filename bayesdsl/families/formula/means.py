@@ -81,7 +81,7 @@ def _owner(argument: tree.Argument, formulas: Formulas) -> str:
         return owners[0]
     levels = [level for each in predictors.values() for level in each.levels]
     hint = suggestion(typed, levels) if levels else None
-    if (numeric := formulas.of_kind("numeric")) and (isinstance(argument.value, tree.Number) or not levels):
+    if (numeric := formulas.numeric) and (isinstance(argument.value, tree.Number) or not levels):
         hint = f"`{numeric[0]}` is read as a number; to make its values groups, write `factor({numeric[0]})`"
     raise SpecError(f"there is no group `{typed}`", argument.span, hint)
 

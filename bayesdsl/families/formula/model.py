@@ -59,7 +59,7 @@ class ModelComparison(Model):
             facts["inclusion_error"] = max(each.error for each in space.searches)
             facts["models_weighed"] = max(each.weighed for each in space.searches)
         if not self.estimable:
-            told.append(Note("no_slopes" if facts["design"] == "regression" else "no_estimates"))
+            told.append(Note("no_slopes" if self.formulas.is_regression else "no_estimates"))
         return Description(
             self.formulas.response.wording,
             "models",
@@ -90,7 +90,9 @@ class ModelComparison(Model):
         return all(
             batch.engine.within_reach(model)
             for batch in self.batches
-            for model in np.unique([self.space.estimating(batch, row) for row in batch.rows.ravel()], axis=0)
+            for model in np.unique(
+                [self.space.estimating(batch, row) for row in batch.rows.ravel().tolist()], axis=0
+            )
         )
 
     def fit(self, row: int = 0) -> Fit:
@@ -129,7 +131,7 @@ class ModelComparison(Model):
         """Whether effects are averaged over the submodels, which takes a fit of each that matters."""
         design = self.batches[0].design
         size = sum(len(marginal.cell_levels(design, term.variables)) for term in design.terms)
-        simple = len(self.batches.rows) == 1 and not self.formulas.of_kind("identifier")
+        simple = len(self.batches.rows) == 1 and not self.formulas.random
         return (
             isinstance(self.space, Submodels) and simple and size <= averaged.MOST_EFFECTS and self.estimable
         )
@@ -179,11 +181,7 @@ class ModelComparison(Model):
     @property
     def effects_are_followed(self) -> bool:
         """Whether there are few enough models to weigh them all under other prior scales."""
-        most = (
-            _FOLLOWED
-            if len(self.formulas.of_kind("numeric")) < len(self.formulas.predictors)
-            else _FOLLOWED_REGRESSIONS
-        )
+        most = _FOLLOWED_REGRESSIONS if self.formulas.is_regression else _FOLLOWED
         return (
             isinstance(self.space, Listed) and len(self.batches.rows) == 1 and len(self.space.masks) <= most
         )

@@ -5,6 +5,7 @@ from itertools import combinations, compress
 
 import numpy as np
 
+from bayesdsl.evaluators.estimability import Shortfall
 from bayesdsl.evaluators.linear.design import Factor, Term
 from bayesdsl.evaluators.marginal_means import numeric_variables
 from bayesdsl.families.formula import RSCALE_RANDOM
@@ -21,7 +22,7 @@ def notes(batches: Batches) -> Iterator[Note]:
     formulas = batches.formulas
     yield from formulas.notes
     yield from _few_values(batches)
-    for name in formulas.of_kind("identifier") if formulas.response.has_residual else ():
+    for name in formulas.random if formulas.response.has_residual else ():
         factors = ((sample.variables[name], sample.trials) for sample in batches.samples)
         if all(isinstance(factor, Factor) and len(factor.levels) == rows for factor, rows in factors):
             yield Note("never_repeated", {"name": name}, warning=True)  # as in wide data
@@ -53,7 +54,7 @@ def as_written(formulas: Formulas, slope: Names) -> str:
 
 
 def same_span(batches: Batches, names: tuple[str, ...]) -> Iterator[Note]:
-    """Named formulas such as `a + a:b` and `a * b` can fit the very same means, so only their priors differ."""
+    """Formulas such as `a + a:b` and `a * b` can fit the very same means, so only their priors differ."""
     formulas, coded = batches.formulas, batches[0].coded
     models = [list(compress(coded.terms, held)) for held in coded.members]
     spans = [{part for term in model for part in _spanned(term)} for model in models]
@@ -92,7 +93,7 @@ def _typed(formulas: Formulas, names: Names) -> str:
 
 
 def _shortfalls(batches: Batches) -> Iterator[Note]:
-    worst = {}
+    worst = dict[Names, Shortfall]()
     for batch in batches:
         for place, shortfall in batch.shortfalls.items():
             names = batch.coded.terms[place].variables
@@ -128,7 +129,7 @@ def _few_values(batches: Batches) -> Iterator[Note]:
 def facts(batches: Batches) -> dict[str, Fact]:
     """What JSON and the wording know of any test that rests on a formula."""
     formulas, outcomes = batches.formulas, list(batches.formulas.response.outcomes)
-    factors, numeric, random = map(formulas.of_kind, ("factor", "numeric", "identifier"))
+    factors, numeric, random = formulas.factors, formulas.numeric, formulas.random
     design = "mixed" if random else "ancova" if factors and numeric else "anova" if factors else "regression"
     first = batches.samples[0].variables[random[0]] if random and len(batches.samples) == 1 else None
     return {

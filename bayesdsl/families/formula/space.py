@@ -242,7 +242,7 @@ class Searched(Submodels):
 
 def submodels(batches: Batches, prior: ModelPrior) -> Submodels:
     formulas, rows = batches.formulas, len(batches.rows)
-    most = formulas.response.most_listed(len(formulas.of_kind("numeric")) == len(formulas.predictors))
+    most = formulas.response.most_listed(formulas.is_regression)
     if (masks := model_space.submodels(model_space.containment(formulas.each[0].tested), most)) is None:
         if rows > limits.SEARCHES:
             cause = f"these submodels are too many to list, and {rows:,} rows of results too many to search"
@@ -252,7 +252,8 @@ def submodels(batches: Batches, prior: ModelPrior) -> Submodels:
         return Searched(batches, prior)
     if rows * len(masks) > 2 * limits.ROWS:
         raise SpecError(
-            f"{rows:,} rows of {len(masks):,} models each are too many results; the limit is {2 * limits.ROWS:,}",
+            f"{rows:,} rows of {len(masks):,} models each are too many results; "
+            f"the limit is {2 * limits.ROWS:,}",
             hint="use fewer terms, groups or prior scales",
         )
     return Listed(batches, prior, masks)

@@ -51,7 +51,7 @@ def check(checker: Checker) -> OrderPlan:
         if (place := places[mean.span]).numbers:
             raise SpecError("only the means of groups can be ordered", mean.span, "use `contrast` for this")
         if tuple(place.levels) != factors:
-            cause = f"the other means here are those of {listing(f'`{name}`' for name in factors)}, but not this one"
+            cause = f"this is not like the other means, those of {listing(f'`{name}`' for name in factors)}"
             raise SpecError(
                 cause, mean.span, "give each factor a test of its own, or name the cells, as `mu[a, x]`"
             )

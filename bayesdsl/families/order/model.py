@@ -125,7 +125,8 @@ class OrderTest(Model):
                 for scale in scales.fixed
             ]
         )
-        return Weighed(*np.split(found[..., 0], 2, axis=1), found[:, : len(free), 1])
+        ordered, unordered = np.split(found, 2, axis=1)
+        return Weighed(ordered[..., 0], unordered[..., 0], ordered[..., 1])
 
     def _means(self, row: int) -> Means:
         fit, factors = self.fit(row), self.claims.factors

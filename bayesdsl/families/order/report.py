@@ -6,7 +6,7 @@ from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.families.formula.report import setting
 from bayesdsl.families.order.model import Means, OrderTest
 from bayesdsl.report import plots, tables
-from bayesdsl.report.document import Axis, Block, Figure, Intervals, Points, Text, joined
+from bayesdsl.report.document import Axis, Block, Figure, Intervals, Mark, Points, Text, joined
 from bayesdsl.report.sections import Section, hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
@@ -37,7 +37,10 @@ def _figures(analysis: Comparison[OrderTest], words: Words) -> Iterator[Figure]:
 def _of_one(analysis: Comparison[OrderTest], words: Words) -> Iterator[Figure]:
     means, fit = analysis.model.first_means, analysis.model.fit()
     rows = tables.shown(len(means.level), plots.MOST_CATEGORIES)
-    marks = [Intervals(rows, means.lower[rows], means.upper[rows]), Points(rows, means.estimate[rows])]
+    marks: list[Mark] = [
+        Intervals(rows, means.lower[rows], means.upper[rows]),
+        Points(rows, means.estimate[rows]),
+    ]
     x = Axis(categories=[words.value(level) for level in means.level[rows].tolist()])
     figure = plots.worded("means", x, Axis(), marks, words, **analysis.facts)
     yield plots.captioned(figure, tables.cut_note(len(rows), len(means.level), words))

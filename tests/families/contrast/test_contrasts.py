@@ -171,7 +171,7 @@ def test_classical_tests_are_those_of_the_analysis_of_variance():
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        (f"{TEETH}; contrast = mu[OJ] - mu[VC] / 2", "add up to 0.5"),
+        (f"{TEETH}; contrast = mu[OJ] - mu[VC] / 2", "not to 0.5"),
         (f"{TEETH}; contrast = mu[OJ] - mu[VX]", "no group `VX`"),
         (f"{TEETH}; contrast = mu[OJ, VC] - mu[VC]", "one value of `supp`"),
         (f"{TEETH}; contrast = mu[OJ] * mu[VC]", "only be multiplied or divided by numbers"),

@@ -52,7 +52,7 @@ def test_exports_hold_the_leading_models_and_every_run_is_the_same():
     )
     (row,) = report.to_dict()["analyses"][0]["rows"]
     assert 1000 <= len(row["log_bf"]) == len(report.to_csv().splitlines()) - 1 <= 1001
-    assert 0.3 < sum(row["posterior"].values()) < 1
+    assert 0.3 < sum(row["posterior"].values()) < 0.99
     assert report.to_text() == again.to_text()
     assert "each inclusion probability to within 0.0" in " ".join(report.to_text().split())
 

@@ -35,7 +35,7 @@ def _details(analysis: Models, words: Words) -> Iterator[Block]:
         tables += estimates.differences()
         if not single:
             tables += [*estimates.post_hoc(), *estimates.means()]
-        if not (single and model.formulas.of_kind("numeric")):
+        if not (single and model.formulas.numeric):
             tables += estimates.coefficients()
         tables += estimates.averaged()
     tables += estimates.descriptives()
@@ -53,7 +53,7 @@ def _leading(analysis: Models, words: Words) -> Iterator[Table]:
         yield from estimates.simple_effects() if leading_interaction(analysis) else ()
         yield from estimates.post_hoc()
         yield from estimates.means()
-        yield from estimates.coefficients() if analysis.model.formulas.of_kind("numeric") else ()
+        yield from estimates.coefficients() if analysis.model.formulas.numeric else ()
 
 
 SECTION = Section(_answer, _details, drawings.figures, as_label, quotes={"inclusion": sentences.inclusion})

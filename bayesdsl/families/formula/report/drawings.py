@@ -145,9 +145,9 @@ def _data(analysis: Models, words: Words) -> list[Figure]:
         )
     )
     factors, numeric = (
-        [name for name in ranked if name in formulas.of_kind(kind)] for kind in ("factor", "numeric")
+        [name for name in ranked if name in names] for names in (formulas.factors, formulas.numeric)
     )
-    found = []
+    found = list[Figure]()
     most = max(2, len(set(factors) & set(focus)))
     if model.estimable and (axes := profiles.axes(fit, factors, most, analysis.presentation.x_axis)):
         found += profiles.groups(fit, axes, response, words)

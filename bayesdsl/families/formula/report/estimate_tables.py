@@ -1,7 +1,7 @@
 """The tables of a comparison's estimates and descriptives, for its first results."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -67,14 +67,15 @@ class Estimates:
                 break
         if not parts:
             return
-        table = parts[0]._make(
+        whole: list[Any] = [
             None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)
-        )
-        lines = shown(len(rows))
-        labels = row_columns(analysis, np.array(rows)[lines], words)
+        ]
+        table: T = type(parts[0])(*whole)
+        lines: Ints = shown(len(rows))
+        labels: list[Column] = row_columns(analysis, np.array(rows)[lines], words)
         notes = [words.get(f"table_note.{name}", model=estimating_model(analysis, words))]
-        for key, kind in (("factors", "factor"), ("numeric", "numeric"), ("random", "identifier")):
-            notes.append(words.get(f"table_note.{name}_{key}") if formulas.of_kind(kind) else "")
+        for kind, some in (("factors", formulas.factors), ("numeric", formulas.numeric)):
+            notes.append(words.get(f"table_note.{name}_{kind}") if some else "")
         notes.append(
             words("table_note.first_results")
             if row + step < len(analysis)
@@ -123,10 +124,10 @@ class Estimates:
             ("ratio", table.ratio, table.ratio_lower, table.ratio_upper),
             ("delta", table.delta, table.delta_lower, table.delta_upper),
         ):
-            if estimate is not None and lower is not None and upper is not None:
-                if name != "delta" or self._model.formulas.response.has_residual:
-                    cells = [interval(estimate, lower, upper, line, words) for line in lines]
-                    yield Column(heading(f"{name}_interval", words), cells)
+            wanted = name != "delta" or self._model.formulas.response.has_residual
+            if wanted and estimate is not None and lower is not None and upper is not None:
+                cells = [interval(estimate, lower, upper, line, words) for line in lines]
+                yield Column(heading(f"{name}_interval", words), cells)
         if table.log_bf is not None:
             sign = analysis.presentation.sign
             yield column(

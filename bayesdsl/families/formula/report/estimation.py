@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.families.formula.comparisons import AT_SDS
 from bayesdsl.families.formula.report.naming import Models, estimating_model, sides, title
@@ -16,7 +17,7 @@ _SPELLED_OUT = 6  # estimates that a sentence gives one by one
 
 
 def sentences(analysis: Models, words: Words) -> Iterator[Text]:
-    """The best-supported interaction, then the means and slopes of supported terms that are not part of it."""
+    """The best-supported interaction, then the means and slopes of the other supported terms."""
     model, fit = analysis.model, analysis.model.fit()
     terms, simple = supported(analysis), model.simple_effects()
     if (interaction := leading_interaction(analysis)) and simple and interaction in simple.term:
@@ -25,7 +26,7 @@ def sentences(analysis: Models, words: Words) -> Iterator[Text]:
     elif not terms and model.effects:
         terms = [model.effects.term[np.nanargmax(model.effects.log_bf_matched)]]
     mains = [term for term in terms if len(term.variables) == 1]
-    factors = [term for term in mains if term.label in model.formulas.of_kind("factor")]
+    factors = [term for term in mains if term.label in model.formulas.factors]
     if factors and fit.means:
         yield _estimates("means", fit.means, factors[:1], analysis, words)
         if fit.differences and factors[0] in fit.differences.term:
@@ -33,8 +34,8 @@ def sentences(analysis: Models, words: Words) -> Iterator[Text]:
     if slopes := [term for term in mains if term not in factors][:_SPELLED_OUT]:
         yield _estimates("coefficients", fit.coefficients, slopes, analysis, words)
     if explained := fit.explained:
-        key = "estimates.explained_fixed" if model.formulas.of_kind("identifier") else "estimates.explained"
-        yield words(key, model=estimating_model(analysis, words), share=share(*np.ravel(explained), words))
+        key = "estimates.explained_fixed" if model.formulas.random else "estimates.explained"
+        yield words(key, model=estimating_model(analysis, words), share=share(np.ravel(explained), words))
 
 
 def supported(analysis: Models) -> list[Term]:
@@ -59,8 +60,9 @@ def leading_interaction(analysis: Models) -> Term | None:
     )
 
 
-def share(estimate: float, lower: float, upper: float, words: Words) -> Text:
-    """A share of variance with its interval."""
+def share(found: Floats, words: Words) -> Text:
+    """A share of variance with the two ends of its interval."""
+    estimate, lower, upper = found.tolist()
     if np.isnan(estimate):
         return words.value(None)
     middle, low, high = (

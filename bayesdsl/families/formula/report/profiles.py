@@ -19,7 +19,7 @@ _PANELS = 4
 
 
 def axes(fit: Fit, factors: Sequence[str], most: int, x_axis: str | None) -> list[str]:
-    """As many of the first factors as can be drawn. By default the one with most levels lies along the axis."""
+    """As many of the first factors as can be drawn. By default the axis has the most levels."""
     sizes = {name: len(factor.levels) for name, factor in marginal.fixed_factors(fit.design).items()}
     asked = [name for name in sizes if fit.batch.formulas.title([name]) == x_axis]
     for count in range(min(most, 3), 0, -1):

@@ -102,7 +102,8 @@ def _compared(analysis: Models, words: Words) -> Iterator[Text]:
 
 
 def _only_term(analysis: Models, words: Words) -> Iterator[Text]:
-    assert isinstance(space := analysis.model.space, Submodels)
+    space = analysis.model.space
+    assert isinstance(space, Submodels)
     (first,), (second,), (margin,) = analysis.leaders
     favoured, other = (in_prose(model, analysis, words) for model in (first, second))
     yield evidence.verdict(margin, favoured, other, words("bf"), analysis.scale, words)
@@ -111,7 +112,8 @@ def _only_term(analysis: Models, words: Words) -> Iterator[Text]:
 
 
 def _best(analysis: Models, words: Words) -> Text:
-    assert isinstance(space := analysis.model.space, Submodels)
+    space = analysis.model.space
+    assert isinstance(space, Submodels)
     best, second = best_first(analysis, 2)
     log_bf = analysis.log_bf.matrix[0]
     against_null, against_next = (

@@ -31,7 +31,7 @@ def sentences(batches: Batches, analysis: Analysis, words: Words) -> Iterator[Te
             yield words("random", terms=tuple(map(formulas.title, random)))
     if added:
         yield words("added_slopes", count=len(added), terms=tuple(map(formulas.title, added)))
-    if 0 < len(numeric := formulas.of_kind("numeric")) < len(formulas.predictors):
+    if (numeric := formulas.numeric) and not formulas.is_regression:
         yield words("slopes", count=len(numeric), names=tuple(formulas.title([name]) for name in numeric))
 
 

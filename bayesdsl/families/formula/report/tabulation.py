@@ -81,7 +81,8 @@ def results(analysis: Models, words: Words) -> Table:
 
 def effects(found: Effects, analysis: Models, words: Words) -> Iterator[Table]:
     """Each table speaks of one set of models: matched ones, and then all, unless they are the same."""
-    assert isinstance(space := analysis.model.space, Submodels)
+    space = analysis.model.space
+    assert isinstance(space, Submodels)
     lines = shown(len(found.term))
     if len(analysis) == 1 and len(found.term) > SHOWN:
         lines = np.argsort(-found.log_bf_matched, kind="stable")[:SHOWN]
@@ -172,14 +173,12 @@ def _sizes(sizes: EffectSizes, lines: Ints, words: Words) -> list[Column]:
     return [
         Column(words("column.f_test"), tests),
         column(heading("p_value", words), sizes.p_value[lines], words, "p_value"),
-        Column(
-            words("column.eta_squared"), [share(estimate, low, high, words) for estimate, low, high in shares]
-        ),
+        Column(words("column.eta_squared"), [share(each, words) for each in shares]),
     ]
 
 
 def _sizes_note(sizes: EffectSizes | None, analysis: Models, words: Words) -> Text:
-    mixed = analysis.model.formulas.of_kind("identifier")
+    mixed = analysis.model.formulas.random
     model = words("estimates.best" if analysis.statements else "estimates.full")
     return (
         joined([words("table_note.sizes", model=model), words("table_note.sizes_random") if mixed else ""])
