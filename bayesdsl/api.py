@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from bayesdsl.interpreter.check import Spec, check
 from bayesdsl.interpreter.files import Files, Role
 from bayesdsl.interpreter.given import with_settings
 from bayesdsl.interpreter.inspection import inspect_spec
+from bayesdsl.interpreter.reuse import Checked
 from bayesdsl.report.report import Report
 from bayesdsl.report.wording import Catalogues
 from bayesdsl.results.records import Inspection
@@ -69,7 +70,20 @@ class Prepared:
 
     def __call__(self, data: object = None, cases: object = None, **settings: object) -> Report:
         """Run it. The arguments are those of `run`."""
+        names, earlier = tuple(settings), self._earlier
+        if data is None and cases is None and names in earlier and (spec := earlier[names].given(settings)):
+            with suppress(SpecError):  # a fault is found again below, where it can quote this call's values
+                return Report(runner.run(spec), self.templates, [self.path] if self.path else [])
         return self.run(data, cases, settings)
+
+    def __reduce__(self) -> tuple[type["Prepared"], tuple[object, ...]]:
+        """What it remembers of earlier calls stays behind."""
+        return Prepared, tuple(getattr(self, each.name) for each in fields(self))
+
+    @cached_property
+    def _earlier(self) -> dict[tuple[str, ...], Checked]:
+        """The last check of each set of settings, by their names."""
+        return {}
 
     @cached_property
     def clauses(self) -> list[tree.Node]:
@@ -84,6 +98,8 @@ class Prepared:
         spec = self.check(data, cases, settings, read)
         with _quoting(spec.source):
             results = runner.run(spec)
+        if Checked.can_keep(spec, settings):
+            self._earlier[tuple(settings)] = Checked(spec, self.source, dict(settings))
         return Report(results, self.templates, [self.path, *read] if self.path else read)
 
     def verify(self, data: object = None, cases: object = None) -> Spec:

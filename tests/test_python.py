@@ -75,6 +75,33 @@ def test_a_faulty_value_is_named_also_after_a_good_call(settings, told):
         test(**settings)
 
 
+def outcome(call, settings):
+    try:
+        return call(**settings).to_json()
+    except bayesdsl.SpecError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [T_TEST, f'test "a"\n{T_TEST}\ntest "b"\n{T_TEST}; n = 9', f"{T_TEST}; n = 4; P(H0) = c(0.2, 0.5)"],
+)
+def test_a_call_does_not_depend_on_the_calls_before_it(spec):
+    test = bayesdsl.prepare(spec)
+    changes = [{}, {"t": -2.25}, {"n": 1}, {"n": 90}, {"n": 2.5}, {"t": np.nan}, {"level": 0.5}, {"t": True}]
+    for change in [*changes, {"n": [9, 90]}, {"n": np.int64(12)}, {"t": "big"}, {}]:
+        settings = {"t": 1, "n": 9, "level": 0.9} | change
+        assert outcome(test, settings) == outcome(bayesdsl.prepare(spec), settings)
+
+
+def test_a_prepared_spec_reads_its_file_at_every_call(tmp_path):
+    (spec := tmp_path / "spec.bayes").write_text('H0: mu = 0 vs H1: mu != 0; y ~ 1; data = "y.csv"')
+    test = bayesdsl.prepare(spec)
+    for values in ([1, 2], [0, 1, 5]):
+        pd.DataFrame({"y": values}).to_csv(tmp_path / "y.csv", index=False)
+        assert log_bf(test(sigma2=1)) == pytest.approx([unit_information(np.mean(values), len(values))])
+
+
 def test_prepare_finds_a_misspelling_at_once():
     with pytest.raises(bayesdsl.SpecError, match="did you mean `sigma2`"):
         bayesdsl.prepare("H0: mu = 0 vs H1: mu != 0; sigam2 = 1")

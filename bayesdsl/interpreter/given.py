@@ -23,7 +23,7 @@ def with_settings(
     text, added = source.text, list[tree.Node]()
     for name, value in given.items():
         start = len(text) + 1
-        text += f"\n{name} = {typed(name, value)}"
+        text += "\n" + line(name, value)
         named, span = tree.Name(Span(start, start + len(name)), name), Span(start + len(name) + 3, len(text))
         added.append(tree.Setting(Span(start, span.end), named, _node(value, span)))
     keys = set(map(key_of, given))
@@ -32,6 +32,10 @@ def with_settings(
         one for one in clauses[:end] if not (isinstance(one, tree.Setting) and key_of(one.name.text) in keys)
     ]
     return source._replace(text=text), [*kept, *added, *clauses[end:]]
+
+
+def line(name: str, value: object) -> str:
+    return f"{name} = {typed(name, value)}"
 
 
 def typed(name: str, value: object) -> str:
