@@ -38,8 +38,8 @@ def run(
 ) -> Report:
     """Run a spec: a `str` is its text, a `Path` is its file.
 
-    `data` and `cases` take a path, a dict of arrays, or a pandas or polars frame, and replace the
-    spec's own; so do `lang` and any other setting, as in `t=2.1, n=30`. `templates` is a folder of
+    `data`, `cases` and `newdata` take a path, a dict of arrays, or a pandas or polars frame, and replace
+    the spec's own; so do `lang` and any other setting, as in `t=2.1, n=30`. `templates` is a folder of
     templates to use before the built-in ones. Raises `SpecError` for any fault in the spec or its data.
     """
     return _loaded(spec, lang, templates).run(data, cases, settings)
@@ -120,12 +120,20 @@ class Prepared:
         wording, lang = Catalogues(self.templates), self.lang
         if lang is not None and (lang := str(lang).lower()) not in wording.languages():
             raise SpecError(f"there is no language `{lang}`", hint=suggestion(lang, wording.languages()))
+        settings = dict(settings)
+        files = self.files(data, cases, read, settings.pop("newdata", None))
         source, clauses = with_settings(self.source, self.clauses, settings)
         with _quoting(source):
-            return check(source, clauses, LANGUAGE, self.files(data, cases, read), wording, lang)
+            return check(source, clauses, LANGUAGE, files, wording, lang)
 
-    def files(self, data: object = None, cases: object = None, read: list[Path] | None = None) -> Files:
-        tables: dict[Role, object] = {"data": data, "cases": cases}
+    def files(
+        self,
+        data: object = None,
+        cases: object = None,
+        read: list[Path] | None = None,
+        newdata: object = None,
+    ) -> Files:
+        tables: dict[Role, object] = {"data": data, "newdata": newdata, "cases": cases}
         given = {
             role: Path(table) if isinstance(table, str | PathLike) else table
             for role, table in tables.items()

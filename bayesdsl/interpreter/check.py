@@ -44,6 +44,7 @@ class Test:
     sweeps: tuple[sweeps.Sweep, ...]
     tests: int  # in the spec, which share its limit on rows
     data: Schema | None
+    newdata: Schema | None
     cases: Table | None
     files: dict[Role, str | None]  # as the user named them
     threshold: float | None  # of a sequential analysis
@@ -170,6 +171,8 @@ def _test(checker: Checker, opener: Opener, family: Family, tests: int, wording:
     draws = checker.get(PRINTED_DRAWS) if printed else None
     shown = presentation(checker, wording, bool(printed))
     files: dict[Role, str | None] = {"data": opener.name("data")} if checker.schema else {}
+    if checker.new_schema:
+        files["newdata"] = opener.name("newdata")
     notes: tuple[Note, ...] = ()
     if cases := _cases(checker):
         checker.taken |= opener.keys("cases")
@@ -190,6 +193,7 @@ def _test(checker: Checker, opener: Opener, family: Family, tests: int, wording:
         sweeps=tuple(checker.sweeps),
         tests=tests,
         data=checker.schema,
+        newdata=checker.new_schema,
         cases=cases,
         files=files,
         threshold=checker.threshold,

@@ -38,6 +38,7 @@ class Checker:
         self.sweeps: list[Sweep] = []
         self.names: tuple[str, ...] = ()  # of the hypotheses, once they are taken
         self.schema: Schema | None = None  # once `data` is taken
+        self.new_schema: Schema | None = None  # once `newdata` is
         self.threshold: float | None = None  # of a sequential analysis
         self._opener = opener
         self._vocabulary = [setting.name for setting in family.settings]
@@ -160,6 +161,13 @@ class Checker:
             for node in self.schema.by:
                 self.variable(node, "factor")
         return self.schema
+
+    def newdata(self) -> Schema | None:
+        """Takes `newdata`, for a family that lists it among its settings."""
+        if self._opener.offers("newdata"):
+            self.taken |= self._opener.keys("newdata")
+            self.new_schema = self._opener.schema(self.data.by, "newdata")
+        return self.new_schema
 
     def weights(self) -> bool:
         """Whether the rows have frequency weights. Asking promises to use them; else they are refused."""

@@ -21,9 +21,12 @@ from bayesdsl.interpreter.settings import Expression, Number, Text
 from bayesdsl.interpreter.steps import History, columns_named, reach_unnamed_columns
 from bayesdsl.syntax import tree
 
-Role = Literal["data", "cases"]
+Role = Literal["data", "newdata", "cases"]
 
 DATA = Expression("data", "The file of observations.", "a file name", known_as=("file",))
+NEWDATA = Expression(
+    "newdata", "A file of further rows to be judged by `data`, and read like it.", "a file name"
+)
 CASES = Expression("cases", "A file of summaries, with one line for each result.", "a file name")
 SHEET = Expression(
     "sheet", "The sheet of a workbook, or the data frame in an .RData file.", "a name or a number"
@@ -42,7 +45,7 @@ WEIGHTS = Expression(
 )
 READING = (SHEET, DECIMAL, SEPARATOR, ENCODING, MISSING, SKIP)
 FILE_SETTINGS = (DATA, CASES, *READING, WEIGHTS)
-_SOURCES = {"data": DATA, "cases": CASES}
+_SOURCES = {"data": DATA, "newdata": NEWDATA, "cases": CASES}
 
 
 class Files:
@@ -109,19 +112,19 @@ class Opener:
     def data(self) -> Table:
         return self.schema(()).table
 
-    def schema(self, by: Sequence[tree.Node]) -> Schema:
-        """The table as the test sees it, after its steps."""
+    def schema(self, by: Sequence[tree.Node], role: Role = "data") -> Schema:
+        """The table as the test sees it, after its steps. New rows have no weights."""
         steps = tuple(
             clause
             for key, clause in self.clauses.all.items()
             if key.startswith(STEP) and isinstance(clause, tree.Call)
         )
-        table, history = self._unprepared(steps), None
+        table, history = self._unprepared(role, steps), None
         stated = self.clauses.value(WEIGHTS)
         if isinstance(stated, tree.Chain | tree.Call):
             raise SpecError("`weights` names a column", stated.span, "make it first, with `mutate()`")
         weights = values.text(stated) if stated else table.weights
-        weights = None if weights in ("FALSE", "NULL") else weights
+        weights = None if weights in ("FALSE", "NULL") or role == "newdata" else weights
         if steps:
             table, history = self.files.prepare(table, steps, self.clauses, weights)
         if weights is None:
@@ -130,13 +133,13 @@ class Opener:
             table.unchecked_numbers(weights)
         return Schema(table, by, Weighting(table.header(weights), place, from_file=not stated), history)
 
-    def _unprepared(self, steps: Sequence[tree.Call]) -> Table:
+    def _unprepared(self, role: Role, steps: Sequence[tree.Call]) -> Table:
         naming = {FORMULA, HYPOTHESES, *self.naming_columns}
         clauses = (clause for key, clause in self.clauses.all.items() if key in naming)
         names = dict.fromkeys(name for clause in clauses for name in tree.words(clause))
         names |= dict.fromkeys(columns_named(steps))
         everything = "." in names or reach_unnamed_columns(steps)
-        return self._open("data", [name for name in names if name != "."], everything)
+        return self._open(role, [name for name in names if name != "."], everything)
 
     def cases(self, settings: Sequence[str]) -> Table:
         """The names of the family's `settings` pick out the header."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,10 +30,12 @@ def lay_out(test: Test) -> Layout:
     with placing(test):
         if test.data:
             test.data.refuse_idle_weights()
-        data = Dataset(test.data) if test.data else NO_DATA
+        data = Dataset(test.data, test.newdata) if test.data else NO_DATA
         groups = test.plan.observe(data)
         rows = rows_of(test, groups)
     read = [data.record(test.files["data"])] if test.data else []
+    if data.new:
+        read.append(replace(data.new.record(test.files["newdata"]), role="newdata"))
     if table := test.cases:
         filling = sweeps.filling(test.sweeps)
         columns = tuple(ColumnRead(header, "numeric") for header in table.names if header in filling)

@@ -1,7 +1,7 @@
 """The variables that a test reads from `data`: worked out, cleared of missing rows and split by `by`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import TypeAlias
 
@@ -24,7 +24,7 @@ Variable: TypeAlias = tuple[tree.Node, Kind]
 
 @dataclass(frozen=True)
 class Observations:
-    """Complete rows only. A factor keeps just the levels that occur in them."""
+    """Complete rows only, unless gaps were asked for. A factor keeps just the levels that occur in them."""
 
     columns: tuple[Numeric | Factor, ...]  # in the order asked for
     kept: Bools | None  # which rows of the table these are; None for all of them
@@ -55,8 +55,9 @@ class Observations:
 class Dataset(Schema):
     """A test's table, with a record of the columns read from it and the rows dropped."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, new: Schema | None = None) -> None:
         super().__init__(schema.table, schema.by, schema.weighting, schema.history)
+        self.new = Dataset(new) if new else None  # the test's `newdata`
         self._read_as: dict[str, ColumnRead] = {}
         self._always_kept: Bools | None = None
         self._most_kept = 0  # rows, in any one result
@@ -130,6 +131,25 @@ class Dataset(Schema):
         factors = {
             name: column for name, column in zip(self.grouping, by, strict=True) if isinstance(column, Factor)
         }
+        return Observations(tuple(columns), kept, *_groups(factors, count), weights)
+
+    def observe_with_gaps(self, variables: Sequence[Variable]) -> Observations:
+        """Like `observe`, but the gaps stay in the columns. Rows that lack a `by` value form the group NA."""
+        columns = [self.column(node, kind) for node, kind in variables]
+        by = [self.column(node, "factor") for node in self.by]
+        kept, weights = self.complete_rows([]), self.weights.values if self.weights else None
+        if kept is not None and weights is not None:
+            columns, by, weights = (
+                [rows_of(each, kept) for each in columns],
+                [rows_of(each, kept) for each in by],
+                weights[kept],
+            )
+        factors = {}
+        for name, column in zip(self.grouping, by, strict=True):
+            assert isinstance(column, Factor)
+            occurring, codes = np.unique(column.codes % (len(column.levels) + 1), return_inverse=True)
+            factors[name] = Factor(codes, tuple(np.array([*column.levels, "NA"], dtype=object)[occurring]))
+        count = len(self.table) if weights is None else len(weights)
         return Observations(tuple(columns), kept, *_groups(factors, count), weights)
 
     def complete_rows(self, columns: Sequence[Numeric | Factor]) -> Bools | None:
@@ -227,6 +247,15 @@ NO_DATA = Dataset(Schema(Table("", Contents((), 0, lambda _: Numbers(np.empty(0)
 
 def _present(column: Numeric | Factor) -> Bools:
     return ~np.isnan(column.values) if isinstance(column, Numeric) else column.narrow >= 0
+
+
+def rows_of(column: Numeric | Factor, kept: Bools | Ints) -> Numeric | Factor:
+    """Some rows of a column, which may have gaps."""
+    return (
+        Numeric(column.values[kept])
+        if isinstance(column, Numeric)
+        else replace(column, narrow=column.narrow[kept])
+    )
 
 
 def subset(column: Numeric | Factor, kept: Bools | Ints) -> Numeric | Factor:

@@ -94,7 +94,7 @@ class Weights:
 class DataRead:
     """How a `data` or `cases` table was read."""
 
-    role: Literal["data", "cases"]
+    role: Literal["data", "newdata", "cases"]
     file: str | None  # as the spec names it; None for a frame
     rows: int  # in the table
     dropped: int  # of those, as missing

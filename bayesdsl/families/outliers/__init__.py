@@ -4,8 +4,8 @@ from bayesdsl import limits
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.domains import PROBABILITY, Domain, whole_from
 from bayesdsl.interpreter.family import Family, Match
-from bayesdsl.interpreter.files import Opener
-from bayesdsl.interpreter.settings import Choice, Expression, Number, Swept
+from bayesdsl.interpreter.files import NEWDATA, Opener
+from bayesdsl.interpreter.settings import Choice, Expression, Flag, Number, Swept
 
 ID = Expression("id", "Names the rows that `outliers()` judges.", "a column", names_columns=True)
 P_NONE = Swept(
@@ -22,6 +22,12 @@ METHOD = Choice(
     ("unmasked", "published"),
     "unmasked",
 )
+TRANSFORM = Flag(
+    "transform",
+    "With `FALSE`, `outliers()` takes its columns to be symmetric, and transforms none.",
+    True,
+    unused="only columns are transformed, and not under `method = published` or a stated prior",
+)
 DRAWS = Number(
     "draws", "Simulates outlier probabilities, in place of the exact ones.", whole_from(2, limits.DRAWS), None
 )
@@ -33,5 +39,9 @@ def _match(clauses: Clauses, opener: Opener) -> Match:
 
 
 FAMILY = Family(
-    __name__, (ID, P_NONE, K, METHOD, DRAWS, SEED), _match, calls=("outliers",), example="`outliers(...)`"
+    __name__,
+    (ID, NEWDATA, P_NONE, K, METHOD, TRANSFORM, DRAWS, SEED),
+    _match,
+    calls=("outliers",),
+    example="`outliers(...)`",
 )

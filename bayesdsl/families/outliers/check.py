@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from bayesdsl.errors import SpecError, pointing_at
-from bayesdsl.families.outliers import DRAWS, ID, METHOD, P_NONE, SEED, K
+from bayesdsl.families.outliers import DRAWS, ID, METHOD, P_NONE, SEED, TRANSFORM, K
 from bayesdsl.families.outliers.plan import OutlierPlan
 from bayesdsl.families.outliers.prior import stated_prior
 from bayesdsl.families.outliers.settings import Settings, Simulation
 from bayesdsl.families.outliers.subject import Subject, check_width
+from bayesdsl.interpreter import observations
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.expansion import expanded, idle_powers
 from bayesdsl.interpreter.files import CASES
@@ -24,13 +25,23 @@ def check(checker: Checker) -> OutlierPlan:
     assert call is not None
     unmasking = checker.get(METHOD) == "unmasked"
     _bound(checker)
-    identifier = None
+    checker.weights()
+    new, identifier = checker.newdata(), None
     with checker.gathering():
-        identifier = _identifier(checker)
+        if node := checker.get(ID):
+            identifier = (new or checker.data).require(node)
     with pointing_at(call.span):
-        subject = _subject(checker, call, identifier)
+        subject = _subject(checker, call, identifier and checker.data.table.find(identifier))
+    if new and not checker.faults:
+        for node, kind in (*subject.read, *((node, "factor") for node in new.by)):
+            new.levels(node, kind, checker.faults)
     prior = stated_prior(checker, len(subject.names), subject.terms is not None)
-    return OutlierPlan(subject, identifier, Settings(unmasking, prior, _simulation(checker)))
+    adaptive = unmasking and prior is None and subject.terms is None
+    # `transform = FALSE` is true of every method, so only `TRUE` can be to no purpose.
+    transform = (adaptive or not checker.written.value(TRANSFORM)) and checker.get(TRANSFORM)
+    return OutlierPlan(
+        subject, identifier, Settings(unmasking, adaptive, transform, prior, _simulation(checker))
+    )
 
 
 def _bound(checker: Checker) -> None:
@@ -41,11 +52,6 @@ def _bound(checker: Checker) -> None:
     if written.owns(CASES):
         raise SpecError("`outliers()` reads its rows from `data`, not `cases`", written.place(CASES))
     checker.sweep(K if written.has(K) else P_NONE)
-
-
-def _identifier(checker: Checker) -> str | None:
-    """The header of the `id` column."""
-    return None if (node := checker.get(ID)) is None else checker.data.require(node)
 
 
 def _simulation(checker: Checker) -> Simulation | None:
@@ -111,12 +117,15 @@ def _regression(
         raise SpecError("`outliers()` cannot take random terms", formula.right.span, hint)
     predictors = list(dict.fromkeys(variable for term in terms.fixed for variable in term))
     checker.variable(response, "numeric")
-    for predictor in predictors:
-        checker.variable(predictor.node, "either")
+    # The kind is fixed here, so that new rows are read as the reference is.
+    read: list[observations.Variable] = [
+        (each.node, "numeric" if checker.variable(each.node, "either") is None else "factor")
+        for each in predictors
+    ]
     return Subject(
         formula.span,
         tuple(_name(checker.data, node) for node in (response, *(each.bare.node for each in predictors))),
-        ((response, "numeric"), *((each.node, "either") for each in predictors)),
+        ((response, "numeric"), *read),
         tuple(terms.fixed),
         notes=tuple(idle_powers(formula.right)),
     )

@@ -2,25 +2,21 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import RowsError, SpecError
-from bayesdsl.evaluators.descriptives import overall
+from bayesdsl.families.outliers import summaries
 from bayesdsl.families.outliers.evaluators import explanation, verdicts
-from bayesdsl.families.outliers.evaluators.posterior import (
-    NormalInverseWishart,
-    Posterior,
-    Variables,
-    posterior,
-)
-from bayesdsl.families.outliers.evaluators.tail import log_odds, prior_log_odds, threshold
+from bayesdsl.families.outliers.evaluators.models import NormalInverseWishart
+from bayesdsl.families.outliers.evaluators.posterior import Method, Posterior, posterior
 from bayesdsl.families.outliers.evaluators.unmasking import level_for
+from bayesdsl.families.outliers.layout import Samples
 from bayesdsl.families.outliers.settings import Settings
 from bayesdsl.families.outliers.subject import Subject
 from bayesdsl.interpreter.rows import Rows
@@ -32,37 +28,14 @@ from bayesdsl.results.records import Fact, Note, PriorUsed
 from bayesdsl.results.scales import TIE
 
 SUSPECT_BF = 10
-_OTHER_PRIORS = 0.8, 0.99
-_MANY, _LARGE_SHARE = 5, 0.02  # outliers that put the normal model itself in doubt
+_MANY, _LARGE_SHARE = 5, 0.02  # scattered outliers that point to heavy tails
 
 
 class Reading(IntEnum):
     ordinary = 0
     suspect = 1
     outlier = 2
-
-
-@dataclass(frozen=True)
-class Samples:
-    """Each `by` group under each combination of swept values, so that the evaluator sees no sweep."""
-
-    variables: Variables  # with one value for each row of the result
-    by_row: Ints
-    sizes: Ints
-    grouping: tuple[str, ...]
-    sweeps: int  # combinations of swept values
-    swept: Columns  # one value for each sample
-    labels: Columns  # what tells the samples apart
-
-
-class Bound(NamedTuple):
-    """How far out an outlier lies in each sample, and the prior that follows from it."""
-
-    squared: Floats  # the bound on the squared standardised error
-    k: Floats  # as it is written: for a regression, in standard deviations
-    log_odds: Floats  # of a row's being an outlier
-    log_prior: Floats  # of the two hypotheses
-    log_p_none: Floats
+    unscreened = -1
 
 
 class Residuals(NamedTuple):
@@ -72,9 +45,11 @@ class Residuals(NamedTuple):
     leverage: Floats
 
 
-class OtherPriors(NamedTuple):
-    p_none: Floats
-    n_outliers: Ints
+class Skew(NamedTuple):
+    """The columns whose symmetry the data reject, and the strongest evidence against it."""
+
+    columns: tuple[str, ...]
+    log_bf: float
 
 
 @dataclass(frozen=True)
@@ -97,31 +72,32 @@ class Screening(Model):
         return self.subject.terms is not None
 
     @cached_property
-    def bound(self) -> Bound:
-        swept, sizes, dimensions = self.samples.swept, self.samples.sizes, self.samples.variables.dimensions
-        power = 2 if self.regression else 1
-        squared = swept["k"] ** power if "k" in swept else threshold(dimensions, sizes, swept["p_none"])
-        odds = prior_log_odds(dimensions, squared)
-        log_prior = -np.logaddexp(0, np.column_stack([odds, -odds]))
-        return Bound(squared, squared ** (1 / power), odds, log_prior, log_prior[:, 0] * sizes)
-
-    @cached_property
-    def fitted(self) -> Posterior:
-        samples, prior = self.samples, self.settings.prior
-        level = level_for(self.bound.log_p_none) if self.settings.unmasking else None
-        conjugate = prior and NormalInverseWishart(
-            prior.mean, samples.swept["kappa"], samples.swept["df"], prior.scale
+    def whole(self) -> Posterior:
+        """Of every row, those of a reference included."""
+        samples, settings, prior = self.samples, self.settings, self.settings.prior
+        method = Method(
+            level_for(samples.bound.log_p_none) if settings.unmasking else None,
+            settings.adaptive,
+            settings.transform,
+            prior
+            and NormalInverseWishart(prior.mean, samples.swept["kappa"], samples.swept["df"], prior.scale),
         )
         try:
-            return posterior(samples.variables, samples.by_row, samples.sizes, level, conjugate)
+            return posterior(samples.variables, samples.by_row, samples.weights, method)
         except SpecError as fault:
             raise self._placed(fault) from None
 
+    @cached_property
+    def fitted(self) -> Posterior:
+        """Of the rows of the result."""
+        return self.whole.after(self.samples.reference)
+
     def evaluate(self) -> Evidence:
+        bound = self.samples.bound
         return (
             self._simulated[0]
             if self._simulated
-            else verdicts.exact(self.fitted, self.bound.squared, self.bound.log_odds)
+            else verdicts.exact(self.fitted, bound.squared, bound.log_odds)
         )
 
     @property
@@ -132,41 +108,76 @@ class Screening(Model):
     def reading(self) -> Array:
         """Each row's `Reading`."""
         log_bf = self.evidence.log_marginal[:, 1]
-        outlying = log_bf + self.fitted.by_row(self.bound.log_odds) > TIE
-        return np.where(outlying, np.int8(Reading.outlier), log_bf > np.log(SUSPECT_BF))
+        outlying = log_bf + self.fitted.by_row(self.samples.bound.log_odds) > TIE
+        reading = np.where(outlying, np.int8(Reading.outlier), log_bf > np.log(SUSPECT_BF))
+        reading[np.isnan(self.fitted.size)] = Reading.unscreened
+        return reading
+
+    @cached_property
+    def gaps(self) -> Array:
+        """How many of its variables each row lacks."""
+        gaps = np.zeros(len(self.samples.by_row) // self.samples.sweeps, dtype=np.int16)
+        for column in self.columns:
+            if not column.complete:
+                gaps += np.isnan(column.values) if isinstance(column, Numeric) else column.codes < 0
+        return gaps.repeat(self.samples.sweeps)[self.samples.reference :]
+
+    @cached_property
+    def populations(self) -> Ints:
+        """How many each sample has."""
+        return np.bincount(self.fitted.models.sample)
+
+    @cached_property
+    def misfits(self) -> Bools:
+        """The samples that the model does not fit. The papers' method and new rows are taken as they come."""
+        samples, outliers = self.samples, np.flatnonzero(self.reading == Reading.outlier)
+        if samples.reference or not self.settings.unmasking or "k" in samples.swept:
+            return np.zeros(len(samples), dtype=bool)
+        return summaries.misfits(self.fitted, outliers, samples.weights, samples.sizes, samples.bound.squared)
+
+    @cached_property
+    def skew(self) -> Skew | None:
+        models = self.fitted.models
+        columns = tuple(compress(models.variables.names, np.any(models.skewed, axis=0)))
+        return Skew(columns, float(models.log_skew[models.skewed].max())) if columns else None
 
     def description(self) -> Description:
-        subject, samples, bound, prior = self.subject, self.samples, self.bound, self.settings.prior
+        subject, samples, bound, prior = self.subject, self.samples, self.samples.bound, self.settings.prior
         facts: dict[str, Fact] = {"columns": subject.names}
         if subject.terms is not None:
             facts = {"response": subject.names[0], "terms": tuple(map(term_name, subject.terms))}
-        facts |= {"rows": len(self.rows) // samples.sweeps, "groups": len(samples.sizes) // samples.sweeps}
+        facts |= {"rows": len(self.rows) // samples.sweeps, "groups": len(samples) // samples.sweeps}
         facts |= {"by": samples.grouping, "id": self.identifier}
         constants = {"n": samples.sizes, "k": bound.k, "p_ordinary": np.exp(bound.log_prior[:, 0])}
         constants["p_none"] = samples.swept.get("p_none", np.exp(bound.log_p_none))
         facts |= {name: each[0].item() for name, each in constants.items() if np.ptp(each) == 0}
         facts |= {"unmasking": self.settings.unmasking, "settings": samples.sweeps}
+        facts |= {"populations": int(self.populations.max()), "fits": not self.misfits.any()}
+        facts["transformed"] = self.skew.columns if self.skew and self.settings.transform else ()
         if simulation := self.settings.simulation:
             facts |= {"draws": simulation.draws, "seed": simulation.seed}
+        used = PriorUsed(("shrinkage" if self.fitted.models.shrinkage.any() else "reference",))
         return Description(
             "regression_outliers" if self.regression else "outliers",
             "outliers",
-            priors=(PriorUsed(prior.notation, default=False) if prior else PriorUsed(("reference",)),),
+            priors=(PriorUsed(prior.notation, default=False) if prior else used,),
             facts=facts,
-            notes=self.notes + self._doubts(),
+            notes=self.notes + self._remarks(),
             hypotheses=("ordinary", "outlier"),
-            log_prior=bound.log_prior if len(samples.sizes) == 1 else bound.log_prior[samples.by_row],
+            log_prior=bound.log_prior if len(samples) == 1 else bound.log_prior[self.fitted.sample],
         )
 
     def statistics(self, rows: Ints) -> Columns:
-        found = {
-            "reading": words([each.name for each in Reading])[self.reading[rows]],
-            "set_aside": ~self.fitted.kept[rows],
-        }
+        fitted, readings = self.fitted, words([each.name for each in Reading])
+        found = {"reading": readings[self.reading[rows]], "set_aside": ~fitted.kept[rows]}
         if self.regression:
             found |= self.residuals(rows)._asdict()
         else:
-            found |= {"mahalanobis": self.distance(rows), "unusual": self._unusual_names(rows)}
+            found |= {"mahalanobis": fitted.size[rows], "unusual": self._unusual_names(rows)}
+        if self.populations.max() > 1:
+            found["population"] = self.population_numbers[fitted.population[rows]]
+        if self.gaps.any():
+            found["gaps"] = self.gaps[rows]
         if self.standard_error is not None:
             found["standard_error"] = self.standard_error[rows]
         return found
@@ -177,73 +188,93 @@ class Screening(Model):
         )
         if self._varies_prior:
             exports["robustness"] = lambda: self.other_priors._asdict() if self.other_priors else {}
+        if self.populations.max() > 1:
+            exports["populations"] = self.population_table
+        if self.fitted.models.powers.used.any():
+            exports["transformations"] = self.transformations
         return exports if self.regression else exports | {"unusual": self._unusual_table}
 
-    def distance(self, rows: Ints) -> Floats:
-        """The Mahalanobis distance, or the size of the residual in standard deviations."""
-        return np.sqrt(self.fitted.distance[rows] * self.fitted.by_row(self.fitted.df)[rows])
-
     def residuals(self, rows: Ints) -> Residuals:
-        columns = self.samples.variables.columns
-        residual = explanation.residuals(self.fitted, columns, rows)
-        z = np.copysign(self.distance(rows), residual)
-        return Residuals(columns[-1][rows] - residual, residual, z, self.fitted.leverage[rows])
+        fitted = self.fitted
+        expected = explanation.fitted_values(fitted, rows)
+        residual, size = fitted.models.variables.columns[-1][rows] - expected, fitted.size[rows]
+        leverage = np.where(np.isnan(size), np.nan, fitted.errors.leverage[rows])
+        return Residuals(expected, residual, np.copysign(size, residual), leverage)
 
     def data(self, rows: Ints) -> Columns:
         """The values that were screened."""
-        at = rows // self.samples.sweeps
-        return {
-            name: column.values[at] if isinstance(column, Numeric) else words(column.levels)[column.codes[at]]
-            for name, column in zip(self.subject.names, self.columns, strict=True)
-        }
+        return self._data((rows + self.samples.reference) // self.samples.sweeps)
 
     def summary(self) -> Columns:
         """One line for each group and swept value."""
+        samples, sample = self.samples, self.fitted.sample
         counted = {
             "n_set_aside": ~self.fitted.kept,
             "n_outliers": self.reading == Reading.outlier,
             "n_suspects": self.reading == Reading.suspect,
         }
-        sizes, labels = self.samples.sizes, self.samples.labels
-        counts = {
-            name: np.bincount(self.samples.by_row[which], minlength=len(sizes))
-            for name, which in counted.items()
-        }
-        return labelled({"n": sizes, **({} if "k" in labels else {"k": self.bound.k}), **counts}, labels)
+        found = {"n": samples.sizes} | ({} if "k" in samples.labels else {"k": samples.bound.k})
+        found |= {name: np.bincount(sample[which], minlength=len(samples)) for name, which in counted.items()}
+        found |= {"populations": self.populations} if self.populations.max() > 1 else {}
+        return labelled(found | ({"fits": ~self.misfits} if self.misfits.any() else {}), samples.labels)
 
     def descriptives(self) -> Columns:
-        """Of the numeric variables, over all rows and, if they differ, over those that are kept."""
-        kept = self.fitted.kept
-        data = {
-            name: values
-            for name, values in self.data(np.arange(len(kept))).items()
-            if values.dtype.kind == "f"
-        }
+        """Of the numeric variables, over the rows that are fitted and, if they differ, over those kept."""
+        weights, kept = self.samples.weights, self.whole.kept
+        data = {name: values for name, values in self._data(slice(None)).items() if values.dtype.kind == "f"}
         found = {"variable": words(list(data))}
-        for suffix, rows in ({"": np.ones_like(kept)} | ({} if kept.all() else {"_kept": kept})).items():
-            moments = np.array([overall(values[rows]) for values in data.values()])
+        for suffix, counts in (
+            {"": weights} | ({"_kept": weights * kept} if weights[~kept].any() else {})
+        ).items():
+            moments = np.array([summaries.mean_and_sd(values, counts) for values in data.values()])
             found |= {f"mean{suffix}": moments[:, 0], f"sd{suffix}": moments[:, 1]}
         return found
 
     @cached_property
-    def other_priors(self) -> OtherPriors | None:
-        """How many rows the same posterior makes outliers under a laxer and a stricter prior."""
+    def population_numbers(self) -> Ints:
+        """Of each population within its sample, from 1 for the largest."""
+        sample = self.fitted.models.sample
+        return np.arange(len(sample)) - np.searchsorted(sample, sample) + 1
+
+    def population_table(self) -> Columns:
+        """The size and the medians of each population, in the samples that have several."""
+        whole, sample = self.whole, self.whole.models.sample
+        listed = np.flatnonzero(self.populations[sample] > 1)
+        sizes = np.bincount(whole.population, self.samples.weights).astype(np.int64)
+        found = {"population": self.population_numbers[listed], "n": sizes[listed]}
+        medians = zip(self.subject.names, summaries.medians(whole)[listed].T, strict=True)
+        return labelled(
+            found | {f"median:{name}": values for name, values in medians},
+            self.samples.labels,
+            sample[listed],
+        )
+
+    def transformations(self) -> Columns:
+        """Each transformed column became a `power` (0 for the logarithm) of its distance from an `origin`."""
+        models = self.fitted.models
+        population, column = np.nonzero(models.powers.used)
+        powers = models.powers[population, column]
+        found: dict[str, Array] = (
+            {"population": self.population_numbers[population]} if self.populations.max() > 1 else {}
+        )
+        found |= {
+            "variable": words(models.variables.names)[column],
+            "power": powers.power,
+            "origin": powers.origin,
+        }
+        found["log_bf"] = models.log_skew[population, column]
+        return labelled(found, self.samples.labels, models.sample[population])
+
+    @cached_property
+    def other_priors(self) -> summaries.OtherPriors | None:
         if not self._varies_prior:
             return None
-        sizes, errors = self.samples.sizes, self.fitted.errors
-        chances = np.array(sorted({*_OTHER_PRIORS, self.samples.swept["p_none"][0]}))
-        mean = errors.df * errors.distance + errors.dimensions * errors.leverage
-        counts = []
-        for chance in chances:
-            k = self.fitted.by_row(threshold(errors.dimensions, sizes, np.full(len(sizes), chance)))
-            possible = np.flatnonzero(mean > k / 2)  # by Markov's inequality
-            counts.append(np.count_nonzero(log_odds(errors[possible], k[possible]) > TIE))
-        return OtherPriors(chances, np.array(counts))
+        return summaries.other_priors(self.fitted, self.samples.tested, self.samples.swept["p_none"][0])
 
     @cached_property
     def unusual(self) -> explanation.Unusual:
         """The unusual cells of the flagged rows."""
-        return explanation.unusual(self.fitted, self.samples.variables.columns, np.flatnonzero(self.reading))
+        return explanation.unusual(self.fitted, np.flatnonzero(self.reading > Reading.ordinary))
 
     @property
     def _varies_prior(self) -> bool:
@@ -253,29 +284,46 @@ class Screening(Model):
     def _simulated(self) -> tuple[Evidence, Floats] | None:
         if (simulation := self.settings.simulation) is None:
             return None
+        bound = self.samples.bound
         return verdicts.simulated(
-            self.fitted, self.bound.squared, self.bound.log_odds, simulation.draws, simulation.seed
+            self.fitted, bound.squared, bound.log_odds, simulation.draws, simulation.seed
         )
 
-    def _placed(self, fault: SpecError) -> SpecError:
-        """The evaluator's `row` is a sample. With `by`, all the rows of its group go without a result."""
-        samples, span = self.samples, self.subject.span
-        if fault.row is None or not samples.grouping:
-            return SpecError(fault.cause, span, fault.hint)
-        if len(samples.sizes) == samples.sweeps:
-            group = ", ".join(f"{name} = {samples.labels[name][0]}" for name in samples.grouping)
-            return SpecError(f"{group}: {fault.cause}", span, fault.hint)
-        rows = np.flatnonzero(samples.by_row // samples.sweeps == fault.row // samples.sweeps)
-        return RowsError(rows.tolist(), lambda _: SpecError(fault.cause, span, fault.hint))
+    def _data(self, at: Ints | slice) -> Columns:
+        return {
+            name: column.values[at]
+            if isinstance(column, Numeric)
+            else words([*column.levels, None])[column.codes[at]]
+            for name, column in zip(self.subject.names, self.columns, strict=True)
+        }
 
-    def _doubts(self) -> tuple[Note, ...]:
-        notes = []
-        outliers = np.count_nonzero(self.reading == Reading.outlier)
-        coarse = tuple(compress(self.samples.variables.names, self.fitted.coarse))
-        if outliers and coarse:
-            notes.append(Note("coarse", {"columns": coarse, "count": len(coarse)}))
-        if outliers >= max(_MANY, _LARGE_SHARE * len(self.reading)):
-            notes.append(Note("many", {"share": outliers / len(self.reading)}))
+    def _placed(self, fault: SpecError) -> SpecError:
+        """The evaluator's rows are samples. With `by`, all the rows of their groups go without a result."""
+        samples, span = self.samples, self.subject.span
+        if not (isinstance(fault, RowsError) and samples.grouping):
+            return SpecError(fault.cause, span, fault.hint)
+        failing = {sample // samples.sweeps: sample for sample in fault.rows}
+        if len(failing) == len(samples) // samples.sweeps:
+            group = ", ".join(f"{name} = {samples.labels[name][fault.rows[0]]}" for name in samples.grouping)
+            return SpecError(f"{group}: {fault.cause}", span, fault.hint)
+        groups, explained = samples.by_row[samples.reference :] // samples.sweeps, cache(fault.fault)
+        rows = np.flatnonzero(np.isin(groups, list(failing))).tolist()
+        return RowsError(rows, lambda row: explained(failing[groups[row]]))
+
+    def _remarks(self) -> tuple[Note, ...]:
+        notes, fitted = [], self.fitted
+        if self.skew and not self.settings.transform:
+            key = "asymmetric_prior" if self.settings.prior else "asymmetric"
+            notes.append(Note(key, {"skewed": self.skew.columns, "log_bf": self.skew.log_bf}, warning=True))
+        recorded = {"ratings": fitted.recording.blur > 0, "heaped": ~np.isnan(fitted.recording.heap)}
+        for key, marked in recorded.items():
+            if names := tuple(compress(fitted.models.variables.names, np.any(marked, axis=0))):
+                notes.append(Note(key, {"columns": names, "count": len(names)}))
+        scattered = np.count_nonzero((self.reading == Reading.outlier) & ~fitted.clustered)
+        if scattered >= max(_MANY, _LARGE_SHARE * len(self.reading)) and not (
+            self.misfits.any() or self.samples.reference
+        ):
+            notes.append(Note("many", {"share": np.mean(self.reading == Reading.outlier).item()}))
         return tuple(notes)
 
     def _unusual_table(self) -> Columns:

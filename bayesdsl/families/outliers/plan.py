@@ -1,19 +1,21 @@
-"""Lays out the rows to be screened. Each `by` group is a sample of its own under each swept value."""
+"""Takes the rows to be screened from the data, gaps and all, and lays them out as samples."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesdsl import limits
-from bayesdsl.arrays import Array, Columns, Ints
-from bayesdsl.data.columns import Factor, Numeric
+from bayesdsl.arrays import Array, Bools
+from bayesdsl.data.columns import Numeric
 from bayesdsl.errors import SpecError
-from bayesdsl.families.outliers.evaluators.posterior import Variables
-from bayesdsl.families.outliers.model import Samples, Screening
+from bayesdsl.families.outliers.evaluators.samples import Variables
+from bayesdsl.families.outliers.layout import Samples
+from bayesdsl.families.outliers.model import Screening
+from bayesdsl.families.outliers.observed import Observed
 from bayesdsl.families.outliers.settings import Settings
 from bayesdsl.families.outliers.subject import Subject
 from bayesdsl.interpreter.family import Groups, Plan
-from bayesdsl.interpreter.observations import Dataset, subset
+from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.columns import apart
 
@@ -21,56 +23,65 @@ _SWEPT = ("p_none", "k", "kappa", "df")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Observed(Groups):
-    """Every observation has a result of its own, so each is one of these groups."""
+class EveryRow(Groups):
+    """Each row has a result of its own, so each is one of these groups."""
 
-    columns: tuple[Numeric | Factor, ...]
-    group: Ints  # each one's `by` group
-    by: Columns  # one value for each `by` group
+    observed: Observed
+    identifier: str | None  # the label that names the rows
 
 
 @dataclass(frozen=True)
-class OutlierPlan(Plan[Observed]):
+class OutlierPlan(Plan[EveryRow]):
     subject: Subject
     identifier: str | None  # the header of the `id` column
     settings: Settings
 
-    def observe(self, data: Dataset) -> Observed:
-        seen = data.observe(self.subject.read)
-        by = {_apart(name): levels for name, levels in seen.labels.items()}
-        labels: dict[str, Array] = {name: levels[seen.group] for name, levels in by.items()}
-        labels["row"] = data.table.row_numbers[seen.positions]
-        if self.identifier:
-            labels[_apart(self.identifier)] = data.table.verbatim(self.identifier)[seen.positions]
-        return Observed(labels=labels, naming=len(by), columns=seen.columns, group=seen.group, by=by)
+    def observe(self, data: Dataset) -> EveryRow:
+        seen = data.observe_with_gaps(self.subject.read)
+        observed, table = Observed.of(seen), data.table
+        for name, column, (node, _) in zip(self.subject.names, seen.columns, self.subject.read, strict=True):
+            if np.isnan(column.values).all() if isinstance(column, Numeric) else not column.levels:
+                raise SpecError(f"`{name}` has no value in any row of {table.name}", node.span)
+        if data.new:
+            seen, table = data.new.observe_with_gaps(self.subject.read), data.new.table
+            observed = observed.before(Observed.of(seen))
+        labels: dict[str, Array] = {_apart(name): levels[seen.group] for name, levels in seen.labels.items()}
+        labels["row"] = table.row_numbers[seen.positions]
+        names = table.verbatim(self.identifier) if self.identifier else table.row_labels
+        identifier = None
+        if names is not None:
+            identifier = _apart(self.identifier) if self.identifier else apart("label", labels)
+            labels[identifier] = names[seen.positions]
+        return EveryRow(labels=labels, naming=len(seen.labels), observed=observed, identifier=identifier)
 
-    def model(self, groups: Observed, rows: Rows) -> Screening:
-        if (simulation := self.settings.simulation) and (
-            work := simulation.draws * len(rows)
-        ) > limits.ROW_DRAWS:
+    def model(self, groups: EveryRow, rows: Rows) -> Screening:
+        simulation = self.settings.simulation
+        if simulation and (work := simulation.draws * len(rows)) > limits.ROW_DRAWS:
             cause = f"rows times draws make {work:,.0f}; the limit is {limits.ROW_DRAWS:,}"
             raise SpecError(cause, simulation.span, "leave `draws` out: the result is then exact")
-        columns, group, by = groups.columns, groups.group, groups.by
-        if len(rows.groups) < len(group):
-            left, group = np.unique(group[rows.groups], return_inverse=True)
-            columns = tuple(subset(column, rows.groups) for column in columns)
-            by = {name: levels[left] for name, levels in by.items()}
-        variables = self.subject.variables(columns)
+        observed = groups.observed.only(rows.groups)
+        variables = self.subject.variables(observed.columns)
         notes = self.subject.notes + self.subject.warnings(variables)
-        identifier = self.identifier and _apart(self.identifier)
-        samples = _samples(variables, group, by, rows)
-        return Screening(self.subject, self.settings, identifier, columns, samples, rows, notes)
+        samples = _samples(variables, observed, rows, self.settings.adaptive)
+        return Screening(
+            self.subject, self.settings, groups.identifier, observed.columns, samples, rows, notes
+        )
 
 
-def _samples(variables: Variables, group: Ints, by: Columns, rows: Rows) -> Samples:
-    groups, sweeps = int(group.max()) + 1, len(rows) // len(group)
+def _samples(variables: Variables, observed: Observed, rows: Rows, adaptive: bool) -> Samples:
+    group, sweeps = observed.group, len(rows) // len(rows.groups)
+    fitted: Bools = variables.present >= (1 if adaptive else len(variables.columns))
+    if observed.reference:
+        fitted[observed.reference :] = False
+    weights = fitted if observed.weights is None else fitted * observed.weights
+    swept = {name: np.tile(rows[name][:sweeps], group.max() + 1) for name in _SWEPT if name in rows}
     if sweeps > 1:
-        group = (group[:, None] * sweeps + np.arange(sweeps)).ravel()
+        group, weights = (group[:, None] * sweeps + np.arange(sweeps)).ravel(), weights.repeat(sweeps)
         variables = replace(variables, columns=[column.repeat(sweeps) for column in variables.columns])
-    swept = {name: np.tile(rows[name][:sweeps], groups) for name in _SWEPT if name in rows}
-    labels = {name: levels.repeat(sweeps) for name, levels in by.items()}
+    labels = {_apart(name): levels.repeat(sweeps) for name, levels in observed.by.items()}
+    grouping = tuple(labels)
     labels |= {name: swept[name] for name in rows.varying if name in swept}
-    return Samples(variables, group, np.bincount(group), tuple(by), sweeps, swept, labels)
+    return Samples(variables, group, weights, observed.reference * sweeps, grouping, sweeps, swept, labels)
 
 
 def _apart(header: str) -> str:

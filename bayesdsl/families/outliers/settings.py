@@ -25,5 +25,7 @@ class Simulation(NamedTuple):
 @dataclass(frozen=True)
 class Settings:
     unmasking: bool
+    adaptive: bool  # whether populations are sought, rows with gaps fitted and wide samples shrunk
+    transform: bool
     prior: StatedPrior | None
     simulation: Simulation | None

@@ -11,7 +11,7 @@ from bayesdsl import limits
 from bayesdsl.arrays import Floats
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import Span, SpecError
-from bayesdsl.families.outliers.evaluators.posterior import Variables
+from bayesdsl.families.outliers.evaluators.samples import Variables
 from bayesdsl.interpreter import observations
 from bayesdsl.interpreter.variables import Term, Variable, term_name, typeable
 from bayesdsl.results.records import Note
@@ -80,7 +80,9 @@ def _coding(column: Numeric | Factor, has_margin: bool) -> Sequence[int | None]:
 
 def _column(term: Term, levels: Sequence[int | None], found: dict[Variable, Numeric | Factor]) -> Floats:
     first, *rest = (
-        column.values if isinstance(column, Numeric) else (column.codes == level).astype(float)
+        column.values
+        if isinstance(column, Numeric)
+        else np.where(column.codes < 0, np.nan, column.codes == level)
         for column, level in zip((found[each] for each in term), levels, strict=True)
     )
     with np.errstate(over="ignore", invalid="ignore"):  # the evaluator names a column that is too large

@@ -109,7 +109,9 @@ def test_factors_follow_chaloner_and_brant(formula, rows):
 
 def test_the_mean_alone_is_one_column():
     data = {"y": np.random.default_rng(1).standard_t(2, 40)}
-    alone, regressed = analyse("outliers(y); k = 9", data), analyse("outliers(y ~ 1); k = 3", data)
+    published = "; method = published"
+    alone = analyse("outliers(y); k = 9" + published, data)
+    regressed = analyse("outliers(y ~ 1); k = 3" + published, data)
     np.testing.assert_allclose(regressed.log_bf["outlier"], alone.log_bf["outlier"], rtol=1e-10)
 
 
@@ -172,13 +174,13 @@ def test_groups_and_sweeps_are_separate_analyses_in_file_order(subject):
             np.testing.assert_allclose(log_odds(whole)[rows], log_odds(alone), rtol=1e-9, atol=1e-9)
 
 
-def test_rows_keep_their_numbers_and_names_when_others_are_missing():
+def test_rows_keep_their_numbers_and_names_when_some_have_gaps():
     data = pd.read_csv("data/hbk.csv").assign(tag=np.arange(75) + 500, remark="none")
     data.loc[[0, 4], "X2"] = np.nan
     analysis = analyse("outliers(.); id = tag", data)
     assert analysis.facts["columns"] == ("X1", "X2", "X3", "Y")
-    assert found(analysis) == [2, 3, 4, *range(6, 15)]
-    assert analysis.inputs["tag"][:4].tolist() == [501, 502, 503, 505]
+    assert found(analysis) == list(range(1, 15))
+    assert analysis.inputs["tag"][:4].tolist() == [500, 501, 502, 503]
     assert analysis.notes[0].values["columns"] == ("remark",)
 
 

@@ -20,8 +20,8 @@ def test_a_small_report_has_the_papers_two_tables():
     report = text('outliers(N, E, S, W); data = "data/cork.csv"')
     assert "No row is an outlier." in report
     assert "Row 16 is only suspect" in report
-    assert "| 16 | 56 | 68 | 47 | 50 | 3.23 | 16.0 | 0.0285 | **suspect** | E high |" in report
-    assert "| 28 | 48 | 54 | 57 | 43 |" in report
+    assert "| 16 | **suspect** | 0.0285 | 16.0 | 3.23 | E high | 56 | 68 | 47 | 50 |" in report
+    assert "| 48 | 54 | 57 | 43 |" in report
 
 
 @pytest.mark.parametrize(
@@ -72,10 +72,10 @@ def test_every_placeholder_is_filled(spec, lang):
     assert "{" not in "".join(part.partition("</p>")[0] for part in html.split("<p")[1:] if part[0] in " >")
 
 
-def test_the_answer_counts_many_columns_and_the_rows_that_it_could_not_screen():
+def test_the_answer_counts_many_columns_and_the_rows_with_gaps():
     values = np.random.default_rng(0).normal(size=(8, 40))
     values[[0, 3, 3, 7], [5, 5, 6, 20]] = np.nan
     report = text("outliers(.)", dict(zip("abcdefgh", values, strict=True)))
-    assert "We screened the 37 rows of 8 columns (a, b and 6 more)" in report
-    assert "Another 3 rows have missing values and were not screened." in report
-    assert "not screened" not in text("outliers(a, b)", shifted(50, [4]))
+    assert "We screened the 40 rows of 8 columns (a, b and 6 more)" in report
+    assert "3 rows have gaps, and were judged on the columns that they have." in report
+    assert "gaps, and" not in text("outliers(a, b)", shifted(50, [4]))

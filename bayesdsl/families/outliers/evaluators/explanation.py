@@ -1,6 +1,5 @@
 """Which columns make a row unusual, and what the fit expects in their place."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators.posterior import Posterior
+from bayesdsl.families.outliers.evaluators.samples import batches
 
 MOST_NAMED = 6  # columns for one row
 _UNREMARKABLE = 0.01  # the p-value above which the rest of a row is ordinary
@@ -27,32 +27,58 @@ class Unusual:
     more: Bools  # the row is still unusual without the columns that are named
 
 
-def residuals(fitted: Posterior, columns: Sequence[Floats], rows: Ints) -> Floats:
-    """Of the last column, given the others."""
-    sample = fitted.sample[rows]
-    weights = fitted.whitener[:, -1] / fitted.whitener[:, -1, -1:] * (fitted.unit[:, -1:] / fitted.unit)
-    total = np.zeros(len(rows))
-    for place, column in enumerate(columns):
-        total += weights[sample, place] * (column[rows] - fitted.centre[sample, place])
-    return total
+def fitted_values(fitted: Posterior, rows: Ints) -> Floats:
+    """Of a regression's response, given the predictors that each row has."""
+    models, found = fitted.models, np.empty(len(rows))
+    for batch, places in batches(fitted.population[rows], len(models.variables.columns)):
+        predicted, scale = models.predicted(batch, *models.scaled(batch, rows[places])), models.scale[batch]
+        found[places] = scale.origin[:, -1:] + scale.unit[:, -1:] * predicted[:, -1]
+    return found
 
 
-def unusual(fitted: Posterior, columns: Sequence[Floats], rows: Ints) -> Unusual:
+def unusual(fitted: Posterior, rows: Ints) -> Unusual:
     """Strike out the column that most shortens a row's Mahalanobis distance, until the rest is ordinary."""
-    lengths = np.linalg.norm(fitted.whitener, axis=1)
-    shape = fitted.whitener / lengths[:, None, :]
-    precision = shape.swapaxes(1, 2) @ shape + 1e-12 * np.eye(len(columns))  # with ones on its diagonal
-    unit = fitted.unit / lengths / np.sqrt(fitted.df)[:, None]
-    together = max(1, _CELLS // (len(columns) * (len(columns) if len(unit) > 1 else 1)))
-    found = []
-    for some in np.split(rows, np.arange(together, len(rows), together)):
-        sample = fitted.sample[some]
-        values = np.column_stack([column[some] for column in columns])
-        deviations = (values - fitted.centre[sample]) / unit[sample]
-        row, column, excess, z, more = _struck(precision, sample, deviations, _ordinary(fitted, some))
-        value = values[row, column]
-        found.append((some[row], column, value, value - excess * unit[sample[row], column], z, more))
-    return Unusual(*map(np.concatenate, zip(*found, strict=True)))
+    models, population = fitted.models, fitted.population[rows]
+    columns, whitener = len(models.variables.columns), models.scatter.whitener
+    lengths = np.linalg.norm(whitener, axis=1)
+    shape = whitener / lengths[:, None, :]
+    precision = shape.swapaxes(1, 2) @ shape + 1e-12 * np.eye(columns)  # with ones on its diagonal
+    unit = 1 / lengths / np.sqrt(models.df)[:, None]
+    values = np.empty((len(rows), columns))
+    for batch, places in batches(population, columns):
+        scaled, gaps = models.scaled(batch, rows[places])
+        values[places] = np.where(gaps.missing, np.nan, scaled).swapaxes(1, 2)
+    deviations = (values - models.scatter.centre[population]) / unit[population]
+    gappy, found = np.isnan(deviations).any(axis=1), []
+    for own in (False, True):  # whether each row has a precision matrix of its own
+        alike = np.flatnonzero(gappy == own)
+        together = max(1, _CELLS // (columns * (columns if own or len(unit) > 1 else 1)))
+        for some in np.split(alike, np.arange(together, len(alike), together)):
+            matrices, which = precision, population[some]
+            if own and len(some):
+                matrices, which = (
+                    _marginal(precision[which], np.isnan(deviations[some])),
+                    np.arange(len(some)),
+                )
+            row, *rest = _struck(
+                matrices, which, np.nan_to_num(deviations[some]), _ordinary(fitted, rows[some])
+            )
+            found.append((some[row], *rest))
+    order = np.argsort(np.concatenate([each[0] for each in found]), kind="stable")
+    row, column, excess, z, more = (np.concatenate(part)[order] for part in zip(*found, strict=True))
+    at = population[row], column
+    expected = models.scale.origin[at] + models.scale.unit[at] * (values[row, column] - excess * unit[at])
+    value = models.variables.at(rows[None])[0, column, row]
+    return Unusual(rows[row], column, value, models.powers[at].undo(expected), z, more)
+
+
+def _marginal(precision: Floats, missing: Bools) -> Floats:
+    """The precision of the columns that each row has. The others are made independent of them."""
+    identity = np.eye(missing.shape[1])
+    links = precision * missing[:, :, None]
+    block = links * missing[:, None, :] + identity * ~missing[:, None, :]
+    marginal: Floats = precision - links.swapaxes(1, 2) @ np.linalg.solve(block, links)
+    return marginal + identity * missing[:, None, :]
 
 
 def _ordinary(fitted: Posterior, rows: Ints) -> Floats:
@@ -61,12 +87,14 @@ def _ordinary(fitted: Posterior, rows: Ints) -> Floats:
     A row that was set aside is new to the fit, so its distance is Hotelling's T^2, which far exceeds
     chi-square when the rows are few for their columns.
     """
-    left = np.arange(fitted.dimensions - 1, 0, -1)[:MOST_NAMED]
-    samples, which = np.unique(fitted.sample[rows], return_inverse=True)
-    df = fitted.df[samples, None]
-    hotelling = df * left / (df - left + 1) * special.fdtri(left, df - left + 1, 1 - _UNREMARKABLE)
-    new = hotelling[which] * (1 + fitted.leverage[rows, None])
-    return np.where(fitted.kept[rows, None], special.chdtri(left, _UNREMARKABLE), new)
+    errors = fitted.errors[rows]
+    kinds, which = np.unique(np.column_stack([errors.dimensions, errors.df]), axis=0, return_inverse=True)
+    left, df = kinds[:, :1] - np.arange(1, MOST_NAMED + 1), kinds[:, 1:]
+    spare = np.maximum(df - left + 1, 1)
+    hotelling = df * left / spare * special.fdtri(left, spare, 1 - _UNREMARKABLE)
+    new = hotelling[which] * (1 + errors.leverage[:, None])
+    limit = np.where(fitted.kept[rows, None], special.chdtri(left, _UNREMARKABLE)[which], new)
+    return np.where(left[which] > 0, limit, np.inf)
 
 
 def _struck(
@@ -75,10 +103,14 @@ def _struck(
     """With precision P, the columns J exceed their mean given the rest by P_JJ^-1 (P x)_J, whose
     covariance is P_JJ^-1. Striking them out takes (P x)_J' P_JJ^-1 (P x)_J off the squared distance."""
     rows, columns = deviations.shape
-    most = min(columns, MOST_NAMED)
+    most, diagonal = min(columns, MOST_NAMED), np.diagonal(precision, axis1=1, axis2=2)[sample]
     chosen, (excess, z) = np.zeros((rows, most), dtype=np.intp), np.zeros((2, rows, most))
     gradient = (precision[sample if len(precision) > 1 else 0] @ deviations[:, :, None])[:, :, 0]
-    distance, gain, left = (gradient * deviations).sum(axis=1), gradient**2, np.arange(rows)
+    distance, gain, left = (
+        (gradient * deviations).sum(axis=1),
+        gradient**2 / np.maximum(diagonal, 1e-12),
+        np.arange(rows),
+    )
     for count in range(1, most + 1):
         chosen[left, count - 1] = gain.argmax(axis=1)
         struck = chosen[left, :count]
@@ -88,10 +120,9 @@ def _struck(
         excess[left, :count] = shift = (covariance @ own_gradient[:, :, None])[:, :, 0]
         z[left, :count] = shift / np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
         unexplained = gradient[left] - (shift[:, None, :] @ links)[:, 0]
-        gain = unexplained**2 / np.maximum(1 - ((covariance @ links) * links).sum(axis=1), 1e-12)
+        gain = unexplained**2 / np.maximum(diagonal[left] - ((covariance @ links) * links).sum(axis=1), 1e-12)
         np.put_along_axis(gain, struck, -1, axis=1)
-        limit = ordinary[left, count - 1] if count < columns else np.inf
-        still = distance[left] - (shift * own_gradient).sum(axis=1) > limit
+        still = distance[left] - (shift * own_gradient).sum(axis=1) > ordinary[left, count - 1]
         left, gain = left[still], gain[still]
     order = np.argsort(-np.abs(z), axis=1, kind="stable")
     row, rank = np.nonzero(

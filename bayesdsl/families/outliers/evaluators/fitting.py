@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.families.outliers.evaluators.records import Parallel
 from bayesdsl.numerics.batches import slices
 
 RIDGE = 1e-13  # a spread given to every column, so that a root can be inverted whatever the rows
@@ -16,7 +17,7 @@ _CELLS = 40_000  # of one sample taken at once, to stay in cache
 
 
 @dataclass(frozen=True)
-class Scatter:
+class Scatter(Parallel):
     count: Floats  # (samples,): the total weight
     centre: Floats  # (samples, columns)
     root: Floats  # (samples, columns, columns): upper triangular, with root' root the sums of squares
@@ -30,6 +31,12 @@ class Scatter:
     def pivots(self) -> Floats:
         """The root of each column's sum of squares about its regression on those before it."""
         return np.abs(np.diagonal(self.root, axis1=1, axis2=2))
+
+    @property
+    def conditional_sd(self) -> Floats:
+        """Of each column, given all the others."""
+        sd: Floats = 1 / np.sqrt(np.square(self.whitener).sum(axis=1) * self.count[:, None])
+        return sd
 
     def distances(self, values: Floats) -> tuple[Floats, Floats]:
         """Each row's squared distance, in two parts: over all columns but the last, and the last given those.

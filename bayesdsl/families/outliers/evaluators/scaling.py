@@ -5,19 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.numerics.batches import slices
-
-_SORTED = 100_000  # values at once, so that their copy stays small
+from bayesdsl.families.outliers.evaluators.records import Parallel
 
 
 @dataclass(frozen=True)
-class Scaled:
-    """`values`, shaped (samples, columns, rows), are (data - origin) / unit. The rest have no rows."""
+class Scale(Parallel):
+    """A robust origin and unit for each column. Every field is shaped (samples, columns)."""
 
-    values: Floats
-    origin: Floats
-    unit: Floats
-    reach: Floats  # of the furthest value, in units
+    origin: Floats  # the median
+    unit: Floats  # the median absolute deviation, or the grain if that is larger
     grain: Floats  # the step between neighbouring values where many are tied, in units; 0 if none are
 
     @property
@@ -26,25 +22,40 @@ class Scaled:
         rounding: Floats = 8 * np.finfo(float).eps * np.abs(self.origin) / self.unit
         return rounding
 
+    def apply(self, values: Floats) -> None:
+        """Puts values shaped (samples, columns, rows) on this scale, in place."""
+        values -= self.origin[..., None]
+        values /= self.unit[..., None]
 
-def scaled(values: Floats) -> Scaled:
-    """Centre on the median and divide by the median absolute deviation, or by the grain. Works in place."""
-    origin, unit, reach, grain = np.empty((4, *values.shape[:2]))
-    rows = values.shape[2]
-    for columns in slices(values.shape[1], _SORTED // values[:, 0].size):
-        some = np.s_[:, columns]
-        ordered = np.sort(values[some], axis=2)
-        origin[some] = ordered[..., (rows - 1) // 2] / 2 + ordered[..., rows // 2] / 2
-        ordered -= origin[some][..., None]
-        reach[some] = np.maximum(-ordered[..., 0], ordered[..., -1])
-        grain[some] = _grain(ordered.reshape(-1, rows)).reshape(ordered.shape[:2])
-        # The nearest half of the values is a run of the ordered ones.
-        unit[some] = np.maximum(-ordered[..., : rows - rows // 2], ordered[..., rows // 2 :]).min(axis=2)
-    unit = np.maximum(unit, grain)
+
+def scale_of(values: Floats) -> Scale:
+    """For values shaped (samples, columns, rows), which may have gaps."""
+    shape, rows = values.shape[:2], values.shape[2]
+    ordered = np.sort(values.reshape(-1, rows), axis=1)
+    if (gappy := np.isnan(ordered[:, -1])).any():
+        ordered[gappy] = np.nan_to_num(quantiles(ordered[gappy], rows))
+    origin, deviation = median_and_deviation(ordered)
+    grain = _grain(ordered - origin)
+    unit = np.maximum(deviation[:, 0], grain)
     unit[unit == 0] = 1
-    values -= origin[..., None]
-    values /= unit[..., None]
-    return Scaled(values, origin, unit, reach / unit, grain / unit)
+    return Scale(origin.reshape(shape), unit.reshape(shape), (grain / unit).reshape(shape))
+
+
+def quantiles(ordered: Floats, length: int) -> Floats:
+    """So many evenly spaced quantiles of each row of `ordered`, whose gaps come last."""
+    count = np.count_nonzero(ordered == ordered, axis=1, keepdims=True)
+    twice = (2 * np.arange(length) + 1) * count  # a place between two values gives their mean
+    lower, upper = (np.take_along_axis(ordered, at // (2 * length), axis=1) for at in (twice - 1, twice))
+    return lower / 2 + upper / 2
+
+
+def median_and_deviation(ordered: Floats) -> tuple[Floats, Floats]:
+    """The median and the median absolute deviation along the last axis, which is kept."""
+    count = ordered.shape[-1]
+    median = ordered[..., (count - 1) // 2, None] / 2 + ordered[..., count // 2, None] / 2
+    # The nearest half of the values is a run of the ordered ones.
+    reach = np.maximum(median - ordered[..., : count - count // 2], ordered[..., count // 2 :] - median)
+    return median, reach.min(axis=-1, keepdims=True)
 
 
 def _grain(ordered: Floats) -> Floats:

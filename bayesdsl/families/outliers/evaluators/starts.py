@@ -29,7 +29,7 @@ def for_sample(values: Floats, blur: Floats) -> Bools:
         whole = fit(values, np.ones((samples, rows), dtype=bool), blur)
         white = whole.whitener @ (values - whole.centre[:, :, None])
         radius = np.square(white).sum(axis=1)
-        pursued = _most_skewed(white, radius), _flattest(white, radius)
+        pursued = most_skewed(white, radius), flattest(white, radius)
         scores += [radius, *(np.abs(places - np.median(places, axis=1, keepdims=True)) for places in pursued)]
     halves = _nearest_half(np.concatenate(scores), columns)
     values, blur = np.tile(values, (len(scores), 1, 1)), np.tile(blur, (len(scores), 1))
@@ -57,7 +57,7 @@ def _nearest_half(scores: Floats, columns: int) -> Bools:
     return scores <= EVEN * np.sort(scores, axis=1)[:, last, None]
 
 
-def _most_skewed(white: Floats, radius: Floats) -> Floats:
+def most_skewed(white: Floats, radius: Floats) -> Floats:
     """The rows' places along a direction of greatest third moment, by power iteration."""
     weights = radius
     for _ in range(_PURSUIT_STEPS):
@@ -66,7 +66,7 @@ def _most_skewed(white: Floats, radius: Floats) -> Floats:
     return projection
 
 
-def _flattest(white: Floats, radius: Floats) -> Floats:
+def flattest(white: Floats, radius: Floats) -> Floats:
     """The rows' places along a direction of small fourth moment, as when two large groups lie apart."""
     _, axes = np.linalg.eigh((white * radius[:, None]) @ white.swapaxes(1, 2))
     projection = _projected(white, axes[:, :, :1])

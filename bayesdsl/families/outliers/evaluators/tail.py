@@ -12,13 +12,13 @@ integrand is a bell with a standard deviation between 0.35 and 0.71 for every in
 midpoint rule serves. It gives the smaller tail directly, in logs.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
+from bayesdsl.families.outliers.evaluators.records import Parallel
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.piecewise import interpolated
 
@@ -32,16 +32,13 @@ _WORTH_INTERPOLATING = 3_000
 
 
 @dataclass(frozen=True)
-class Errors:
-    """The posterior of each row's error: p `dimensions`, and nu, h and d for each row."""
+class Errors(Parallel):
+    """The posterior of each row's error: its p, nu, h and d."""
 
-    dimensions: int
+    dimensions: Ints
     df: Floats
     leverage: Floats
     distance: Floats
-
-    def __getitem__(self, rows: Ints | slice) -> Self:
-        return type(self)(self.dimensions, self.df[rows], self.leverage[rows], self.distance[rows])
 
 
 def threshold(dimensions: int, rows: Ints, p_none: Floats) -> Floats:
@@ -53,34 +50,47 @@ def threshold(dimensions: int, rows: Ints, p_none: Floats) -> Floats:
 
 def prior_log_odds(dimensions: int, k: Floats) -> Floats:
     """ln (1 - F_p(k)) / F_p(k). It is the case d = 0, h = 1, and so never underflows."""
-    return _integrated(dimensions, np.full_like(k, dimensions), np.ones_like(k), np.zeros_like(k), k)
+    p = np.full(len(k), dimensions)
+    return _integrated(Errors(p, p.astype(float), np.ones_like(k), np.zeros_like(k)), k)
 
 
 def log_odds(errors: Errors, k: Floats) -> Floats:
     """ln P(delta > k) / P(delta <= k) for each row."""
-    shared = errors.df, errors.leverage, k
-    if len(k) < _WORTH_INTERPOLATING or any(np.ptp(values) for values in shared):
-        return _integrated(errors.dimensions, errors.df, errors.leverage, errors.distance, k)
+    odds, left = np.empty(len(k)), np.arange(len(k))
+    # Many rows that differ only in d lie on one curve. A few probes find such kinds of row.
+    while len(left) >= _WORTH_INTERPOLATING:
+        one = left[len(left) // 2]
+        alike = np.ones(len(k), dtype=bool)
+        for values in (errors.dimensions, errors.df, errors.leverage, k):
+            alike &= values == values[one]
+        if np.count_nonzero(alike) < _WORTH_INTERPOLATING:
+            break
+        odds[alike] = _along_distance(errors[one : one + 1], k[one : one + 1], errors.distance[alike])
+        left = left[~alike[left]]
+    odds[left] = _integrated(errors[left], k[left])
+    return odds
 
-    # Rows differ only in d. A d below `negligible` moves the odds by less than rounding does.
-    df, leverage, bound = (values[:1] for values in shared)
-    negligible = 1e-17 * leverage / (df * (1 + bound / leverage))
+
+def _along_distance(one: Errors, k: Floats, distance: Floats) -> Floats:
+    # A d below `negligible` moves the odds by less than rounding does.
+    negligible = 1e-17 * one.leverage / (one.df * (1 + k / one.leverage))
 
     def curve(log_distance: Floats) -> Floats:
-        spread = np.broadcast_arrays(df, leverage, np.exp(log_distance), bound)
-        return _integrated(errors.dimensions, *spread)
+        same = np.zeros(len(log_distance), dtype=np.intp)
+        return _integrated(replace(one[same], distance=np.exp(log_distance)), k[same])
 
-    return interpolated(curve, np.log(np.maximum(errors.distance, negligible)), TOLERANCE)
+    return interpolated(curve, np.log(np.maximum(distance, negligible)), TOLERANCE)
 
 
-def _integrated(dimensions: int, df: Floats, leverage: Floats, distance: Floats, k: Floats) -> Floats:
+def _integrated(errors: Errors, k: Floats) -> Floats:
     result = np.empty(len(k))
     for block in slices(len(k), _BLOCK):
-        result[block] = _on_contour(dimensions, df[block], leverage[block], distance[block], k[block])
+        some = errors[block]
+        result[block] = _on_contour(some.dimensions, some.df, some.leverage, some.distance, k[block])
     return result
 
 
-def _on_contour(p: int, nu: Floats, h: Floats, d: Floats, k: Floats) -> Floats:
+def _on_contour(p: Ints, nu: Floats, h: Floats, d: Floats, k: Floats) -> Floats:
     """With z = w^2 = branch - k t, the generating function is (near + far branch / z)^((nu - p) / 2)
     (branch / z)^(p / 2), where `near` and `far` are the shares of h and d in h + d."""
     near, far, branch = h / (h + d), d / (h + d), k / (h + d) / 2

@@ -17,10 +17,8 @@ from scipy import special
 from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators import starts
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit
-from bayesdsl.families.outliers.evaluators.scaling import Scaled
+from bayesdsl.families.outliers.evaluators.samples import FITTED, SEARCHED, section
 
-_SEARCHED = 2_000  # rows, at least, on which a large sample's starts are compared
-_REFINED = 15  # times as many rows, at least, fit its core
 _SMALL = 15  # rows for each column (and two more), up to which a sample's fit is taken to be rough
 _LENIENT = 0.002  # the least p-value that a rough fit takes into its core
 _MOST_TRUNCATION = 1.5  # that a rough fit allows for: more would bridge the gap to a large cluster
@@ -41,19 +39,9 @@ class _Search:
         parts = self.values[samples], self.blur[samples], self.rounding[samples], self.level[samples]
         return type(self)(*parts, self.regression)
 
-    def cross_section(self, least: int) -> Self:
-        """At `least` rows, evenly spaced in their distance from the medians, whatever their order."""
-        _, columns, rows = self.values.shape
-        if (step := rows // least) < 2:
-            return self
-        radius = np.einsum("sjr,sjr->sr", self.values, self.values)
-        # A slant parts rows that mirror each other. Each column's weight comes from its own values, and so
-        # follows it through a change of sign or place; place decides only between columns that are alike.
-        each = self.values.swapaxes(0, 1)  # a column at a time, so that no copy is as large as the data
-        own = np.sin([np.einsum("sr,sr->s", column, np.minimum(np.abs(column), 3)) for column in each]).T
-        slant = ((1e-5 * own + 1e-12 * np.sin(np.arange(1, columns + 1)))[:, None] @ self.values)[:, 0]
-        chosen = np.argsort(radius + slant, axis=1)[:, step // 2 :: step]
-        return replace(self, values=np.take_along_axis(self.values, chosen[:, None, :], axis=2))
+    def section(self, least: int) -> Self:
+        values = section(self.values, least)
+        return self if values is self.values else replace(self, values=values)
 
     def scores(self, fitted: Scatter) -> Floats:
         """For a new row from the same source, chi-square(dimensions) / chi-square(count - columns)."""
@@ -99,20 +87,30 @@ def level_for(log_p_none: Floats) -> Floats:
     return np.clip(-np.expm1(log_p_none), 0.001, 0.05)
 
 
-def kept_rows(data: Scaled, level: Floats, numeric: Bools | None) -> Bools:
-    """Which rows stay, shaped (samples, rows). For a regression, `numeric` marks the columns that are not
-    a factor's, and the response is last."""
-    samples, columns, rows = data.values.shape
+def kept_rows(
+    values: Floats,
+    blur: Floats,
+    rounding: Floats,
+    level: Floats,
+    numeric: Bools | None = None,
+    barred: Bools | None = None,
+) -> Bools:
+    """Which rows stay, shaped (samples, rows). The `barred` ones are set aside in any case.
+
+    `blur` is a standard deviation added to each column, so that a half-sample of tied values still lets their
+    neighbours in. For a regression, `numeric` marks the columns that are not a factor's.
+    """
+    samples, columns, rows = values.shape
     if rows < columns + 3:
         return np.ones((samples, rows), dtype=bool)
-    blur = data.grain / 2  # so that a half-sample of tied values still lets their neighbours in
+    joint_blur = blur
     if numeric is not None:
-        blur[:, :-1] = 0
-    search = _Search(data.values, blur, data.rounding, level, numeric is not None)
-    few = max(_SEARCHED, 20 * columns)
-    many = search.cross_section(_REFINED * few)
-    some = many.cross_section(few)
-    core = _best_core(some, data.grain / 2, numeric)
+        blur = blur * (np.arange(columns) == columns - 1)
+    search = _Search(values, blur, rounding, level, numeric is not None)
+    few = max(SEARCHED, 20 * columns)
+    many = search.section(few * FITTED // SEARCHED)
+    some = many.section(few)
+    core = _best_core(some, joint_blur, numeric)
     fitted = fit(some.values, core, blur)
     if some is not many:
         core = _grown(many, many.scores(fitted) <= some.limit(fitted.count, some.core_chance), stride=np.inf)
@@ -126,7 +124,7 @@ def kept_rows(data: Scaled, level: Floats, numeric: Bools | None) -> Bools:
         kept = scores <= many.limit(fitted.count, level * failing / rows)
         before, failing = failing, np.maximum(rows - kept.sum(axis=1), 1)
         if (failing == before).all():
-            return _completed(search, kept)
+            return _completed(search, kept if barred is None else kept & ~barred)
 
 
 def _best_core(search: _Search, blur: Floats, numeric: Bools | None) -> Bools:

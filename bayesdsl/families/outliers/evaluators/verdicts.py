@@ -1,6 +1,7 @@
 """Each row's Bayes factor for being an outlier: exact, or by the paper's simulation."""
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.families.outliers.evaluators.posterior import Posterior
@@ -13,11 +14,29 @@ _KNOWN = 1e30  # degrees of freedom that leave no doubt about the covariance
 _DRAWN = 500_000  # rows times draws held at once
 
 
+def bounds(fitted: Posterior, k: Floats, prior_odds: Floats) -> Floats:
+    """Each row's k, from each sample's. A row with gaps gets the one that is as improbable in its columns."""
+    models, dimensions = fitted.models, fitted.errors.dimensions
+    by_row, whole = fitted.by_row(k), models.variables.dimensions
+    if len(gappy := np.flatnonzero(dimensions < whole)):
+        key = models.sample[fitted.population[gappy]] * whole + np.maximum(dimensions[gappy], 1) - 1
+        kinds, which = np.unique(key, return_inverse=True)
+        sample, left = kinds // whole, kinds % whole + 1
+        chance = special.expit(prior_odds[sample])
+        by_row = by_row.copy()
+        by_row[gappy] = np.where(chance > 0, np.maximum(special.chdtri(left, chance), 1e-300), k[sample])[
+            which
+        ]
+    return by_row
+
+
 def exact(fitted: Posterior, k: Floats, prior_odds: Floats) -> Evidence:
     """B = posterior odds / prior odds. `k` and the log `prior_odds` have one value for each sample."""
-    odds = log_odds(fitted.errors, fitted.by_row(k))
-    relative = fitted.by_row(TOLERANCE + np.finfo(float).eps * fitted.condition)
-    return _evidence(odds - fitted.by_row(prior_odds), relative * np.maximum(1, np.abs(odds)), "contour")
+    odds = log_odds(fitted.errors, bounds(fitted, k, prior_odds))
+    relative = (TOLERANCE + np.finfo(float).eps * fitted.models.condition)[fitted.population]
+    return _evidence(
+        fitted, odds - fitted.by_row(prior_odds), relative * np.maximum(1, np.abs(odds)), "contour"
+    )
 
 
 def simulated(
@@ -29,26 +48,31 @@ def simulated(
     through y' V y, which is d times a chi-square(nu), so that is what is drawn. Rows with one nu share
     their draws, and so the estimate does not depend on their order.
     """
-    errors, bounds = fitted.errors, fitted.by_row(k)
-    odds, log_error = np.empty((2, len(bounds)))
-    for df in np.unique(fitted.df):
+    errors, k = fitted.errors, bounds(fitted, k, prior_odds)
+    odds, log_error = np.empty((2, len(k)))
+    for df in np.unique(errors.df):
         precision = np.random.default_rng(seed).chisquare(df, draws)
         alike = np.flatnonzero(errors.df == df)
         for some in slices(len(alike), _DRAWN // draws):
             rows = alike[some]
-            odds[rows], log_error[rows] = _averaged(errors[rows], bounds[rows], precision)
+            odds[rows], log_error[rows] = _averaged(errors[rows], k[rows], precision)
     error = np.exp(log_error + np.logaddexp(0, odds) + np.logaddexp(0, -odds))  # se / (p (1 - p))
     # Far in a tail the draws miss the values that matter, and their scatter hides how wrong they are.
-    missed = np.abs(odds - log_odds(errors, bounds))
+    missed = np.abs(odds - log_odds(errors, k))
     error = np.where(missed > 4 * error, missed, error)
-    return _evidence(odds - fitted.by_row(prior_odds), error, "simulation"), np.exp(log_error)
+    return _evidence(fitted, odds - fitted.by_row(prior_odds), error, "simulation"), np.exp(log_error)
 
 
 def _averaged(errors: Errors, k: Floats, precision: Floats) -> tuple[Floats, Floats]:
     """The log odds of the mean probability, and the log of that mean's standard error."""
     draws = len(precision)
     distance = np.outer(errors.distance, precision / _KNOWN).ravel()
-    given = Errors(errors.dimensions, np.full(len(distance), _KNOWN), errors.leverage.repeat(draws), distance)
+    given = Errors(
+        errors.dimensions.repeat(draws),
+        np.full(len(distance), _KNOWN),
+        errors.leverage.repeat(draws),
+        distance,
+    )
     odds = log_odds(given, k.repeat(draws)).reshape(-1, draws)
     tails = -np.logaddexp(0, np.array([-odds, odds]))
     upper, lower = log_sum(tails, axis=2)
@@ -58,5 +82,7 @@ def _averaged(errors: Errors, k: Floats, precision: Floats) -> tuple[Floats, Flo
     return upper - lower, peak + np.log(np.maximum(spread, TOLERANCE))
 
 
-def _evidence(log_bf: Floats, error: Floats, method: str) -> Evidence:
+def _evidence(fitted: Posterior, log_bf: Floats, error: Floats, method: str) -> Evidence:
+    """A row with nothing to judge is no evidence either way."""
+    log_bf[np.isnan(fitted.size)] = 0
     return Evidence(np.column_stack([np.zeros(len(log_bf)), log_bf]), error, method)

@@ -33,6 +33,8 @@ def answer(analysis: Screened, words: Words) -> Iterator[Block]:
         yield tabulation.of_rows(analysis, np.arange(len(analysis)), words("rows.all"), words)
     elif len(flagged(analysis)):
         yield tabulation.flagged_rows(analysis, tables.SHOWN, words)
+    if analysis.model.populations.max() > 1:
+        yield tabulation.populations(analysis, words)
 
 
 def details(analysis: Screened, words: Words) -> Iterator[Block]:
@@ -44,6 +46,8 @@ def details(analysis: Screened, words: Words) -> Iterator[Block]:
         yield tabulation.samples(analysis, words)
     if not analysis.model.samples.labels:
         yield tables.table(words("table.descriptives"), analysis.model.descriptives(), words)
+    if analysis.model.fitted.models.powers.used.any():
+        yield tabulation.transformations(analysis, words)
     if other := analysis.model.other_priors:
         yield tables.table(words("table.robustness"), other._asdict(), words, {"p_none": "exact"})
     aside = np.flatnonzero(~analysis.model.fitted.kept)

@@ -30,10 +30,10 @@ _SERIES = {Reading.ordinary: MUTED, Reading.suspect: 0, Reading.outlier: 1}
 
 
 def figures(analysis: Screened, words: Words) -> Iterator[Figure]:
-    if analysis.model.samples.sweeps != 1:
+    if analysis.model.samples.sweeps != 1 or (analysis.model.reading == Reading.unscreened).all():
         return
     model, every = analysis.model, np.arange(len(analysis))
-    k = None if np.ptp(model.bound.k) else float(model.bound.k[0])
+    k = None if np.ptp(model.samples.bound.k) else float(model.samples.bound.k[0])
     rows = {reading: read_as(analysis, reading) for reading in _SERIES}
     named = most_extreme(analysis, flagged(analysis), LABELLED)
     counts = {
@@ -57,11 +57,15 @@ def figures(analysis: Screened, words: Words) -> Iterator[Figure]:
     marks = [Rule("y", 0.5), *points(number, analysis.posterior["outlier"])]
     yield worded("probabilities", by_row, Axis(include=(0, 1)), marks, words, **counts)
     if not model.regression:
-        distance = model.distance(every)
+        distance = model.fitted.size
         rules = [Rule("y", math.sqrt(k))] if k else []
         # One wild value must not flatten the rest.
-        y = Axis(scale="log") if distance.max() > 100 * np.median(distance) > 0 else Axis(include=(0,))
-        bound = words("figure.distances.bound") if rules else ""
+        y = (
+            Axis(scale="log")
+            if np.nanmax(distance) > 100 * np.nanmedian(distance) > 0 and np.nanmin(distance) > 0
+            else Axis(include=(0,))
+        )
+        bound = words(f"figure.distances.{'gaps' if model.gaps.any() else 'bound'}") if rules else ""
         yield worded(
             "distances", by_row, y, [*rules, *points(number, distance)], words, bound=bound, **counts
         )

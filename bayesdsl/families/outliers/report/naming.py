@@ -5,7 +5,9 @@ from typing import TypeAlias
 import numpy as np
 
 from bayesdsl.arrays import Ints
+from bayesdsl.families.outliers.evaluators.explanation import Unusual
 from bayesdsl.families.outliers.model import Reading, Screening
+from bayesdsl.report import tables
 from bayesdsl.report.document import Text, joined
 from bayesdsl.report.wording import LISTED, Words
 from bayesdsl.results.analysis import Comparison
@@ -18,7 +20,7 @@ def read_as(analysis: Screened, reading: Reading) -> Ints:
 
 
 def flagged(analysis: Screened) -> Ints:
-    return np.flatnonzero(analysis.model.reading != Reading.ordinary)
+    return np.flatnonzero(analysis.model.reading > Reading.ordinary)
 
 
 def most_extreme(analysis: Screened, rows: Ints, count: int) -> Ints:
@@ -67,3 +69,11 @@ def unusual_columns(analysis: Screened, row: int, words: Words) -> Text:
     own = range(*np.searchsorted(cells.row, [row, row + 1]))
     named = [words("high" if cells.z[at] > 0 else "low", column=names[cells.column[at]]) for at in own]
     return joined([*named, "…" if own and cells.more[own[0]] else ""], words("list.separator"))
+
+
+def value_and_expected(cells: Unusual, at: int, words: Words) -> list[str]:
+    """An unusual value and what was expected in its place, both to two digits of a standard deviation."""
+    value, expected = cells.value[at], cells.expected[at]
+    spread = abs((value - expected) / (cells.z[at] or 1))
+    # A transformed column's spread can far exceed the smaller of the two.
+    return tables.aligned(np.array([value, expected]), words, 10 * min(spread, abs(expected) or spread))

@@ -1,93 +1,174 @@
-"""The paragraph that answers an outlier analysis."""
+"""The paragraph that answers an outlier analysis: what must be said first, the method, then the rows."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.families.outliers.model import Reading
-from bayesdsl.families.outliers.report.naming import Screened, label, listed, read_as, unusual_columns
-from bayesdsl.report import evidence, sample
+from bayesdsl.families.outliers import summaries
+from bayesdsl.families.outliers.model import SUSPECT_BF, Reading
+from bayesdsl.families.outliers.report.naming import Screened, label, listed, read_as, value_and_expected
+from bayesdsl.report import evidence
 from bayesdsl.report.document import Strong, Text, joined
 from bayesdsl.report.wording import Words
 
 _NAMED = 6  # columns, beyond which they are counted
+_EXPLAINED = 3  # unusual values of the most unusual row
 
 
 def summary(analysis: Screened, words: Words) -> Text:
-    facts = analysis.facts
-    return joined(
-        [
-            _screened(analysis, words),
-            words("grouped", **facts, count=facts["groups"]) if analysis.model.samples.grouping else "",
-            words("unscreened", count=count) if (count := sample.dropped(analysis)) else "",
-            words("prior.reference") if analysis.priors[0].default else evidence.priors(analysis, words),
-            words.fitting("bound.both", "bound.p_none", "bound.k", "bound.swept", **facts),
-            words.fitting("named", **facts),
-            *(
-                _findings(analysis, words)
-                if analysis.model.samples.sweeps == 1
-                else [words("swept", **facts)]
-            ),
-            _robustness(analysis, words),
-            words.fitting("simulated", **facts),
-        ]
+    model, facts = analysis.model, analysis.facts
+    if model.samples.sweeps > 1:
+        return joined([*_populations(analysis, words), *_method(analysis, words), words("swept", **facts)])
+    if not (model.settings.unmasking or model.regression):
+        return joined([*_as_published(analysis, words)])
+    if model.misfits.all():
+        share = np.mean(model.reading == Reading.outlier).item()
+        opening = Strong(words("misfit.whole")), words("misfit.why", share=share)
+        return joined(
+            [*opening, *_populations(analysis, words), *_method(analysis, words), *_furthest(analysis, words)]
+        )
+    return joined([*_populations(analysis, words), *_method(analysis, words), *_findings(analysis, words)])
+
+
+def _as_published(analysis: Screened, words: Words) -> Iterator[Text]:
+    """Ekiz's own rule comes first. Then it is set beside the stricter one of `decision` and the tables."""
+    passing = np.flatnonzero(analysis.log_bf["outlier"] > np.log(SUSPECT_BF))
+    outliers = read_as(analysis, Reading.outlier)
+    yield Strong(
+        words(
+            "paper.rows" if len(passing) else "paper.none",
+            count=len(passing),
+            rows=listed(analysis, passing, words),
+        )
     )
+    yield from _method(analysis, words)
+    yield from _furthest(analysis, words)
+    if len(outliers) and not np.array_equal(outliers, passing):
+        yield words("paper.some", count=len(outliers), rows=listed(analysis, outliers, words))
+    elif len(passing) > len(outliers):
+        yield words("paper.lenient", count=len(passing))
+    yield words("aside.never")
+
+
+def _populations(analysis: Screened, words: Words) -> Iterator[Text]:
+    model = analysis.model
+    if len(model.samples) == 1 and model.populations[0] > 1:
+        sizes = tuple(model.population_table()["n"].tolist())
+        column = model.subject.names[summaries.parting_column(model.fitted)]
+        key = "populations.reference" if model.samples.reference else "populations.found"
+        yield Strong(words(key, count=len(sizes), sizes=sizes))
+        yield words("populations.each", column=column)
+    elif parted := np.count_nonzero(model.populations > 1):
+        yield Strong(words("populations.some", count=int(parted), total=len(model.samples)))
+
+
+def _method(analysis: Screened, words: Words) -> Iterator[Text]:
+    model, facts = analysis.model, analysis.facts
+    samples, sweeps = model.samples, model.samples.sweeps
+    yield _screened(analysis, words)
+    if samples.reference:
+        yield words("reference", count=int(samples.sizes.sum()) // sweeps)
+    if samples.grouping:
+        yield words("grouped", **facts, count=facts["groups"])
+    unscreened = model.reading == Reading.unscreened
+    if count := int(np.count_nonzero((model.gaps > 0) & ~unscreened)) // sweeps:
+        yield words("gappy", count=count)
+    if count := int(np.count_nonzero(unscreened)) // sweeps:
+        yield words("unscreened", count=count)
+    if (skew := model.skew) and model.settings.transform:
+        yield words("skewed", count=len(skew.columns), columns=_some(skew.columns, words), log_bf=skew.log_bf)
+    if model.settings.prior:
+        yield evidence.priors(analysis, words)
+    else:
+        yield words("prior.shrinkage" if model.fitted.models.shrinkage.any() else "prior.reference")
+    stem = "bound" if model.settings.unmasking or model.regression else "paper.bound"
+    yield words.fitting(f"{stem}.both", "bound.p_none", f"{stem}.k", "bound.swept", **facts)
+    yield words.fitting("named", **facts)
+    yield words.fitting("simulated", **facts)
 
 
 def _screened(analysis: Screened, words: Words) -> Text:
-    facts, subject = analysis.facts, analysis.model.subject
-    if subject.terms is None and len(columns := subject.names) > _NAMED:
-        first = words.listing([*map(words.value, columns)], most=3)
-        return words("screened_wide", rows=facts["rows"], count=len(columns), columns=first)
-    return words("screened_alone" if subject.terms == () else "screened", **facts)
+    model, subject = analysis.model, analysis.model.subject
+    values = {**analysis.facts, "count": len(subject.names), "columns": _some(subject.names, words)}
+    values["method"] = words("credit.default" if model.settings.unmasking else "credit.published")
+    wide = subject.terms is None and len(subject.names) > _NAMED
+    return words(
+        "screened_wide" if wide else "screened_alone" if subject.terms == () else "screened", **values
+    )
+
+
+def _some(columns: tuple[str, ...], words: Words) -> Text:
+    return words.listing([*map(words.value, columns)], most=3 if len(columns) > _NAMED else _NAMED)
 
 
 def _findings(analysis: Screened, words: Words) -> Iterator[Text]:
+    model = analysis.model
     outliers, suspects = read_as(analysis, Reading.outlier), read_as(analysis, Reading.suspect)
-    if len(outliers):
-        yield Strong(words("outliers", count=len(outliers), rows=listed(analysis, outliers, words)))
-    else:
-        yield Strong(words("no_outliers"))
-    yield _furthest(analysis, words)
+    if model.misfits.any():
+        yield Strong(words("misfit.some", count=int(model.misfits.sum()), total=len(model.misfits)))
+        outliers, suspects = (
+            rows[~model.misfits[model.fitted.sample[rows]]] for rows in (outliers, suspects)
+        )
+        yield words("misfit.others")
+    yield Strong(
+        words(
+            "outliers" if len(outliers) else "no_outliers",
+            count=len(outliers),
+            rows=listed(analysis, outliers, words),
+        )
+    )
+    yield from _furthest(analysis, words)
     if len(suspects):
         yield words("suspects", count=len(suspects), rows=listed(analysis, suspects, words))
-    aside = np.flatnonzero(~analysis.model.fitted.kept)
-    if not analysis.model.settings.unmasking:
+    if not model.settings.unmasking:
         yield words("aside.never")
-    elif len(aside):
+    elif model.samples.reference:
+        count = np.count_nonzero(~model.whole.kept & (model.samples.weights > 0))
+        yield words("aside.reference", count=int(count)) if count else ""
+    elif len(aside := np.flatnonzero(~model.fitted.kept)):
         key = "aside.outliers" if np.array_equal(aside, outliers) else "aside.rows"
         yield words(key, count=len(aside), rows=listed(analysis, aside, words))
+    if (table := model.other_priors) and not model.misfits.any():
+        others = table.p_none != model.samples.swept["p_none"][0]
+        counts, chances = (
+            words.listing([words.value(value) for value in values[others].tolist()], "or")
+            for values in (table.n_outliers, table.p_none)
+        )
+        yield words(
+            "robust.changes" if np.ptp(table.n_outliers) else "robust.same", counts=counts, chances=chances
+        )
 
 
-def _robustness(analysis: Screened, words: Words) -> Text:
-    if not (table := analysis.model.other_priors):
-        return ""
-    others = table.p_none != analysis.model.samples.swept["p_none"][0]
-    counts, chances = (
-        words.listing([words.value(value) for value in values[others].tolist()], "or")
-        for values in (table.n_outliers, table.p_none)
-    )
-    return words(
-        "robust.changes" if np.ptp(table.n_outliers) else "robust.same", counts=counts, chances=chances
-    )
-
-
-def _furthest(analysis: Screened, words: Words) -> Text:
-    row = int((analysis.log_posterior["outlier"] - analysis.log_posterior["ordinary"]).argmax())
-    log_bf = analysis.log_bf["outlier"][row]
-    grade = analysis.scale.grade(np.array([log_bf]))[0]
-    conclusive = evidence.conclusive(np.array([log_bf]), analysis.scale)[0]
-    columns = unusual_columns(analysis, row, words)
-    return words(
-        "furthest.sentence",
-        row=[label(analysis, row), *([" (", columns, ")"] if columns else [])],
+def _furthest(analysis: Screened, words: Words) -> Iterator[Text]:
+    """The most unusual row. Its Bayes factor is graded only where the verdict agrees with the grade."""
+    model = analysis.model
+    odds = analysis.log_posterior["outlier"] - analysis.log_posterior["ordinary"]
+    row = int(np.where(model.reading == Reading.unscreened, -np.inf, odds).argmax())
+    if model.reading[row] == Reading.unscreened:
+        return
+    log_bf = analysis.log_bf["outlier"][row : row + 1]
+    graded = model.reading[row] == Reading.outlier and log_bf[0] > 0 and not model.misfits.any()
+    yield words(
+        "furthest.graded" if graded and evidence.conclusive(log_bf, analysis.scale)[0] else "furthest.plain",
+        row=label(analysis, row),
         probability=evidence.equals(
             words("symbol.probability"), words.numbers.log_probability(analysis.log_posterior["outlier"][row])
         ),
-        bf=evidence.equals(words("symbol.bf"), words.numbers.bf(log_bf)),
-        strength=words(
-            f"furthest.{'inconclusive' if not conclusive else 'for' if log_bf > 0 else 'against'}",
-            grade=words(f"grade.{grade}"),
-        ),
+        bf=evidence.equals(words("symbol.bf"), words.numbers.bf(log_bf[0])),
+        grade=words(f"grade.{analysis.scale.grade(log_bf)[0]}"),
         scale=words(f"scale.{analysis.scale.name}"),
+    )
+    if model.regression or model.reading[row] == Reading.ordinary:
+        return
+    cells, told = model.unusual, []
+    for at in np.flatnonzero(cells.row == row).tolist():
+        value, expected = value_and_expected(cells, at, words)
+        told.append(
+            words(
+                "furthest.cell", column=model.subject.names[cells.column[at]], value=value, expected=expected
+            )
+        )
+    given = len(told) < len(model.columns) - model.gaps[row]
+    yield words(
+        "furthest.given" if given else "furthest.alone", cells=words.listing(told, most=_EXPLAINED + 1)
     )

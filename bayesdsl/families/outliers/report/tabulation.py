@@ -10,6 +10,7 @@ from bayesdsl.families.outliers.report.naming import (
     most_extreme,
     name_of,
     unusual_columns,
+    value_and_expected,
 )
 from bayesdsl.report import tables
 from bayesdsl.report.document import (
@@ -47,17 +48,12 @@ def of_rows(analysis: Screened, rows: Ints, caption: Text, words: Words, more: T
     model = analysis.model
     aside = ~model.fitted.kept[rows]
     columns = _names(analysis, rows, words)
-    data = model.data(rows)
-    if len(data) <= NARROW:
-        columns += [_as_given(name, values, words) for name, values in data.items()]
-    if model.regression:
-        residuals = model.residuals(rows)
-        columns.append(Column(words("column.fitted"), tables.aligned(residuals.fitted, words)))
-        columns.append(Column(words("column.z"), tables.aligned(residuals.z, words, 1)))
-    else:
-        columns.append(Column(words("column.mahalanobis"), tables.aligned(model.distance(rows), words, 1)))
+    readings = [
+        [_reading(Reading(reading), words), "†" * left_out]
+        for reading, left_out in zip(model.reading[rows].tolist(), aside.tolist(), strict=True)
+    ]
     columns += [
-        tables.column(words("symbol.bf"), analysis.log_bf["outlier"][rows], words, "bf"),
+        Column(words("column.reading"), readings, numeric=False),
         tables.column(
             words("symbol.probability"), analysis.log_posterior["outlier"][rows], words, "log_probability"
         ),
@@ -65,22 +61,34 @@ def of_rows(analysis: Screened, rows: Ints, caption: Text, words: Words, more: T
     if model.standard_error is not None:
         errors = model.standard_error[rows].tolist()
         columns.append(Column(words("column.se"), [words.numbers.number(error, 2) for error in errors]))
-    readings = [
-        [Strong(words(f"word.{Reading(reading).name}")) if reading else "", "†" * left_out]
-        for reading, left_out in zip(model.reading[rows].tolist(), aside.tolist(), strict=True)
-    ]
-    columns.append(Column(words("column.reading"), readings, numeric=False))
+    columns.append(tables.column(words("symbol.bf"), analysis.log_bf["outlier"][rows], words, "bf"))
+    if model.regression:
+        residuals = model.residuals(rows)
+        columns.append(Column(words("column.z"), tables.aligned(residuals.z, words, 1)))
+        columns.append(Column(words("column.fitted"), tables.aligned(residuals.fitted, words)))
+    else:
+        columns.append(Column(words("column.mahalanobis"), tables.aligned(model.fitted.size[rows], words, 1)))
+    if model.populations.max() > 1:
+        numbers = model.population_numbers[model.fitted.population[rows]]
+        columns.append(tables.column(words("column.population"), numbers, words))
     if any(unusual := [unusual_columns(analysis, row, words) for row in rows]):
         columns.append(Column(words("column.unusual"), unusual, numeric=False))
+    if len(model.columns) <= NARROW:
+        columns += [_as_given(name, values, words) for name, values in model.data(rows).items()]
     dagger = words("rows.aside") if aside.any() else ""
     return Table(caption, columns, joined([words("rows.measure"), words("rows.note"), dagger, more]))
 
 
+def _reading(reading: Reading, words: Words) -> Text:
+    word = words(f"word.{reading.name}")
+    return Strong(word) if reading > Reading.ordinary else word if reading == Reading.unscreened else ""
+
+
 def _as_given(name: str, values: Array, words: Words) -> Column:
     """Data with the decimals that they were recorded to, if those are few."""
-    if values.dtype.kind == "f" and np.abs(values).max() < 1e9:
+    if values.dtype.kind == "f" and np.abs(there := values[~np.isnan(values)]).max(initial=0) < 1e9:
         for decimals in range(5):
-            if (values == values.round(decimals)).all():
+            if (there == there.round(decimals)).all():
                 return Column(name, [words.numbers.fixed(value, decimals) for value in values.tolist()])
     return tables.column(name, values, words)
 
@@ -89,11 +97,7 @@ def unusual_cells(analysis: Screened, rows: Ints, words: Words) -> Table:
     cells = analysis.model.unusual
     among = np.flatnonzero(np.isin(cells.row, rows))
     at = among[: tables.SHOWN]
-    # Each value and what was expected in its place share decimals: two digits of a standard deviation.
-    pairs = [
-        tables.aligned(np.array([value, expected]), words, 10 * abs((value - expected) / (z or 1)))
-        for value, expected, z in zip(cells.value[at], cells.expected[at], cells.z[at], strict=True)
-    ]
+    pairs = [value_and_expected(cells, place, words) for place in at]
     columns = [
         *_names(analysis, cells.row[at], words),
         tables.column(
@@ -127,6 +131,17 @@ def samples(analysis: Screened, words: Words) -> Table:
     total = len(table["n_outliers"])
     cut = words("samples.cut", shown=len(chosen), total=total) if len(chosen) < total else ""
     return Table(words("samples.caption"), columns, cut)
+
+
+def populations(analysis: Screened, words: Words) -> Table:
+    return tables.table(words("table.populations"), analysis.model.population_table(), words)
+
+
+def transformations(analysis: Screened, words: Words) -> Table:
+    table, note = analysis.model.transformations(), words("table_note.transformations")
+    return tables.table(
+        words("table.transformations"), table, words, {"power": "number", "origin": "number"}, note
+    )
 
 
 def prior_needed(analysis: Screened, rows: Ints, words: Words) -> Table:

@@ -12,7 +12,7 @@ def odds(p, nu, h, d, k):
     nu, h, d, k = np.broadcast_arrays(
         *(np.atleast_1d(np.asarray(value, dtype=float)) for value in (nu, h, d, k))
     )
-    return log_odds(Errors(p, nu, h, d), k)
+    return log_odds(Errors(np.full(len(k), p), nu, h, d), k)
 
 
 def close_to(expected):

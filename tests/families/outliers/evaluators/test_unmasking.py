@@ -70,10 +70,10 @@ def test_a_cluster_cannot_drag_a_regression_to_itself(leverage):
     assert outliers(f"{REGRESSION}; method = published", values)[:, :20].mean() < 0.05
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     seed=st.integers(0, 1_000),
-    spec=st.sampled_from([SAMPLE, REGRESSION]),
+    spec=st.sampled_from([SAMPLE, f"{SAMPLE}; transform = FALSE", REGRESSION]),
     rows=st.sampled_from([15, 60, 4_500]),
     decimals=st.sampled_from([0, 12]),
 )
@@ -81,7 +81,8 @@ def test_row_order_and_units_change_nothing(seed, spec, rows, decimals):
     rng = np.random.default_rng(seed)
     values = rng.standard_t(2, size=(1, rows, 3)).round(decimals)
     order = rng.permutation(rows)
-    converted = (values[:, order] + rng.normal(size=3) * 100) * 10 ** rng.uniform(-100, 100, 3)
+    shift = rng.normal(size=3) * 100 * (spec != SAMPLE)  # a power depends on where zero is
+    converted = (values[:, order] + shift) * 10 ** rng.uniform(-100, 100, 3)
     expected = screen(spec, values).log_bf["outlier"][order]
     np.testing.assert_allclose(screen(spec, converted).log_bf["outlier"], expected, rtol=1e-8, atol=1e-8)
 

@@ -1,0 +1,121 @@
+"""The normal model where some values are missing: their expectations, and the fit by the EM algorithm.
+
+With precision matrix P, the missing columns M of a row have the covariance P_MM^-1 given the rest. Filled
+with their expectations, they add nothing to the row's distance, which is then that in the columns it has.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit, root_of
+from bayesdsl.families.outliers.evaluators.samples import FITTED, section
+from bayesdsl.numerics.batches import slices
+
+_CELLS = 200_000  # worked on at once
+_MOST_STEPS = 60
+_SETTLED = 3e-3  # the relative change in every conditional standard deviation at which EM stops
+_RIDGE = 0.5  # imaginary rows, for each gap in the average row
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Where values shaped (samples, columns, rows) are missing."""
+
+    missing: Bools
+    counts: Ints  # in each row
+    parts: list[tuple[Ints, Ints, Ints]]  # samples, rows and missing columns, of rows with equally many gaps
+
+    @classmethod
+    def of(cls, missing: Bools) -> Self:
+        counts, parts = missing.sum(axis=1, dtype=np.int16), []
+        sample, row = np.nonzero(counts)
+        each = counts[sample, row]
+        for count in np.flatnonzero(np.bincount(each)).tolist():
+            alike = np.flatnonzero(each == count)
+            for some in slices(len(alike), _CELLS // (count * missing.shape[1])):
+                at = sample[alike[some]], row[alike[some]]
+                parts.append((*at, np.nonzero(missing[at[0], :, at[1]])[1].reshape(-1, count)))
+        return cls(missing, counts, parts)
+
+    @classmethod
+    def zeroed(cls, values: Floats) -> Self:
+        """The gaps of scaled values, which are given the median for a start."""
+        gaps = cls.of(np.isnan(values))
+        for sample, row, absent in gaps.parts:
+            values[sample[:, None], absent, row[:, None]] = 0
+        return gaps
+
+    def __bool__(self) -> bool:
+        return bool(self.parts)
+
+    def fill(self, values: Floats, fitted: Scatter, weights: Bools | Floats | None = None) -> Floats:
+        """Puts expectations in the gaps. Returns the weighted sum of their covariances, which is what the
+        sums of squares of the filled values lack."""
+        samples, columns, _ = values.shape
+        lacking = np.zeros(samples * columns * columns)
+        precision = fitted.whitener.swapaxes(1, 2) @ fitted.whitener
+        for sample, row, absent in self.parts:
+            own, count = sample[:, None], absent.shape[1]
+            deviations = values[sample, :, row] - fitted.centre[sample]
+            np.put_along_axis(deviations, absent, 0, axis=1)
+            links = precision[own, absent]
+            # The factor keeps a block invertible whose columns are collinear to rounding error.
+            block = np.take_along_axis(links, absent[:, None, :], axis=2) * (1 + 1e-13 * np.eye(count))
+            covariance = 1 / block if count == 1 else np.linalg.inv(block)
+            shift = np.einsum("rab,rb->ra", covariance, np.einsum("raj,rj->ra", links, deviations))
+            values[own, absent, row[:, None]] = fitted.centre[own, absent] - shift
+            if weights is not None:
+                cells = ((own * columns + absent) * columns)[:, :, None] + absent[:, None, :]
+                weighted = covariance * (weights[sample, row] / fitted.count[sample])[:, None, None]
+                lacking += np.bincount(cells.ravel(), weighted.ravel(), len(lacking))
+        return lacking.reshape(samples, columns, columns)
+
+    def fit(
+        self, values: Floats, weights: Bools | Floats, blur: Floats, start: Scatter | None = None
+    ) -> Scatter:
+        """The fit to the weighted rows. It fills the gaps of `values`, which must be finite.
+
+        A few imaginary rows of uncorrelated values, more as the gaps grow, keep the fit from collapsing onto
+        the few rows that are complete. A large sample takes one step from the fit to a section of it.
+        """
+        if not self:
+            return fit(values, weights, blur)
+        share = np.einsum("sjr,sr->sj", self.missing, weights, dtype=float) / weights.sum(axis=1)[:, None]
+        if large := (some := section(values, FITTED)) is not values:
+            start = Gaps.of(section(self.missing, FITTED)).fit(some, section(weights, FITTED), blur, start)
+        fitted, columns = start or fit(values, weights, np.hypot(blur, np.sqrt(share))), values.shape[1]
+        ridge = _RIDGE * share.sum(axis=1)[:, None, None] * np.eye(columns)
+        going = np.ones(len(values), dtype=bool)
+        for _ in range(1 if large else _MOST_STEPS):
+            lacking = self.fill(values, fitted, weights) * (1 + 1e-10 * np.eye(columns)) + ridge
+            filled = fit(values, weights, blur)
+            stacked = [filled.root, np.linalg.cholesky(lacking + 1e-40 * np.eye(columns), upper=True)]
+            step = Scatter(filled.count, filled.centre, root_of(np.concatenate(stacked, axis=1)))
+            # A sample that has settled stays as it is, so that its fit does not depend on the others.
+            step[~going] = fitted[~going]
+            going &= np.abs(step.conditional_sd / fitted.conditional_sd - 1).max(axis=1) > _SETTLED
+            fitted = step
+            if not going.any():
+                break
+        self.fill(values, fitted)
+        return fitted
+
+    def blur(self, fitted: Scatter) -> Floats:
+        """About the spread that filling takes from each column."""
+        blur: Floats = fitted.conditional_sd * np.sqrt(self.missing.mean(axis=2))
+        return blur
+
+    def chances(self, values: Floats, fitted: Scatter, rows: Ints) -> Floats:
+        """The p-value of these filled rows as new observations, each in the columns that it has."""
+        columns = values.shape[1]
+        present = np.maximum(columns - self.counts[:, rows], 1)
+        # A covariance is learnt from the rows that have both its columns.
+        share = (1 - self.counts.mean(axis=1, keepdims=True) / columns) ** 2
+        count = np.maximum(fitted.count[:, None] * share, present + 2)
+        score = np.add(*fitted.distances(values[..., rows])) * fitted.count[:, None] / (count + 1)
+        chances: Floats = special.betainc((count - present) / 2, present / 2, 1 / (1 + score))
+        return chances

@@ -1,0 +1,107 @@
+"""The posterior of each population, and that of the error of any row under it.
+
+Under the prior |Sigma|^-(p+1)/2, m kept rows with mean Ybar and sums of squares S give
+mu | Sigma ~ N(Ybar, Sigma / m) and Sigma^-1 ~ Wishart(S^-1, m - 1) (Ekiz). A regression with q coefficients
+and the prior 1 / sigma gives RSS / sigma^2 ~ chi-square(m - q), and a normal fitted value whose variance is
+sigma^2 times the row's leverage (Chaloner and Brant 1988).
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.errors import SpecError
+from bayesdsl.families.outliers.evaluators.faults import FURTHEST, check_reach
+from bayesdsl.families.outliers.evaluators.fitting import Scatter, root_of
+from bayesdsl.families.outliers.evaluators.gaps import Gaps
+from bayesdsl.families.outliers.evaluators.powers import Powers
+from bayesdsl.families.outliers.evaluators.samples import Variables
+from bayesdsl.families.outliers.evaluators.scaling import Scale
+from bayesdsl.families.outliers.evaluators.tail import Errors
+
+
+@dataclass(frozen=True)
+class NormalInverseWishart:
+    """Sigma ~ inverse Wishart(scale, df) and mu | Sigma ~ N(mean, Sigma / kappa)."""
+
+    mean: Floats
+    kappa: Floats  # for each sample, as is df
+    df: Floats
+    scale: Floats
+
+    def updated(self, samples: Ints, scale: Scale, fitted: Scatter) -> Scatter:
+        """The root of scale + S + kappa m / (kappa + m) (Ybar - mean)(Ybar - mean)', and the mean."""
+        with np.errstate(over="ignore"):
+            shift = (self.mean - scale.origin) / scale.unit - fitted.centre
+            root = np.linalg.cholesky(self.scale, upper=True) / scale.unit[:, None, :]
+        if not max(np.abs(shift).max(), np.abs(root).max()) < FURTHEST:
+            raise SpecError("the prior is more than 1e100 times the spread of the data from them")
+        count = fitted.count + self.kappa[samples]
+        share = self.kappa[samples] / count
+        between = np.sqrt(share * fitted.count)[:, None] * shift
+        stacked = np.concatenate([fitted.root, root, between[:, None, :]], axis=1)
+        return Scatter(count, fitted.centre + share[:, None] * shift, root_of(stacked))
+
+
+@dataclass(frozen=True)
+class Models:
+    """One entry for each population. Its sums of squares are of values that are transformed, then scaled."""
+
+    variables: Variables  # with heaped values as gaps
+    sample: Ints
+    powers: Powers
+    log_skew: Floats  # (populations, columns): the log Bayes factor against symmetry
+    skewed: Bools  # (populations, columns): whether the data reject it
+    scale: Scale
+    scatter: Scatter
+    df: Floats
+    shrinkage: Floats  # the rows that the shrinkage prior is worth; 0 without it
+
+    @classmethod
+    def empty(cls, variables: Variables, sample: Ints) -> Self:
+        shape = count, columns = len(sample), len(variables.columns)
+        scatter = Scatter(np.empty(count), np.empty(shape), np.empty((*shape, columns)))
+        skew = np.zeros(shape), np.zeros(shape, dtype=bool)
+        scale = Scale(*np.empty((3, *shape)))
+        return cls(
+            variables, sample, Powers.none(shape), *skew, scale, scatter, np.empty(count), np.zeros(count)
+        )
+
+    @property
+    def condition(self) -> Floats:
+        """How much each fit magnifies rounding error."""
+        condition: Floats = (np.linalg.norm(self.scatter.root, axis=1) / self.scatter.pivots).max(axis=1)
+        return condition
+
+    def scaled(self, batch: Ints, rows: Ints) -> tuple[Floats, Gaps]:
+        """The values of rows shaped (populations, rows), as the populations in `batch` are fitted."""
+        values = self.variables.at(rows)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.powers[batch].apply(values)
+            self.scale[batch].apply(values)
+        gaps = Gaps.zeroed(values)
+        check_reach(self.variables, self.sample[batch], values)
+        return values, gaps
+
+    def errors(self, batch: Ints, values: Floats, gaps: Gaps) -> Errors:
+        """Of rows whose gaps are filled. Leaving a column out of an inverse Wishart matrix takes a degree of
+        freedom with it, and leaving a predictor out of a regression gives one back."""
+        fitted, df = self.scatter[batch], self.df[batch, None]
+        leading, last = fitted.distances(values)
+        leverage = np.broadcast_to(1 / fitted.count[:, None], last.shape)
+        if self.variables.numeric is None:
+            return Errors(values.shape[1] - gaps.counts, df - gaps.counts, leverage, leading + last)
+        if gaps:
+            whole = leading + last
+            leading = np.add(*fitted.distances(self.predicted(batch, values, gaps)))
+            last = np.where(gaps.counts > 0, np.maximum(whole - leading, 0), last)
+        return Errors(np.ones_like(gaps.counts), df + gaps.counts, leverage + leading, last)
+
+    def predicted(self, batch: Ints, values: Floats, gaps: Gaps) -> Floats:
+        """The values, with the response and any missing predictors as the other predictors foretell them."""
+        values, missing = values.copy(), gaps.missing.copy()
+        missing[:, -1] = True
+        Gaps.of(missing).fill(values, self.scatter[batch])
+        return values

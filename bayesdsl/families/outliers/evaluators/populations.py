@@ -1,0 +1,165 @@
+"""Parts each sample into populations, and marks the clusters that are too small to be one."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.families.outliers.evaluators import shrinkage
+from bayesdsl.families.outliers.evaluators.faults import FURTHEST
+from bayesdsl.families.outliers.evaluators.fitting import Scatter
+from bayesdsl.families.outliers.evaluators.gaps import Gaps
+from bayesdsl.families.outliers.evaluators.powers import PLAIN_SKEW, Powers, chosen
+from bayesdsl.families.outliers.evaluators.samples import SEARCHED, Variables, batches, section
+from bayesdsl.families.outliers.evaluators.scaling import Scale, scale_of
+from bayesdsl.families.outliers.evaluators.splitting import Split, best_split
+from bayesdsl.numerics.batches import slices
+
+_ROUNDS = 6  # of splitting in two, each at a quarter of the level of the one before
+_FEWEST = 10  # rows that can be split
+_OF_LARGEST = (
+    1 / 3
+)  # a population has over this share of the largest one's rows, as any over a quarter of all has
+_TRIMMINGS = 3
+_GROSS = 1e-3  # the chance that a normal sample has a row as far out as those that are trimmed
+
+
+@dataclass(frozen=True)
+class Populations:
+    population: Ints  # of each observation; a cluster goes with its sample's largest population
+    clustered: Bools  # of each observation
+    sample: Ints  # of each population. A sample's populations are neighbours, from the largest down.
+
+    @classmethod
+    def one_each(cls, sample: Ints, samples: int) -> Self:
+        return cls(sample, np.zeros(len(sample), dtype=bool), np.arange(samples))
+
+
+def populations(
+    variables: Variables, rows: Ints, sample: Ints, ratings: Bools, level: Floats, transform: bool
+) -> Populations:
+    """`rows` are the observations, and `sample` says whose each is. `ratings` marks each one's columns."""
+    samples, columns = ratings.shape
+    group, owner, unsettled = sample.copy(), np.arange(samples), np.arange(len(rows))
+    for depth in range(_ROUNDS):
+        again = [unsettled[:0]]
+        for batch, places in batches(group[unsettled], columns):
+            if places.shape[1] >= max(_FEWEST, 2 * columns + 2):
+                at, own = unsettled[places], owner[batch]
+                smaller = _smaller_group(variables, rows[at], ratings[own], level[own] / 4**depth, transform)
+                parted = smaller.any(axis=1)
+                group[at[smaller]] = (len(owner) + np.cumsum(parted) - 1).repeat(smaller.sum(axis=1))
+                owner = np.append(owner, own[parted])
+                again.append(at[parted].ravel())
+        if not len(unsettled := np.concatenate(again)):
+            break
+    return Populations.one_each(sample, samples) if len(owner) == samples else _by_size(group, owner)
+
+
+def _by_size(group: Ints, owner: Ints) -> Populations:
+    """Tells populations from clusters. `owner` is each group's sample."""
+    sizes = np.bincount(group, minlength=len(owner))
+    order = np.lexsort((-sizes, owner))
+    largest = order[np.searchsorted(owner[order], owner)]
+    large = (sizes > _OF_LARGEST * sizes[largest]) & (sizes >= shrinkage.FEWEST)
+    large[largest] = True
+    number = np.empty_like(order)
+    number[order] = np.cumsum(large[order]) - 1
+    # Clusters that outweigh their population are no exceptions to it, and stay in.
+    clustered = ~large & (np.bincount(owner, sizes * ~large)[owner] < sizes[largest])
+    return Populations(
+        np.where(large, number, number[largest])[group], clustered[group], owner[order][large[order]]
+    )
+
+
+def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, level: Floats, transform: bool) -> Bools:
+    """Its rows, in each sample that falls into two groups.
+
+    A second group skews the columns, and the tail of a skewed column can look like a second group. So groups
+    in the values as they are count only if they fit better than the transformed values do.
+    """
+    raw = variables.at(section(rows, max(SEARCHED, 20 * ratings.shape[1])))
+    view = _View.of(raw, Powers.none(ratings.shape), ratings)
+    used, fitted = view.searched()
+    split = best_split(view.values, used, fitted, level)
+    smaller = view.beyond(split, fitted, variables, rows)
+    if not transform:
+        return smaller
+    powers, log_skew = chosen(raw, ~ratings)
+    plainly = log_skew.max(axis=1) > PLAIN_SKEW
+    if len(skewed := np.flatnonzero(powers.used.any(axis=1) & (plainly | split.found))):
+        score, level, used = view.score(split, used)[skewed], level[skewed], used[skewed]
+        view, better = _View.of(raw[skewed], powers[skewed], ratings[skewed]), ~split.found[skewed]
+        if not better.all():
+            better |= view.score(best_split(view.values, used, view.fit(used), level), used) > score
+        smaller[skewed[better]] = False
+        if (better := better & plainly[skewed]).any():
+            used, fitted = view.searched()
+            split = best_split(view.values, used, fitted, level)
+            smaller[skewed[better]] = view.beyond(split, fitted, variables, rows[skewed])[better]
+    return smaller
+
+
+@dataclass(frozen=True)
+class _View:
+    """Rows of some samples, transformed and scaled, with their gaps filled."""
+
+    powers: Powers
+    scale: Scale
+    ratings: Bools
+    values: Floats
+    gaps: Gaps
+    log_jacobian: Floats  # of the powers, for each row
+
+    @classmethod
+    def of(cls, raw: Floats, powers: Powers, ratings: Bools, scale: Scale | None = None) -> Self:
+        """A new `scale` is found for a copy of the values. A given one is applied in place."""
+        values = raw if scale else raw.copy()
+        with np.errstate(over="ignore", invalid="ignore"):
+            log_jacobian = powers.apply(values)
+            scale = scale or scale_of(values)
+            scale.apply(values)
+        np.clip(values, -FURTHEST, FURTHEST, out=values)
+        values[ratings] = 0  # the levels of a rating are not populations
+        return cls(powers, scale, ratings, values, Gaps.zeroed(values), log_jacobian)
+
+    def fit(self, used: Bools) -> Scatter:
+        return self.gaps.fit(self.values, used, np.where(self.ratings, 1, self.scale.grain / 2) + 1e-6)
+
+    def searched(self) -> tuple[Bools, Scatter]:
+        """The complete rows if they are many, less those that stand out though the fit includes them.
+        Such rows would hide the groups, whose own rows mask one another and so stay."""
+        _, columns, rows = self.values.shape
+        complete = self.gaps.counts == 0
+        used: Bools = complete | (complete.sum(axis=1, keepdims=True) < max(rows / 3, 5 * columns))
+        fitted = self.fit(used)
+        for _ in range(_TRIMMINGS):
+            count = fitted.count[:, None]
+            limit = 1 - special.betaincinv((count - columns - 1) / 2, columns / 2, _GROSS / count)
+            gross = used & (np.add(*fitted.distances(self.values)) > limit * (1 - 1 / count))
+            if not (gross := gross & (count > columns + 6)).any():
+                break
+            used = used & ~gross
+            fitted = self.fit(used)
+        return used, fitted
+
+    def score(self, split: Split, used: Bools) -> Floats:
+        """The log likelihood of the raw values, less a price for a second mean and for any fitted origin."""
+        log_jacobian = self.log_jacobian - (np.log(self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
+        origins = np.count_nonzero(self.powers.used & (self.powers.origin != 0), axis=1)
+        price = 5 * origins + split.found * (self.values.shape[1] + 2)
+        score: Floats = split.log_likelihood + (log_jacobian * used).sum(axis=1) - price
+        return score
+
+    def beyond(self, split: Split, fitted: Scatter, variables: Variables, rows: Ints) -> Bools:
+        """The smaller group among all the `rows`, of which this view may be a section."""
+        if rows.shape[1] == self.values.shape[2]:
+            return split.beyond(self.values)
+        smaller = np.zeros(rows.shape, dtype=bool)
+        for some in slices(rows.shape[1] * bool(split.found.any()), 10 * SEARCHED):
+            view = self.of(variables.at(rows[:, some]), self.powers, self.ratings, self.scale)
+            view.gaps.fill(view.values, fitted)
+            smaller[:, some] = split.beyond(view.values)
+        return smaller

@@ -1,0 +1,98 @@
+"""Many independent samples in one set of columns, and how they are laid out to be worked on together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesdsl.arrays import Array, Bools, Floats, Ints
+from bayesdsl.numerics.batches import slices
+
+SEARCHED = 2_000  # rows, at least, of the section in which a large sample's structure is sought
+FITTED = 30_000  # rows, at least, of the section to which that structure is fitted
+_BATCH = 60_000  # cells of small samples that are worked on together
+_REPEATED = 100_000  # observations, about, that stand for the rows of a sample with larger weights
+
+
+@dataclass(frozen=True)
+class Variables:
+    """Columns of one length, with NaN for a gap. A regression has its response last, and marks the columns
+    that are `numeric` and not a factor's."""
+
+    names: Sequence[str]
+    columns: Sequence[Floats]
+    numeric: Bools | None = None
+
+    @property
+    def dimensions(self) -> int:
+        """Of the error."""
+        return len(self.columns) if self.numeric is None else 1
+
+    @cached_property
+    def present(self) -> Array:
+        """How many values each row has."""
+        present = np.zeros(len(self.columns[0]), dtype=np.int16)
+        for column in self.columns:
+            present += ~np.isnan(column)
+        return present
+
+    def at(self, rows: Ints) -> Floats:
+        """The values of rows shaped (samples, rows), shaped (samples, columns, rows)."""
+        values = np.empty((len(rows), len(self.columns), rows.shape[1]))
+        for place, column in enumerate(self.columns):
+            values[:, place] = column[rows]
+        return values
+
+
+def batches(sample: Ints, columns: int) -> Iterator[tuple[Ints, Ints]]:
+    """Samples of one size, with their positions in `sample` shaped (samples, rows)."""
+    if not len(sample):
+        return
+    if sample.min() == sample.max():
+        yield sample[:1], np.arange(len(sample))[None]
+        return
+    sizes = np.bincount(sample)
+    order, first = np.argsort(sample, kind="stable"), np.cumsum(sizes) - sizes
+    for size in np.unique(sizes[sizes > 0]):
+        alike = np.flatnonzero(sizes == size)
+        for some in slices(len(alike), _BATCH // (size * columns)):
+            batch = alike[some]
+            yield batch, order[first[batch, None] + np.arange(size)]
+
+
+def observations(variables: Variables, sample: Ints, weights: Floats | Bools) -> Ints:
+    """The rows, each as often as its weight says, in an order in which a `section` of a sample is fair.
+
+    Large weights are scaled down. They only guide the search: the final fit has the true ones.
+    """
+    rows = np.flatnonzero(weights)
+    if weights.dtype != bool:
+        total = np.bincount(sample, weights)[sample[rows]]
+        rows = rows.repeat(np.ceil(weights[rows] * np.minimum(1, _REPEATED / total)).astype(np.intp))
+    if len(rows) < 2 * SEARCHED:
+        return rows
+    for _, places in batches(sample[rows], len(variables.columns)):
+        if places.shape[1] >= 2 * SEARCHED:
+            for own in places:
+                rows[own] = _from_the_centre(variables, rows[own])
+    return rows
+
+
+def _from_the_centre(variables: Variables, rows: Ints) -> Ints:
+    """Orders rows by their values alone, whatever the order, signs and units of the columns."""
+    radius = np.zeros(len(rows))
+    with np.errstate(all="ignore"):
+        for column in variables.columns:
+            deviation = column[rows]
+            deviation -= np.nansum(deviation) / np.count_nonzero(deviation == deviation)
+            np.fmax(np.abs(deviation, out=deviation), 0, out=deviation)
+            deviation /= deviation.mean() or 1
+            radius += deviation
+    return rows[np.argsort(radius)]
+
+
+def section(values: Array, least: int) -> Array:
+    """Evenly spaced rows (the last axis): all of them, or between `least` and twice as many."""
+    step = max(values.shape[-1] // least, 1)
+    return values if step == 1 else np.ascontiguousarray(values[..., step // 2 :: step])
