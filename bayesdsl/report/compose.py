@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from bayesdsl.report import assumptions, audit, evidence, reading, references, unanswered
 from bayesdsl.report.document import Block, Chapter, Document, Folded, Paragraph, Strong, Table, Text, joined
-from bayesdsl.report.review import review, source
+from bayesdsl.report.review import model_text, review, source
 from bayesdsl.report.sections import section
 from bayesdsl.report.wording import Words, works
 from bayesdsl.results.analysis import Analysis, Incomplete, Results
@@ -18,11 +18,11 @@ Depth: TypeAlias = Literal["answers", "tables", "figures"]
 
 
 def compose(results: Results, words: Words, depth: Depth) -> Document:
-    chapters, audited = [], []
+    chapters, audited, models = [], [], dict[str, Text]()
     for analysis in results.analyses:
         own = words.within(analysis.family, analysis.kind, level=analysis.level)
         title = None if len(results.analyses) == 1 and analysis.title == results.title else analysis.title
-        chapters.append(Chapter(title or own("name"), list(_blocks(analysis, own, depth))))
+        chapters.append(Chapter(title or own("name"), list(_blocks(analysis, own, depth, models))))
         if analysis.audits:
             audited.append((chapters[-1].title, analysis))
     preface: list[Block] = [Paragraph(results.remark)] if results.remark else []
@@ -61,7 +61,8 @@ def _numbered(blocks: Sequence[Block], numbers: Iterator[str]) -> list[Block]:
     ]
 
 
-def _blocks(whole: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
+def _blocks(whole: Analysis, words: Words, depth: Depth, models: dict[str, Text]) -> Iterator[Block]:
+    """`models` holds the title of the test that first set out each model, which later ones point to."""
     analysis = whole.answered if isinstance(whole, Incomplete) else whole
     presenter = section(analysis)
     remark = [Paragraph(analysis.remark)] if analysis.remark else []
@@ -86,12 +87,17 @@ def _blocks(whole: Analysis, words: Words, depth: Depth) -> Iterator[Block]:
         yield from _figures(analysis, words)
     if short:
         sources = source(analysis, words)
-        said = [*(reading.summary(read, words) for read in analysis.data)]
+        said = [reading.summary(read, words) for read in analysis.data]
         yield Paragraph(joined([*said, sources and [words("review.source"), ": ", sources]]), "note")
         return
     yield from presenter.details(analysis, words)
     yield from reading.blocks(analysis, words)
-    yield review(analysis, words)
+    model = model_text(analysis, words)
+    if (earlier := models.get(repr(model))) and model:
+        yield review(analysis, words, [Paragraph(words("review.same_model", test=earlier))])
+    else:
+        models[repr(model)] = analysis.title or words("name")
+        yield review(analysis, words, model)
 
 
 def _first_table(blocks: Sequence[Block], audited: bool) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """The folded part: what a reviewer asks for."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,11 +33,30 @@ MOST_HYPOTHESES = 6
 LONGEST_SPEC = 20_000  # characters
 
 
-def review(analysis: Analysis, words: Words) -> Folded:
+def review(analysis: Analysis, words: Words, model: Sequence[Block]) -> Folded:
+    """`model` is the text of the model, or a pointer to an earlier test that has the same."""
     return Folded(
         words("review.summary"),
-        [*_model(analysis, words), *_needed(analysis, words), *_record(analysis, words)],
+        [
+            Heading(words("review.model")),
+            *model,
+            _method(analysis, words),
+            *_needed(analysis, words),
+            *_record(analysis, words),
+        ],
     )
+
+
+def model_text(analysis: Analysis, words: Words) -> list[Block]:
+    """The model, and then any priors that have a text of their own."""
+    own = f"model.{analysis.outcome.method}"
+    keys = [
+        own if own in words else "model",
+        *(f"prior_model.{prior.notation[0]}" for prior in analysis.priors),
+    ]
+    return [
+        block for key in dict.fromkeys(keys) if key in words for block in words.blocks(key, **analysis.facts)
+    ]
 
 
 def source(analysis: Analysis, words: Words) -> Text:
@@ -51,12 +70,7 @@ def source(analysis: Analysis, words: Words) -> Text:
     return joined([main, *map(words.get, dict.fromkeys(keys))])
 
 
-def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
-    yield Heading(words("review.model"))
-    if key := next((key for key in (f"model.{analysis.outcome.method}", "model") if key in words), None):
-        yield from words.blocks(key, **analysis.facts)
-    for key in dict.fromkeys(f"prior_model.{prior.notation[0]}" for prior in analysis.priors):
-        yield from words.blocks(key) if key in words else ()
+def _method(analysis: Analysis, words: Words) -> Facts:
     items: list[tuple[Text, Text]] = [
         (hypothesis(name), words.notation(statement)) for name, statement in analysis.statements.items()
     ]
@@ -81,7 +95,7 @@ def _model(analysis: Analysis, words: Words) -> Iterator[Block]:
         ),
         (words("review.source"), source(analysis, words)),
     ]
-    yield Facts([item for item in items if item[1]])
+    return Facts([item for item in items if item[1]])
 
 
 def log_prior_needed(analysis: Comparison[Any], rows: Ints, position: int) -> Floats:

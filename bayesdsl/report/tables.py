@@ -8,13 +8,13 @@ import numpy as np
 from bayesdsl.arrays import Array, Columns, Ints
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Column, Table, Text, joined
-from bayesdsl.report.notation import bayes_factor, hypothesis, symbol
+from bayesdsl.report.notation import hypothesis, symbol
 from bayesdsl.report.runs import plain
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
-SHOWN = 60  # rows of a table for people; JSON and CSV hold them all
-_IN_DATA_UNITS = ("mean", "median", "estimate", "fitted", "lower", "upper", "sd", "mean_kept")
+SHOWN = 60  # rows of a table for people; JSON holds them all
+_IN_DATA_UNITS = ("mean", "median", "estimate", "fitted", "lower", "upper", "sd")
 STYLES = {
     "log_bf": "bf",
     "log_bf_matched": "bf",
@@ -155,15 +155,13 @@ def quantiles(values: Array, words: Words, unit: float) -> list[str]:
 def worded(name: str, columns: Columns, analysis: Analysis, words: Words) -> Table:
     """A table with the caption `table.<name>`, and any note `table_note.<name>`."""
     note = words.fitting(f"table_note.{name}", **analysis.facts)
-    return table(
-        words(f"table.{name}", **analysis.facts), columns, words, note=note, hypotheses=analysis.hypotheses
-    )
+    return table(words(f"table.{name}", **analysis.facts), columns, words, note=note)
 
 
 def named_tables(analysis: Analysis, words: Words) -> Iterator[Table]:
     """Each of the model's own tables that has a caption in the wording."""
     for name in analysis.model.tables():
-        if name != "robustness" and f"table.{name}" in words and (columns := analysis.tables[name]):  # LEGACY
+        if f"table.{name}" in words and (columns := analysis.tables[name]):
             yield worded(name, columns, analysis, words)
 
 
@@ -182,22 +180,15 @@ def table(
     words: Words,
     styles: Mapping[str, str] | None = None,
     note: Text = "",
-    hypotheses: Sequence[str] = (),
 ) -> Table:
-    """A table of results, cut if it is long. Headings and formats follow from the columns' names.
-
-    A column `log_bf:<hypothesis>` is that hypothesis's Bayes factor against the first of `hypotheses`.
-    """
+    """A table of results, cut if it is long. Headings and formats follow from the columns' names."""
     total = len(next(iter(columns.values())))
     rows = shown(total)
     made = []
     measured = in_data_units(columns, rows, words)
     for name, values in columns.items():
         stem, _, named = name.partition(":")
-        if stem == "log_bf" and named and hypotheses:
-            if named != hypotheses[0]:
-                made.append(column(bayes_factor(named, hypotheses[0]), values[rows], words, "bf"))
-        elif name == "hypothesis":
+        if name == "hypothesis":
             made.append(Column(heading(name, words), [*map(hypothesis, values[rows])], numeric=False))
         elif name in measured:
             made.append(Column(heading(name, words), measured[name]))
@@ -232,7 +223,3 @@ def in_data_units(columns: Columns, rows: Ints, words: Words) -> dict[str, list[
     write = quantiles if "median" in found and "lower" in found else aligned
     written = [write(line, words, unit) for line, unit in zip(lines, units, strict=True)]
     return {name: [line[place] for line in written] for place, name in enumerate(found)}
-
-
-def typical(values: Array) -> float:  # LEGACY
-    return float(np.median(values))

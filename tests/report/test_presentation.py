@@ -86,3 +86,9 @@ def test_a_printed_word_may_be_in_either_language(lang, word, verdict):
     report = bayesdsl.run(f"{POINTS}; n = 5; xbar = 1; printed: strength = {word}", lang=lang)
     assert report.analyses[0].audits[0].verdicts == (verdict,)
     assert f" {word} " in str(report)
+
+
+def test_a_model_is_set_out_once(teeth, teeth_spec):
+    twice = bayesdsl.run(f'test "First"\n{teeth_spec}\ntest "Second"\n{teeth_spec}').to_markdown()
+    assert twice.count("```math") == teeth.to_markdown().count("```math")
+    assert "The model is that of “First”, above." in twice
