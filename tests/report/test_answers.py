@@ -31,7 +31,8 @@ def test_the_answer_has_every_part():
     text = said(f"{KNOWN}; n = 5; xbar = 1")
     for part in (
         "We compared H0 (mu = 0) with H1 (mu != 0)",
-        "substantial evidence for H1 over H0 on Jeffreys's scale as condensed by Kass and Raftery (BF10 = 3.28)",
+        "substantial evidence for H1 over H0 on Jeffreys's scale as condensed by Kass and Raftery",
+        "(BF10 = 3.28)",
         "P(H0 | data) = 0.234",
         "0.83 (posterior median; 95% credible interval [0.03, 1.63]",  # normal(5/6, 1/6)
         "the default, mu ~ Normal(0, 1)",
@@ -172,7 +173,7 @@ def test_the_terminal_says_which_sheet_was_read_and_what_was_skipped(tmp_path):
         book.active.append(line)
     book.save(tmp_path / "book.xlsx")
     text = said(f"{T_TEST}; y ~ g", data=tmp_path / "book.xlsx")
-    assert "The sheet read was “Week 2”. 1 line of notes below the table was skipped." in text
+    assert "1 line of notes below the table was skipped. The sheet read was “Week 2”." in text
 
 
 def test_the_terminal_names_a_code_page_that_it_assumed(tmp_path):
