@@ -70,9 +70,10 @@ def _stands_out(row: Sequence[str], below: Sequence[Row], gaps: frozenset[str]) 
             return False
         cells = {cell: count for cell, count in column.items() if cell not in gaps}
         if cells and (all(map(is_quantity, cells)) or 3 * len(cells) <= sum(cells.values())):
-            # A question, or a phrase far longer than any answer, is enough by itself.
+            # A question, a phrase far longer than any answer, or a lone unit is enough by itself.
             phrase = " " in row[at] and (row[at][-1] in "?:" or len(row[at]) > 3 * max(map(len, cells)))
-            signs += 1 + phrase
+            unit = len(filled(row)) == 1 < len(row) and all(map(is_quantity, cells))
+            signs += 1 + (phrase or unit)
     return signs >= 2
 
 

@@ -25,7 +25,7 @@ def read(text: str, name: str, reading: Reading) -> Contents:
 
 
 def _parsed(text: str, name: str) -> Any:
-    line = 0
+    text, line = text.replace("\r\n", "\n").replace("\r", "\n"), 0
     try:
         if not text.partition("\n")[0].rstrip().endswith("}") or text.lstrip().startswith("["):
             return json.loads(text)

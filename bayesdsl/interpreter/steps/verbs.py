@@ -21,11 +21,16 @@ from bayesdsl.results.records import Size, Step
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
+MOST_PIECES = 20_000
+
 
 def prepare(
     source: Table, steps: Sequence[tree.Call], typed: Callable[[tree.Node], str], weights: str | None
 ) -> tuple[Table, Stages]:
     """The table after the steps. `typed` gives a node's text, and `weights` names any frequency weights."""
+    if sum(len(tree.walk(step)) for step in steps) > MOST_PIECES:
+        cause = f"the steps of a test may hold at most {MOST_PIECES:,} names, values and operations"
+        raise SpecError(cause, steps[0].span)
     checker = _Pipeline(Working.without_rows(source), typed, weights)
     for step in steps:
         with checker.gathering():

@@ -1,0 +1,102 @@
+"""Frequency weights give every family the result of the expanded rows, or are refused."""
+
+import struct
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+import bayesdsl
+
+RANDOM = np.random.default_rng(5)
+ROWS = 24
+TABLE = pd.DataFrame(
+    {
+        "id": np.arange(ROWS) // 2,
+        "g": ["a", "b"] * (ROWS // 2),
+        "h": np.repeat(["u", "v", "w"], ROWS // 3),
+        "x": RANDOM.normal(size=ROWS).round(2),
+        "y": RANDOM.gamma(4, size=ROWS).round(2),
+        "z": RANDOM.normal(size=ROWS).round(2),
+        "k": RANDOM.poisson(3, ROWS),
+        "won": RANDOM.integers(2, size=ROWS),
+        "Freq": RANDOM.integers(0, 5, ROWS // 2).repeat(2),
+    }
+)
+TABLE.loc[7, "x"] = np.nan
+DELTA = "H0: delta = 0 vs H1: delta != 0"
+
+
+def expanded(table, pairs=False):
+    rows = table.loc[table.index.repeat(table["Freq"])]
+    return rows.assign(id=rows["id"] * 10 + rows.groupby(level=0).cumcount()) if pairs else rows
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        f"{DELTA}; x ~ 1",
+        f"{DELTA}; y ~ g; by = h",
+        f"{DELTA}; y ~ g; var_equal = FALSE",
+        f"{DELTA}; y ~ g; paired = id",
+        "H0: mu = 4 vs H1: mu != 4; y ~ 1; sigma = 2",
+        "H0: var1 = var2 vs H1: var1 != var2; y ~ g",
+        "H0: rho = 0 vs H1: rho != 0; ~ x + y",
+        "H0: rho = 0 vs H1: rho != 0; ~ x + y + z",
+        "H0: rho = 0 vs H1: rho != 0; ~ x + y; keep = ~ z",
+        "H0: tau = 0 vs H1: tau != 0; ~ k + y",
+        "H0: p = 0.5 vs H1: p != 0.5; won ~ 1",
+        "H0: p1 = p2 vs H1: p1 != p2; won ~ g",
+        "H0: lambda = 3 vs H1: lambda != 3; k ~ 1",
+        "H0: independent vs H1: associated; ~ g + won",
+        "H0: p = c(1, 1, 1)/3 vs H1: unconstrained; ~ h",
+        "H0: y ~ gamma vs H1: y ~ lognormal",
+        "H0: k ~ poisson vs H1: k ~ geometric",
+        "y ~ x + z",
+        "y ~ g * h",
+        "y ~ g + x + (1 | h)",
+        "H0: mu[u] = mu[v] = mu[w] vs H1: mu[u] < mu[v] < mu[w]; y ~ h",
+        f"{DELTA}; y ~ h + z; contrast = mu[u] - mu[w]",
+    ],
+)
+def test_weights_give_the_result_of_the_expanded_rows(spec):
+    weighted = bayesdsl.run(f"{spec}; weights = Freq", TABLE).analyses[0]
+    whole = bayesdsl.run(spec, expanded(TABLE, "paired" in spec)).analyses[0]
+    for name, log_bf in whole.log_bf.items():
+        assert weighted.log_bf[name] == pytest.approx(log_bf, abs=1e-8 + 3 * whole.error.max())
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([1, 2.5, 1], "row 2 .* is 2.5, not a count"),
+        ([1, 2, -1], "is -1, not a count"),
+        ([0, 0, 0], "add up to 0"),
+    ],
+)
+def test_weights_are_counts(weights, message):
+    with pytest.raises(bayesdsl.SpecError, match=message):
+        bayesdsl.run(f"{DELTA}; y ~ 1; weights = w", {"y": [1, 2, 4], "w": weights})
+
+
+def test_the_report_accounts_for_rows_without_weight():
+    data = {"y": [1, 2, 4, 7, None], "w": [3, 0, 2, None, 4]}
+    text = " ".join(bayesdsl.run(f"{DELTA}; y ~ 1; weights = w", data).to_text().split())
+    assert "2 rows were left out for missing values. 1 row with a weight of 0 was left out." in text
+    assert "as w says, which makes 5 observations" in text
+
+
+def test_the_weight_variable_of_spss_is_applied_and_named(tmp_path):
+    frame = pd.DataFrame({"essay": ["x" * 20] * 3, "y": [1.0, 2, 4], "cases": [3, 1, 2], "other": [1, 1, 1]})
+    file = tmp_path / "a.sav"
+    pyreadstat.write_sav(frame, file, column_labels={"y": "A score"}, missing_ranges={"y": [-99]})
+    saved = bytearray(file.read_bytes())
+    struct.pack_into("<i", saved, 76, 5)  # the text takes three of the header's variable records
+    file.write_bytes(saved)
+    report = bayesdsl.run(f"{DELTA}; y ~ 1", file)
+    assert report.analyses[0].inputs["n"] == 6
+    assert "The SPSS file weights its cases by cases" in " ".join(report.to_text().split())
+    assert bayesdsl.run(f"{DELTA}; y ~ 1; weights = FALSE", file).analyses[0].inputs["n"] == 3
+    with pytest.raises(bayesdsl.SpecError, match="the rows are weighted by `cases`"):
+        bayesdsl.run(f"summarise(y = mean(y), .by = essay); {DELTA}; y ~ 1", file)
