@@ -18,7 +18,7 @@ from bayesdsl.families.meta.design import Design
 from bayesdsl.families.meta.evaluators.common_effect import CommonEffect
 from bayesdsl.families.meta.evaluators.counts import Counts
 from bayesdsl.families.meta.evaluators.ensemble import Averaged, Member
-from bayesdsl.families.meta.evaluators.posterior import Posterior
+from bayesdsl.families.meta.evaluators.posterior import Posterior, over_hypotheses
 from bayesdsl.families.meta.evaluators.studies import TStatistics
 from bayesdsl.families.meta.studies import Collections, Studies
 from bayesdsl.families.parameter.claims import StatedPrior
@@ -95,7 +95,7 @@ class MetaAnalysis(Framed):
             stated = [
                 slot.label if (value := self.rows.constant(slot.label)) is None else value for slot in slots
             ]
-            arguments = stated or [float(f"{values[0]:.4g}") for values in self.tau.arguments]
+            arguments = stated or [float(values[0]) for values in self.tau.arguments]
             priors += (PriorUsed(("tau", "~", *applied(self.tau.name, *arguments)), default=not stated),)
         facts: dict[str, Fact] = {
             "parameter": design.parameter,
@@ -161,6 +161,12 @@ class MetaAnalysis(Framed):
                 self._spreads[row] = np.array([*posterior.tau(self._levels), prediction])
         return Spread(*(Estimate(*part) for part in np.stack([self._spreads[row] for row in rows], axis=-1)))
 
+    def overall(self, rows: Ints) -> Estimate:
+        """The mean effect over the hypotheses too, each weighted by its posterior probability."""
+        framing, likelihood = self.framing.take(rows), self.likelihood.take(rows)
+        chances = special.softmax((self.evidence.log_marginal + self.rows.log_prior)[rows], axis=1)
+        return Estimate(*over_hypotheses(likelihood, framing.earlier, framing.hypotheses, chances, self._levels).T)
+
     @cached_property
     def coefficients(self) -> Columns:
         """The moderators' effects in the models that have them all."""
@@ -209,7 +215,8 @@ class MetaAnalysis(Framed):
         found, classical, spread = self.estimate(rows), dict(self.classical(rows)), self.spread(rows)
         columns = {"estimate": classical.pop("estimate"), **(found._asdict() if found else {}), **classical}
         columns |= {f"log_bf_{name}": logs[rows] for name, logs in self.inclusion.items()}
-        for name, estimate in spread._asdict().items() if spread else ():
+        estimates = spread._asdict() if spread else {}
+        for name, estimate in (estimates | ({"overall": self.overall(rows)} if found else {})).items():
             columns |= {f"{name}_{part}": values for part, values in estimate._asdict().items()}
         return {**columns, **self.heterogeneity_test(rows)}
 

@@ -10,7 +10,7 @@ from scipy import special
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter import replication
 from bayesdsl.evaluators.parameter.core import evaluate
-from bayesdsl.evaluators.parameter.hypotheses import Region
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.posterior import quantiles
 from bayesdsl.families.meta.evaluators.ensemble import Averaged, Member
@@ -109,6 +109,30 @@ class Posterior:
             for x in ((means - 8 * sds).min(), (means + 8 * sds).max(), weights @ means)
         )
         return newton(excess, low, high, start, 1e-7 * float(weights @ sds))
+
+
+def over_hypotheses(
+    likelihood: Likelihood,
+    earlier: Sequence[Likelihood | None],
+    hypotheses: Sequence[Hypothesis],
+    chances: Floats,
+    probabilities: Floats,
+) -> Floats:
+    """Quantiles of mu, shaped (rows, probabilities), where each row's hypotheses have these `chances`."""
+    below, found = special.ndtr(_FINE), np.empty((len(likelihood), len(probabilities)))
+    curves = [
+        np.tile(one.value[:, None], len(below))
+        if isinstance(one, Point)
+        else quantiles(replication.Studies((likelihood, first)) if first else likelihood, one, list(below))
+        for one, first in zip(hypotheses, earlier, strict=True)
+    ]
+    for row, own in enumerate(np.stack(curves, axis=1)):
+        # Each value is taken twice, with the chance below it and the chance up to it, so a point is a step.
+        mu = np.unique(own).repeat(2)
+        mu[::2] = np.nextafter(mu[::2], -np.inf)
+        total = chances[row] @ [np.interp(mu, curve, below, 0, 1) for curve in own]
+        found[row] = np.interp(probabilities, total, mu[1::2].repeat(2))
+    return found
 
 
 def _resampled(x: Floats, logs: Floats, finer: Floats) -> Floats:

@@ -15,7 +15,7 @@ from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.records import Estimate
 
-MOST_NAMED = 40  # studies in a funnel plot
+ROOM = 90  # letters of studies' names that a funnel plot can hold
 
 
 def figures(analysis: Result, words: Words) -> Iterator[Figure]:
@@ -52,7 +52,7 @@ def _forest(analysis: Result, words: Words) -> Figure:
             ]
             names.append(words(f"figure.{key}"))
     figure = plots.worded(
-        "studies", drawings.axis(analysis, words), Axis(categories=names), marks, words, count=len(at)
+        "studies", _axis(analysis, words), Axis(categories=names), marks, words, count=len(at)
     )
     corrected = words("figure.corrected") if model.design.side else ""
     peto = words("figure.peto") if studies.has_empty_cells else ""
@@ -73,18 +73,25 @@ def _funnel(analysis: Result, words: Words) -> Figure:
     ]
     if found := estimation.estimates(analysis):
         marks.append(Line(link.place(found.median).repeat(2), heights[[0, -1]], words("figure.pooled"), 1))
-    names = [words.value(name) for name in studies.names] if len(studies) <= MOST_NAMED else []
+    furthest = np.argsort(-np.abs(studies.estimates.y - studies.estimates.pooled(0).centre) * precision)
+    named = set(furthest[np.cumsum([len(name) + 2 for name in studies.names[furthest]]) <= ROOM].tolist())
+    names = [words.value(name) if at in named else "" for at, name in enumerate(studies.names)]
     marks.append(Points(studies.estimates.y, precision, names=names))
-    x = Axis(words("parameters.z")) if model.design.scale.link else drawings.axis(analysis, words)
-    return plots.worded("funnel", x, Axis(), marks, words, count=len(studies))
+    x = Axis(words("figure.scale.z")) if model.design.scale.link else _axis(analysis, words)
+    figure = plots.worded("funnel", x, Axis(), marks, words, count=len(studies))
+    return plots.captioned(figure, words("figure.funnel.some") if len(named) < len(studies) else "")
 
 
 def _without_each(refits: Refits, found: Estimate, analysis: Result, words: Words) -> Figure:
     at = tables.shown(len(refits.row))
     marks = [*_null(analysis), Intervals(at, found.lower[at], found.upper[at]), Points(found.median[at], at)]
     y = Axis(categories=[words.value(name) for name in refits.study[at]])
-    figure = plots.worded("leave_one_out", drawings.axis(analysis, words), y, marks, words)
+    figure = plots.worded("leave_one_out", _axis(analysis, words), y, marks, words)
     return plots.captioned(figure, tables.cut_note(len(at), len(refits.row), words))
+
+
+def _axis(analysis: Result, words: Words) -> Axis:
+    return Axis(words(f"figure.scale.{analysis.model.design.parameter}"))
 
 
 def _null(analysis: Result) -> list[Mark]:

@@ -29,22 +29,19 @@ def estimates(analysis: Result, words: Words) -> Iterator[Table]:
             tables.column(words("column.posterior"), special.log_expit(log_bf), words, "log_probability"),
         ]
         yield Table(words("caption.inclusion"), columns, words("table_note.inclusion"))
-    if (found := estimation.estimates(analysis)) and (spread := model.spread(np.zeros(1, np.intp))):
-        shown = {
-            name: each
-            for name, each in spread._asdict().items()
-            if "heterogeneity" in model.inclusion or name != "tau_if_random"
-        }
-        names = [
-            words("estimate.axis", **estimation.named(analysis, words)),
-            *(words(f"column.{name}") for name in shown),
-        ]
-        cells = [interval(each, words) for each in (found, *shown.values())]
+    if found := estimation.estimates(analysis):
+        first = np.zeros(1, np.intp)
+        shown = {"mean_effect": found, "overall": model.overall(first)}
+        shown |= spread._asdict() if (spread := model.spread(first)) else {}
+        if "heterogeneity" not in model.inclusion:
+            shown.pop("tau_if_random", None)
+        names = [words(f"column.{name}", **estimation.named(analysis, words)) for name in shown]
+        cells = [interval(each, words) for each in shown.values()]
         columns = [
             Column(words("column.quantity"), names, numeric=False),
             Column(words("column.estimated"), cells),
         ]
-        yield Table(words("caption.estimates"), columns, _assuming(analysis, words))
+        yield Table(words("caption.estimates"), columns, joined([_assuming(analysis, words), words("table_note.overall")]))
 
 
 def by_row(analysis: Result, words: Words) -> Iterator[Table]:
