@@ -34,8 +34,8 @@ class Tabulated(Likelihood):
         centre, width = np.empty((2, len(self)))
         for sample, rows in self._rows():
             centres, widths = np.array([curve.peak for curve in self.curves[sample]])[..., 0].T
-            weights = np.log(widths) + [curve.top for curve in self.curves[sample]]
-            centre[rows], width[rows] = centres[weights.argmax()], widths[weights > weights.max() - 20].min()
+            weights = np.fmax(np.log(widths) + [curve.top for curve in self.curves[sample]], -np.inf)
+            centre[rows], width[rows] = centres[weights.argmax()], widths[weights >= weights.max() - 20].min()
         return Mark(centre, width)
 
     def anchored(self, hypotheses: Sequence[Hypothesis]) -> Self:

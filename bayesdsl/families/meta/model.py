@@ -96,7 +96,8 @@ class MetaAnalysis(Framed):
                 slot.label if (value := self.rows.constant(slot.label)) is None else value for slot in slots
             ]
             arguments = stated or [float(values[0]) for values in self.tau.arguments]
-            priors += (PriorUsed(("tau", "~", *applied(self.tau.name, *arguments)), default=not stated),)
+            subject = applied(self.tau.link, "tau") if self.tau.link else ("tau",)
+            priors += (PriorUsed((*subject, "~", *applied(self.tau.name, *arguments)), default=not stated),)
         facts: dict[str, Fact] = {
             "parameter": design.parameter,
             "one_sided": bool(self.framing.side),

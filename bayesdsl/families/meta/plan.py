@@ -8,7 +8,7 @@ from bayesdsl import limits
 from bayesdsl.data.table import Factor
 from bayesdsl.errors import RowsError, SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Prior
-from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS, LINKS
 from bayesdsl.families.meta.design import Design
 from bayesdsl.families.meta.model import MetaAnalysis
 from bayesdsl.families.meta.scales import TAU_SCALE
@@ -78,9 +78,9 @@ class MetaPlan(Plan[Collections]):
         if self.tau is None:
             return Prior("inverse_gamma", (np.ones(1), np.full(1, TAU_SCALE * (self.design.scale.unit or 1))))
         arguments = tuple(rows.compact(slot.label) for slot in self.tau.arguments)
-        low, high = DISTRIBUTIONS[self.tau.name].support(arguments)
+        low, high = map(LINKS[self.tau.link].value, DISTRIBUTIONS[self.tau.name].support(arguments))
         if (empty := np.maximum(low, 0) >= high).any():
             raise SpecError(
                 "this prior gives no weight to any `tau` above 0", self.tau.span, row=int(empty.argmax())
             )
-        return Prior(self.tau.name, arguments)
+        return Prior(self.tau.name, arguments, self.tau.link)

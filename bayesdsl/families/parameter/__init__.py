@@ -1,5 +1,6 @@
 """Tests of one parameter. `procedures.py` lists them; every other module here serves them all."""
 
+from bayesdsl.families.parameter.ranked import is_ranked
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.common import LEVEL, SEQUENTIAL, STOPPING
 from bayesdsl.interpreter.domains import CORRELATION, COUNT, NON_NEGATIVE, POSITIVE, REAL, SIZE
@@ -71,6 +72,8 @@ _HINTS = {
 
 
 def _match(clauses: Clauses, opener: Opener) -> Match:
+    if not clauses.formulas and is_ranked(clauses.formula):
+        return Match.WORD
     return Match.POSSIBLE if clauses.hypotheses or clauses.formula else Match.NONE
 
 

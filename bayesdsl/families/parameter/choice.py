@@ -69,11 +69,10 @@ def candidates(written: Clauses) -> list[Procedure]:
 def choose(checker: Checker) -> Choice:
     """Prefer complete inputs, then those that use most of the test's own clauses, then most of the shared."""
     written = checker.written
-    # `~ x + y + z` alone tests each correlation against zero.
     named, own = (
         candidates(written)
         if written.hypotheses
-        else [PROCEDURES["spearman" if _ranked(written) else "correlation"]],
+        else _implied(written),
         written.own.clauses,
     )
     procedures = [
@@ -108,6 +107,11 @@ def choose(checker: Checker) -> Choice:
         raise SpecError("these hypotheses have no data to be tested on", written.span, hint)
     missing = listing(f"`{name}`" for name in best.settings if not checker.given(name))
     raise SpecError(f"this test also needs {missing}", written.span, hint)
+
+
+def _implied(written: Clauses) -> list[Procedure]:
+    """Without hypotheses, `~ x + y + z` and a formula with `rank()` are tested against zero."""
+    return [one for one in PROCEDURES.values() if one.ranked] if _ranked(written) else [PROCEDURES["correlation"]]
 
 
 def _ranked(written: Clauses) -> bool:

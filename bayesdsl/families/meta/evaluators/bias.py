@@ -123,6 +123,7 @@ class _Weights:
         tails = special.log_ndtr(-mode)
         slope, drops = scale * _hazard(mode, tails), -scale * tails
         scale = slope**2 * np.linalg.inv(precision).diagonal(axis1=1, axis2=2) / (4 * drops)
+        scale = np.clip(scale, drops / 200, drops)
         mode, precision = self._mode(scale, -special.ndtri_exp(-drops / scale), 0.1)
         root = np.linalg.cholesky(np.linalg.inv(precision))
         constant = np.log(self.rates * scale * root.diagonal(axis1=1, axis2=2)).sum(axis=1)

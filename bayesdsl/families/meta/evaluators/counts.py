@@ -11,15 +11,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from bayesdsl.arrays import Floats
+from bayesdsl.arrays import Floats, Ints
 from bayesdsl.families.meta.evaluators.studies import Estimates
 from bayesdsl.numerics.logs import log_sum
+from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.trapezoid import Trapezoid
 
 if TYPE_CHECKING:
     from scipy.interpolate import CubicHermiteSpline
 
-KNOTS, FARTHEST = 321, 1e4  # of the spline that stands for a study's log likelihood
+KNOTS, FARTHEST = 481, 1e8  # of the spline that stands for a study's log likelihood
 _V = np.linspace(-2.75, 2.75, 33)
 _RULE = Trapezoid(2 * np.sinh(_V), 2 * np.cosh(_V) * (_V[1] - _V[0]))
 
@@ -36,16 +37,7 @@ class Counts:
     def __call__(self, mu: Floats, tau: Floats) -> tuple[Floats, Floats | float]:
         if not tau.any():
             return np.sum([_conditional(cells, mu)[0] for cells in self.cells.T], axis=0)[:, None], 0.0
-        logs, errors = np.zeros((2, len(mu), len(tau)))
-        for spline, slopes, curvatures in self._splines:
-            # The mode of a study's own effect is where mu = effect - tau^2 slope.
-            mode = np.array([np.interp(mu, spline.x - one**2 * slopes, spline.x) for one in tau]).T
-            width = 1 / np.sqrt(np.interp(mode, spline.x, curvatures) + tau**-2)
-            effect = mode + width * _RULE.nodes[..., None]
-            integrand = spline(effect) - ((effect - mu[:, None]) / tau) ** 2 / 2
-            value, error = _RULE(integrand.reshape(len(effect), -1))
-            logs += value.reshape(logs.shape) + np.log(width / (tau * np.sqrt(2 * np.pi)))
-            errors += error.reshape(logs.shape)
+        logs, errors = np.sum([study.averaged(mu, tau) for study in self._splines], axis=0)
         return logs, errors
 
     def estimates(self) -> Estimates:
@@ -64,15 +56,46 @@ class Counts:
         )
 
     @cached_property
-    def _splines(self) -> list[tuple["CubicHermiteSpline", Floats, Floats]]:
+    def _splines(self) -> list["_Study"]:
         from scipy.interpolate import CubicHermiteSpline  # slow to load, and other tests do without it
 
         rough, splines = self.estimates(), []
         for cells, centre, width in zip(self.cells.T, rough.y, np.minimum(rough.se, 1), strict=True):
             knots = centre + width * np.sinh(np.linspace(-1, 1, KNOTS) * np.arcsinh(FARTHEST / width))
             logs, slopes, curvatures = _conditional(cells, knots)
-            splines.append((CubicHermiteSpline(knots, logs, slopes), slopes, curvatures))
+            splines.append(_Study(CubicHermiteSpline(knots, logs, slopes), slopes, curvatures, centre))
         return splines
+
+
+@dataclass(frozen=True)
+class _Study:
+    """One study's log likelihood, with its slopes and curvatures at the knots."""
+
+    spline: "CubicHermiteSpline"
+    slopes: Floats
+    curvatures: Floats
+    centre: float
+
+    def averaged(self, mu: Floats, tau: Floats) -> Floats:
+        """Over the study's own effect: the log likelihood and its error, each shaped (mu, tau)."""
+        knots = self.spline.x
+        # The mode of that effect is where mu = effect - tau^2 slope.
+        mode = np.array([np.interp(mu, knots - one**2 * self.slopes, knots) for one in tau]).T.ravel()
+        mean, sd = mu.repeat(len(tau)), np.tile(tau, len(mu))
+        width = 1 / np.sqrt(np.interp(mode, knots, self.curvatures) + sd**-2)
+
+        def log_f(cells: Ints | slice, effect: Floats) -> Floats:
+            return np.asarray(self.spline(effect) - ((effect - mean[cells]) / sd[cells]) ** 2 / 2)
+
+        value, error = _RULE(log_f(slice(None), mode + width * _RULE.nodes))
+        value += np.log(width)
+        # A count of 0 makes the likelihood a step, which is too sharp for that rule beside a large tau.
+        if (hard := np.flatnonzero(error > 1e-5)).size:
+            marks = [Mark(mode[hard], width[hard]), Mark(np.full(1, self.centre), np.ones(1))]
+            low, high = mode[hard] - 8 * sd[hard], mode[hard] + 8 * sd[hard]
+            found = integrate(lambda cells, effect: log_f(hard[cells], effect), low, high, marks)
+            value[hard], error[hard] = found.log_value, found.error
+        return np.reshape([value - np.log(sd * np.sqrt(2 * np.pi)), error], (2, len(mu), len(tau)))
 
 
 def _conditional(cells: Floats, logor: Floats) -> tuple[Floats, Floats, Floats]:

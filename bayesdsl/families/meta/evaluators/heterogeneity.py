@@ -21,12 +21,16 @@ class TauPrior:
     """A proper prior of one row, cut to positive values, along an axis without ends."""
 
     def __init__(self, prior: Prior) -> None:
+        self.prior = prior
         self.cut = cut = CutPrior(Region(((np.zeros(1), np.full(1, np.inf)),), prior), LOG)
         (self.low, self.high), self.log_mass = cut.intervals[0], cut.log_mass()[0]
         self.start = 0.0
         if cut.peak is not None:
             centre, width = cut.peak.confined(self.low, self.high)
             self.start = (np.log(centre - self.low + width) if self.low > -np.inf else centre).item()
+
+    def __reduce__(self) -> tuple[type["TauPrior"], tuple[Prior]]:
+        return TauPrior, (self.prior,)  # distributions do not pickle
 
     def at(self, u: Floats) -> tuple[Floats, Floats]:
         """Tau, and the log density of u."""
