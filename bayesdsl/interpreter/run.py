@@ -14,7 +14,7 @@ from bayesdsl.interpreter.layout import Layout, lay_out, placing
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.analysis import Analysis, Comparison, Forecast, Incomplete, Results
 from bayesdsl.results.columns import with_gaps
-from bayesdsl.results.evidence import LARGEST, QUADRATURE, Evidence
+from bayesdsl.results.evidence import LARGEST, Evidence
 from bayesdsl.results.model import Model, Planning
 from bayesdsl.results.monitoring import Monitoring
 
@@ -142,7 +142,7 @@ def _require_accurate(analysis: Comparison[Model]) -> None:
 
 def _monitored(analysis: Comparison[Model], threshold: float) -> Comparison[Model]:
     steps = analysis.model.running()
-    if not (accurate := steps.evidence.accurate(QUADRATURE)).all():
+    if not (accurate := steps.evidence.accurate(analysis.model.tolerance)).all():
         step = int(accurate.argmin())
         cause = f"the Bayes factor after {steps.n[step]:,} observations cannot be computed accurately"
         raise SpecError(cause, row=int(steps.row[step]))

@@ -166,7 +166,9 @@ class MetaAnalysis(Framed):
         """The mean effect over the hypotheses too, each weighted by its posterior probability."""
         framing, likelihood = self.framing.take(rows), self.likelihood.take(rows)
         chances = special.softmax((self.evidence.log_marginal + self.rows.log_prior)[rows], axis=1)
-        return Estimate(*over_hypotheses(likelihood, framing.earlier, framing.hypotheses, chances, self._levels).T)
+        return Estimate(
+            *over_hypotheses(likelihood, framing.earlier, framing.hypotheses, chances, self._levels).T
+        )
 
     @cached_property
     def coefficients(self) -> Columns:

@@ -70,9 +70,7 @@ def choose(checker: Checker) -> Choice:
     """Prefer complete inputs, then those that use most of the test's own clauses, then most of the shared."""
     written = checker.written
     named, own = (
-        candidates(written)
-        if written.hypotheses
-        else _implied(written),
+        candidates(written) if written.hypotheses else _implied(written),
         written.own.clauses,
     )
     procedures = [
@@ -111,7 +109,11 @@ def choose(checker: Checker) -> Choice:
 
 def _implied(written: Clauses) -> list[Procedure]:
     """Without hypotheses, `~ x + y + z` and a formula with `rank()` are tested against zero."""
-    return [one for one in PROCEDURES.values() if one.ranked] if _ranked(written) else [PROCEDURES["correlation"]]
+    return (
+        [one for one in PROCEDURES.values() if one.ranked]
+        if _ranked(written)
+        else [PROCEDURES["correlation"]]
+    )
 
 
 def _ranked(written: Clauses) -> bool:

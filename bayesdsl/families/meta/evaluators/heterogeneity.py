@@ -20,6 +20,7 @@ NODES = 2_000  # more than this mean that the integral does not settle
 class TauPrior:
     """A proper prior of one row, cut to positive values, along an axis without ends."""
 
+    @np.errstate(all="ignore")  # the ends of the range are at infinity
     def __init__(self, prior: Prior) -> None:
         self.prior = prior
         self.cut = cut = CutPrior(Region(((np.zeros(1), np.full(1, np.inf)),), prior), LOG)

@@ -41,7 +41,11 @@ def estimates(analysis: Result, words: Words) -> Iterator[Table]:
             Column(words("column.quantity"), names, numeric=False),
             Column(words("column.estimated"), cells),
         ]
-        yield Table(words("caption.estimates"), columns, joined([_assuming(analysis, words), words("table_note.overall")]))
+        yield Table(
+            words("caption.estimates"),
+            columns,
+            joined([_assuming(analysis, words), words("table_note.overall")]),
+        )
 
 
 def by_row(analysis: Result, words: Words) -> Iterator[Table]:
