@@ -10,10 +10,11 @@ from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
 from bayesdsl.families import LANGUAGE
-from bayesdsl.interpreter.blocks import split
+from bayesdsl.interpreter.blocks import STEP, split
 from bayesdsl.interpreter.clauses import Clauses, key_of
 from bayesdsl.interpreter.files import Opener
 from bayesdsl.interpreter.settings import Setting
+from bayesdsl.interpreter.steps import VERBS
 from bayesdsl.interpreter.variables import typeable
 
 MOST_LEVELS = 50  # of a column whose levels are offered; more are ids or free text
@@ -41,7 +42,7 @@ def completions(spec: Prepared, offset: int) -> list[Completion]:
         return []
     before = re.sub(rf"{_WORD}$", "", line, count=1).rstrip()
     if not before:
-        return [*_settings(), *(Completion(f"{call}(", "call") for call in LANGUAGE.calls)]
+        return [*_settings(), *(Completion(f"{call}(", "call") for call in (*LANGUAGE.calls, *VERBS))]
     if re.match(r"\s*prior\s*:", before, re.IGNORECASE) and before.endswith("~"):
         return [Completion(name, "prior", _signature(name)) for name in DISTRIBUTIONS]
     named = re.fullmatch(r"\s*(\w+)\s*(?:=|<-)", before)
@@ -111,7 +112,10 @@ def _table(spec: Prepared, offset: int) -> Table | None:
         own = next(
             (test for test in reversed(tests) if not test.heading or test.span.start <= offset), shared
         )
-        clauses = Clauses(spec.source, own, shared.clauses | own.clauses)
+        every = (shared.clauses | own.clauses).items()
+        # A step sees only what the steps before it have made.
+        kept = {key: one for key, one in every if not key.startswith(STEP) or one.span.end < offset}
+        clauses = Clauses(spec.source, own, kept)
         opener = Opener(spec.files(), clauses, LANGUAGE.naming_columns)
         return opener.data() if opener.offers("data") else None
     return None

@@ -147,4 +147,3 @@ def _shown(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-from bayesdsl.results.columns import apart as apart  # noqa: E402  # LEGACY

@@ -5,19 +5,8 @@ import numpy as np
 from bayesdsl import limits
 from bayesdsl.arrays import Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.results.model import Steps as Steps  # LEGACY
 
 SUMMARIES = "a sequential analysis needs the observations, not their summaries"
-SETTINGS = ("sequential", "threshold")  # LEGACY
-
-
-def wanted(question, obstacle):  # type: ignore  # LEGACY
-    return question.checker.sequential(obstacle)
-
-
-def monitored(question, analysis, steps):  # type: ignore  # LEGACY
-    analysis.steps = steps
-    return analysis
 
 
 def lay_out(lengths: Ints, group: Ints) -> tuple[Ints, Ints, Ints]:

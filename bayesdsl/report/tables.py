@@ -17,9 +17,6 @@ SHOWN = 60  # rows of a table for people; JSON holds them all
 _IN_DATA_UNITS = ("mean", "median", "estimate", "fitted", "lower", "upper", "sd")
 STYLES = {
     "log_bf": "bf",
-    "log_bf_matched": "bf",
-    "log_bf_all": "bf",
-    "log_posterior_odds": "bf",
     "log_posterior": "log_probability",
     "p_value": "p_value",
     "one_sided": "p_value",

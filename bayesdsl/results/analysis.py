@@ -103,8 +103,6 @@ class Analysis:
             f"<Analysis {self.title or self.family!r}: {len(self):,} x {len(self.hypotheses):,} hypotheses>"
         )
 
-    curves = property(lambda self: self.model.curves)  # LEGACY
-
     @property
     def error(self) -> Floats:
         return self.outcome.error

@@ -29,6 +29,7 @@ def at_cursor(text):
         (DATA + "len ~ supp * ¦", {"len", "supp", "dose"}, "sampling"),
         ("len ~ s¦\n" + DATA, {"supp"}, "OJ"),
         (DATA + "len ~ supp\nH0: mu[OJ] = mu[¦", {"OJ", "VC"}, "len"),
+        (DATA + "mutate(mm = len / 10)\nfilter(m¦ > 1)", {"mm"}, "OJ"),
         (DATA + "filter(supp == ¦", {'"OJ"', '"VC"'}, "len"),
         (DATA + 'filter(supp %in% c("OJ", "¦', {"OJ", "VC"}, "len"),
         (f'test "a"\n{DATA}len ~ supp\ntest "b"\ndata = "data/sleep.csv"\nextra ~ ¦', {"group"}, "supp"),
