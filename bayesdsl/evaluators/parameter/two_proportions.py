@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
-from bayesdsl.arrays import Columns, Floats, Ints
+from bayesdsl.arrays import Bools, Columns, Floats, Ints
+from bayesdsl.evaluators.parameter.blocks import pick
 from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.roots import newton
 from bayesdsl.numerics.special import log_beta_kernel
@@ -31,6 +33,7 @@ def _hermite(count: int) -> tuple[Floats, Floats]:
 _RULES = ((0.03, _hermite(8)), (0.15, _hermite(16)), (0.3, _hermite(26)), (0.55, stretched(0.47, 19, 5)))
 _WIDE_RULE = Trapezoid(*stretched(0.34, 32, 4))
 _SETTLED = 1e-9
+_CACHED = 12_000
 
 
 @dataclass(frozen=True)
@@ -107,22 +110,23 @@ class TwoProportions(Likelihood):
         sign, rare, chance = _rarer_outcome(hits, misses, mode + _HALVES * logor)
         curvature = self._prior_derivatives(mode)[1] + (size * chance * (1 - chance)).sum(axis=0)
         width, slope = 1 / np.sqrt(np.maximum(curvature, 0.25)), (sign * rare).sum(axis=0)
+        log_prior, (location, scale) = DISTRIBUTIONS[self.intercept.name].log_kernel, self.intercept.arguments
+        prior_at_mode = log_prior(mode, location, scale)
 
         def log_f(rows: Ints, step: Floats) -> Floats:
             """The log integrand at a step from the mode, over that at the mode."""
-            log_prior = self.take(rows)._log_prior
-            logs: Floats = step * slope[rows] + log_prior(mode[rows] + step) - log_prior(mode[rows])
+            logs = log_prior(mode[rows] + step, pick(location, rows), pick(scale, rows))
+            logs += step * slope[rows] - prior_at_mode[rows]
             for side, n, p in zip(sign, size, chance, strict=True):
                 logs -= n[rows] * np.log1p(p[rows] * np.expm1(side[rows] * step))
             return logs
 
         log_area, error = np.empty(len(self)), np.zeros(len(self))
-        location, scale = self.intercept.arguments
         tier = np.searchsorted([widest for widest, _ in _RULES], width / np.minimum(scale, 1))
         for index, (_, (nodes, weights)) in enumerate(_RULES):
-            if (rows := np.flatnonzero(tier == index)).size:
+            for rows in _chunks(tier == index, len(nodes)):
                 log_area[rows] = np.log(weights @ np.exp(log_f(rows, nodes[:, None] * width[rows])))
-        if (rows := np.flatnonzero(tier == len(_RULES))).size:
+        for rows in _chunks(tier == len(_RULES), len(_WIDE_RULE.nodes)):
             log_area[rows], error[rows] = _WIDE_RULE(log_f(rows, _WIDE_RULE.nodes * width[rows]))
         value: Floats = self.log_joint(mode, logor) + log_area + np.log(width)
 
@@ -154,6 +158,12 @@ class TwoProportions(Likelihood):
         logits, errors = self.logits()
         start = (location + ((logits - shift) / errors**2).sum(axis=0)) / (1 + (errors**-2).sum(axis=0))
         return newton(descent, -reach, reach, start, 0.05 / np.sqrt(1 + size.sum(axis=0)))
+
+
+def _chunks(chosen: Bools, nodes: int) -> list[Ints]:
+    """The chosen rows, so few at a time that their values at the nodes stay in the cache."""
+    rows = np.flatnonzero(chosen)
+    return [rows[some] for some in slices(len(rows), _CACHED // nodes)]
 
 
 def _rarer_outcome(hits: Floats, misses: Floats, logit: Floats) -> tuple[Floats, Floats, Floats]:
