@@ -5,7 +5,7 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+import scipy  # which loads `linalg` only if it is used
 
 from bayesdsl import limits
 from bayesdsl.arrays import Floats
@@ -42,11 +42,11 @@ def shortfalls(design: Design) -> dict[int, Shortfall]:
         return {}
 
     def coded(name: str, indicators: bool) -> Floats:
-        coding: Floats = linalg.helmert(sizes[name], full=indicators).T[factors[name].narrow[example]]
+        coding: Floats = scipy.linalg.helmert(sizes[name], full=indicators).T[factors[name].narrow[example]]
         return coding
 
     blocks = [
-        reduce(linalg.khatri_rao, [coded(name, name in term.indicators).T for name in term.variables])
+        reduce(scipy.linalg.khatri_rao, [coded(name, name in term.indicators).T for name in term.variables])
         for term in terms.values()
     ]
     owner = np.repeat(list(terms), [len(block) for block in blocks])

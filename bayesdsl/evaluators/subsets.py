@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+import scipy  # which loads `linalg` only if it is used
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError, listing
@@ -103,7 +103,7 @@ def factorised(factor: Floats, models: Bools) -> Iterator[tuple[Ints, Floats]]:
         places += (terms + 1) * (np.arange(sizes.max()) >= sizes[:, None])
         columns = np.column_stack([places, np.full(len(places), terms)])
         if gram is None:
-            yield places, np.linalg.qr(linalg.block_diag(factor, np.eye(terms)).T[columns].mT).R
+            yield places, np.linalg.qr(scipy.linalg.block_diag(factor, np.eye(terms)).T[columns].mT).R
         else:
             yield places, np.linalg.cholesky(gram.take(columns[:, :, None] * len(gram) + columns[:, None])).mT
 

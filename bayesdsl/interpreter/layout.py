@@ -1,5 +1,6 @@
 """The second stage: a checked test meets its data, and its rows are laid out. No evidence is computed yet."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -60,7 +61,7 @@ def rows_of(test: Test, groups: Groups) -> Rows:
             hidden |= set() if varying or sweep.shown else {sweep.label}
     spans = {sweep.label: sweep.span for sweep in test.sweeps}
     rows = Rows(dimensions, np.arange(count), test.hypotheses, spans, frozenset(hidden), bool(test.cases))
-    size = np.prod([dimension.length for dimension in dimensions], dtype=object)
+    size = math.prod(dimension.length for dimension in dimensions)
     if size > (most := min(limits.ROWS, limits.SPEC_ROWS // test.tests) * 2 // max(len(test.hypotheses), 2)):
         cause = f"the values in this test combine into {size:,} rows; the limit is {most:,}"
         cause += f" in a spec of {test.tests:,} tests" * (test.tests * limits.ROWS > limits.SPEC_ROWS)

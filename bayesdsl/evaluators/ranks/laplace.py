@@ -8,8 +8,8 @@ the rate at which values crowd against each cut from below.
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads `linalg` only if it is used
 from scipy import special
-from scipy.linalg import lapack
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.ranks.order import Order, density, signed_tail
@@ -41,7 +41,7 @@ def find_mode(order: Order, delta: float, start: Floats | None = None) -> Mode:
         start = special.ndtri((1 + below) / 2 if order.signed else below)
     here = _at(order, delta, start)
     for _ in range(STEPS):
-        step = lapack.dpttrs(*_factored(here.diagonal, here.off_diagonal), here.gradient)[0]
+        step = scipy.linalg.lapack.dpttrs(*_factored(here.diagonal, here.off_diagonal), here.gradient)[0]
         if (gain := step @ here.gradient / 2) < 1e-7:
             return here._replace(log_likelihood=here.log_likelihood + gain)
         # No gap between two cuts may shrink to less than a tenth of itself.
@@ -79,5 +79,7 @@ def _at(order: Order, delta: float, cuts: Floats) -> Mode:
 
 def _factored(diagonal: Floats, off_diagonal: Floats) -> tuple[Floats, Floats]:
     # SciPy's wrapper wants an off-diagonal element even of a 1 x 1 matrix.
-    pivots, multipliers, _ = lapack.dpttrf(diagonal, off_diagonal if len(off_diagonal) else np.zeros(1))
+    pivots, multipliers, _ = scipy.linalg.lapack.dpttrf(
+        diagonal, off_diagonal if len(off_diagonal) else np.zeros(1)
+    )
     return pivots, multipliers

@@ -184,10 +184,10 @@ class Contingency(Model):
         marginal, error = np.empty((len(tables), 2)), np.empty(len(tables))
         for place in np.flatnonzero(np.bincount(shape)):
             (down, across), own = self._sides(shapes[place]), np.flatnonzero(shape == place)
+            # Sums over a few cells are quickest with one cell of all the tables together in memory.
+            chosen = tables.transpose(1, 2, 0)[np.ix_(down, across)].take(own, axis=2).transpose(2, 0, 1)
             try:
-                found = contingency.evidence(
-                    tables[np.ix_(own, down, across)], self.plan.sampling, concentration[own]
-                )
+                found = contingency.evidence(chosen, self.plan.sampling, concentration[own])
             except SpecError as fault:
                 fault.row = int(rows[own[fault.row or 0]])
                 if isinstance(fault, TooManyTablesError):

@@ -36,9 +36,10 @@ class Framed(Model):
         for claim, one, column in zip(
             self.claims, self.framing.hypotheses, evidence.log_marginal.T, strict=True
         ):
-            extreme = isinstance(one, Point) and column.min() == -np.inf and np.isin(one.value, ends)
-            if (rows := np.flatnonzero(extreme & (column == -np.inf))).size:
-                raise RowsError(rows.tolist(), claim.impossible)
+            if isinstance(one, Point) and column.min() == -np.inf:
+                rows = np.flatnonzero(np.isin(one.value, ends) & (column == -np.inf))
+                if rows.size:
+                    raise RowsError(rows.tolist(), claim.impossible)
         return evidence
 
     def prior_width(self) -> PriorWidth | None:
