@@ -285,6 +285,3 @@ def _groups(by: dict[str, Factor], count: int) -> tuple[Ints, int, Columns]:
         groups,
         {name: np.array(by[name].levels, dtype=object)[codes] for name, codes in chosen.items()},
     )
-
-
-from bayesdsl.interpreter.schema import responses as responses  # noqa: E402  # LEGACY

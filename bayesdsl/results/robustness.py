@@ -31,7 +31,8 @@ class Robustness(NamedTuple):
 
     @property
     def widths(self) -> Floats:
-        return self.width.used * self.factors
+        with np.errstate(over="ignore"):  # a width past the floats is shown as missing
+            return self.width.used * self.factors
 
     @property
     def followed(self) -> list[int]:

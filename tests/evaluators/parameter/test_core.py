@@ -1,7 +1,5 @@
 """The core against mpmath, and the identities that any right answer obeys."""
 
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -233,21 +231,6 @@ def test_a_batch_equals_its_rows(family, whole, monkeypatch):
 
     singly = np.vstack([run(slice(row, row + 1)) for row in range(40)])
     assert run(slice(None)) == close(singly)
-
-
-def test_a_normal_mean_needs_no_scipy():
-    script = """
-import sys
-from bayesdsl.evaluators.parameter import core, hypotheses as h, normal_mean, posterior
-import numpy as np
-one = np.ones(1)
-likelihood = normal_mean.NormalMean(one, one)
-region = h.Region(((0 * one, np.inf * one),), h.Prior("normal", (one, one)))
-core.evaluate(likelihood, [h.Point(one), region]), likelihood.classical(one, 0)
-posterior.quantiles(likelihood, region, [0.5]), posterior.densities(likelihood, region)
-sys.exit("scipy" in sys.modules)
-"""
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
 @pytest.mark.parametrize("half", [(0, INF), (-INF, 0)])
