@@ -2,7 +2,8 @@
 
 Gibbs samplers, with a fixed seed, move from model to model. They average each term's probability given the
 other terms, which varies far less than its presence does (Rao-Blackwellisation). The spread between
-independent chains gives the error.
+independent chains gives the error. Where the models met hold most of the probability, their exact sum does
+better still, and the chains need only say what lies outside it.
 
 A model is a row of flags, one for each term. `contains[j, k]` says that term j needs term k, an earlier one.
 """
@@ -22,7 +23,8 @@ STANDARD_ERRORS = 3.5
 _CHAINS = 32
 _WALKERS = 512  # a chain that needs more draws splits into several walkers, up to so many in all
 _SWEEPS = 6  # over all the terms, in a round
-_ROUNDS = 120
+_ROUNDS, _MOST_WEIGHED = 120, 10**7
+_SUMMED = 100_000  # models met, up to which their exact sum is worth trying
 _RARE, _VAGUE = 1e-4, 0.1  # a set of models this improbable, or with this relative error, gets its own chains
 _OWN_CHAINS = 8
 _LINKED = 0.3  # terms whose presence is correlated more than this are also moved together
@@ -54,30 +56,31 @@ def search(
     terms = len(contains)
     sizes = np.linspace(0, 1, _CHAINS)[:, None]  # from no term to all, so that slow mixing shows as error
     walkers = _Walkers(space, space.draw(np.tile(sizes, terms)), np.ones((_CHAINS, terms), bool))
-    rounds = []
+    rounds: list[tuple[int, Floats]] = []
     for done in range(_ROUNDS):
+        before = space.known() if done and len(space) <= _SUMMED else None
         sides, visited = walkers.run(_SWEEPS)
-        rounds.append(sides.reshape(4, _CHAINS, -1, terms).mean(axis=2))
+        rounds.append((len(walkers.models), sides.reshape(4, _CHAINS, -1, terms).mean(axis=2)))
         space.link(visited.reshape(-1, terms))
-        if not done:
-            continue
-        settled = rounds[max(1, len(rounds) // 4) :]
-        # Later rounds have more walkers, and count for as much more.
-        chains = np.average(settled, axis=0, weights=_widths(len(rounds))[-len(settled) :])
-        errors = chains.std(axis=1, ddof=1) / _CHAINS**0.5
-        error = STANDARD_ERRORS * float(errors[0].max())
-        advance(0.8 * (TOLERANCE / max(error, TOLERANCE)) ** 2)
-        if error <= TOLERANCE:
-            break
-        walkers = walkers.split(_widths(done + 2)[-1] * _CHAINS // len(walkers.models))
-    else:
+        if done:
+            counts, settled = zip(*rounds[max(1, len(rounds) // 4) :], strict=True)
+            shares, errors = _mean_and_error(np.average(settled, axis=0, weights=counts))
+            if before:
+                summed, doubts = _mostly_summed(space, *before, visited)
+                shares, errors = np.where(doubts < errors, summed, shares), np.minimum(doubts, errors)
+            error = STANDARD_ERRORS * float(errors[:2].max())
+            if error <= TOLERANCE or len(space) > _MOST_WEIGHED:
+                break
+            advance(0.8 * (TOLERANCE / error) ** 2)
+        walkers = walkers.split(min(2 if done else 4, _WALKERS // len(walkers.models)))
+    if error > TOLERANCE:
         raise SpecError(
-            f"the search of these models did not settle: inclusion probabilities are only within {error:.2f}",
+            f"the search of these models did not settle: inclusion probabilities are only within {error:.3f}",
             hint="drop predictors that nearly repeat one another, or put terms that need no test in `keep`",
         )
 
     (log_total,), (total_error,) = walkers.log_totals(1, sides)
-    shares = np.maximum(chains.mean(axis=1), np.finfo(float).tiny)
+    shares = np.maximum(shares, np.finfo(float).tiny)
     log_sides, side_errors = log_total + np.log(shares), errors / shares
     if (rare := (shares < _RARE) | (side_errors > _VAGUE)).any():
         log_sides[rare], own_errors = _rare_sides(walkers, rare, lambda done: advance(0.8 + 0.2 * done))
@@ -89,9 +92,17 @@ def search(
     )
 
 
-def _widths(rounds: int) -> Ints:
-    """The walkers of a chain in each round."""
-    return np.minimum(2 ** np.clip(np.arange(rounds) - 1, 0, 10), _WALKERS // _CHAINS)
+def _mean_and_error(chains: Floats) -> tuple[Floats, Floats]:
+    return chains.mean(axis=1), chains.std(axis=1, ddof=1) / _CHAINS**0.5
+
+
+def _mostly_summed(space: "_Space", known: Bools, log_weights: Floats, visited: Bools) -> tuple[Floats, Floats]:
+    """The sides' probabilities and errors, with the exact mean over the `known` models for a visit to one."""
+    models = visited.swapaxes(0, 1).reshape(-1, known.shape[1])
+    exact = np.einsum("smt,m->st", space.sides(known), special.softmax(log_weights))
+    each = np.where(space.met(models, frozenset(_keys(known)))[:, None], exact[:, None], space.sides(models))
+    shares, errors = _mean_and_error(each.reshape(4, _CHAINS, -1, known.shape[1]).mean(axis=2))
+    return shares, errors + 1 / len(models)  # the chains can have missed about that much
 
 
 def _rare_sides(walkers: "_Walkers", rare: Bools, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
@@ -126,6 +137,9 @@ class _Space:
         self._needs = contains.T.astype(np.float32)
         self._weights: dict[bytes, float] = {}
 
+    def __len__(self) -> int:
+        return len(self._weights)
+
     def weigh(self, models: Bools) -> Floats:
         keys = _keys(models)
         new = {key: place for place, key in enumerate(keys) if key not in self._weights}
@@ -144,6 +158,11 @@ class _Space:
     def allowed(self, models: Bools) -> Bools:
         """For each model and term, whether the model has the term's margins."""
         return np.equal(~models @ self._needs, 0) if self.contains.any() else np.ones_like(models)
+
+    def sides(self, models: Bools) -> Bools:
+        """Whether each model is on each side of each term, shaped (4, models, terms)."""
+        outermost = np.equal(models @ self._needs.T, 0)
+        return np.array([models, ~models, models & outermost, ~models & self.allowed(models)])
 
     def draw(self, chances: Floats) -> Bools:
         """A model for each row of `chances`, which are those of each term given its margins."""

@@ -44,6 +44,11 @@ def one(analysis: Models, words: Words) -> Iterator[Text]:
         yield from estimation.sentences(analysis, words)
     if effects and (by_scale := analysis.model.effects_by_scale):
         yield _effects_robust(effects, by_scale, analysis, words)
+    elif effects and (found := analysis.model.robustness):
+        # The two best of very many models are much alike, so their Bayes factor would say nothing.
+        leader = analysis.presentation.sign * found.log_bf[:, 1]
+        way = "against" if analysis.presentation.sign > 0 else "for"
+        yield words(f"robust.leader_{way}", low=leader.min(), high=leader.max())
     else:
         yield robustness.sentence(analysis.model.robustness, analysis, words)
 
