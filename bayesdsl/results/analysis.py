@@ -224,6 +224,8 @@ class Comparison(Analysis, Generic[M]):
 
     @cached_property
     def log_posterior(self) -> ByHypothesis:
+        if (total := self.outcome.log_total) is not None:
+            return ByHypothesis(self.hypotheses, self.outcome.log_marginal + self.log_prior - total[:, None])
         joint = self.log_bf.matrix + self.log_prior
         joint -= joint.max(axis=1, keepdims=True)
         return ByHypothesis(self.hypotheses, joint - np.log(np.exp(joint).sum(axis=1, keepdims=True)))
