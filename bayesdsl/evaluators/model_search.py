@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.arrays import Bools, Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.numerics.ranking import largest
 
@@ -96,7 +96,9 @@ def _mean_and_error(chains: Floats) -> tuple[Floats, Floats]:
     return chains.mean(axis=1), chains.std(axis=1, ddof=1) / _CHAINS**0.5
 
 
-def _mostly_summed(space: "_Space", known: Bools, log_weights: Floats, visited: Bools) -> tuple[Floats, Floats]:
+def _mostly_summed(
+    space: "_Space", known: Bools, log_weights: Floats, visited: Bools
+) -> tuple[Floats, Floats]:
     """The sides' probabilities and errors, with the exact mean over the `known` models for a visit to one."""
     models = visited.swapaxes(0, 1).reshape(-1, known.shape[1])
     exact = np.einsum("smt,m->st", space.sides(known), special.softmax(log_weights))
