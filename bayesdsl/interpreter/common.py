@@ -42,9 +42,10 @@ FIGURES = Expression(
 SHOW = Choice[Literal["BF10", "BF01"] | None](
     "show", "The direction of every Bayes factor in the report.", ("BF10", "BF01"), None
 )
-X_AXIS = Text(
+X_AXIS = Expression(
     "x_axis",
     "The factor, or the swept setting, that figures have on their horizontal axis.",
+    "a name",
     unused="name a factor of the formula, or a setting that has several values",
 )
 PRESENTATION = (PRINTED_DRAWS, PRINTED_TABLES, REPORT, FIGURES, SHOW, X_AXIS)

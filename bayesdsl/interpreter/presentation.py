@@ -38,6 +38,8 @@ def presentation(checker: Checker, wording: Wording, audited: bool) -> Presentat
 def _figures(node: tree.Node | None, wording: Wording) -> tuple[str, ...] | None:
     if node is None:
         return None
+    if isinstance(node, tree.Name) and keyword(node.text) in ("true", "false"):
+        return None if values.flag(node, "`figures`") else ()
     choices = ["all", "none", *wording.figures()]
     names = tuple(values.word(item, choices, "a figure's name") for item in values.items(node))
     return None if "all" in names else tuple(name for name in names if name != "none")
@@ -45,16 +47,16 @@ def _figures(node: tree.Node | None, wording: Wording) -> tuple[str, ...] | None
 
 def _x_axis(checker: Checker) -> str | None:
     """It is taken only by a test that has that variable or sweep, so that tests can share it."""
-    wanted, written = checker.written.value(X_AXIS), checker.written.all
-    if wanted is None:
+    if (node := checker.written.value(X_AXIS)) is None:
         return None
-    named = [word for key in (FORMULA, HYPOTHESES) if key in written for word in tree.words(written[key])]
-    factors = [word for word in named if checker.schema]
-    for name in (*factors, *(sweep.label for sweep in checker.sweeps)):
-        if name == wanted or (name not in factors and keyword(name) == keyword(wanted)):
-            checker.get(X_AXIS)
-            return name
-    return None
+    wanted = tree.words(node)[:1]  # of `factor(dose)` too
+    stated = (checker.written.all[key] for key in (FORMULA, HYPOTHESES) if key in checker.written.all)
+    formulas = [part for clause in stated for part in tree.walk(clause) if isinstance(part, tree.Formula)]
+    found = [word for formula in formulas for word in tree.words(formula.right) if word in wanted]
+    found += [sweep.label for sweep in checker.sweeps if keyword(sweep.label) in map(keyword, wanted)]
+    if found:
+        checker.get(X_AXIS)
+    return found[0] if found else None
 
 
 def _source(node: tree.Node | None) -> SourceTables:

@@ -25,7 +25,8 @@ def test_a_short_report_has_a_paragraph_a_table_and_a_figure_for_each_test(teeth
 
 
 @pytest.mark.parametrize(
-    ("asked", "drawn"), [("c(observations, density)", ["observations", "density"]), ("none", []), ("fit", [])]
+    ("asked", "drawn"),
+    [("c(observations, density)", ["observations", "density"]), ("FALSE", []), ("fit", [])],
 )
 def test_the_user_chooses_the_figures(teeth_spec, asked, drawn):
     page = bayesdsl.run(f"{teeth_spec}; figures = {asked}").to_html()
@@ -67,6 +68,14 @@ def test_show_turns_robustness_and_monitoring_too():
     drawn, expected = figures(report), np.exp(-report.analyses[0].log_bf["H1"])
     drawn["sequential"].assert_shows(drawn["sequential"].lines[0][-1:], y=expected)
     drawn["robustness"].assert_shows(drawn["robustness"].points[0], y=expected)
+
+
+@pytest.mark.parametrize(("named", "labels"), [("supp", ["OJ", "VC"]), ("factor(dose)", ["0.5", "1", "2"])])
+def test_x_axis_picks_a_factor_of_a_formula(named, labels, in_examples):
+    report = bayesdsl.run(
+        f'len ~ supp * factor(dose); data = "data/toothgrowth.csv"; x_axis = {named}; figures = groups'
+    )
+    assert figures(report)["groups"].x.labels == labels
 
 
 def test_x_axis_picks_the_sweep_or_the_factor():
