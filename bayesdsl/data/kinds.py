@@ -87,7 +87,11 @@ def identify(path: Path) -> tuple[Kind, bytes | None]:
     if suffix in _BINARY_SUFFIXES:
         raise SpecError(f"{path.name} is damaged, or is not {_BINARY_SUFFIXES[suffix]} file")
     # Old Stata files have no signature.
-    return "Stata" if suffix == ".dta" else "JSON" if suffix in (".json", ".jsonl", ".ndjson") else "text", unpacked
+    return "Stata" if suffix == ".dta" else "JSON" if suffix in (
+        ".json",
+        ".jsonl",
+        ".ndjson",
+    ) else "text", unpacked
 
 
 def _unpacked(path: Path, start: bytes) -> bytes | None:

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from bayesdsl.arrays import Array, Floats, Ints
-from bayesdsl.data import checksums, codes, labels, numerals
+from bayesdsl.data import checksums, codes, gaps, labels, numerals
 from bayesdsl.data.columns import CellError, Cells, Factor, Numbers, Numeric, Stored, gather
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.numerals import Convention
-from bayesdsl.data.spelling import name_key, quoted, tidy, tidy_all
+from bayesdsl.data.spelling import name_key, quoted, tidy
 from bayesdsl.errors import SpecError, suggestion
 
 __all__ = ["Contents", "Factor", "Numeric", "Reading", "Table"]
@@ -56,10 +56,10 @@ class Table:
         self, name: str, contents: Contents, path: Path | None = None, reading: Reading | None = None
     ) -> None:
         self.name = name
-        self._contents = contents
-        self._reading = reading or Reading()
-        self._gaps = frozenset(map(tidy, self._reading.missing))
-        self._doubts_codes = self._reading.codes and "" not in self._gaps
+        self.contents = contents
+        self.reading = reading or Reading()
+        self._gaps = frozenset(map(tidy, self.reading.missing))
+        self._doubts_codes = self.reading.codes and "" not in self._gaps
         self.weights = contents.weights
         self._positions: dict[str, list[int]] = {}
         for position, header in enumerate(map(tidy, contents.header)):
@@ -71,16 +71,14 @@ class Table:
             if path
             else partial(checksums.of_columns, self._positions, contents.load)
         )
-        self._lost: dict[str, bool] = {}  # the columns that steps took away, and whether by summarising
         self._stored: dict[str, Stored] = {}
         self._numbers: dict[str, Numeric] = {}
-        self._made = frozenset[str]()  # by steps
         self._free_of_codes: set[str] = set()
         self._is_numeric: dict[str, bool] = {}
         self._factors: dict[str, Factor] = {}
 
     def __len__(self) -> int:
-        return self._contents.height
+        return self.contents.height
 
     @cached_property
     def row_numbers(self) -> Ints:
@@ -89,16 +87,16 @@ class Table:
     @cached_property
     def row_labels(self) -> Array | None:
         """A pandas index or R's row names, unless they only count the rows."""
-        return self._contents.row_labels()
+        return self.contents.row_labels()
 
     @cached_property
     def layout(self) -> Mapping[str, str | int]:
         """What was found out about the file: its separator, decimal mark, sheet and header line."""
-        return self._contents.layout()
+        return self.contents.layout()
 
     def place(self, row: int) -> str:
         """Where the user finds the row with this index (from 0)."""
-        return self._contents.place(int(row))
+        return self.contents.place(int(row))
 
     def find(self, name: str) -> str | None:
         """The header that is `name`, or else the only one that fits when case and spacing are ignored."""
@@ -110,8 +108,6 @@ class Table:
     def header(self, name: str) -> str:
         """Like `find`, but the column must be there, and only once."""
         if (header := self.find(name)) is None:
-            if name_key(name) in self._lost:
-                raise lost_column(name, self._lost[name_key(name)])
             raise SpecError(f"{self.name} has no column {quoted(name)}", hint=self._hint(name))
         self.check_unique(header)
         return header
@@ -132,12 +128,12 @@ class Table:
     def distinct_numbers(self, name: str, cells: Cells) -> Floats:
         """The value of each of the column's distinct `cells`, and a last NaN for its empty ones."""
         with self._naming(name):
-            return numerals.to_numbers(cells, self._contents.convention)
+            return numerals.to_numbers(cells, self.contents.convention)
 
     def check_codes(self, name: str) -> None:
         """Refuse a number such as -99 that lies far from the column's others."""
         name = self.header(name)
-        if self._doubts_codes and name not in self._made and name not in self._free_of_codes:
+        if self._doubts_codes and name not in self._free_of_codes:
             stored = self._load(name)
             values = stored.values if isinstance(stored, Numbers) else self.distinct_numbers(name, stored)
             if codes.ends_in_code(values):
@@ -151,8 +147,9 @@ class Table:
             with self._naming(name):
                 stored = self._as_written(name)
                 if isinstance(stored, Cells):
-                    stored = self._without_doubtful_gaps(stored)
-                    factor = labels.cells_to_factor(stored, self._contents.convention, self._gaps)
+                    if "" not in self._gaps:
+                        stored = gaps.without_doubtful(stored, self.evidence_of_gaps())
+                    factor = labels.cells_to_factor(stored, self.contents.convention, self._gaps)
                 else:
                     _check_finite(stored.values)
                     factor = labels.numbers_to_factor(stored)
@@ -202,7 +199,7 @@ class Table:
         """The column as text, "" where it is missing. Numbers keep the digits typed, with a decimal point."""
         stored = self._as_written(self.header(name))
         cells = stored if isinstance(stored, Cells) else gather(stored.values.tolist())
-        mark = self._contents.convention.likely(cells.distinct)
+        mark = self.contents.convention.likely(cells.distinct)
         texts = [
             numerals.with_point(cell, mark) or tidy(cell) if isinstance(cell, str) else f"{cell:.15g}"
             for cell in (*cells.distinct, "")
@@ -212,46 +209,16 @@ class Table:
     def stored(self, name: str) -> Stored:
         return self._load(self.header(name))
 
-    def derived(
-        self,
-        names: Sequence[str],
-        rows: Array | None,
-        made: Mapping[str, Callable[[], Stored]],
-        reshaped: bool = False,
-        summarised: bool = False,
-    ) -> "Table":
-        """Some `rows` of this table (None is all), with its own columns unless they are `made`."""
-
-        def load(at: int) -> Stored:
-            if names[at] in made:
-                return made[names[at]]()
-            return self.stored(names[at]) if rows is None else self.stored(names[at]).take(rows)
-
-        def place(row: int) -> str:
-            return "the group that starts in " * summarised + self.place(row if rows is None else rows[row])
-
-        def row_labels() -> Array | None:
-            if reshaped or self.row_labels is None:
-                return None
-            return self.row_labels if rows is None else self.row_labels[rows]
-
-        height = len(self) if rows is None else len(rows)
-        contents = replace(
-            self._contents, header=names, height=height, load=load, place=place, row_labels=row_labels
-        )
-        table = Table(self.name, contents, reading=self._reading)
-        table.checksum, table._made = self.checksum, frozenset(made)
-        table._lost = {name_key(name): summarised for name in self.names if name not in names}
-        if rows is not None and not reshaped:
-            table.row_numbers = self.row_numbers[rows]
-        return table
+    def evidence_of_gaps(self) -> Iterator[Stored]:
+        """Every column as it is written, to show how the file marks a gap."""
+        return map(self._as_written, self.names)
 
     def check_unique(self, name: str) -> None:
         """Refuse a header that stands over more than one column."""
         first, *others = self._positions[name]
         if others:
             raise SpecError(
-                f"{self._contents.header_place or self.name}: columns {first + 1} and {others[0] + 1} "
+                f"{self.contents.header_place or self.name}: columns {first + 1} and {others[0] + 1} "
                 f"are both named {quoted(name)}",
                 hint="give each column a name of its own",
             )
@@ -271,57 +238,26 @@ class Table:
             return f"its letters were read as {assumed}, which `encoding` can change; or else, {hint}"
         return hint
 
+    def _fetch(self, name: str) -> Stored:
+        return self._without_gaps(self.contents.load(self._positions[name][0]))
+
     def _load(self, name: str) -> Stored:
         if name not in self._stored:
-            stored = self._contents.load(self._positions[name][0])
-            self._stored[name] = stored if name in self._made else self._without_gaps(stored)
+            self._stored[name] = self._fetch(name)
         return self._stored[name]
 
     def _as_written(self, name: str) -> Stored:
         stored = self._load(name)
-        return (
-            self._without_gaps(stored.written()) if isinstance(stored, Numbers) and stored.written else stored
-        )
+        if isinstance(stored, Numbers) and stored.written:
+            return self._without_gaps(stored.written())
+        return stored
 
     def _without_gaps(self, stored: Stored) -> Stored:
-        """The column, emptied of the cells that the spec calls missing."""
-        if not self._gaps:
-            return stored
-        values = {numerals.rough_value(gap, ".") for gap in self._gaps if numerals.is_number(gap)}
-        # A column of single precision, such as Stata's float, holds 999.9 as 999.900024.
-        values |= {float(np.float32(code)) for code in values if code % 1 and abs(code) < 2**23}
-        if isinstance(stored, Numbers):
-            named = [
-                code for code, label in (stored.labels or {}).items() if tidy(label) in self._gaps - {""}
-            ]
-            gaps = np.isin(stored.values, [*values, *named])
-            return replace(stored, values=np.where(gaps, np.nan, stored.values)) if gaps.any() else stored
-        mark = self._contents.convention.likely(stored.distinct)
-        cells = [
-            "" if tidy(cell) in self._gaps or numerals.rough_value(cell, mark) in values else cell
-            for cell in stored.distinct
-        ]
-        return replace(stored, distinct=cells)
-
-    def _without_doubtful_gaps(self, cells: Cells) -> Cells:
-        """A word such as `null` is a gap among labels if the table has it among numbers too."""
-        if cells.declared or "" in self._gaps or not (words := _doubtful_gaps(cells)):
-            return cells
-        for other in map(self._as_written, self.names):
-            if isinstance(other, Cells) and _doubtful_gaps(other) >= words and labels.holds_numbers(other):
-                return replace(
-                    cells, distinct=["" if tidy(cell) in words else cell for cell in cells.distinct]
-                )
-        word = min(words)
-        raise CellError(
-            cells.first_row(tidy_all(cells.distinct).index(word)),
-            f"`{word}` could be a gap, or a label",
-            f'add `missing = "{word}"` to the spec if it is a gap, or `missing = ""` if it is a label',
-        )
+        return gaps.without_named(stored, self._gaps, self.contents.convention)
 
     def _numeric(self, stored: Stored) -> Numeric:
         if isinstance(stored, Cells):
-            return Numeric(stored.by_row(numerals.to_numbers(stored, self._contents.convention)))
+            return Numeric(stored.by_row(numerals.to_numbers(stored, self.contents.convention)))
         column = Numeric(stored.values.astype(float, copy=False))
         if not column.complete:
             _check_finite(column.values)
@@ -332,26 +268,12 @@ class Table:
         try:
             yield
         except CellError as error:
-            if name in self._made and error.cause.startswith(numerals.INFINITE):
-                error.hint = "a step has taken the log of 0 or divided by 0; `filter()` such rows out first"
             first, *others = (
                 SpecError(f"{self.place(cell.row)}, column {quoted(name)}: {cell.cause}", hint=cell.hint)
                 for cell in (error, *error.others)
             )
             first.others = others
             raise first from None
-
-
-def lost_column(name: str, summarised: bool) -> SpecError:
-    if summarised:
-        hint = "add it to `.by` if it is the same within each group, or summarise it too"
-        return SpecError(f"the column {quoted(name)} is gone after `summarise()`", hint=hint)
-    hint = "use the columns that `names_to` and `values_to` name"
-    return SpecError(f"the column {quoted(name)} is gone after `pivot_longer()`", hint=hint)
-
-
-def _doubtful_gaps(cells: Cells) -> frozenset[str]:
-    return numerals.DOUBTFUL_GAPS.intersection(tidy_all(cells.distinct))
 
 
 def _check_finite(values: Array) -> None:

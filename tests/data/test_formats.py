@@ -12,6 +12,7 @@ import pyreadstat
 import pytest
 
 import bayesdsl
+from bayesdsl.data.derived import Derived
 from bayesdsl.errors import SpecError
 
 FILES = Path(__file__).parent / "files"
@@ -151,4 +152,4 @@ def test_rows_have_labels_unless_they_are_only_counted(opened):
     assert opened(frame).row_labels is opened(FILES / "trial.rds").row_labels is None
     assert opened(frame[1:]).row_labels.tolist() == ["1", "2"]
     named = opened(FILES / "trial.RData", sheet="pilot")
-    assert named.derived(["y"], [2, 0], {}).row_labels.tolist() == ["c", "a"]
+    assert Derived(named, ["y"], [2, 0], {}).row_labels.tolist() == ["c", "a"]

@@ -38,7 +38,9 @@ def constants(node: tree.Node) -> list[tuple[Constant, Span]]:
             case _:
                 numbers = values.numbers(item)
                 if len(found) + len(numbers) > MOST_CONSTANTS:
-                    raise SpecError(f"a range in a step may hold at most {MOST_CONSTANTS:,} values", node.span)
+                    raise SpecError(
+                        f"a range in a step may hold at most {MOST_CONSTANTS:,} values", node.span
+                    )
                 found += [(number, item.span) for number in numbers.tolist()]
     return found
 

@@ -60,7 +60,7 @@ def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
     unstacked = replace(
         table, names=tuple(kept), made={name: table.made[name] for name in kept if name in table.made}
     )
-    long = replace(unstacked.rows(pl.Series(row)), reshaped=True)
+    long = replace(unstacked.rows(pl.Series(row)), reshaping="pivot_longer")
     for key, labels in zip(keys, zip(*combinations, strict=True), strict=True):
         levels = tuple(dict.fromkeys(labels))
         codes = pl.Series([levels.index(label) for label in labels], dtype=pl.Int32).gather(cell)

@@ -163,7 +163,7 @@ class _Pipeline:
             else:
                 origin = first.series
             made |= dict(zip(results, columns, strict=True))
-        self.table = Working(self.table.source, origin, tuple(made), made, reshaped=True, summarised=True)
+        self.table = Working(self.table.source, origin, tuple(made), made, reshaping="summarise")
 
 
 _KINDS = {"number": "numbers", "labels": "labels", "gap": "a gap"}

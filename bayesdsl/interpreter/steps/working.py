@@ -11,9 +11,10 @@ import polars as pl
 
 from bayesdsl.data import frames, memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
+from bayesdsl.data.derived import Derived, Reshaping, lost_column
 from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, TRUTH
 from bayesdsl.data.spelling import lower_cases, name_key, quoted, tidy
-from bayesdsl.data.table import Table, lost_column
+from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError, suggestion
 
 Wanted: TypeAlias = Literal["number", "labels", "lower case"] | None
@@ -67,8 +68,7 @@ class Working:
     made: Mapping[str, Column | None] = field(default_factory=dict)  # None where the type is `Unknown`
     whole: bool = False  # the rows are still exactly those of the file
     kept: pl.Series | None = None  # which of the file's rows these are, after one filter
-    reshaped: bool = False
-    summarised: bool = False
+    reshaping: Reshaping = None  # the last step that made other rows than the file's
 
     @classmethod
     def of(cls, source: Table) -> "Working":
@@ -92,7 +92,7 @@ class Working:
         if (header := self.find(name)) is not None:
             return header
         if self.source.find(name):
-            raise lost_column(name, self.summarised)
+            raise lost_column(name, self.reshaping)
         raise SpecError(f"{self.source.name} has no column {quoted(name)}", hint=suggestion(name, self.names))
 
     def column(self, name: str, wanted: Wanted = None) -> Column:
@@ -133,7 +133,7 @@ class Working:
     def table(self) -> Table:
         made = {name: column.stored for name, column in self.made.items() if column}
         origin = None if self.whole else self.origin.to_numpy()
-        return self.source.derived(self.names, origin, made, self.reshaped, self.summarised)
+        return Derived(self.source, self.names, origin, made, self.reshaping)
 
     @cached_property
     def _fetched(self) -> dict[tuple[str, Wanted], Column]:
@@ -147,7 +147,7 @@ class Working:
             return reader(self.source), True
         if not len(self):
             raise Unknown
-        return reader(self.source.derived(self.source.names, self.origin.to_numpy(), {})), False
+        return reader(Derived(self.source, self.source.names, self.origin.to_numpy(), {})), False
 
 
 def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
@@ -164,7 +164,7 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
             cell if tidy(cell) in MISSING_NUMBER else lower_cases(tidy(cell))[0] for cell in stored.distinct
         ]
         lowered = replace(stored, distinct=cells)
-        return _from_file(table.derived([name], None, {name: lambda: lowered}), name, "labels")
+        return _from_file(Derived(table, [name], None, {name: lambda: lowered}), name, "labels")
     numbers_wanted = wanted == "number" and TRUTH.keys().isdisjoint(stored.distinct)
     if numbers_wanted or table.is_numeric(name) or _is_empty(stored):
         # Cells such as `control` among doses are faults, unless the spec compares with such a word.
