@@ -1,5 +1,6 @@
 """One test's clauses as they were written, shared ones included. Looking at them changes nothing."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,8 @@ from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
 T = TypeVar("T")
+
+_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*'|`[^`\n]*`|“[^”\n]*”)|#[^\n]*""")  # a # in quotes is text
 
 
 def key_of(setting: Setting[object] | str) -> str:
@@ -56,8 +59,8 @@ class Clauses:
         return clause.value.span if isinstance(clause, tree.Setting) else self.span
 
     def typed(self, node: tree.Node) -> str:
-        """The node as the user typed it, on one line."""
-        return " ".join(self.source.text[node.span.start : node.span.end].split())
+        """The node as the user typed it, on one line and without comments."""
+        return " ".join(_COMMENT.sub(r"\1", self.source.text[node.span.start : node.span.end]).split())
 
     @property
     def hypotheses(self) -> tuple[tree.Labelled, ...]:

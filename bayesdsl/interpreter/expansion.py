@@ -20,12 +20,12 @@ def expanded(
 ) -> list[Terms]:
     """The terms of each `left ~ right`.
 
-    `.` passes over the response, the rows' `identifier`, `by`, and the grouping columns of every formula.
+    `.` passes over the response, the rows' `identifier`, `by`, `weights`, and any formula's groupings.
     """
     data = checker.data
     nodes = [node for right in rights for node in tree.walk(right)]
     taken = {data.table.find(word) for node in (left, *_groupings(nodes)) for word in tree.words(node)}
-    taken |= {identifier, *data.grouping}
+    taken |= {identifier, *data.set_aside}
     others = [name for name in data.table.names if name not in taken]
     variables = _Variables(data.table)
     formulas = [expand(right, others, variables.of) for right in rights]

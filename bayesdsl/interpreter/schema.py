@@ -78,6 +78,11 @@ class Schema:
         """The headers of the `by` columns."""
         return tuple(self.header(node) for node in self.by)
 
+    @property
+    def set_aside(self) -> tuple[str, ...]:
+        """The columns that `.` passes over: those of `by`, and the weights."""
+        return (*self.grouping, *([self.weighting.header] if self.weighting else []))
+
     def header(self, node: tree.Node) -> str:
         """The table's own spelling of the column that a name refers to."""
         name = values.text(node)

@@ -80,6 +80,12 @@ def test_weights_are_counts(weights, message):
         bayesdsl.run(f"{DELTA}; y ~ 1; weights = w", {"y": [1, 2, 4], "w": weights})
 
 
+@pytest.mark.parametrize("spec", ["y ~ .", "H0: rho = 0 vs H1: rho != 0; ~ ."])
+def test_the_dot_passes_over_the_weights(spec):
+    text = bayesdsl.run(f"{spec}; weights = Freq", TABLE[["x", "y", "z", "Freq"]]).to_text()
+    assert text.count("Freq") == 1
+
+
 def test_the_report_accounts_for_rows_without_weight():
     data = {"y": [1, 2, 4, 7, None], "w": [3, 0, 2, None, 4]}
     text = " ".join(bayesdsl.run(f"{DELTA}; y ~ 1; weights = w", data).to_text().split())

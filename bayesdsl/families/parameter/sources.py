@@ -175,7 +175,7 @@ def _expanded(checker: Checker, term: tree.Node, others: tuple[tree.Node, ...]) 
     if (left_out := data.left_out(term)) is None:
         return [term]
     named = {data.header(node) for each in others for node in tree.walk(each) if isinstance(node, tree.Name)}
-    named.update(left_out, data.grouping, [data.weighting.header] if data.weighting else [])
+    named.update(left_out, data.set_aside)
     return [
         tree.Name(term.span, name)
         for name in data.table.names

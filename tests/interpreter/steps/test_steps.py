@@ -73,7 +73,7 @@ def test_faults_are_marked(marked, message):
 
 
 def test_the_report_accounts_for_rows_and_subjects():
-    steps = "filter(rt >= 200); summarise(rt = mean(rt), .by = c(id, cond))"
+    steps = "filter(rt >= # in ms\n 200); summarise(rt = mean(rt), .by = c(id, cond))"
     report = pickle.loads(pickle.dumps(bayesdsl.run(f"{steps}; {PAIRED}", TRIALS)))
     text = " ".join(report.to_text().split())
     assert "`rt >= 200` removed 4 of 10 rows (40%), and with them 1 of 4 subjects. In 1 of those" in text
