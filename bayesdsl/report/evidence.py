@@ -131,6 +131,7 @@ def row_verdict(analysis: Comparison[Any], row: int, words: Words) -> Text:
     if 0 in (best[row], second[row]):
         return sentence
     baseline, log_bf = analysis.hypotheses[0], analysis.log_bf[favoured][row]
+    close = equals(name, words.numbers.bf(sign * margin[row]))
     name, sign = directed(analysis, best[row], 0)
     against = words(
         "verdict.baseline",
@@ -139,7 +140,12 @@ def row_verdict(analysis: Comparison[Any], row: int, words: Words) -> Text:
         bf=equals(name, words.numbers.bf(sign * log_bf)),
         grade=grade(log_bf, analysis.scale, words),
     )
-    return joined([sentence, against])
+    if conclusive(np.array([log_bf, margin[row]]), analysis.scale).tolist() != [True, False]:
+        return joined([sentence, against])
+    # Only the choice between the leaders is open, so the answer must not open with "inconclusive".
+    names = {"favoured": hypothesis(favoured), "other": hypothesis(other)}
+    scale = words(f"scale.{analysis.scale.name}")
+    return joined([against, words("verdict.close", bf=close, scale=scale, **names)])
 
 
 def prior_probabilities(analysis: Analysis, row: int, words: Words) -> Text:

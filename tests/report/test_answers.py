@@ -78,8 +78,7 @@ def test_a_tie_and_a_bayes_factor_beyond_floats():
 
 def test_two_close_leaders_are_also_set_against_the_baseline():
     text = said("H0: mu = 0 vs H1: mu = 1 vs H2: mu = 1.1; sigma2 = 1; n = 10; xbar = 1")
-    assert "inconclusive: the data only lean towards H1 over H2" in text
-    assert "The evidence for H1 over H0 is decisive (BF10 = 148)." in text  # exp(5)
+    assert "for H1 over H0 is decisive (BF10 = 148). Between H1 and H2 it is inconclusive" in text  # exp(5)
 
 
 def test_turkish_has_decimal_commas_and_no_english(teeth_spec):
