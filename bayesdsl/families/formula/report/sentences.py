@@ -94,7 +94,10 @@ def model_prior(space: Submodels, words: Words) -> Text:
 
 
 def _compared(analysis: Models, words: Words) -> Iterator[Text]:
-    space, subject = analysis.model.space, words.fitting("subject_data", "subject", **analysis.facts)
+    space, formulas = analysis.model.space, analysis.model.formulas
+    fixed = tuple(formulas.title([name]) for name in formulas.predictors if name not in formulas.random)
+    predictors = fixed if len(fixed) <= _SPELLED_OUT else None
+    subject = words.fitting("subject_by", "subject_data", "subject", predictors=predictors, **analysis.facts)
     if isinstance(space, Searched):
         error = max(0.001, round(max(each.error for each in space.searches) + 0.0005, 3))
         yield words("searched", subject=subject, terms=len(space.terms), error=min(error, 0.01))
@@ -120,12 +123,14 @@ def _best(analysis: Models, words: Words) -> Text:
     space = analysis.model.space
     assert isinstance(space, Submodels)
     best, second = best_first(analysis, 2)
-    log_bf = analysis.log_bf.matrix[0]
+    turned = best and analysis.presentation.sign < 0
+    log_bf = analysis.log_bf.matrix[0] * (-1 if turned else 1)
+    key = "found" if isinstance(space, Searched) else "model" if best and second else "plain"
     against_null, against_next = (
         evidence.equals(words("bf"), words.numbers.bf(log_bf[best] - log_bf[other])) for other in (0, second)
     )
     return words(
-        "best.found" if isinstance(space, Searched) else "best.model" if best and second else "best.plain",
+        "best.turned" if turned else f"best.{key}",
         model=in_prose(best, analysis, words),
         next=in_prose(second, analysis, words),
         chance=analysis.log_posterior.matrix[0, best],
