@@ -43,6 +43,8 @@ class Orthogonal(NamedTuple):
 
         rise, fall = np.split(np.abs(unexplained[:, 1:] - unexplained[:, :1]), 2, axis=1)
         share = np.clip((2 * rise - fall) / (rise + fall + 1e-300), _LEAST, _MOST)
+        # With b far below a, a small g would gain in the determinant at no cost in fit: a false mode.
+        share = np.maximum(share, factor / (4 - 3 * factor))
         slope = fall * (1 + share)  # of -Q in ln g
         # Terms that overlap all claim the same variance. Between them they can take no more than there is.
         slope *= np.minimum(1, _MOST * unexplained[:, :1] / (slope.sum(axis=1, keepdims=True) + 1e-300))
@@ -89,18 +91,42 @@ class Priors(NamedTuple):
         return np.asarray(each.sum(axis=-1), float)
 
 
+def _balance(design: Orthogonal, priors: Priors, df: float, g: Floats) -> tuple[Floats, Floats, Floats]:
+    """Twice the gradient of the log density in ln g is the first of these, plus the second, less the third."""
+    kept, squares = 1 / (1 + design.b * g), priors.scales**2
+    parts = design.squares * kept
+    fit = df * parts * (1 - kept) / (design.residual + parts.sum(axis=-1))[..., None]
+    effective_df = design.rank * (1 - 1 / (1 + design.a * g))
+    return (
+        fit,
+        np.where(priors.half_cauchy, 1, squares / g),
+        effective_df + np.where(priors.half_cauchy, 2 * g / (g + squares), 1),
+    )
+
+
 def approximate_mode(design: Orthogonal, priors: Priors, df: float, pinned: Bools | bool = False) -> Floats:
     """The mode in ln g near the anchor, by MacKay's (1992) update. The g's that are `pinned` stay."""
-    g, squares = design.anchor, priors.scales**2
+    g = design.anchor
     for _ in range(40):
-        kept = 1 / (1 + design.b * g)
-        parts = design.squares * kept
-        fit = df * parts * (1 - kept) / (design.residual + parts.sum(axis=-1))[..., None]
-        effective_df = design.rank * (1 - 1 / (1 + design.a * g))
-        above = np.where(priors.half_cauchy, 1, squares / g)
-        below = np.where(priors.half_cauchy, 2 * g / (g + squares), 1)
-        ratio = np.where(pinned, 1, (fit + above) / (effective_df + below))
+        fit, prior, penalty = _balance(design, priors, df, g)
+        ratio = np.where(pinned, 1, (fit + prior) / penalty)
         g = g * ratio
         if np.abs(ratio - 1).max() < 0.01:
             break
     return g
+
+
+def localised(design: Orthogonal, priors: Priors, df: float) -> Orthogonal:
+    """With effects too small to draw any g far above the anchor, so that the mass stays near it."""
+    fit, prior, penalty = _balance(design, priors, df, design.anchor)
+    share = np.clip((1.5 * penalty - prior) / (fit + 1e-300), 0, 1)
+    lost = (design.squares * (1 - share) / (1 + design.b * design.anchor)).sum(axis=-1)
+    return design._replace(residual=design.residual + lost, squares=design.squares * share)
+
+
+def tempered(design: Orthogonal, power: float) -> Orthogonal:
+    """About this power of the likelihood, which has the same mode and reaches further."""
+    lost = (design.squares * (1 - power) / (1 + design.b * design.anchor)).sum(axis=-1)
+    return design._replace(
+        residual=design.residual + lost, squares=design.squares * power, rank=design.rank * power
+    )

@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
 from bayesdsl.arrays import Bools, Floats
 from bayesdsl.evaluators.linear.likelihood import LeastSquares, MixedModel
@@ -32,11 +31,15 @@ class Classical:
 
         Where all subjects have the same cells, a g may fall below 0, as in the classical analysis of variance.
         """
-        mixed, count = self._mixed, len(self._mixed.random)
+        mixed, count = self._mixed, self._mixed.leading
         if not count:
             return self._fit(np.ones((1, 0)))[0], np.zeros((0, 0))
         replicates, steps = np.array(mixed.replicates[:count]), _STEP * np.eye(count)
-        lowest = -12 if len(mixed.subjects.counts) == 1 and not mixed.layout.intercept else 2 * _STEP
+        lowest = (
+            -12
+            if mixed.random and len(mixed.subjects.counts) == 1 and not mixed.layout.intercept
+            else 2 * _STEP
+        )
         first, second = np.triu_indices(count, 1)
         stencil = np.vstack([np.zeros(count), steps, -steps, steps[first] + steps[second]])
         point, fractions = np.log1p(replicates / 2), 0.5 ** np.arange(6)[:, None]
@@ -65,7 +68,7 @@ class Classical:
         """Weights on the effects for as many of the term's own as the data can tell from the other terms'."""
         own = self._mixed.transform[1 + np.flatnonzero(self._mixed.term == term)]
         own = np.linalg.qr(own.T)[0].T
-        left, singular, _ = linalg.svd(own @ self._mixed.estimable[1])
+        left, singular, _ = np.linalg.svd(own @ self._mixed.estimable[1])
         return np.asarray(left[:, np.count_nonzero(singular > 1e-7) :].T @ own, float)
 
     def f_test(self, term: int) -> tuple[float, float, float]:

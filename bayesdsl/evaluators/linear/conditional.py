@@ -17,6 +17,7 @@ from bayesdsl.evaluators.linear.groups import blocks
 from bayesdsl.evaluators.linear.likelihood import MixedModel
 from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.sampling import REPLICATES, SIZES, Sampler
+from bayesdsl.evaluators.linear.variances import CellVariances
 
 _ON_A_GRID = 2  # g's, at most
 _CUTOFF = 13.0  # points less probable than exp(-_CUTOFF) are left out
@@ -83,7 +84,7 @@ class Model:
 
     @property
     def sampled(self) -> bool:
-        return len(self.mixed.owners) > _ON_A_GRID
+        return len(self.mixed.owners) > _ON_A_GRID or isinstance(self.mixed, CellVariances)
 
     @cached_property
     def sampler(self) -> Sampler:

@@ -92,7 +92,7 @@ class _Null(NamedTuple):
     def of(cls, model: Model, g: Floats, given: Conditional, weights: Floats, origin: Floats) -> "_Null":
         """With psi measured from the origin."""
         mean, variance = given.moments(weights)
-        prior = g[:, len(model.mixed.random) + model.selection.owner[0]] @ np.square(weights[:, 1:].T)
+        prior = g[:, model.mixed.leading + model.selection.owner[0]] @ np.square(weights[:, 1:].T)
         information = np.maximum(1 / variance - 1 / prior, 1e-12 / variance)
         unexplained = given.unexplained[:, None] + np.square(mean - origin) / variance - origin**2 / prior
         log_det = given.log_det[:, None] + np.log(variance / prior)
@@ -190,7 +190,7 @@ def _modes(model: Model, weights: Floats, values: Floats) -> Orthogonal:
     def probe(chosen: Ints, g: Floats) -> tuple[Floats, Floats]:
         null = _Null.at(model, probes(g).reshape(-1, g.shape[1]), weights[chosen], values[chosen])
         log_det, unexplained = (np.einsum("cpc->cp", each.reshape(len(g), -1, len(g))) for each in null[:2])
-        return log_det, unexplained
+        return model.mixed.monotone(probes(g), log_det, unexplained)
 
     landscape = model.sampler.landscape
     start = np.tile(landscape.start, (len(values), 1))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from bayesdsl.arrays import Bools, Columns
+from bayesdsl.arrays import Bools, Columns, Floats
 from bayesdsl.evaluators.linear.classical import Classical
 from bayesdsl.evaluators.linear.conditional import Model
 from bayesdsl.evaluators.linear.design import Design, Scales
@@ -13,13 +13,30 @@ from bayesdsl.evaluators.linear.evidence import Sample, compare
 from bayesdsl.evaluators.linear.layout import within_reach
 from bayesdsl.evaluators.linear.posterior import Posterior
 from bayesdsl.evaluators.linear.reduction import reduce
+from bayesdsl.evaluators.linear.variances import unequal_variances
 from bayesdsl.numerics.threads import one_thread
 from bayesdsl.results.evidence import Evidence
 
 
 class LinearEngine:
-    def __init__(self, design: Design) -> None:
-        self.design, self._sample, self._tests = design, Sample(reduce(design)), dict[bytes, Classical]()
+    def __init__(self, design: Design, cell_variances: bool = False) -> None:
+        """With `cell_variances`, which needs a design without random terms, each cell of its factors has its own."""
+        reduced = reduce(design, list(design.variables) if cell_variances else ())
+        self.design, self._sample, self._tests = (
+            design,
+            Sample(reduced, cell_variances),
+            dict[bytes, Classical](),
+        )
+
+    def unequal_variances(self) -> Floats:
+        """For each response, ln BF for a variance in each cell against one for all.
+
+        It is NaN where there are random terms, or where the cells are of one size, so that it matters little.
+        """
+        reduced = self._sample.reduced
+        if self._sample.random.any() or not np.ptp(reduced.counts):
+            return np.full(len(reduced.responses), np.nan)
+        return unequal_variances(reduced)
 
     @one_thread()
     def evidence(
@@ -29,7 +46,7 @@ class LinearEngine:
         advance: Callable[[float], None] = lambda _: None,
         rough: bool = False,
     ) -> Evidence:
-        """ln BF against the intercept alone. Each of several responses has a row for each row of `scales`."""
+        """ln BF against the intercept alone, with one variance. Each of several responses has a row for each row of `scales`."""
         return compare(self._sample, models, scales, advance, rough)
 
     def within_reach(self, model: Bools) -> bool:

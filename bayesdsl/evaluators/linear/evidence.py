@@ -12,6 +12,7 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear import balanced, grid, sampling
 from bayesdsl.evaluators.linear.coding import orthogonal_blocks
 from bayesdsl.evaluators.linear.design import Scales
+from bayesdsl.evaluators.linear.effect_sampling import EffectSampler
 from bayesdsl.evaluators.linear.faults import inaccurate, naming
 from bayesdsl.evaluators.linear.groups import distinct_rows
 from bayesdsl.evaluators.linear.likelihood import MixedModel
@@ -19,6 +20,7 @@ from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
 from bayesdsl.evaluators.linear.rounds import ROUGH, WORST, Rounds
 from bayesdsl.evaluators.linear.rules import cutoff_for
+from bayesdsl.evaluators.linear.variances import CellVariances
 from bayesdsl.numerics.batches import slices
 from bayesdsl.results.evidence import Evidence
 
@@ -33,8 +35,8 @@ _RESPONSES, _ROWS = 64, 32  # to take together
 class Sample:
     """Reduced data, with what the routes find out about its design."""
 
-    def __init__(self, reduced: Reduced) -> None:
-        self.reduced, self._mixed = reduced, dict[bytes, MixedModel]()
+    def __init__(self, reduced: Reduced, cell_variances: bool = False) -> None:
+        self.reduced, self.cell_variances, self._mixed = reduced, cell_variances, dict[bytes, MixedModel]()
         self.random = np.array([bool(parts.random) for parts in reduced.parts], bool)
         self.numeric = np.array([bool(parts.numeric) for parts in reduced.parts], bool) & ~self.random
 
@@ -48,13 +50,15 @@ class Sample:
 
     def only(self, responses: slice) -> "Sample":
         reduced = self.reduced.only(responses)
-        return self if reduced is self.reduced else Sample(reduced)
+        return self if reduced is self.reduced else Sample(reduced, self.cell_variances)
 
     def mixed(self, model: Bools, among: Bools | bool = True) -> MixedModel:
         """For the model's random terms, with any fixed terms `among` these."""
         terms = np.where(self.random, model, among)
         if terms.tobytes() not in self._mixed:
-            self._mixed[terms.tobytes()] = MixedModel(self.reduced, np.flatnonzero(terms).tolist())
+            self._mixed[terms.tobytes()] = (CellVariances if self.cell_variances else MixedModel)(
+                self.reduced, np.flatnonzero(terms).tolist()
+            )
         return self._mixed[terms.tobytes()]
 
     def count(self, models: Bools) -> Ints:
@@ -67,8 +71,10 @@ def routes(sample: Sample, models: Bools) -> Ints:
 
     1. The analysis of variance of a balanced factorial.
     2. Grids of up to three g's: one for each orthogonal block of the terms, or one for them all.
-    3. Sampling.
+    3. Sampling, which also serves all models with a variance for each cell.
     """
+    if sample.cell_variances:
+        return np.full(len(models), _SAMPLED)
     route = np.where(models.any(axis=1), _SAMPLED, _BALANCED)
     if sample.strata:
         route[sample.strata.separates(models)] = _BALANCED
@@ -151,7 +157,7 @@ class _Tally:
     def run(self, route: Ints) -> tuple[Floats, Floats]:
         """ln BF, and its error against the first model."""
         filled = self._models.any(axis=1)
-        chosen = [np.flatnonzero(filled & (route == each)) for each in range(4)]
+        chosen = [np.flatnonzero((filled | (each == _SAMPLED)) & (route == each)) for each in range(4)]
         self._on_grids(chosen[_GRID])
         for response in range(len(self._log_bf)):
             try:
@@ -219,11 +225,14 @@ class _Tally:
         bound, samplers = self._bound[response], []
         for mixed, members in self._by_random_terms(sample, chosen):
             with naming(self._design, models := self._models[members]):
-                for region, some in Landscape(mixed, models, self._scales).regions(models):
-                    sampler = sampling.Sampler(
-                        region, models[some], self._scales, lambda count: self._done(_SAMPLED, count / 4)
-                    )
-                    samplers.append((sampler, members[some]))
+                if isinstance(mixed, CellVariances):
+                    samplers.append((EffectSampler(mixed, models, self._scales), members))
+                else:
+                    for region, some in Landscape(mixed, models, self._scales).regions(models):
+                        sampler = sampling.Sampler(
+                            region, models[some], self._scales, lambda count: self._done(_SAMPLED, count / 4)
+                        )
+                        samplers.append((sampler, members[some]))
             bound[:, members] = sampling.RULE_ERROR + mixed.rounding()
         with naming(self._design, self._models[chosen]):
             rounds = Rounds(samplers, self._log_bf[response], np.hypot(bound, bound[:, :1]), self._rough)

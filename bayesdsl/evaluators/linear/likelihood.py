@@ -102,6 +102,7 @@ class MixedModel:
         self.random = [*layout.local, *(term for term in layout.shared if term in layout.group)]
         fixed = [term for term in terms if term not in layout.group]
         numeric = [term for term in fixed if reduced.parts[term].numeric]
+        self.leading = len(self.random)  # the g's that come before the fixed terms'
         self.owners = [[term] for term in self.random + fixed if term not in numeric] + [numeric] * bool(
             numeric
         )
@@ -169,13 +170,17 @@ class MixedModel:
         kinds = np.array([1 if each.random else 2 if each.numeric else 0 for each in parts], np.intp)
         return np.array([scales.fixed, scales.random, scales.numeric], float).T[:, kinds]
 
+    def half_cauchy(self, scales: Scales) -> Bools:
+        """Which g's have that prior on their roots."""
+        return (np.arange(len(self.widths)) < self.leading) & scales.half_cauchy
+
     def rules(self, scales: Scales, selection: Selection, cutoff: float) -> list[InverseGamma]:
         """One for each g, which serves these models under all rows of `scales`."""
-        widths = self.widths.copy()
+        widths, half_cauchy = self.widths.copy(), self.half_cauchy(scales)
         if len(self._numeric):  # the models may hold few of the numeric columns
             widths[-1] = selection.basis[:, self._numeric].any(axis=1).sum(axis=1).max()
         return [
-            (HalfCauchy if scales.half_cauchy and place < len(self.random) else InverseGamma)(
+            (HalfCauchy if half_cauchy[place] else InverseGamma)(
                 scale, max(min(float(widths[place]), self.df), 1), self.replicates[place], cutoff
             )
             for place, scale in enumerate(self.scales(scales).T.tolist())
@@ -183,9 +188,10 @@ class MixedModel:
 
     def held(self, models: Bools) -> Bools:
         """Which g's each of these models has. `models` is shaped (models, the design's terms)."""
-        return (
-            np.array([models[:, each].any(axis=1) for each in self.owners], bool).reshape(-1, len(models)).T
-        )
+        held = np.ones((len(self.widths), len(models)), bool)
+        for place, terms in enumerate(self.owners, len(held) - len(self.owners)):
+            held[place] = models[:, terms].any(axis=1)
+        return held.T
 
     def select(self, models: Bools) -> Selection:
         """Refuses a model whose numeric columns are collinear, or that fits perfectly."""
@@ -242,6 +248,15 @@ class MixedModel:
         cancelled = self.df / unexplained if self.random and self._squares.max() > 1e-3 else 0
         error: Floats = 4 * EPSILON * (cancelled + self._condition * np.sqrt(self.df / unexplained))
         return error
+
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds for a point of `over_random`."""
+        return self.layout.cost(len(self.subjects.packed))
+
+    def monotone(self, g: Floats, log_det: Floats, unexplained: Floats) -> tuple[Floats, Floats]:
+        """ln det V and Q in a unit in which V grows with every g, as it does here in that of the errors."""
+        return log_det, unexplained
 
     def batches(self, points: int) -> list[slice]:
         """Runs of points to take together. Subjects count for less: their small steps need long runs."""
@@ -325,7 +340,7 @@ class MixedModel:
 
         Q is the square of a factor's last entry.
         """
-        count, which = len(self.random), np.zeros((1, 1), np.intp)
+        count, which = self.leading, np.zeros((1, 1), np.intp)
         random = g[:1, 0, :count]
         if count:  # points that differ only in their fixed g's share the costly part
             rows = np.ascontiguousarray(g[..., :count]).reshape(-1, count)

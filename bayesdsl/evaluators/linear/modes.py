@@ -6,7 +6,14 @@ from copy import copy
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.approximation import Orthogonal, Priors, approximate_mode, joined, probes
+from bayesdsl.evaluators.linear.approximation import (
+    Orthogonal,
+    Priors,
+    approximate_mode,
+    joined,
+    localised,
+    probes,
+)
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.emulator import Emulator
 from bayesdsl.evaluators.linear.faults import Divergence
@@ -59,15 +66,16 @@ class Landscape:
     """
 
     def __init__(self, mixed: MixedModel, models: Bools, scales: Scales) -> None:
-        self.mixed, size, count = mixed, len(mixed.transform), len(mixed.random)
-        half_cauchy = (np.arange(len(mixed.owners)) < count) & scales.half_cauchy
-        self.priors = Priors(np.exp(np.median(np.log(mixed.scales(scales)), axis=0)), half_cauchy)
+        self.mixed, size, count = mixed, len(mixed.transform), mixed.leading
+        self.priors = Priors(
+            np.exp(np.median(np.log(mixed.scales(scales)), axis=0)), mixed.half_cauchy(scales)
+        )
         # Roughly the nanoseconds for a point: from `at`, and from the true likelihood.
         cost, random = (
-            300 + 40 * len(mixed.owners) + size**2 * (2 + size / 40),
-            mixed.layout.cost(len(mixed.subjects.packed)),
+            300 + 40 * len(mixed.widths) + size**2 * (2 + size / 40),
+            mixed.cost,
         )
-        self.emulated = random > max(_COSTLY, 3 * cost) and mixed.df > 2 * size
+        self.emulated = bool(mixed.random) and random > max(_COSTLY, 3 * cost) and mixed.df > 2 * size
         self.exact_cost = cost + (random + cost) * bool(count)
         self.cost, self.at = cost if self.emulated else self.exact_cost, mixed.at
         self._settle(models, np.maximum(self.priors.scales**2, 1))
@@ -77,14 +85,14 @@ class Landscape:
         largest = self.mixed.select(models[[models.sum(axis=1).argmax()]])
         for _ in range(4 if self.emulated else 1):
             if self.emulated:
-                self.at = Emulator(self.mixed, start[: len(self.mixed.random)]).at
+                self.at = Emulator(self.mixed, start[: self.mixed.leading]).at
             before, start = start, self._search(largest, start[None])[0].anchor[0]
             if np.abs(self._distance(start, before)).max(initial=0) < _NEAR / 2:
                 break
         self.start = start
 
     def _distance(self, g: Floats, other: Floats) -> Floats:
-        count = len(self.mixed.random)
+        count = self.mixed.leading
         replicates = np.array(self.mixed.replicates[:count])
         return np.asarray(np.log1p(replicates * g[..., :count]) - np.log1p(replicates * other[:count]), float)
 
@@ -109,8 +117,10 @@ class Landscape:
             yield region, members
 
     def approximate(self, selection: Selection, g: Floats) -> Orthogonal:
-        """Each model about its own point."""
-        return Orthogonal.matching(g, *self._probe(selection, g), self.mixed.widths)
+        """Each model about its own point, with its mass there."""
+        return localised(
+            Orthogonal.matching(g, *self._probe(selection, g), self.mixed.widths), self.priors, self.mixed.df
+        )
 
     def _probe(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
         """A g that a model lacks has no effect at all, not even one of rounding."""
@@ -118,7 +128,7 @@ class Landscape:
         found = np.empty((2, *held.shape))
         found[..., held.any(axis=0)] = self.at(selection, probes(g)[:, held.any(axis=0)])
         log_det, unexplained = np.where(held, found, found[..., :1])
-        return log_det, unexplained
+        return self.mixed.monotone(probes(g), log_det, unexplained)
 
     def _search(
         self, selection: Selection, g: Floats, pinned: Bools | bool = False
@@ -138,7 +148,7 @@ class Landscape:
         or for another slope. So each g that is large is held low in turn, to see where the others go.
         """
         models, low = np.arange(len(selection.held)), self._low
-        large = low * np.where(np.arange(len(low)) < len(self.mixed.random), 1.5, 8)
+        large = low * np.where(np.arange(len(low)) < self.mixed.leading, 1.5, 8)
         designs, density = self._search(selection, np.tile(self.start, (len(models), 1)))
         found = [(designs.take(slice(each, each + 1)), density[each : each + 1]) for each in models]
         pinned = np.zeros(designs.anchor.shape, bool)
@@ -157,7 +167,9 @@ class Landscape:
                 known, densities = found[models[each]]
                 apart = np.abs(np.log(known.anchor / designs.anchor[each])).max(axis=1).min() > 0.3
                 if apart and density[each] > densities.max() - _SLIGHT and len(densities) < _MODES:
-                    known = joined(known, designs.take(slice(each, each + 1)))
+                    known = joined(
+                        known, localised(designs.take(slice(each, each + 1)), self.priors, self.mixed.df)
+                    )
                     found[models[each]], new[each] = (known, np.append(densities, density[each])), True
             models, designs, pinned = models[new], designs.take(new), pinned[new]
         return found
@@ -168,5 +180,6 @@ class Landscape:
             designs.at(g)[1] for g in (designs.anchor, np.where(single, self._low, designs.anchor))
         )
         free, lost = np.maximum(designs.anchor, 10 * designs.anchor[single, None]), after - before
-        unexplained = self.at(selection, np.stack([free, np.where(single, self._low, free)], axis=1))[1]
+        g = np.stack([free, np.where(single, self._low, free)], axis=1)
+        unexplained = self.mixed.monotone(g, *self.at(selection, g))[1]
         return np.asarray((self.mixed.df * lost > 4 * before) & (np.diff(unexplained)[:, 0] < lost / 2), bool)

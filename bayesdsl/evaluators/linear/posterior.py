@@ -110,7 +110,7 @@ class Posterior:
             return Estimates(*np.full((3, 1), np.nan))
         random = self._mixed.random
         effects, covariance = self._effects @ test.T, test @ self._flat_covariance @ test.T
-        if random:
+        if self._mixed.leading:
             scaled = np.linalg.solve(covariance[points], effects[..., None])[..., 0]
         else:
             scaled = np.linalg.solve(covariance[0], effects.T).T
@@ -121,7 +121,7 @@ class Posterior:
     @cached_property
     def _flat_covariance(self) -> Floats:
         """Of the generalised least-squares effects, at each point; at one only, if it is the same at all."""
-        count = len(self._mixed.random)
+        count = self._mixed.leading
         return self._mixed.least_squares(self._points[0][: None if count else 1, :count]).covariance
 
     @one_thread()

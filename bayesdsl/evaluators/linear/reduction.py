@@ -77,6 +77,20 @@ class Reduced:
         offsets = np.array([each.mean / each.spread for each in self.responses])
         return np.maximum(_PERFECT, (4 * EPSILON) ** 2 * (16 + self.n * offsets**2))
 
+    @cached_property
+    def within_cells(self) -> tuple[Floats, Floats]:
+        """Each cell's triangle for its numeric variables, and the responses' sums of squares that this leaves."""
+        cell, numeric = self.cell, len(self.columns)
+        deviations = _cell_means([*self.columns, *self.responses], self.design.weights, cell, self.counts)[1]
+        triangles = np.zeros((len(self.counts), 0, len(self.responses)))
+        if numeric:
+            order = np.argsort(cell, kind="stable")
+            (triangles, deviations), cell = (
+                split_off(deviations[order], np.bincount(cell), numeric),
+                cell[order],
+            )
+        return triangles, np.column_stack([totals(cell, np.square(each)) for each in deviations.T])
+
     def only(self, responses: slice) -> "Reduced":
         if len(self.responses[responses]) == len(self.responses):
             return self
@@ -93,9 +107,10 @@ class Reduced:
         return Rows(self.cell[rows], values, np.column_stack([each.centred[rows] for each in self.responses]))
 
 
-def reduce(design: Design) -> Reduced:
+def reduce(design: Design, cells_of: Sequence[str] = ()) -> Reduced:
+    """The cells are those of the terms' factors, and of these further ones."""
     length, weights = len(design.response), design.weights
-    used = {name for term in design.terms for name in term.variables}
+    used = {name for term in design.terms for name in term.variables}.union(cells_of)
     factors = {name: v for name, v in design.variables.items() if name in used and isinstance(v, Factor)}
     levels = {name: len(factor.levels) for name, factor in factors.items()}
     cell, cells = combinations([(factor.narrow, levels[name]) for name, factor in factors.items()], length)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.evaluators.linear.effect_sampling import EffectSampler
 from bayesdsl.evaluators.linear.sampling import REPLICATES, SIZES, Sampler, sampling_error
 from bayesdsl.numerics.logs import log_sum
 
@@ -23,7 +24,11 @@ class Rounds:
     """
 
     def __init__(
-        self, samplers: Sequence[tuple[Sampler, Ints]], known: Floats, bound: Floats, rough: bool
+        self,
+        samplers: Sequence[tuple[Sampler | EffectSampler, Ints]],
+        known: Floats,
+        bound: Floats,
+        rough: bool,
     ) -> None:
         self._samplers, self._known, self._bound, self._rough = samplers, known, bound, rough
         shape = (2, *known.shape)
@@ -35,11 +40,8 @@ class Rounds:
         self._next = np.ones(shape, np.intp)  # the place in `SIZES` of each one's next rule
         self._next[1] = 0
         for sampler, models in samplers:
-            landscape = sampler.landscape
-            self._costs[0][:, models], self._costs[1][:, models] = (
-                landscape.cost,
-                landscape.emulated * landscape.exact_cost,
-            )
+            for stage, (_, cost) in enumerate(sampler.stages):
+                self._costs[stage][:, models] = cost
 
     def run(self, share: float, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
         """All ln BF, and their sampling errors, with this share of the time. `advance` is told each step's."""
@@ -88,7 +90,7 @@ class Rounds:
             chosen[1] = chosen[1].any(axis=0) & (np.arange(len(self._known)) == middle)[:, None]
         total = self._cost(chosen)
         for sampler, models in self._samplers:
-            for stage, estimate in enumerate((sampler.sample, sampler.correct)):
+            for stage, (estimate, _) in enumerate(sampler.stages):
                 places = stage, sampler.row, models[sampler.model]
                 levels = np.where(chosen[places], self._next[places], -1)
                 for level in np.unique(levels[levels >= 0]):

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.approximation import Orthogonal, joined
+from bayesdsl.evaluators.linear.approximation import Orthogonal, joined, tempered
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.likelihood import Selection
 from bayesdsl.evaluators.linear.modes import Landscape
@@ -28,6 +28,7 @@ _STANDARD_ERRORS = 4.0  # in a sampling error: Student's t on 11 df exceeds this
 _DESIGNS = 24  # at most, for one model
 _LEAST = 0.02  # of a design's share of the draws, against the largest
 _HEAVY = 4.0  # a point with this many times the mean weight gets a design of its own
+_POWER = 0.35  # of the likelihood, in a design that guards against heavy weights
 _VALUES = 2**19  # in the largest arrays
 
 
@@ -43,12 +44,16 @@ class Sampler:
     ) -> None:
         self.landscape, self._mixed, self._models, self._scales = landscape, landscape.mixed, models, scales
         self.row, self.model = np.indices((len(scales.fixed), len(models))).reshape(2, -1)
-        self.designs, self._shares = list[Orthogonal](), list[Floats]()
+        self.designs, self._shares, self._widened = list[Orthogonal](), list[Floats](), set[int]()
         for batch in slices(len(models), _VALUES // self._mixed.transform.size):
             for designs, densities in landscape.modes(self._mixed.select(models[batch])):
                 self.designs.append(designs)
                 self._shares.append(np.exp(densities - densities.max()))
             advance(len(models[batch]))
+        # The estimates that add up to ln BF, each with roughly its nanoseconds for a point.
+        self.stages = [(self.sample, landscape.cost), (self.correct, landscape.exact_cost)][
+            : 1 + landscape.emulated
+        ]
         self.designs *= len(scales.fixed)
         self._shares *= len(scales.fixed)
 
@@ -81,7 +86,7 @@ class Sampler:
             rules,
             mixed.df,
         )
-        uniform = _uniform(size, len(rules) + 1)
+        uniform = uniform_points(size, len(rules) + 1)
         for run in slices(len(uniform), _VALUES // (len(cases) * (len(rules) + shares.shape[1]))):
             g = proposal.draw(uniform[run])
             yield selection, g, proposal.log_densities(g)
@@ -114,7 +119,7 @@ class Sampler:
                 squares.append(log_sum(2 * logs[-1] + densities - total, axis=2))
                 heaviest.append(g[np.arange(len(batch)), logs[-1].argmax(axis=1)])
             tops = np.array([each.max(axis=1) for each in logs])
-            log_bf, replicates = _means(np.hstack(logs))
+            log_bf, replicates = means(np.hstack(logs))
             heavy = np.array(heaviest)[tops.argmax(axis=0), np.arange(len(batch))]
             self._adapt(
                 batch,
@@ -135,7 +140,7 @@ class Sampler:
                 ]
                 for selection, g, densities in self._points(batch, size)
             ]
-            values, replicates = _means(np.concatenate(runs, axis=2))
+            values, replicates = means(np.concatenate(runs, axis=2))
             yield batch, values[0] - values[1], replicates[0] - replicates[1]
 
     def _adapt(self, cases: Ints, selection: Selection, squares: Floats, g: Floats, uneven: Bools) -> None:
@@ -151,11 +156,17 @@ class Sampler:
         ).size:
             designs = self.landscape.approximate(selection.take(places), g[places])
             for place, case in enumerate(cases[places]):
-                self.designs[case] = joined(self.designs[case], designs.take(slice(place, place + 1)))
-                self._shares[case] = np.append(self._shares[case], self._shares[case].sum() / 6)
+                added = [designs.take(slice(place, place + 1))]
+                if case not in self._widened:
+                    self._widened.add(case)
+                    added.append(tempered(self.designs[case].take(slice(1)), _POWER))
+                self.designs[case] = joined(self.designs[case], *added)
+                self._shares[case] = np.append(
+                    self._shares[case], [self._shares[case].sum() / 6] * len(added)
+                )
 
 
-def _means(logs: Floats) -> tuple[Floats, Floats]:
+def means(logs: Floats) -> tuple[Floats, Floats]:
     """The log of the mean weight, and each replicate's mean over it."""
     total = log_sum(logs, axis=-1) - math.log(logs.shape[-1])
     return total, np.exp(logs - total[..., None]).reshape(*total.shape, REPLICATES, -1).mean(axis=-1)
@@ -168,5 +179,5 @@ def sampling_error(deviations: Floats) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _uniform(size: int, dimensions: int) -> Floats:
+def uniform_points(size: int, dimensions: int) -> Floats:
     return np.vstack([lattice_points(size, dimensions, replicate) for replicate in range(REPLICATES)])

@@ -1,0 +1,155 @@
+"""A variance for each cell of a design without random terms, and the check of whether that is needed.
+
+The cells' shares of the sum of their variances are Dirichlet(1/2), and effects are standardised by the root
+of the mean variance. With two groups that is the model of the Welch t test (Maier et al. 2025).
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.evaluators.linear.design import Scales
+from bayesdsl.evaluators.linear.groups import totals
+from bayesdsl.evaluators.linear.likelihood import MixedModel, Products, Selection
+from bayesdsl.evaluators.linear.reduction import Reduced, Rows
+from bayesdsl.numerics.logs import log_sum
+
+_CONSTANT = 1e-12  # a cell's variance, against the largest, that counts as none
+
+
+def unequal_variances(reduced: Reduced) -> Floats:
+    """For each response, ln BF for a variance in each cell against one for all, from the spread within cells.
+
+    A Dirichlet(1/2) prior expects many cells to differ widely, and would overlook a few that differ a little.
+    So it is mixed evenly with one that grows narrower with the number of cells. NaN means no way to tell.
+    """
+    df, squares = reduced.counts - 1 - len(reduced.columns), reduced.within_cells[1]
+    df, squares = df[df > 0], squares[df > 0]
+    varying = squares / df[:, None] > _CONSTANT * (squares / df[:, None]).max(axis=0, initial=0)
+    log_bf = np.full(squares.shape[1], np.nan)
+    patterns, which = np.unique(varying, axis=1, return_inverse=True) if len(df) else (varying[:, :0], 0)
+    for place, cells in enumerate(patterns.T):
+        if (count := np.count_nonzero(cells)) > 1:
+            own = squares[np.ix_(cells, np.ravel(which) == place)]
+            each = [_log_bf(df[cells], own / own.sum(axis=0), shape) for shape in (0.5, (count - 1) / 2)]
+            log_bf[np.ravel(which) == place] = np.logaddexp(*each) - math.log(2)
+    # A few equal ratings are chance, but pooling with a large constant cell hides the others' spread.
+    log_bf[varying.any(axis=0) & (df @ ~varying > df @ varying)] = np.inf
+    return log_bf
+
+
+def _log_bf(df: Floats, squares: Floats, shape: float) -> Floats:
+    """Given a common rate, Dirichlet variances are independent gammas, and each integral is a Bessel function."""
+    total, half = shape * len(df), df[:, None, None] / 2
+    step = 0.9 / math.sqrt(total + 1)
+    offsets = np.arange(-1.5 - 4 / math.sqrt(total) - 6 / total, 1.5 + 2 / math.sqrt(total), step)
+    rate = (total / (squares / df[:, None]).sum(axis=0))[:, None] * np.exp(offsets)
+    energy, order = squares[..., None] / 2, shape - half
+    cells = (
+        shape * np.log(rate)
+        + order / 2 * np.log(energy / rate)
+        + _log_bessel(order, 2 * np.sqrt(energy * rate))
+    )
+    constant = len(df) * (math.log(2) - math.lgamma(shape)) + math.log(step)
+    equal = math.lgamma(df.sum() / 2) + df.sum() / 2 * math.log(2)
+    return log_sum(cells.sum(axis=0), axis=1) + constant - equal
+
+
+def _log_bessel(order: Floats, x: Floats) -> Floats:
+    """ln K, by Debye's expansion where that is good to four digits: SciPy's function would overflow."""
+    order, x = np.broadcast_arrays(np.abs(order), x)
+    size = np.hypot(order, x)
+    logs = (
+        np.log(np.pi / 2 / size) / 2
+        - size
+        + order * np.arcsinh(order / x)
+        - (3 - 5 * (order / size) ** 2) / (24 * size)
+    )
+    small = size < 8
+    logs[small] = np.log(special.kve(order[small], x[small])) - x[small]
+    return np.asarray(logs, float)
+
+
+class CellVariances(MixedModel):
+    """Its leading g's are the cells' variances, over that of the largest cell.
+
+    The sampler gives each of those the half-Cauchy prior of a random term. The likelihood is multiplied by
+    what turns that into the Dirichlet prior.
+    """
+
+    def __init__(self, reduced: Reduced, terms: Sequence[int]) -> None:
+        super().__init__(reduced, terms)
+        triangles, squares = reduced.within_cells
+        cells, numeric = len(reduced.counts), len(reduced.columns)
+        self._cell_group, self._estimates = _groups(reduced.counts, squares[:, 0])
+        self.sizes = totals(self._cell_group, reduced.counts)
+        self.leading = len(self.sizes) - 1
+        self.widths = np.append(np.ceil(self.sizes[1:]).astype(np.intp) + len(self.sizes), self.widths)
+
+        # For each cell: its mean, the rows for its numeric variables, and one for the rest of its spread.
+        values = np.zeros((cells, numeric + 2, numeric + 2))
+        values[:, 0], values[:, 1:-1, 1:] = np.hstack(reduced.rows.take(slice(cells))[1:]), triangles
+        values[:, -1, -1], values = np.sqrt(squares[:, 0]), values.reshape(-1, numeric + 2)
+        cell = np.arange(cells).repeat(numeric + 2)
+        rows = self.layout.matrix(reduced, Rows(cell, values[:, :-1], values[:, -1:]))
+        columns = rows[:, :-1] @ self.transform
+        self.rows, self.group = (
+            np.hstack([columns, rows[:, -1:] - columns @ self.centre]),
+            self._cell_group[cell],
+        )
+
+    @cached_property
+    def replicates(self) -> list[float]:
+        """A ratio's are such that its nodes are evenly spaced in its log wherever it can be."""
+        return [*(1e3 * self._estimates[0] / self._estimates[1:]), *super().replicates]
+
+    def scales(self, scales: Scales) -> Floats:
+        return np.pad(super().scales(scales), ((0, 0), (self.leading, 0)), constant_values=1)
+
+    def half_cauchy(self, scales: Scales) -> Bools:
+        return np.arange(len(self.widths)) < self.leading
+
+    @property
+    def cost(self) -> float:
+        return self.rows.size * (2 + self.rows.shape[1] / 10)
+
+    def over_random(self, g: Floats) -> Products:
+        variances = np.column_stack([np.ones(len(g)), g])
+        variances /= variances.mean(axis=1, keepdims=True)
+        products = self.rows.T / variances[:, None, self.group] @ self.rows
+        centre = np.broadcast_to(self.centre, (len(g), *self.centre.shape))
+        return Products(
+            products[:, :-1, :-1],
+            products[:, :-1, -1:],
+            products[:, -1, -1:],
+            np.log(variances) @ self.sizes,
+            centre,
+        )
+
+    def factorise(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
+        factors, log_det = super().factorise(selection, g)
+        ratios, count = g[..., : self.leading], self.leading + 1
+        prior = np.log1p(ratios).sum(axis=-1) - count / 2 * np.log1p(ratios.sum(axis=-1))
+        return factors, log_det - 2 * (prior + math.lgamma(count / 2) + (count / 2 - 1) * math.log(math.pi))
+
+    def monotone(self, g: Floats, log_det: Floats, unexplained: Floats) -> tuple[Floats, Floats]:
+        """In units of the largest cell's variance."""
+        mean = (1 + g[..., : self.leading].sum(axis=-1)) / (self.leading + 1)
+        return log_det + self.df * np.log(mean), unexplained / mean
+
+
+def _groups(counts: Floats, squares: Floats) -> tuple[Ints, Floats]:
+    """The variance that each cell has, the largest cell's first, and an estimate of each.
+
+    One row tells no variance, so its cell shares the widest. A constant cell shares the narrowest.
+    """
+    estimates = squares / np.maximum(counts - 1, 1)
+    own = np.flatnonzero(estimates > _CONSTANT * estimates.max()) if estimates.any() else np.zeros(1, np.intp)
+    own = own[np.argsort(-counts[own], kind="stable")]
+    group = np.where(counts > 1, estimates[own].argmin(), estimates[own].argmax())
+    group[own] = np.arange(len(own))
+    return group, estimates[own]
