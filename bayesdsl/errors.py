@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 from itertools import groupby
 from typing import NamedTuple
 
@@ -123,8 +124,6 @@ def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
 
 def nearest(name: str, choices: Sequence[str]) -> str | None:
     """The valid name that `name` most likely misspells."""
-    from difflib import get_close_matches
-
     folded = {choice.casefold(): choice for choice in choices}
     matches = get_close_matches(name.casefold()[:100], folded, n=1, cutoff=0.6)
     return folded[matches[0]] if matches else None

@@ -176,3 +176,21 @@ def test_outliers():
         found[name].assert_shows(points[first], y=expected)
     bound = stats.chi2.ppf(0.95 ** (1 / 36), 2) ** 0.5
     found["distances"].assert_shows(found["distances"].rules[0], y=[bound] * 2)
+
+
+def test_effects_over_prior_scales_and_over_groups():
+    found, analysis = drawn("y ~ g + x; rscale_fixed = c(0.25, 0.5, 1)", DATA)
+    inclusion = np.exp(analysis.tables["effects"]["log_bf_matched"]).reshape(3, 2)
+    found["scales"].assert_shows(np.array(found["scales"].lines), [[0.25, 0.5, 1]] * 2, inclusion.T)
+    found, analysis = drawn("y ~ g + x; by = h", DATA)
+    inclusion = np.exp(analysis.tables["effects"]["log_bf_matched"]).reshape(2, 2)
+    found["results"].assert_shows(np.array(found["results"].points), inclusion.T)
+
+
+def test_a_designs_power_under_the_null_and_its_expected_size():
+    sizes = np.array([20, 40, 80])
+    null = drawn(f"{KNOWN}; design(0.5, 3); n = c(20, 40, 80)")[0]["null_power"]
+    cut = np.sqrt((np.log(sizes + 1) - 2 * np.log(3)) * (sizes + 1) / sizes)
+    null.assert_shows(null.lines[0], sizes, 2 * stats.norm.cdf(cut) - 1)
+    found, analysis = drawn(f"{KNOWN}; design(c(0.3, 0.5, 0.8), 5, min_n = 5, max_n = 30); draws = 300")
+    found["expected"].assert_shows(found["expected"].lines[0], y=analysis.statistics["expected_n"])
