@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from bayesdsl.report import assumptions, audit, evidence, reading, references, unanswered
 from bayesdsl.report.document import Block, Chapter, Document, Folded, Paragraph, Strong, Table, Text, joined
-from bayesdsl.report.review import model_text, review, source
+from bayesdsl.report.review import every_source, model_text, review
 from bayesdsl.report.sections import section
 from bayesdsl.report.wording import Words, works
 from bayesdsl.results.analysis import Analysis, Incomplete, Results
@@ -86,9 +86,8 @@ def _blocks(whole: Analysis, words: Words, depth: Depth, models: dict[str, Text]
     if depth == "figures":
         yield from _figures(analysis, words)
     if short:
-        sources = source(analysis, words)
         said = [reading.summary(read, words) for read in analysis.data]
-        yield Paragraph(joined([*said, sources and [words("review.source"), ": ", sources]]), "note")
+        yield Paragraph(joined([*said, every_source(analysis, words)]), "note")
         return
     yield from presenter.details(analysis, words)
     yield from reading.blocks(analysis, words)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.report import reading, tables
+from bayesdsl.report import reading, references, tables
 from bayesdsl.report.document import (
     Block,
     Code,
@@ -59,7 +59,7 @@ def model_text(analysis: Analysis, words: Words) -> list[Block]:
     ]
 
 
-def source(analysis: Analysis, words: Words) -> Text:
+def _source(analysis: Analysis, words: Words) -> Text:
     """The family's sources, and those of the priors in use."""
     keys = [
         f"source_default.{token}" if prior.default else "source_given"
@@ -68,6 +68,18 @@ def source(analysis: Analysis, words: Words) -> Text:
     ]
     main = words.fitting(f"source.{analysis.outcome.method}", "source", **analysis.facts)
     return joined([main, *map(words.get, dict.fromkeys(keys))])
+
+
+def every_source(analysis: Analysis, words: Words) -> Text:
+    """For a report without the folded part: the works that it would cite."""
+    keys = dict.fromkeys(
+        references.cited([_source(analysis, words), model_text(analysis, words), _method(analysis, words)])
+    )
+    return (
+        [words("review.source"), ": ", joined((words.cite(f"@{key}") for key in keys), "; "), "."]
+        if keys
+        else ""
+    )
 
 
 def _method(analysis: Analysis, words: Words) -> Facts:
@@ -93,7 +105,7 @@ def _method(analysis: Analysis, words: Words) -> Facts:
             words("review.error"),
             words(f"review.error_{quantity if error else 'none'}", error=words.numbers.number(bound, 1)),
         ),
-        (words("review.source"), source(analysis, words)),
+        (words("review.source"), _source(analysis, words)),
     ]
     return Facts([item for item in items if item[1]])
 

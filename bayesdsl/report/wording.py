@@ -200,7 +200,7 @@ class Words:
             if piece["tex"]:
                 parts.append(_parsed(piece["tex"], self.numbers.decimal))
             elif piece["cited"]:
-                parts.append(self._citations(piece["cited"]))
+                parts.append(self.cite(piece["cited"]))
             elif piece["name"] in values:
                 parts.append(self.value(values[piece["name"]], piece["format"]))
             elif piece["name"] in self._always:
@@ -209,7 +209,8 @@ class Words:
                 parts.append(Code(piece["code"]) if piece["code"] else piece[0])
         return parts
 
-    def _citations(self, source: str) -> Text:
+    def cite(self, source: str) -> Text:
+        """`@key` or `[@key; @other]`, as citations."""
         keys, known, bracketed = re.findall(r"\w+", source), works(self.templates), source.startswith("[")
         if not known.keys() >= set(keys):  # such as an address in the user's own wording
             return source

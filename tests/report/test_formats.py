@@ -57,10 +57,10 @@ def test_only_what_an_output_needs_is_imported():
 
 
 def test_output_with_no_figures_computes_nothing_to_draw(teeth_spec, monkeypatch):
-    monkeypatch.delattr("bayesdsl.families.parameter.model.OneParameter.densities")
+    monkeypatch.delattr("bayesdsl.report.plots.worded")  # which every figure is made with
     report = bayesdsl.run(teeth_spec)
     assert all(report.render(format) for format in ("text", "md", "tex", "json", "csv"))
-    with pytest.raises(AttributeError, match="densities"):
+    with pytest.raises(AttributeError, match="worded"):
         report.render("html")
 
 
@@ -102,10 +102,13 @@ def test_a_table_too_wide_for_the_page_is_split_and_its_numbers_stay_whole(tmp_p
     report = bayesdsl.run("outliers(.)", data=data)
     left, right, *_ = docx.Document(report.save(tmp_path / "report.docx")[0]).tables
     heads = [[cell.text for cell in panel.rows[0].cells] for panel in (left, right)]
-    assert heads[0] + heads[1][1:] == ["Row", *data, "D", "B", "P(outlier)", "Reading", "Unusual in"]
+    assert heads[0][:3] == ["Row", "Reading", "P(outlier)"]  # the results come before the data
+    assert (heads[0] + heads[1][1:])[-8:] == list(data)
     assert heads[1][0] == "Row"
-    # A digit of 9.5-point Times is 4.75 points wide, and a cell's margins take 7.
-    assert all(cell.width.pt >= 7 + 4.75 * len(cell.text) for cell in left.rows[1].cells)
+    # A digit of Times is half the size of the type, and a cell's margins take 7 points.
+    for cell in (*left.rows[1].cells, *right.rows[1].cells):
+        digit = cell.paragraphs[0].style.font.size.pt / 2
+        assert cell.width.pt >= 7 + digit * max(map(len, cell.text.split(" ")))
     latex = report.to_latex().partition("Outlier probability")[0].partition("What makes")[0]
     assert latex.count("\\toprule\nRow & ") == 2
     assert latex.count("Outliers and suspect rows") == latex.count("Set aside from the fit.") == 1
@@ -164,8 +167,10 @@ def test_word_leaves_room_for_every_word(long_names, tmp_path):
     document = docx.Document(long_names.save(tmp_path / "report.docx")[0])
     cells = [cell for table in document.tables for row in table.rows for cell in row.cells if cell.text]
     assert any("Psychopharmacotherapeutic" in cell.text for cell in cells)
-    # Letters of 9.5-point Times average 4.3 points, and a cell's margins take 7.
-    assert all(cell.width.pt >= 7 + 4.3 * max(map(len, cell.text.split())) for cell in cells)
+    # Letters of Times average 0.45 of the size of the type, and a cell's margins take 7 points.
+    for cell in cells:
+        letter = 0.45 * cell.paragraphs[0].style.font.size.pt
+        assert cell.width.pt >= 7 + letter * max(map(len, cell.text.split()))
 
 
 def test_every_part_of_a_split_table_names_its_rows():

@@ -38,6 +38,7 @@ from bayesdsl.version import VERSION
 _W = nsdecls("w")
 _LINE = 9070  # twentieths of a point between the margins
 _CHARACTERS = 97  # of a table's text that fit on that line
+_SMALL_CHARACTERS = 115  # likewise in small type, which a table takes sooner than be split
 _LONGEST = 42  # characters, beyond which a column of text wraps even if there is room
 _OPENING = {")": "(", "]": "[", "|": "|"}
 _RULE = 'w:val="single" w:color="000000" w:space="0"'
@@ -55,6 +56,7 @@ _STYLES = {
     "Heading 2": (12, 14, 4),
     "Caption": (10, 10, 4),
     "Table Text": (9.5, 2, 2),
+    "Table Small": (8, 2, 2),
     "Table Note": (9, 4, 10),
     "Spec": (9, 2, 8),
 }
@@ -161,7 +163,7 @@ class _Writer:
     def table(self, table: Table) -> None:
         above = self.caption("table", table.caption, table.number)
         above.paragraph_format.keep_with_next = True
-        *earlier, last = panels(table, [*map(least_width, table.columns)], _CHARACTERS)
+        *earlier, last = panels(table, [*map(least_width, table.columns)], _SMALL_CHARACTERS)
         for panel in earlier:
             above._p.addnext(parse_xml(_table(panel)))
             above = self.paragraph("", "Table Text")  # Word joins tables that touch
@@ -183,12 +185,13 @@ def _table(table: Table) -> str:
     """Written as XML in one piece, since python-docx takes a millisecond for each cell."""
     widths = _widths(table)
     rows = [tuple(column.head for column in table.columns), *table.rows]
+    style = "TableText" if sum(map(least_width, table.columns)) <= _CHARACTERS else "TableSmall"
     keep = "<w:keepNext/>" if len(rows) <= 25 else ""
     body = "".join(
         f"<w:tr><w:trPr><w:cantSplit/>{'' if number else '<w:tblHeader/>'}</w:trPr>"
         + "".join(
             f'<w:tc><w:tcPr><w:tcW w:w="{width}" w:type="dxa"/></w:tcPr><w:p><w:pPr>'
-            f'<w:pStyle w:val="TableText"/>{keep}<w:jc w:val="{"right" if column.numeric else "left"}"/>'
+            f'<w:pStyle w:val="{style}"/>{keep}<w:jc w:val="{"right" if column.numeric else "left"}"/>'
             f"</w:pPr>{_runs(cell)}</w:p></w:tc>"
             for cell, column, width in zip(row, table.columns, widths, strict=True)
         )
