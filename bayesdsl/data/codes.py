@@ -65,8 +65,10 @@ def check_labels(factor: Factor) -> None:
 def _is_far(code: float, count: int, others: Array, total: int) -> bool:
     if -code in _NINES and others[0] >= 0:
         return True
+    if 0 < code < 1.5 * others[-1] or 1.5 * others[0] < code < 0:
+        return False  # the years 95, 96 and 97
     distance, spread = max(others[0] - code, code - others[-1]), others[-1] - others[0]
-    if code == 9 and not (others[0] in (0, 1) and (np.diff(others) == 1).all() and 3 * count < total):
+    if code == 9 and not (others[0] in (0, 1) and (np.diff(others) == 1).all() and total > 3 * count + 10):
         return False  # a 9 is a code only beside the points of a short scale
     # A long tail can end in a code by chance, but hardly twice.
     return bool(distance >= spread if count > 1 or code < -1 < others[0] else distance > 3 * spread)

@@ -96,7 +96,8 @@ def _frame(columns: Any, attributes: Mapping[str, Any]) -> _Frame:
 
 def _factor(codes: Any, attributes: Mapping[str, Any]) -> Stored:
     levels = [memory.to_cell("", level) for level in attributes["levels"]]
-    return memory.in_use(np.ma.filled(codes, 0) - 1, levels, "ordered" in attributes["class"])
+    # NA is masked, or else NaN in a factor whose elements have names.
+    return memory.in_use(np.nan_to_num(np.ma.filled(codes, 0)) - 1, levels, "ordered" in attributes["class"])
 
 
 def _labelled(values: Any, attributes: Mapping[str, Any]) -> Stored:

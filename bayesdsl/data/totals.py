@@ -1,4 +1,4 @@
-"""Rows that hold the totals or means of other rows, known by their arithmetic whatever their label.
+"""Rows that hold the totals, means or SDs of other rows, known by their arithmetic whatever their label.
 
 An observation can equal the mean of the rows above it by chance. So each match is given the probability
 that a value like the others would come as close, and a row is refused only if chance is no explanation.
@@ -20,6 +20,7 @@ from bayesdsl.data.numerals import Convention, is_number, rough_value
 from bayesdsl.data.spelling import quoted, tidy
 from bayesdsl.errors import SpecError
 
+STATISTICS = ("totals", "means", "standard deviations")
 FOOT_ROWS = 8  # totals are among this many rows at the end,
 SUBTOTAL_ROWS = 1000  # and the first group's subtotal among this many at the start
 FEWEST_SUMMED = 3
@@ -27,7 +28,7 @@ MOST_COLUMNS = 6  # whose arithmetic is tried
 MOST_DECIMALS = 9
 BY_CHANCE = 1e-5  # a row is refused below this probability
 ODD = 0.01  # the probability allowed for each way in which a row's form differs from the others'
-MISMATCH = 1000  # what a number that is neither a total nor a mean counts for the row being data
+MISMATCH = 1000  # what a number that is none of them counts for the row being data
 
 _SUMMARY = re.compile(
     r"(?:(?:grand |sub ?|column )?totals?|sum|mean|avg|median|std\.? ?dev|(?:genel |ara )?toplam"
@@ -115,8 +116,8 @@ def _summaries(
     values: Floats, rows: Sequence[Row], lines: Sequence[int], indices: Ints, counts: Ints
 ) -> Iterator[tuple[int, str]]:
     """Those of the rows at `indices` that sum up the first `counts` rows. `values` has a line per column."""
-    of_total, of_mean, finer = _chances(values, indices, counts)
-    chances = np.minimum(of_total, of_mean)
+    of_each, finer = _chances(values, indices, counts)
+    chances = of_each.min(axis=0)
     # Columns are correlated, so only the three closest count. Each further row is a further chance.
     closest = np.sort(np.minimum(chances, 1), axis=0)[:3].prod(axis=0)
     tries = (len(rows) - indices) * (1 + indices - counts) ** 2
@@ -125,18 +126,22 @@ def _summaries(
         index, count = int(indices[at]), int(counts[at])
         above = rows[max(0, count - HEAD_ROWS) : count]
         oddities = min(2, _oddities(rows[index], above) + _after_gap(lines, count))
-        totals = of_total[:, at].min() <= of_mean[:, at].min()
+        what = STATISTICS[of_each[:, :, at].min(axis=1).argmin()]
         # A gap that was filled with its column's mean leaves an observation.
-        imputed = not (totals or oddities) and ((chances[:, at] > 1).any() or index < len(rows) - FOOT_ROWS)
+        imputed = (
+            what != "totals"
+            and not oddities
+            and ((chances[:, at] > 1).any() or index < len(rows) - FOOT_ROWS)
+        )
         if chance[at] * ODD**oddities < BY_CHANCE and not imputed:
-            yield index, "totals" if totals else "means"
+            yield index, what
 
 
-def _chances(values: Floats, indices: Ints, counts: Ints) -> tuple[Floats, Floats, Bools]:
-    """For each column and row, how probably an observation would match the total, or the mean, so well.
+def _chances(values: Floats, indices: Ints, counts: Ints) -> tuple[Floats, Bools]:
+    """How probably an observation would match so well: for each of `STATISTICS`, column and row.
 
-    That is 1 where a match shows nothing, and `MISMATCH` where there is none. The last array says where
-    the value has more decimals than any that it would sum up.
+    That is 1 where a match shows nothing, and `MISMATCH` where there is none. The second array says where
+    a mean has more decimals than any of its values.
     """
     present = ~np.isnan(values)
     origin = np.take_along_axis(values, present.argmax(axis=1)[:, None], axis=1)
@@ -148,6 +153,7 @@ def _chances(values: Floats, indices: Ints, counts: Ints) -> tuple[Floats, Float
     value, unit = values[:, indices], 10.0 ** -decimals[:, indices]
     usual_unit = 10.0 ** -np.maximum.accumulate(decimals, axis=1)[:, counts - 1]
     finer = unit < usual_unit
+    recurs = np.array([_share_of_equals(column)[indices] for column in values])
     with np.errstate(all="ignore"):
         mean, sd = origin + first / n, np.sqrt((second - first**2 / n) / (n - 1))
         # Student's t with 3 degrees of freedom leaves room for the long tails of real data.
@@ -155,17 +161,24 @@ def _chances(values: Floats, indices: Ints, counts: Ints) -> tuple[Floats, Float
 
         def chance(expected: Floats, allowed: Floats) -> Floats:
             miss = np.abs(value - expected)
-            found = np.maximum(2 * miss, np.minimum(unit, usual_unit)) * density
+            found = np.maximum(2 * miss, np.minimum(unit, usual_unit)) * density + recurs
             telling = (n >= FEWEST_SUMMED) & (found < np.where(finer, 0.2, 0.03))
             missed = miss > allowed + 1e-12 * np.abs(value)
             return np.where(missed, MISMATCH, np.where(telling, found, 1.0))
 
         # A spreadsheet adds up the digits that it does not show.
         hidden = np.where(usual_unit < 1, usual_unit * np.sqrt(n), 0)
-        of_total, of_mean = chance(mean * n, unit / 2 + hidden), chance(mean, 0.6 * unit)
+        of_total = chance(mean * n, unit / 2 + hidden)
+        rounded = np.array([chance(mean, 0.6 * unit), chance(sd, 0.6 * unit)])
     # The centre point of a design lies at the means of columns that have few settings.
     few = np.array([[len(np.unique(column[:HEAD_ROWS])) <= 5] for column in values])
-    return of_total, np.where(few & ~finer, np.maximum(of_mean, 1), of_mean), finer & (of_mean < 1)
+    rounded = np.where(few & ~finer, np.maximum(rounded, 1), rounded)
+    return np.array([of_total, *rounded]), finer & (rounded[0] < 1)
+
+
+def _share_of_equals(column: Floats) -> Floats:
+    _, which, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return (counts[which] - 1) / len(column)
 
 
 def _oddities(row: Row, others: Sequence[Row]) -> int:
