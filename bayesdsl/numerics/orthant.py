@@ -36,27 +36,29 @@ class _Tilted(NamedTuple):
 
 def log_mixture(
     log_weight: Floats, location: Floats, covariance: Floats, df: float, tolerance: float
-) -> tuple[float, float]:
-    """ln of the sum over i of weight[i] P(r location[i] + N(0, covariance[i]) > 0), and its error.
+) -> tuple[Floats, Floats]:
+    """ln of the sum over i of weight[..., i] P(r location[i] + N(0, covariance[i]) > 0), and its error.
 
-    Here r ~ chi(df). Each term is refined only as far as its share of the sum deserves; a lattice
+    Here r ~ chi(df). Each term is refined only as far as its greatest share of a sum deserves; a lattice
     stops once the term adds less than `tolerance` to the error.
     """
     tilted, logs = _tilt(location, covariance, df)
-    logs += log_weight
     errors = np.ones(len(logs))
     dimensions = location.shape[1]
     products = [nodes for nodes in _GAUSS_NODES if nodes**dimensions <= _MOST_NODES]
+
+    def shares() -> Floats:
+        return special.softmax(log_weight + logs, axis=-1)
+
     # Gauss-Hermite products while they are affordable, then shifted lattices for whatever is left.
     ladder = [(_gauss_rule, nodes, 1e-8) for nodes in products if len(products) > 2]
     ladder += [(_lattice_rule, points, tolerance) for points in _LATTICE_POINTS]
     for make, size, enough in ladder:
-        rough = np.exp(logs - np.logaddexp.reduce(logs)) * errors > enough
+        rough = np.atleast_2d(shares()).max(axis=0) * errors > enough
         if rough.any():
             estimates = _integrals(tilted.only(rough), make(size, dimensions, df), df)
-            logs[rough], errors[rough] = _judged(log_weight[rough, None] + estimates, logs[rough])
-    total = np.logaddexp.reduce(logs)
-    return float(total), float(np.exp(logs - total) @ errors)
+            logs[rough], errors[rough] = _judged(estimates, logs[rough])
+    return np.logaddexp.reduce(log_weight + logs, axis=-1), shares() @ errors
 
 
 def _tilt(location: Floats, covariance: Floats, df: float) -> tuple[_Tilted, Floats]:

@@ -179,12 +179,12 @@ def search(design: Design, goal: Floats) -> Answer:
 
 
 def monitored(design: Design, schedules: Sequence[Floats], draws: int, seed: int) -> Answer:
-    by_row: list[list[sequential.Stopping]] = []
+    by_row: dict[int, list[sequential.Stopping]] = {}
     with progress() as advance:
-        for row, looks in enumerate(schedules):
-            by_row.append(sequential.simulate(design.plan, design.scenarios, row, looks, draws, seed))
-            advance((row + 1) / len(schedules))
-    runs = list(zip(*by_row, strict=True))
+        for row, found in sequential.simulate(design.plan, design.scenarios, schedules, draws, seed):
+            by_row[row] = found
+            advance(len(by_row) / len(schedules))
+    runs = list(zip(*(by_row[row] for row in sorted(by_row)), strict=True))
     outlooks = tuple(
         Outlook(
             np.array([run.probability for run in each]),

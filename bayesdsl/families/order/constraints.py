@@ -1,6 +1,6 @@
 """Reads hypotheses such as `mu[a] < mu[b] = mu[c]` as constraints on the means of a factor's levels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 
@@ -68,13 +68,22 @@ def _constraints(
     found = []
     for hypothesis, claim in zip(hypotheses, stated, strict=True):
         orders = [claim[1]] if claim else outside(regions)
-        pieces = list(islice((piece for order in orders for piece in forests(order)), MOST_PIECES + 1))
+        pieces = _pieces(orders)
         if not pieces:
             raise SpecError("the other hypotheses leave nothing for `otherwise`", hypothesis.body.span)
         if len(pieces) > MOST_PIECES or any(_members(piece) > MOST_ORDERED for piece in pieces):
             raise _too_intricate(hypothesis.body)
-        found.append(Constraint(np.array(claim[0]) if claim else everything, pieces))
+        if claim:
+            found.append(Constraint(np.array(claim[0]), pieces))
+        else:
+            others = _pieces(part for at, one in enumerate(regions) for part in outside(regions[:at], one))
+            found.append(Constraint(everything, pieces, others if 2 * len(others) < len(pieces) else ()))
     return found
+
+
+def _pieces(orders: Iterable[Order]) -> list[Order]:
+    """The simple orders that make these up, as far as one past the limit."""
+    return list(islice((piece for order in orders for piece in forests(order)), MOST_PIECES + 1))
 
 
 def statement(body: tree.Node) -> Notation:

@@ -18,10 +18,13 @@ from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.order.constraints import Claims, statement
 from bayesdsl.families.order.evaluators import order
 from bayesdsl.interpreter.scales import RSCALE_FIXED
+from bayesdsl.numerics.batches import slices
 from bayesdsl.results.columns import stacked, words
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.model import Description, Exports, Model
 from bayesdsl.results.robustness import PriorWidth
+
+_SCALES = 1_000  # of the prior, that are weighed together
 
 
 class Means(NamedTuple):
@@ -119,12 +122,11 @@ class OrderTest(Model):
             return _Merged(batch, others, cell, constraints).weigh(scales, rough)
         groups = order.summarise(design.response, cell, design.weights)
         free = [constraint._replace(orders=[frozenset()]) for constraint in constraints]
-        found = np.array(
-            [
-                [order.log_bf(groups, each, scale, rough) for each in constraints + free]
-                for scale in scales.fixed
-            ]
-        )
+        parts = [
+            [order.log_bf(groups, each, scales.fixed[some], rough) for each in constraints + free]
+            for some in slices(len(scales.fixed), _SCALES)
+        ]
+        found = np.concatenate(parts, axis=2).transpose(2, 0, 1)
         ordered, unordered = np.split(found, 2, axis=1)
         return Weighed(ordered[..., 0], unordered[..., 0], ordered[..., 1])
 
@@ -200,7 +202,7 @@ class _Merged:
                     if name not in means:
                         posterior = engine.posterior(models[place], scales[row : row + 1])
                         means[name] = posterior.mixture(marginal.means(merged, models[place], [name]))
-                    chance, doubt = order.log_chance(means[name], constraint.orders, rough)
+                    chance, doubt = order.log_chance(means[name], constraint, rough)
                     log_marginal[row, place] += chance - constraint.log_share
                     error[row, place] += doubt
         return Weighed(log_marginal, unordered, error)

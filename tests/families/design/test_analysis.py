@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -129,3 +131,14 @@ def test_faults_name_their_cause_and_place(marked, cause):
         bayesdsl.run(marked.replace("«", "").replace("»", ""))
     assert cause in caught.value.cause
     assert caught.value.span == (marked.index("«"), marked.index("»") - 1)
+
+
+def test_sequential_rows_that_share_their_runs_are_as_they_would_be_alone():
+    spec = "H0: delta = 0 vs H1: delta > 0; draws = 300; design(effect={}, threshold={}, max_n={}, step=10)"
+    together = bayesdsl.run(spec.format("c(0.1, 0.5)", "c(2, 5)", "c(30, 45, 60)")).analyses[0].to_pandas()
+    for row, values in enumerate(product((0.1, 0.5), (2, 5), (30, 45, 60))):
+        alone = bayesdsl.run(spec.format(*values)).analyses[0].to_pandas()
+        assert (
+            together.iloc[row].dropna()[alone.dropna(axis=1).columns].tolist()
+            == alone.iloc[0].dropna().tolist()
+        )

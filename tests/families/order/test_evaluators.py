@@ -85,3 +85,12 @@ def test_units_and_shifts_change_nothing():
     y, codes = sample([5, 7, 6], [0, 1, 0])
     rising = [chain(range(3))]
     assert log_bf(1e200 * (y + 1e4), codes, rising)[0] == pytest.approx(log_bf(y, codes, rising)[0], abs=1e-9)
+
+
+@pytest.mark.parametrize("slope", [0, 0.6, 3])
+def test_a_complement_is_the_same_by_subtraction_and_scales_do_not_affect_each_other(slope):
+    y, codes = sample([8, 12, 9, 10], slope * np.arange(4))
+    rising, scales = chain(range(4)), np.array([0.05, 0.5, 4])
+    rest = order.Constraint(np.arange(4), list(outside([rising])), [rising])
+    found, _ = order.log_bf(order.summarise(y, codes), rest, scales)
+    assert found == pytest.approx([log_bf(y, codes, rest.orders, scale)[0] for scale in scales], abs=1e-6)

@@ -3,13 +3,13 @@
 The critical values are found once for each look, so a simulated study costs no Bayes factor at all.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
 from functools import partial
 
 import numpy as np
 
-from bayesdsl.arrays import Floats, Ints
+from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
 from bayesdsl.families.design.evaluators import count_pairs, effects, growth
@@ -24,16 +24,26 @@ class Stopping:
 
     looks: Floats
     counts: Ints
-    misled: int  # of them all, those that stopped for a hypothesis that their own effect made false
+    errors: Ints  # at each look, those that stopped for a hypothesis that their own effect made false
 
     @property
     def draws(self) -> int:
         return int(self.counts.sum())
 
     @property
+    def misled(self) -> int:
+        return int(self.errors.sum())
+
+    @property
     def probability(self) -> Floats:
         shares: Floats = self.counts.sum(axis=0) / self.draws
         return shares
+
+    def until(self, looks: int) -> "Stopping":
+        """If the same studies had had only so many looks."""
+        counts = self.counts[:looks].copy()
+        counts[-1, -1] += self.counts[looks:].sum()
+        return Stopping(self.looks[:looks], counts, self.errors[:looks])
 
     def mean(self) -> tuple[float, float]:
         """Of the sample size at the end, and its standard error."""
@@ -60,14 +70,47 @@ def schedule(least: float, most: float, step: float) -> Floats:
 
 
 def simulate(
-    plan: Plan, scenarios: Sequence[Hypothesis], row: int, looks: Floats, draws: int, seed: int
-) -> list[Stopping]:
-    """One row under each true effect. Each starts from the seed, so no row depends on another."""
-    plan = plan.at(looks, row)
-    with np.errstate(all="ignore"):
+    plan: Plan, scenarios: Sequence[Hypothesis], schedules: Sequence[Floats], draws: int, seed: int
+) -> Iterator[tuple[int, list[Stopping]]]:
+    """Each row under each true effect, the longest first.
+
+    Every run starts from the seed, so no row depends on another. Rows with the same test can therefore
+    share their critical values and, for the same effect, a run: a shorter schedule takes its beginning.
+    """
+    known: dict[Hashable, list[_Monitored]] = {}
+    for row in sorted(range(len(plan)), key=lambda row: -len(schedules[row])):
+        looks, first = schedules[row], plan.at(schedules[row][:1], row)
+        alike = known.setdefault(_values((first.experiment, first.hypotheses, first.threshold)), [])
+        with np.errstate(all="ignore"):
+            longer = (one for one in alike if np.array_equal(one.plan.experiment.n[: len(looks)], looks))
+            if (test := next(longer, None)) is None:
+                alike.append(test := _Monitored(plan.at(looks, row), draws, seed))
+            runs = [test.run(narrowed(effect, np.array([row]))).until(len(looks)) for effect in scenarios]
+        yield row, runs
+
+
+class _Monitored:
+    """One test, whose plan has a row for each look, and its runs so far."""
+
+    def __init__(self, plan: Plan, draws: int, seed: int) -> None:
+        self.plan, self._draws, self._seed = plan, draws, seed
         two_counts = isinstance(plan.experiment, TwoTrials)
-        judge = partial(_by_counts, plan) if two_counts else boundaries(plan).verdict
-        return [_run(plan, narrowed(one, np.array([row])), judge, draws, seed) for one in scenarios]
+        self._judge = partial(_by_counts, plan) if two_counts else boundaries(plan).verdict
+        self._runs: dict[Hashable, Stopping] = {}
+
+    def run(self, effect: Hypothesis) -> Stopping:
+        if (key := _values(effect)) not in self._runs:
+            self._runs[key] = _run(self.plan, effect, self._judge, self._draws, self._seed)
+        return self._runs[key]
+
+
+def _values(record: object) -> Hashable:
+    """Equal for records that hold the same numbers."""
+    if is_dataclass(record):
+        return _values(tuple(getattr(record, field.name) for field in fields(record)))
+    if isinstance(record, tuple):
+        return tuple(map(_values, record))
+    return record.tobytes() if isinstance(record, np.ndarray) else record
 
 
 def _run(
@@ -88,14 +131,17 @@ def _run(
         if not going.any():
             break
     counts[-1, -1] = len(studies.effect)
-    misled = _misled(plan, *map(np.concatenate, zip(*stopped, strict=True))) if stopped else 0
-    return Stopping(plan.experiment.n, counts, misled)
+    errors = np.zeros(len(plan), dtype=np.intp)
+    if stopped:
+        look_of = np.repeat(np.arange(len(plan)), counts[:, :-1].sum(axis=1))
+        np.add.at(errors, look_of, _misled(plan, *map(np.concatenate, zip(*stopped, strict=True))))
+    return Stopping(plan.experiment.n, counts, errors)
 
 
-def _misled(plan: Plan, effect: Floats, verdicts: Ints) -> int:
+def _misled(plan: Plan, effect: Floats, verdicts: Ints) -> Bools:
     distinct, which = np.unique(effect, return_inverse=True)
     true = effects.truth(plan.take(np.zeros(len(distinct), dtype=np.intp)), Point(distinct)).hypothesis
-    return int((true[which] != verdicts).sum())
+    return np.asarray(true[which] != verdicts)
 
 
 def _by_counts(plan: Plan, look: int, successes: Floats) -> Ints:

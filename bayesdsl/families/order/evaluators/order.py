@@ -9,7 +9,7 @@ The prior is exchangeable, so P(order) is a share of the permutations. Given g, 
 the means are multivariate t, and P(order | data, g) is the chance of an orthant.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import log
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ from bayesdsl.numerics.partial_orders import Order, covers, share
 from bayesdsl.numerics.rescaling import near_one
 
 _NORMAL = 1e7  # degrees of freedom that stand for infinitely many
+_LIKELY = 0.7  # the chance of a likelier order is not subtracted from 1, which would magnify its error
+_FIRST_LOOK = 0.01  # a tolerance that the smallest lattice meets
 _TRAPEZOID = 2e-8  # bounds the error of the rule in ln g
 
 
@@ -42,6 +44,7 @@ class Constraint(NamedTuple):
 
     classes: Ints
     orders: Sequence[Order]  # each one of `partial_orders.forests`
+    others: Sequence[Order] = ()  # those that make up the rest of space, if they are known and fewer
 
     @property
     def log_share(self) -> float:
@@ -70,16 +73,22 @@ def summarise(response: Floats, codes: Ints, counts: Floats | None = None) -> Gr
     return Groups(sizes, means / total**0.5, within / total)
 
 
-def log_bf(groups: Groups, constraint: Constraint, scale: float, rough: bool = False) -> tuple[float, float]:
-    """ln BF against equal means, and its error. A `rough` value has three digits, and comes sooner."""
+def log_bf(
+    groups: Groups, constraint: Constraint, scales: Floats, rough: bool = False
+) -> tuple[Floats, Floats]:
+    """ln BF against equal means, and its error. A `rough` value has three digits, and comes sooner.
+
+    The prior's `scales` only weight the values of g, so they share the costly chances of the order.
+    """
     sizes, means, within = groups.merged(constraint.classes)
     if len(sizes) == 1:
-        return 0.0, 0.0
+        return np.zeros_like(scales), np.zeros_like(scales)
     df = sizes.sum() - 1
     # The trapezoid rule in ln g. The likelihood falls as g^(-classes/2) once g exceeds the squared effects.
     step = min(0.4, 1.0 / len(sizes) ** 0.5)
-    largest = max(scale**2, df * np.ptp(means) ** 2 / within, 1 / sizes.min())
-    log_g = np.arange(2 * log(scale) - log(60 + 20 * len(sizes)), log(largest) + 2 + 46 / len(sizes), step)
+    largest = max(np.max(scales) ** 2, df * np.ptp(means) ** 2 / within, 1 / sizes.min())
+    least = 2 * log(np.min(scales)) - log(60 + 20 * len(sizes))
+    log_g = np.arange(least, log(largest) + 2 + 46 / len(sizes), step)
     g = np.exp(log_g)[:, None]
     shrinkage = 1 / (1 + g * sizes)
     precision = (sizes * shrinkage).sum(axis=1, keepdims=True)
@@ -87,40 +96,62 @@ def log_bf(groups: Groups, constraint: Constraint, scale: float, rough: bool = F
     residual = within + (sizes * shrinkage * deviations**2).sum(axis=1, keepdims=True)
     likelihood = np.log(shrinkage).sum(axis=1, keepdims=True) - np.log(precision / sizes.sum())
     likelihood -= df * np.log(residual)
-    log_weight = (likelihood - np.log(g) - scale**2 / g)[:, 0] / 2 + log(step * scale / (2 * np.pi) ** 0.5)
+    scale = np.expand_dims(scales, -1)
+    log_weight = (likelihood[:, 0] - log_g - scale**2 / g[:, 0]) / 2 + np.log(
+        step * scale / (2 * np.pi) ** 0.5
+    )
     location = g * sizes * shrinkage * deviations / np.sqrt(residual)
 
-    pieces = []
-    for order in constraint.orders:
-        if not order:
-            pieces.append((float(np.logaddexp.reduce(log_weight)), 0.0))
-            continue
-        low, high = np.array(covers(order)).T
-        gaps = np.eye(len(sizes))[high] - np.eye(len(sizes))[low]
+    def moments(gaps: Floats) -> tuple[Floats, Floats]:
         # Given the overall mean, the group means are independent; its own uncertainty adds one rank.
         common = (shrinkage / np.sqrt(precision)) @ gaps.T
         covariance = (gaps * (g * shrinkage)[:, None]) @ gaps.T + common[:, :, None] * common[:, None]
-        pieces.append(log_mixture(log_weight, location @ gaps.T, covariance, df, 3e-4 if rough else 4e-5))
-    total, error = _summed(pieces)
+        return location @ gaps.T, covariance
+
+    total, error = _log_mass(log_weight, moments, df, constraint, rough)
     return total - constraint.log_share, error + _TRAPEZOID + 1e-15 * df
 
 
-def log_chance(means: Mixture, orders: Sequence[Order], rough: bool = False) -> tuple[float, float]:
-    """ln P(one of the disjoint orders) under the joint posterior of the means in any model, and its error."""
+def log_chance(means: Mixture, constraint: Constraint, rough: bool = False) -> tuple[Floats, Floats]:
+    """ln P(the constraint's orders) under the joint posterior of the means in any model, and its error."""
     weights, location, scale, df = means
-    df, pieces, size = min(df, _NORMAL), [], location.shape[1]
-    for order in orders:
-        low, high = np.array(covers(order)).T
-        gaps = np.eye(size)[high] - np.eye(size)[low]
-        unit = np.sqrt(np.einsum("gi,ij,gj->g", gaps, scale[weights.argmax()], gaps))
-        gaps /= unit[:, None]
-        held = weights > 0
-        moments = location[held] @ gaps.T / df**0.5, gaps @ scale[held] @ gaps.T
-        pieces.append(log_mixture(np.log(weights[held]), *moments, df, 3e-4 if rough else 4e-5))
-    return _summed(pieces)
+    df, held = min(df, _NORMAL), weights > 0
+
+    def moments(gaps: Floats) -> tuple[Floats, Floats]:
+        gaps = gaps / np.sqrt(np.einsum("gi,ij,gj->g", gaps, scale[weights.argmax()], gaps))[:, None]
+        return location[held] @ gaps.T / df**0.5, gaps @ scale[held] @ gaps.T
+
+    return _log_mass(np.log(weights[held]), moments, df, constraint, rough)
 
 
-def _summed(pieces: Sequence[tuple[float, float]]) -> tuple[float, float]:
-    logs, errors = np.array(pieces).T
-    total = float(np.logaddexp.reduce(logs))
-    return total, float(np.exp(logs - total) @ errors)
+def _log_mass(
+    log_weight: Floats,
+    moments: Callable[[Floats], tuple[Floats, Floats]],
+    df: float,
+    constraint: Constraint,
+    rough: bool,
+) -> tuple[Floats, Floats]:
+    """Of a mixture of t distributions, within the orders. `moments` gives those of any gaps between means."""
+    whole, tolerance = np.logaddexp.reduce(log_weight, axis=-1), 3e-4 if rough else 4e-5
+    identity = np.eye(max(constraint.classes) + 1)
+
+    def within(orders: Sequence[Order], tolerance: float) -> tuple[Floats, Floats]:
+        pieces = []
+        for order in orders:
+            low, high = np.array(covers(order)).T
+            pieces.append(log_mixture(log_weight, *moments(identity[high] - identity[low]), df, tolerance))
+        logs, errors = np.swapaxes(pieces, 0, 1)
+        total = np.logaddexp.reduce(logs)
+        return total, (np.exp(logs - total) * errors).sum(axis=0)
+
+    if not all(constraint.orders):
+        return whole, np.zeros_like(whole)
+    if constraint.others:
+        # Subtracting the other orders is quicker. The less their chance, the fewer digits it needs.
+        logs, error = within(constraint.others, _FIRST_LOOK)
+        if (most := float(np.exp(logs + error - whole).max())) < _LIKELY:
+            if (enough := tolerance * (1 - most) / max(most, tolerance)) < _FIRST_LOOK:
+                logs, error = within(constraint.others, enough)
+            chance = np.exp(logs - whole)
+            return whole + np.log1p(-chance), error * chance / (1 - chance)
+    return within(constraint.orders, tolerance)
