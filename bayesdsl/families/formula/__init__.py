@@ -19,6 +19,7 @@ RSCALE_RANDOM = replace(
 )
 KEEP = Expression("keep", "Terms that are in every model, untested.", "`~ age + sex`", names_columns=True)
 SLOPES = Flag("slopes", "Adds the random slopes that the tested terms need.", True)
+VAR_EQUAL = Flag("var_equal", "Whether all cells share one variance. Without it, that is checked.", None)
 MODEL_PRIOR = Expression(
     "model_prior",
     "The prior probabilities of a formula's submodels.",
@@ -31,6 +32,7 @@ OF_ANY_FORMULA: tuple[Setting[object], ...] = (
     RSCALE_NUMERIC,
     KEEP,
     SLOPES,
+    VAR_EQUAL,
     LEVEL,
 )
 """Also of the tests that rest on a formula: orders of means, and contrasts."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ from bayesdsl.families.formula.samples import Samples
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.interpreter.scales import RSCALE_FIXED, RSCALE_NUMERIC, scale_prior
+from bayesdsl.results.assumptions import REJECTING_LOG_BF
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.notation import applied
 from bayesdsl.results.records import PriorUsed
@@ -49,15 +51,31 @@ class Batch:
         return Design(response, first.variables, self.coded.terms, first.weights)
 
     @cached_property
-    def engine(self) -> Engine:
-        return self.engine_of(self.design, named=len(self.formulas.each) > 1)
+    def doubts(self) -> Floats:
+        """For each sample, ln BF against the response's assumption; NaN if that is not checked."""
+        response = self.formulas.response
+        found = None if response.assumed is False else response.doubts(self._assuming)
+        return np.full(len(self.samples), np.nan) if found is None else found
 
-    def engine_of(self, design: Design, named: bool) -> Engine:
-        return self.formulas.response.engine(design, self.samples[0], named)
+    @cached_property
+    def parts(self) -> list["Batch"]:
+        """The samples that keep the assumption, together, and each of the others alone."""
+        if len(self.samples) == 1 or not (dropping := self._dropping).any():
+            return [self]
+        kept = replace(self, samples=list(compress(self.samples, ~dropping)), rows=self.rows[~dropping])
+        return [kept] * bool(kept.samples) + list(map(self.single, np.flatnonzero(dropping).tolist()))
 
     @property
-    def has_one_variance(self) -> bool:
-        return self.formulas.response.has_residual
+    def relaxed(self) -> bool:
+        """Whether one of `parts` does without the assumption."""
+        return bool(self._dropping.all())
+
+    @cached_property
+    def engine(self) -> Engine:
+        return self.engine_of(self.design, len(self.formulas.each) > 1) if self.relaxed else self._assuming
+
+    def engine_of(self, design: Design, named: bool) -> Engine:
+        return self.formulas.response.engine(design, self.samples[0], named, self.relaxed)
 
     @cached_property
     def shortfalls(self) -> dict[int, Shortfall]:
@@ -67,6 +85,16 @@ class Batch:
         if len(self.samples) == 1:
             return self
         return replace(self, samples=[self.samples[place]], rows=self.rows[[place]])
+
+    @cached_property
+    def _assuming(self) -> Engine:
+        return self.formulas.response.engine(self.design, self.samples[0], len(self.formulas.each) > 1, False)
+
+    @property
+    def _dropping(self) -> Bools:
+        if (assumed := self.formulas.response.assumed) is None:
+            return self.doubts > REJECTING_LOG_BF
+        return np.full(len(self.samples), not assumed)
 
 
 class Batches(Sequence[Batch]):
@@ -116,20 +144,21 @@ class Batches(Sequence[Batch]):
         """Do some work on every batch, with a progress bar. A fault names the sample that has it."""
         done, faults = [], dict[int, SpecError]()
         with progress() as advance:
-            for place, batch in enumerate(self):
-
-                def share(part: float, place: int = place) -> None:
-                    advance((place + part) / len(self))
-
+            for batch, share in shares(self, advance):
                 done += _attempts(work, batch, share, faults)
         _raise(faults)
         return done
 
     def evidence(self, models: Callable[[Batch], Bools]) -> Evidence:
         """Of the same models in every row of the result."""
-        return gathered(
-            self.each(lambda batch, advance: batch.engine.evidence(models(batch), self.scales, advance))
-        )
+
+        def weigh(batch: Batch, advance: Advance) -> list[tuple[Batch, Evidence]]:
+            return [
+                (part, part.engine.evidence(models(part), self.scales, share))
+                for part, share in shares(batch.parts, advance)
+            ]
+
+        return gathered([part for _, parts in self.each(weigh) for part in parts])
 
     def rescaled(self, factors: Floats) -> Scales:
         """Every prior scale of the first row, times each factor."""
@@ -159,6 +188,16 @@ def gathered(parts: Sequence[tuple[Batch, Evidence]]) -> Evidence:
     order = np.concatenate([batch.rows.ravel() for batch, _ in parts]).argsort()
     found = Evidence.stacked([evidence for _, evidence in parts])
     return Evidence(found.log_marginal[order], found.error[order], found.method)
+
+
+def shares(items: Sequence[T], advance: Advance) -> Iterator[tuple[T, Advance]]:
+    """Each item with its own share of a progress bar."""
+    for place, item in enumerate(items):
+        yield item, partial(_advance_part, advance, place, len(items))
+
+
+def _advance_part(advance: Advance, before: int, parts: int, done: float) -> None:
+    advance((before + done) / parts)
 
 
 def _attempts(

@@ -89,7 +89,7 @@ class ModelComparison(Model):
         """There can be Bayes factors, yet no estimates: of a vast balanced design, or of collinear slopes."""
         return all(
             batch.engine.within_reach(model)
-            for batch in self.batches
+            for batch in (part for whole in self.batches for part in whole.parts)
             for model in np.unique(
                 [self.space.estimating(batch, row) for row in batch.rows.ravel().tolist()], axis=0
             )

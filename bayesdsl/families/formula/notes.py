@@ -12,6 +12,7 @@ from bayesdsl.families.formula import RSCALE_RANDOM
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.formulas import Formulas, Names
 from bayesdsl.interpreter.variables import typeable
+from bayesdsl.results.assumptions import REJECTING_LOG_BF, Assumption
 from bayesdsl.results.records import Fact, Note
 from bayesdsl.syntax import tree
 
@@ -32,6 +33,7 @@ def notes(batches: Batches) -> Iterator[Note]:
             "advice": as_written(formulas, lacking[0]),
         }
         yield Note("lacking_slopes", {"count": len(lacking), **facts}, warning=True)
+    yield from _assumption(batches)
     yield from _shortfalls(batches)
     for names in dict.fromkeys(names for batch in batches for names in batch.coded.residual):
         if all(names in batch.coded.residual for batch in batches):
@@ -90,6 +92,18 @@ def _typed(formulas: Formulas, names: Names) -> str:
         typeable(node.text) if isinstance(node, tree.Name) else name
         for name, node in zip(names, nodes, strict=True)
     )
+
+
+def _assumption(batches: Batches) -> Iterator[Note]:
+    response, log_bf = batches.formulas.response, np.empty(len(batches.rows))
+    for batch, doubts in batches.each(lambda batch, _: batch.doubts):
+        log_bf[batch.rows] = doubts[:, None]
+    if response.assumed is False and batches.formulas.factors:
+        yield Note(f"without_{response.assumption}")
+    elif not np.isnan(log_bf).all():
+        yield Assumption.checked(
+            response.assumption, bool(response.assumed), log_bf > REJECTING_LOG_BF, log_bf=log_bf
+        )
 
 
 def _shortfalls(batches: Batches) -> Iterator[Note]:

@@ -10,10 +10,13 @@ import numpy as np
 from bayesdsl import limits
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
+from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.engine import Engine
 from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.evaluators.linear.engine import LinearEngine
+from bayesdsl.evaluators.marginal_means import fixed_factors
 from bayesdsl.evaluators.regression import RegressionEngine
+from bayesdsl.families.formula import VAR_EQUAL
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.observations import Dataset, Observations, Variable
 from bayesdsl.interpreter.schema import responses
@@ -53,6 +56,7 @@ class Response(ABC):
     has_residual = True  # so a random term with one row in each cell is nothing new
     shares_designs = False  # whether one engine takes several responses, as the columns of `Design.response`
     tolerance = ANY_METHOD  # of ln BF
+    assumption = "equal_variances"  # the wording of what `doubts` checks
 
     @property
     @abstractmethod
@@ -62,6 +66,15 @@ class Response(ABC):
     @property
     def ratio_base(self) -> float | None:
         """If differences are logs of ratios, the base of those logs."""
+        return None
+
+    @property
+    def assumed(self) -> bool | None:
+        """Whether the spec states the assumption, or does without it. None leaves that to the data."""
+        return None
+
+    def doubts(self, engine: Engine) -> Floats | None:
+        """ln BF against the assumption for each of the engine's responses; NaN where nothing can tell."""
         return None
 
     @abstractmethod
@@ -76,8 +89,8 @@ class Response(ABC):
         """From the columns of one of `outcomes`, in that `part` of the rows `seen`."""
 
     @abstractmethod
-    def engine(self, design: linear.Design, sample: Sample, named: bool) -> Engine:
-        """If the formulas are `named`, no one model need hold all the terms."""
+    def engine(self, design: linear.Design, sample: Sample, named: bool, relaxed: bool) -> Engine:
+        """For `named` formulas, no model need hold all the terms. If `relaxed`, drop the assumption."""
 
     def most_listed(self, regression: bool) -> int:
         """How many submodels are worth weighing one by one. More than that are searched."""
@@ -89,6 +102,7 @@ class Gaussian(Response):
     """Measurements with normal errors: one, or several in `cbind()`."""
 
     nodes: tuple[tree.Node, ...]
+    var_equal: bool | None
 
     shares_designs = True
 
@@ -118,9 +132,17 @@ class Gaussian(Response):
         weights = seen.weights if seen.weights is None or part is None else seen.weights[part]
         return Sample(outcome[0].values, variables, weights)
 
-    def engine(self, design: linear.Design, sample: Sample, named: bool) -> Engine:
+    def engine(self, design: linear.Design, sample: Sample, named: bool, relaxed: bool) -> Engine:
         factors = any(isinstance(variable, linear.Factor) for variable in design.variables.values())
-        return LinearEngine(design) if factors or named else RegressionEngine(design)
+        return LinearEngine(design, relaxed and factors) if factors or named else RegressionEngine(design)
+
+    @property
+    def assumed(self) -> bool | None:
+        return self.var_equal
+
+    def doubts(self, engine: Engine) -> Floats | None:
+        assert isinstance(engine, LinearEngine)
+        return engine.unequal_variances() if fixed_factors(engine.design) else None
 
     def most_listed(self, regression: bool) -> int:
         return limits.LISTED_REGRESSIONS if regression else limits.LISTED_MODELS
@@ -129,4 +151,8 @@ class Gaussian(Response):
 def read_response(checker: Checker, left: tree.Node, formulas: Sequence[Terms]) -> Response:
     for node in responses(left):
         checker.variable(node, "numeric")
-    return Gaussian(responses(left))
+    var_equal = checker.get(VAR_EQUAL)
+    if var_equal is False and any(formula.random for formula in formulas):
+        cause = "cells can have variances of their own only in a formula without random terms"
+        raise SpecError(cause, checker.written.place(VAR_EQUAL))
+    return Gaussian(responses(left), var_equal)

@@ -16,7 +16,7 @@ from bayesdsl.evaluators import model_space
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.evaluators.model_search import Search, search
 from bayesdsl.evaluators.model_space import ModelPrior, Sides
-from bayesdsl.families.formula.batches import Advance, Batch, Batches
+from bayesdsl.families.formula.batches import Advance, Batch, Batches, shares
 from bayesdsl.numerics.logs import log_sum
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.notation import Notation
@@ -231,12 +231,9 @@ class Searched(Submodels):
             weights: Floats = evidence.log_marginal[0] + self.log_weights[models.sum(axis=1)]
             return weights
 
-        def share(before: int, part: float) -> None:
-            advance((before + part) / batch.rows.size)
-
         return {
-            row: search(partial(log_weight, row), self.contains, LEADING, partial(share, place))
-            for place, row in enumerate(batch.rows.ravel().tolist())
+            row: search(partial(log_weight, row), self.contains, LEADING, share)
+            for row, share in shares(batch.rows.ravel().tolist(), advance)
         }
 
 

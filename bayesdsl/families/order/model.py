@@ -118,7 +118,7 @@ class OrderTest(Model):
             empty = marginal.cell_levels(design, self.claims.factors)[sizes.argmin()]
             raise SpecError(f"the group `{', '.join(empty)}` has no rows, so the means cannot be ordered")
         others = [term for term in design.terms if not set(term.variables) <= set(self.claims.factors)]
-        if others or not batch.has_one_variance:
+        if others or batch.relaxed or not batch.formulas.response.has_residual:
             return _Merged(batch, others, cell, constraints).weigh(scales, rough)
         groups = order.summarise(design.response, cell, design.weights)
         free = [constraint._replace(orders=[frozenset()]) for constraint in constraints]

@@ -76,7 +76,7 @@ def test_a_long_table_is_cut_but_json_is_whole():
 def test_in_a_large_space_the_leading_models_are_followed_across_scales():
     x = np.random.default_rng(0).normal(size=(16, 60))
     data = {f"x{i}": column for i, column in enumerate(x[1:])} | {"y": x[0] + 2 * x[1]}
-    assert "prior scales from half to twice as large" in " ".join(
+    assert "the leading model's Bayes factor against the null runs from" in " ".join(
         str(bayesdsl.run("y ~ .", data=data)).split()
     )
 

@@ -1,4 +1,4 @@
-"""Which random slopes a formula gets, and that default settings then find no effect where there is none."""
+"""The random slopes and cell variances that a formula gets, so that it finds no false effects."""
 
 import numpy as np
 import pandas as pd
@@ -105,3 +105,32 @@ def test_strong_evidence_is_rare_with_no_effect_and_usual_with_one(spec, draw, r
         for effect, runs in ((0, 20), (1, 5))
     ]
     assert sum(found[0]) <= 1 and sum(found[1]) >= 4
+
+
+def unequal(rng, effect):
+    g = np.repeat(list("pqr"), [10, 40, 40])
+    return {"y": np.where(g == "p", 4 * (rng.normal(size=90) + 2 * effect), rng.normal(size=90)), "a": g}
+
+
+@pytest.mark.parametrize(
+    "test", ["", "; contrast = mu[p] - mu[q]", "; H0: mu[p] = mu[q] = mu[r] vs H1: unconstrained"]
+)
+def test_a_small_noisy_group_gets_its_own_variance(test):
+    data = unequal(np.random.default_rng(3), 0)
+    data["y"][:10] = 2.4 + 4 * np.resize([-1, 1], 10)  # under two of its own standard errors from 0
+    default, own, pooled = (
+        bayesdsl.run(f"y ~ a{test}{more}", data=data)
+        for more in ("", "; var_equal = FALSE", "; var_equal = TRUE")
+    )
+    log_bf = [each.analyses[0].log_bf.matrix[0, 1] for each in (default, own, pooled)]
+    assert log_bf[0] == pytest.approx(log_bf[1]) and log_bf[0] < np.log(3) < log_bf[2]
+    assert "was given a variance of its own" in " ".join(default.to_text().split())
+    assert pooled.analyses[0].notes[0].warning and "<svg" in default.to_html()
+
+
+def test_each_response_is_checked_for_itself():
+    rng = np.random.default_rng(0)
+    data = unequal(rng, 0) | {"z": rng.normal(size=90), "w": rng.normal(size=90)}
+    together = analyse("cbind(z, y, w) ~ a", data)
+    apart = [analyse(f"{name} ~ a", data).log_bf["a"][0] for name in "zyw"]
+    assert together.log_bf["a"] == pytest.approx(apart, abs=1e-6) and together.notes[0].rejected == (1,)
