@@ -142,6 +142,16 @@ def sample(rng, rows):
     return {"y": rng.normal(2 / np.sqrt(rows), size=rows)}
 
 
+def effects(rng, count):
+    se = rng.uniform(0.08, 0.35, count)
+    return {"y": rng.normal(0.15 + se / 2, np.hypot(0.15, se)), "se": se}
+
+
+def shifted(rng, rows):
+    group = np.arange(rows) % 2
+    return {"y": rng.lognormal(0.3 * group), "g": group}
+
+
 def studies(rng, count):
     n = rng.integers(10, 100, count)
     return {"t": rng.normal(0.1 * np.sqrt(n)).round(3), "n": n}

@@ -12,6 +12,7 @@ import numpy as np
 PATIENCE = 3.0  # seconds: no measurement is repeated once it has taken this long
 PYTHON = (sys.executable, "-P", Path(__file__).with_name("timer.py"))
 R = ("Rscript", Path(__file__).with_name("timer.R"))
+ROOT = str(Path(__file__).parents[1])
 FRAME = "import pandas; d = pandas.read_csv(file); globals().update({c: d[c].to_numpy() for c in d})"
 # The timer, and what is done before the clock starts. A peer sees its input as `d`, and by column.
 TOOLS = {
@@ -20,6 +21,11 @@ TOOLS = {
     "robustbase": (R, "library(robustbase)"),
     "pingouin": (PYTHON, f"import pingouin as pg; {FRAME}"),
     "SciPy": (PYTHON, f"from scipy import special, stats; {FRAME}"),
+    "metafor": (R, "library(metafor)"),
+    "grid": (
+        PYTHON,
+        f"import sys; sys.path.append({ROOT!r}); from tests.oracles import meta, ranks; {FRAME}",
+    ),
     "polars": (PYTHON, "import polars as pl"),
 }
 

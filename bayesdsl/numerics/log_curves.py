@@ -41,6 +41,7 @@ class LogCurve:
 
     def __init__(self, function: Function, low: float, high: float, tolerance: float, limit: float) -> None:
         self._function, self._tolerance, self._limit = function, tolerance, limit
+        self._step = 2 * (high - low)  # the least by which it is extended
         self._panels = [self._sampled(max(low, -limit), min(high, limit))]
         self.cover(0.0, 0.0)
         self.peak, self.top = self._peak()
@@ -54,12 +55,12 @@ class LogCurve:
             at = np.concatenate([_points(panel.low, panel.high, 33) for panel in panels])
             peak = at[self(at).argmax()]
             left, right = self(np.array([min(low, peak), max(high, peak)]))
-            length = last.high - first.low
+            before, after = (max(2 * abs(end - peak), self._step) for end in (first.low, last.high))
             if first.low > -self._limit and (low < first.low or first.values[0] > left - depth):
-                panels.insert(0, self._sampled(max(first.low - 2 * length, -self._limit), first.low))
+                panels.insert(0, self._sampled(max(first.low - before, -self._limit), first.low))
                 continue
             if last.high < self._limit and (high > last.high or last.values[-1] > right - depth):
-                panels.append(self._sampled(last.high, min(last.high + 2 * length, self._limit)))
+                panels.append(self._sampled(last.high, min(last.high + after, self._limit)))
                 continue
             # An error counts in proportion to the likelihood, beside the least that a hypothesis rests on.
             shares = [

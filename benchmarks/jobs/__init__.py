@@ -4,13 +4,15 @@ from benchmarks.jobs.designs import DESIGNS
 from benchmarks.jobs.models import MODELS
 from benchmarks.jobs.outliers import OUTLIERS
 from benchmarks.jobs.samples import SAMPLES
+from benchmarks.jobs.studies import RANKS, STUDIES
 from benchmarks.jobs.summaries import SUMMARIES
 
-JOBS = [*SUMMARIES, *SAMPLES, *MODELS, *OUTLIERS, *DESIGNS]
+JOBS = [*SUMMARIES, *SAMPLES, *RANKS, *STUDIES, *MODELS, *OUTLIERS, *DESIGNS]
 # The most megabytes that a job's API process may hold. For outliers, that is five times the data.
 MEMORY = {"million": 500, "subsets-large": 1000, "outliers-large": 400}
 # Pairs of jobs of which the second is ten times the size. It may take twelve times as long.
 GROWTH = [
+    ("averaged-medium", "averaged-large"),
     ("t-many", "million"),
     ("monitor", "monitor-large"),
     ("slopes", "slopes-large"),

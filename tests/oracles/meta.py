@@ -21,7 +21,7 @@ class Grid:
     def __init__(self, unit=1.0, centre=0.0, width=0.2, effects=121, taus=40, effect=None, tau=None):
         effect, tau = effect or stats.cauchy(0, unit * 2**-0.5), tau or stats.invgamma(1, scale=0.15 * unit)
         v, dv = np.linspace(-4.5, 4.5, effects, retstep=True)
-        u, du = np.linspace(-4.8, 3, taus, retstep=True)
+        u, du = np.linspace(-4.8, 3.5, taus, retstep=True)
         self.mu, self.tau = np.r_[0, centre + width * np.sinh(v)], np.r_[0, unit * np.exp(u)]
         of_mu = np.r_[0, effect.logpdf(self.mu[1:]) + np.log(width * np.cosh(v) * dv)]
         self.weights = of_mu[:, None] + np.r_[0, tau.logpdf(self.tau[1:]) + np.log(self.tau[1:] * du)]
@@ -44,12 +44,21 @@ class Grid:
 
     def convolved(self, densities, reach=8.0):
         """From each study's likelihood of its own effect, which must vanish or be flat beyond `reach`."""
-        theta, z = np.linspace(-reach, reach, 8001), np.linspace(-6, 6, 161)
-        effects = self.mu[:, None, None] + self.tau[:, None] * z
-        each = [
-            np.interp(effects, theta, density(theta)) @ special.softmax(-z * z / 2) for density in densities
-        ]
-        return np.log(np.maximum(each, 1e-300)).sum(axis=0)
+        theta, (z, weights) = np.linspace(-reach, reach, 501), special.roots_hermitenorm(9)
+        logs = np.zeros(self.weights.shape)
+        for column, tau in enumerate(self.tau):
+            effects = stats.norm(self.mu[:, None], tau)
+            if tau > 2 * (step := theta[1] - theta[0]):
+                masses = effects.pdf(theta) * step
+                masses[:, [0, -1]] = masses[:, [0, -1]] / 2 + np.hstack(
+                    [effects.cdf(-reach), effects.sf(reach)]
+                )
+                each = [masses @ density(theta) for density in densities]
+            else:
+                nodes = (self.mu[:, None] + tau * z).ravel()
+                each = [density(nodes).reshape(-1, len(z)) @ weights / weights.sum() for density in densities]
+            logs[:, column] = np.log(np.maximum(each, 1e-300)).sum(axis=0)
+        return logs
 
     def regression(self, y, se, covariance):
         """The moderators' effects add this covariance to that of the estimates."""

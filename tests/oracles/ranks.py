@@ -3,11 +3,11 @@
 from itertools import combinations
 
 import numpy as np
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 
 def log_likelihood(x, y, delta, steps=3000):
-    """Against delta = 0, of two groups or, with no `y`, of signed ranks. Every order within a tie is listed."""
+    """Against delta = 0, of two groups or, with no `y`, of signed ranks. Each order in a tie is listed."""
     if y is None:
         x, y, low, shift = x[x > 0], -x[x < 0], 0, 1
     else:
@@ -39,3 +39,23 @@ def two_levels(low, high, delta):
         return logs.max() + np.log(np.exp(logs - logs.max()) @ rate)
 
     return log_probability(delta) - log_probability(0)
+
+
+def simulated(x, y, delta, draws=8000):
+    """The same for two large groups without ties, as a mean over sorted normal samples."""
+    n, first = len(x) + len(y), np.argsort(np.r_[x, y]) < len(x)
+    scores = delta * (first - first.mean())
+    totals = np.sort(np.random.default_rng(0).normal(size=(draws, n))) @ scores
+    # The totals' own mean is known: it follows from the densities of the order statistics.
+    z, rank = np.linspace(-7, 7, 1401)[:, None], np.arange(n)
+    means = (
+        z * special.softmax(rank * special.log_ndtr(z) + rank[::-1] * special.log_ndtr(-z) - z * z / 2, 0)
+    ).sum(0)
+    return means @ scores + np.log(np.exp(totals - totals.mean()).mean()) - scores @ scores / 2
+
+
+def log_bayes_factor(x, y):
+    """Under the default prior, for data that rule out an effect beyond 6."""
+    nodes, weights = special.roots_legendre(240)
+    prior = 6 * weights * stats.cauchy.pdf(6 * nodes, 0, 2**-0.5)
+    return special.logsumexp(log_likelihood(x, y, 6 * nodes, 6000), b=prior)

@@ -1,5 +1,7 @@
 """The log likelihood of delta, given an order of any length."""
 
+import math
+
 import numpy as np
 from scipy import special
 
@@ -42,9 +44,11 @@ class _Ratio:
         if len(order.sizes) == 1:
             chances = special.log_ndtr(order.means(1.0) * deltas - order.floor)
             return order.counts[:, 0] @ chances - self.log_null, np.zeros(len(deltas))
-        values, errors, cuts = np.empty(len(deltas)), np.full(len(deltas), recursion.ACCURACY), None
+        values, errors = np.empty(len(deltas)), np.full(len(deltas), recursion.ACCURACY)
+        solved = dict[float, Floats]()
         for index, delta in enumerate(deltas):
-            mode = laplace.find_mode(order, delta, cuts)
+            mode = laplace.find_mode(order, delta, _foreseen(solved, delta, order.floor))
+            solved = dict([*solved.items(), (delta, mode.cuts)][-3:])
             cuts, starts = mode.cuts, self._starts(mode)
             if len(starts) == len(order.sizes):
                 values[index] = recursion.log_probability(order, delta, mode)
@@ -66,3 +70,15 @@ class _Ratio:
             if (start := int(np.searchsorted(ends, ends[cut] + size)) + 1) >= len(ends):
                 return np.array(starts)
             starts.append(start)
+
+
+def _foreseen(solved: dict[float, Floats], delta: float, floor: float) -> Floats | None:
+    """The cuts at `delta`, by a polynomial through those at other values. It saves steps of the search."""
+    if not solved:
+        return None
+    cuts = sum(
+        math.prod((delta - b) / (a - b) for b in solved if b != a) * solved[a] for a in solved
+    ) + np.zeros(1)
+    return (
+        cuts if (np.diff(cuts, prepend=floor) > 0).all() and np.abs(cuts).max() < 20 else solved[max(solved)]
+    )

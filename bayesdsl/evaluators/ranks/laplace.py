@@ -42,7 +42,7 @@ def find_mode(order: Order, delta: float, start: Floats | None = None) -> Mode:
     here = _at(order, delta, start)
     for _ in range(STEPS):
         step = scipy.linalg.lapack.dpttrs(*_factored(here.diagonal, here.off_diagonal), here.gradient)[0]
-        if (gain := step @ here.gradient / 2) < 1e-7:
+        if (gain := step @ here.gradient / 2) < 1e-6:
             return here._replace(log_likelihood=here.log_likelihood + gain)
         # No gap between two cuts may shrink to less than a tenth of itself.
         shrinking = -np.diff(step, prepend=0) / np.diff(here.cuts, prepend=order.floor)
@@ -58,7 +58,7 @@ def log_probability(order: Order, mode: Mode) -> float:
 
     The width of a block of m values is nearly a gamma variable, for which the error of the method is known.
     """
-    sizes, repeats = np.unique(order.sizes, return_counts=True)
+    sizes, repeats = order.repeats
     stirling = repeats @ (special.gammaln(sizes) - (sizes - 0.5) * np.log(sizes) + sizes)
     return float(mode.log_likelihood + np.log(mode.rates / np.sqrt(mode.pivots())).sum() + stirling)
 

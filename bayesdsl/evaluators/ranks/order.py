@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -44,9 +45,15 @@ class Order:
     def floor(self) -> float:
         return 0.0 if self.signed else -np.inf
 
-    @property
+    @cached_property
     def sizes(self) -> Floats:
         return np.asarray(self.counts[0] + self.counts[1])
+
+    @cached_property
+    def repeats(self) -> tuple[Floats, Ints]:
+        """The sizes that blocks have, and how many have each."""
+        sizes, repeats = np.unique(self.sizes, return_counts=True)
+        return sizes, repeats
 
     def means(self, delta: float) -> Floats:
         """Shaped (2, 1)."""
@@ -73,7 +80,7 @@ class Order:
     def log_null(self) -> float:
         """The log probability of this order if delta = 0, when all orders are equally likely."""
         n = self.sizes.sum()
-        ways = special.gammaln(self.sizes + 1).sum() - special.gammaln(n + 1)
+        ways = self.repeats[1] @ special.gammaln(self.repeats[0] + 1) - special.gammaln(n + 1)
         return float(ways - self.signed * n * np.log(2))
 
 

@@ -177,4 +177,4 @@ class Multinomial(Model):
 def _statement(shares: Shares | None) -> Notation:
     if shares is None:
         return ("unconstrained",)
-    return ("equal",) if min(shares) == max(shares) else ("p", "=", *applied("c", *shares))
+    return ("equal",) if min(shares) == max(shares) else ("p", "=", *applied("", *shares)[1:])

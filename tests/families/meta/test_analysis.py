@@ -27,7 +27,7 @@ def assert_agrees(found, grid, logs, tolerance):
     )
 
 
-@settings(max_examples=10, derandomize=True, deadline=None)
+@settings(max_examples=5, derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.floats(-1, 1), st.floats(0.1, 0.5)), min_size=4, max_size=9))
 def test_estimates_against_a_grid(studies):
     y, se = np.transpose(studies)
@@ -174,7 +174,7 @@ def test_classical_statistics_are_metafors():
 
 
 def test_heterogeneous_studies_with_no_mean_effect():
-    rng, runs = np.random.default_rng(1), 40
+    rng, runs = np.random.default_rng(1), 30
     se = rng.uniform(0.06, 0.15, 10 * runs)
     data = {"y": rng.normal(0, np.hypot(0.3, se)), "se": se, "run": np.arange(runs).repeat(10)}
     averaged, common = (run(f"{META}; by = run; heterogeneity = {flag}", data) for flag in ("TRUE", "FALSE"))

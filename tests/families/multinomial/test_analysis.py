@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayesdsl
+from tests.report.figures import figures
 
 MENDEL = "H0: p = c(9, 3, 3, 1)/16 vs H1: unconstrained; counts = c(315, 108, 101, 32)"
 
@@ -38,6 +39,9 @@ def test_names_match_shares_to_categories_and_an_unseen_one_counts():
     spec = "H0: p = c(c = 3, b = 6, a = 1)/10 vs H1: unconstrained"
     assert run(f"{spec}; ~ x", data={"x": list("babb")}).log_bf["H1"] == pytest.approx(typed)
     assert run(f"{spec}; n ~ x", data={"x": list("ba"), "n": [3, 1]}).log_bf["H1"] == pytest.approx(typed)
+    assert run(f"{spec}; ~ x; weights = n", data={"x": list("ba"), "n": [3, 1]}).log_bf[
+        "H1"
+    ] == pytest.approx(typed)
     assert run(f"{spec}; counts = c(a = 1, b = 3, c = 0)").log_bf["H1"] == pytest.approx(typed)
 
 
@@ -64,3 +68,9 @@ def test_each_group_has_every_category_and_its_own_sequence():
 def test_faults(spec, cause):
     with pytest.raises(bayesdsl.SpecError, match=cause):
         bayesdsl.run(spec)
+
+
+def test_the_figure_shows_observed_and_stated_shares():
+    drawn = figures(bayesdsl.run(MENDEL))["shares"]
+    drawn.x.assert_shows(drawn.points[0][:, 0], np.array([315, 108, 101, 32]) / 556)
+    drawn.x.assert_shows(drawn.points[1][:, 0], np.array([9, 3, 3, 1]) / 16)

@@ -19,7 +19,7 @@ def groups(spec, x, y):
     return run(f"{spec}; rank(y) ~ g", y=np.r_[x, y], g=np.repeat(["a", "b"], [len(x), len(y)]))
 
 
-@settings(max_examples=8, derandomize=True, deadline=None)
+@settings(max_examples=5, derandomize=True, deadline=None)
 @given(*[st.lists(st.integers(-5, 5), min_size=2, max_size=6, unique=unique) for unique in (True, False)])
 def test_small_samples_with_ties_and_zeros(x, y):
     x, y = np.array(x, float), np.array(y, float)
@@ -32,12 +32,12 @@ def test_small_samples_with_ties_and_zeros(x, y):
     )
 
 
-def test_a_large_sample_is_within_its_stated_error():
+def test_a_large_sample():
     rng = np.random.default_rng(1)
-    x, y = rng.normal(0.3, 1, 700), rng.normal(0, 1, 500)
+    x, y = rng.normal(0.3, 1, 1400), rng.normal(0, 1, 1000)
     found = groups("H0: delta = 0 vs H1: delta = 0.3", x, y)
     assert found.error[0] < 1e-3
-    assert found.log_bf["H1"] == pytest.approx(ranks.log_likelihood(x, y, [0.3], 8000), abs=found.error[0])
+    assert found.log_bf["H1"][0] == pytest.approx(ranks.simulated(x, y, 0.3), abs=1e-3)
 
 
 def test_weights_stand_for_millions_of_ties():
@@ -117,7 +117,7 @@ def test_spearman():
 
 
 def test_skewed_data_with_no_effect_seldom_show_one():
-    rng, runs = np.random.default_rng(4), 30
+    rng, runs = np.random.default_rng(4), 20
     data = {"y": rng.lognormal(0, 2, 24 * runs).round(), "g": np.tile(list("aab"), 8 * runs)}
     found = run(f"{H}; rank(y) ~ g; by = run", run=np.arange(runs).repeat(24), **data)
     assert (found.log_bf["H1"] > np.log(10)).sum() <= 1

@@ -16,14 +16,11 @@ from bayesdsl.numerics.logs import log_sum
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.stirling import LOG_ROOT_TWO_PI
 
-# The p-values at which the chance of publication drops, and whether they are two-sided.
+# The p-values at which the chance of publication drops, and whether they are two-sided, by their number.
 STEPS = (
-    ((0.05,), True),
-    ((0.05, 0.1), True),
-    ((0.05,), False),
-    ((0.025, 0.05), False),
-    ((0.05, 0.5), False),
-    ((0.025, 0.05, 0.5), False),
+    [((0.05,), True), ((0.05,), False)],
+    [((0.05, 0.1), True), ((0.025, 0.05), False), ((0.05, 0.5), False)],
+    [((0.025, 0.05, 0.5), False)],
 )
 PET, PEESE = (1, 1.0), (2, 5.0)  # the power of the standard error, and the scale of its half-Cauchy slope
 ORDERS = {1: (16, 12), 2: (11, 9), 3: (8, 6)}  # of the Gauss rule and of its check, by the number of steps
@@ -67,18 +64,24 @@ class Selection:
         mean = self.side * np.repeat(mu, len(tau))[:, None, None]
         sd = np.tile(np.hypot(tau[:, None], se), (len(mu), 1))[..., None]
         z = self.side * self.studies.y / self.studies.se
-        found = np.empty((2, len(STEPS), plain.size))
-        for model, (cuts, two_sided) in enumerate(STEPS):
-            critical = -special.ndtri(np.array(cuts) / (1 + two_sided))
-            edges = se[:, None] * critical
-            above = special.ndtr((mean - edges) / sd) + two_sided * special.ndtr((-mean - edges) / sd)
-            masses = np.maximum(np.diff(above, prepend=0, append=1), 1e-280)
-            short = ((np.abs(z) if two_sided else z)[:, None] < critical).sum(axis=0)
-            for cells in slices(plain.size, 128):
-                found[:, model, cells] = _Weights(masses[cells], repeats, short).log_integrals()
+        parts = []
+        for models in STEPS:
+            masses, short = [], []
+            for cuts, two_sided in models:
+                critical = -special.ndtri(np.array(cuts) / (1 + two_sided))
+                edges = se[:, None] * critical
+                above = special.ndtr((mean - edges) / sd) + two_sided * special.ndtr((-mean - edges) / sd)
+                masses.append(np.maximum(np.diff(above, prepend=0, append=1), 1e-280))
+                short.append(((np.abs(z) if two_sided else z)[:, None] < critical).sum(axis=0))
+            chances, counts = np.concatenate(masses), np.repeat(short, plain.size, axis=0)
+            parts += [
+                _Weights(chances[cells], repeats, counts[cells]).log_integrals()
+                for cells in slices(len(counts), 512)
+            ]
+        found = np.hstack(parts).reshape(2, -1, plain.size)
         total = log_sum(found[0], axis=0)
         error = np.abs(log_sum(found[1], axis=0) - total)
-        return plain + total.reshape(plain.shape) - np.log(len(STEPS)), error.reshape(plain.shape)
+        return plain + total.reshape(plain.shape) - np.log(found.shape[1]), error.reshape(plain.shape)
 
     @cached_property
     def _sizes(self) -> tuple[Floats, Floats]:
@@ -101,7 +104,7 @@ class _Weights:
 
     The weights are ordered uniform variables, so the drops in their logs are independent exponential ones.
     `masses`, shaped (cells, sizes, bands), is the chance of each band of p-values, most significant first,
-    and `short` counts the studies that fall short of each step.
+    and `short`, shaped (cells, steps), counts the studies that fall short of each step.
     """
 
     masses: Floats
@@ -110,7 +113,7 @@ class _Weights:
 
     @property
     def rates(self) -> Ints:
-        return np.arange(len(self.short), 0, -1)
+        return np.arange(self.short.shape[1], 0, -1)
 
     def log_integrals(self) -> list[Floats]:
         """By two Gauss-Hermite rules about the mode in u, where a drop is -scale ln Phi(-u).
@@ -127,33 +130,30 @@ class _Weights:
         mode, precision = self._mode(scale, -special.ndtri_exp(-drops / scale), 0.1)
         root = np.linalg.cholesky(np.linalg.inv(precision))
         constant = np.log(self.rates * scale * root.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return [constant + self._rule(order, scale, mode, root) for order in ORDERS[len(self.short)]]
+        return [constant + self._rule(order, scale, mode, root) for order in ORDERS[self.short.shape[1]]]
 
     def _rule(self, order: int, scale: Floats, mode: Floats, root: Floats) -> Floats:
         """Each step multiplies the nodes so far by its own, as `root` is triangular."""
         nodes, log_weights = _hermite(order)
+        cells = len(mode)
         u, published = mode[..., None], self.masses[..., :1]
-        logs, weight = np.zeros((len(mode), 1)), np.ones((len(mode), 1))
-        for step, count in enumerate(self.short + self.rates):
-            u = (u[..., None, :] + root[:, step:, step, None, None] * nodes[:, None]).reshape(
-                *u.shape[:2], -1
+        logs, weight = np.zeros((cells, 1)), np.ones((cells, 1))
+        for step, count in enumerate((self.short + self.rates).T[..., None, None]):
+            u = u[..., None, :] + root[:, step:, step, None, None] * nodes[:, None]
+            tails = np.log(special.ndtr(-u[:, 0]) + 1e-300)
+            drops = scale[:, step, None, None] * tails
+            logs = logs[:, None] + log_weights[:, None] + count * drops - u[:, 0] ** 2 / 2 - tails
+            weight = weight[:, None] * np.exp(drops)
+            published = published[:, :, None] + self.masses[..., step + 1, None, None] * weight[:, None]
+            u, logs, weight, published = (
+                each.reshape(*each.shape[:-2], order ** (step + 1))
+                for each in (u[:, 1:], logs, weight, published)
             )
-            here, u = u[:, 0], u[:, 1:]
-            tails = special.log_ndtr(-here)
-            drops = scale[:, step, None] * tails
-            logs = (
-                (logs[:, None] + log_weights[:, None]).reshape(here.shape)
-                + count * drops
-                - here**2 / 2
-                - tails
-            )
-            weight = np.tile(weight, order) * np.exp(drops)
-            published = np.tile(published, order) + self.masses[..., step + 1, None] * weight[:, None]
-        return log_sum(logs - self.repeats @ np.log(published), axis=1)
+        return log_sum(logs - self.repeats @ np.log(published, out=published), axis=1)
 
     def _mode(self, scale: Floats, u: Floats, tolerance: float) -> tuple[Floats, Floats]:
         """By Newton's method, with the Hessian in the form that it has at the mode, which is definite."""
-        steps = np.arange(len(self.short))
+        steps = np.arange(self.short.shape[1])
         longest, before = np.ones((len(u), 1)), np.zeros(u.shape)
         for _ in range(60):
             tails = special.log_ndtr(-u)

@@ -77,7 +77,7 @@ class Model:
         """
         assert self.tau is not None
         step, depth = 1.0, negligible(self.tolerance)
-        u = self.tau.start + step * np.arange(-2.0, 5.0)
+        u = self.tau.start + step * np.arange(-3.0, 5.0)
         both = self._sampled(mu, u)
 
         def mattering() -> Ints:

@@ -15,10 +15,11 @@ from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.posterior import quantiles
 from bayesdsl.families.meta.evaluators.ensemble import Averaged, Member
 from bayesdsl.families.meta.evaluators.moderators import Regression
+from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.roots import newton
 
-# Mu is taken at its quantiles for these normal scores. Between them, the weights of tau are interpolated.
-_SCORES, _FINE = np.linspace(-4.5, 4.5, 13), np.linspace(-4.5, 4.5, 361)
+# Mu is taken at its quantiles for these normal scores, and the weights of tau come from a few of them.
+_SCORES, _FEW = np.linspace(-4.5, 4.5, 361), 4.5 * chebyshev.points(17)
 _SLIGHT = 1e-6  # a model this much less probable than another of its kind changes no estimate
 
 
@@ -48,28 +49,34 @@ class Posterior:
         for member, part, chance in zip(ensemble, parts, chances, strict=True):
             if chance < _SLIGHT * chances[[one.random == member.random for one in ensemble]].max():
                 continue
-            mu = part.axis.place(quantiles(part, region, list(special.ndtr(_FINE)))[0])
+            mu = part.axis.place(quantiles(part, region, list(special.ndtr(_SCORES)))[0])
             mu = np.clip(mu, *mu[np.isfinite(mu)][[0, -1]])
             u, tau, given_mu = np.zeros(1), np.zeros(1), np.ones((len(mu), 1))
             if member.model.tau:
-                u, logs, _ = member.model.slices(mu[:: len(_FINE) // (len(_SCORES) - 1)])
+                u, logs, _ = member.model.slices(np.interp(_FEW, _SCORES, mu))
                 tau = member.model.tau.at(u)[0]
-                given_mu = special.softmax(
-                    _resampled(_SCORES, special.log_softmax(logs, axis=1), _FINE), axis=1
-                )
-            weights = chance * special.softmax(-(_FINE**2) / 2)[:, None] * given_mu
+                series = chebyshev.transform(len(_FEW)) @ special.softmax(logs, axis=1)
+                given_mu = chebyshev.basis(_SCORES / _SCORES[-1], len(_FEW)).T @ series
+            weights = chance * special.softmax(-(_SCORES**2) / 2)[:, None] * given_mu
             nodes.append(_Nodes(member, mu, u, tau, weights))
         return Posterior(nodes)
 
     def tau(self, probabilities: Floats) -> tuple[Floats, Floats]:
         """Quantiles over all models, where a common effect is a tau of 0, and over the random ones."""
         random = [nodes for nodes in self.nodes if nodes.member.random]
-        u = np.linspace(min(nodes.u[0] for nodes in random), max(nodes.u[-1] for nodes in random), 4001)
+        u = np.linspace(min(nodes.u[0] for nodes in random), max(nodes.u[-1] for nodes in random), 1001)
         masses = np.zeros(len(u))
         for nodes in random:
-            inside, logs = (nodes.u[0] <= u) & (u <= nodes.u[-1]), np.log(nodes.weights.sum(axis=0) + 1e-300)
-            masses[inside] += nodes.weights.sum() * special.softmax(_resampled(nodes.u, logs, u[inside]))
-        below, common, prior = masses.cumsum() - masses / 2, 1 - masses.sum(), random[0].member.model.tau
+            # The trapezoid rule has converged, so sinc functions interpolate its nodes.
+            step = nodes.u[1] - nodes.u[0]
+            masses += (
+                np.sinc((u[:, None] - nodes.u) / step) @ nodes.weights.sum(axis=0) * (u[1] - u[0]) / step
+            )
+        below, common, prior = (
+            np.maximum.accumulate(masses.cumsum() - masses / 2),
+            1 - masses.sum(),
+            random[0].member.model.tau,
+        )
         assert prior is not None
         averaged, conditional = (
             prior.at(np.interp(p, below, u))[0]
@@ -96,7 +103,7 @@ class Posterior:
         parts = [
             np.reshape(np.broadcast_arrays(nodes.weights, *normal(nodes)), (3, -1)) for nodes in self.nodes
         ]
-        weights, means, sds = (table := np.hstack(parts))[:, table[0] > 1e-12]
+        weights, means, sds = (table := np.hstack(parts))[:, np.abs(table[0]) > 1e-12]
 
         def excess(x: Floats) -> tuple[Floats, Floats]:
             z = (x[:, None] - means) / sds
@@ -119,7 +126,7 @@ def over_hypotheses(
     probabilities: Floats,
 ) -> Floats:
     """Quantiles of mu, shaped (rows, probabilities), where each row's hypotheses have these `chances`."""
-    below, found = special.ndtr(_FINE), np.empty((len(likelihood), len(probabilities)))
+    below, found = special.ndtr(_SCORES), np.empty((len(likelihood), len(probabilities)))
     curves = [
         np.tile(one.value[:, None], len(below))
         if isinstance(one, Point)
@@ -133,9 +140,3 @@ def over_hypotheses(
         total = chances[row] @ [np.interp(mu, curve, below, 0, 1) for curve in own]
         found[row] = np.interp(probabilities, total, mu[1::2].repeat(2))
     return found
-
-
-def _resampled(x: Floats, logs: Floats, finer: Floats) -> Floats:
-    from scipy.interpolate import CubicSpline  # slow to load, and other tests do without it
-
-    return np.asarray(CubicSpline(x, np.maximum(logs, -700))(finer))

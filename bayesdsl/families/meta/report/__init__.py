@@ -1,6 +1,7 @@
 """A meta-analysis: the answer about its effect, with heterogeneity, bias and moderators beside it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bayesdsl.families.meta.report import drawings, sentences, tabulation
 from bayesdsl.families.meta.report.sentences import Result
@@ -18,9 +19,10 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
         held = sample.sentence(analysis, words, "sample.studies", count=count) or words(
             "sample.whole", held=size
         )
+        unmonitored = replace(analysis, monitoring=None)  # the cumulative table below says more
         findings = joined(sentences.findings(analysis, words))
         yield from hypotheses.answer(
-            analysis, words, {}, findings, held=joined([held, sentences.models(analysis, words)])
+            unmonitored, words, {}, findings, held=joined([held, sentences.models(analysis, words)])
         )
         yield from tabulation.estimates(analysis, words)
     else:
@@ -31,12 +33,12 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
         yield from estimation.note(analysis, words)
         yield from tabulation.by_row(analysis, words)
     yield from tabulation.moderators(analysis, words)
+    yield from tabulation.cumulative(analysis, words)
     yield from tabulation.without_each(analysis, words)
 
 
 def _details(analysis: Result, words: Words) -> Iterator[Block]:
     yield from tabulation.models(analysis, words)
-    yield from tabulation.cumulative(analysis, words)
     yield from robustness.table(analysis, words)
     yield tabulation.classical(analysis, words)
     studies = tables.table(words("caption.studies"), analysis.tables["studies"], words)

@@ -9,6 +9,7 @@ from bayesdsl.families.meta.model import MetaAnalysis
 from bayesdsl.families.parameter.report import estimation
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Text, joined
+from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 from bayesdsl.results.records import Estimate
@@ -35,6 +36,7 @@ def method(analysis: Result, words: Words) -> Text:
 
 def findings(analysis: Result, words: Words) -> Iterator[Text]:
     model = analysis.model
+    yield monitoring.sentence(analysis, words)
     yield estimation.sentence(analysis, words)
     if model.design.parameter == "logor" and (found := estimation.estimates(analysis)):
         ratios = {name: float(np.exp(min(values[0], 700))) for name, values in found._asdict().items()}
@@ -61,6 +63,6 @@ def interval(found: Estimate, words: Words) -> Text:
 
 def _verdict(feature: Text, log_bf: float, analysis: Result, words: Words) -> Text:
     settled = evidence.conclusive(np.array([log_bf]), analysis.scale)[0]
-    key = "open" if not settled else "for" if log_bf > 0 else "against"
+    key = ("" if settled else "leaning_") + ("for" if log_bf > 0 else "against")
     grade = evidence.grade(abs(log_bf), analysis.scale, words)
-    return words(f"finding.{key}", feature=feature, grade=grade, log_bf=abs(log_bf) if settled else log_bf)
+    return words(f"finding.{key}", feature=feature, grade=grade, log_bf=abs(log_bf))
