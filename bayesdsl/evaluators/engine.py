@@ -10,7 +10,7 @@ with the term's numeric variables x in the data's units, and random effects at z
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, Protocol
 
-from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.arrays import Bools, Floats
 from bayesdsl.evaluators.linear.design import Design, Scales
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.results.evidence import Evidence
@@ -58,9 +58,6 @@ class Posterior(Protocol):
 
         The other effects keep their prior, given delta. The functions have no intercept.
         """
-
-    def fitted(self, rows: Ints) -> Floats:
-        """The posterior mean of these rows of the data, with their random effects."""
 
 
 class Engine(Protocol):

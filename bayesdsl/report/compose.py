@@ -20,7 +20,7 @@ Depth: TypeAlias = Literal["answers", "tables", "figures"]
 def compose(results: Results, words: Words, depth: Depth) -> Document:
     chapters, audited, models = [], [], dict[str, Text]()
     for analysis in results.analyses:
-        own = words.within(analysis.family, analysis.kind, level=analysis.level)
+        own = words.within(*analysis.model.wording, analysis.family, analysis.kind, level=analysis.level)
         title = None if len(results.analyses) == 1 and analysis.title == results.title else analysis.title
         chapters.append(Chapter(title or own("name"), list(_blocks(analysis, own, depth, models))))
         if analysis.audits:

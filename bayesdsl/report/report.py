@@ -110,7 +110,9 @@ class Report:
                 next(b.text for b in blocks if isinstance(b, Paragraph) and b.role == "answer")
             )
         analysis = self.analyses[test]
-        words = self._words().within(analysis.family, analysis.kind, level=analysis.level)
+        words = self._words().within(
+            *analysis.model.wording, analysis.family, analysis.kind, level=analysis.level
+        )
         return quotes.Quote(quotes.quote(what, names, analysis, row, words))
 
     def _repr_html_(self) -> str:

@@ -52,6 +52,7 @@ def model_text(analysis: Analysis, words: Words) -> list[Block]:
     own = f"model.{analysis.outcome.method}"
     keys = [
         own if own in words else "model",
+        "likelihood",
         *(f"prior_model.{prior.notation[0]}" for prior in analysis.priors),
     ]
     return [

@@ -114,7 +114,9 @@ class Words:
         self.numbers = Numbers(
             *(self._entries[f"marks.{mark}"] for mark in ("decimal", "thousands", "percent"))
         )
-        self._always = {"credible": self.numbers.percent(level)}  # what any entry may mention
+        # What any entry may mention: the level of intervals, and the nouns that a section defines.
+        nouns = {key[5:]: text for key, text in self._entries.items() if key.startswith("noun.")}
+        self._always = {"credible": self.numbers.percent(level), **nouns}
 
     def within(self, *sections: str, level: float = 0.95) -> "Words":
         return Words(self.lang, *sections, templates=self.templates, level=level)

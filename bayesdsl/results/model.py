@@ -48,6 +48,11 @@ class Findings(ABC):
     @abstractmethod
     def description(self) -> Description: ...
 
+    @property
+    def wording(self) -> tuple[str, ...]:
+        """Files of wording that are read before the family's own."""
+        return ()
+
     def statistics(self, rows: Ints) -> Columns:
         """Estimates and classical statistics of these rows."""
         return {}

@@ -1,6 +1,6 @@
 """Contrasts of a formula's marginal means or slopes, each tested as one parameter."""
 
-from bayesdsl.families.formula import OF_ANY_FORMULA
+from bayesdsl.families.formula import OF_ANY_FORMULA, OF_THE_RESPONSE
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
@@ -21,4 +21,4 @@ def _match(clauses: Clauses, opener: Opener) -> Match:
     return Match.WORD if asked else Match.NONE
 
 
-FAMILY = Family(__name__, (CONTRAST, *OF_ANY_FORMULA), _match)
+FAMILY = Family(__name__, (CONTRAST, *OF_ANY_FORMULA, *OF_THE_RESPONSE), _match)

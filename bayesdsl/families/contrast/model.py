@@ -103,6 +103,10 @@ class ContrastTest(OneParameter):
     def procedure(self) -> Procedure:
         return PROCEDURE
 
+    @property
+    def wording(self) -> tuple[str, ...]:
+        return self.contrasts.batches.formulas.response.wording("contrast")
+
     @cached_property
     def likelihood(self) -> Likelihood:
         parts = []
@@ -138,8 +142,8 @@ class ContrastTest(OneParameter):
         )
 
     def evaluate(self) -> Evidence:
-        evidence = super().evaluate()
-        return replace(evidence, error=np.where(reliable(evidence), evidence.error, np.inf))
+        evidence, tolerance = super().evaluate(), self.contrasts.batches.formulas.response.contrast_tolerance
+        return replace(evidence, error=np.where(reliable(evidence, tolerance), evidence.error, np.inf))
 
     def prior_width(self) -> PriorWidth | None:
         width = self.framing.prior_width()

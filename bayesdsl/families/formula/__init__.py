@@ -7,7 +7,7 @@ from bayesdsl.interpreter.common import LEVEL
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
 from bayesdsl.interpreter.scales import RSCALE_FIXED, RSCALE_NUMERIC
-from bayesdsl.interpreter.settings import Expression, Flag, Setting
+from bayesdsl.interpreter.settings import Choice, Expression, Flag, Setting, Text
 from bayesdsl.syntax import tree
 
 RSCALE_RANDOM = replace(
@@ -25,6 +25,21 @@ MODEL_PRIOR = Expression(
     "The prior probabilities of a formula's submodels.",
     "`uniform` (the default), `bernoulli(p)` or `beta_binomial(a, b)`",
 )
+DISTRIBUTION: Choice[str | None] = Choice(
+    "family",
+    "The distribution of the response. Without it, the response's form and values decide.",
+    ("gaussian", "binomial", "poisson", "negative_binomial", "ordinal", "cox"),
+    None,
+)
+LINK = Choice(
+    "link",
+    "The link of a binomial or ordinal response.",
+    ("logit", "probit"),
+    "logit",
+    unused="only binomial and ordinal responses have a choice of link",
+)
+SUCCESS = Text("success", "The outcome that a binomial response counts, or the event of a survival time.")
+OF_THE_RESPONSE: tuple[Setting[object], ...] = (DISTRIBUTION, LINK, SUCCESS)
 
 OF_ANY_FORMULA: tuple[Setting[object], ...] = (
     RSCALE_FIXED,
@@ -45,4 +60,6 @@ def _match(clauses: Clauses, opener: Opener) -> Match:
     return Match.SHAPE if models and opener.offers("data") else Match.NONE
 
 
-FAMILY = Family(__name__, (*OF_ANY_FORMULA, MODEL_PRIOR), _match, example="a formula (`y ~ a * b`)")
+FAMILY = Family(
+    __name__, (*OF_ANY_FORMULA, *OF_THE_RESPONSE, MODEL_PRIOR), _match, example="a formula (`y ~ a * b`)"
+)

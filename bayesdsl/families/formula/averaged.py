@@ -10,7 +10,7 @@ from bayesdsl.evaluators.averaging import Components, averaged
 from bayesdsl.evaluators.regression import RegressionEngine
 from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.formula.space import Submodels, with_constant
-from bayesdsl.families.formula.tables import Estimated
+from bayesdsl.families.formula.tables import INTERCEPT, Estimated
 
 MOST_EFFECTS = 200
 _REGRESSIONS, _MODELS = 2048, 48  # that stand for the posterior, given that a term is in the model
@@ -32,9 +32,10 @@ def average(space: Submodels, row: int, fit: Fit, inclusion: Floats) -> Estimate
     else:
         effects, df = _of_any_model(fit, weights, models)
     chances = dict(zip(space.terms, inclusion, strict=True))
-    shares = np.array([chances.get(term, 1.0) for term in lines.term[1:]])
+    own = lines.term != INTERCEPT
+    shares = np.array([chances.get(term, 1.0) for term in lines.term[own]])
     return Estimated(
-        lines.term[1:], lines.level[1:], *averaged(effects, shares, df, fit.level), inclusion=shares
+        lines.term[own], lines.level[own], *averaged(effects, shares, df, fit.level), inclusion=shares
     )
 
 

@@ -1,6 +1,6 @@
 """One model of one sample: its estimates, its contrasts and their tests. Each is computed when read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,16 +30,16 @@ from bayesdsl.families.formula.tables import (
     terms_of,
 )
 from bayesdsl.results.columns import words
-from bayesdsl.results.evidence import ANY_METHOD, Evidence
+from bayesdsl.results.evidence import Evidence
 
 _DRAWN_ROWS = 2000
 
 
-def reliable(evidence: Evidence) -> Bools:
-    """The rows whose contrast has a ln BF that is good to 0.01, and to a small share of its size."""
+def reliable(evidence: Evidence, tolerance: float) -> Bools:
+    """The rows whose contrast has a ln BF that is good to the tolerance, and to a small share of its size."""
     with np.errstate(invalid="ignore"):
         size: Floats = np.ptp(evidence.log_marginal, axis=1)
-        return np.isfinite(size) & (evidence.error <= ANY_METHOD + size / 200)
+        return np.isfinite(size) & (evidence.error <= tolerance + size / 200)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +76,14 @@ class Fit:
     def estimates(self, functions: Combinations) -> Estimates:
         return self.posterior.estimates(functions, self.level)
 
+    def predicted(self, functions: Combinations) -> Estimates:
+        """On the response's own scale."""
+        return self.batch.formulas.response.means(
+            self.posterior, functions, self.batch.samples[0], self.level
+        )
+
     def cell_means(self, factors: Sequence[str], at: Mapping[str, float] | None = None) -> Estimates:
-        return self.estimates(marginal.means(self.design, self.model, factors, at))
+        return self.predicted(marginal.means(self.design, self.model, factors, at))
 
     @cached_property
     def coefficients(self) -> Estimated:
@@ -89,8 +95,16 @@ class Fit:
             marginal.means(design, self.model, at=zero),
             *(marginal.effects(design, at) for at in self.terms),
         ]
-        table = self._estimated([INTERCEPT, *self.terms.values()], functions)
-        if not numeric or not self.batch.formulas.response.has_residual:
+        response = self.batch.formulas.response
+        first = int(not response.has_intercept)
+        table = self._estimated([INTERCEPT, *self.terms.values()][first:], functions[first:], self.estimates)
+        if not response.has_residual and response.ratio_base:
+            with np.errstate(over="ignore"):
+                ratio, lower, upper = response.ratio_base ** np.array(
+                    [table.estimate, table.lower, table.upper]
+                )
+            return table._replace(ratio=ratio, ratio_lower=lower, ratio_upper=upper)
+        if not numeric or not response.has_residual:
             return table
         spreads = [[described[name][1] for name in term.variables if name in numeric] for term in table.term]
         units = np.array([np.prod(each) if each else np.nan for each in spreads])
@@ -101,7 +115,7 @@ class Fit:
     @cached_property
     def means(self) -> Estimated | None:
         functions = [marginal.means(self.design, self.model, term.variables) for term in self.groupings]
-        return self._estimated(self.groupings, functions) if functions else None
+        return self._estimated(self.groupings, functions, self.predicted) if functions else None
 
     @cached_property
     def differences(self) -> Differences | None:
@@ -169,20 +183,25 @@ class Fit:
     @cached_property
     def descriptives(self) -> Descriptives:
         """The response, as a whole and in each group, and then each numeric predictor."""
-        design, size = self.design, self.batch.samples[0].size
+        design, sample = self.design, self.batch.samples[0]
+        response, counts = self.batch.formulas.response.described(sample)
 
-        def whole(term: Term | None, values: Floats) -> Descriptives:
-            mean, sd = overall(values, design.weights)
+        def whole(term: Term | None, values: Floats, counts: Floats | None) -> Descriptives:
+            size = len(values) if counts is None else round(counts.sum())
+            mean, sd = overall(values, counts)
             return Descriptives(
                 terms_of([term]), words([None]), np.array([size]), np.array([mean]), np.array([sd])
             )
 
-        parts = [whole(None, design.response)]
+        parts = [whole(None, response, counts)]
         for term in self.groupings:
             levels, cells = self._levels(term), marginal.cell_codes(design, term.variables)
-            found = by_group(design.response, cells, len(levels), design.weights)
+            found = by_group(response, cells, len(levels), counts)
             parts.append(Descriptives(repeated(term, len(levels)), levels, *found))
-        parts += [whole(main_effect(name), x) for name, x in marginal.numeric_variables(design).items()]
+        parts += [
+            whole(main_effect(name), x, design.weights)
+            for name, x in marginal.numeric_variables(design).items()
+        ]
         return Descriptives(*map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
@@ -198,7 +217,8 @@ class Fit:
 
     def residuals(self) -> tuple[Floats, Floats, Floats]:
         """Of `drawn_rows`: fitted values, residuals, and the normal quantile expected of each."""
-        fitted = self.posterior.fitted(self.drawn_rows)
+        assert self._linear
+        fitted = self._linear.fitted(self.drawn_rows)
         residual = self.design.response[self.drawn_rows] - fitted
         ranks = residual.argsort(kind="stable").argsort()
         mean, sd = overall(residual)
@@ -212,9 +232,14 @@ class Fit:
     def _levels(self, term: Term) -> Array:
         return words([":".join(cell) or None for cell in marginal.cell_levels(self.design, term.variables)])
 
-    def _estimated(self, terms: Sequence[Term], functions: Sequence[Combinations]) -> Estimated:
+    def _estimated(
+        self,
+        terms: Sequence[Term],
+        functions: Sequence[Combinations],
+        of: Callable[[Combinations], Estimates],
+    ) -> Estimated:
         levels = [self._levels(term) for term in terms]
-        found = self.estimates(marginal.stacked(functions))
+        found = of(marginal.stacked(functions))
         return Estimated(terms_of(terms, list(map(len, levels))), np.concatenate(levels), *found)
 
     @cached_property
@@ -260,7 +285,12 @@ class Fit:
         likelihood = self.posterior.contrasts(functions, zero)
         anywhere = Region(((zero - np.inf, zero + np.inf),), Prior("cauchy", (zero, scale)))
         evidence = evaluate(likelihood, [Point(zero), anywhere])
-        known = np.where(np.isfinite(table.difference) & reliable(evidence), 1, np.nan)
+        known = np.where(
+            np.isfinite(table.difference)
+            & reliable(evidence, self.batch.formulas.response.contrast_tolerance),
+            1,
+            np.nan,
+        )
         classical = {name: values * known for name, values in likelihood.classical(zero, 0).items()}
         log_bf = known * (evidence.log_marginal[:, 1] - evidence.log_marginal[:, 0])
         return table._replace(t=classical.get("t"), df=classical.get("df"), log_bf=log_bf)

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 from bayesdsl.errors import SpecError
 from bayesdsl.families.formula import KEEP, RSCALE_RANDOM, SLOPES
-from bayesdsl.families.formula.response import Response, read_response
+from bayesdsl.families.formula.distribution import read_response, without_offsets
+from bayesdsl.families.formula.response import Response
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.expansion import expanded, idle_powers
 from bayesdsl.interpreter.scales import RSCALE_FIXED, RSCALE_NUMERIC
@@ -99,20 +100,22 @@ def read_formulas(
     rights: Sequence[tree.Node],
     factors: Sequence[tree.Node] = (),
     untested: bool = False,
+    normal: bool = False,
 ) -> Formulas:
     """Takes the data, `keep`, `slopes` and the prior scales. Variables among `factors` are read as such.
 
-    Where the terms themselves are `untested`, as in a test of means, kept ones are like any other.
+    Where the terms themselves are `untested`, as in a test of means, kept ones are like any other. A test
+    that needs a `normal` response takes no `family`.
     """
     for scale in (RSCALE_FIXED, RSCALE_RANDOM, RSCALE_NUMERIC):  # faults to list with those of the columns
         if (node := checker.written.node(scale)) and checker.written.owns(scale):
             with checker.gathering():
                 checker.names_cases(node) or scale.read(node)
     written = [*rights, *_kept(checker)]
-    terms = expanded(checker, left, written)
+    terms, offsets = without_offsets(expanded(checker, left, written), len(rights))
     checker.weights()
     keep = terms[-1] if len(written) > len(rights) else Terms((), ())
-    response = read_response(checker, left, terms)
+    response = read_response(checker, left, terms, offsets, normal)
     predictors, grouping = _predictors(checker, terms, factors)
     checker.require_no_faults()
     each = tuple(_formula(one, keep, predictors, grouping) for one in terms[: len(rights)])

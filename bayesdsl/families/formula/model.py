@@ -11,9 +11,10 @@ from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.evaluators.model_space import Sides
-from bayesdsl.families.formula import averaged, comparisons, notes
+from bayesdsl.families.formula import averaged, comparisons, notes, predictions
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.fit import Fit
+from bayesdsl.families.formula.generalised import Ordinal
 from bayesdsl.families.formula.space import Listed, Named, Searched, Space, Submodels
 from bayesdsl.families.formula.tables import Differences, Effects, Estimated, Table, exported, terms_of
 from bayesdsl.interpreter.progress import progress
@@ -39,6 +40,10 @@ class ModelComparison(Model):
         self._fits: dict[int, Fit] = {}
         self._simple_effects: dict[int, Differences | None] = {}
 
+    @property
+    def wording(self) -> tuple[str, ...]:
+        return self.formulas.response.wording("models")
+
     def evaluate(self) -> Evidence:
         return self.space.evidence
 
@@ -61,7 +66,7 @@ class ModelComparison(Model):
         if not self.estimable:
             told.append(Note("no_slopes" if self.formulas.is_regression else "no_estimates"))
         return Description(
-            self.formulas.response.wording,
+            "models",
             "models",
             space.statements if isinstance(space, Named) else {},
             tuple(batches.priors()),
@@ -161,6 +166,14 @@ class ModelComparison(Model):
             "coefficients": (True, lambda row: self.fit(row).coefficients),
             "averaged": (self.averages, lambda _: self.averaged),
             "means": (bool(firsts[0].groupings), lambda row: self.fit(row).means),
+            "probabilities": (
+                isinstance(self.formulas.response, Ordinal) and bool(firsts[0].groupings),
+                lambda row: predictions.probabilities(self.fit(row)),
+            ),
+            "parameters": (
+                not self.formulas.response.has_residual,
+                lambda row: predictions.parameters(self.fit(row)),
+            ),
         }
         if self.estimable:
             exports |= {name: partial(self._each_row, make) for name, (has, make) in offered.items() if has}

@@ -98,7 +98,7 @@ def _assumption(batches: Batches) -> Iterator[Note]:
     response, log_bf = batches.formulas.response, np.empty(len(batches.rows))
     for batch, doubts in batches.each(lambda batch, _: batch.doubts):
         log_bf[batch.rows] = doubts[:, None]
-    if response.assumed is False and batches.formulas.factors:
+    if response.assumed is False and (batches.formulas.factors or not response.has_residual):
         yield Note(f"without_{response.assumption}")
     elif not np.isnan(log_bf).all():
         yield Assumption.checked(
@@ -153,5 +153,6 @@ def facts(batches: Batches) -> dict[str, Fact]:
         "numeric": numeric,
         "random": random,
         "units": len(first.levels) if isinstance(first, Factor) else None,
+        **formulas.response.facts,
         "added_slopes": tuple(":".join(names) for names in slopes(batches) if formulas.adds_slopes),
     }

@@ -10,19 +10,15 @@ import numpy as np
 from bayesdsl import limits
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
-from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.engine import Engine
+from bayesdsl.evaluators.engine import Combinations, Engine, Estimates, Posterior
 from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.evaluators.linear.engine import LinearEngine
 from bayesdsl.evaluators.marginal_means import fixed_factors
 from bayesdsl.evaluators.regression import RegressionEngine
-from bayesdsl.families.formula import VAR_EQUAL
-from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.observations import Dataset, Observations, Variable
-from bayesdsl.interpreter.schema import responses
-from bayesdsl.interpreter.terms import Terms
 from bayesdsl.interpreter.variables import spelling
 from bayesdsl.results.evidence import ANY_METHOD
+from bayesdsl.results.records import Fact
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -52,11 +48,12 @@ class Sample:
 class Response(ABC):
     """A kind of response. Everything else about formulas is the same for all kinds."""
 
-    wording = "models"  # its file of wording, read before that of `models`
     has_residual = True  # so a random term with one row in each cell is nothing new
     shares_designs = False  # whether one engine takes several responses, as the columns of `Design.response`
     tolerance = ANY_METHOD  # of ln BF
     assumption = "equal_variances"  # the wording of what `doubts` checks
+    contrast_tolerance = ANY_METHOD
+    has_intercept = True
 
     @property
     @abstractmethod
@@ -81,16 +78,33 @@ class Response(ABC):
     def sample(
         self,
         data: Dataset,
+        name: str,
         outcome: Sequence[Numeric | Factor],
         variables: Variables,
         seen: Observations,
         part: Ints | None,
     ) -> Sample:
-        """From the columns of one of `outcomes`, in that `part` of the rows `seen`."""
+        """From the columns of the outcome of this `name`, in that `part` of the rows `seen`."""
 
     @abstractmethod
     def engine(self, design: linear.Design, sample: Sample, named: bool, relaxed: bool) -> Engine:
         """For `named` formulas, no model need hold all the terms. If `relaxed`, drop the assumption."""
+
+    @property
+    def facts(self) -> Mapping[str, Fact]:
+        return {}
+
+    def wording(self, test: str) -> tuple[str, ...]:
+        """Files that are read before that of the `test`."""
+        return ()
+
+    def means(self, posterior: Posterior, functions: Combinations, sample: Sample, level: float) -> Estimates:
+        """On the response's own scale, from these values of the linear predictor."""
+        return posterior.estimates(functions, level)
+
+    def described(self, sample: Sample) -> tuple[Floats, Floats | None]:
+        """The values that descriptives are of, and how many observations each stands for."""
+        return sample.response, sample.weights
 
     def most_listed(self, regression: bool) -> int:
         """How many submodels are worth weighing one by one. More than that are searched."""
@@ -123,6 +137,7 @@ class Gaussian(Response):
     def sample(
         self,
         data: Dataset,
+        name: str,
         outcome: Sequence[Numeric | Factor],
         variables: Variables,
         seen: Observations,
@@ -146,13 +161,3 @@ class Gaussian(Response):
 
     def most_listed(self, regression: bool) -> int:
         return limits.LISTED_REGRESSIONS if regression else limits.LISTED_MODELS
-
-
-def read_response(checker: Checker, left: tree.Node, formulas: Sequence[Terms]) -> Response:
-    for node in responses(left):
-        checker.variable(node, "numeric")
-    var_equal = checker.get(VAR_EQUAL)
-    if var_equal is False and any(formula.random for formula in formulas):
-        cause = "cells can have variances of their own only in a formula without random terms"
-        raise SpecError(cause, checker.written.place(VAR_EQUAL))
-    return Gaussian(responses(left), var_equal)

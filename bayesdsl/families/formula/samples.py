@@ -42,7 +42,7 @@ def read_samples(data: Dataset, formulas: Formulas) -> Samples:
         columns = columns if seen.kept is None else [subset(column, seen.kept) for column in columns]
         for part, own in zip(parts, shared, strict=True):
             outcome = columns if part is None else [subset(column, part) for column in columns]
-            each.append(response.sample(data, outcome, own, seen, part))
+            each.append(response.sample(data, name, outcome, own, seen, part))
         named = {apart("response", seen.labels): np.full(seen.groups, name, dtype=object)}
         labels.append({**(named if len(outcomes) > 1 else {}), **seen.labels})
     return Samples(labels=joined(labels), summaries={"n": np.array([one.size for one in each])}, each=each)

@@ -13,6 +13,8 @@ from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.results.columns import words
 
 INTERCEPT = Term((), "(Intercept)")
+CUT_POINT = Term((), "(cut point)")
+SIZE = Term((), "(size)")
 
 
 class Effects(NamedTuple):
@@ -47,6 +49,10 @@ class Estimated(NamedTuple):
     upper: Floats
     standardised: Floats | None = None  # a slope, in SDs of the response for each SD of its variable
     inclusion: Floats | None = None  # of the term, where estimates are averaged over models
+    ratio: Floats | None = None  # where effects are logs of ratios
+    ratio_lower: Floats | None = None
+    ratio_upper: Floats | None = None
+    category: Array | None = None  # of an ordinal response
 
 
 class Differences(NamedTuple):

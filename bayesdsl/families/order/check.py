@@ -42,7 +42,7 @@ def check(checker: Checker) -> OrderPlan:
         raise SpecError("hypotheses about groups need a formula", hint="add `y ~ group`")
     lone = not isinstance(formula.right, tree.Chain | tree.Number)  # a grouping column, even if it is numeric
     formulas = read_formulas(
-        checker, formula.left, [formula.right], [formula.right] if lone else [], untested=True
+        checker, formula.left, [formula.right], [formula.right] if lone else [], untested=True, normal=True
     )
     means = means_in(hypotheses)
     places = {mean.span: read_place(mean.levels, formulas) for mean in means}

@@ -37,7 +37,7 @@ def _details(analysis: Models, words: Words) -> Iterator[Block]:
             tables += [*estimates.post_hoc(), *estimates.means()]
         if not (single and model.formulas.numeric):
             tables += estimates.coefficients()
-        tables += estimates.averaged()
+        tables += [*estimates.of_the_family(), *estimates.averaged()]
     tables += estimates.descriptives()
     if single:
         yield from (Folded(table.caption, [table]) if len(table.rows) > _LONG else table for table in tables)

@@ -1,22 +1,35 @@
 """The tables of a comparison's estimates and descriptives, for its first results."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Ints
 from bayesdsl.evaluators.linear.design import Term
+from bayesdsl.families.formula import predictions
+from bayesdsl.families.formula.fit import Fit
+from bayesdsl.families.formula.model import ModelComparison
 from bayesdsl.families.formula.report.estimation import within
 from bayesdsl.families.formula.report.naming import Models, estimating_model, title
 from bayesdsl.families.formula.report.setting import interval
-from bayesdsl.families.formula.tables import INTERCEPT, Descriptives, Differences, Estimated, columns_of
+from bayesdsl.families.formula.tables import (
+    CUT_POINT,
+    INTERCEPT,
+    SIZE,
+    Descriptives,
+    Differences,
+    Estimated,
+    columns_of,
+)
 from bayesdsl.report.document import Column, Table, Text, joined
 from bayesdsl.report.tables import SHOWN, column, cut_note, heading, in_data_units, row_columns, shown
 from bayesdsl.report.wording import Words
 
 T = TypeVar("T", Estimated, Differences, Descriptives)
 
+_OWN = {INTERCEPT: "intercept", CUT_POINT: "parameter_name.cut_point", SIZE: "parameter_name.size"}
 _MOST_RESULTS = 20  # whose estimates are shown
 
 
@@ -40,6 +53,15 @@ class Estimates:
 
     def coefficients(self) -> Iterator[Table]:
         return self._table("coefficients", lambda row: self._model.fit(row).coefficients, self._estimated)
+
+    def of_the_family(self) -> Iterator[Table]:
+        """Of a generalised response."""
+        if not self._model.formulas.response.has_residual:
+            for name, make in (
+                ("probabilities", predictions.probabilities),
+                ("parameters", predictions.parameters),
+            ):
+                yield from self._table(name, partial(_of_fit, make, self._model), self._estimated)
 
     def averaged(self) -> Iterator[Table]:
         return self._table("averaged", lambda _: self._model.averaged, self._estimated)
@@ -76,6 +98,7 @@ class Estimates:
         notes = [words.get(f"table_note.{name}", model=estimating_model(analysis, words))]
         for kind, some in (("factors", formulas.factors), ("numeric", formulas.numeric)):
             notes.append(words.get(f"table_note.{name}_{kind}") if some else "")
+        notes.append(words.get(f"table_note.{name}_offset") if formulas.response.facts.get("offset") else "")
         notes.append(
             words("table_note.first_results")
             if row + step < len(analysis)
@@ -88,6 +111,8 @@ class Estimates:
         words = self._words
         yield Column(heading("term", words), [self._term(term) for term in table.term[lines]], False)
         yield from self._texts("level", table.level[lines])
+        if isinstance(table, Estimated) and table.category is not None:
+            yield from self._texts("category", table.category[lines])
         if isinstance(table, Descriptives):
             yield column(heading("n", words), table.n[lines], words)
         elif table.inclusion is not None:
@@ -96,6 +121,13 @@ class Estimates:
             Column(heading(name, words), cells)
             for name, cells in in_data_units(columns_of(table), lines, words).items()
         )
+        if isinstance(table, Estimated) and table.ratio is not None:
+            assert table.ratio_lower is not None and table.ratio_upper is not None
+            ratios = (table.ratio, table.ratio_lower, table.ratio_upper)
+            yield Column(
+                heading("ratio_interval", words),
+                [interval(*ratios, line, words) if table.term[line] != INTERCEPT else "" for line in lines],
+            )
         if isinstance(table, Estimated) and table.standardised is not None:
             cells = [
                 "" if np.isnan(each) else words.numbers.fixed(each, 3) for each in table.standardised[lines]
@@ -147,4 +179,12 @@ class Estimates:
     def _term(self, term: Term | None) -> Text:
         if term is None:  # the line of descriptives for the response as a whole
             return self._words.fitting("response", "everyone", **self._analysis.facts)
-        return self._words("intercept") if term == INTERCEPT else title(term, self._analysis)
+        if term in _OWN:
+            return self._words(_OWN[term])
+        if set(term.variables) & set(self._model.formulas.random):
+            return self._words("parameter_name.sd", term=title(term, self._analysis))
+        return title(term, self._analysis)
+
+
+def _of_fit(make: Callable[[Fit], Estimated | None], model: ModelComparison, row: int) -> Estimated | None:
+    return make(model.fit(row))

@@ -32,7 +32,13 @@ def sentences(analysis: Models, words: Words) -> Iterator[Text]:
         if fit.differences and factors[0] in fit.differences.term:
             yield _difference(fit.differences, fit.differences.term.tolist().index(factors[0]), words)
     if slopes := [term for term in mains if term not in factors][:_SPELLED_OUT]:
-        yield _estimates("coefficients", fit.coefficients, slopes, analysis, words)
+        yield _estimates(
+            "ratios" if fit.coefficients.ratio is not None else "coefficients",
+            fit.coefficients,
+            slopes,
+            analysis,
+            words,
+        )
     if explained := fit.explained:
         key = "estimates.explained_fixed" if model.formulas.random else "estimates.explained"
         yield words(key, model=estimating_model(analysis, words), share=share(np.ravel(explained), words))
@@ -142,11 +148,14 @@ def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, 
     lines = [line for term in terms for line in np.flatnonzero(table.term == term).tolist()]
     if len(lines) > _SPELLED_OUT:
         return ""
+    columns = table.estimate, table.lower, table.upper
+    if table.ratio is not None and table.ratio_lower is not None and table.ratio_upper is not None:
+        columns = table.ratio, table.ratio_lower, table.ratio_upper
     items = [
         words(
             "estimates.each",
             name=table.level[line] or title(table.term[line], analysis),
-            value=interval(table.estimate, table.lower, table.upper, line, words),
+            value=interval(*columns, line, words),
         )
         for line in lines
     ]

@@ -8,6 +8,7 @@ from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.evaluators.descriptives import overall
 from bayesdsl.families.formula.comparisons import AT_SDS
 from bayesdsl.families.formula.fit import Fit
+from bayesdsl.families.formula.report import generalised
 from bayesdsl.report import plots
 from bayesdsl.report.document import MUTED, Axis, Figure, Intervals, Line, Mark, Points, Text
 from bayesdsl.report.wording import Words
@@ -36,6 +37,9 @@ def axes(fit: Fit, factors: Sequence[str], most: int, x_axis: str | None) -> lis
 def groups(fit: Fit, factors: Sequence[str], response: Text, words: Words) -> Iterator[Figure]:
     """The first factor lies along the axis, a second has colours, and a third a figure for each level."""
     design, formulas = fit.design, fit.batch.formulas
+    if not formulas.response.has_residual:
+        yield from generalised.groups(fit, factors, response, words)
+        return
     levels = [marginal.fixed_factors(design)[name].levels for name in factors]
     shape = (*map(len, levels), 1, 1)[:3]
     estimate, lower, upper = (each.reshape(shape) for each in fit.cell_means(factors))
@@ -67,6 +71,8 @@ def groups(fit: Fit, factors: Sequence[str], response: Text, words: Words) -> It
 def scatter(fit: Fit, name: str, moderator: str | None, response: Text, words: Words) -> Figure:
     """With the fitted line at each level of a `moderator`, or at three values of a numeric one."""
     design, formulas = fit.design, fit.batch.formulas
+    if not formulas.response.has_residual:
+        return generalised.scatter(fit, name, moderator, response, words)
     numeric, factors = marginal.numeric_variables(design), marginal.fixed_factors(design)
     x, y = numeric[name][fit.drawn_rows], design.response[fit.drawn_rows]
     centre, marks = overall(numeric[name], design.weights)[0], list[Mark]()

@@ -8,6 +8,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.marginal_means import random_factors
 from bayesdsl.families.formula import notes
 from bayesdsl.families.formula.batches import Batches
+from bayesdsl.families.formula.report import generalised
 from bayesdsl.report import sample
 from bayesdsl.report.document import Text
 from bayesdsl.report.tables import aligned
@@ -22,6 +23,8 @@ def sentences(batches: Batches, analysis: Analysis, words: Words) -> Iterator[Te
         for name, factor in random_factors(batches[0].design).items()
     ]
     yield sample.sentence(analysis, words, "sample.units", units=words.listing(units) or None)
+    if not formulas.response.has_residual:
+        yield from generalised.sentences(batches, words)
     first, added = formulas.each[0], notes.slopes(batches) if formulas.adds_slopes else []
     if first.kept:
         yield words("constant", terms=tuple(map(formulas.title, first.kept)))

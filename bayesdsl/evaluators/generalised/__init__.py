@@ -1,0 +1,1 @@
+"""Generalised linear and mixed models: binomial, count, ordinal and survival responses."""

@@ -1,0 +1,97 @@
+"""Cox's partial likelihood, with Efron's rule for ties. Sums over risk sets are kept as logs."""
+
+import numpy as np
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators.generalised.families import (
+    Derivatives,
+    Family,
+    Observations,
+    examples,
+    gram,
+    numbered,
+)
+from bayesdsl.evaluators.generalised.links import Link
+from bayesdsl.evaluators.linear.groups import combinations, totals
+
+_NOTHING = -1e300  # the log of an empty sum, which unlike -inf can be subtracted from itself
+
+
+class Cox(Family):
+    """Rows run from the last time to the first, the censored before the events of their time.
+
+    A risk set is then a run of rows from the top.
+    """
+
+    has_intercept = False
+
+    def __init__(self, observed: Observations, cell: Ints, link: Link) -> None:
+        time, event, _, weights = observed
+        keys = [numbered(-time), (event.astype(np.intp), 2), (cell, cell.max() + 1)]
+        row, rows = combinations(keys, len(cell))
+        self.source, self.columns, self.start = examples(row), np.zeros((rows, 0)), np.zeros(0)
+        weights, time, event = totals(row, weights), time[self.source], event[self.source]
+        self._log_weights, self._events = np.log(weights)[:, None, None], weights * event
+
+        self._failed = np.flatnonzero(event)
+        self.times, first, self._tie = np.unique(-time[self._failed], return_index=True, return_inverse=True)
+        self.times *= -1
+        # For each time with events: how many rows come before those events, and how many are at risk.
+        self._before = self._failed[first]
+        self._through = self._before + np.bincount(self._tie)
+        # Efron's rule takes the tied events in turn, each time with a larger share of them gone.
+        tied = totals(self._tie, weights[self._failed]).astype(np.intp)
+        self.events = tied
+        self._time, self._first = np.repeat(np.arange(len(tied)), tied), tied.cumsum() - tied
+        self._gone = ((np.arange(tied.sum()) - self._first[self._time]) / tied[self._time])[:, None, None]
+
+    def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
+        log_risk, failing = self._risk_sets(eta)
+        ties = self._by_time(np.log1p(-self._gone * failing[self._time]))
+        risks = self.events[:, None, None] * log_risk + ties
+        return np.asarray(np.tensordot(self._events, eta, 1)[None] - risks.sum(axis=0))
+
+    def derivatives(self, x: Floats, eta: Floats, dispersion: Floats) -> Derivatives:
+        log_risk, failing = self._risk_sets(eta)
+        inverse = 1 / (1 - self._gone * failing[self._time])  # the whole risk set over what is left of it
+        # A row's expected number of events is its hazard times the cumulative baseline hazard.
+        log_hazard, baseline = eta + self._log_weights, np.full(eta.shape, _NOTHING)
+        baseline[self._through - 1] = np.log(self._by_time(inverse)) - log_risk
+        expected = np.exp(log_hazard + np.logaddexp.accumulate(baseline[::-1])[::-1])
+        own = np.exp(log_hazard[self._failed] - log_risk[self._tie])
+        expected[self._failed] -= own * self._by_time(self._gone * inverse)[self._tie]
+
+        # The mean of x over each risk set. A shift makes x positive, and leaves its covariances alone.
+        x = x - x.min(axis=0, initial=0) + 1
+        log_total, share = self._risk_sets(eta + np.log(x)[:, None, :])
+        mean = np.exp(log_total - log_risk)[self._time] * (1 - self._gone * share[self._time]) * inverse
+        return Derivatives(
+            (self._events[:, None] - expected[..., 0]).T @ x,
+            gram(x, np.maximum(expected[..., 0], 0)) - mean.transpose(1, 2, 0) @ mean.transpose(1, 0, 2),
+        )
+
+    def baseline(self, eta: Floats) -> Floats:
+        """The log of the hazard at each of `times`, where the linear predictor is 0."""
+        log_risk, failing = self._risk_sets(eta)
+        return np.log(self._by_time(1 / (1 - self._gone * failing[self._time]))) - log_risk
+
+    def _risk_sets(self, eta: Floats) -> tuple[Floats, Floats]:
+        """For each time with events: the log of the total hazard, and the share of it that fails then."""
+        logs = eta + self._log_weights
+        top = logs.max(axis=0)
+        if (top - logs[0]).max(initial=0) < 600:  # no sum can underflow, and plain sums are far quicker
+            sums = np.log(np.exp(logs - top).cumsum(axis=0)) + top
+        else:
+            sums = np.logaddexp.accumulate(logs)
+        sums = np.concatenate([np.full_like(sums[:1], _NOTHING), sums])
+        return sums[self._through], -np.expm1(sums[self._before] - sums[self._through])
+
+    def _by_time(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self._first)
+
+
+def kaplan_meier(times: Floats, events: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The times of events, and the observed chance of outliving each."""
+    distinct, place = np.unique(times, return_inverse=True)
+    failed, at_risk = totals(place, weights * events), totals(place, weights)[::-1].cumsum()[::-1]
+    return distinct[failed > 0], np.cumprod(1 - failed / at_risk)[failed > 0]

@@ -1,0 +1,250 @@
+"""The likelihoods of binomial, count and ordinal responses, as functions of the linear predictor.
+
+Observations that share their predictors are merged into one row. A linear predictor `eta` is shaped
+(rows, fits, points), and a `dispersion` (fits, 1). Constants that no model changes are left out.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators.generalised.links import Link, softplus
+from bayesdsl.evaluators.linear.groups import combinations, totals
+
+_BEYOND = 1e9  # stands for the infinite cut points at the ends of an ordinal scale
+
+
+class Observations(NamedTuple):
+    response: Floats  # successes, a count, a category's rank from 0, or a time
+    extra: Floats  # the trials, or whether the time is that of an event
+    offset: Floats
+    weights: Floats  # how many observations each stands for
+
+    def merged(self, rows: Ints, weights: Floats) -> "Observations":
+        """These rows, with new weights."""
+        return Observations(self.response[rows], self.extra[rows], self.offset[rows], weights)
+
+
+class Derivatives(NamedTuple):
+    """Of a log density, for each of several fits: its gradient, and minus its Hessian."""
+
+    gradient: Floats
+    information: Floats
+
+
+class Family(ABC):
+    """`cell` numbers the observations by their predictors.
+
+    The family's own coefficients, an intercept or cut points, come first in a model.
+    """
+
+    has_intercept: ClassVar[bool] = True
+    sums_offsets: ClassVar[bool] = False  # if not, rows must share theirs, and it is part of `eta`
+    dispersed: ClassVar[bool] = False  # whether it has a variance parameter
+    source: Ints  # for each row, an observation that has its predictors
+    columns: Floats  # of the family's own coefficients
+    start: Floats  # their estimates in a model without terms
+
+    @abstractmethod
+    def __init__(self, observed: Observations, cell: Ints, link: Link) -> None: ...
+
+    @abstractmethod
+    def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
+        """Terms along the first axis, which sum to it."""
+
+    @abstractmethod
+    def derivatives(self, x: Floats, eta: Floats, dispersion: Floats) -> Derivatives:
+        """By the coefficients of the columns `x`, at one point for each fit."""
+
+    @property
+    def walls(self) -> Floats:
+        """For a row whose likelihood only rises or only falls, the predictor at which it turns; else NaN."""
+        return np.full((len(self.source), 1, 1), np.nan)
+
+    def log_prior(self, own: Floats, dispersion: Floats) -> Floats:
+        """Of the family's own coefficients, shaped (fits, points, coefficients). It is flat by default."""
+        return np.zeros(own.shape[:-1])
+
+    def prior_derivatives(self, own: Floats) -> Derivatives:
+        return Derivatives(np.zeros(own.shape), np.zeros((*own.shape, own.shape[1])))
+
+
+class Independent(Family):
+    """A family whose rows are independent given `eta`, so that it can have random effects."""
+
+    @abstractmethod
+    def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
+        """Each row's first derivative, and minus its second."""
+
+    def derivatives(self, x: Floats, eta: Floats, dispersion: Floats) -> Derivatives:
+        score, weight = self.scores(eta, dispersion)
+        return Derivatives(score[..., 0].T @ x, gram(x, weight[..., 0]))
+
+
+class Binomial(Independent):
+    def __init__(self, observed: Observations, cell: Ints, link: Link) -> None:
+        self.link = link
+        self.source, self.columns = examples(cell), np.ones((cell.max() + 1, 1))
+        self.successes = _summed(cell, observed.weights * observed.response)
+        self.trials = _summed(cell, observed.weights * observed.extra)
+        self.start = link.quantile(np.array([(self.successes.sum() + 1) / (self.trials.sum() + 2)]))
+
+    def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
+        return self.link.binomial(eta, self.successes, self.trials)
+
+    def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
+        return self.link.binomial_derivatives(eta, self.successes, self.trials)
+
+    @property
+    def walls(self) -> Floats:
+        edge = self.link.quantile(1 / (self.trials + 1))
+        return np.select([self.successes == 0, self.successes == self.trials], [edge, -edge], np.nan)
+
+    def log_prior(self, own: Floats, dispersion: Floats) -> Floats:
+        """Uniform on the probability at the centre of the data."""
+        return self.link.log_pdf(own[..., 0])
+
+    def prior_derivatives(self, own: Floats) -> Derivatives:
+        slope, curvature = self.link.log_pdf_derivatives(own)
+        return Derivatives(slope, curvature[..., None])
+
+
+class Poisson(Independent):
+    sums_offsets = True
+
+    def __init__(self, observed: Observations, cell: Ints, link: Link) -> None:
+        self.source, self.columns = examples(cell), np.ones((cell.max() + 1, 1))
+        self.counts = _summed(cell, observed.weights * observed.response)
+        self.exposure = _summed(cell, observed.weights * np.exp(observed.offset))
+        self.start = np.log([self.counts.sum() / self.exposure.sum()])
+
+    def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
+        return self.counts * eta - self._mean(eta)
+
+    def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
+        mean = self._mean(eta)
+        return self.counts - mean, mean
+
+    @property
+    def walls(self) -> Floats:
+        return np.where(self.counts == 0, -np.log(self.exposure), np.nan)
+
+    def _mean(self, eta: Floats) -> Floats:
+        return self.exposure * np.exp(np.minimum(eta, self.start + 100))
+
+
+class NegativeBinomial(Independent):
+    """The dispersion is 1 / size. The constant left out is the Poisson family's, so the two compare."""
+
+    sums_offsets = dispersed = True
+
+    def __init__(self, observed: Observations, cell: Ints, link: Link) -> None:
+        counts, _, offset, weights = observed
+        row, rows = combinations([(cell, cell.max() + 1), numbered(offset)], len(cell))
+        self.source, self.columns = examples(row), np.ones((rows, 1))
+        self.counts, self.weights = _summed(row, weights * counts), _summed(row, weights)
+        self.offset = offset[self.source, None, None]
+        self.start = np.log([weights @ counts / (weights @ np.exp(offset))])
+        self._values, which = np.unique(counts[counts > 0], return_inverse=True)
+        self._frequencies = totals(which, weights[counts > 0])
+
+    def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
+        log_odds = eta + self.offset + np.log(dispersion)
+        return self.counts * eta - (self.counts + self.weights / dispersion) * softplus(log_odds)
+
+    def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
+        odds = np.exp(np.minimum(eta + self.offset + np.log(dispersion), 300))
+        expected = (self.counts + self.weights / dispersion) * odds / (1 + odds)
+        return self.counts - expected, expected / (1 + odds)
+
+    def log_prior(self, own: Floats, dispersion: Floats) -> Floats:
+        """Flat, but with the part of the likelihood that depends on the dispersion alone."""
+        y = self._values
+        rising = special.gammaln(y) - special.betaln(1 / dispersion, y) + y * np.log(dispersion)
+        return np.broadcast_to((rising @ self._frequencies)[:, None], own.shape[:-1])
+
+
+class Ordinal(Independent):
+    """The cumulative link model. An observation has two rows: eta less each of its two cut points."""
+
+    has_intercept = False
+
+    def __init__(self, observed: Observations, cell: Ints, link: Link) -> None:
+        self.link = link
+        rank, ranks = numbered(observed.response)
+        row, _ = combinations([(cell, cell.max() + 1), (rank, ranks)], len(cell))
+        self.source, self.weights = np.tile(examples(row), 2), _summed(row, observed.weights)
+        rank = rank[examples(row)]
+        self.columns = -np.eye(ranks + 1)[np.append(rank + 1, rank), 1:-1]
+        self._top, self._bottom = (_BEYOND * (rank == end)[:, None, None] for end in (ranks - 1, 0))
+        self._counts = totals(rank, self.weights.ravel())
+        self.start = link.quantile(self._counts.cumsum()[:-1] / self._counts.sum())
+
+    def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
+        terms = np.zeros_like(eta)
+        terms[: len(self.weights)] = self.weights * self._log_chance(*self._edges(eta))
+        return terms
+
+    def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
+        """What these leave out of the information involves only the gap between the two cut points."""
+        edges = self._edges(eta)
+        log_chance = self._log_chance(*edges)
+        upper, lower = (np.exp(self.link.log_pdf(edge) - log_chance) for edge in edges)
+        above, below = (upper - lower - self.link.log_pdf_derivatives(edge)[0] for edge in edges)
+        upper *= self.weights
+        lower *= self.weights
+        return np.concatenate([-upper, lower]), np.maximum(np.concatenate([upper * above, -lower * below]), 0)
+
+    def log_prior(self, own: Floats, dispersion: Floats) -> Floats:
+        """Uniform on the categories' probabilities at the centre of the data."""
+        return np.where((np.diff(own) > 0).all(axis=-1), self.link.log_pdf(own).sum(axis=-1), -np.inf)
+
+    def prior_derivatives(self, own: Floats) -> Derivatives:
+        """With the information on the gaps that `scores` leaves out: exact for the logit, else close."""
+        slope, curvature = self.link.log_pdf_derivatives(own)
+        steepness = 2 * math.exp(self.link.log_pdf(np.zeros(1))[0])
+        on_gaps = self._counts[1:-1] * (steepness / np.sinh(steepness * np.diff(own))) ** 2
+        identity = np.eye(own.shape[1])
+        return Derivatives(
+            slope, curvature[..., None] * identity + gram(np.diff(identity, axis=0), on_gaps.T)
+        )
+
+    def _edges(self, eta: Floats) -> tuple[Floats, Floats]:
+        return self._top - eta[: len(self.weights)], -self._bottom - eta[len(self.weights) :]
+
+    def _log_chance(self, upper: Floats, lower: Floats) -> Floats:
+        """ln(F(upper) - F(lower)), without cancellation. It stays finite where the prior is zero."""
+        gap = np.clip(np.abs(self.link.log_odds(upper) - self.link.log_odds(lower)), 1e-100, 40)
+        return np.asarray(self.link.log_cdf(upper) + self.link.log_cdf(-lower) + np.log(-np.expm1(-gap)))
+
+
+def gram(x: Floats, weights: Floats) -> Floats:
+    """X' W X for each column of `weights`."""
+    if weights.shape[1] > x.shape[1]:  # one large product beats many small ones
+        pairs = (x[:, :, None] * x[:, None, :]).reshape(len(x), x.shape[1] ** 2)
+        return (weights.T @ pairs).reshape(weights.shape[1], x.shape[1], x.shape[1])
+    return np.array([scaled.T @ scaled for scaled in (x * np.sqrt(each)[:, None] for each in weights.T)])
+
+
+def numbered(values: Floats) -> tuple[Ints, int]:
+    """Each value's rank among the distinct ones, and how many those are."""
+    if values.min() == values.max():
+        return np.zeros(len(values), np.intp), 1
+    distinct = np.unique(values)
+    rank = np.searchsorted(distinct, values) if len(distinct) < 1000 else np.unique_inverse(values)[1]
+    return rank, len(distinct)
+
+
+def examples(group: Ints) -> Ints:
+    """A member of each group."""
+    member = np.empty(group.max() + 1, np.intp)
+    member[group] = np.arange(len(group))
+    return member
+
+
+def _summed(row: Ints, values: Floats) -> Floats:
+    return totals(row, values)[:, None, None]

@@ -1,0 +1,148 @@
+"""The posterior of one generalised model, as weighted points. Values are on the link's scale."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Floats, Ints
+from bayesdsl.evaluators.engine import Combinations, Estimates, Mixture
+from bayesdsl.evaluators.generalised.cells import Cells
+from bayesdsl.evaluators.generalised.contrasts import Contrasts, Curve
+from bayesdsl.evaluators.generalised.cox import Cox
+from bayesdsl.evaluators.generalised.model import Constraint
+from bayesdsl.evaluators.generalised.profiles import Survey, survey
+from bayesdsl.evaluators.generalised.sampling import Draws, Sampler
+from bayesdsl.evaluators.linear.faults import inaccurate
+from bayesdsl.numerics.batches import slices
+
+LOOSEST = 0.02  # error in ln BF
+_MANY_CONTRASTS = 3  # so many are a table to scan, for which less accuracy will do
+_COMPONENTS = 256
+_CURVES, _TIMES = 1000, 200  # of survival
+
+
+class GeneralisedPosterior:
+    def __init__(
+        self, cells: Cells, maps: Mapping[int, Floats], found: Survey, draws: Draws, accuracy: float
+    ) -> None:
+        """`maps` leads from the model's coefficients to those of each of its terms outside the subjects."""
+        self._cells, self._maps, self._survey, self._accuracy = cells, maps, found, accuracy
+        self.link, self.family = cells.link, found.model.likelihood.family
+        self.weights = draws.weights.ravel()
+        self._points = draws.coefficients.reshape(len(self.weights), -1)
+        self._variances = found.model.values(draws.positions).repeat(draws.log_weights.shape[1], axis=0)
+
+    def values(self, functions: Combinations) -> Floats:
+        """Shaped (points, functions). Without an intercept, 0 is the centre of the data."""
+        return self._points @ self._rows(functions).T
+
+    @property
+    def own(self) -> Floats:
+        """The family's own coefficients, shaped (points, coefficients)."""
+        return self._points[:, : len(self.family.start)]
+
+    def variance(self, name: str) -> Floats:
+        """At each point, by a random term's label or `DISPERSION`."""
+        return self._variances[:, list(self._survey.profiles).index(name)]
+
+    def summary(self, values: Floats, level: float) -> Estimates:
+        """Of values shaped (points, functions). The estimate is the median: separated data leave no mean."""
+        return Estimates(*self.quantiles(values, np.array([0.5, (1 - level) / 2, (1 + level) / 2])))
+
+    def quantiles(self, values: Floats, probabilities: Floats) -> Floats:
+        found = np.empty((len(probabilities), values.shape[1]))
+        for place, column in enumerate(values.T):
+            order = column.argsort()
+            weights = self.weights[order]
+            found[:, place] = np.interp(probabilities, weights.cumsum() - weights / 2, column[order])
+        return found
+
+    def thinned(self, count: int) -> Ints:
+        """Points that stand for the posterior with equal weights."""
+        shuffled = np.random.default_rng(0).permutation(len(self.weights))
+        return shuffled[np.searchsorted(self.weights[shuffled].cumsum(), (np.arange(count) + 0.5) / count)]
+
+    def survival(self, functions: Combinations, level: float) -> tuple[Floats, Estimates]:
+        """Of a Cox model: the times of events, and the chance of outliving each, shaped (functions, times).
+
+        Given the effects, each step of the baseline hazard is gamma, about Efron's estimate of it.
+        """
+        family = self.family
+        assert isinstance(family, Cox)
+        points = self._points[self.thinned(_CURVES)]
+        times, events = family.times[::-1], family.events[::-1]
+        first = np.unique(np.linspace(0, len(times), _TIMES, endpoint=False).astype(np.intp))
+        predictors = (self._survey.model.likelihood.predictor(point[None, None]) for point in points)
+        steps = np.array(
+            [np.logaddexp.reduceat(family.baseline(eta)[::-1, 0, 0], first) for eta in predictors]
+        )
+        counts = np.add.reduceat(events, first)
+        steps += np.log(np.random.default_rng(0).gamma(counts, 1 / counts, steps.shape))
+        logs = (points @ self._rows(functions).T)[..., None] + np.logaddexp.accumulate(steps, axis=1)[:, None]
+        chances = np.quantile(
+            np.exp(-np.exp(np.minimum(logs, 50))), [0.5, (1 - level) / 2, (1 + level) / 2], axis=0
+        )
+        return times[np.append(first[1:], len(times)) - 1], Estimates(*chances)
+
+    def chances(self, eta: Floats) -> Floats:
+        """Of each ordinal category, along a new last axis. `eta` is shaped (points, functions)."""
+        return np.diff(self.link.cdf(self.own[:, None, :] - eta[..., None]), prepend=0, append=1)
+
+    def estimates(
+        self,
+        functions: Combinations,
+        level: float,
+        standardised: bool = False,
+        transform: Callable[[Floats], Floats] = lambda values: values,
+    ) -> Estimates:
+        rows = self._rows(functions)
+        parts = [
+            self.summary(transform(self._points @ rows[some].T), level) for some in slices(len(rows), 32)
+        ]
+        return Estimates(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def mixture(self, functions: Combinations) -> Mixture:
+        """Each function's own distribution, for averaging over models. Their correlations are left out."""
+        values = self.values(functions)
+        places = self.quantiles(values, (np.arange(_COMPONENTS) + 0.5) / _COMPONENTS)
+        widths = np.abs(np.gradient(places, axis=0)) + 1e-12 * np.abs(places) + 1e-150
+        scale = widths[:, :, None] ** 2 * np.eye(values.shape[1])
+        return Mixture(np.full(_COMPONENTS, 1 / _COMPONENTS), places, scale, np.inf)
+
+    def contrasts(self, functions: Combinations, origin: Floats) -> Contrasts:
+        rows = self._rows(functions)
+        quantiles = self.quantiles(self._points @ rows.T, special.ndtr(np.array([-1.0, 0, 1]))) - origin
+        se = (quantiles[2] - quantiles[0]) / 2
+        accuracy = self._accuracy if len(rows) < _MANY_CONTRASTS else min(10 * self._accuracy, 3 * LOOSEST)
+        curves = [
+            Curve(
+                partial(self._conditioned, Constraint(row, shift, 1e-3 * min(spread, 1))), own, 0.6 * accuracy
+            )
+            for row, shift, spread, own in zip(rows, origin, se, quantiles.T, strict=True)
+        ]
+        return Contrasts(quantiles[1], se, np.array(curves, object))
+
+    def _conditioned(self, constraint: Constraint, delta: float, aim: float) -> tuple[float, float]:
+        model = replace(self._survey.model, constraint=constraint._replace(value=constraint.value + delta))
+        with np.errstate(all="ignore"):
+            try:
+                integral = Sampler(survey(model, self._survey.profiles)).integrate(
+                    aim, max(aim, 0.6 * LOOSEST)
+                )
+            except np.linalg.LinAlgError:
+                raise inaccurate(self._cells.design, self._maps) from None
+        return integral.log_value, integral.error
+
+    def _rows(self, functions: Combinations) -> Floats:
+        """The functions as weights of the model's coefficients."""
+        rows = np.zeros((len(functions.intercept), self._points.shape[1]))
+        if self.family.has_intercept:
+            rows[:, 0] = functions.intercept
+        for term, to_term in self._maps.items():
+            if not (coded := self._cells.terms[term]).random:
+                weights = functions.terms[term] @ coded.cells if term in functions.terms else 0
+                rows += (weights - np.outer(functions.intercept, coded.means)) @ to_term
+        return rows

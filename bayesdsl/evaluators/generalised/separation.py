@@ -1,0 +1,57 @@
+"""A normal approximation that suits separated data.
+
+A row with no successes, no failures or no counts only walls the linear predictor off on one side. If such
+rows are all that bounds some effects, a wide prior leaves the posterior a cone, with its mode at the tip.
+Blurring each wall by the uncertainty of its own predictor moves the approximation to the cone's middle.
+"""
+
+import numpy as np
+
+from bayesdsl.arrays import Floats
+from bayesdsl.evaluators.generalised.families import Independent, gram
+from bayesdsl.evaluators.generalised.likelihood import Fixed
+from bayesdsl.evaluators.generalised.model import Laplace, Prior, nudged
+
+_UNBOUNDED = 10.0  # a linear predictor's variance, at which its row's likelihood is a sharp wall
+_BLUR = 0.5  # the squared blur for each unit of that variance
+_SWEEPS = 20
+
+
+def is_separated(likelihood: Fixed, normal: Laplace) -> bool:
+    return bool((_variances(likelihood.x, normal.precision) > _UNBOUNDED).any())
+
+
+def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace) -> Laplace:
+    """The same approximation, unless the family has walls and there are no subjects."""
+    family, x, own = likelihood.family, likelihood.x, slice(len(likelihood.family.start))
+    if type(likelihood) is not Fixed or not isinstance(family, Independent) or np.isnan(family.walls).all():
+        return normal
+    walled, dispersion = np.isfinite(family.walls), variances[:, :1]
+    walls = np.where(walled, family.walls, 0)
+
+    def wanted(precision: Floats) -> Floats:
+        return (1 + (_BLUR * walled * _variances(x, precision)[..., None]) ** 2) ** 0.25
+
+    def predictor(point: Floats, blur: Floats) -> Floats:
+        return walls + (likelihood.predictor(point[:, None]) - walls) / blur
+
+    mode, precision, blur = normal.mode, normal.precision, wanted(normal.precision)
+    for _ in range(_SWEEPS):
+        blur = np.sqrt(blur * wanted(precision))
+        score, weight = family.scores(predictor(mode, blur), dispersion)
+        gradient = (score / blur)[..., 0].T @ x - np.matvec(prior.precision, mode - prior.mean)
+        precision = nudged(gram(x, (weight / blur**2)[..., 0])) + prior.precision
+        extra = family.prior_derivatives(mode[:, own])
+        gradient[:, own] += extra.gradient
+        precision[:, own, own] += extra.information
+        step = np.linalg.solve(precision, gradient[..., None])[..., 0]
+        length = np.abs((x @ step.T)[..., None] / blur).max(axis=0) / 3 + 1e-300
+        mode = mode + step * np.log1p(length) / length
+    peak = family.log_likelihood(predictor(mode, blur), dispersion).sum(axis=0)
+    peak += family.log_prior(mode[:, None, own], dispersion) + prior.log_density(mode[:, None])
+    return Laplace(mode, precision, peak[:, 0], normal.expansion)
+
+
+def _variances(x: Floats, precision: Floats) -> Floats:
+    """Of the linear predictors, shaped (rows, fits)."""
+    return np.asarray(np.vecdot(x @ np.linalg.inv(precision), x).T)

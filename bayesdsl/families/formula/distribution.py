@@ -1,0 +1,187 @@
+"""Which family a response belongs to: as the spec states, or as its form and values show."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from bayesdsl.data.columns import Factor, Numeric
+from bayesdsl.errors import SpecError, listing
+from bayesdsl.families.formula import DISTRIBUTION, LINK, SUCCESS, VAR_EQUAL
+from bayesdsl.families.formula.generalised import Binomial, Counts, Event, Ordinal, Survival
+from bayesdsl.families.formula.response import Gaussian, Response
+from bayesdsl.families.parameter.outcomes import counted
+from bayesdsl.interpreter import values
+from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.observations import Dataset, Variable
+from bayesdsl.interpreter.schema import responses, unwrapped
+from bayesdsl.interpreter.terms import Terms
+from bayesdsl.interpreter.variables import spelling, typeable
+from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
+
+
+def without_offsets(formulas: Sequence[Terms], named: int) -> tuple[list[Terms], tuple[tree.Node, ...]]:
+    """The formulas' other terms, and what stands in `offset()`. The first `named` must agree on that."""
+    stripped, offsets = [], []
+    for formula in formulas:
+        found = {}
+        for term in (*formula.fixed, *(each.slope + each.group for each in formula.random)):
+            for variable in term:
+                if _is_call(node := variable.node, "offset"):
+                    assert isinstance(node, tree.Call)
+                    if term[1:]:
+                        raise SpecError("an offset can only be added to a formula", node.span)
+                    found[variable.name] = values.bind(node, ["x"], required=1)["x"]
+        stripped.append(
+            replace(formula, fixed=tuple(term for term in formula.fixed if term[0].name not in found))
+        )
+        offsets.append(found)
+    every = {name: node for found in offsets for name, node in found.items()}
+    kept = {name for found in offsets[named:] for name in found}
+    for name, node in every.items():
+        if name not in kept and not all(name in found for found in offsets[:named]):
+            raise SpecError("formulas that are compared must have the same offset", node.span)
+    return stripped, tuple(every.values())
+
+
+def read_response(
+    checker: Checker, left: tree.Node, formulas: Sequence[Terms], offsets: tuple[tree.Node, ...], normal: bool
+) -> Response:
+    """A `normal` response takes no `family`, and is never of another."""
+    stated = "gaussian" if normal else checker.get(DISTRIBUTION)
+    family, nodes = stated or _default(checker, left, bool(offsets)), responses(left)
+    if _is_call(left, "surv") != (family == "cox"):
+        cause = "survival times need `family = cox`, which goes with a response written `Surv(time, event)`"
+        raise SpecError(cause, left.span)
+    if family == "gaussian":
+        if offsets:
+            hint = f"take it from the response: `I({spelling(nodes[0])} - {spelling(offsets[0])})`"
+            raise SpecError("a normal model has no offset", offsets[0].span, hint)
+        for node in nodes:
+            checker.variable(node, "numeric")
+        var_equal = checker.get(VAR_EQUAL)
+        if var_equal is False and any(formula.random for formula in formulas):
+            cause = "cells can have variances of their own only in a formula without random terms"
+            raise SpecError(cause, checker.written.place(VAR_EQUAL))
+        return Gaussian(nodes, var_equal)
+
+    for node in offsets:
+        checker.variable(node, "numeric")
+    random = [term for formula in formulas for term in formula.random]
+    link = checker.get(LINK) if family in ("binomial", "ordinal") else "log"
+
+    def checked(variables: Sequence[Variable]) -> Sequence[Variable]:
+        for node, kind in variables:
+            checker.variable(node, kind)
+        return variables
+
+    if family == "cox":
+        if random:
+            raise SpecError("a Cox model cannot have random terms", random[0].group[0].node.span)
+        time, event = _survival(checker, left)
+        columns = {spelling(left): checked([(time, "numeric"), *([event.variable] if event else [])])}
+        return Survival(columns=columns, offsets=offsets, link=link, mixed=False, event=event)
+    if family == "binomial":
+        events = {}
+        if stated and _is_call(left, "cbind"):
+            if len(nodes) != 2:
+                raise SpecError("a binomial response is `cbind(successes, failures)`", left.span)
+            columns = {spelling(left): checked([(node, "numeric") for node in nodes])}
+        else:
+            events = {spelling(node): _event(checker, node, guess=True) for node in nodes}
+            columns = {name: checked([event.variable]) for name, event in events.items()}
+        return Binomial(columns=columns, offsets=offsets, link=link, mixed=bool(random), events=events)
+    if family == "ordinal":
+        columns = {
+            spelling(node): checked([(node, "factor" if _is_ordered(checker, node) else "ranks")])
+            for node in nodes
+        }
+        return Ordinal(columns=columns, offsets=offsets, link=link, mixed=bool(random))
+    columns = {spelling(node): checked([(node, "numeric")]) for node in nodes}
+    return Counts(columns=columns, offsets=offsets, link=link, mixed=bool(random), stated=stated)
+
+
+def _default(checker: Checker, left: tree.Node, has_offset: bool) -> str:
+    if _is_call(left, "surv"):
+        return "cox"
+    columns = [_peeked(checker, node) for node in responses(left)]
+    if has_offset and not any(isinstance(column, Factor) for column in columns):
+        return "poisson"
+    if all(column and _has_two_values(column) for column in columns):
+        return "binomial"
+    if all(isinstance(column, Factor) and column.ordered for column in columns):
+        return "ordinal"
+    return "poisson" if has_offset else "gaussian"
+
+
+def _survival(checker: Checker, left: tree.Node) -> tuple[tree.Node, Event | None]:
+    assert isinstance(left, tree.Call)
+    if len(left.arguments) > 2:
+        cause = "only right-censored times can be analysed, written `Surv(time, event)`"
+        raise SpecError(cause, left.arguments[2].span)
+    given = values.bind(left, ["time", "event"], required=1)
+    return given["time"], _event(checker, given["event"], guess=False) if "event" in given else None
+
+
+def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
+    """What is counted: `success`, the "yes" of a familiar pair, or as in R the later or larger value.
+
+    Labels are not guessed at unless the Bayes factor is the same either way.
+    """
+    stated, column = checker.get(SUCCESS), _peeked(checker, node)
+    if column is None:  # its fault is found when it is checked
+        return Event(node, 1.0)
+    if isinstance(column, Factor):
+        levels, codes = tuple(column.levels), column.narrow
+    else:
+        found, codes = np.unique(column.values, return_inverse=True)
+        levels = tuple(f"{value:.15g}" for value in found[~np.isnan(found)])
+    if len(levels) > 2:
+        # The odd one out is what is neither 0 nor 1, or else rarer than two other values.
+        counts = np.bincount(codes[codes >= 0])[: len(levels)]
+        usual = np.sort(np.lexsort((-counts, ~np.isin(levels, ("0", "1"))))[:2])
+        row = int((~np.isin(codes, [*usual, -1, len(levels)])).argmax())
+        cause = (
+            f"{checker.data.table.place(row)}: `{spelling(node)}` is `{levels[codes[row]]}`, "
+            f"but it can have only two values, such as {listing(f'`{levels[each]}`' for each in usual)}"
+        )
+        name = typeable(spelling(node))
+        hint = f"give several trials as `cbind(successes, failures)`, or recode `{name}` with `mutate()`"
+        raise SpecError(cause, node.span, hint if guess else f"recode `{name}` with `mutate()`")
+    if isinstance(column, Numeric) and stated is None:
+        return Event(node, 1.0 if levels == ("0",) else float(np.nanmax(column.values)))
+    try:
+        level = counted(stated, levels, node.span, checker.written.place(SUCCESS))
+    except SpecError:
+        if stated or not guess:
+            raise
+        level = levels[-1]
+    if isinstance(column, Factor):
+        return Event(node, level)
+    return Event(node, float(found[levels.index(level)]) if level in levels else np.inf)
+
+
+def _peeked(checker: Checker, node: tree.Node) -> Numeric | Factor | None:
+    """A variable over the whole table, unless it has a fault."""
+    with suppress(SpecError):
+        return Dataset(checker.data).column(*unwrapped(node, "either"))
+    return None
+
+
+def _has_two_values(column: Numeric | Factor) -> bool:
+    if isinstance(column, Factor):
+        return len(column.levels) == 2
+    first = column.values[:100]
+    if len(set(first[~np.isnan(first)].tolist())) > 2:  # which spares most columns a pass
+        return False
+    return len(np.unique(column.values[~np.isnan(column.values)])) == 2
+
+
+def _is_ordered(checker: Checker, node: tree.Node) -> bool:
+    return isinstance(column := _peeked(checker, node), Factor) and column.ordered
+
+
+def _is_call(node: tree.Node, name: str) -> bool:
+    return isinstance(node, tree.Call) and keyword(node.name) == name
