@@ -98,7 +98,7 @@ def categorical_cells(coded: pl.Series) -> Cells:
     """The cells of a series of the type `fresh_categorical`."""
     assert isinstance(coded.dtype, pl.Categorical)
     distinct = coded.dtype.categories.to_series().to_list()
-    narrow = pl.Int8 if len(distinct) < 127 else pl.Int32
+    narrow = pl.Int8 if len(distinct) < 127 else pl.Int16 if len(distinct) < 32_767 else pl.Int32
     return Cells(to_array(coded.to_physical().cast(narrow).fill_null(-1)), distinct)
 
 

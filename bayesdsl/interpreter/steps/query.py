@@ -8,7 +8,6 @@ import polars as pl
 
 from bayesdsl.interpreter.steps.working import Column, Type, Unknown, Wanted, Working
 
-_ORIGIN = "origin"
 _MANY_ROWS = 100_000
 
 
@@ -27,7 +26,7 @@ class Query:
     def __init__(self, table: Working, by: Sequence[str] = (), summarising: bool = False) -> None:
         self.table = table
         self.per_group = summarising
-        self._inputs = {_ORIGIN: table.origin}
+        self._inputs = {"rows": pl.repeat(None, len(table), eager=True)}  # for a step that reads no column
         self._row_stages: list[pl.Expr] = []
         self._aggregates: list[pl.Expr] = []
         self._group_stages: list[pl.Expr] = []
@@ -68,8 +67,8 @@ class Query:
         self._aggregates.append(expr.alias(slot))
         return pl.col(slot)
 
-    def first_origin(self) -> Value:
-        return Value(self.within_groups(pl.col(_ORIGIN).first()), Type("number"))
+    def first_row(self) -> Value:
+        return Value(self.within_groups(pl.col("position").first()), Type("number"))
 
     def distinct(self, expr: pl.Expr) -> list[float]:
         """The values that occur, in order."""
@@ -85,7 +84,7 @@ class Query:
         return [Column(series, result.type) for series, result in zip(frame, results, strict=True)]
 
     def _plan(self) -> pl.LazyFrame:
-        plan = pl.LazyFrame(self._inputs)
+        plan = pl.LazyFrame(self._inputs).with_row_index("position")
         for stage in self._row_stages:
             plan = plan.with_columns(stage)
         if not self.per_group:

@@ -157,11 +157,11 @@ class _Pipeline:
                 value = step.value(part.value)
                 step.results[name] = replace(value, expr=step.query.hold(value.expr))
             results = step.query.keys | step.results
-            first, *columns = step.query.run([step.query.first_origin(), *results.values()])
+            first, *columns = step.query.run([step.query.first_row(), *results.values()])
             if self._checking:
                 columns = [replace(column, series=column.series.clear()) for column in columns]
             else:
-                origin = first.series
+                origin = first.series if origin is None else origin.gather(first.series)
             made |= dict(zip(results, columns, strict=True))
         self.table = Working(self.table.source, origin, tuple(made), made, reshaping="summarise")
 

@@ -63,16 +63,15 @@ class Working:
     """A column of the file is read when a step first needs it, so cells in rows that are gone do no harm."""
 
     source: Table
-    origin: pl.Series  # each row's position in the file
+    origin: pl.Series | None  # each row's position in the file; None while the rows are exactly its own
     names: tuple[str, ...]
     made: Mapping[str, Column | None] = field(default_factory=dict)  # None where the type is `Unknown`
-    whole: bool = False  # the rows are still exactly those of the file
     kept: pl.Series | None = None  # which of the file's rows these are, after one filter
     reshaping: Reshaping = None  # the last step that made other rows than the file's
 
     @classmethod
     def of(cls, source: Table) -> "Working":
-        return cls(source, pl.int_range(len(source), dtype=pl.UInt32, eager=True), source.names, whole=True)
+        return cls(source, None, source.names)
 
     @classmethod
     def without_rows(cls, source: Table) -> "Working":
@@ -80,7 +79,7 @@ class Working:
         return cls(source, pl.Series(dtype=pl.UInt32), source.names)
 
     def __len__(self) -> int:
-        return len(self.origin)
+        return len(self.source if self.origin is None else self.origin)
 
     def find(self, name: str) -> str | None:
         if tidy(name) in self.names:
@@ -104,7 +103,7 @@ class Working:
             self.source.check_unique(name)
             column, on_all_rows = self._read(lambda table: _from_file(table, name, wanted))
             series = column.series
-            if on_all_rows and not self.whole:
+            if on_all_rows and self.origin is not None:
                 series = series.gather(self.origin) if self.kept is None else series.filter(self.kept)
             self._fetched[name, wanted] = replace(column, series=series)
         return self._fetched[name, wanted]
@@ -124,15 +123,15 @@ class Working:
             name: column and replace(column, series=column.series.gather(positions))
             for name, column in self.made.items()
         }
-        origin = positions if self.whole else self.origin.gather(positions)
-        return replace(self, origin=origin, made=made, whole=False, kept=None)
+        origin = positions if self.origin is None else self.origin.gather(positions)
+        return replace(self, origin=origin, made=made, kept=None)
 
     def where(self, kept: pl.Series) -> "Working":
-        return replace(self.rows(kept.arg_true()), kept=kept if self.whole else None)
+        return replace(self.rows(kept.arg_true()), kept=kept if self.origin is None else None)
 
     def table(self) -> Table:
         made = {name: column.stored for name, column in self.made.items() if column}
-        origin = None if self.whole else self.origin.to_numpy()
+        origin = None if self.origin is None else self.origin.to_numpy()
         return Derived(self.source, self.names, origin, made, self.reshaping)
 
     @cached_property
@@ -141,7 +140,7 @@ class Working:
 
     def _read(self, reader: Callable[[Table], Read]) -> tuple[Read, bool]:
         """From all the file's rows, which is quicker, or else from those that are left. Says if from all."""
-        if self.whole:
+        if self.origin is None:
             return reader(self.source), True
         with suppress(SpecError):
             return reader(self.source), True
@@ -170,6 +169,8 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
         # Cells such as `control` among doses are faults, unless the spec compares with such a word.
         with suppress(SpecError) if wanted == "labels" else nullcontext():
             numbers = pl.Series(table.distinct_numbers(name, stored), nan_to_null=True)
+            if numbers.drop_nulls().is_in([float(small) for small in range(100)]).all():
+                numbers = numbers.cast(pl.Int8)  # an eighth of the memory, for a column such as `correct`
             return Column(numbers.gather(pl.Series(stored.codes)), NUMBER)
     factor = table.factor(name)
     codes = pl.Series(factor.narrow)
