@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -153,6 +153,8 @@ class Opener:
                 self.files.paths.append(self._path(node))
         # A sample size of 999 is no code, and far values are what a search for outliers is meant to find.
         reading = _reading(self.clauses, codes=role == "data" and not self.clauses.has("outliers()"))
+        if role == "cases" and self.offers("data"):  # `skip` is then meant for the data
+            reading = replace(reading, skip=None)
         with pointing_at(self.clauses.place(role)):
             return self.files.open(source, wanted, everything, reading)
 

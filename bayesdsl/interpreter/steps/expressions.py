@@ -103,18 +103,15 @@ class Translator:
             right = right + left.is_null()
         return _ARITHMETIC[sign](left, right)
 
-    def check_codes(self, table: Working, *expressions: tree.Node) -> None:
+    def check_codes(self, table: Working, expression: tree.Node) -> None:
         """Refuse codes such as -99 in the columns read, unless the expression may turn them into gaps."""
-        for expression in expressions:
-            nodes = tree.walk(expression)
-            words = {
-                node.name if isinstance(node, tree.Call) else getattr(node, "text", "") for node in nodes
-            }
-            if words.isdisjoint(("NA", "na_if", "factor", "ordered")):
-                for node, name in self._numbers_read.items():
-                    if expression.span.start <= node.span.start < expression.span.end:
-                        with pointing_at(node.span):
-                            table.check_codes(name)
+        nodes = tree.walk(expression)
+        words = {node.name for node in nodes if isinstance(node, tree.Call)}.union(tree.words(expression))
+        if words.isdisjoint(("NA", "na_if", "factor", "ordered")):
+            for node, name in self._numbers_read.items():
+                if expression.span.start <= node.span.start < expression.span.end:
+                    with pointing_at(node.span):
+                        table.check_codes(name)
 
     def refuse_weights(self, call: tree.Call) -> None:
         if self.weights:

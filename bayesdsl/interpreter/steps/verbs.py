@@ -58,7 +58,7 @@ class _Pipeline:
         self.lost = False  # a fault has left the columns in doubt, so later steps cannot be checked
         self._checking = not len(table)
         self._typed = typed
-        self._weights = weights and table.find(weights)
+        self._weights = weights
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
@@ -104,7 +104,7 @@ class _Pipeline:
         return step
 
     def _translator(self, by: Sequence[str], summarising: bool = False) -> Translator:
-        weights = self._weights if self._weights in self.table.names else None
+        weights = self._weights and self.table.find(self._weights)
         return Translator(Query(self.table, by, summarising), FUNCTIONS, weights)
 
     def _filter(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> int:
@@ -123,9 +123,8 @@ class _Pipeline:
             return 0
         kept = step.query.run([Value(pl.all_horizontal(conditions), LOGICAL)])[0].series
         self.table = self.table.where(kept)
-        step.check_codes(
-            self.table, *(part.value for part in parts)
-        )  # afterwards, since the filter may be what removes them
+        for part in parts:  # afterwards, since the filter may be what removes them
+            step.check_codes(self.table, part.value)
         return kept.null_count()
 
     def _mutate(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> None:
@@ -148,12 +147,11 @@ class _Pipeline:
         origin = self.table.origin
         with self.gathering():
             step = self._translator(by, summarising=True)
+            weights = step.weights
             for part in parts:
                 if (name := tidy(part.name or "")) in by:
                     raise SpecError(f"`{name}` cannot be changed while it makes the groups", part.span)
-                step.weights = (
-                    None if name == self._weights else step.weights
-                )  # `Freq = sum(Freq)` pools rows
+                step.weights = None if name == weights else weights  # `Freq = sum(Freq)` pools rows
                 value = step.value(part.value)
                 step.results[name] = replace(value, expr=step.query.hold(value.expr))
             results = step.query.keys | step.results

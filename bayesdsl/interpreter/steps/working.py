@@ -12,6 +12,7 @@ import polars as pl
 from bayesdsl.data import frames, memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
 from bayesdsl.data.derived import Derived, Reshaping, lost_column
+from bayesdsl.data.labels import EXACT_DIGITS
 from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, TRUTH
 from bayesdsl.data.spelling import lower_cases, name_key, quoted, tidy
 from bayesdsl.data.table import Table
@@ -165,7 +166,7 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
         lowered = replace(stored, distinct=cells)
         return _from_file(Derived(table, [name], None, {name: lambda: lowered}), name, "labels")
     numbers_wanted = wanted == "number" and TRUTH.keys().isdisjoint(stored.distinct)
-    if numbers_wanted or table.is_numeric(name) or _is_empty(stored):
+    if numbers_wanted or (table.is_numeric(name) and not _has_long_ids(stored)) or _is_empty(stored):
         # Cells such as `control` among doses are faults, unless the spec compares with such a word.
         with suppress(SpecError) if wanted == "labels" else nullcontext():
             numbers = pl.Series(table.distinct_numbers(name, stored), nan_to_null=True)
@@ -178,6 +179,13 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
     if factor.levels and TRUTH.keys() >= set(factor.levels):
         return Column(pl.Series([bool(TRUTH[level]) for level in factor.levels]).gather(codes), LOGICAL)
     return Column(codes, Type("labels", factor.levels, factor.ordered))
+
+
+def _has_long_ids(cells: Cells) -> bool:
+    """As floats, two of them could become one."""
+    return any(
+        isinstance(cell, str) and len(cell) > EXACT_DIGITS and cell.isdigit() for cell in cells.distinct
+    )
 
 
 def _is_empty(cells: Cells) -> bool:

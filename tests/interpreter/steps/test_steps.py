@@ -53,6 +53,7 @@ def after(steps, data=TRIALS):
         ('pivot_longer(rt:ok, names_to = c(a, b), names_sep = ⟦"_"⟧)', "does not fall into the 2 parts"),
         ("⟦pivot_longer(rt:ok, names_to = id)⟧", "two columns named `id`"),
         ("weights = ok; filter(rt > ⟦mean(rt)⟧)", "the rows are weighted by `ok`"),
+        ("weights = ok; summarise(ok = sum(ok), rt = ⟦mean(rt)⟧)", "the rows are weighted by `ok`"),
         ("⟦subset⟧ = ok == 1 & rt > 200", "write `filter(ok == 1 & rt > 200)`"),
         ("where ⟦rt⟧ > 200", "write `filter(rt > 200)`"),
         ("⟦logrt⟧ <- log(rt)", "write `mutate(logrt = log(rt))`"),
@@ -145,6 +146,11 @@ def test_a_column_is_replaced_under_the_spelling_that_found_it():
         "A2": [2],
         "s": [7],
     }
+
+
+def test_long_ids_stay_apart():
+    ids = ["12345678901234567", "12345678901234568"]
+    assert after("summarise(n = n(), .by = id)", {"id": ids * 2}) == {"id": ids, "n": [2, 2]}
 
 
 def test_tolower_merges_spellings():
