@@ -22,7 +22,7 @@ def read(path: Path, name: str, is_parquet: bool) -> Cells | None:
             if from_polars or not pa.types.is_dictionary(field.type):
                 return None
             column = table.select([name]).unify_dictionaries()[name].combine_chunks()
-    except pa.ArrowException as error:
+    except (pa.ArrowException, OSError) as error:
         raise SpecError(f"{path.name} cannot be read: {error}") from None
     assert isinstance(column, pa.DictionaryArray)
     levels = [memory.to_cell(name, level) for level in column.dictionary.to_pylist()]

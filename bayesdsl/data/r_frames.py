@@ -113,7 +113,7 @@ def _labelled(values: Any, attributes: Mapping[str, Any]) -> Stored:
     if not hasattr(labels, "coords"):
         return stored
     return with_labels(
-        stored, dict(zip(labels.values.tolist(), labels[labels.dims[0]].values.tolist(), strict=True))
+        stored, dict(zip(labels.values.tolist(), map(str, labels[labels.dims[0]].values), strict=True))
     )
 
 
