@@ -59,7 +59,7 @@ def _choose(frames: Mapping[str, _Frame], name: str, keys: frozenset[str], asked
         if asked not in frames:
             raise SpecError(f"{name} has no data frame `{asked}`", hint=suggestion(str(asked), list(frames)))
         return str(asked)
-    scores = {key: grid.matches(list(frame.columns), keys) for key, frame in frames.items()}
+    scores = {key: grid.matches([*map(str, frame.columns)], keys) for key, frame in frames.items()}
     best = [key for key, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
         cause = f"{name} holds several data frames that could be meant: {listing(map(quoted, best))}"
