@@ -24,9 +24,9 @@ METHOD = Choice(
 )
 TRANSFORM = Flag(
     "transform",
-    "With `FALSE`, `outliers()` takes its columns to be symmetric, and transforms none.",
+    "With `FALSE`, `outliers()` takes columns and errors to be symmetric, and transforms nothing.",
     True,
-    unused="only columns are transformed, and not under `method = published` or a stated prior",
+    unused="nothing is transformed under `method = published` or a stated prior",
 )
 DRAWS = Number(
     "draws", "Simulates outlier probabilities, in place of the exact ones.", whole_from(2, limits.DRAWS), None

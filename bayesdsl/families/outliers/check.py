@@ -36,9 +36,10 @@ def check(checker: Checker) -> OutlierPlan:
         for node, kind in (*subject.read, *((node, "factor") for node in new.by)):
             new.levels(node, kind, checker.faults)
     prior = stated_prior(checker, len(subject.names), subject.terms is not None)
-    adaptive = unmasking and prior is None and subject.terms is None
+    default = unmasking and prior is None
+    adaptive = default and subject.terms is None
     # `transform = FALSE` is true of every method, so only `TRUE` can be to no purpose.
-    transform = (adaptive or not checker.written.value(TRANSFORM)) and checker.get(TRANSFORM)
+    transform = (default or not checker.written.value(TRANSFORM)) and checker.get(TRANSFORM)
     return OutlierPlan(
         subject, identifier, Settings(unmasking, adaptive, transform, prior, _simulation(checker))
     )

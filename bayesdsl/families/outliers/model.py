@@ -12,7 +12,7 @@ from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import RowsError, SpecError
 from bayesdsl.families.outliers import summaries
-from bayesdsl.families.outliers.evaluators import explanation, verdicts
+from bayesdsl.families.outliers.evaluators import explanation, residuals, verdicts
 from bayesdsl.families.outliers.evaluators.models import NormalInverseWishart
 from bayesdsl.families.outliers.evaluators.posterior import Method, Posterior, posterior
 from bayesdsl.families.outliers.evaluators.unmasking import level_for
@@ -83,7 +83,12 @@ class Screening(Model):
             and NormalInverseWishart(prior.mean, samples.swept["kappa"], samples.swept["df"], prior.scale),
         )
         try:
-            return posterior(samples.variables, samples.by_row, samples.weights, method)
+            found = posterior(samples.variables, samples.by_row, samples.weights, method)
+            return (
+                residuals.allowing_for_skew(found, samples.weights, method)
+                if self.regression and settings.unmasking
+                else found
+            )
         except SpecError as fault:
             raise self._placed(fault) from None
 
@@ -141,6 +146,11 @@ class Screening(Model):
         columns = tuple(compress(models.variables.names, np.any(models.skewed, axis=0)))
         return Skew(columns, float(models.log_skew[models.skewed].max())) if columns else None
 
+    @property
+    def error_skew(self) -> float | None:
+        """The greatest log Bayes factor against symmetric errors, if some regression's data reject them."""
+        return float(self.fitted.models.error_skew.max()) or None
+
     def description(self) -> Description:
         subject, samples, bound, prior = self.subject, self.samples, self.samples.bound, self.settings.prior
         facts: dict[str, Fact] = {"columns": subject.names}
@@ -196,7 +206,7 @@ class Screening(Model):
 
     def residuals(self, rows: Ints) -> Residuals:
         fitted = self.fitted
-        expected = explanation.fitted_values(fitted, rows)
+        expected = residuals.fitted_values(fitted, rows)
         residual, size = fitted.models.variables.columns[-1][rows] - expected, fitted.size[rows]
         leverage = np.where(np.isnan(size), np.nan, fitted.errors.leverage[rows])
         return Residuals(expected, residual, np.copysign(size, residual), leverage)
@@ -315,6 +325,8 @@ class Screening(Model):
         if self.skew and not self.settings.transform:
             key = "asymmetric_prior" if self.settings.prior else "asymmetric"
             notes.append(Note(key, {"skewed": self.skew.columns, "log_bf": self.skew.log_bf}, warning=True))
+        elif self.error_skew and not self.settings.transform:
+            notes.append(Note("asymmetric_errors", {"log_bf": self.error_skew}, warning=True))
         recorded = {"ratings": fitted.recording.blur > 0, "heaped": ~np.isnan(fitted.recording.heap)}
         for key, marked in recorded.items():
             if names := tuple(compress(fitted.models.variables.names, np.any(marked, axis=0))):

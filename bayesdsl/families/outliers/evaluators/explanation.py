@@ -27,15 +27,6 @@ class Unusual:
     more: Bools  # the row is still unusual without the columns that are named
 
 
-def fitted_values(fitted: Posterior, rows: Ints) -> Floats:
-    """Of a regression's response, given the predictors that each row has."""
-    models, found = fitted.models, np.empty(len(rows))
-    for batch, places in batches(fitted.population[rows], len(models.variables.columns)):
-        predicted, scale = models.predicted(batch, *models.scaled(batch, rows[places])), models.scale[batch]
-        found[places] = scale.origin[:, -1:] + scale.unit[:, -1:] * predicted[:, -1]
-    return found
-
-
 def unusual(fitted: Posterior, rows: Ints) -> Unusual:
     """Strike out the column that most shortens a row's Mahalanobis distance, until the rest is ordinary."""
     models, population = fitted.models, fitted.population[rows]

@@ -91,9 +91,9 @@ class Gaps:
         ridge = _RIDGE * share.sum(axis=1)[:, None, None] * np.eye(columns)
         going = np.ones(len(values), dtype=bool)
         for _ in range(1 if large else _MOST_STEPS):
-            lacking = self.fill(values, fitted, weights) * (1 + 1e-10 * np.eye(columns)) + ridge
+            squares, axes = np.linalg.eigh(self.fill(values, fitted, weights) + ridge)
             filled = fit(values, weights, blur)
-            stacked = [filled.root, np.linalg.cholesky(lacking + 1e-40 * np.eye(columns), upper=True)]
+            stacked = [filled.root, np.sqrt(np.maximum(squares, 0))[..., None] * axes.swapaxes(1, 2)]
             step = Scatter(filled.count, filled.centre, root_of(np.concatenate(stacked, axis=1)))
             # A sample that has settled stays as it is, so that its fit does not depend on the others.
             step[~going] = fitted[~going]

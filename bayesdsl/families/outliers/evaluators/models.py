@@ -54,6 +54,7 @@ class Models:
     powers: Powers
     log_skew: Floats  # (populations, columns): the log Bayes factor against symmetry
     skewed: Bools  # (populations, columns): whether the data reject it
+    error_skew: Floats  # the same Bayes factor for a regression's errors where they do, and else 0
     scale: Scale
     scatter: Scatter
     df: Floats
@@ -63,7 +64,7 @@ class Models:
     def empty(cls, variables: Variables, sample: Ints) -> Self:
         shape = count, columns = len(sample), len(variables.columns)
         scatter = Scatter(np.empty(count), np.empty(shape), np.empty((*shape, columns)))
-        skew = np.zeros(shape), np.zeros(shape, dtype=bool)
+        skew = np.zeros(shape), np.zeros(shape, dtype=bool), np.zeros(count)
         scale = Scale(*np.empty((3, *shape)))
         return cls(
             variables, sample, Powers.none(shape), *skew, scale, scatter, np.empty(count), np.zeros(count)

@@ -8,7 +8,6 @@ from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators import shrinkage
-from bayesdsl.families.outliers.evaluators.faults import FURTHEST
 from bayesdsl.families.outliers.evaluators.fitting import Scatter
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
 from bayesdsl.families.outliers.evaluators.powers import PLAIN_SKEW, Powers, chosen
@@ -22,6 +21,7 @@ _FEWEST = 10  # rows that can be split
 _OF_LARGEST = (
     1 / 3
 )  # a population has over this share of the largest one's rows, as any over a quarter of all has
+_FURTHEST = 1e12  # units, at which values are held so that no fit overflows
 _TRIMMINGS = 3
 _GROSS = 1e-3  # the chance that a normal sample has a row as far out as those that are trimmed
 
@@ -90,10 +90,12 @@ def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, level: Floa
     powers, log_skew = chosen(raw, ~ratings)
     plainly = log_skew.max(axis=1) > PLAIN_SKEW
     if len(skewed := np.flatnonzero(powers.used.any(axis=1) & (plainly | split.found))):
-        score, level, used = view.score(split, used)[skewed], level[skewed], used[skewed]
+        score, level, used = view.score(split, used, raw)[skewed], level[skewed], used[skewed]
         view, better = _View.of(raw[skewed], powers[skewed], ratings[skewed]), ~split.found[skewed]
         if not better.all():
-            better |= view.score(best_split(view.values, used, view.fit(used), level), used) > score
+            better |= (
+                view.score(best_split(view.values, used, view.fit(used), level), used, raw[skewed]) > score
+            )
         smaller[skewed[better]] = False
         if (better := better & plainly[skewed]).any():
             used, fitted = view.searched()
@@ -111,19 +113,18 @@ class _View:
     ratings: Bools
     values: Floats
     gaps: Gaps
-    log_jacobian: Floats  # of the powers, for each row
 
     @classmethod
     def of(cls, raw: Floats, powers: Powers, ratings: Bools, scale: Scale | None = None) -> Self:
         """A new `scale` is found for a copy of the values. A given one is applied in place."""
         values = raw if scale else raw.copy()
         with np.errstate(over="ignore", invalid="ignore"):
-            log_jacobian = powers.apply(values)
+            powers.apply(values)
             scale = scale or scale_of(values)
             scale.apply(values)
-        np.clip(values, -FURTHEST, FURTHEST, out=values)
+        np.clip(values, -_FURTHEST, _FURTHEST, out=values)
         values[ratings] = 0  # the levels of a rating are not populations
-        return cls(powers, scale, ratings, values, Gaps.zeroed(values), log_jacobian)
+        return cls(powers, scale, ratings, values, Gaps.zeroed(values))
 
     def fit(self, used: Bools) -> Scatter:
         return self.gaps.fit(self.values, used, np.where(self.ratings, 1, self.scale.grain / 2) + 1e-6)
@@ -145,9 +146,11 @@ class _View:
             fitted = self.fit(used)
         return used, fitted
 
-    def score(self, split: Split, used: Bools) -> Floats:
+    def score(self, split: Split, used: Bools, raw: Floats) -> Floats:
         """The log likelihood of the raw values, less a price for a second mean and for any fitted origin."""
-        log_jacobian = self.log_jacobian - (np.log(self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
+        log_jacobian = (
+            self.powers.log_jacobian(raw) - (np.log(self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
+        )
         origins = np.count_nonzero(self.powers.used & (self.powers.origin != 0), axis=1)
         price = 5 * origins + split.found * (self.values.shape[1] + 2)
         score: Floats = split.log_likelihood + (log_jacobian * used).sum(axis=1) - price

@@ -16,7 +16,6 @@ from bayesdsl.families.outliers.evaluators.faults import check_sizes, of_full_ra
 from bayesdsl.families.outliers.evaluators.fitting import fit
 from bayesdsl.families.outliers.evaluators.models import Models, NormalInverseWishart
 from bayesdsl.families.outliers.evaluators.populations import Populations, populations
-from bayesdsl.families.outliers.evaluators.powers import chosen
 from bayesdsl.families.outliers.evaluators.recording import Recording, recording
 from bayesdsl.families.outliers.evaluators.samples import FITTED, Variables, batches, observations, section
 from bayesdsl.families.outliers.evaluators.scaling import scale_of
@@ -99,7 +98,9 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
     found.clustered[rows[groups.clustered]] = True
     mass = None if weights.dtype == bool else weights / np.maximum(np.bincount(rows, minlength=count), 1)
     for batch, places in batches(groups.population, len(variables.columns)):
-        _fit(found, batch, rows[places], places.shape[1] / sizes[groups.sample[batch]], mass, method)
+        share = places.shape[1] / sizes[groups.sample[batch]]
+        _choose_powers(found, batch, rows[places], share, method)
+        _fit(found, batch, rows[places], share, mass, method)
     judged = variables.present > 0 if variables.numeric is None else ~np.isnan(variables.columns[-1])
     unfitted = judged & (weights == 0)
     doubtful = ~found.kept & (np.bincount(groups.sample) > 1)[sample]
@@ -111,10 +112,8 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
             np.flatnonzero(unfitted),
             None if method.level is None else (method.level / tests)[sample[unfitted]],
         )
-    if variables.numeric is None:
-        found.errors.dimensions[:] = np.maximum(
-            variables.present, 1
-        )  # a heaped value counts, as an ordinary one
+    if variables.numeric is None:  # a heaped value counts, as an ordinary one
+        found.errors.dimensions[:] = np.maximum(variables.present, 1)
     return found
 
 
@@ -124,26 +123,37 @@ def _fewest(variables: Variables, method: Method) -> int:
     return min(least, shrinkage.FEWEST) if method.adaptive else 1 if method.prior else least
 
 
-def _fit(
-    found: Posterior, batch: Ints, rows: Ints, share: Floats, mass: Floats | None, method: Method
-) -> None:
-    """Fits the populations in `batch` to their `rows`, which are this `share` of their samples' rows."""
+def _choose_powers(found: Posterior, batch: Ints, rows: Ints, share: Floats, method: Method) -> None:
+    """Finds the skewed columns of the populations in `batch`, and every column's scale after any power.
+    Their `rows` are this `share` of their samples' rows."""
     models, variables = found.models, found.models.variables
-    sample, barred = models.sample[batch], found.clustered[rows]
-    level = None if method.level is None else method.level[sample] * share
-    ratings, raw = found.recording.blur[sample], variables.at(section(rows, FITTED))
+    sample, rows = models.sample[batch], section(rows, FITTED)
+    raw, ratings, barred = variables.at(rows), found.recording.blur[sample], found.clustered[rows]
     with np.errstate(over="ignore", invalid="ignore"):
-        if level is not None and variables.numeric is None:
-            apart = section(barred, FITTED)
-            powers, models.log_skew[batch] = chosen(np.where(apart[:, None], np.nan, raw), ratings == 0)
-            powers = selection.needed(powers, models.log_skew[batch], raw, ratings, level, apart)
+        if method.level is not None:
+            level = method.level[sample] * share
+            if variables.numeric is None:
+                powers, models.log_skew[batch] = selection.powers_of_columns(raw, ratings, level, barred)
+            else:
+                powers, models.log_skew[batch, -1] = selection.power_of_response(
+                    raw, ratings, level, variables.numeric
+                )
             models.skewed[batch] = powers.used
             if method.transform:
                 models.powers[batch] = powers
                 powers.apply(raw)
-        models.scale[batch] = scale = scale_of(raw)
+        models.scale[batch] = scale_of(raw)
+
+
+def _fit(
+    found: Posterior, batch: Ints, rows: Ints, share: Floats, mass: Floats | None, method: Method
+) -> None:
+    """Unmasks and fits the populations in `batch`. `mass` is the weight of each repeat of a row."""
+    models, variables = found.models, found.models.variables
+    sample, scale, barred = models.sample[batch], models.scale[batch], found.clustered[rows]
+    level = None if method.level is None else method.level[sample] * share
     values, gaps = models.scaled(batch, rows)
-    blur = np.hypot(ratings / scale.unit, _APART * (share < 1)[:, None])
+    blur = np.hypot(found.recording.blur[sample] / scale.unit, _APART * (share < 1)[:, None])
     kept, fitted = np.ones_like(barred), None
     if level is not None and method.adaptive:
         chosen_rows = selection.of_columns(values, gaps, scale, blur, level, barred)
@@ -151,7 +161,7 @@ def _fit(
     elif level is not None:
         kept = kept_rows(values, np.maximum(blur, scale.grain / 2), scale.rounding, level, variables.numeric)
     weights = kept if mass is None else kept * mass[rows]
-    if fitted is not None and models.shrinkage[batch].any():
+    if fitted and models.shrinkage[batch].any():
         df = fitted.count + models.shrinkage[batch] + len(variables.columns)
     else:
         if fitted is None or mass is not None:
@@ -162,10 +172,8 @@ def _fit(
             redundant, df = of_full_rank(variables, sample, values, scale.rounding, fitted)
             if redundant.any():
                 values[redundant] = 0
-                models.scale.unit[batch], fitted = (
-                    np.where(redundant, np.inf, scale.unit),
-                    fit(values, weights, blur),
-                )
+                models.scale.unit[batch] = np.where(redundant, np.inf, scale.unit)
+                fitted = fit(values, weights, blur)
     models.scatter[batch], models.df[batch], found.kept[rows] = fitted, df, kept
     found.record(rows, models.errors(batch, values, gaps))
 

@@ -24,6 +24,7 @@ _CELLS = 50_000  # candidates times values, scored at once
 _MAD_TO_SD = 1.4826
 _FENCE = 3.5  # robust standard deviations, within which values are central
 _FURTHEST_ZERO = 8  # robust standard deviations; from further off, every power is nearly a straight line
+_LEANING = 1.3  # standard errors of skewness, from which a column's candidates are scored
 _GROSS = 0.01  # the least share of gross errors
 _SLIGHT = 2.0  # the log Bayes factor, for any column being skewed, from which powers are offered
 _UNTRIED = -2.0  # stands for the log Bayes factor of a column that does not lean
@@ -62,18 +63,21 @@ class Powers(Parallel):
         used: Bools = self.power != 1
         return used
 
-    def apply(self, values: Floats) -> Floats:
-        """Transform values shaped (samples, columns, rows) in place. Returns each row's log Jacobian."""
-        log_jacobian = np.zeros(values[:, 0].shape)
+    def apply(self, values: Floats) -> None:
+        """Transforms values shaped (samples, columns, rows), in place."""
         for column in np.flatnonzero(self.used.any(axis=0)).tolist():
             samples = np.flatnonzero(self.used[:, column])
             one = self[samples[:, None], column]
-            curve, log_slope = _box_cox(
-                (values[samples, column] - one.origin) / one.span, one.power, one.knot
-            )
-            values[samples, column] = np.sign(one.span) * curve
-            log_jacobian[samples] += np.nan_to_num(log_slope - np.log(np.abs(one.span)))
-        return log_jacobian
+            for some in slices(values.shape[2], _CELLS):
+                ratio = (values[samples, column, some] - one.origin) / one.span
+                values[samples, column, some] = np.sign(one.span) * _box_cox(ratio, one.power, one.knot)[0]
+
+    def log_jacobian(self, values: Floats) -> Floats:
+        """Of each row of values that are yet to be transformed."""
+        one = self[np.s_[:, :, None]]
+        log_slope = (one.power - 1) * np.log(np.maximum((values - one.origin) / one.span, one.knot))
+        total: Floats = np.nansum(log_slope - np.log(np.abs(one.span)), axis=1)
+        return total
 
     def undo(self, values: Floats) -> Floats:
         """The original values, of which there is one for each of these powers."""
@@ -86,10 +90,11 @@ class Powers(Parallel):
 def _box_cox(ratio: Floats, power: Floats, knot: Floats) -> tuple[Floats, Floats]:
     """The curve, with its tangent below the knot, and the log of its slope."""
     log = np.log(np.maximum(ratio, knot))
-    curve = np.where(power == 0, log, np.expm1(power * log) / np.where(power == 0, 1, power))
+    curve = np.divide(np.expm1(power * log), power, out=log.copy(), where=power != 0) if power.any() else log
     return curve + np.minimum(ratio - knot, 0) * knot ** (power - 1), (power - 1) * log
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a candidate that overflows gains NaN, and is not chosen
 def chosen(values: Floats, eligible: Bools) -> tuple[Powers, Floats]:
     """The powers for values shaped (samples, columns, rows), of which NaN are left out, and each column's
     log Bayes factor for being skewed. Only the `eligible` columns are tried."""
@@ -99,7 +104,7 @@ def chosen(values: Floats, eligible: Bools) -> tuple[Powers, Floats]:
     lean = np.zeros(eligible.shape)
     lean[eligible] = _lean(ordered[eligible])
     powers, log_bf = Powers.none(lean.shape), np.full(lean.shape, _UNTRIED)
-    if not (leaning := np.abs(lean) > 1).any():
+    if not (leaning := np.abs(lean) > _LEANING).any():
         return powers, log_bf
     candidates = Powers.none((samples, columns, len(_POWER)))
     gain, central_gain = np.full((2, *candidates.power.shape), -np.inf)
@@ -180,7 +185,7 @@ def _scored(ordered: Floats, side: Array) -> tuple[Powers, Floats, Floats]:
         at = tried[some]
         gains[:, at] = _gains(z[at, None], origin[at, :, None], knot[at, :, None])
     gains *= (ordered == ordered).sum(axis=1, keepdims=True) / z.shape[1]
-    gains[:, np.isnan(_MARGIN) & ~from_zero] = -np.inf
+    gains[:, (np.isnan(_MARGIN) & ~from_zero) | ~np.isfinite(gains).all(axis=0)] = -np.inf
     power = np.broadcast_to(_POWER, origin.shape)
     return (
         Powers(power, np.where(from_zero, 0, median + unit * origin), -unit * origin, knot),
@@ -208,10 +213,10 @@ def _contaminated(curve: Floats, log_slope: Floats, log_gross: Floats) -> Floats
     median, deviation = median_and_deviation(curve)
     ordinary = np.abs(curve - median) < _FENCE * _MAD_TO_SD * deviation
     for _ in range(3):
-        count = ordinary.sum(axis=2, keepdims=True)
+        count = np.maximum(ordinary.sum(axis=2, keepdims=True), 1)
         deviation = curve - (curve * ordinary).sum(axis=2, keepdims=True) / count
         square = np.minimum(deviation * deviation, 1e200)
-        variance = (square * ordinary).sum(axis=2, keepdims=True) / count
+        variance = (square * ordinary).sum(axis=2, keepdims=True) / count + 1e-12
         share = np.maximum(1 - (count + 1) / curve.shape[2], _GROSS)
         normal = log_slope - square / (2 * variance) + (np.log1p(-share) - np.log(2 * np.pi * variance) / 2)
         gross = log_gross + np.log(share)

@@ -5,7 +5,7 @@ from typing import Self
 
 from bayesdsl.arrays import Array
 
-Index = Array | slice | tuple[Array | int, ...]
+Index = Array | slice | tuple[Array | int | slice | None, ...]
 
 
 @dataclass(frozen=True)

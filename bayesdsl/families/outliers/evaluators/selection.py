@@ -9,13 +9,16 @@ from bayesdsl.families.outliers.evaluators import shrinkage
 from bayesdsl.families.outliers.evaluators.faults import FURTHEST
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
-from bayesdsl.families.outliers.evaluators.powers import PLAIN_SKEW, Powers
+from bayesdsl.families.outliers.evaluators.powers import PLAIN_SKEW, Powers, chosen
 from bayesdsl.families.outliers.evaluators.samples import FITTED, section
 from bayesdsl.families.outliers.evaluators.scaling import Scale, scale_of
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
 
 _NEAR = 8  # median absolute deviations, within which all the values of a first fit with gaps lie
 _RETURNS = 10
+_RESPONSE_POWERS = 1, 1 / 2, 1 / 3, 0
+_RESPONSE_PRIOR = 0.1, 0.2, 0.7  # of the powers below 1
+_RESPONSE_SKEW = 2.5  # the log Bayes factor from which a response is transformed
 
 
 @dataclass(frozen=True)
@@ -25,22 +28,75 @@ class Selection:
     shrinkage: Floats  # the rows that the shrinkage prior is worth; 0 without it
 
 
-def needed(
-    powers: Powers, log_skew: Floats, raw: Floats, ratings: Floats, level: Floats, barred: Bools
-) -> Powers:
-    """A slight sign of skew is acted on only where the normal model would set a row aside."""
-    slight = np.flatnonzero(powers.used.any(axis=1) & (log_skew.max(axis=1) < PLAIN_SKEW))
-    if len(slight):
-        values = raw[slight]
-        with np.errstate(over="ignore", invalid="ignore"):
-            scale = scale_of(values)
-            scale.apply(values)
-        np.clip(values, -FURTHEST, FURTHEST, out=values)
+def powers_of_columns(raw: Floats, ratings: Floats, level: Floats, barred: Bools) -> tuple[Powers, Floats]:
+    """With each column's log Bayes factor against symmetry. A slight sign of skew is acted on only where the
+    normal model would set a row aside. `ratings` is the blur of such columns."""
+    powers, log_skew = chosen(np.where(barred[:, None], np.nan, raw), ratings == 0)
+    if len(slight := np.flatnonzero(powers.used.any(axis=1) & (log_skew.max(axis=1) < PLAIN_SKEW))):
+        values, scale = _scaled(raw[slight])
         blur = ratings[slight] / scale.unit
         kept = of_columns(values, Gaps.zeroed(values), scale, blur, level[slight], barred[slight]).kept
         needless = slight[(kept | barred[slight]).all(axis=1)]
         powers[needless] = Powers.none(powers.power[needless].shape)
-    return powers
+    return powers, log_skew
+
+
+def power_of_response(raw: Floats, ratings: Floats, level: Floats, numeric: Bools) -> tuple[Powers, Floats]:
+    """Box and Cox's power for a regression's positive response, with the log Bayes factor for having one.
+
+    It is sought only where some rows would be set aside, and it is the others that choose it. They lack the
+    tail of a skewed response, so the choice is made again from the rows that the first power keeps.
+    A power that sets more rows aside than none does is dropped.
+    """
+    powers, log_bf = Powers.none(ratings.shape), np.zeros(len(raw))
+    tried = np.flatnonzero((np.mean(raw[:, -1] > 0, axis=1) > 0.5) & (ratings[:, -1] == 0))
+    plain_kept = np.zeros(len(raw), dtype=np.intp)
+    for step in range(3):
+        if not len(tried):
+            break
+        values = raw[tried]
+        powers[tried].apply(values)
+        values, scale = _scaled(values)
+        kept = kept_rows(values, scale.grain / 2, scale.rounding, level[tried], numeric)
+        if not step:
+            plain_kept[tried] = kept.sum(axis=1)
+        worse = (kept.sum(axis=1) < plain_kept[tried]) | (plain_kept[tried] == kept.shape[1])
+        powers[tried[worse]] = Powers.none(ratings[tried[worse]].shape)
+        response = np.where(kept, raw[tried, -1], np.nan)
+        able = ~worse & (np.nanmin(response, axis=1) >= 0) & (np.nanmedian(response, axis=1) > 0)
+        if step == 2 or not len(tried := tried[able]):
+            break
+        best, evidence = _best_power(values[able], response[able, None])
+        log_bf[tried] = np.maximum(log_bf[tried], evidence)
+        plain = log_bf[tried] > _RESPONSE_SKEW
+        tried = tried[plain]
+        powers[tried, -1:] = best[plain]
+    return powers, log_bf
+
+
+def _best_power(values: Floats, response: Floats) -> tuple[Powers, Floats]:
+    """For a `response` that is NaN in the rows that do not count, and takes the last place in `values`."""
+    kept, span = ~np.isnan(response[:, 0]), np.nanmedian(response, axis=2)
+    least = np.where(response > 0, response, np.inf).min(axis=2) / span
+    powers = Powers(
+        np.ones_like(span), 0 * span, span, least * np.where((response == 0).any(axis=2), 1, 1e-3)
+    )
+    log_likelihood = []
+    for power in _RESPONSE_POWERS:
+        powers.power[:], values[:, -1:] = power, response if power < 1 else response / span[..., None]
+        powers.apply(values[:, -1:])
+        root_rss = fit(np.nan_to_num(values), kept).pivots[:, -1]
+        log_likelihood.append(powers.log_jacobian(response).sum(axis=1) - kept.sum(axis=1) * np.log(root_rss))
+    gains = np.array(log_likelihood[1:]) - log_likelihood[0] + np.log(_RESPONSE_PRIOR)[:, None]
+    powers.power[:, 0] = np.take(_RESPONSE_POWERS[1:], gains.argmax(axis=0))
+    return powers, np.logaddexp.reduce(gains)
+
+
+def _scaled(values: Floats) -> tuple[Floats, Scale]:
+    """In place. A value that is too far out for a fit is refused later, if it still is once transformed."""
+    scale = scale_of(values)
+    scale.apply(values)
+    return np.clip(values, -FURTHEST, FURTHEST, out=values), scale
 
 
 def of_columns(

@@ -167,6 +167,8 @@ def _grown(search: _Search, kept: Bools, stride: float) -> Bools:
 def _completed(search: _Search, kept: Bools) -> Bools:
     """Kept rows that lie exactly on a plane give no posterior, so the nearest row off it joins them."""
     flat = np.flatnonzero(~kept.all(axis=1))
+    if (few := search.section(SEARCHED)) is not search:
+        flat = flat[fit(few.values, section(kept, SEARCHED)).dependent(few.rounding)[flat].any(axis=1)]
     for _ in range(search.values.shape[1]):
         if not len(flat):
             break

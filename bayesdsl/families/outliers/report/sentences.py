@@ -77,6 +77,8 @@ def _method(analysis: Screened, words: Words) -> Iterator[Text]:
         yield words("unscreened", count=count)
     if (skew := model.skew) and model.settings.transform:
         yield words("skewed", count=len(skew.columns), columns=_some(skew.columns, words), log_bf=skew.log_bf)
+    if model.error_skew and model.settings.transform:
+        yield words("skewed_errors", log_bf=model.error_skew)
     if model.settings.prior:
         yield evidence.priors(analysis, words)
     else:
