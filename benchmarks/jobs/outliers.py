@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from benchmarks import inputs, references
 from benchmarks.job import Job, Peer, Truth
 from benchmarks.jobs.common import ORACLE, drawn
@@ -14,6 +16,13 @@ SIMULATION = (
     " stats.wishart.rvs(27, np.linalg.inv(e.T @ e), 20_000), e, optimize=True)), axis=0)"
     " for e in [(d - d.mean()).to_numpy()]]"
 )
+
+
+def with_gaps(rng, shape):
+    columns = inputs.contaminated(rng, shape)
+    return {
+        name: np.where(rng.random(len(values)) < 0.01, np.nan, values) for name, values in columns.items()
+    }
 
 
 def screening(name, label, spec, draw, *peers, **options):
@@ -45,6 +54,16 @@ OUTLIERS = [
         "outliers(.)",
         drawn(inputs.contaminated, (10**6, 10)),
         MCD,
+    ),
+    Job(
+        "outliers-gaps",
+        "Outliers, 1,000,000 × 10, 1% of cells missing",
+        "outliers(.)",
+        drawn(with_gaps, (10**6, 10)),
+        (MCD,),
+        None,
+        read="log_bf['outlier']",
+        targets={"api": 2},
     ),
     screening(
         "errors",

@@ -79,7 +79,7 @@ def _columns(
     checker: Checker, call: tree.Call, nodes: Sequence[tree.Node], identifier: str | None
 ) -> Subject:
     data = checker.data
-    others = [name for name in data.table.names if name not in (identifier, *data.grouping)]
+    others = [name for name in data.table.names if name not in (identifier, *data.set_aside)]
     named: dict[str, tree.Node] = {}
     dots = []
     for node in nodes:

@@ -71,6 +71,11 @@ class Screening(Model):
     def regression(self) -> bool:
         return self.subject.terms is not None
 
+    @property
+    def by_the_paper(self) -> bool:
+        """Whether this is Ekiz's method as published, whose own rule is a Bayes factor above 10."""
+        return not (self.settings.unmasking or self.regression)
+
     @cached_property
     def whole(self) -> Posterior:
         """Of every row, those of a reference included."""

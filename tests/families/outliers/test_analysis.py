@@ -28,14 +28,14 @@ def log_odds(analysis):
     return analysis.log_posterior["outlier"] - analysis.log_posterior["ordinary"]
 
 
-def by_definition(values, kept, k):
+def by_definition(values, kept, k, which=slice(None)):
     """Each row's log odds from the kept rows, in 60 digits."""
     with mp.workdps(60):
         rows, m = [mp.matrix(row.tolist()) for row in values], int(kept.sum())
         inside = [row for row, keep in zip(rows, kept, strict=True) if keep]
         mean = sum(inside[1:], inside[0]) / m
         inverse = sum(((row - mean) * (row - mean).T for row in inside), mp.zeros(len(mean))) ** -1
-        distances = [((row - mean).T * inverse * (row - mean))[0] for row in rows]
+        distances = [((row - mean).T * inverse * (row - mean))[0] for row in rows[which]]
     return [log_odds_by_series(len(mean), m - 1, 1 / m, distance, k) for distance in distances]
 
 

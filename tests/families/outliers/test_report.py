@@ -44,7 +44,7 @@ def test_rows_go_by_their_id():
 
 def test_both_means_of_a_column_have_the_same_decimals():
     report = text("outliers(x)", {"x": [101, 102, 103, 104, 105, 106, 107, 208]})
-    assert "| x | 117.0 | 36.8 | 104.0 | 2.16 |" in report
+    assert "| x | 117.00 | 36.82 | 104.00 | 2.16 |" in report
     assert "The numeric column used is x." in report
 
 
@@ -79,3 +79,18 @@ def test_the_answer_counts_many_columns_and_the_rows_with_gaps():
     assert "We screened the 40 rows of 8 columns (a, b and 6 more)" in report
     assert "3 rows have gaps, and were judged on the columns that they have." in report
     assert "gaps, and" not in text("outliers(a, b)", shifted(50, [4]))
+
+
+def test_the_published_answer_leads_with_the_papers_verdict_and_claims_no_more():
+    report = text('outliers(N, E, S, W); data = "data/cork.csv"; method = published')
+    assert "Results <b>By the paper’s rule, B &gt; 10, row 16 is an outlier.</b>" in report
+    assert [word for word in ("No row is", "set aside", "Wishart prior", "robust") if word in report] == []
+
+
+def test_a_suspect_is_explained_but_not_graded_as_an_outlier():
+    report = text('outliers(N, E, S, W); data = "data/cork.csv"')
+    cork = np.loadtxt("data/cork.csv", delimiter=",", skiprows=1)
+    others = np.column_stack([np.ones(28), cork[:, [0, 2, 3]]])
+    expected = (others @ np.linalg.lstsq(others, cork[:, 1])[0])[15]
+    assert f"Given its other columns, E is 68.0 where {expected:.1f} was expected." in report
+    assert "evidence for being an outlier" not in report

@@ -10,9 +10,10 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators import shrinkage
 from bayesdsl.families.outliers.evaluators.fitting import Scatter
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
-from bayesdsl.families.outliers.evaluators.powers import PLAIN_SKEW, Powers, chosen
+from bayesdsl.families.outliers.evaluators.powers import Powers
 from bayesdsl.families.outliers.evaluators.samples import SEARCHED, Variables, batches, section
 from bayesdsl.families.outliers.evaluators.scaling import Scale, scale_of
+from bayesdsl.families.outliers.evaluators.skewness import PLAIN_SKEW, chosen
 from bayesdsl.families.outliers.evaluators.splitting import Split, best_split
 from bayesdsl.numerics.batches import slices
 
@@ -90,11 +91,12 @@ def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, level: Floa
     powers, log_skew = chosen(raw, ~ratings)
     plainly = log_skew.max(axis=1) > PLAIN_SKEW
     if len(skewed := np.flatnonzero(powers.used.any(axis=1) & (plainly | split.found))):
-        score, level, used = view.score(split, used, raw)[skewed], level[skewed], used[skewed]
-        view, better = _View.of(raw[skewed], powers[skewed], ratings[skewed]), ~split.found[skewed]
+        score, unit = view.score(split, used, raw, view.scale.unit)[skewed], view.scale.unit[skewed]
+        raw, level, used = raw[skewed], level[skewed], used[skewed]
+        view, better = _View.of(raw, powers[skewed], ratings[skewed]), ~split.found[skewed]
         if not better.all():
             better |= (
-                view.score(best_split(view.values, used, view.fit(used), level), used, raw[skewed]) > score
+                view.score(best_split(view.values, used, view.fit(used), level), used, raw, unit) > score
             )
         smaller[skewed[better]] = False
         if (better := better & plainly[skewed]).any():
@@ -146,10 +148,12 @@ class _View:
             fitted = self.fit(used)
         return used, fitted
 
-    def score(self, split: Split, used: Bools, raw: Floats) -> Floats:
-        """The log likelihood of the raw values, less a price for a second mean and for any fitted origin."""
+    def score(self, split: Split, used: Bools, raw: Floats, unit: Floats) -> Floats:
+        """The log likelihood of the `raw` values, less a price for a second mean and for any fitted origin.
+        It is of values in their own `unit`s, so that one that became a gap favours no choice of those."""
         log_jacobian = (
-            self.powers.log_jacobian(raw) - (np.log(self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
+            self.powers.log_jacobian(raw)
+            + (np.log(unit / self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
         )
         origins = np.count_nonzero(self.powers.used & (self.powers.origin != 0), axis=1)
         price = 5 * origins + split.found * (self.values.shape[1] + 2)

@@ -1,10 +1,4 @@
-"""A power transformation for each skewed column, chosen so that outliers cannot choose it.
-
-The candidates are Box and Cox's (1964) powers from 0 (the logarithm) to 1, of the distance from zero or from
-an origin beyond the short tail. As in Raymaekers and Rousseeuw (2021), the fit is to the central values, and
-the curve goes on as a straight line past the end of the short tail. Each candidate is scored as a normal
-distribution with a share of gross errors, whose density is the same for all candidates.
-"""
+"""Box and Cox's power transformations of columns, and the way back to their own units."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,39 +6,18 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from bayesdsl.arrays import Array, Bools, Floats, Ints
+from bayesdsl.arrays import Bools, Floats
 from bayesdsl.families.outliers.evaluators.records import Parallel
-from bayesdsl.families.outliers.evaluators.scaling import median_and_deviation, quantiles
 from bayesdsl.numerics.batches import slices
 
-PLAIN_SKEW = 6.0  # the log Bayes factor of one column, above which a sample's skew is beyond doubt
-_FEWEST = 8  # values that can show a skew
-_QUANTILES = 400  # stand for the values of a longer column
-_CELLS = 50_000  # candidates times values, scored at once
-_MAD_TO_SD = 1.4826
-_FENCE = 3.5  # robust standard deviations, within which values are central
-_FURTHEST_ZERO = 8  # robust standard deviations; from further off, every power is nearly a straight line
-_LEANING = 1.3  # standard errors of skewness, from which a column's candidates are scored
-_GROSS = 0.01  # the least share of gross errors
-_SLIGHT = 2.0  # the log Bayes factor, for any column being skewed, from which powers are offered
-_UNTRIED = -2.0  # stands for the log Bayes factor of a column that does not lean
-_OWN_WEIGHT = 12  # columns that the prior of the candidates is worth, against those of the sample
-
-# Each candidate's power; its origin's distance beyond the short tail, in lengths of that tail (NaN for an
-# origin at zero); and its prior probability. The logarithm suits lognormal data and the cube root gamma data.
-_FROM_ZERO = np.array([0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 1 / 3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
-_LOG_MARGINS, _ROOT_MARGINS = np.geomspace(0.005, 40, 20), np.geomspace(0.002, 1, 6)
-_POWER = np.concatenate([_FROM_ZERO, 0 * _LOG_MARGINS, 0 * _ROOT_MARGINS + 1 / 3])
-_MARGIN = np.concatenate([np.nan * _FROM_ZERO, _LOG_MARGINS, _ROOT_MARGINS])
-_PRIOR = np.where(
-    np.isnan(_MARGIN), np.select([_POWER == 0, _POWER == 1 / 3], [0.45, 0.3], 0.15 / 12), 0.1 / 26
-)
+_CELLS = 50_000  # transformed at once, to stay in cache
 
 
 @dataclass(frozen=True)
 class Powers(Parallel):
     """x becomes side * BoxCox((x - origin) / span), where `span` reaches from the origin to the median and
     is negative if the long tail is the lower one. Below `knot` spans, the tangent replaces the curve.
+    A `floor`, such as zero or a detection limit, is ordinary but has no place on the curve: it becomes a gap.
 
     Each field is shaped (samples, columns). A power of 1 leaves the column as it is.
     """
@@ -53,10 +26,11 @@ class Powers(Parallel):
     origin: Floats
     span: Floats
     knot: Floats
+    floor: Floats
 
     @classmethod
     def none(cls, shape: tuple[int, ...]) -> Self:
-        return cls(np.ones(shape), np.zeros(shape), np.ones(shape), np.ones(shape))
+        return cls(np.ones(shape), np.zeros(shape), np.ones(shape), np.ones(shape), np.full(shape, np.nan))
 
     @property
     def used(self) -> Bools:
@@ -69,14 +43,15 @@ class Powers(Parallel):
             samples = np.flatnonzero(self.used[:, column])
             one = self[samples[:, None], column]
             for some in slices(values.shape[2], _CELLS):
-                ratio = (values[samples, column, some] - one.origin) / one.span
-                values[samples, column, some] = np.sign(one.span) * _box_cox(ratio, one.power, one.knot)[0]
+                raw = values[samples, column, some]
+                ratio = np.where(raw == one.floor, np.nan, raw - one.origin) / one.span
+                values[samples, column, some] = np.sign(one.span) * box_cox(ratio, one.power, one.knot)[0]
 
     def log_jacobian(self, values: Floats) -> Floats:
         """Of each row of values that are yet to be transformed."""
         one = self[np.s_[:, :, None]]
         log_slope = (one.power - 1) * np.log(np.maximum((values - one.origin) / one.span, one.knot))
-        total: Floats = np.nansum(log_slope - np.log(np.abs(one.span)), axis=1)
+        total: Floats = np.nansum(log_slope - np.log(np.abs(one.span)), axis=1, where=values != one.floor)
         return total
 
     def undo(self, values: Floats) -> Floats:
@@ -87,149 +62,8 @@ class Powers(Parallel):
         return np.where(self.used, self.origin + self.span * ratio, values)
 
 
-def _box_cox(ratio: Floats, power: Floats, knot: Floats) -> tuple[Floats, Floats]:
+def box_cox(ratio: Floats, power: Floats, knot: Floats) -> tuple[Floats, Floats]:
     """The curve, with its tangent below the knot, and the log of its slope."""
     log = np.log(np.maximum(ratio, knot))
     curve = np.divide(np.expm1(power * log), power, out=log.copy(), where=power != 0) if power.any() else log
     return curve + np.minimum(ratio - knot, 0) * knot ** (power - 1), (power - 1) * log
-
-
-@np.errstate(over="ignore", invalid="ignore")  # a candidate that overflows gains NaN, and is not chosen
-def chosen(values: Floats, eligible: Bools) -> tuple[Powers, Floats]:
-    """The powers for values shaped (samples, columns, rows), of which NaN are left out, and each column's
-    log Bayes factor for being skewed. Only the `eligible` columns are tried."""
-    samples, columns, _ = values.shape
-    ordered = np.sort(values, axis=2)
-    eligible = eligible & ((ordered == ordered).sum(axis=2) >= _FEWEST)
-    lean = np.zeros(eligible.shape)
-    lean[eligible] = _lean(ordered[eligible])
-    powers, log_bf = Powers.none(lean.shape), np.full(lean.shape, _UNTRIED)
-    if not (leaning := np.abs(lean) > _LEANING).any():
-        return powers, log_bf
-    candidates = Powers.none((samples, columns, len(_POWER)))
-    gain, central_gain = np.full((2, *candidates.power.shape), -np.inf)
-    candidates[leaning], gain[leaning], central_gain[leaning] = _scored(
-        ordered[leaning], np.sign(lean[leaning])
-    )
-    # Outliers alone make no skew: the central values must favour the candidate too.
-    evidence = np.where(central_gain[leaning] > 0, gain[leaning], -np.inf) + np.log(_PRIOR)
-    log_bf[leaning] = np.logaddexp(np.logaddexp.reduce(evidence, axis=1), _UNTRIED)
-    # Either one column is skewed, or each is as likely to be as not.
-    one, each = log_bf.max(axis=1) - np.log(columns), (np.logaddexp(0, log_bf) - np.log(2)).sum(axis=1)
-    if not (skewed := np.maximum(one, each) > _SLIGHT).any():
-        return powers, log_bf
-    if (rest := eligible & ~leaning & skewed[:, None]).any():
-        side = np.where(np.nanmedian(ordered[rest], axis=1) < 0, -1, 1)
-        candidates[rest], gain[rest], central_gain[rest] = _scored(ordered[rest], side)
-    best = _most_probable(np.where(central_gain > _UNTRIED, gain, -np.inf)[skewed])
-    sample, column = np.nonzero(best >= 0)
-    at = np.flatnonzero(skewed)[sample], column
-    powers[at] = candidates[*at, best[sample, column]]
-    return powers, log_bf
-
-
-def _most_probable(gain: Floats) -> Ints:
-    """Each column's candidate, or -1 for none. Columns of one sample tend to be alike, so the candidates'
-    prior probabilities are learnt from them all, by EM."""
-    likelihood = special.softmax(np.pad(gain, ((0, 0), (0, 0), (1, 0))), axis=2) + 1e-300
-    first = prior = np.append(1, _PRIOR) / 2
-    for _ in range(5):
-        posterior = likelihood * prior
-        posterior /= posterior.sum(axis=2, keepdims=True)
-        others = posterior.sum(axis=1, keepdims=True) - posterior
-        prior = _OWN_WEIGHT * first + np.maximum(others, 0)
-    return np.where(posterior[..., 0] < 0.5, posterior[..., 1:].argmax(axis=2), -1)
-
-
-def _robust_scores(ordered: Floats) -> tuple[Floats, Floats, Floats]:
-    """Quantiles of each row of `ordered` in robust standard deviations, with its median and that unit."""
-    values = quantiles(ordered, min(ordered.shape[1], _QUANTILES))
-    median, deviation = median_and_deviation(values)
-    unit = np.where(deviation > 0, _MAD_TO_SD * deviation, np.inf)
-    return np.clip((values - median) / unit, -1e100, 1e100), median, unit
-
-
-def _lean(ordered: Floats) -> Floats:
-    """The skewness of the winsorised values, in standard errors. It is 0 if both tails are long alike:
-    a power that shortens one of them would then gain without there being any skew."""
-    z, median, unit = _robust_scores(ordered)
-    every = (ordered - median) / unit
-    low, high = (((side * every > 2.5) & (side * every < 6)).sum(axis=1) for side in (-1, 1))
-    alike = (np.minimum(low, high) >= 2) & (np.abs(high - low) < 3 * np.sqrt(high + low))
-    near = np.clip(z, -_FENCE, _FENCE)
-    near -= near.mean(axis=1, keepdims=True)
-    square = near * near
-    skewness = (square * near).mean(axis=1) / np.maximum(square.mean(axis=1), 1e-9) ** 1.5
-    lean: Floats = ~alike * skewness * np.sqrt((ordered == ordered).sum(axis=1) / 6 + 1)
-    return lean
-
-
-def _scored(ordered: Floats, side: Array) -> tuple[Powers, Floats, Floats]:
-    """The candidates for each row of `ordered`, whose long tail is on this `side`. With what each adds to
-    the log likelihood of all the values, and to that of the central ones."""
-    z, median, unit = _robust_scores(ordered)
-    spread = np.isfinite(unit)
-    z, unit = np.sort(side[:, None] * z, axis=1), side[:, None] * np.where(spread, unit, 1)
-    zero, every = -median / unit, (ordered - median) / unit
-    # The short tail ends with its last central value, and zero is an origin only if it lies beyond that.
-    end, last = (np.where(each > -_FENCE, each, 0).min(axis=1, keepdims=True) for each in (z, every))
-    from_zero = np.isnan(_MARGIN) & (zero <= last) & (zero < 0) & (zero > -_FURTHEST_ZERO)
-    end = np.minimum(end, -1e-3)
-    origin = np.where(from_zero, zero, end * (1 + np.nan_to_num(_MARGIN, nan=1)))
-    # Where zeros occur they are ordinary, and the tangent leads to them from the least of the other values.
-    least = np.where(every > zero, every, np.inf).min(axis=1, keepdims=True)
-    knot = np.where(from_zero, (least - zero) * np.where(zero == last, 1, 1e-3), end - origin) / -origin
-    gains = np.full((2, *origin.shape), -np.inf)
-    tried = np.flatnonzero(spread)
-    for some in slices(len(tried), _CELLS // (z.shape[1] * len(_POWER))):
-        at = tried[some]
-        gains[:, at] = _gains(z[at, None], origin[at, :, None], knot[at, :, None])
-    gains *= (ordered == ordered).sum(axis=1, keepdims=True) / z.shape[1]
-    gains[:, (np.isnan(_MARGIN) & ~from_zero) | ~np.isfinite(gains).all(axis=0)] = -np.inf
-    power = np.broadcast_to(_POWER, origin.shape)
-    return (
-        Powers(power, np.where(from_zero, 0, median + unit * origin), -unit * origin, knot),
-        gains[0],
-        gains[1],
-    )
-
-
-def _gains(z: Floats, origin: Floats, knot: Floats) -> Floats:
-    curve, log_slope = _box_cox(1 - z / origin, _POWER[:, None], knot)
-    # The column as it is comes first.
-    curve = np.concatenate([z, curve], axis=1)
-    log_slope = np.concatenate([0 * z, log_slope - np.log(-origin)], axis=1)
-    # Gross errors are often slips of the decimal point, so their density falls off more slowly than Cauchy's.
-    log_gross = np.log(1 / 4) - 1.5 * np.log1p(np.abs(z))
-    fits = np.array(
-        [_contaminated(curve, log_slope, log_gross), _normal(curve, log_slope, np.abs(z) < _FENCE)]
-    )
-    gains: Floats = fits[..., 1:] - fits[..., :1]
-    return gains
-
-
-def _contaminated(curve: Floats, log_slope: Floats, log_gross: Floats) -> Floats:
-    """The log likelihood of a normal distribution with gross errors, by classification EM."""
-    median, deviation = median_and_deviation(curve)
-    ordinary = np.abs(curve - median) < _FENCE * _MAD_TO_SD * deviation
-    for _ in range(3):
-        count = np.maximum(ordinary.sum(axis=2, keepdims=True), 1)
-        deviation = curve - (curve * ordinary).sum(axis=2, keepdims=True) / count
-        square = np.minimum(deviation * deviation, 1e200)
-        variance = (square * ordinary).sum(axis=2, keepdims=True) / count + 1e-12
-        share = np.maximum(1 - (count + 1) / curve.shape[2], _GROSS)
-        normal = log_slope - square / (2 * variance) + (np.log1p(-share) - np.log(2 * np.pi * variance) / 2)
-        gross = log_gross + np.log(share)
-        ordinary = normal > gross
-    found: Floats = np.maximum(normal, gross).sum(axis=2)
-    return found
-
-
-def _normal(curve: Floats, log_slope: Floats, counted: Bools) -> Floats:
-    """The greatest normal log likelihood of the `counted` values, up to a constant."""
-    count = counted.sum(axis=2)
-    deviation = counted * (curve - ((curve * counted).sum(axis=2) / count)[..., None])
-    found: Floats = (log_slope * counted).sum(axis=2) - count / 2 * np.log(
-        (deviation * deviation).sum(axis=2)
-    )
-    return found

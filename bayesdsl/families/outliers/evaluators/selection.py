@@ -9,9 +9,10 @@ from bayesdsl.families.outliers.evaluators import shrinkage
 from bayesdsl.families.outliers.evaluators.faults import FURTHEST
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
-from bayesdsl.families.outliers.evaluators.powers import PLAIN_SKEW, Powers, chosen
+from bayesdsl.families.outliers.evaluators.powers import Powers
 from bayesdsl.families.outliers.evaluators.samples import FITTED, section
 from bayesdsl.families.outliers.evaluators.scaling import Scale, scale_of
+from bayesdsl.families.outliers.evaluators.skewness import PLAIN_SKEW, chosen
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
 
 _NEAR = 8  # median absolute deviations, within which all the values of a first fit with gaps lie
@@ -78,9 +79,8 @@ def _best_power(values: Floats, response: Floats) -> tuple[Powers, Floats]:
     """For a `response` that is NaN in the rows that do not count, and takes the last place in `values`."""
     kept, span = ~np.isnan(response[:, 0]), np.nanmedian(response, axis=2)
     least = np.where(response > 0, response, np.inf).min(axis=2) / span
-    powers = Powers(
-        np.ones_like(span), 0 * span, span, least * np.where((response == 0).any(axis=2), 1, 1e-3)
-    )
+    knot = least * np.where((response == 0).any(axis=2), 1, 1e-3)  # where zeros occur, they are ordinary
+    powers = Powers(np.ones_like(span), 0 * span, span, knot, np.nan * span)
     log_likelihood = []
     for power in _RESPONSE_POWERS:
         powers.power[:], values[:, -1:] = power, response if power < 1 else response / span[..., None]

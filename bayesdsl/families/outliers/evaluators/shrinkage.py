@@ -34,7 +34,8 @@ def shrunk(values: Floats, missing: Bools, blur: Floats, level: Floats) -> tuple
     kept |= 2 * kept.sum(axis=1, keepdims=True) <= rows
     present = np.maximum((~missing).sum(axis=1), 1)
     z, _ = _standardised(values, alone.reshape(values.shape) & ~missing, missing, blur)
-    kept &= _not_large(np.square(z).sum(axis=1) / present, kept, level)
+    size = np.square(z).sum(axis=1) / present
+    kept &= _not_large(size, kept, level) | (_chance(size, z * kept[:, None]) > level[:, None] / 10 / rows)
     z, _ = _standardised(values, kept[:, None] & ~missing, missing, blur)
     kept &= _not_large(_left_out(z, kept) / present, kept, level)
     z, sd = _standardised(values, kept[:, None] & ~missing, missing, blur)
@@ -67,7 +68,16 @@ def _ordinary(values: Floats, level: Floats) -> Bools:
 def _not_large(distance: Floats, kept: Bools, level: Floats) -> Bools:
     """Which squared distances do not stand out above those of the `kept` rows."""
     logs = np.where(kept, np.log(np.maximum(distance, 1e-6)), np.nan)
-    return _ordinary(logs, level / 2) | (logs < np.nanmedian(logs, axis=1, keepdims=True))
+    return _ordinary(logs, level / 3) | (logs < np.nanmedian(logs, axis=1, keepdims=True))
+
+
+def _chance(size: Floats, z: Floats) -> Floats:
+    """The p-value of each mean square. Correlated columns give it fewer degrees of freedom."""
+    _, columns, rows = z.shape
+    products = np.square(z.swapaxes(1, 2) @ z) * (1 - np.eye(rows))
+    df = np.minimum(columns**2 * rows * (rows - 1) / (products.sum(axis=(1, 2)) + 1e-9), columns)[:, None]
+    chance: Floats = special.chdtrc(df, df * size)
+    return chance
 
 
 def _left_out(z: Floats, kept: Bools) -> Floats:

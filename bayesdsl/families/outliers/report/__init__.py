@@ -29,7 +29,7 @@ def answer(analysis: Screened, words: Words) -> Iterator[Block]:
     yield Paragraph(sentences.summary(analysis, words), "answer")
     if analysis.model.samples.sweeps != 1:
         yield tabulation.samples(analysis, words)
-    if len(analysis) <= tables.SHOWN:
+    if len(analysis) <= tables.SHOWN and not analysis.presentation.short:
         yield tabulation.of_rows(analysis, np.arange(len(analysis)), words("rows.all"), words)
     elif len(flagged(analysis)):
         yield tabulation.flagged_rows(analysis, tables.SHOWN, words)
@@ -45,10 +45,10 @@ def details(analysis: Screened, words: Words) -> Iterator[Block]:
     if analysis.model.samples.sweeps == 1 and analysis.model.samples.grouping:
         yield tabulation.samples(analysis, words)
     if not analysis.model.samples.labels:
-        yield tables.table(words("table.descriptives"), analysis.model.descriptives(), words)
+        yield tabulation.descriptives(analysis, words)
     if analysis.model.fitted.models.powers.used.any():
         yield tabulation.transformations(analysis, words)
-    if other := analysis.model.other_priors:
+    if (other := analysis.model.other_priors) and not analysis.model.by_the_paper:
         yield tables.table(words("table.robustness"), other._asdict(), words, {"p_none": "exact"})
     aside = np.flatnonzero(~analysis.model.fitted.kept)
     if tables.SHOWN < len(analysis) <= SMALL:
@@ -60,6 +60,8 @@ def details(analysis: Screened, words: Words) -> Iterator[Block]:
         yield Folded(words("rows.more"), [tabulation.flagged_rows(analysis, MOST_FLAGGED, words)])
     if len(analysis) > SMALL and len(aside) > LISTED and analysis.model.samples.sweeps == 1:
         yield Folded(words("aside.heading"), [Paragraph(listed(analysis, aside, words, MOST_FLAGGED))])
+    if steps := sentences.steps(analysis, words):
+        yield Folded(words("steps.heading"), [Paragraph(steps)])
     if len(rows):
         yield Folded(words("needed.heading"), [tabulation.prior_needed(analysis, rows, words)])
 

@@ -54,8 +54,9 @@ def figures(analysis: Screened, words: Words) -> Iterator[Figure]:
         return marks
 
     number, by_row = analysis.inputs["row"], Axis(words("column.row"))
+    above = words(f"figure.probabilities.{'paper' if model.by_the_paper else 'above'}")
     marks = [Rule("y", 0.5), *points(number, analysis.posterior["outlier"])]
-    yield worded("probabilities", by_row, Axis(include=(0, 1)), marks, words, **counts)
+    yield worded("probabilities", by_row, Axis(include=(0, 1)), marks, words, above=above, **counts)
     if not model.regression:
         distance = model.fitted.size
         rules = [Rule("y", math.sqrt(k))] if k else []

@@ -19,7 +19,7 @@ def summary(analysis: Screened, words: Words) -> Text:
     model, facts = analysis.model, analysis.facts
     if model.samples.sweeps > 1:
         return joined([*_populations(analysis, words), *_method(analysis, words), words("swept", **facts)])
-    if not (model.settings.unmasking or model.regression):
+    if model.by_the_paper:
         return joined([*_as_published(analysis, words)])
     if model.misfits.all():
         share = np.mean(model.reading == Reading.outlier).item()
@@ -28,6 +28,22 @@ def summary(analysis: Screened, words: Words) -> Text:
             [*opening, *_populations(analysis, words), *_method(analysis, words), *_furthest(analysis, words)]
         )
     return joined([*_populations(analysis, words), *_method(analysis, words), *_findings(analysis, words)])
+
+
+def steps(analysis: Screened, words: Words) -> Text:
+    """What this analysis adds to the published model, for a methods section. Nothing if it adds nothing."""
+    model, models = analysis.model, analysis.model.fitted.models
+    taken = {
+        "conjugate": model.settings.prior is not None,
+        "own": model.settings.unmasking,
+        "groups": model.settings.adaptive,
+        "powers": models.powers.used.any(),
+        "unmasking": model.settings.unmasking and not models.shrinkage.all(),
+        "shrinkage": models.shrinkage.any(),
+        "gaps": model.settings.adaptive and model.gaps.any(),
+        "added": model.samples.reference or (model.gaps.any() and not model.settings.adaptive),
+    }
+    return joined([words(f"steps.{step}") for step, used in taken.items() if used])
 
 
 def _as_published(analysis: Screened, words: Words) -> Iterator[Text]:
@@ -83,7 +99,7 @@ def _method(analysis: Screened, words: Words) -> Iterator[Text]:
         yield evidence.priors(analysis, words)
     else:
         yield words("prior.shrinkage" if model.fitted.models.shrinkage.any() else "prior.reference")
-    stem = "bound" if model.settings.unmasking or model.regression else "paper.bound"
+    stem = "paper.bound" if model.by_the_paper else "bound"
     yield words.fitting(f"{stem}.both", "bound.p_none", f"{stem}.k", "bound.swept", **facts)
     yield words.fitting("named", **facts)
     yield words.fitting("simulated", **facts)

@@ -133,6 +133,17 @@ def samples(analysis: Screened, words: Words) -> Table:
     return Table(words("samples.caption"), columns, cut)
 
 
+def descriptives(analysis: Screened, words: Words) -> Table:
+    """Each variable's means and standard deviations, with the decimals that its smaller spread needs."""
+    table = dict(analysis.model.descriptives())
+    variables = tables.column(words("column.variable"), table.pop("variable"), words)
+    lines = [
+        tables.aligned(np.array(line), words, min(line[1::2])) for line in zip(*table.values(), strict=True)
+    ]
+    columns = [Column(tables.heading(name, words), cells) for name, *cells in zip(table, *lines, strict=True)]
+    return Table(words("table.descriptives"), [variables, *columns])
+
+
 def populations(analysis: Screened, words: Words) -> Table:
     return tables.table(words("table.populations"), analysis.model.population_table(), words)
 

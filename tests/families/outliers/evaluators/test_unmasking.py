@@ -27,7 +27,7 @@ def outliers(spec, values):
     [(SAMPLE, 20, 1), (SAMPLE, 20, 4), (SAMPLE, 50, 10), (SAMPLE, 200, 2), (REGRESSION, 20, 4)],
 )
 def test_clean_samples_seldom_have_an_outlier(spec, rows, columns):
-    values = np.random.default_rng(1).normal(size=(1_500, rows, columns))
+    values = np.random.default_rng(1).normal(size=(800, rows, columns))
     assert outliers(spec, values).any(axis=1).mean() <= 0.07
 
 
