@@ -90,8 +90,8 @@ def _frame(columns: Any, attributes: Mapping[str, Any]) -> _Frame:
     names = attributes["row.names"]
     compact = np.ma.is_masked(names)  # R stores 1, 2, ..., n as (NA, -n)
     if compact:
-        return _Frame(columns or {}, abs(int(names[1])), None)
-    return _Frame(columns or {}, len(names), np.asarray(names).astype(str).astype(object))
+        return _Frame(dict(columns or {}), abs(int(names[1])), None)
+    return _Frame(dict(columns or {}), len(names), np.asarray(names).astype(str).astype(object))
 
 
 def _factor(codes: Any, attributes: Mapping[str, Any]) -> Stored:
