@@ -29,6 +29,7 @@ from bayesdsl.version import VERSION
 
 SOUGHT = 0.95
 FINEST = 1e-8  # error worth stating
+COARSE = 1e-3
 MOST_HYPOTHESES = 6
 LONGEST_SPEC = 20_000  # characters
 
@@ -99,6 +100,8 @@ def _method(analysis: Analysis, words: Words) -> Facts:
     error = float(analysis.error.max())
     # A power of ten is all that an error estimate can promise, and is the same on every machine.
     bound = 10.0 ** math.ceil(math.log10(max(error, FINEST)))
+    if error > COARSE:  # where a factor of ten would matter to the reader
+        bound = math.ceil(10 * error / bound) * bound / 10
     quantity = "bf" if isinstance(analysis, Comparison) else "probability"
     items += [
         (words("review.method"), words.get(f"method.{analysis.outcome.method}", "", **analysis.facts)),
