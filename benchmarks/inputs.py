@@ -99,6 +99,13 @@ def groups(rng, count):
     return {"site": _labels("s", site), "y": rng.normal(rng.normal(0, 0.4, count)[site])}
 
 
+def sites(rng, count):
+    """A 2 x 3 design at each site, with 60 rows that fall unevenly into its cells."""
+    a, b = rng.integers(2, size=60 * count), rng.integers(3, size=60 * count)
+    site, y = np.arange(count).repeat(60), rng.normal(0.3 * a + 0.1 * b)
+    return {"site": _labels("s", site), "a": _labels("a", a), "b": _labels("b", b), "y": y}
+
+
 def wide(rng, rows):
     """Two groups and a response, among columns that the test does not use."""
     group = rng.integers(2, size=rows)
@@ -132,9 +139,9 @@ def factorial(rng, levels, replicates, missing=0.0, subjects=False):
     return {name: column[kept] for name, column in (columns | {"y": y}).items()}
 
 
-def trend(rng, replicates):
-    """Three groups whose means rise by about a standard error."""
-    codes = np.arange(3).repeat(replicates)
+def trend(rng, replicates, groups=3):
+    """Groups whose means rise by about a standard error."""
+    codes = np.arange(groups).repeat(replicates)
     return {"a": _labels("a", codes), "y": rng.normal(codes / np.sqrt(replicates))}
 
 

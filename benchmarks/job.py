@@ -45,6 +45,7 @@ class Job:
     # Each route, with the least ratio of the fastest peer's time to ours. A route is `api`, `text` (the
     # command line's own output), or the extension of a file that the command line writes.
     targets: dict = field(default_factory=lambda: {"api": 2, "text": 2, "html": None})
+    loop: str | None = None  # in place of one run: the arguments of a prepared spec's call, and their `for`
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,10 @@ def _ours(job, route, spec, columns, file):
         return whole([BAYESDSL, "run", "-e", spec, *([f"--{role}", file] if role else []), *output])
     if job.given in ("data", "cases"):
         np.savez(file := file.with_suffix(".npz"), **columns)
+    if job.loop:
+        arguments, each = job.loop.split(" for ", 1)
+        code = f"[test({arguments}).analyses[0].{job.read} for test in [prepare({spec!r})] for {each}]"
+        return evaluate("bayesdsl", code, file)
     return evaluate("bayesdsl", f"run({spec!r}, {f'{role}=d' if role else ''}).analyses[0].{job.read}", file)
 
 

@@ -6,11 +6,10 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.timing import process
+from benchmarks.timing import TOOLS, R, process
 
-R_VERSIONS = """cat(sprintf("R %s (%s), BayesFactor %s, robustbase %s", getRversion(),
-basename(extSoftVersion()["BLAS"]), packageVersion("BayesFactor"), packageVersion("robustbase")))"""
-ROUTES = {"text": "terminal", "html": "HTML", "csv": "CSV", "json": "JSON"}
+R_VERSION = 'cat(format(getRversion()), "with", basename(extSoftVersion()["BLAS"]))'
+ROUTES = {"api": "Python", "text": "terminal", "html": "HTML", "csv": "CSV", "json": "JSON", "docx": "Word"}
 
 
 def table(title, heads, lines, aligned=None):
@@ -19,19 +18,35 @@ def table(title, heads, lines, aligned=None):
     return f"{title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, rule, *lines))
 
 
-def machine(seed):
+def machine(command, results):
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    packages = ", ".join(
-        f"{name} {version(name)}" for name in ("bayesdsl", "numpy", "scipy", "polars", "pingouin")
-    )
+    packages = [f"{name} {version(name)}" for name in ("bayesdsl", "numpy", "scipy", "polars", "pingouin")]
+    in_r = sorted({peer.tool for result in results for peer in result.peers if TOOLS[peer.tool][0] == R})
+    code = [R_VERSION, *(f'cat(", {name}", packageDescription("{name}")$Version)' for name in in_r)]
     threads = "".join(f"{name}={value} " for name, value in os.environ.items() if name.endswith("_THREADS"))
-    r_versions = process(["Rscript", "-e", R_VERSIONS.replace("\n", " ")])[2]
     return (
-        f"From `{threads}python -m benchmarks --seed {seed}` on {os.cpu_count()} cores of "
+        f"From `{threads}{command}` on {os.cpu_count()} cores of "
         f"{cpu[1] if cpu else platform.machine()} with {memory:.0f} GB, under {platform.system()}.\n"
-        f"Python {platform.python_version()}, {packages}; {r_versions}.\n"
+        f"Python {platform.python_version()}, {', '.join(packages)};\n"
+        f"R {process(['Rscript', '-e', '; '.join(code)])[2]}.\n"
     )
+
+
+def short(results, title):
+    """A line for each job, which has run by one route. A loss is in bold."""
+    lines = []
+    for result in results:
+        ((route, ours),) = result.ours.items()
+        clock = "warm" if route == "api" else "process"
+        (peer, theirs), seconds = _fastest(result, clock), getattr(ours, clock)
+        ratio = _verdict(theirs, seconds, None)[0]
+        where = (
+            ROUTES[route] if route == "api" else "command line" + f", to {ROUTES[route]}" * (route != "text")
+        )
+        cells = [where, _time(seconds), *_peer(result, peer, theirs)]
+        lines.append([result.job.label, *cells, f"**{ratio}**" if theirs < seconds else ratio])
+    return table(title, ["Job", "Through", "Time", "Peer", "Its time", "Ratio"], lines, "llrlrr")
 
 
 def report(results, memory, growth):

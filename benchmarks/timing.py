@@ -16,7 +16,10 @@ ROOT = str(Path(__file__).parents[1])
 FRAME = "import pandas; d = pandas.read_csv(file); globals().update({c: d[c].to_numpy() for c in d})"
 # The timer, and what is done before the clock starts. A peer sees its input as `d`, and by column.
 TOOLS = {
-    "bayesdsl": (PYTHON, "from bayesdsl import run; d = dict(np.load(file)) if '.npz' in file else file"),
+    "bayesdsl": (
+        PYTHON,
+        "from bayesdsl import prepare, run; d = dict(np.load(file)) if '.npz' in file else file",
+    ),
     "BayesFactor": (R, "library(BayesFactor)"),
     "robustbase": (R, "library(robustbase)"),
     "pingouin": (PYTHON, f"import pingouin as pg; {FRAME}"),

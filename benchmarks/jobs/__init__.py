@@ -8,6 +8,27 @@ from benchmarks.jobs.studies import RANKS, STUDIES
 from benchmarks.jobs.summaries import SUMMARIES
 
 JOBS = [*SUMMARIES, *SAMPLES, *RANKS, *STUDIES, *MODELS, *OUTLIERS, *DESIGNS]
+# The jobs of the table in docs/benchmarks.md, each with its route.
+SHORT = {
+    "t-many": "api",
+    "prepared": "api",
+    "prepared-data": "api",
+    "t": "text",
+    "matrix-large": "api",
+    "ranks-large": "api",
+    "averaged": "api",
+    "balanced": "api",
+    "unbalanced": "api",
+    "by-anova": "docx",
+    "subsets": "api",
+    "slopes": "api",
+    "order": "api",
+    "outliers-large": "api",
+    "outliers": "text",
+    "design-sequential": "api",
+    "csv": "text",
+    "steps-csv": "text",
+}
 # The most megabytes that a job's API process may hold. For outliers, that is five times the data.
 MEMORY = {"million": 500, "subsets-large": 1000, "outliers-large": 400}
 # Pairs of jobs of which the second is ten times the size. It may take twelve times as long.

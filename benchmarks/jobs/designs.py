@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks import references
 from benchmarks.job import Job, Peer, Truth
-from benchmarks.jobs.common import QUADRATURE, T, by_row
+from benchmarks.jobs.common import OWN_ESTIMATE, QUADRATURE, T, by_row
 from tests.oracles import design
 
 FIXED_LOOP = (
@@ -46,5 +46,17 @@ DESIGNS = [
         None,
         "probability['H1']",
         {"api": 1000, "text": 2, "html": None},
+    ),
+    Job(
+        "design-sweep",
+        "200 sequential designs",
+        f"{T}; design(effect = seq(0.1, 1, by = 0.1), threshold = c(3, 6, 10, 30), groups = 2,"
+        " max_n = c(50, 100, 150, 200, 300))",
+        lambda rng: {"unused": np.zeros(1)},
+        (),
+        OWN_ESTIMATE,
+        None,
+        "error",
+        {"api": None},
     ),
 ]

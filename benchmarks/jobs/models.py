@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks import inputs, references
 from benchmarks.job import Job, Peer, Truth
-from benchmarks.jobs.common import ORACLE, OWN_ESTIMATE, QUADRATURE, drawn, sizes
+from benchmarks.jobs.common import NO_TARGETS, ORACLE, OWN_ESTIMATE, QUADRATURE, drawn, sizes
 from tests.oracles import linear, order
 
 SLOPES = "y ~ a * b * c + ((a + b + c)^2 | id)"
@@ -117,5 +117,32 @@ MODELS = [
         {"60 rows": drawn(inputs.trend, 20), "30,000 rows": drawn(inputs.trend, 10_000)},
         (Peer("BayesFactor", "posterior, 10,000 draws", ORDER),),
         Truth(ORACLE, lambda d: order.log_bf_chain(d["y"], np.unique(d["a"], return_inverse=True)[1])),
+    ),
+    Job(
+        "order-long",
+        "Order of twelve means, and otherwise",
+        lambda d: f"y ~ a; H0: {' < '.join(f'mu[{a}]' for a in np.unique(d['a']))} vs H1: otherwise",
+        drawn(inputs.trend, 20, 12),
+        (),
+        OWN_ESTIMATE,
+        read="error",
+        targets=NO_TARGETS,
+    ),
+    Job(
+        "by-anova",
+        "2 × 3 ANOVA by 1,000 groups",
+        "y ~ a * b; by = site",
+        drawn(inputs.sites, 1_000),
+        (
+            Peer(
+                "BayesFactor",
+                "anovaBF",
+                "sapply(split(d, site), function(x) anovaBF(y ~ a * b, x)@bayesFactor['a + b', 'bf'])",
+                rows=600,
+            ),
+        ),
+        Truth(ORACLE, lambda d: linear.log_bf({name: x[:60] for name, x in d.items()}, ["a", "b"])),
+        read="log_bf['a + b']",
+        targets={"api": 2, "docx": 2, "json": 2},
     ),
 ]
