@@ -1,7 +1,6 @@
 """A design with its identical rows merged, and the models that can be made of its terms."""
 
 from collections.abc import Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +101,7 @@ class Cells:
         """How many levels the random term with the most has."""
         return max(self._grouping(term.random)[1] for term in self.terms)
 
-    def variance_name(self, term: int | np.intp) -> str:
+    def variance_name(self, term: int) -> str:
         """All fixed terms with numbers share one variance."""
         return (
             "(slopes)"
@@ -120,7 +119,7 @@ class Cells:
 
     def _coded(self, place: int) -> Coded:
         term = self.design.terms[place]
-        parts, codings, random, unit, numeric = [np.ones((len(self._source), 1))], [np.eye(1)], [], 1.0, False
+        parts, codings, random, unit, numeric = [np.ones((len(self._source), 1))], [], [], 1.0, False
         for name in term.variables:
             variable = self.design.variables[name]
             if not isinstance(variable, Factor):
@@ -135,13 +134,10 @@ class Cells:
                 parts.append(codings[-1][self._keys[name][0]])
         columns = crossed(parts)
         means = self.share @ columns * (not random)
-        return Coded(
-            columns - means,
-            means,
-            np.asarray(reduce(lambda a, b: np.kron(a, b), codings)) / unit,
-            tuple(sorted(random)),
-            numeric,
-        )
+        cells: Floats = np.eye(1) / unit
+        for coding in codings:
+            cells = np.asarray(np.kron(cells, coding), float)
+        return Coded(columns - means, means, cells, tuple(sorted(random)), numeric)
 
     def _standardised(self, values: Floats, name: str) -> tuple[Floats, float]:
         if values.min() == values.max():

@@ -112,11 +112,12 @@ class Sampler:
         scores, positions, head = self._variances(fits)
         net = points.net(dimensions, fits * pairs).T.reshape(fits, pairs, dimensions)
         shifts = points.shifts((REPLICATES, 1, dimensions), self._rng)
+        # Unshuffled, the two nets would run in step, and leave some joint regions out.
+        runs = self._rng.permuted(np.tile(np.arange(fits), (REPLICATES, 1)), axis=1).ravel()
         totals, kept = [], []
         numbers = (dimensions + 1) * (2 * pairs + dimensions) + self.survey.expansion.subjects.size // 8
         for some in slices(len(positions), _BLOCK // numbers):
-            replicate, place = np.divmod(np.arange(len(positions))[some], fits)
-            uniform = points.shifted(net[place], shifts[replicate])
+            uniform = points.shifted(net[runs[some]], shifts[np.arange(len(runs))[some] // fits])
             laplace, standard, drawn, logs = self._coefficients(positions[some], uniform, weigh)
             logs = np.maximum(logs + head[some, None], -1e300)
             totals.append(log_sum(logs, axis=1))

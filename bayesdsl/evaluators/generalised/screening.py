@@ -72,7 +72,7 @@ def _approximated(cells: Cells, models: Bools, scales: Scales) -> Floats:
     )
     own, term = len(family.start), np.repeat(terms, [block.shape[1] for block in blocks])
     gs = full.model.variances[likelihood.variances :]
-    member = np.array([[float(cells.variance_name(each) == g.name) for g in gs] for each in term])
+    member = np.array([[float(cells.variance_name(each) == g.name) for g in gs] for each in term.tolist()])
     grid = np.array([each.scale**2 for each in gs])[:, None] * np.exp(_GRID)
     # Zellner's prior gives the numeric columns of each model the precision of their own covariance.
     numeric, columns = np.array([cells.terms[each].numeric for each in term]), np.hstack(blocks)
