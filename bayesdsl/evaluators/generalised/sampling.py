@@ -22,7 +22,8 @@ from bayesdsl.numerics.logs import log_sum
 REPLICATES = 8
 # Work is counted in evaluations of one row's likelihood, which take a few nanoseconds each.
 _SOME_WORK, _MOST_WORK = 3e8, 1e10
-_FIT = 12  # points that cost as much as a fit
+_MOST_POINTS = 2**17  # beyond that work, so that no model is refused for the number of its rows
+_FIT = 6  # points that cost as much as a fit
 _MOST_NODES = 1024
 _MOST_SKEWED = 40  # coefficients
 _KEPT = 2**11  # pairs of points in each replicate
@@ -84,7 +85,8 @@ class Sampler:
             inner = sampling_error(estimates - outer)
             while aim < (error := max(sampling_error(estimates), least)) < aim * (24 / len(estimates)) ** 0.5:
                 estimates, least = np.append(estimates, self.sample(size)[0]), least * 0.7  # nearly there
-            allowed = (_SOME_WORK if error <= enough else _MOST_WORK) - self.work
+            most = _MOST_WORK + _MOST_POINTS * self._likelihood.cost
+            allowed = (_SOME_WORK if error <= enough else most) - self.work
             if not error > aim or self._work(size) > allowed:
                 return Integral(float(log_sum(estimates)) - math.log(len(estimates)), error, draws)
 

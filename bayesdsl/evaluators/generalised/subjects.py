@@ -7,7 +7,7 @@ Arrays about subjects are shaped (effects, subjects, fits, ...).
 """
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import scipy
@@ -19,6 +19,9 @@ from bayesdsl.evaluators.generalised.likelihood import CACHE, Expansion, Fixed
 from bayesdsl.evaluators.generalised.points import shifted_nets
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array as Sparse
 
 _STEPS = 40  # of Newton's method. An unfinished search only makes the rule less efficient
 _WIDER = 1.05  # than the normal approximation, whose tails are too light
@@ -51,9 +54,13 @@ class Mixed(Fixed):
         self.variances, self._owner = owner.max() + 1, owner
         self.nodes = 8 if len(owner) == 1 else 16  # for each subject
         self._subject, self._shape = subject, (len(owner), subject.max() + 1)
-        self._sum, self._z_sum = _by_subject(subject, np.ones((len(z), 1))), _by_subject(subject, z)
-        self._zz_sum = _by_subject(subject, (z[:, :, None] * z[:, None, :]).reshape(len(z), -1))
-        self._z, self._reach = self._z_sum.T.tocsr(), np.abs(z).max(axis=0)
+        # Sums over rows, within subjects, of products of columns.
+        member = scipy.sparse.csr_array((np.ones(len(z)), (np.arange(len(z)), subject)))
+        own, columns = _crossed(scipy.sparse.csr_array(z), member), scipy.sparse.csr_array(x)
+        self._sum, self._z_sum = member.T.tocsr(), own.T.tocsr()
+        self._zz_sum, self._zx_sum = _crossed(scipy.sparse.csr_array(z), own).T, _crossed(own, columns).T
+        self._xx_sum = _crossed(columns, columns).T if columns.nnz < x.size / 5 else None  # as with items
+        self._z, self._reach = own, np.abs(z).max(axis=0)
         self._start = np.zeros((*self._shape, 1, 1))
         self._fixed_rule = self._rule(8, (1,), np.random.default_rng(0))
 
@@ -88,10 +95,14 @@ class Mixed(Fixed):
     def _expand(self, point: Floats, variances: Floats) -> tuple[Floats, ...]:
         """The information is that of the joint posterior's normal approximation, without the subjects."""
         normal, value, score, weight = self._moments(self.predictor(point[:, None]), variances)
-        shared = normal.whiten(self._gather(weight * self.x[:, None, :]))
+        shared = normal.whiten(_product(self._zx_sum, weight[..., 0]).reshape(*self._shape, -1, len(point)).mT)
         shared = shared.reshape(-1, *shared.shape[2:]).transpose(1, 0, 2)
+        if self._xx_sum is None:
+            information = gram(self.x, weight[..., 0])
+        else:
+            information = _product(self._xx_sum, weight[..., 0]).T.reshape(len(point), -1, self.x.shape[1])
         packed = np.concatenate([part.reshape(-1, len(point)) for part in (*normal, weight)]).T
-        return value, score[..., 0].T @ self.x, gram(self.x, weight[..., 0]) - shared.mT @ shared, packed
+        return value, score[..., 0].T @ self.x, information - shared.mT @ shared, packed
 
     def _unpacked(self, packed: Floats) -> tuple[_Normal, Floats]:
         count, effects = self._shape[0], math.prod(self._shape)
@@ -135,7 +146,7 @@ class Mixed(Fixed):
             # A step cut to ln(1 + its length) always gains, as no third derivative exceeds the second.
             length = np.tensordot(self._reach, np.abs(step), 1) + 1e-300
             centre = centre + step * (np.log1p(length) / length)
-            if not (length > 0.1).any() and not (length**2 > 0.1 * normal.root[-1, -1, ...]).any():
+            if not (length**2 > 0.5 * np.minimum(normal.root[-1, -1], 1)).any():
                 break
         return normal._replace(centre=centre)
 
@@ -185,12 +196,13 @@ class Mixed(Fixed):
         return _product(self._z_sum, rows).reshape(*self._shape, *rows.shape[1:])
 
 
-def _by_subject(subject: Ints, columns: Floats) -> "scipy.sparse.csr_array":
-    """The matrix that sums rows within subjects, weighted by each of the columns in turn."""
-    (rows, count), subjects = columns.shape, subject.max() + 1
-    place = (subject[:, None] + subjects * np.arange(count)).ravel(), np.repeat(np.arange(rows), count)
-    return scipy.sparse.csr_array((columns.ravel(), place), shape=(count * subjects, rows))
+def _crossed(first: "Sparse", second: "Sparse") -> "Sparse":
+    """In each row, every product of a column of the first and one of the second, which varies fastest."""
+    one = first.tocoo()
+    products = (second[one.row] * one.data[:, None]).tocoo()
+    place = one.row[products.row], one.col[products.row].astype(np.intp) * second.shape[1] + products.col
+    return scipy.sparse.csr_array((products.data, place), (first.shape[0], first.shape[1] * second.shape[1]))
 
 
-def _product(matrix: "scipy.sparse.csr_array", values: Floats) -> Floats:
-    return np.asarray(matrix @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+def _product(matrix: "Sparse", values: Floats) -> Floats:
+    return np.asarray(matrix @ values.reshape(len(values), -1)).reshape(matrix.shape[0], *values.shape[1:])
