@@ -24,6 +24,8 @@ TOOLS = {
     "robustbase": (R, "library(robustbase)"),
     "pingouin": (PYTHON, f"import pingouin as pg; {FRAME}"),
     "SciPy": (PYTHON, f"from scipy import special, stats; {FRAME}"),
+    "rstanarm": (R, "library(rstanarm); library(bridgesampling)"),
+    "BAS": (R, "library(BAS)"),
     "metafor": (R, "library(metafor)"),
     "grid": (
         PYTHON,

@@ -1,13 +1,14 @@
 """The benchmarks, and the limits on their memory and growth."""
 
 from benchmarks.jobs.designs import DESIGNS
+from benchmarks.jobs.generalised import GENERALISED
 from benchmarks.jobs.models import MODELS
 from benchmarks.jobs.outliers import OUTLIERS
 from benchmarks.jobs.samples import SAMPLES
 from benchmarks.jobs.studies import RANKS, STUDIES
 from benchmarks.jobs.summaries import SUMMARIES
 
-JOBS = [*SUMMARIES, *SAMPLES, *RANKS, *STUDIES, *MODELS, *OUTLIERS, *DESIGNS]
+JOBS = [*SUMMARIES, *SAMPLES, *RANKS, *STUDIES, *MODELS, *GENERALISED, *OUTLIERS, *DESIGNS]
 # The jobs of the table in docs/benchmarks.md, each with its route.
 SHORT = {
     "t-many": "api",
@@ -33,6 +34,7 @@ SHORT = {
 MEMORY = {"million": 500, "subsets-large": 1000, "outliers-large": 400}
 # Pairs of jobs of which the second is ten times the size. It may take twelve times as long.
 GROWTH = [
+    ("binary-subjects", "binary-subjects-large"),
     ("averaged-medium", "averaged-large"),
     ("t-many", "million"),
     ("monitor", "monitor-large"),
