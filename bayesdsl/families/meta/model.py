@@ -1,6 +1,6 @@
 """A meta-analysis, in every row of its result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.families.meta.design import Design
 from bayesdsl.families.meta.evaluators.common_effect import CommonEffect
 from bayesdsl.families.meta.evaluators.counts import Counts
-from bayesdsl.families.meta.evaluators.ensemble import Averaged, Member
+from bayesdsl.families.meta.evaluators.ensemble import Averaged
 from bayesdsl.families.meta.evaluators.posterior import Posterior, over_hypotheses
 from bayesdsl.families.meta.evaluators.studies import TStatistics
 from bayesdsl.families.meta.studies import Collections, Studies
@@ -117,39 +117,36 @@ class MetaAnalysis(Framed):
         return Steps(self.cumulative.row, self.cumulative.size, self.cumulative.evidence)
 
     @cached_property
-    def models(self) -> Floats:
-        """The log posterior probability of each member of the average, shaped (rows, members)."""
-        members = range(len(self.averaged.ensembles[0]))
-        logs = np.column_stack([self._over_hypotheses(self.averaged.only(member)) for member in members])
-        return logs - log_sum(logs, axis=1, keepdims=True)
-
-    @cached_property
     def inclusion(self) -> dict[str, Floats]:
         """ln BF for heterogeneity and for bias, where the models differ in them. The prior odds are 1."""
-        features: dict[str, Callable[[Member], bool]] = {}
-        if self.design.heterogeneity == "TRUE":
-            features["heterogeneity"] = lambda member: member.random
-        if self.design.side:
-            features["bias"] = lambda member: member.kind != "plain"
-        found = {}
-        for name, has in features.items():
-            having = np.array([has(member) for member in self.averaged.ensembles[0]])
-            found[name] = log_sum(self.models[:, having], axis=1) - log_sum(self.models[:, ~having], axis=1)
-        return found
+        if self.design.heterogeneity != "TRUE" and not self.design.side:
+            return {}
+        members = self.averaged.ensembles[0]
+        features = {
+            "heterogeneity": [one.random for one in members],
+            "bias": [one.kind != "plain" for one in members],
+        }
+        return {
+            name: self._compared(
+                *(self.averaged.among(np.flatnonzero(np.equal(has, side)).tolist()) for side in (True, False))
+            )
+            for name, has in features.items()
+            if len(set(has)) > 1
+        }
 
     @cached_property
     def moderation(self) -> dict[str, Floats]:
         """ln BF for each moderator, over the models with and without the others."""
-        names, found = self.design.moderators, {}
-        for name in names:
-            without, having = (
-                self._over_hypotheses(
-                    self._fitted([(inside,) if one == name else (False, True) for one in names])
+        names = self.design.moderators
+        return {
+            name: self._compared(
+                *(
+                    self._fitted([(side,) if one == name else (False, True) for one in names])
+                    for side in (True, False)
                 )
-                for inside in (False, True)
             )
-            found[name] = having - without
-        return found
+            for name in names
+        }
 
     def spread(self, rows: Ints) -> Spread | None:
         """Like the estimate of the effect, these assume the last prior, uncut."""
@@ -255,9 +252,16 @@ class MetaAnalysis(Framed):
         members = [self.design.members(self.studies(row), self._tau_of(row), terms) for row in first]
         return self.design.likelihood(kind, [self.studies(row) for row in first], members)
 
-    def _over_hypotheses(self, likelihood: Averaged) -> Floats:
-        """The log marginal likelihood of each row, averaged over the hypotheses."""
-        return log_sum(self.framing.evaluate(likelihood).log_marginal + self.rows.log_prior, axis=1)
+    def _over_hypotheses(self, likelihoods: Iterable[Averaged]) -> Evidence:
+        """A column for each likelihood: its marginal likelihood, averaged over the hypotheses."""
+        found = [self.framing.evaluate(likelihood) for likelihood in likelihoods]
+        logs = [log_sum(each.log_marginal + self.rows.log_prior, axis=1) for each in found]
+        return Evidence(np.column_stack(logs), np.sum([each.error for each in found], axis=0), "quadrature")
+
+    def _compared(self, having: Averaged, without: Averaged) -> Floats:
+        """The log Bayes factor between two sets of models; NaN where it cannot be computed accurately."""
+        found = self._over_hypotheses([without, having])
+        return np.where(found.accurate(self.tolerance), np.diff(found.log_marginal)[:, 0], np.nan)
 
     def _posterior(self, likelihood: Averaged, row: int) -> Posterior:
         framing, one = self.framing.take(np.array([row])), likelihood.take(np.array([row]))
@@ -322,11 +326,12 @@ class MetaAnalysis(Framed):
 
     def _models_table(self) -> Columns:
         members, count = self.averaged.ensembles[0], len(self.rows)
+        found = self._over_hypotheses(self.averaged.among([at]) for at in range(len(members)))
         columns = {
             "effects": np.tile(words(["random" if member.random else "common" for member in members]), count),
             "bias": np.tile(words([member.kind for member in members]), count),
             "prior": np.tile(np.exp([member.model.log_prior for member in members]), count),
-            "posterior": np.exp(self.models).ravel(),
+            "posterior": special.softmax(found.log_marginal, axis=1).ravel(),
         }
         return labelled(columns, self.rows.names, np.arange(count).repeat(len(members)))
 

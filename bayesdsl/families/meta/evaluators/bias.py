@@ -3,6 +3,7 @@
 Each is a likelihood of mu and tau, with its own parameters integrated out. `side` is the favoured sign.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -23,7 +24,9 @@ STEPS = (
     [((0.025, 0.05, 0.5), False)],
 )
 PET, PEESE = (1, 1.0), (2, 5.0)  # the power of the standard error, and the scale of its half-Cauchy slope
-ORDERS = {1: (16, 12), 2: (11, 9), 3: (8, 6)}  # of the Gauss rule and of its check, by the number of steps
+# The Gauss rules to try in turn, by the number of steps, until a cell's error counts for less than SETTLED.
+ORDERS = {1: (10, 14, 20, 30, 44), 2: (8, 11, 15, 21, 30), 3: (6, 8, 11, 15, 20)}
+SETTLED = 1e-4
 
 
 @dataclass(frozen=True)
@@ -60,28 +63,42 @@ class Selection:
     side: int
 
     def __call__(self, mu: Floats, tau: Floats) -> tuple[Floats, Floats]:
-        (se, repeats), plain = self._sizes, self.studies(mu, tau)[0]
+        plain = self.studies(mu, tau)[0]
+        groups = [self._weights(models, mu, tau) for models in STEPS]
+        found = np.concatenate([group.log_integral(0, np.arange(len(group.short))) for group in groups])
+        starts, errors = np.cumsum([0, *(len(group.short) for group in groups)]), np.full(len(found), np.inf)
+        unsettled = np.ones(len(found), bool)
+        for level in range(1, len(ORDERS[1])):
+            for group, start, stop in zip(groups, starts, starts[1:], strict=False):
+                if (cells := np.flatnonzero(unsettled[start:stop])).size:
+                    better = group.log_integral(level, cells)
+                    # Each rule is at least twice as good as the one before.
+                    errors[start + cells], found[start + cells] = (
+                        np.abs(better - found[start + cells]) / 2,
+                        better,
+                    )
+            logs = plain + found.reshape(-1, *plain.shape)
+            unsettled = special.softmax(logs, axis=(0, 2)).ravel() * errors > SETTLED
+            if not unsettled.any():
+                break
+        return log_sum(logs, axis=0) - np.log(len(logs)), (
+            special.softmax(logs, axis=0) * errors.reshape(logs.shape)
+        ).sum(axis=0)
+
+    def _weights(
+        self, models: Sequence[tuple[tuple[float, ...], bool]], mu: Floats, tau: Floats
+    ) -> "_Weights":
+        (se, repeats), z = self._sizes, self.side * self.studies.y / self.studies.se
         mean = self.side * np.repeat(mu, len(tau))[:, None, None]
         sd = np.tile(np.hypot(tau[:, None], se), (len(mu), 1))[..., None]
-        z = self.side * self.studies.y / self.studies.se
-        parts = []
-        for models in STEPS:
-            masses, short = [], []
-            for cuts, two_sided in models:
-                critical = -special.ndtri(np.array(cuts) / (1 + two_sided))
-                edges = se[:, None] * critical
-                above = special.ndtr((mean - edges) / sd) + two_sided * special.ndtr((-mean - edges) / sd)
-                masses.append(np.maximum(np.diff(above, prepend=0, append=1), 1e-280))
-                short.append(((np.abs(z) if two_sided else z)[:, None] < critical).sum(axis=0))
-            chances, counts = np.concatenate(masses), np.repeat(short, plain.size, axis=0)
-            parts += [
-                _Weights(chances[cells], repeats, counts[cells]).log_integrals()
-                for cells in slices(len(counts), 512)
-            ]
-        found = np.hstack(parts).reshape(2, -1, plain.size)
-        total = log_sum(found[0], axis=0)
-        error = np.abs(log_sum(found[1], axis=0) - total)
-        return plain + total.reshape(plain.shape) - np.log(found.shape[1]), error.reshape(plain.shape)
+        masses, short = [], []
+        for cuts, two_sided in models:
+            critical = -special.ndtri(np.array(cuts) / (1 + two_sided))
+            edges = se[:, None] * critical
+            above = special.ndtr((mean - edges) / sd) + two_sided * special.ndtr((-mean - edges) / sd)
+            masses.append(np.maximum(np.diff(above, prepend=0, append=1), 1e-280))
+            short.append(((np.abs(z) if two_sided else z)[:, None] < critical).sum(axis=0))
+        return _Weights(np.concatenate(masses), repeats, np.repeat(short, len(mean), axis=0))
 
     @cached_property
     def _sizes(self) -> tuple[Floats, Floats]:
@@ -115,8 +132,15 @@ class _Weights:
     def rates(self) -> Ints:
         return np.arange(self.short.shape[1], 0, -1)
 
-    def log_integrals(self) -> list[Floats]:
-        """By two Gauss-Hermite rules about the mode in u, where a drop is -scale ln Phi(-u).
+    def log_integral(self, level: int, cells: Ints) -> Floats:
+        order = ORDERS[len(self.rates)][level]
+        return np.concatenate(
+            [self._rule(order, cells[some]) for some in slices(len(cells), 2**18 // order ** len(self.rates))]
+        )
+
+    @cached_property
+    def _frame(self) -> tuple[Floats, Floats, Floats]:
+        """The scale, and the mode and root of the covariance in u, where a drop is -scale ln Phi(-u).
 
         A gamma variable is nearly normal in u if the scale is a fraction of its own, which a first search
         finds. Each drop is nearly such a variable.
@@ -128,23 +152,21 @@ class _Weights:
         scale = slope**2 * np.linalg.inv(precision).diagonal(axis1=1, axis2=2) / (4 * drops)
         scale = np.clip(scale, drops / 200, drops)
         mode, precision = self._mode(scale, -special.ndtri_exp(-drops / scale), 0.1)
-        root = np.linalg.cholesky(np.linalg.inv(precision))
-        constant = np.log(self.rates * scale * root.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return [constant + self._rule(order, scale, mode, root) for order in ORDERS[self.short.shape[1]]]
+        return scale, mode, np.linalg.cholesky(np.linalg.inv(precision))
 
-    def _rule(self, order: int, scale: Floats, mode: Floats, root: Floats) -> Floats:
-        """Each step multiplies the nodes so far by its own, as `root` is triangular."""
-        nodes, log_weights = _hermite(order)
-        cells = len(mode)
-        u, published = mode[..., None], self.masses[..., :1]
-        logs, weight = np.zeros((cells, 1)), np.ones((cells, 1))
-        for step, count in enumerate((self.short + self.rates).T[..., None, None]):
+    def _rule(self, order: int, cells: Ints) -> Floats:
+        """A Gauss-Hermite product rule. Each step multiplies the nodes so far, as `root` is triangular."""
+        (nodes, log_weights), masses = _hermite(order), self.masses[cells]
+        scale, mode, root = (part[cells] for part in self._frame)
+        u, published, weight = mode[..., None], masses[..., :1], np.ones((len(cells), 1))
+        logs = np.log(self.rates * scale * root.diagonal(axis1=1, axis2=2)).sum(axis=1, keepdims=True)
+        for step, count in enumerate((self.short[cells] + self.rates).T[..., None, None]):
             u = u[..., None, :] + root[:, step:, step, None, None] * nodes[:, None]
             tails = np.log(special.ndtr(-u[:, 0]) + 1e-300)
             drops = scale[:, step, None, None] * tails
             logs = logs[:, None] + log_weights[:, None] + count * drops - u[:, 0] ** 2 / 2 - tails
             weight = weight[:, None] * np.exp(drops)
-            published = published[:, :, None] + self.masses[..., step + 1, None, None] * weight[:, None]
+            published = published[:, :, None] + masses[..., step + 1, None, None] * weight[:, None]
             u, logs, weight, published = (
                 each.reshape(*each.shape[:-2], order ** (step + 1))
                 for each in (u[:, 1:], logs, weight, published)

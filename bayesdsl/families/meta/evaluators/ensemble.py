@@ -69,9 +69,11 @@ class Averaged(Tabulated):
         curves = [[member.curve for member in ensemble] for ensemble in ensembles]
         return cls(sample, curves, np.zeros(len(sample)), studies, ensembles)
 
-    def only(self, member: int) -> "Averaged":
-        """The part of the likelihood that comes from one of the models."""
-        return self.of(self.sample, self.studies, [[ensemble[member]] for ensemble in self.ensembles])
+    def among(self, places: Sequence[int]) -> "Averaged":
+        """The part of the likelihood that comes from some of the models."""
+        return self.of(
+            self.sample, self.studies, [[ensemble[at] for at in places] for ensemble in self.ensembles]
+        )
 
     @property
     def estimate(self) -> Floats:

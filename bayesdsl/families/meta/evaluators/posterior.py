@@ -42,7 +42,7 @@ class Posterior:
         """For a likelihood of one row, under the prior of mu in `region` and any `earlier` study."""
         ensemble = likelihood.ensembles[likelihood.sample[0]]
         own = likelihood.of(np.zeros(1, np.intp), likelihood.studies, [ensemble])
-        parts: list[Likelihood] = [own.only(member) for member in range(len(ensemble))]
+        parts: list[Likelihood] = [own.among([member]) for member in range(len(ensemble))]
         parts = [replication.Studies((part, earlier)) if earlier else part for part in parts]
         chances = special.softmax([evaluate(part, [region]).log_marginal[0, 0] for part in parts])
         nodes = []

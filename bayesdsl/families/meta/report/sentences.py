@@ -62,6 +62,8 @@ def interval(found: Estimate, words: Words) -> Text:
 
 
 def _verdict(feature: Text, log_bf: float, analysis: Result, words: Words) -> Text:
+    if np.isnan(log_bf):  # the table shows it as missing
+        return ""
     settled = evidence.conclusive(np.array([log_bf]), analysis.scale)[0]
     key = ("" if settled else "leaning_") + ("for" if log_bf > 0 else "against")
     grade = evidence.grade(abs(log_bf), analysis.scale, words)
