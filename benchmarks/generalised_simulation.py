@@ -1,6 +1,6 @@
 """How generalised models behave on simulated data: `python -m benchmarks.generalised_simulation [RUNS]`.
 
-Calibration: with data drawn from the priors, a posterior probability of p must be right a share p of the time.
+Calibration: with data drawn from the priors, a posterior probability of p is right a share p of the time.
 False alarms: untidy data with no effect must seldom give a Bayes factor over 10 under the defaults.
 """
 
@@ -77,7 +77,7 @@ def calibration(rng, kind, runs):
         own = (low <= chance) & (chance < high)
         spread = np.sqrt(chance[own] @ (1 - chance[own]))
         print(
-            f"  {own.sum():4} runs: {chance[own].sum():6.1f} +- {spread:.1f} expected, {truth[own].sum()} true"
+            f"  {own.sum():4} runs: {chance[own].sum():6.1f} +- {spread:.1f} due, {truth[own].sum()} true"
         )
 
 

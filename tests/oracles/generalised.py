@@ -1,6 +1,6 @@
 """Generalised models of two groups, by plain grids over the intercept and the difference between the groups.
 
-The difference is cauchy(0, sqrt(2)/2), and the group indicator is centred. Constants of the data are left out.
+The difference is cauchy(0, sqrt(2)/2), and the group indicator is centred. Constants are left out.
 """
 
 import numpy as np

@@ -98,11 +98,11 @@ class Fit:
         response = self.batch.formulas.response
         first = int(not response.has_intercept)
         table = self._estimated([INTERCEPT, *self.terms.values()][first:], functions[first:], self.estimates)
-        if not response.has_residual and response.ratio_base:
+        if numeric and not response.has_residual and response.ratio_base:
+            # A level's effect is against the average of the levels, and would be misread as an odds ratio.
+            slope = np.where(np.equal(table.level, np.array(None)) & (table.term != INTERCEPT), 1, np.nan)
             with np.errstate(over="ignore"):
-                ratio, lower, upper = response.ratio_base ** np.array(
-                    [table.estimate, table.lower, table.upper]
-                )
+                ratio, lower, upper = np.exp([table.estimate, table.lower, table.upper]) * slope
             return table._replace(ratio=ratio, ratio_lower=lower, ratio_upper=upper)
         if not numeric or not response.has_residual:
             return table
@@ -120,13 +120,15 @@ class Fit:
     @cached_property
     def differences(self) -> Differences | None:
         """For each factor of two levels, whose own test is the pairwise one."""
-        parts = [comparisons.pairs(self.design, self.model, name) for name in self.compared(2, 2)]
+        parts = [
+            comparisons.pairs(self.design, self.model, name, self._turned) for name in self.compared(2, 2)
+        ]
         return self._differences(parts) if parts else None
 
     @cached_property
     def post_hoc(self) -> Differences | None:
         names = self.compared(3, comparisons.MOST_LEVELS)
-        if not (parts := [comparisons.pairs(self.design, self.model, name) for name in names]):
+        if not (parts := [comparisons.pairs(self.design, self.model, name, self._turned) for name in names]):
             return None
         table = self._tested(parts)
         factors = marginal.fixed_factors(self.design)
@@ -138,7 +140,7 @@ class Fit:
         parts = [
             found
             for term in interactions
-            if (found := comparisons.simple_effects(self.design, self.model, term))
+            if (found := comparisons.simple_effects(self.design, self.model, term, self._turned))
         ]
         if not parts:
             return None
@@ -228,6 +230,10 @@ class Fit:
     def _linear(self) -> linear.Posterior | None:
         """The posterior, if it has one residual variance to measure effects against."""
         return self.posterior if isinstance(self.posterior, linear.Posterior) else None
+
+    @property
+    def _turned(self) -> bool:
+        return not self.batch.formulas.response.has_residual
 
     def _levels(self, term: Term) -> Array:
         return words([":".join(cell) or None for cell in marginal.cell_levels(self.design, term.variables)])

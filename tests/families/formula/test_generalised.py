@@ -76,8 +76,8 @@ def test_contrast_and_odds_ratio_of_two_groups():
     one_sided = first(f"{TRIALS}; contrast = mu[b] - mu[a]; H0: delta = 0 vs H1: delta > 0", data)
     assert one_sided.log_bf["H1"][0] == pytest.approx(oracle.log_bf(logs, side=1), abs=1e-3)
     table = first(TRIALS, data).tables["differences"]
-    ratios = [table[name][0] for name in ("ratio", "ratio_upper", "ratio_lower")]  # of a to b
-    assert -np.log(ratios) == pytest.approx(oracle.quantiles(logs, [0.5, 0.025, 0.975]), abs=0.03)
+    ratios = [table[name][0] for name in ("ratio", "ratio_lower", "ratio_upper")]  # of b to a
+    assert np.log(ratios) == pytest.approx(oracle.quantiles(logs, [0.5, 0.025, 0.975]), abs=0.03)
 
 
 def test_predictions_and_figures_approach_the_data():
@@ -98,7 +98,7 @@ def test_ordinal_probabilities_approach_the_truth():
     tables = first("y ~ g; weights = w; family = ordinal", data).tables
     assert tables["probabilities"]["estimate"] == pytest.approx(chances.ravel(), abs=3e-4)
     assert tables["means"]["estimate"] == pytest.approx(chances @ [1, 2, 5], abs=1e-3)
-    assert tables["differences"]["difference"] == pytest.approx([-1.5], abs=1e-3)
+    assert tables["differences"]["difference"] == pytest.approx([1.5], abs=1e-3)
 
 
 def test_survival_curves_approach_the_truth():

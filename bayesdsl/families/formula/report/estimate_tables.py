@@ -126,7 +126,7 @@ class Estimates:
             ratios = (table.ratio, table.ratio_lower, table.ratio_upper)
             yield Column(
                 heading("ratio_interval", words),
-                [interval(*ratios, line, words) if table.term[line] != INTERCEPT else "" for line in lines],
+                [interval(*ratios, line, words) if table.ratio[line] >= 0 else "" for line in lines],
             )
         if isinstance(table, Estimated) and table.standardised is not None:
             cells = [

@@ -14,6 +14,7 @@ from bayesdsl.report.document import Text
 from bayesdsl.report.wording import Words
 
 _SPELLED_OUT = 6  # estimates that a sentence gives one by one
+_RATIOS = 4  # main effects of a generalised model that all get a ratio in the answer
 
 
 def sentences(analysis: Models, words: Words) -> Iterator[Text]:
@@ -26,11 +27,16 @@ def sentences(analysis: Models, words: Words) -> Iterator[Text]:
     elif not terms and model.effects:
         terms = [model.effects.term[np.nanargmax(model.effects.log_bf_matched)]]
     mains = [term for term in terms if len(term.variables) == 1]
+    if ratios := not model.formulas.response.has_residual:  # readers expect each, supported or not
+        alone = [term for term in model.tested if not term.variables[1:] and term in fit.terms.values()]
+        alone = [term for term in alone if not (interaction and term.label in interaction.variables)]
+        mains = list(dict.fromkeys([*mains, *alone])) if len(alone) <= _RATIOS else mains
     factors = [term for term in mains if term.label in model.formulas.factors]
     if factors and fit.means:
         yield _estimates("means", fit.means, factors[:1], analysis, words)
-        if fit.differences and factors[0] in fit.differences.term:
-            yield _difference(fit.differences, fit.differences.term.tolist().index(factors[0]), words)
+    for term in factors[: _SPELLED_OUT if ratios else 1]:
+        if (table := fit.differences) and term in table.term:
+            yield _difference(table, table.term.tolist().index(term), title(term, analysis), words)
     if slopes := [term for term in mains if term not in factors][:_SPELLED_OUT]:
         yield _estimates(
             "ratios" if fit.coefficients.ratio is not None else "coefficients",
@@ -129,13 +135,14 @@ def _interaction(term: Term, table: Differences, analysis: Models, words: Words)
     return words(f"interaction.{kind}", first=pair[0], second=pair[1], items=words.listing(items), **told)
 
 
-def _difference(table: Differences, line: int, words: Words) -> Text:
+def _difference(table: Differences, line: int, term: str, words: Words) -> Text:
     ratio = None
     if table.ratio is not None and table.ratio_lower is not None and table.ratio_upper is not None:
         ratio = interval(table.ratio, table.ratio_lower, table.ratio_upper, line, words)
     return words.fitting(
         "estimates.ratio",
         "estimates.difference",
+        term=term,
         first=table.first[line],
         second=table.second[line],
         difference=interval(table.difference, table.lower, table.upper, line, words),

@@ -30,7 +30,9 @@ def sentences(batches: Batches, words: Words) -> Iterator[Text]:
     response, (sample, *others) = batches.formulas.response, batches.samples
     assert isinstance(sample, Outcomes)
     ends = dict(zip(("lowest", "highest"), sample.categories[:1] + sample.categories[-1:], strict=False))
-    yield words.fitting("counted", **response.facts, **({} if others else ends))
+    yield words.fitting(
+        "counted", response=", ".join(response.outcomes), **response.facts, **({} if others else ends)
+    )
     yield "" if others else words.get("events", count=round(sample.outcomes))
     yield words.fitting("estimates.offset", **response.facts)
 
