@@ -1,6 +1,7 @@
 """Checks a comparison of models: all the submodels of a formula, or formulas named as hypotheses."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from bayesdsl import limits
 from bayesdsl.errors import SpecError, suggestion
@@ -10,7 +11,7 @@ from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.formulas import Formulas, read_formulas
 from bayesdsl.families.formula.model import ModelComparison
 from bayesdsl.families.formula.samples import Samples, read_samples
-from bayesdsl.families.formula.space import Named, submodels
+from bayesdsl.families.formula.space import Named, require_distinct, require_few_results, submodels
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.common import LEVEL
@@ -43,8 +44,11 @@ class FormulaPlan(Plan[Samples]):
 
     def model(self, groups: Samples, rows: Rows) -> ModelComparison:
         batches = Batches(self.formulas, groups, rows, self.level)
-        space = Named(batches, self.statements) if self.statements else submodels(batches, self.model_prior)
-        return ModelComparison(batches, space)
+        if self.statements:
+            require_distinct(batches, list(self.statements))
+            return ModelComparison(batches, partial(Named, batches, self.statements))
+        require_few_results(batches)
+        return ModelComparison(batches, partial(submodels, batches, self.model_prior))
 
 
 def check(checker: Checker) -> FormulaPlan:

@@ -26,6 +26,7 @@ from bayesdsl.results.records import Note
 from bayesdsl.results.robustness import FACTORS, PriorWidth
 
 HALF_AND_TWICE = np.array([0.5, 1, 2])
+REPORTED = 20  # first results, whose estimates a report shows and whose posteriors are kept
 _LEADERS = 5  # models that are followed across prior scales
 _FOLLOWED, _FOLLOWED_REGRESSIONS = 200, 2**14  # with no more models, the effects are followed too
 
@@ -33,8 +34,8 @@ _FOLLOWED, _FOLLOWED_REGRESSIONS = 200, 2**14  # with no more models, the effect
 class ModelComparison(Model):
     many_hypotheses = True
 
-    def __init__(self, batches: Batches, space: Space) -> None:
-        self.batches, self.space = batches, space
+    def __init__(self, batches: Batches, space: Callable[[], Space]) -> None:
+        self.batches, self._space = batches, space
         self.formulas = batches.formulas
         self.tolerance = self.formulas.response.tolerance
         self._fits: dict[int, Fit] = {}
@@ -43,6 +44,10 @@ class ModelComparison(Model):
     @property
     def wording(self) -> tuple[str, ...]:
         return self.formulas.response.wording("models")
+
+    @cached_property
+    def space(self) -> Space:
+        return self._space()
 
     def evaluate(self) -> Evidence:
         return self.space.evidence
@@ -102,10 +107,11 @@ class ModelComparison(Model):
 
     def fit(self, row: int = 0) -> Fit:
         """The model that gives a row's estimates."""
-        if row not in self._fits:
-            batch, scales = self.batches.of_row(row)
-            self._fits[row] = Fit(batch, self.space.estimating(batch, row), scales, self.batches.level)
-        return self._fits[row]
+        if row in self._fits:
+            return self._fits[row]
+        batch, scales = self.batches.of_row(row)
+        fit = Fit(batch, self.space.estimating(batch, row), scales, self.batches.level)
+        return self._fits.setdefault(row, fit) if row < REPORTED else fit
 
     @cached_property
     def effects(self) -> Effects | None:

@@ -62,10 +62,6 @@ class Named(Space):
     def __init__(self, batches: Batches, statements: Mapping[str, Notation]) -> None:
         super().__init__(batches)
         self.statements = statements
-        models = np.hstack([batch.coded.members for batch in batches]).tolist()
-        for place, model in enumerate(models):
-            if (first := models.index(model)) < place:
-                raise SpecError(f"`{self.names[first]}` and `{self.names[place]}` are the same model")
 
     @property
     def names(self) -> Sequence[str]:
@@ -238,22 +234,34 @@ class Searched(Submodels):
 
 
 def submodels(batches: Batches, prior: ModelPrior) -> Submodels:
-    formulas, rows = batches.formulas, len(batches.rows)
+    masks = _listed(batches)
+    return Searched(batches, prior) if masks is None else Listed(batches, prior, masks)
+
+
+def require_few_results(batches: Batches) -> None:
+    """A few rows are within the limits however many submodels there are, so those need not be counted."""
+    rows, most, hint = len(batches.rows), 2 * limits.ROWS, "use fewer terms, groups or prior scales"
+    if rows * limits.LISTED_REGRESSIONS <= most:
+        return
+    if (masks := _listed(batches)) is None and rows > limits.SEARCHES:
+        cause = f"these submodels are too many to list, and {rows:,} rows of results too many to search"
+        raise SpecError(f"{cause}; the limit is {limits.SEARCHES}", hint=hint)
+    if masks is not None and rows * len(masks) > most:
+        cause = f"{rows:,} rows of {len(masks):,} models each are too many results; the limit is {most:,}"
+        raise SpecError(cause, hint=hint)
+
+
+def require_distinct(batches: Batches, names: Sequence[str]) -> None:
+    models = np.hstack([batch.coded.members for batch in batches]).tolist()
+    for place, model in enumerate(models):
+        if (first := models.index(model)) < place:
+            raise SpecError(f"`{names[first]}` and `{names[place]}` are the same model")
+
+
+def _listed(batches: Batches) -> Ints | None:
+    formulas = batches.formulas
     most = formulas.response.most_listed(formulas.is_regression)
-    if (masks := model_space.submodels(model_space.containment(formulas.each[0].tested), most)) is None:
-        if rows > limits.SEARCHES:
-            cause = f"these submodels are too many to list, and {rows:,} rows of results too many to search"
-            raise SpecError(
-                f"{cause}; the limit is {limits.SEARCHES}", hint="use fewer terms, groups or scales"
-            )
-        return Searched(batches, prior)
-    if rows * len(masks) > 2 * limits.ROWS:
-        raise SpecError(
-            f"{rows:,} rows of {len(masks):,} models each are too many results; "
-            f"the limit is {2 * limits.ROWS:,}",
-            hint="use fewer terms, groups or prior scales",
-        )
-    return Listed(batches, prior, masks)
+    return model_space.submodels(model_space.containment(formulas.each[0].tested), most)
 
 
 def with_constant(batch: Batch, tested: Bools) -> Bools:

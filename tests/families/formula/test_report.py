@@ -6,6 +6,7 @@ import pytest
 import bayesdsl
 from bayesdsl.evaluators.linear.evidence import METHODS
 from bayesdsl.report.wording import Words
+from tests.report.figures import figures
 
 pytestmark = pytest.mark.usefixtures("in_examples")
 
@@ -83,7 +84,7 @@ def test_in_a_large_space_the_leading_models_are_followed_across_scales():
 
 @pytest.mark.parametrize("lang", ["en", "tr"])
 @pytest.mark.parametrize(
-    ("spec", "figures"),
+    ("spec", "count"),
     [
         ("VitC ~ Date", 4),
         ("VitC ~ Cult * HeadWt + (1 | Date)", 7),
@@ -95,9 +96,9 @@ def test_in_a_large_space_the_leading_models_are_followed_across_scales():
         ("VitC ~ Date; H0: unconstrained vs H1: mu[d16] < mu[d21]", 3),
     ],
 )
-def test_every_shape_of_result_is_fully_worded_and_drawn(spec, figures, lang):
+def test_every_shape_of_result_is_fully_worded_and_drawn(spec, count, lang):
     html = bayesdsl.run(spec, data="data/cabbages.csv", lang=lang).to_html()
-    assert html.count("<svg") == figures
+    assert html.count("<svg") == count
     assert not re.search(r"\{\w+(:\w+)?\}|\bNone\b|\bnan\b", html.partition("<body")[2])
 
 
@@ -135,3 +136,32 @@ def test_slopes_of_different_sizes_each_keep_their_digits():
 
 def test_every_method_of_integration_is_worded():
     assert [method for method in METHODS if f"method.{method}" not in Words("en", "models")] == []
+
+
+def test_nested_units_are_counted_in_each_nest():
+    school, room, _ = np.indices((4, 3, 5)).reshape(3, -1)
+    data = {"y": np.sin(np.arange(60)), "x": school / 2, "school": school, "room": room}
+    shown = " ".join(str(bayesdsl.run("y ~ x + (1 | school/room)", data=data)).split())
+    assert "60 observations from 4 schools and 12 units (school × room)" in shown
+
+
+def test_a_slope_that_a_far_stronger_one_outweighs_is_named():
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 100))
+    shown = str(bayesdsl.run("y ~ x + z", data={"y": 100 * x + 0.3 * z + noise, "x": x, "z": z}))
+    assert "The evidence against z is at odds with the classical test" in " ".join(shown.split())
+
+
+def test_the_figure_of_an_interaction_draws_its_means_along_the_chosen_axis():
+    for setting, labels, order in (
+        ("", ["0.5", "1", "2"], [0, 1, 2, 3, 4, 5]),
+        ("; x_axis = supp", ["OJ", "VC"], [0, 3, 1, 4, 2, 5]),
+    ):
+        report = bayesdsl.run(f"log(len) ~ supp * factor(dose){setting}", data="data/toothgrowth.csv")
+        figure, means = figures(report)["groups"], report.analyses[0].tables["means"]["estimate"][5:]
+        assert figure.x.labels == labels
+        figure.assert_shows(np.vstack(figure.lines), y=means[order])
+
+
+def test_a_direction_and_a_quote():
+    report = bayesdsl.run("len ~ supp * factor(dose); show = BF01", data="data/toothgrowth.csv")
+    assert " ".join(str(report.quote("inclusion", "dose:supp")).split()) == f"BF_excl = {1 / 2.7263:.3f}"

@@ -10,7 +10,7 @@ from bayesdsl.arrays import Array, Ints
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.families.formula import predictions
 from bayesdsl.families.formula.fit import Fit
-from bayesdsl.families.formula.model import ModelComparison
+from bayesdsl.families.formula.model import REPORTED, ModelComparison
 from bayesdsl.families.formula.report.estimation import within
 from bayesdsl.families.formula.report.naming import Models, estimating_model, title
 from bayesdsl.families.formula.report.setting import interval
@@ -30,7 +30,6 @@ from bayesdsl.report.wording import Words
 T = TypeVar("T", Estimated, Differences, Descriptives)
 
 _OWN = {INTERCEPT: "intercept", CUT_POINT: "parameter_name.cut_point", SIZE: "parameter_name.size"}
-_MOST_RESULTS = 20  # whose estimates are shown
 
 
 class Estimates:
@@ -81,7 +80,7 @@ class Estimates:
     ) -> Iterator[Table]:
         analysis, words, formulas = self._analysis, self._words, self._model.formulas
         parts, rows = list[T](), list[int]()
-        for row in range(0, len(analysis), step)[:_MOST_RESULTS]:
+        for row in range(0, len(analysis), step)[:REPORTED]:
             if part := of_row(row):
                 parts.append(part)
                 rows += [row] * len(part.term)

@@ -13,6 +13,7 @@ from bayesdsl.families.formula.tables import Differences, Estimated
 from bayesdsl.report.document import Text
 from bayesdsl.report.wording import Words
 
+_CLEAR = 0.01  # a classical p that is hard to square with evidence against the term
 _SPELLED_OUT = 6  # estimates that a sentence gives one by one
 _RATIOS = 4  # main effects of a generalised model that all get a ratio in the answer
 
@@ -45,9 +46,21 @@ def sentences(analysis: Models, words: Words) -> Iterator[Text]:
             analysis,
             words,
         )
+    yield _outweighed(analysis, words)
     if explained := fit.explained:
         key = "estimates.explained_fixed" if model.formulas.random else "estimates.explained"
         yield words(key, model=estimating_model(analysis, words), share=share(np.ravel(explained), words))
+
+
+def _outweighed(analysis: Models, words: Words) -> Text:
+    """All slopes share one g. A very strong one widens the prior of the rest, which counts against them."""
+    model = analysis.model
+    if not (model.effects and len(model.effects.term) > 1 and (sizes := model.fit().effect_sizes)):
+        return ""
+    clear, numeric = sizes.term[sizes.p_value < _CLEAR], set(model.formulas.numeric)
+    opposed = model.effects.term[sides(model.effects.log_bf_matched, analysis.scale) < 0]
+    terms = [title(term, analysis) for term in opposed if term in clear and numeric & set(term.variables)]
+    return words("estimates.outweighed", terms=tuple(terms), bound=_CLEAR) if terms else ""
 
 
 def supported(analysis: Models) -> list[Term]:
@@ -154,7 +167,7 @@ def _difference(table: Differences, line: int, term: str, words: Words) -> Text:
 def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, words: Words) -> Text:
     lines = [line for term in terms for line in np.flatnonzero(table.term == term).tolist()]
     if len(lines) > _SPELLED_OUT:
-        return ""
+        lines, key = sorted(lines, key=table.estimate.__getitem__)[:: len(lines) - 1], "range"
     columns = table.estimate, table.lower, table.upper
     if table.ratio is not None and table.ratio_lower is not None and table.ratio_upper is not None:
         columns = table.ratio, table.ratio_lower, table.ratio_upper

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.marginal_means import random_factors
 from bayesdsl.families.formula import notes
 from bayesdsl.families.formula.batches import Batches
+from bayesdsl.families.formula.coding import Cells
+from bayesdsl.families.formula.formulas import Formulas, Names
 from bayesdsl.families.formula.report import generalised
 from bayesdsl.report import sample
 from bayesdsl.report.document import Text
@@ -18,10 +19,11 @@ from bayesdsl.results.analysis import Analysis
 
 def sentences(batches: Batches, analysis: Analysis, words: Words) -> Iterator[Text]:
     formulas = batches.formulas
-    units = [
-        _units(formulas.predictors[name].title, len(factor.levels), words)
-        for name, factor in random_factors(batches[0].design).items()
-    ]
+    cells = Cells(batches.samples[0].variables, batches.samples[0].trials)
+    # A random factor is counted in the smallest group that holds it: its levels may recur in each nest.
+    groups = [group for formula in formulas.each for group in formula.groups]
+    smallest = (min((group for group in groups if name in group), key=len) for name in formulas.random)
+    units = [_units(formulas, group, cells.count(group), words) for group in dict.fromkeys(smallest)]
     yield sample.sentence(analysis, words, "sample.units", units=words.listing(units) or None)
     if not formulas.response.has_residual:
         yield from generalised.sentences(batches, words)
@@ -47,11 +49,11 @@ def interval(estimate: Floats, lower: Floats, upper: Floats, line: int, words: W
     return [middle, " ", words("estimate.interval", lower=low, upper=high)]
 
 
-def _units(column: str, count: int, words: Words) -> Text:
-    """ "92 subjects" for a column whose name says what its levels are, such as `Subject` or `subj_id`."""
-    word = column.casefold().rstrip("s").removesuffix("id").rstrip("_. ")
+def _units(formulas: Formulas, group: Names, count: int, words: Words) -> Text:
+    """Such as "92 subjects", for a column whose name says what its levels are, such as `Subject` or `subj_id`."""
+    word = formulas.title(group[-1:]).casefold().rstrip("s").removesuffix("id").rstrip("_. ")
     noun = next((key for key, names in _NOUNS.items() if word in (key, *names)), "unnamed")
-    return words(f"units.{noun}", count=count, unit=column)
+    return words(f"units.{noun}", count=count, unit=formulas.title(group))
 
 
 _NOUNS = {

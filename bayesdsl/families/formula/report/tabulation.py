@@ -164,7 +164,12 @@ def _evidence(log_bf: Floats, analysis: Models, words: Words) -> list[Column]:
 def _sizes(sizes: EffectSizes, lines: Ints, words: Words) -> list[Column]:
     numbers = words.numbers
     tests = [
-        words("f_test", F=numbers.number(f), df1=numbers.exact(df1), df2=numbers.exact(round(df2, 1)))
+        words(
+            "f_test",
+            F=numbers.fixed(f, 2) if f < 1e6 else numbers.number(f),
+            df1=numbers.exact(df1),
+            df2=numbers.exact(round(df2, 1)),
+        )
         if np.isfinite(f + df1 + df2)
         else words.value(None)
         for f, df1, df2 in np.column_stack([sizes.F, sizes.df1, sizes.df2])[lines].tolist()
