@@ -19,6 +19,7 @@ from bayesdsl.families.contrast.weights import Contrast, Function
 from bayesdsl.families.formula import notes
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.fit import Fit, reliable
+from bayesdsl.families.formula.model import REPORTED
 from bayesdsl.families.formula.tables import exported
 from bayesdsl.families.parameter.claims import Claim
 from bayesdsl.families.parameter.framing import Framing, frame
@@ -181,7 +182,7 @@ class ContrastTest(OneParameter):
         return {**super().statistics(rows), **dict(ratios)}
 
     def tables(self) -> Exports:
-        return {"weights": self._weights, "means": self._means}
+        return {"weights": self._weights, "means": self.means}
 
     def _weights(self) -> Columns:
         def lines(contrast: Contrast) -> Columns:
@@ -197,10 +198,12 @@ class ContrastTest(OneParameter):
 
         return joined([lines(each) for each in {each.label: each for each in self.contrasts.each}.values()])
 
-    def _means(self) -> Columns:
-        """Once for each fit."""
+    def means(self, titled: bool = False) -> Columns:
+        """Once for each fit. A report takes the first few, with terms `titled` as in a paper."""
         names = {name: column for name, column in self.rows.names.items() if name != "contrast"}
-        parts = {int(rows[0]): exported(fit.means) for fit, rows in self.contrasts.fits}
+        title = self.contrasts.batches.formulas.title if titled else None
+        fits = self.contrasts.fits[: REPORTED if titled else None]
+        parts = {int(rows[0]): exported(fit.means, title) for fit, rows in fits}
         return stacked(parts, names) if any(parts.values()) else {}
 
     @property

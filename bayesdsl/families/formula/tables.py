@@ -3,7 +3,7 @@
 `term` holds the terms themselves, which only an export turns into their labels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -105,10 +105,12 @@ def columns_of(table: Table) -> dict[str, Array]:
     return {name: column for name, column in table._asdict().items() if column is not None}
 
 
-def exported(table: Table | None) -> Columns:
+def exported(table: Table | None, title: Callable[[tuple[str, ...]], str] | None = None) -> Columns:
     columns = columns_of(table) if table else {}
     for name in columns.keys() & {"term", "of"}:
-        columns[name] = words([term and term.label for term in columns[name]])
+        columns[name] = words(
+            [term and (title(term.variables) if title else term.label) for term in columns[name]]
+        )
     if "within" in columns:
         columns["within"] = words([":".join(places) for places in columns["within"]])
     return columns

@@ -153,10 +153,10 @@ def test_a_slope_that_a_far_stronger_one_outweighs_is_named():
 
 def test_the_figure_of_an_interaction_draws_its_means_along_the_chosen_axis():
     for setting, labels, order in (
-        ("", ["0.5", "1", "2"], [0, 1, 2, 3, 4, 5]),
-        ("; x_axis = supp", ["OJ", "VC"], [0, 3, 1, 4, 2, 5]),
+        ("", ["d16", "d20", "d21"], [0, 1, 2, 3, 4, 5]),
+        ("; x_axis = Cult", ["c39", "c52"], [0, 3, 1, 4, 2, 5]),
     ):
-        report = bayesdsl.run(f"log(len) ~ supp * factor(dose){setting}", data="data/toothgrowth.csv")
+        report = bayesdsl.run(f"HeadWt ~ Cult * Date{setting}", data="data/cabbages.csv")
         figure, means = figures(report)["groups"], report.analyses[0].tables["means"]["estimate"][5:]
         assert figure.x.labels == labels
         figure.assert_shows(np.vstack(figure.lines), y=means[order])

@@ -71,7 +71,10 @@ def many(analysis: Models, words: Words) -> Iterator[Text]:
             ("mixed", np.fmax.reduce(side_of) > np.fmin.reduce(side_of)),
         ):
             if chosen.any():
-                yield words(f"many.{key}", terms=titles(terms[chosen], analysis))
+                yield words(
+                    f"many.{key}{_plain(analysis) * (key in ('for', 'against'))}",
+                    terms=titles(terms[chosen], analysis),
+                )
 
 
 def inclusion(analysis: Models, row: int, names: Sequence[str], words: Words) -> Text:
@@ -163,10 +166,17 @@ def _effects(effects: Effects, analysis: Models, words: Words) -> Iterator[Text]
     if clauses:
         *others, last = clauses  # each is a list with an "and" of its own
         found = words("effects.contrast", others=words.series(others), last=last) if others else last
-        yield words("effects.found", scale=named, clauses=found)
+        yield words(f"effects.found{_plain(analysis)}", scale=named, clauses=found)
     if undecided:
         terms = words.listing(undecided, most=_SPELLED_OUT)
-        yield words("effects.inconclusive" if clauses else "effects.none", scale=named, terms=terms)
+        yield words(
+            "effects.inconclusive" if clauses else f"effects.none{_plain(analysis)}", scale=named, terms=terms
+        )
+
+
+def _plain(analysis: Models) -> str:
+    """With no interaction, all models are matched ones, and a sentence need not say so."""
+    return "" if any(term.variables[1:] for term in analysis.model.tested) else "_plain"
 
 
 def _direction(side: float, analysis: Models) -> int:

@@ -50,7 +50,7 @@ def interval(estimate: Floats, lower: Floats, upper: Floats, line: int, words: W
 
 
 def _units(formulas: Formulas, group: Names, count: int, words: Words) -> Text:
-    """Such as "92 subjects", for a column whose name says what its levels are, such as `Subject` or `subj_id`."""
+    """Such as "92 subjects", for a column whose name says what it counts, as `Subject` and `subj_id` do."""
     word = formulas.title(group[-1:]).casefold().rstrip("s").removesuffix("id").rstrip("_. ")
     noun = next((key for key, names in _NOUNS.items() if word in (key, *names)), "unnamed")
     return words(f"units.{noun}", count=count, unit=formulas.title(group))
