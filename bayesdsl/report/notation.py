@@ -83,6 +83,10 @@ def typeset(notation: Notation, numbers: Numbers, entries: Mapping[str, str]) ->
             nodes.append(Symbol(entries["notation.beta_distribution"], "word"))
         elif word := entries.get(f"notation.{token}"):
             nodes.append(Symbol(word, "operator" if token == "," else "word"))
+        elif token.startswith("prior_"):  # an argument that differs from row to row
+            name = token.removeprefix("prior_")
+            word = entries.get(f"notation.argument.{name}")
+            nodes.extend([Symbol(word, "word")] if word else symbol(name).nodes)
         elif token[:1].isalpha():
             nodes.extend(symbol(token).nodes)
         else:

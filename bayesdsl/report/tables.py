@@ -50,6 +50,8 @@ def cut_note(rows: int, total: int, words: Words) -> Text:
 
 def heading(name: str, words: Words) -> Text:
     """The entry `column.<name>`, or else the name as a symbol."""
+    if name.startswith("prior_") and f"column.{name}" not in words:  # an argument of the prior
+        return words("column.prior_argument", name=words.notation((name,)))
     return words.get(f"column.{name}", symbol(name))
 
 

@@ -208,7 +208,7 @@ def test_turkish_lists_take_semicolons_only_between_decimals():
 
 def test_a_default_prior_that_differs_by_row_is_shown():
     text = said("H0: mu = 0 vs H1: mu != 0; sigma = c(1, 2); n = 10; xbar = 1")
-    assert "Normal(0, prior_sd)" in text
+    assert "Normal(0, SD)" in text and "prior SD" in text
     assert f" 2 2 {unit_information(10, 0.5):.3f} " in text
 
 

@@ -194,3 +194,20 @@ def test_a_designs_power_under_the_null_and_its_expected_size():
     null.assert_shows(null.lines[0], sizes, 2 * stats.norm.cdf(cut) - 1)
     found, analysis = drawn(f"{KNOWN}; design(c(0.3, 0.5, 0.8), 5, min_n = 5, max_n = 30); draws = 300")
     found["expected"].assert_shows(found["expected"].lines[0], y=analysis.statistics["expected_n"])
+
+
+def test_predicted_probabilities_follow_the_observed_shares():
+    outcome = np.concatenate([np.arange(200) < 40, np.arange(200) < 150]).astype(int)
+    groups = drawn("y ~ g", {"y": outcome, "g": np.repeat(["a", "b"], 200)})[0]["groups"]
+    groups.assert_shows(groups.points[0], y=[0.2, 0.75])
+    assert groups.points[-1][:, 1] == pytest.approx([0.2, 0.75], abs=0.01)
+    ends = np.transpose(stats.beta([40, 150], [160, 50]).interval(0.95))
+    assert groups.intervals[0][..., 1] == pytest.approx(ends, abs=0.01)
+
+
+def test_survival_curves():
+    random, group = np.random.default_rng(1), np.repeat(["a", "b"], 400)
+    data = {"t": random.exponential(np.repeat([1, 3], 400)), "died": np.ones(800, int), "g": group}
+    survival = drawn("Surv(t, died) ~ g", data)[0]["survival"]
+    for line, mean in zip(survival.lines, (1, 3), strict=True):
+        assert line[:, 1] == pytest.approx(np.exp(-line[:, 0] / mean), abs=0.06)

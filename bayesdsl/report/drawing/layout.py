@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -69,7 +70,9 @@ def _stacked(
 
 def _tall(names: list[list[list[Run]]]) -> float:
     """The height of a plot with a line for each of these wrapped names."""
-    return max((LEADING * max(map(len, names)) + 7) * len(names), min(40 + 30 * len(names), PLOT_HEIGHT))
+    lines = [1, *map(len, names), 1]
+    apart = max(above + below for above, below in pairwise(lines)) / 2
+    return max((LEADING * apart + 7) * len(names), min(40 + 30 * len(names), PLOT_HEIGHT))
 
 
 def _rulers(figure: Figure, sideways: bool) -> tuple[Ruler, Ruler]:

@@ -29,6 +29,7 @@ def names(marks: Sequence[Mark], x: Ruler, y: Ruler, drawn: Sequence[Shape]) -> 
     if not wanted:
         return
     points, curves = (np.vstack([np.empty((0, 2)), *parts]) for parts in zip(*map(_ink, drawn), strict=True))
+    points = np.unique(points, axis=0)  # a named point may be drawn twice
     corners = np.array([[x.start, min(y.start, y.end) - 10], [x.end + 12, max(y.start, y.end)]])
     centres, halves = np.empty((0, 2)), np.empty((0, 2))  # of the names so far
     for name, point, of_point in wanted:
