@@ -1,4 +1,4 @@
-"""Every example, and every spec in the docs, runs."""
+"""Every example, and every spec in the docs, runs, and the output that the docs quote is real."""
 
 import re
 import shutil
@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import bayesdsl
+from docs.refresh_quotes import PAGES, quoting_pages, refreshed
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").rglob("*.bayes"))
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def documented(language):
@@ -84,7 +84,7 @@ def test_the_small_paper_specs_are_parts_of_the_whole():
         assert text[text.index("test ") :].replace("../data", "data") in whole
 
 
-def test_the_readme_shows_the_first_examples_output():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    spec, shown = re.search(r"\$ bayesdsl run -e '(.*?)'\n(.*?)```", readme, re.DOTALL).groups()
-    assert bayesdsl.run(spec).to_text() == shown
+@pytest.mark.parametrize("page", quoting_pages(), ids=lambda page: page.name)
+def test_quoted_output_is_current(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == refreshed(text), "run docs/refresh_quotes.py, and see that the prose still fits"
