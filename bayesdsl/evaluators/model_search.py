@@ -52,7 +52,7 @@ def search(
     advance: Callable[[float], None] = lambda _: None,
 ) -> Search:
     """`log_weight` gives ln(prior x Bayes factor) of some models. It is asked about each model once."""
-    space = _Space(log_weight, contains)
+    space = _Space(log_weight, contains, advance)
     terms = len(contains)
     sizes = np.linspace(0, 1, _CHAINS)[:, None]  # from no term to all, so that slow mixing shows as error
     walkers = _Walkers(space, space.draw(np.tile(sizes, terms)), np.ones((_CHAINS, terms), bool))
@@ -71,7 +71,7 @@ def search(
             error = STANDARD_ERRORS * float(errors[:2].max())
             if error <= TOLERANCE or len(space) > _MOST_WEIGHED:
                 break
-            advance(0.8 * (TOLERANCE / error) ** 2)
+            space.done = max(space.done, 0.8 * (TOLERANCE / error) ** 2)
         walkers = walkers.split(min(2 if done else 4, _WALKERS // len(walkers.models)))
     if error > TOLERANCE:
         raise SpecError(
@@ -79,11 +79,12 @@ def search(
             hint="drop predictors that nearly repeat one another, or put terms that need no test in `keep`",
         )
 
+    space.done = 0.8
     (log_total,), (total_error,) = walkers.log_totals(1, sides)
     shares = np.maximum(shares, np.finfo(float).tiny)
     log_sides, side_errors = log_total + np.log(shares), errors / shares
     if (rare := (shares < _RARE) | (side_errors > _VAGUE)).any():
-        log_sides[rare], own_errors = _rare_sides(walkers, rare, lambda done: advance(0.8 + 0.2 * done))
+        log_sides[rare], own_errors = _rare_sides(walkers, rare)
         side_errors[rare] = np.hypot(own_errors, total_error)
     models, weights = space.known()
     draws = visited.reshape(-1, terms)
@@ -107,7 +108,7 @@ def _mostly_summed(
     return shares, errors + 1 / len(models)  # the chains can have missed about that much
 
 
-def _rare_sides(walkers: "_Walkers", rare: Bools, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
+def _rare_sides(walkers: "_Walkers", rare: Bools) -> tuple[Floats, Floats]:
     """The totals of sets of models that the chains seldom enter, from chains confined to each set."""
     contains, none = walkers.space.contains, np.zeros_like(walkers.space.contains)
     own = np.eye(len(contains), dtype=bool)
@@ -120,9 +121,8 @@ def _rare_sides(walkers: "_Walkers", rare: Bools, advance: Callable[[float], Non
         walkers.space, np.tile(starts, (len(sets), 1)) & ~barred | required, ~(required | barred)
     )
     confined.run(_SWEEPS // 2)
-    advance(0.25)
+    walkers.space.done = 0.9
     sides, _ = confined.run(_SWEEPS // 2)
-    advance(0.5)
     totals, errors = confined.log_totals(len(sets), sides)
     return totals[which.ravel()], errors[which.ravel()]
 
@@ -130,8 +130,11 @@ def _rare_sides(walkers: "_Walkers", rare: Bools, advance: Callable[[float], Non
 class _Space:
     """The models, with the weight of each one that has been met."""
 
-    def __init__(self, log_weight: Callable[[Bools], Floats], contains: Bools) -> None:
+    def __init__(
+        self, log_weight: Callable[[Bools], Floats], contains: Bools, advance: Callable[[float], None]
+    ) -> None:
         self.contains = contains
+        self.done, self._advance = 0.0, advance  # the share of the search
         self.random = np.random.default_rng(0)
         # Moves of several terms at once: an interaction with its margins, and terms that prove to be linked.
         self.joint_moves = (contains | np.eye(len(contains), dtype=bool))[contains.any(axis=1)]
@@ -143,6 +146,7 @@ class _Space:
         return len(self._weights)
 
     def weigh(self, models: Bools) -> Floats:
+        self._advance(self.done)
         keys = _keys(models)
         new = {key: place for place, key in enumerate(keys) if key not in self._weights}
         if new:

@@ -1,9 +1,12 @@
 """A progress bar for long runs. It shows only on a terminal, and only after a second."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
+from typing import TypeVar
+
+T = TypeVar("T")
 
 PATIENCE = 1.0  # seconds
 _WIDTH = 30
@@ -27,3 +30,11 @@ def progress() -> Iterator[Callable[[float], None]]:
     finally:
         if shown:
             print("\r" + " " * len(shown) + "\r", end="", file=sys.stderr, flush=True)
+
+
+def tracked(items: Sequence[T]) -> Iterator[T]:
+    """The items in turn, with a bar that shows how many have been dealt with."""
+    with progress() as advance:
+        for done, item in enumerate(items, 1):
+            yield item
+            advance(done / len(items))

@@ -58,9 +58,10 @@ def check(checker: Checker) -> ContrastPlan:
         raise SpecError("a contrast needs a formula", hint="add `y ~ group`")
     if node is None:
         raise SpecError("this test needs `contrast`", hint="add `contrast = mu[a] - mu[b]`")
-    # As in a test of orders, a lone column whose means are named is a grouping one, even if it is numeric.
-    slopes = any(isinstance(each, tree.Index) and each.name.lower() == "b" for each in tree.walk(node))
-    lone = [formula.right] if isinstance(formula.right, tree.Name) and not slopes else []
+    # As in a test of orders, a lone column whose levels are named is a grouping one, even if it is numeric.
+    indices = [each for each in tree.walk(node) if isinstance(each, tree.Index)]
+    numeric = any(each.name.lower() == "b" or any(level.name for level in each.levels) for each in indices)
+    lone = [formula.right] if isinstance(formula.right, tree.Name) and not numeric else []
     formulas = read_formulas(checker, formula.left, [formula.right], lone, untested=True)
     return ContrastPlan(
         formulas, read_contrasts(node, formulas, checker.written.typed), claims, checker.get(LEVEL)

@@ -19,7 +19,6 @@ from bayesdsl.families.contrast.weights import Contrast, Function
 from bayesdsl.families.formula import notes
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.fit import Fit, reliable
-from bayesdsl.families.formula.model import REPORTED
 from bayesdsl.families.formula.tables import exported
 from bayesdsl.families.parameter.claims import Claim
 from bayesdsl.families.parameter.framing import Framing, frame
@@ -27,7 +26,7 @@ from bayesdsl.families.parameter.model import OneParameter, Samples
 from bayesdsl.families.parameter.notation import notation
 from bayesdsl.families.parameter.procedure import Numbers, Parameter, Procedure, Units
 from bayesdsl.families.parameter.procedures import CAUCHY_SCALE
-from bayesdsl.interpreter.progress import progress
+from bayesdsl.interpreter.progress import tracked
 from bayesdsl.results.columns import joined, stacked, words
 from bayesdsl.results.evidence import LARGEST, Evidence
 from bayesdsl.results.model import Description, Exports
@@ -111,14 +110,12 @@ class ContrastTest(OneParameter):
     @cached_property
     def likelihood(self) -> Likelihood:
         parts = []
-        with progress() as advance:
-            for fit, rows in self.contrasts.fits:
-                try:
-                    parts.append(self.contrasts.likelihood(fit, rows, self.framing))
-                except SpecError as fault:
-                    fault.row = int(rows[0])
-                    raise
-                advance(len(parts) / len(self.contrasts.fits))
+        for fit, rows in tracked(self.contrasts.fits):
+            try:
+                parts.append(self.contrasts.likelihood(fit, rows, self.framing))
+            except SpecError as fault:
+                fault.row = int(rows[0])
+                raise
         return Stacked.of(parts, [rows for _, rows in self.contrasts.fits])
 
     def description(self) -> Description:
@@ -159,7 +156,7 @@ class ContrastTest(OneParameter):
             self.likelihood
             if factor == 1
             else self.contrasts.likelihood(replace(fit, scales=scales[at : at + 1]), rows, self.framing)
-            for at, factor in enumerate(factors)
+            for at, factor in enumerate(tracked(factors.tolist()))
         ]
         return self.framing.widened(factors).evaluate(Stacked.of(parts, list(np.arange(len(parts))[:, None])))
 
@@ -182,7 +179,7 @@ class ContrastTest(OneParameter):
         return {**super().statistics(rows), **dict(ratios)}
 
     def tables(self) -> Exports:
-        return {"weights": self._weights, "means": self.means}
+        return {"weights": self._weights, "means": self._means}
 
     def _weights(self) -> Columns:
         def lines(contrast: Contrast) -> Columns:
@@ -198,12 +195,11 @@ class ContrastTest(OneParameter):
 
         return joined([lines(each) for each in {each.label: each for each in self.contrasts.each}.values()])
 
-    def means(self, titled: bool = False) -> Columns:
-        """Once for each fit. A report takes the first few, with terms `titled` as in a paper."""
+    def _means(self) -> Columns:
+        """Once for each fit."""
         names = {name: column for name, column in self.rows.names.items() if name != "contrast"}
-        title = self.contrasts.batches.formulas.title if titled else None
-        fits = self.contrasts.fits[: REPORTED if titled else None]
-        parts = {int(rows[0]): exported(fit.means, title) for fit, rows in fits}
+        title = self.contrasts.batches.formulas.title
+        parts = {int(rows[0]): exported(fit.means, title) for fit, rows in self.contrasts.fits}
         return stacked(parts, names) if any(parts.values()) else {}
 
     @property
@@ -238,12 +234,8 @@ def contrast_test(contrasts: Contrasts, claims: tuple[Claim, ...]) -> ContrastTe
 
 
 def _estimable(contrast: Contrast, fit: Fit) -> Function:
-    function, design = contrast.function(fit.design), fit.design
-    for place, shortfall in fit.batch.shortfalls.items():
-        named = {name for part in contrast.parts for name in part.place.levels}
-        if not shortfall.testable and named == set(design.terms[place].variables):
-            cause = f"the data cannot estimate `{design.terms[place].label}`, and so not this contrast either"
-            raise SpecError(
-                cause, contrast.span, "drop the terms that repeat it, or compare groups within one level"
-            )
+    function = contrast.function(fit.design)
+    fit.batch.require_estimable(
+        {name for part in contrast.parts for name in part.place.levels}, contrast.span
+    )
     return function

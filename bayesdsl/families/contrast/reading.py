@@ -71,7 +71,7 @@ def _parts(node: tree.Node, formulas: Formulas) -> list[Part]:
                     inner = _parts(each, formulas)
             if inner:
                 return _times(float(factor), inner)
-    if _is_number(node) and not any(tree.words(node)):
+    if isinstance(node, tree.Number):
         hint = "to test against a value, write `H0: contrast = 5`; " + _USAGE
         raise SpecError("a number alone is no part of a contrast", node.span, hint)
     raise SpecError(f"`{spelling(node)}` is not a mean, a slope or a trend", node.span, _USAGE)

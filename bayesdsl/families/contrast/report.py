@@ -43,9 +43,7 @@ def _in_units(analysis: Result, words: Words) -> Text:
 
 
 def _details(analysis: Result, words: Words) -> Iterator[Block]:
-    if means := analysis.model.means(titled=True):
-        yield tables.worded("group_means", means, analysis, words)
-    yield from hypotheses.details(analysis, words, estimation.classical(analysis))
+    return hypotheses.details(analysis, words, estimation.classical(analysis))
 
 
 def _figures(analysis: Result, words: Words) -> Iterator[Figure]:

@@ -60,6 +60,12 @@ def _match(clauses: Clauses, opener: Opener) -> Match:
     return Match.SHAPE if models and opener.offers("data") else Match.NONE
 
 
-FAMILY = Family(
-    __name__, (*OF_ANY_FORMULA, *OF_THE_RESPONSE, MODEL_PRIOR), _match, example="a formula (`y ~ a * b`)"
-)
+# What users of other tools type, and what to write here.
+_HINTS = {
+    **dict.fromkeys(("posthoc", "post_hoc"), "a formula gives post hoc tests by itself; see also `contrast`"),
+    **dict.fromkeys(
+        ("random", "whichrandom"), "a random factor is a term of the formula: `y ~ a + (1 | id)`"
+    ),
+}
+_SETTINGS = (*OF_ANY_FORMULA, *OF_THE_RESPONSE, MODEL_PRIOR)
+FAMILY = Family(__name__, _SETTINGS, _match, example="a formula (`y ~ a * b`)", hints=_HINTS)

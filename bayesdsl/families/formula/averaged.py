@@ -11,6 +11,7 @@ from bayesdsl.evaluators.regression import RegressionEngine
 from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.formula.space import Submodels, with_constant
 from bayesdsl.families.formula.tables import INTERCEPT, Estimated
+from bayesdsl.interpreter.progress import tracked
 
 MOST_EFFECTS = 200
 _REGRESSIONS, _MODELS = 2048, 48  # that stand for the posterior, given that a term is in the model
@@ -40,14 +41,21 @@ def average(space: Submodels, row: int, fit: Fit, inclusion: Floats) -> Estimate
 
 
 def _of_any_model(fit: Fit, weights: Floats, models: Bools) -> tuple[list[Components], float]:
-    functions = {place: marginal.effects(fit.design, place) for place in fit.terms}
+    functions, units = {}, {}
+    for place in fit.terms:  # in units whose squares cannot overflow
+        lines = fit.coefficients.term == fit.terms[place]
+        units[place] = (fit.coefficients.upper - fit.coefficients.lower)[lines]
+        functions[place] = marginal.scaled(1 / units[place], marginal.effects(fit.design, place))
     parts: dict[tuple[int, int], list[Sequence[Floats]]] = {
         (place, cell): [] for place, each in functions.items() for cell in range(len(each.intercept))
     }
-    for weight, model in zip(weights, models, strict=True):
+    for weight, model in tracked(list(zip(weights, models, strict=True))):
         if held := [functions[place] for place in functions if model[place]]:
             posterior = fit.posterior if model.all() else fit.batch.engine.posterior(model, fit.scales)
             chances, location, scale, df = posterior.mixture(marginal.stacked(held))
             for at, line in enumerate(line for line in parts if model[line[0]]):
-                parts[line].append((weight * chances, location[:, at], np.sqrt(scale[:, at, at])))
+                unit = units[line[0]][line[1]]
+                parts[line].append(
+                    (weight * chances, unit * location[:, at], unit * np.sqrt(scale[:, at, at]))
+                )
     return [Components(*map(np.concatenate, zip(*each, strict=True))) for each in parts.values()], df

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.errors import RowsError, SpecError
+from bayesdsl.errors import RowsError, Span, SpecError
 from bayesdsl.evaluators.engine import Engine
 from bayesdsl.evaluators.estimability import Shortfall, shortfalls
 from bayesdsl.evaluators.linear.design import Design, Factor, Scales
@@ -79,7 +79,21 @@ class Batch:
 
     @cached_property
     def shortfalls(self) -> dict[int, Shortfall]:
-        return shortfalls(self.design) if len(self.coded.members) == 1 else {}
+        """By the places of the terms, each judged in the last formula that has it."""
+        found = dict[int, Shortfall]()
+        for held in self.coded.members:
+            places, terms = np.flatnonzero(held).tolist(), list(compress(self.coded.terms, held))
+            found |= {places[at]: each for at, each in shortfalls(replace(self.design, terms=terms)).items()}
+        return found
+
+    def require_estimable(self, factors: set[str], span: Span | None = None) -> None:
+        """For a test of the means of these factors."""
+        for place, shortfall in self.shortfalls.items():
+            if not shortfall.testable and factors == set((term := self.coded.terms[place]).variables):
+                hint = "drop the terms that repeat it, or `filter` the groups that can be compared"
+                raise SpecError(
+                    f"the data cannot estimate `{term.label}`, so its means have no test", span, hint
+                )
 
     def single(self, place: int) -> "Batch":
         if len(self.samples) == 1:

@@ -80,7 +80,7 @@ def _owner(argument: tree.Argument, formulas: Formulas) -> str:
     if owners:
         return owners[0]
     levels = [level for each in predictors.values() for level in each.levels]
-    hint = suggestion(typed, levels) if levels else None
+    hint = suggestion(typed, levels) if levels else "the formula has no fixed factor; write `y ~ group`"
     if (numeric := formulas.numeric) and (isinstance(argument.value, tree.Number) or not levels):
         hint = f"`{numeric[0]}` is read as a number; to make its values groups, write `factor({numeric[0]})`"
     raise SpecError(f"there is no group `{typed}`", argument.span, hint)

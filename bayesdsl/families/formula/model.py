@@ -17,7 +17,7 @@ from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.formula.generalised import Ordinal
 from bayesdsl.families.formula.space import Listed, Named, Searched, Space, Submodels
 from bayesdsl.families.formula.tables import Differences, Effects, Estimated, Table, exported, terms_of
-from bayesdsl.interpreter.progress import progress
+from bayesdsl.interpreter.progress import progress, tracked
 from bayesdsl.numerics.ranking import largest
 from bayesdsl.results.columns import labelled, stacked
 from bayesdsl.results.evidence import Evidence
@@ -243,11 +243,7 @@ class ModelComparison(Model):
         return {"factor": HALF_AND_TWICE.repeat(len(self.tested)), **exported(self.effects_by_scale)}
 
     def _each_row(self, make: Callable[[int], Table | None]) -> Columns:
-        rows, parts = range(len(self.batches.rows)), {}
-        with progress() as advance:
-            for row in rows:
-                parts[row] = exported(make(row))
-                advance(len(parts) / len(rows))
+        parts = {row: exported(make(row)) for row in tracked(range(len(self.batches.rows)))}
         return stacked(parts, self.batches.rows.names) if any(parts.values()) else {}
 
     def _descriptives(self) -> Columns:

@@ -17,6 +17,7 @@ from bayesdsl.families.formula.batches import Advance, Batch, Batches
 from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.order.constraints import Claims, statement
 from bayesdsl.families.order.evaluators import order
+from bayesdsl.interpreter.progress import tracked
 from bayesdsl.interpreter.scales import RSCALE_FIXED
 from bayesdsl.numerics.batches import slices
 from bayesdsl.results.columns import stacked, words
@@ -117,6 +118,7 @@ class OrderTest(Model):
         if not (sizes := np.bincount(cell, minlength=len(constraints[0].classes))).all():
             empty = marginal.cell_levels(design, self.claims.factors)[sizes.argmin()]
             raise SpecError(f"the group `{', '.join(empty)}` has no rows, so the means cannot be ordered")
+        batch.require_estimable(set(self.claims.factors))
         others = [term for term in design.terms if not set(term.variables) <= set(self.claims.factors)]
         if others or batch.relaxed or not batch.formulas.response.has_residual:
             return _Merged(batch, others, cell, constraints).weigh(scales, rough)
@@ -156,7 +158,7 @@ class OrderTest(Model):
 
     def _each_row(self, make: Callable[[int], Columns]) -> Columns:
         rows = self.batches.rows
-        return stacked({row: make(row) for row in range(len(rows))}, rows.names)
+        return stacked({row: make(row) for row in tracked(range(len(rows)))}, rows.names)
 
 
 def _evidence(weighed: Weighed) -> Evidence:
@@ -195,13 +197,17 @@ class _Merged:
         found = engine.evidence(distinct, scales, rough=rough)
         unordered = found.log_marginal[:, which.ravel()]
         log_marginal, error = unordered.copy(), np.tile(found.error[:, None] / 2, len(names))
-        for row in range(len(error)):
+        unit = np.ptp(merged.response)  # in which squares cannot overflow
+        for row in tracked(range(len(error))):
             means = {}
             for place, (name, constraint) in enumerate(zip(names, self.constraints, strict=True)):
                 if any(constraint.orders):
                     if name not in means:
                         posterior = engine.posterior(models[place], scales[row : row + 1])
-                        means[name] = posterior.mixture(marginal.means(merged, models[place], [name]))
+                        functions = marginal.means(merged, models[place], [name])
+                        means[name] = posterior.mixture(
+                            marginal.scaled(functions.intercept / unit, functions)
+                        )
                     chance, doubt = order.log_chance(means[name], constraint, rough)
                     log_marginal[row, place] += chance - constraint.log_share
                     error[row, place] += doubt

@@ -156,7 +156,7 @@ def test_the_figure_of_an_interaction_draws_its_means_along_the_chosen_axis():
         ("", ["d16", "d20", "d21"], [0, 1, 2, 3, 4, 5]),
         ("; x_axis = Cult", ["c39", "c52"], [0, 3, 1, 4, 2, 5]),
     ):
-        report = bayesdsl.run(f"HeadWt ~ Cult * Date{setting}", data="data/cabbages.csv")
+        report = bayesdsl.run(f"HeadWt ~ Cult * Date; figures = groups{setting}", data="data/cabbages.csv")
         figure, means = figures(report)["groups"], report.analyses[0].tables["means"]["estimate"][5:]
         assert figure.x.labels == labels
         figure.assert_shows(np.vstack(figure.lines), y=means[order])
