@@ -42,7 +42,7 @@ class Numbers:
         exponent = int(scientific.partition("e")[2])
         if not -5 < exponent < max(6, digits):
             return self.local(scientific)
-        return self.local(f"{value:{',' * (exponent > 3)}.{max(digits - 1 - exponent, 0)}f}")
+        return self.local(f"{value:,.{max(digits - 1 - exponent, 0)}f}")
 
     def exact(self, value: float, digits: int = 10) -> str:
         """A value that the user gave, with no padding. One that never ends, as sqrt(2)/2, is cut short."""

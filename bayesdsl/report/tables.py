@@ -78,8 +78,9 @@ def given_note(
     analysis: Analysis, words: Words, computed: Sequence[Text] = (), omit: Sequence[str] = ()
 ) -> Text:
     """The numbers that all rows share, and the statistics `computed` from them."""
+    digits = 5 if any(read.role == "data" for read in analysis.data) else 10  # a mean was not typed
     given = [
-        in_sentence(input_heading(analysis, name, words), words.numbers.exact(float(values[0])))
+        in_sentence(input_heading(analysis, name, words), words.numbers.exact(float(values[0]), digits))
         for name, values in analysis.inputs.items()
         if name not in (*analysis.varying, *omit)
         and values.dtype.kind in "fiu"
