@@ -17,6 +17,11 @@ ONE_MODEL = Peer(
     same=False,
 )
 SUBSETS = "regressionBF(y ~ ., d[1:11])"
+SEARCH = (
+    "bas.lm(y ~ ., d, prior = 'JZS', alpha = 1/8, modelprior = uniform(), method = 'MCMC', n.models = 2e5,"
+    " MCMC.iterations = 2e5, renormalize = FALSE)$probne0.MCMC[-1]"
+)
+DRAWS = "posterior(lmBF(len ~ supp * dose, transform(d, dose = factor(dose))), iterations = 10000)[1]"
 ORDER = (
     "{ bf <- anovaBF(y ~ a, d); draws <- posterior(bf, iterations = 10000);"
     " bf@bayesFactor$bf + log(6 * mean(draws[, 2] < draws[, 3] & draws[, 3] < draws[, 4])) }"
@@ -93,6 +98,26 @@ MODELS = [
         Truth(QUADRATURE, references.full_regression),
         read="log_bf.matrix[0, -1]",
         targets={"api": 1, "text": 1, "html": None},
+    ),
+    Job(
+        "search",
+        "Search among 25 predictors",
+        "y ~ .",
+        drawn(inputs.predictors, (150, 25)),
+        (Peer("BAS", "bas.lm", SEARCH),),
+        Truth("peer"),
+        read="tables['effects']['posterior']",
+        targets={"api": 2},
+    ),
+    Job(
+        "contrast",
+        "A contrast in ToothGrowth",
+        "len ~ supp * factor(dose); contrast = mu[OJ, 0.5] - mu[VC, 0.5]",
+        drawn(inputs.example, "toothgrowth"),
+        (Peer("BayesFactor", "*posterior, 10,000 draws*", DRAWS, same=False),),
+        OWN_ESTIMATE,
+        read="error",
+        targets={"api": 10},
     ),
     Job(
         "mixed",

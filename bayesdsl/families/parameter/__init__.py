@@ -2,7 +2,7 @@
 
 from bayesdsl.families.parameter.ranked import is_ranked
 from bayesdsl.interpreter.clauses import Clauses
-from bayesdsl.interpreter.common import LEVEL, SEQUENTIAL, STOPPING
+from bayesdsl.interpreter.common import EVERY, LEVEL, SEQUENTIAL, STOPPING
 from bayesdsl.interpreter.domains import CORRELATION, COUNT, NON_NEGATIVE, POSITIVE, REAL, SIZE
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
@@ -57,7 +57,6 @@ DISTRIBUTION: Choice[str | None] = Choice(
     None,
 )
 METHOD = Choice("method", "`published` repeats the papers' own formula.", ("default", "published"), "default")
-EVERY = Number("every", "How many rows a sequential analysis takes between its looks.", SIZE, 1.0)
 
 # What users of other tools type, and what to write here.
 _HINTS = {

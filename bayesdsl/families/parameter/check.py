@@ -1,7 +1,7 @@
 """Checks a test of one parameter: which procedure it asks for, its hypotheses, and where its data are."""
 
 from bayesdsl.errors import SpecError, listing
-from bayesdsl.families.parameter import DISTRIBUTION, EVERY, METHOD, SUMMARIES, VAR_EQUAL
+from bayesdsl.families.parameter import DISTRIBUTION, METHOD, SUMMARIES, VAR_EQUAL
 from bayesdsl.families.parameter.choice import Choice, choose
 from bayesdsl.families.parameter.claims import Claim, read_claims
 from bayesdsl.families.parameter.plan import ParameterPlan
@@ -9,7 +9,7 @@ from bayesdsl.families.parameter.procedure import Stance
 from bayesdsl.families.parameter.sources import read_source
 from bayesdsl.interpreter import sequential
 from bayesdsl.interpreter.checker import Checker
-from bayesdsl.interpreter.common import LEVEL
+from bayesdsl.interpreter.common import EVERY, LEVEL
 
 
 def check(checker: Checker) -> ParameterPlan:
