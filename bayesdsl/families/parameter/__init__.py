@@ -6,7 +6,7 @@ from bayesdsl.interpreter.common import EVERY, LEVEL, SEQUENTIAL, STOPPING
 from bayesdsl.interpreter.domains import CORRELATION, COUNT, NON_NEGATIVE, POSITIVE, REAL, SIZE
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
-from bayesdsl.interpreter.settings import Choice, Expression, Flag, Number, Swept, Text, Vector
+from bayesdsl.interpreter.settings import Choice, Expression, Flag, Swept, Text, Vector
 
 _OF_A_SAMPLE = (
     Swept("n", "The number of observations or pairs.", SIZE),
