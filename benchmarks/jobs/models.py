@@ -122,7 +122,7 @@ MODELS = [
     Job(
         "mixed",
         "2 × 2 with random intercepts, 20 subjects",
-        "y ~ a * b + (1 | id)",
+        "y ~ a * b + (1 | id); slopes = FALSE; rscale_random = 1",  # the model of BayesFactor
         drawn(inputs.factorial, (2, 2), 20, subjects=True),
         model("anovaBF(y ~ a * b + id, d, whichRandom = 'id')", "a + id"),
         Truth(

@@ -45,7 +45,7 @@ SAMPLES = [
     *sizes(
         "matrix",
         "Correlation matrix",
-        lambda d: "~ " + " + ".join(d),
+        lambda d: f"~ {' + '.join(d)}; family = gaussian",  # as pingouin assumes
         {"100 × 5": drawn(inputs.predictors, (100, 4)), "200 × 200": drawn(inputs.predictors, (200, 199))},
         (
             Peer(
