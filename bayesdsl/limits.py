@@ -46,3 +46,4 @@ ENUMERATED_UNCERTAIN_SIZE = 20_000  # the same, when their effect is a distribut
 LOOKS = 100_000  # at the data, in all the rows of a sequential design; a fiftieth of it for two proportions
 SIMULATED_LOOKS = 1_000_000_000  # those looks times the simulated studies
 RUNNING_RANKS = 50_000  # observations in a sequential Kendall test, whose cost is quadratic
+RANKED = 10**10  # observations in a rank test, by their weights: beyond it, rounding swamps the likelihood

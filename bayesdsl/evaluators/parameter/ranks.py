@@ -28,6 +28,7 @@ class LatentRanks(Tabulated):
     most: Floats
     sd: Floats
     nonzero: Floats | None  # of signed ranks
+    spreads_differ: bool  # in any row
 
     @staticmethod
     def of(rows: Sequence[Order]) -> "LatentRanks":
@@ -37,8 +38,16 @@ class LatentRanks(Tabulated):
         shares = (statistic + 0.5) / (most + 1)
         curves = [[log_curve(order, share)] for order, share in zip(orders, shares, strict=True)]
         nonzero = np.array([order.sizes.sum() for order in rows]) if rows[0].signed else None
+        differ = any(order.spreads_differ() for order in orders)
         return LatentRanks(
-            sample, curves, np.zeros(len(sample)), statistic[sample], most[sample], sd[sample], nonzero
+            sample,
+            curves,
+            np.zeros(len(sample)),
+            statistic[sample],
+            most[sample],
+            sd[sample],
+            nonzero,
+            differ,
         )
 
     @property

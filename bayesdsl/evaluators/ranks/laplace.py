@@ -47,7 +47,8 @@ def find_mode(order: Order, delta: float, start: Floats | None = None) -> Mode:
         # No gap between two cuts may shrink to less than a tenth of itself.
         shrinking = -np.diff(step, prepend=0) / np.diff(here.cuts, prepend=order.floor)
         step *= min(1, 0.9 / max(shrinking.max(), 0.9), 3 / np.abs(step).max())
-        while not (there := _at(order, delta, here.cuts + step)).log_likelihood > here.log_likelihood - 1e-6:
+        least = here.log_likelihood * (1 + 1e-12)  # allowing for rounding
+        while (there := _at(order, delta, here.cuts + step)).log_likelihood < least:
             step /= 2
         here = there
     return here._replace(log_likelihood=np.nan)

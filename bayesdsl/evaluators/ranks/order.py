@@ -77,6 +77,21 @@ class Order:
             math.sqrt(variance),
         )
 
+    def spreads_differ(self) -> bool:
+        """Whether the rank sum of two groups varies clearly more than it would if their spreads were equal.
+
+        That happens where the smaller group is the wider. The variance follows from each value's placement,
+        the share of the other group that lies below it.
+        """
+        totals = self.counts.sum(axis=1, keepdims=True)
+        if self.signed or totals.min() < 2:
+            return False
+        placements = ((self.counts.cumsum(axis=1) - self.counts / 2) / totals)[::-1]
+        placements -= (self.counts * placements).sum(axis=1, keepdims=True) / totals
+        _, most, sd = self.wilcoxon()
+        inflation = (self.counts * placements**2 / (totals * (totals - 1))).sum() * (most / sd) ** 2
+        return bool(inflation > 1 + max(0.3, 2.5 / np.sqrt(totals.min())))
+
     def log_null(self) -> float:
         """The log probability of this order if delta = 0, when all orders are equally likely."""
         n = self.sizes.sum()

@@ -1,7 +1,8 @@
 """The scales of a meta-analysis, with their default priors."""
 
+from dataclasses import replace
 from math import pi, sqrt
-from typing import Literal, NamedTuple, NoReturn
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.priors import LINKS
 from bayesdsl.families.parameter.procedure import Numbers, Parameter, Procedure
-from bayesdsl.families.parameter.procedures import CAUCHY_SCALE
+from bayesdsl.families.parameter.procedures import CAUCHY_SCALE, PROCEDURES
 
 TAU = Parameter("tau", low=0)
 TAU_SCALE, MODERATOR_SCALE = 0.15, 0.25  # for delta
@@ -22,18 +23,19 @@ class Scale(NamedTuple):
 
     @property
     def procedure(self) -> Procedure:
-        """For reading and framing the hypotheses."""
-        return Procedure("meta", self.parameter, (), _from_studies, self._prior if self.unit else None)
+        """The hypotheses are read and framed as those about a single estimate are."""
+        return replace(
+            PROCEDURES["estimate"],
+            parameter=self.parameter,
+            forms=(),
+            prior=self._prior if self.unit else None,
+        )
 
     def _prior(self, given: Numbers, null: Floats) -> Prior:
         assert self.unit
         return Prior(
             "cauchy", (LINKS[self.link].place(null), np.full(null.shape, CAUCHY_SCALE * self.unit)), self.link
         )
-
-
-def _from_studies(given: Numbers) -> NoReturn:
-    raise NotImplementedError("the likelihood of a meta-analysis comes from its studies")
 
 
 SCALES = {

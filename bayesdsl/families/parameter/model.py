@@ -83,8 +83,9 @@ class OneParameter(Framed):
         notes += [Note("parameter.in_units")] * framing.in_units
         notes += [Note("parameter.replication")] * any(framing.earlier)
         notes += [Note("parameter.negative_binomial")] * (self.stance == "dropped")
-        if isinstance(self.likelihood, LatentRanks) and np.isnan(self.likelihood.estimate).any():
-            notes.append(Note("separated"))
+        if isinstance(self.likelihood, LatentRanks):
+            notes += [Note("separated")] * bool(np.isnan(self.likelihood.estimate).any())
+            notes += [Note("spreads_differ", warning=True)] * self.likelihood.spreads_differ
         family = assumed.relaxed if assumed and assumed.relaxed and relaxed(self.given).all() else self.name
         return Description(
             "partial_correlation" if self.controls else family,

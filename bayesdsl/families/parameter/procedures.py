@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesdsl import limits
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.binomial import Binomial
 from bayesdsl.evaluators.parameter.hypotheses import Prior
@@ -75,6 +76,10 @@ _ONE_SAMPLE = Procedure(
     units=_MEAN,
     of_pairs=False,
 )
+_RANKABLE = Check(
+    lambda given: sum(given.get(size, 0) for size in ("n", "n1", "n2")) > np.array(limits.RANKED),
+    f"a rank test takes at most {limits.RANKED:,.0f} observations",
+)
 _SIGNED_RANK = Procedure(
     "signed_rank",
     _DELTA,
@@ -82,7 +87,7 @@ _SIGNED_RANK = Procedure(
     likelihoods.latent_ranks,
     _cauchy,
     raw=("sample", "signs"),
-    checks=(Check(lambda given: given["nonzero"] == 0, "every value is 0, so none has a sign"),),
+    checks=(Check(lambda given: given["nonzero"] == 0, "every value is 0, so none has a sign"), _RANKABLE),
     from_sample=likelihoods.order,
     tolerance=1e-3,
 )
@@ -267,13 +272,17 @@ _IN_ORDER = (
         _SIGNED_RANK,
         name="paired_signed_rank",
         raw=("differences", "signs"),
-        checks=(Check(lambda given: given["nonzero"] == 0, "every difference is 0, so none has a sign"),),
+        checks=(
+            Check(lambda given: given["nonzero"] == 0, "every difference is 0, so none has a sign"),
+            _RANKABLE,
+        ),
     ),
     replace(
         _SIGNED_RANK,
         name="rank_sum",
         raw=("groups", "ranks"),
         checks=(
+            _RANKABLE,
             _BOTH_THERE,
             Check(
                 lambda given: (

@@ -123,11 +123,18 @@ def test_skewed_data_with_no_effect_seldom_show_one():
     assert (found.log_bf["H1"] > np.log(10)).sum() <= 1
 
 
+def test_a_small_wide_group_gets_a_warning():
+    narrow, wide = np.linspace(-1, 1, 60), np.linspace(-5, 5, 12)
+    assert [note.key for note in groups(H, wide, narrow).notes] == ["spreads_differ"]
+    assert not groups(H, wide / 5, narrow).notes
+
+
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
         (f"{H}; rank(0 * y) ~ g", "all the values are equal"),
         (f"{H}; rank(0 * y) ~ 1", "every value is 0"),
+        (f"{H}; rank(y) ~ g; mutate(n = 1e12 * y); weights = n", "at most 10,000,000,000"),
         ("~ rank(y) + x", "around the whole"),
         ("~ rank(y) + rank(x)", "perfectly"),
         ("H0: mu1 = mu2 vs H1: mu1 > mu2; rank(y) ~ g", "is about `delta`"),
