@@ -42,7 +42,6 @@ nav:
       - settings.md
   - Tests:
       - families/t-tests.md
-      - families/welch.md
       - z test: families/normal-mean.md
       - families/rank-tests.md
       - families/variances.md
@@ -70,11 +69,11 @@ nav:
       - An example report: example/report.md
   - papers.md
   - Numerical methods:
-      - methods.md
-      - numerics.md
+      - numerics/one-parameter.md
       - families/linear-methods.md
       - families/generalised-methods.md
       - families/unmasking.md
+      - numerics/other.md
       - benchmarks.md
   - Contributing:
       - architecture.md
