@@ -16,7 +16,7 @@ from bayesdsl.interpreter.family import Groups
 from bayesdsl.interpreter.observations import NO_DATA, Dataset
 from bayesdsl.interpreter.rows import Dimension, Rows
 from bayesdsl.results.columns import apart
-from bayesdsl.results.records import ColumnRead, DataRead
+from bayesdsl.results.records import ColumnRead, DataRead, Note
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Layout:
     groups: Groups
     rows: Rows
     read: tuple[DataRead, ...]
+    notes: tuple[Note, ...]
 
 
 def lay_out(test: Test) -> Layout:
@@ -43,7 +44,7 @@ def lay_out(test: Test) -> Layout:
         read.append(
             DataRead("cases", test.files["cases"], len(table), 0, columns, table.layout, table.checksum)
         )
-    return Layout(test, groups, rows, tuple(read))
+    return Layout(test, groups, rows, tuple(read), data.notes() + test.notes)
 
 
 def rows_of(test: Test, groups: Groups) -> Rows:

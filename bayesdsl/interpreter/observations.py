@@ -13,10 +13,10 @@ from bayesdsl.data.columns import Numbers
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.table import Contents, Factor, Numeric, Table
 from bayesdsl.errors import Span, SpecError
-from bayesdsl.interpreter import values
+from bayesdsl.interpreter import subjects, values
 from bayesdsl.interpreter.domains import COUNT, Domain, outside
 from bayesdsl.interpreter.schema import Kind, Schema, unwrapped
-from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead, Weights
+from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead, Note, Weights
 from bayesdsl.syntax import tree
 
 Variable: TypeAlias = tuple[tree.Node, Kind]
@@ -88,6 +88,14 @@ class Dataset(Schema):
             weightless=weightless,
             emptied=tuple(self._emptied),
         )
+
+    def notes(self) -> tuple[Note, ...]:
+        """A warning if the test has read no ids, yet its rows seem to repeat subjects."""
+        if not self._most_kept or any(column.kind == "identifier" for column in self._read_as.values()):
+            return ()
+        unread = [name for name in self.table.names if name not in self._read_as]
+        name = subjects.repeated(self.table, unread, self.grouping, self._always_kept)
+        return (Note("repeated_subjects", {"name": name}, warning=True),) if name else ()
 
     @cached_property
     def weights(self) -> Numeric | None:

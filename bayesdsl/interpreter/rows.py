@@ -145,5 +145,3 @@ class Rows:
 
 def _shown(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-

@@ -107,7 +107,7 @@ def _analysis(layout: Layout, rows: Rows) -> Analysis:
         "statements": told.statements,
         "priors": told.priors,
         "facts": told.facts,
-        "notes": told.notes + test.notes,
+        "notes": told.notes + layout.notes,
         "title": test.title,
         "remark": test.remark,
         "scale": test.scale,

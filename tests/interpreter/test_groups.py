@@ -59,3 +59,18 @@ def test_with_no_group_left_the_first_fault_is_the_error():
 def test_the_only_group_with_a_result_is_named():
     report = bayesdsl.run(SPECS[0], SITES.filter(pl.col("site") != "c"), by="site")
     assert "that of the remaining group, a." in report.to_html()
+
+
+@pytest.mark.parametrize(
+    ("spec", "warned"),
+    [
+        ("H0: delta = 0 vs H1: delta != 0; extra ~ group", True),
+        ("extra ~ factor(group)", True),
+        ("H0: delta = 0 vs H1: delta != 0; extra ~ group; paired = ID", False),
+        ("extra ~ factor(group) + (1 | ID)", False),
+        ("H0: delta = 0 vs H1: delta != 0; extra ~ 1; by = group", False),
+        ("H0: delta = 0 vs H1: delta != 0; extra ~ 1; filter(group == 2)", False),
+    ],
+)
+def test_subjects_with_several_rows_are_not_silently_taken_as_independent(spec, warned, in_examples):
+    assert ("share a value of ID" in bayesdsl.run(spec, "data/sleep.csv").to_text()) == warned

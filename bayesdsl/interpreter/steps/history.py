@@ -7,24 +7,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from bayesdsl.arrays import Bools
-from bayesdsl.data.spelling import name_key
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.steps.working import Working
+from bayesdsl.interpreter.subjects import names_subjects
 from bayesdsl.results.records import Account, Size, Step
-
-_SUBJECTS = (
-    "subject",
-    "subj",
-    "sub",
-    "participant",
-    "pid",
-    "ppt",
-    "person",
-    "patient",
-    "respondent",
-    "response",
-)
-_SUBJECTS_IN_TURKISH = ("denek", "katilimci", "kişi", "hasta")
 
 
 @dataclass(frozen=True)
@@ -37,17 +23,11 @@ class Stages:
         first, last = self.tables[0], self.tables[-1]
         # A column that is merely called `id` may number the rows, so it counts only if the spec uses it.
         candidates = [*identifiers, *filter(None, map(first.find, self.named))]
-        unit = next(filter(_names_subjects, candidates), identifiers[0] if identifiers else None)
+        unit = next(filter(names_subjects, candidates), identifiers[0] if identifiers else None)
         sizes = [_size(table, unit) for table in self.tables]
         used = sizes[-1] if kept is None else _size(last.where(pl.Series(kept)), unit)
         steps = tuple(replace(step, after=size) for step, size in zip(self.steps, sizes[1:], strict=True))
-        return Account(sizes[0], steps, used, unit, unit is not None and _names_subjects(unit))
-
-
-def _names_subjects(header: str) -> bool:
-    key = name_key(header).replace(".", "")
-    stem = key.removesuffix("id").removesuffix("nr").removesuffix("no")
-    return key in ("id", "pid") or (key != "response" and stem in (*_SUBJECTS, *_SUBJECTS_IN_TURKISH))
+        return Account(sizes[0], steps, used, unit, unit is not None and names_subjects(unit))
 
 
 def _size(table: Working, unit: str | None) -> Size:
