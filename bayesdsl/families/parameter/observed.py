@@ -154,7 +154,9 @@ class Matched:
             places = listing(data.table.place(int(seen.positions[row])) for row in (first, again))
             who, where = subject.levels[subject.codes[first]], level.levels[level.codes[first]]
             cause = f"`{id_name}` {who} has two values for {self.grouping[0]} = {where}: {places}"
-            raise SpecError(cause, ids.span, f"average them first, or model them: `y ~ g + (1 | {id_name})`")
+            average = f"average them first, with `summarise(y = mean(y), .by = c({id_name}, g))`"
+            model = f"model them, with `y ~ g + (1 | {id_name})` and no hypotheses"
+            raise SpecError(cause, ids.span, f"{average}, or {model}")
         starts = np.flatnonzero(keys[:-1] // 2 == keys[1:] // 2)
         if not starts.size:
             raise SpecError(f"no `{id_name}` has a value in both groups, so there are no pairs", ids.span)
