@@ -72,7 +72,7 @@ nav:
       - numerics/one-parameter.md
       - families/linear-methods.md
       - families/generalised-methods.md
-      - families/unmasking.md
+      - numerics/outliers.md
       - numerics/other.md
       - benchmarks.md
   - Contributing:

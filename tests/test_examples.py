@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import bayesdsl
@@ -42,6 +43,27 @@ def test_python_in_the_docs(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
     assert all((tmp_path / name).stat().st_size for name in re.findall(r'save\("(.*?)"', code))
+
+
+def suggested():
+    """The whole specs in the tables of "Which test do I need?", each with its section's first word."""
+    page = (ROOT / "docs" / "which-test.md").read_text(encoding="utf-8")
+    for section in page.split("\n## ")[1:]:
+        for spec in re.findall(r"^\| [^|]* \| `([^`]*~[^`]*)` \|", section, re.MULTILINE):
+            yield pytest.param(section.split()[0], spec.replace(r"\|", "|"), id=spec)
+
+
+@pytest.mark.parametrize(("outcome", "spec"), list(suggested()))
+def test_suggested_spec(outcome, spec):
+    random, rows = np.random.default_rng(1), np.arange(48)
+    groups = ["a", "b", "c"] if "mu[c]" in spec else ["new", "old"]
+    data = {"id": rows // 4, "item": rows % 4, "g": np.resize(groups, 48)}
+    data |= {name: random.choice(["u", "v"], 48) for name in ("a", "b")}
+    data |= {name: random.integers(2, size=48) for name in ("correct", "died")}
+    data |= {name: random.gamma(9, size=48) for name in ("x", "x1", "x2", "age", "baseline", "time", "y")}
+    if values := {"Yes": 2, "Categories,": 4}.get(outcome):
+        data["y"] = random.integers(values, size=48)
+    assert all(np.isfinite(each).all() for each in bayesdsl.run(spec, data).analyses[0].log_bf.values())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
