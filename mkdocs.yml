@@ -71,7 +71,7 @@ nav:
   - Numerical methods:
       - numerics/one-parameter.md
       - families/linear-methods.md
-      - families/generalised-methods.md
+      - numerics/generalised.md
       - numerics/outliers.md
       - numerics/other.md
       - benchmarks.md

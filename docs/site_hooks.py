@@ -8,10 +8,13 @@ EQUATION = re.compile(r"^```math\n(.*?)^```", re.MULTILINE | re.DOTALL)
 TABLE_CODE = re.compile(r"`[^`\n]*`")
 
 
+def _mathml(equation):
+    tex = re.sub(r"\\sim\b", r"\\thicksim", equation[1])  # latex2mathml sets \sim without its spaces
+    return f'<div class="equation">{convert(tex, display="block")}</div>'
+
+
 def on_page_markdown(markdown, **_):
     # GitHub needs a bar escaped inside a table's code, where MkDocs would show the backslash.
     markdown = TABLE_CODE.sub(lambda code: code[0].replace(r"\|", "|"), markdown)
     # MathML needs no script in the browser.
-    return EQUATION.sub(
-        lambda tex: f'<div class="equation">{convert(tex[1], display="block")}</div>', markdown
-    )
+    return EQUATION.sub(_mathml, markdown)
