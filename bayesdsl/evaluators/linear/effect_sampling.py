@@ -20,7 +20,6 @@ from bayesdsl.evaluators.linear.variances import CellVariances
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
 
-_STRETCH = 0.25  # normal numbers z become sinh(_STRETCH z) / _STRETCH, for heavier tails
 _KNOTS = np.linspace(-7, 7, 1401)  # normal numbers, at which chi-square quantiles are tabulated
 _PARTS, _FITTED = 8, 2**13  # at most: parts of a mixture, and points that it is fitted to
 
@@ -29,6 +28,7 @@ class _Part(NamedTuple):
     share: float
     centre: Floats
     covariance: Floats
+    stretch: float  # normal numbers z become sinh(stretch z) / stretch, for heavier tails
     df: Floats  # given the effects, a variance is its residual sum of squares over a chi-square on this many
 
 
@@ -83,11 +83,11 @@ class _Case:
                     _Part(
                         math.exp(fits[each] - fits.max()),
                         effects[each],
-                        2 * np.linalg.inv(precision[each]),
+                        2 * np.linalg.inv(precision[each]), 0.25,
                         self._sizes,
                     )
                 )
-        return parts[:_PARTS]
+        return [*parts[: _PARTS - 1], parts[0]._replace(share=0.2, stretch=1.2)]  # small cells give long tails
 
     def _weighted(self, uniform: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The effects, the logs of each variance's chi-square, the log weights, and each part's share in them."""
@@ -103,7 +103,7 @@ class _Case:
         effects, chi = np.empty((len(z), size)), np.empty((len(z), count))
         for place, (part, root) in enumerate(zip(self._parts, roots, strict=True)):
             own = z[chosen == place]
-            effects[chosen == place] = part.centre + np.sinh(_STRETCH * own[:, :size]) / _STRETCH @ root.T
+            effects[chosen == place] = part.centre + np.sinh(part.stretch * own[:, :size]) / part.stretch @ root.T
             tables = np.array([_log_chi_square(df) for df in part.df])
             knot, past = np.divmod((own[:, size:] + 7) * 100 + np.arange(count) * len(_KNOTS), 1)
             chi[chosen == place] = (
@@ -112,10 +112,10 @@ class _Case:
 
         densities = []
         for part, root, share in zip(self._parts, roots, shares, strict=True):
-            stretched = _STRETCH * (effects - part.centre) @ np.linalg.inv(root).T
+            stretched = part.stretch * (effects - part.centre) @ np.linalg.inv(root).T
             logs = (
                 -(
-                    np.square(np.arcsinh(stretched) / _STRETCH)
+                    np.square(np.arcsinh(stretched) / part.stretch)
                     + np.log1p(stretched**2)
                     + math.log(2 * math.pi)
                 ).sum(axis=1)
@@ -148,7 +148,7 @@ class _Case:
             trust, gaps = 1 / (1 + len(part.centre) * own @ own), effects - own @ effects
             df = np.maximum(np.round(2 * (part.df + trust * (own @ np.exp(chi) - part.df))) / 2, 1)
             centre, covariance = own @ effects - part.centre, (gaps.T * own) @ gaps - part.covariance
-            parts.append(_Part(share, part.centre + trust * centre, part.covariance + trust * covariance, df))
+            parts.append(_Part(share, part.centre + trust * centre, part.covariance + trust * covariance, part.stretch, df))
         if len(parts) < _PARTS and each.max() > log_sum(each) - math.log(len(each) / 12):  # a heavy point
             parts.append(
                 parts[owned[:, each.argmax()].argmax()]._replace(share=0.1, centre=effects[each.argmax()])
