@@ -7,41 +7,16 @@ Every model has the linear predictor
 with the term's numeric variables x in the data's units, and random effects at zero.
 """
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Protocol
 
 from bayesdsl.arrays import Bools, Floats
 from bayesdsl.evaluators.linear.design import Design, Scales
+from bayesdsl.evaluators.linear.functions import Combinations, Estimates, Mixture
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.results.evidence import Evidence
 
-
-class Combinations(NamedTuple):
-    """Linear functions of the intercept and the fixed effects, such as marginal means and contrasts.
-
-    `terms` maps a fixed term's place in the design to its weights, shaped (functions, cells). Its cells are
-    the combinations of its factors' levels, the last factor varying fastest; with no factor it has one.
-    """
-
-    intercept: Floats  # (functions,)
-    terms: Mapping[int, Floats]
-
-
-class Estimates(NamedTuple):
-    """Posterior means and central credible intervals."""
-
-    mean: Floats
-    lower: Floats
-    upper: Floats
-
-
-class Mixture(NamedTuple):
-    """A joint posterior, as multivariate t distributions with `df` degrees of freedom (infinite: normal)."""
-
-    weights: Floats  # (components,), summing to 1
-    location: Floats  # (components, functions)
-    scale: Floats  # (components, functions, functions)
-    df: float
+__all__ = ["Combinations", "Engine", "Estimates", "Mixture", "Posterior"]
 
 
 class Posterior(Protocol):

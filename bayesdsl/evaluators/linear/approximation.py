@@ -1,6 +1,6 @@
 """The orthogonal design that matches a model's likelihood about a point."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,8 @@ _RATIOS = np.log1p(_FACTORS) / np.log1p(-_FACTORS / 2)  # of the changes in ln d
 
 def probes(g: Floats) -> Floats:
     """Each of these points as it is, with each g halved, and with each g doubled."""
-    size = g.shape[1]
-    return g[:, None] * np.vstack([np.ones(size), 1 - np.eye(size) / 2, 1 + np.eye(size)])
+    each = np.eye(g.shape[1])
+    return np.multiply(g[:, None], np.vstack([each.sum(axis=0), 1 - each / 2, 1 + each]))
 
 
 class Orthogonal(NamedTuple):
@@ -61,19 +61,18 @@ class Orthogonal(NamedTuple):
             g,
         )
 
-    def take(self, index: int | Ints | Bools | slice | tuple[Ints | slice | None, ...]) -> "Orthogonal":
+    def take(self, index: Any) -> "Orthogonal":
         return Orthogonal(*(each[index] for each in self))
 
-    def at(self, g: Floats, terms: slice = slice(None)) -> tuple[Floats, Floats]:
-        """ln det V and Q, with only these terms in their sums."""
-        log_det = np.einsum("...j,...j", self.rank[..., terms], np.log1p(self.a[..., terms] * g))
-        return self.log_det + log_det, self.residual + np.einsum(
-            "...j,...j", self.squares[..., terms], 1 / (1 + self.b[..., terms] * g)
-        )
+    def at(self, g: Floats) -> tuple[Floats, Floats]:
+        """ln det V and Q."""
+        log_det = self.log_det + np.einsum("...j,...j", self.rank, np.log1p(self.a * g))
+        return log_det, self.residual + np.einsum("...j,...j", self.squares, 1 / (1 + self.b * g))
 
-    def log_likelihood(self, g: Floats, df: float) -> Floats:
-        log_det, unexplained = self.at(g)
-        return -(log_det + df * np.log(unexplained)) / 2
+    def scaled(self, share: Floats | float) -> "Orthogonal":
+        """With this share of each term's sum of squares, and the same Q at the anchor."""
+        lost = (self.squares * (1 - share) / (1 + self.b * self.anchor)).sum(axis=-1)
+        return self._replace(residual=self.residual + lost, squares=self.squares * share)
 
 
 def joined(*designs: Orthogonal) -> Orthogonal:
@@ -92,16 +91,14 @@ class Priors(NamedTuple):
 
 
 def _balance(design: Orthogonal, priors: Priors, df: float, g: Floats) -> tuple[Floats, Floats, Floats]:
-    """Twice the gradient of the log density in ln g is the first of these, plus the second, less the third."""
+    """Twice the gradient of the log density in ln g is the first of these plus the second less the third."""
     kept, squares = 1 / (1 + design.b * g), priors.scales**2
     parts = design.squares * kept
     fit = df * parts * (1 - kept) / (design.residual + parts.sum(axis=-1))[..., None]
-    effective_df = design.rank * (1 - 1 / (1 + design.a * g))
-    return (
-        fit,
-        np.where(priors.half_cauchy, 1, squares / g),
-        effective_df + np.where(priors.half_cauchy, 2 * g / (g + squares), 1),
+    penalty = design.rank * (1 - 1 / (1 + design.a * g)) + np.where(
+        priors.half_cauchy, 2 / (1 + squares / g), 1
     )
+    return fit, np.where(priors.half_cauchy, 1, squares / g), penalty
 
 
 def approximate_mode(design: Orthogonal, priors: Priors, df: float, pinned: Bools | bool = False) -> Floats:
@@ -119,14 +116,9 @@ def approximate_mode(design: Orthogonal, priors: Priors, df: float, pinned: Bool
 def localised(design: Orthogonal, priors: Priors, df: float) -> Orthogonal:
     """With effects too small to draw any g far above the anchor, so that the mass stays near it."""
     fit, prior, penalty = _balance(design, priors, df, design.anchor)
-    share = np.clip((1.5 * penalty - prior) / (fit + 1e-300), 0, 1)
-    lost = (design.squares * (1 - share) / (1 + design.b * design.anchor)).sum(axis=-1)
-    return design._replace(residual=design.residual + lost, squares=design.squares * share)
+    return design.scaled(np.clip((1.5 * penalty - prior) / (fit + 1e-300), 0, 1))
 
 
 def tempered(design: Orthogonal, power: float) -> Orthogonal:
     """About this power of the likelihood, which has the same mode and reaches further."""
-    lost = (design.squares * (1 - power) / (1 + design.b * design.anchor)).sum(axis=-1)
-    return design._replace(
-        residual=design.residual + lost, squares=design.squares * power, rank=design.rank * power
-    )
+    return design.scaled(power)._replace(rank=design.rank * power)

@@ -12,11 +12,11 @@ from bayesdsl.arrays import Bools, Floats
 from bayesdsl.evaluators.linear.coding import rotated
 from bayesdsl.evaluators.linear.faults import perfect_fit
 from bayesdsl.evaluators.linear.groups import blocks, totals
-from bayesdsl.evaluators.linear.reduction import Reduced
+from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
 from bayesdsl.evaluators.linear.rules import InverseGamma, Precision
 from bayesdsl.numerics.logs import log_sum
 
-ERROR = 4 * math.exp(-(_CUTOFF := 20.0))  # for each g, and for the precision
+_CUTOFF = 20.0
 _FACTORS = 16  # at most, since there is a stratum for every set of them
 
 
@@ -31,7 +31,40 @@ class Strata(NamedTuple):
     def separates(self, models: Bools) -> Bools:
         """Which models are made of terms that cover strata, and share none."""
         overlaps = (self.covers @ self.covers.T) & ~np.eye(len(self.covers), dtype=bool)
-        return ~((models @ overlaps | ~self.covers.any(axis=1)) & models).any(axis=1)
+        return np.count_nonzero((models @ overlaps | ~self.covers.any(axis=1)) & models, axis=1) == 0
+
+    def integrate(
+        self, reduced: Reduced, response: int, models: Bools, scales: Floats
+    ) -> tuple[Floats, Floats]:
+        """ln BF of models that the strata separate, shaped (scales, models), and each model's error."""
+        squares, left, counts = self.squares[:, response], ~(models @ self.covers), models.sum(axis=1)
+        residual, widths, explained = left @ squares, self.covers @ self.df, self.covers @ squares
+        # With no error left, the integrand falls as tau^(-1/2) for each term, if each has some effect.
+        least, saturated = residual.copy(), left @ self.df == 0
+        least[saturated] = np.where(models[saturated], explained, 1).min(axis=1)
+        if (perfect := least <= reduced.negligible[response]).any():
+            raise perfect_fit(reduced.design, np.flatnonzero(min(models[perfect], key=np.sum)).tolist())
+        rounding = 4 * EPSILON * math.sqrt(reduced.n / least.min())
+        least[saturated] *= np.exp(-2 * _CUTOFF / counts[saturated]) / (reduced.n * (1 + scales.max() ** 2))
+        precision = Precision(reduced.n - 1, _CUTOFF)
+        tau = precision.nodes(precision.window(least.min(), 1))
+
+        table, log_bf = np.zeros((len(widths) + 2, len(tau))), np.empty((len(scales), len(models)))
+        table[-2], table[-1] = -tau, precision.log_weight(tau)
+        uses = np.column_stack([models, residual, np.ones(len(models))])
+        for row, scale in enumerate(scales.tolist()):
+            for term in np.flatnonzero(models.any(axis=0)).tolist():
+                energy, replicates, width = explained[term] * tau, self.replicates[term], widths[term]
+                rule = InverseGamma(
+                    [scale], width, replicates, _CUTOFF, (4 * energy[-1] + 2 * width) / replicates
+                )
+                g = rule.nodes(rule.window(4 * energy[-1]))[:, None]
+                base = rule.log_weight(g, scale) - width / 2 * np.log1p(replicates * g)
+                for part in blocks(len(tau), len(g)):
+                    table[term, part] = log_sum(base - energy[part] / (1 + replicates * g), axis=0)
+            for part in blocks(len(uses), len(tau)):
+                log_bf[row, part] = log_sum(uses[part] @ table, axis=1)
+        return log_bf * (counts > 0), (counts + 1) * 4 * math.exp(-_CUTOFF) + rounding
 
 
 def stratify(reduced: Reduced) -> Strata | None:
@@ -45,10 +78,8 @@ def stratify(reduced: Reduced) -> Strata | None:
         stratum = (2 * stratum[:, None] + (np.arange(size) > 0)).ravel()
     df = np.bincount(stratum).astype(float)
     squares = np.column_stack([totals(stratum, each) for each in np.square(effects).reshape(-1, cells)])
-    df[0], squares[0] = (
-        reduced.n - cells,
-        reduced.within + np.square(reduced.rows.responses[cells:]).sum(axis=0),
-    )
+    df[0] = reduced.n - cells
+    squares[0] = reduced.within + np.square(reduced.rows.responses[cells:]).sum(axis=0)
 
     # A term covers the strata that hold all its contrasts and any of the factors that it codes by indicators.
     bits = {name: len(every) >> (place + 1) for place, name in enumerate(reduced.levels)}
@@ -60,42 +91,3 @@ def stratify(reduced: Reduced) -> Strata | None:
             covers[place, 1:] = ((every & needed == needed) & (every | allowed == allowed))[1:]
             replicates[place] = reduced.n / math.prod(reduced.levels[name] for name in parts.fixed)
     return Strata(df, squares, covers, replicates)
-
-
-def integrate(
-    reduced: Reduced, strata: Strata, models: Bools, scales: Floats, response: int
-) -> tuple[Floats, float]:
-    """ln BF of models that the strata separate, shaped (scales, models), and the least Q that matters."""
-    squares, left = strata.squares[:, response], ~(models @ strata.covers)
-    residual, saturated = left @ squares, left @ strata.df == 0
-    widths, explained = strata.covers @ strata.df, strata.covers @ squares
-    # With no error left, the integrand falls as tau^(-1/2) for each term, unless a term has no effect at all.
-    smallest = np.where(models, explained, 1).min(axis=1)
-    least = np.where(saturated, smallest, residual)
-    if (perfect := least <= reduced.negligible[response]).any():
-        fault = perfect_fit(
-            reduced.design, np.flatnonzero(min(models[perfect], key=np.count_nonzero)).tolist()
-        )
-        fault.row = response
-        raise fault
-    tail = np.where(
-        saturated, np.exp(-2 * _CUTOFF / models.sum(axis=1)) / (reduced.n * (1 + scales.max() ** 2)), 1
-    )
-    precision = Precision(reduced.n - 1, _CUTOFF)
-    tau = precision.nodes(precision.window((least * tail).min(), 1))
-
-    table, log_bf = np.zeros((len(widths) + 2, len(tau))), np.empty((len(scales), len(models)))
-    table[-2], table[-1] = -tau, precision.log_weight(tau)
-    uses = np.column_stack([models, residual, np.ones(len(models))])
-    for row, scale in enumerate(scales.tolist()):
-        for term in np.flatnonzero(models.any(axis=0)).tolist():
-            rule = InverseGamma([scale], widths[term], strata.replicates[term], _CUTOFF)
-            energy = explained[term] * tau
-            g = rule.nodes(rule.window(4 * energy[-1]))[:, None]
-            variance = 1 + strata.replicates[term] * g
-            base = rule.log_weight(g, scale) - widths[term] / 2 * np.log(variance)
-            for part in blocks(len(tau), len(g)):
-                table[term, part] = log_sum(base - energy[part] / variance, axis=0)
-        for part in blocks(len(uses), len(tau)):
-            log_bf[row, part] = log_sum(uses[part] @ table, axis=1)
-    return log_bf, float(least.min())

@@ -18,7 +18,7 @@ class Classical:
 
     @property
     def _df(self) -> float:
-        return self._mixed.reduced.n - self._mixed.estimable[0].shape[1]
+        return self._mixed.reduced.n - len(self._mixed.estimable[0].T)
 
     def _fit(self, points: Floats) -> tuple[LeastSquares, Floats]:
         """Also the REML deviance."""
@@ -29,30 +29,28 @@ class Classical:
     def _reml(self) -> tuple[LeastSquares, Floats]:
         """The fit at the REML estimate and then a step up along each axis, and the estimate's covariance.
 
-        Where all subjects have the same cells, a g may fall below 0, as in the classical analysis of variance.
+        If all subjects have the same cells, a g may fall below 0, as in the classical analysis of variance.
         """
         mixed, count = self._mixed, self._mixed.leading
         if not count:
             return self._fit(np.ones((1, 0)))[0], np.zeros((0, 0))
         replicates, steps = np.array(mixed.replicates[:count]), _STEP * np.eye(count)
-        lowest = (
-            -12
-            if mixed.random and len(mixed.subjects.counts) == 1 and not mixed.layout.intercept
-            else 2 * _STEP
-        )
+        balanced = mixed.random and len(mixed.subjects.counts) == 1 and not mixed.layout.intercept
+        lowest = -12 if balanced else 2 * _STEP
         first, second = np.triu_indices(count, 1)
         stencil = np.vstack([np.zeros(count), steps, -steps, steps[first] + steps[second]])
-        point, fractions = np.log1p(replicates / 2), 0.5 ** np.arange(6)[:, None]
+        point, fractions = np.log1p(replicates / 8), 0.4 ** np.arange(5)[:, None]
         for _ in range(100):  # Newton's method, with a search along its step
             fit, deviance = self._fit(point + stencil)
             up, down, both = np.split(deviance[1:] - deviance[0], [count, 2 * count])
             gradient, hessian = (up - down) / (2 * _STEP), np.diag(up + down)
             hessian[first, second] = hessian[second, first] = both - up[first] - up[second]
             inverse = _inverse(hessian / _STEP**2, (point > lowest) | (gradient < 0))
-            step = -inverse @ gradient
-            trials = np.maximum(point + fractions * step / max(np.abs(step).max() / 2, 1), lowest)
+            # Along each axis the deviance is about d (x + exp(-x)), for which this step would be exact.
+            step = -np.log1p(np.maximum(inverse @ gradient, -0.95))
+            trials = np.maximum(point + fractions * step, lowest)
             deviances = self._fit(trials)[1]
-            if not deviances.min() < deviance[0] - 1e-9:
+            if not deviances.min() < deviance[0] - 1e-8:
                 break
             point = trials[deviances.argmin()]
         return LeastSquares(*(each[: count + 1] for each in fit)), 2 * inverse
@@ -66,7 +64,7 @@ class Classical:
 
     def hypothesis(self, term: int) -> Floats:
         """Weights on the effects for as many of the term's own as the data can tell from the other terms'."""
-        own = self._mixed.transform[1 + np.flatnonzero(self._mixed.term == term)]
+        own = self._mixed.fixed.transform[1 + np.flatnonzero(self._mixed.fixed.term == term)]
         own = np.linalg.qr(own.T)[0].T
         left, singular, _ = np.linalg.svd(own @ self._mixed.estimable[1])
         return np.asarray(left[:, np.count_nonzero(singular > 1e-7) :].T @ own, float)
@@ -88,17 +86,10 @@ class Classical:
         fit, (response,) = self._reml[0], self._mixed.reduced.responses
         unit, variance = response.spread * response.unit, fit.unexplained / max(self._df, 1)
         variances = ((weights @ fit.covariance) * weights).sum(axis=2) * variance[:, None]
-        unknown = np.linalg.norm(weights @ self._mixed.estimable[1], axis=1) > 1e-7 * np.linalg.norm(
-            weights, axis=1
-        )
-        variances = np.where(unknown | (self._df < 1), np.nan, variances)
-        sd = float(np.sqrt(variance[0]))
-        return (
-            weights @ fit.effects[0] * unit,
-            np.sqrt(variances[0]) * unit,
-            sd * unit,
-            self._satterthwaite(np.log(variances)),
-        )
+        unknown = np.linalg.norm(weights @ self._mixed.estimable[1], axis=1) / np.linalg.norm(weights, axis=1)
+        variances = np.where((unknown > 1e-7) | (self._df < 1), np.nan, variances)
+        se, sd = np.sqrt(variances[0]) * unit, float(np.sqrt(variance[0])) * unit
+        return weights @ fit.effects[0] * unit, se, sd, self._satterthwaite(np.log(variances))
 
 
 def _inverse(hessian: Floats, free: Bools) -> Floats:

@@ -80,7 +80,7 @@ def orthogonal_blocks(reduced: Reduced) -> list[Bools]:
             effects = rng.normal(size=reduced.levels[name])
             weights *= (effects - (name not in term.indicators) * effects.mean())[reduced.codes[name]]
         mixture = _numeric_part(reduced, parts, rows) * weights[rows.cell]
-        mixture /= max(np.linalg.norm(mixture), 1e-100)
+        mixture /= np.linalg.norm(mixture) + 1e-100
         mixtures.append(mixture - rows.values[:, 0] * (rows.values[:, 0] @ mixture / reduced.n))
     numeric = np.array([bool(parts.numeric) and not parts.random for parts in reduced.parts])
     linked = np.abs(np.inner(mixtures, mixtures)) > 1e-13

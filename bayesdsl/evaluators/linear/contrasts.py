@@ -6,17 +6,19 @@ of them times a smooth correction.
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
-from bayesdsl.evaluators.linear.approximation import Orthogonal, probes
+from bayesdsl.evaluators.linear.approximation import Orthogonal, joined, probes, tempered
 from bayesdsl.evaluators.linear.classical import Classical
 from bayesdsl.evaluators.linear.conditional import Conditional, Model
+from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.modes import find_modes
-from bayesdsl.evaluators.linear.sampling import REPLICATES, SIZES, sampling_error
+from bayesdsl.evaluators.linear.rounds import AIM, REPLICATES, SIZES, WORST, sampling_error
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.normal_mean import StudentMean
 from bayesdsl.evaluators.parameter.t_test import TTest
@@ -27,9 +29,10 @@ from bayesdsl.numerics.quadrature import Mark
 _KNOTS, _EVEN = 41, 3.0  # of the correction's spline; they are evenly spaced within this many SEs of the peak
 # From values at the knots to coefficients of cubic B-splines, with straight ends.
 _SPLINE = np.linalg.inv(np.eye(_KNOTS) + np.pad(np.diff(np.eye(_KNOTS), 2, axis=0), ((1, 1), (0, 0))) / 6)
-_FOLLOWED = 6  # so many contrasts, with the largest t, get sampled points of their own
-_STEPS = np.array([0, 0.5, 1])  # the shares of their estimates at which they do
-_GRID_ERROR, _AIM = 2e-5, 2e-3
+_FOLLOWED = 6  # so many contrasts, with the largest t, get sampled points for their origins and estimates
+_FAR = 3.0  # and from this t on, for halfway between
+_GRID_ERROR = 2e-5
+_NANOSECONDS = 1e8  # to spend on getting near `AIM`, and thirty times as many on getting to `WORST`
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,9 @@ class Contrasts(Likelihood):
         place = np.clip((x - self.start) / self.spacing, 1, _KNOTS - 2 - 1e-9)
         knot, past = place.astype(np.intp) + np.arange(len(self)) * _KNOTS, place % 1
         a, b, c, d = (self.spline.take(knot + each) for each in range(-1, 3))
-        spline = (
-            a + 4 * b + c + past * (3 * (c - a) + past * (3 * (a + c) - 6 * b + past * (d - a + 3 * (b - c))))
-        ) / 6
+        cubic = 3 * (c - a) + past * (3 * (a + c) - 6 * b + past * (d - a + 3 * (b - c)))
         s = _EVEN * np.sinh(self.start + place * self.spacing)
-        return self.reference.log_likelihood(position) + (1 + s * s) * spline
+        return self.reference.log_likelihood(position) + (1 + s * s) * (a + 4 * b + c + past * cubic) / 6
 
     def classical(self, null: Floats, side: int) -> Columns:
         estimate, se, sd, df = self.tests.t_tests(self.weights)
@@ -81,7 +82,7 @@ class Contrasts(Likelihood):
 
 
 class _Null(NamedTuple):
-    """With the contrast at psi, Q = unexplained - 2 psi score + psi^2 information. Shaped (points, contrasts)."""
+    """With the contrast at psi, Q = unexplained - 2 psi score + psi^2 information; by (point, contrast)."""
 
     log_det: Floats
     unexplained: Floats
@@ -89,20 +90,16 @@ class _Null(NamedTuple):
     information: Floats
 
     @classmethod
-    def of(cls, model: Model, g: Floats, given: Conditional, weights: Floats, origin: Floats) -> "_Null":
-        """With psi measured from the origin."""
-        mean, variance = given.moments(weights)
-        prior = g[:, model.mixed.leading + model.selection.owner[0]] @ np.square(weights[:, 1:].T)
-        information = np.maximum(1 / variance - 1 / prior, 1e-12 / variance)
-        unexplained = given.unexplained[:, None] + np.square(mean - origin) / variance - origin**2 / prior
-        log_det = given.log_det[:, None] + np.log(variance / prior)
-        return cls(log_det, unexplained, mean / variance - origin * information, information)
-
-    @classmethod
     def at(cls, model: Model, g: Floats, weights: Floats, origin: Floats) -> "_Null":
-        parts, done = [], 0
+        """With psi measured from the origin."""
+        parts = []
         for given in model.conditionals(g):
-            parts.append(cls.of(model, g[done : (done := done + len(given.root))], given, weights, origin))
+            mean, variance = given.moments(weights)
+            prior = given.g[:, model.mixed.leading + model.selection.owner[0]] @ np.square(weights[:, 1:].T)
+            information = np.maximum(1 / variance - 1 / prior, 1e-12 / variance)
+            unexplained = given.unexplained[:, None] + np.square(mean - origin) / variance - origin**2 / prior
+            log_det = given.log_det[:, None] + np.log(variance / prior)
+            parts.append((log_det, unexplained, mean / variance - origin * information, information))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def log_ratio(self, position: Floats, df: float, unit: float | None) -> Floats:
@@ -111,14 +108,8 @@ class _Null(NamedTuple):
         The residual SD is integrated out by Laplace's method, whose error cancels in the correction.
         """
         if unit is not None:
-            psi = position / unit
-            return (
-                -df
-                / 2
-                * np.log(
-                    np.maximum(1 + psi * (psi * self.information - 2 * self.score) / self.unexplained, 1e-300)
-                )
-            )
+            change = position / unit * (position / unit * self.information - 2 * self.score)
+            return -df / 2 * np.log(np.maximum(1 + change / self.unexplained, 1e-300))
         z = position * (self.score / np.sqrt(self.unexplained))
         mode = (z + np.sqrt(z * z + 4 * df)) / 2
         laplace = df * np.log(mode / df**0.5) + z * mode / 2 - np.log((mode * mode / df + 1) / 2) / 2
@@ -127,10 +118,8 @@ class _Null(NamedTuple):
     def likelihood(self, df: float, unit: float | None) -> TTest | StudentMean:
         """Of delta, or of psi in this unit, at a single point."""
         _, unexplained, score, information = (each.ravel() for each in self)
-        rest, freedom = (
-            np.maximum(unexplained - score**2 / information, 1e-300),
-            np.full(len(score), max(df - 1, 1)),
-        )
+        freedom = np.full(len(score), max(df - 1, 1))
+        rest = np.maximum(unexplained - score**2 / information, 1e-300)
         if unit is None:
             return TTest(score / np.sqrt(information * rest / freedom), information, freedom)
         return StudentMean(score / information * unit, np.sqrt(rest / information / freedom) * unit, freedom)
@@ -143,30 +132,33 @@ def contrast_likelihood(
     df, unit, shifted = model.mixed.df, None if standardised else model.unit, origin / model.unit
     mean, variance = (each[0] for each in typical.moments(weights))
     t = np.abs(mean - shifted) * np.sqrt(df / variance / typical.unexplained)
-    far = np.argsort(-t, kind="stable")[:_FOLLOWED]
-    places = shifted[far, None] + _STEPS * (mean - shifted)[far, None]
-    others = (
-        _modes(model, weights[far].repeat(len(_STEPS), axis=0), places.ravel()) if model.sampled else None
-    )
-    for most in SIZES[3 : 5 if len(weights) <= 10 else 4]:
-        g, logs = model.points(7 + df / 2 * np.log1p(t.max() ** 2 / df), others, most)
+    others = None
+    if model.sampled:
+        some = np.argsort(-t, kind="stable")[:_FOLLOWED]
+        far = some[t[some] > _FAR]
+        values = np.concatenate([shifted[some], mean[some], (shifted + mean)[far] / 2])
+        others = _modes(model, weights[np.concatenate([some, some, far])], values)
+    for size, larger in pairwise([*SIZES[SIZES.index(model.size) if others else -1 :], 2**30]):
+        # The null model's tail in g is longer, and lies as far down as its Bayes factor is large.
+        g, logs = model.points(7 + df / 2 * np.log1p(t.max() ** 2 / df), size, others)
         null = _Null.at(model, g, weights, shifted)
-        at_zero = logs[:, None] - (null.log_det + df * np.log(null.unexplained)) / 2
+        at_zero = logs[:, None] + log_likelihood(null.log_det, null.unexplained, df)
         at_peak = special.softmax(at_zero + null.log_ratio(mean - shifted, df, 1), axis=0)
         error = np.full(len(weights), _GRID_ERROR)
         if model.sampled:
             # The error of a Bayes factor is about that of the likelihood at 0 against that at the estimate.
             shares = special.softmax(at_zero, axis=0) - at_peak
             error += sampling_error(shares.reshape(REPLICATES, -1, len(weights)).sum(axis=1).T * REPLICATES)
-        if error.max() < _AIM:
+        time = _NANOSECONDS * (30 if error.max() > WORST else error.max() > 2 * AIM)
+        if not others or model.nanoseconds(larger) + 1e3 * larger * REPLICATES * len(weights) > time:
             break
+        if size == model.size:
+            others = joined(others, others, tempered(others, 0.3))
 
     # The reference is the component of middling information.
-    order = np.argsort(null.information, axis=0, kind="stable")
-    middle = np.take_along_axis(
-        order, (np.take_along_axis(at_peak, order, axis=0).cumsum(axis=0) > 0.5).argmax(axis=0)[None], axis=0
-    )
-    central = _Null(*(np.take_along_axis(each, middle, axis=0) for each in null))
+    order, each = np.argsort(null.information, axis=0, kind="stable"), np.arange(len(weights))
+    middle = order[(at_peak[order, each].cumsum(axis=0) > 0.5).argmax(axis=0), each]
+    central = _Null(*(part[None, middle, each] for part in null))
     reference = central.likelihood(df, unit)
     centre, se = reference.peak()
     zero = np.arcsinh(-centre / se / _EVEN)  # where there is to be a knot
@@ -175,13 +167,11 @@ def contrast_likelihood(
     s = _EVEN * np.sinh(start + spacing * np.arange(_KNOTS)[:, None])
     positions = (centre + s * se)[:, None]
     correction = -central.log_ratio(positions, df, unit)[:, 0]
-    for some in slices(len(weights), 2**11 // len(g)):
-        ratios = _Null(*(each[:, some] for each in null)).log_ratio(positions[..., some], df, unit)
-        correction[:, some] += log_sum(ratios + at_zero[:, some], axis=1)
-    spline = _SPLINE @ ((correction - correction[_KNOTS // 2]) / (1 + s * s))
-    return Contrasts(
-        start, spacing, spline.T.copy(), error, weights @ model.basis.T, origin, reference, tests
-    )
+    for run in slices(len(weights), 2**11 // len(g)):
+        ratios = _Null(*(part[:, run] for part in null)).log_ratio(positions[..., run], df, unit)
+        correction[:, run] += log_sum(ratios + at_zero[:, run], axis=1)
+    spline = ((correction - correction[_KNOTS // 2]) / (1 + s * s)).T @ _SPLINE.T
+    return Contrasts(start, spacing, spline, error, weights @ model.basis.T, origin, reference, tests)
 
 
 def _modes(model: Model, weights: Floats, values: Floats) -> Orthogonal:
@@ -192,6 +182,5 @@ def _modes(model: Model, weights: Floats, values: Floats) -> Orthogonal:
         log_det, unexplained = (np.einsum("cpc->cp", each.reshape(len(g), -1, len(g))) for each in null[:2])
         return model.mixed.monotone(probes(g), log_det, unexplained)
 
-    landscape = model.sampler.landscape
-    start = np.tile(landscape.start, (len(values), 1))
-    return find_modes(probe, start, landscape.priors, model.mixed, np.zeros(start.shape, bool))[0]
+    start = np.tile(model.landscape.start, (len(values), 1))
+    return find_modes(probe, start, model.landscape.priors, model.mixed, np.zeros(start.shape, bool))[0]

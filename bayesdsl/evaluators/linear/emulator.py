@@ -11,7 +11,8 @@ import numpy as np
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.linear.approximation import Orthogonal, probes
 from bayesdsl.evaluators.linear.groups import blocks
-from bayesdsl.evaluators.linear.likelihood import MixedModel, Selection
+from bayesdsl.evaluators.linear.likelihood import MixedModel
+from bayesdsl.evaluators.linear.selection import Selection
 
 
 class Emulator:

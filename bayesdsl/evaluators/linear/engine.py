@@ -9,24 +9,23 @@ from bayesdsl.arrays import Bools, Columns, Floats
 from bayesdsl.evaluators.linear.classical import Classical
 from bayesdsl.evaluators.linear.conditional import Model
 from bayesdsl.evaluators.linear.design import Design, Scales
-from bayesdsl.evaluators.linear.evidence import Sample, compare
+from bayesdsl.evaluators.linear.evidence import compare
 from bayesdsl.evaluators.linear.layout import within_reach
+from bayesdsl.evaluators.linear.likelihood import MixedModel
 from bayesdsl.evaluators.linear.posterior import Posterior
 from bayesdsl.evaluators.linear.reduction import reduce
-from bayesdsl.evaluators.linear.variances import unequal_variances
+from bayesdsl.evaluators.linear.sample import Sample
+from bayesdsl.evaluators.linear.variances import CellVariances, unequal_variances
 from bayesdsl.numerics.threads import one_thread
 from bayesdsl.results.evidence import Evidence
 
 
 class LinearEngine:
     def __init__(self, design: Design, cell_variances: bool = False) -> None:
-        """With `cell_variances`, which needs a design without random terms, each cell of its factors has its own."""
+        """With `cell_variances`, each cell of the design's factors has its own. None may then be random."""
         reduced = reduce(design, list(design.variables) if cell_variances else ())
-        self.design, self._sample, self._tests = (
-            design,
-            Sample(reduced, cell_variances),
-            dict[bytes, Classical](),
-        )
+        self.design, self._sample = design, Sample(reduced, CellVariances if cell_variances else MixedModel)
+        self._tests: dict[bytes, Classical] = {}
 
     def unequal_variances(self) -> Floats:
         """For each response, ln BF for a variance in each cell against one for all.
@@ -46,24 +45,22 @@ class LinearEngine:
         advance: Callable[[float], None] = lambda _: None,
         rough: bool = False,
     ) -> Evidence:
-        """ln BF against the intercept alone, with one variance. Each of several responses has a row for each row of `scales`."""
+        """ln BF against the intercept with one variance. Each response has a row for each of `scales`."""
         return compare(self._sample, models, scales, advance, rough)
 
     def within_reach(self, model: Bools) -> bool:
-        """Whether the model is small enough for estimates. An orthogonal one has Bayes factors even if not."""
+        """Whether the model is small enough for estimates. A balanced one has Bayes factors even if not."""
         return within_reach(self._sample.reduced, np.flatnonzero(model).tolist())
 
     @one_thread()
     def posterior(self, model: Bools, scales: Scales) -> Posterior:
-        return Posterior(Model(self._sample.mixed(model, among=model), model, scales), self._classical(model))
+        return Posterior(Model(self._sample, model, scales), self._classical(model))
 
     @one_thread()
     def f_tests(self, model: Bools) -> Columns:
         """Of the model's fixed terms, by their places in the design."""
-        terms = np.flatnonzero(model & ~self._sample.random)
-        f, df1, df2 = (
-            np.array([self._classical(model).f_test(term) for term in terms.tolist()]).reshape(-1, 3).T
-        )
+        terms, tests = np.flatnonzero(model & ~self._sample.random), self._classical(model)
+        f, df1, df2 = np.reshape([tests.f_test(term) for term in terms.tolist()], (-1, 3)).T
         return {"term": terms, "F": f, "df1": df1, "df2": df2, "p_value": special.fdtrc(df1, df2, f)}
 
     def _classical(self, model: Bools) -> Classical:

@@ -2,85 +2,47 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from dataclasses import dataclass
 
 import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.linear import balanced, grid, sampling
-from bayesdsl.evaluators.linear.coding import orthogonal_blocks
+from bayesdsl.evaluators.linear import grid
 from bayesdsl.evaluators.linear.design import Scales
-from bayesdsl.evaluators.linear.effect_sampling import EffectSampler
-from bayesdsl.evaluators.linear.faults import inaccurate, naming
-from bayesdsl.evaluators.linear.groups import distinct_rows
-from bayesdsl.evaluators.linear.likelihood import MixedModel
-from bayesdsl.evaluators.linear.modes import Landscape
-from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
-from bayesdsl.evaluators.linear.rounds import ROUGH, WORST, Rounds
+from bayesdsl.evaluators.linear.effect_sampling import MOST_EFFECTS, EffectSampler
+from bayesdsl.evaluators.linear.faults import in_rows, inaccurate, naming
+from bayesdsl.evaluators.linear.reduction import EPSILON
+from bayesdsl.evaluators.linear.rounds import ROUGH, WORST, Estimator, Rounds
 from bayesdsl.evaluators.linear.rules import cutoff_for
+from bayesdsl.evaluators.linear.sample import Sample
+from bayesdsl.evaluators.linear.sampling import RULE_ERROR, Sampler
 from bayesdsl.evaluators.linear.variances import CellVariances
 from bayesdsl.numerics.batches import slices
 from bayesdsl.results.evidence import Evidence
 
 METHODS = ("balanced", "grid", "quasi_monte_carlo")  # from the most exact
 _BALANCED, _BLOCKS, _GRID, _SAMPLED = range(4)
-_SECONDS = np.array([1e-6, 1e-5, 1e-4, 1e-3])  # the least that each route takes for a model
-
+_SECONDS = np.array([1e-6, 1e-5, 1e-4, 1e-3])  # about the least that each takes for a model
 _EXACT, _ROUGH_SUM = 4e-7, 2e-3  # errors of a grid
-_RESPONSES, _ROWS = 64, 32  # to take together
-
-
-class Sample:
-    """Reduced data, with what the routes find out about its design."""
-
-    def __init__(self, reduced: Reduced, cell_variances: bool = False) -> None:
-        self.reduced, self.cell_variances, self._mixed = reduced, cell_variances, dict[bytes, MixedModel]()
-        self.random = np.array([bool(parts.random) for parts in reduced.parts], bool)
-        self.numeric = np.array([bool(parts.numeric) for parts in reduced.parts], bool) & ~self.random
-
-    @cached_property
-    def strata(self) -> balanced.Strata | None:
-        return balanced.stratify(self.reduced)
-
-    @cached_property
-    def blocks(self) -> list[Bools]:
-        return orthogonal_blocks(self.reduced)
-
-    def only(self, responses: slice) -> "Sample":
-        reduced = self.reduced.only(responses)
-        return self if reduced is self.reduced else Sample(reduced, self.cell_variances)
-
-    def mixed(self, model: Bools, among: Bools | bool = True) -> MixedModel:
-        """For the model's random terms, with any fixed terms `among` these."""
-        terms = np.where(self.random, model, among)
-        if terms.tobytes() not in self._mixed:
-            self._mixed[terms.tobytes()] = (CellVariances if self.cell_variances else MixedModel)(
-                self.reduced, np.flatnonzero(terms).tolist()
-            )
-        return self._mixed[terms.tobytes()]
-
-    def count(self, models: Bools) -> Ints:
-        """The number of each model's g's."""
-        return np.count_nonzero(models & ~self.numeric, axis=1) + models @ self.numeric
+_RESPONSES, _ROWS = 96, 32  # to take together
 
 
 def routes(sample: Sample, models: Bools) -> Ints:
-    """How to integrate each model: the first of these that applies. The intercept alone needs none.
+    """How to integrate each model: the first of these that applies.
 
     1. The analysis of variance of a balanced factorial.
     2. Grids of up to three g's: one for each orthogonal block of the terms, or one for them all.
     3. Sampling, which also serves all models with a variance for each cell.
     """
-    if sample.cell_variances:
-        return np.full(len(models), _SAMPLED)
-    route = np.where(models.any(axis=1), _SAMPLED, _BALANCED)
+    route = np.full(len(models), _SAMPLED)
+    if sample.kind is CellVariances:
+        return route
+    route[sample.count(models) <= grid.DIMENSIONS] = _GRID
     if sample.strata:
         route[sample.strata.separates(models)] = _BALANCED
-    few = sample.count(models) <= grid.DIMENSIONS
-    route[(route == _SAMPLED) & few] = _GRID
-    # Blocks spare few fixed terms nothing, and would cost digits in a close fit.
+    # Blocks would save nothing on a few fixed terms, and would cost digits in a close fit.
     splittable = (route == _SAMPLED) | (route == _GRID) & (models @ sample.random)
     if splittable.any() and len(sample.blocks) > 1:
         counts = np.array([sample.count(models & block) for block in sample.blocks])
@@ -96,146 +58,123 @@ def compare(
     The error is that of ln BF against the first model.
     """
     route, responses, rows = routes(sample, models), len(sample.reduced.responses), len(scales.fixed)
-    seconds = responses * rows * _SECONDS[route].sum()
+    seconds, done = responses * rows * _SECONDS[route].sum(), 0.0
     if seconds > limits.LINEAR_SECONDS:
         raise SpecError(
             f"fitting {responses * rows * len(models):,} models would take over {seconds / 3600:,.1f} hours",
             hint="name the few models to compare, move terms into `keep`, or use fewer responses or scales",
         )
-    progress, parts = _Progress(advance, seconds), []
+
+    def progress(work: float) -> None:
+        nonlocal done
+        advance(min((done := done + work) / seconds, 0.999))
+
+    log_bf, error = np.empty((responses, rows, len(models))), np.empty((responses, rows))
     for some in slices(responses, _RESPONSES):
         own = sample.only(some)
-        values, errors = np.empty((2, len(own.reduced.responses), rows, len(models)))
-        for similar in _similar(scales):
-            try:
-                tally = _Tally(own, models, scales[similar], rough, progress, len(similar) / rows / responses)
-                values[:, similar], errors[:, similar] = tally.run(route)
-            except SpecError as fault:
-                fault.row = (some.start + (fault.row or 0)) * rows
-                raise
-        parts.append((values.reshape(-1, len(models)), errors.max(axis=2).ravel()))
+        for similar in _similar(scales, rough):
+            integrals = _Integrals(own, models, scales[similar], rough, progress)
+            with in_rows(some.start, rows):
+                log_bf[some, similar], error[some, similar] = integrals.run(route, len(similar) / error.size)
     advance(1)
-    log_bf, error = map(np.concatenate, zip(*parts, strict=True))
-    return Evidence(log_bf, error, METHODS[[0, 1, 1, 2][route.max()]])
+    return Evidence(log_bf.reshape(-1, len(models)), error.ravel(), METHODS[[0, 1, 1, 2][route.max()]])
 
 
-def _similar(scales: Scales) -> Iterator[Ints]:
-    """Sets of rows whose scales are close enough to share nodes."""
+def _similar(scales: Scales, rough: bool) -> Iterator[Ints]:
+    """Sets of rows whose scales are close enough to share nodes, modes and an emulator's correction."""
     if len(scales.fixed) == 1:
         yield np.zeros(1, np.intp)
         return
-    logs = np.log(list(scales)).T
-    _, group = np.unique(
-        np.round((logs - np.median(logs, axis=0)) / math.log(100)), axis=0, return_inverse=True
-    )
-    for each in range(group.max() + 1):
-        rows = np.flatnonzero(group == each)
+    logs, spans = np.log(list(scales)).T, np.log([100, 100 if rough or scales.half_cauchy else 3, 100])
+    _, group = np.unique(np.round((logs - np.median(logs, axis=0)) / spans), axis=0, return_inverse=True)
+    for rows in (np.flatnonzero(group == each) for each in range(group.max() + 1)):
         yield from (rows[some] for some in slices(len(rows), _ROWS))
 
 
-class _Progress:
-    def __init__(self, advance: Callable[[float], None], total: float) -> None:
-        self._advance, self._total, self._done = advance, total, 0.0
+@dataclass
+class _Integrals:
+    """Fills in ln BF and a bound on all of its error but sampling's, shaped (responses, rows, models)."""
 
-    def add(self, work: float) -> None:
-        self._done += work
-        self._advance(min(self._done / self._total, 0.999))
+    sample: Sample
+    models: Bools
+    scales: Scales
+    rough: bool
+    progress: Callable[[float], None]
 
+    def __post_init__(self) -> None:
+        self._design, self._tolerance = self.sample.reduced.design, _ROUGH_SUM if self.rough else _EXACT
+        shape = len(self.sample.reduced.responses), len(self.scales.fixed), len(self.models)
+        self._log_bf, self._bound = np.zeros((2, *shape))
 
-class _Tally:
-    """Fills in ln BF, a bound on its error, and its sampling error against the first model: each led by (responses, rows, models)."""
-
-    def __init__(
-        self, sample: Sample, models: Bools, scales: Scales, rough: bool, progress: _Progress, share: float
-    ) -> None:
-        self._sample, self._models, self._scales, self._rough = sample, models, scales, rough
-        self._progress, self._share, self._design = progress, share, sample.reduced.design
-        shape = len(sample.reduced.responses), len(scales.fixed), len(models)
-        self._log_bf, self._bound, self._sampling_error = np.zeros((3, *shape))
-        self._tolerance = _ROUGH_SUM if rough else _EXACT
-
-    def run(self, route: Ints) -> tuple[Floats, Floats]:
-        """ln BF, and its error against the first model."""
-        filled = self._models.any(axis=1)
-        chosen = [np.flatnonzero((filled | (each == _SAMPLED)) & (route == each)) for each in range(4)]
-        self._on_grids(chosen[_GRID])
-        for response in range(len(self._log_bf)):
-            try:
-                if len(chosen[_BALANCED]):
-                    self._balanced(response, chosen[_BALANCED])
-                if len(chosen[_BLOCKS]) + len(chosen[_SAMPLED]):
-                    sample = self._sample.only(slice(response, response + 1))
-                    self._in_blocks(sample, response, chosen[_BLOCKS])
-                    self._sampled(sample, response, chosen[_SAMPLED])
-            except SpecError as fault:
-                fault.row = response
-                raise
-        n = self._sample.reduced.n
-        self._bound += filled * 4 * EPSILON * (n * math.log(n) + np.abs(self._log_bf))  # large logs cancel
-        errors = np.hypot(self._bound, self._bound[..., :1]) + self._sampling_error
-        for response, _, model in np.argwhere(~(errors <= 1.001 * (ROUGH if self._rough else WORST)))[:1]:
-            fault = inaccurate(self._design, np.flatnonzero(self._models[model]).tolist())
-            fault.row = response
-            raise fault
-        return self._log_bf, errors
+    def run(self, route: Ints, share: float) -> tuple[Floats, Floats]:
+        """ln BF, and its largest error against the first model, with this share of the time for sampling."""
+        anova, blocks, grids, sampled = (np.flatnonzero(route == each) for each in range(4))
+        errors, n = np.zeros_like(self._bound), self.sample.reduced.n
+        self._on_grids(grids)
+        for response in range(len(errors) if len(grids) < len(route) else 0):
+            one = self.sample.only(slice(response, response + 1)) if len(blocks) + len(sampled) else None
+            with in_rows(response):
+                if len(anova):
+                    self._balanced(response, anova)
+                if one and len(blocks):
+                    self._in_blocks(one, response, blocks)
+                if one and len(sampled):
+                    errors[response] = self._sampled(one, response, sampled, share)
+        self._bound += 4 * EPSILON * (n * math.log(n) + np.abs(self._log_bf))  # large logs cancel
+        errors += np.hypot(self._bound, self._bound[..., :1])
+        for response, _, model in np.argwhere(~(errors <= 1.001 * (ROUGH if self.rough else WORST)))[:1]:
+            raise inaccurate(self._design, np.flatnonzero(self.models[model]).tolist(), response)
+        return self._log_bf, errors.max(axis=2)
 
     def _done(self, route: int, models: float) -> None:
-        self._progress.add(_SECONDS[route] * models * len(self._scales.fixed))
+        self.progress(_SECONDS[route] * models * len(self.scales.fixed))
 
     def _balanced(self, response: int, chosen: Ints) -> None:
-        reduced, strata, models = self._sample.reduced, self._sample.strata, self._models[chosen]
-        assert strata
-        self._log_bf[response][:, chosen], least = balanced.integrate(
-            reduced, strata, models, self._scales.fixed, response
+        assert self.sample.strata
+        found = self.sample.strata.integrate(
+            self.sample.reduced, response, self.models[chosen], self.scales.fixed
         )
-        rounding = 4 * EPSILON * math.sqrt(reduced.n / least)
-        self._bound[response][:, chosen] = (models.sum(axis=1) + 1) * balanced.ERROR + rounding
+        self._log_bf[response][:, chosen], self._bound[response][:, chosen] = found
         self._done(_BALANCED, len(chosen))
-
-    def _by_random_terms(self, sample: Sample, chosen: Ints) -> Iterator[tuple[MixedModel, Ints]]:
-        for terms, members in distinct_rows(self._models[chosen] & sample.random):
-            yield sample.mixed(terms), chosen[members]
 
     def _on_grids(self, chosen: Ints) -> None:
         cutoff = cutoff_for(self._tolerance, grid.DIMENSIONS)
-        for mixed, members in self._by_random_terms(self._sample, chosen):
-            for batch, nodes in grid.grids(mixed, self._models[members], self._scales, cutoff):
-                with naming(self._design, self._models[members[batch]]):
-                    self._log_bf[..., members[batch]] = nodes.integrate().transpose(2, 0, 1)
-                self._bound[..., members[batch]] = self._tolerance + mixed.rounding()[:, None, None]
-                self._done(_GRID, len(batch) * len(self._log_bf))
+        for batch, nodes in grid.grids(self.sample, self.models[chosen], self.scales, cutoff):
+            with naming(self._design, self.models[chosen[batch]]):
+                self._log_bf[..., chosen[batch]] = nodes.integrate()[0].transpose(2, 0, 1)
+            self._bound[..., chosen[batch]] = self._tolerance + nodes.mixed.rounding()[:, None, None]
+            self._done(_GRID, len(batch) * len(self._log_bf))
 
     def _in_blocks(self, sample: Sample, response: int, chosen: Ints) -> None:
-        if not len(chosen):
-            return
-        models = self._models[chosen]
-        split = [(partial(sample.mixed, among=block), models & block) for block in self._sample.blocks]
-        with naming(self._design, models):
+        with naming(self._design, models := self.models[chosen]):
             cutoff = cutoff_for(self._tolerance, int(sample.count(models).max()) + 1)
-            log_bf, rounding = grid.integrate_blocks(split, self._scales, cutoff)
-        self._log_bf[response][:, chosen], self._bound[response][:, chosen] = (
-            log_bf,
-            self._tolerance + rounding,
-        )
+            self._log_bf[response][:, chosen], rounding = grid.integrate_blocks(
+                sample, models, self.scales, cutoff
+            )
+        self._bound[response][:, chosen] = self._tolerance + rounding
         self._done(_BLOCKS, len(chosen))
 
-    def _sampled(self, sample: Sample, response: int, chosen: Ints) -> None:
-        if not len(chosen):
-            return
-        bound, samplers = self._bound[response], []
-        for mixed, members in self._by_random_terms(sample, chosen):
-            with naming(self._design, models := self._models[members]):
+    def _sampled(self, sample: Sample, response: int, chosen: Ints, share: float) -> Floats:
+        """Returns the sampling errors. Finding the modes counts as a quarter of the work."""
+        bound, estimators = self._bound[response], list[tuple[Estimator, Ints]]()
+        with naming(self._design, self.models[chosen]):
+            for mixed, members in sample.by_random_terms(self.models[chosen]):
+                members, models = chosen[members], self.models[chosen[members]]
+                bound[:, members] = RULE_ERROR + mixed.rounding()
                 if isinstance(mixed, CellVariances):
-                    samplers.append((EffectSampler(mixed, models, self._scales), members))
-                else:
-                    for region, some in Landscape(mixed, models, self._scales).regions(models):
-                        sampler = sampling.Sampler(
-                            region, models[some], self._scales, lambda count: self._done(_SAMPLED, count / 4)
-                        )
-                        samplers.append((sampler, members[some]))
-            bound[:, members] = sampling.RULE_ERROR + mixed.rounding()
-        with naming(self._design, self._models[chosen]):
-            rounds = Rounds(samplers, self._log_bf[response], np.hypot(bound, bound[:, :1]), self._rough)
-            self._log_bf[response], self._sampling_error[response] = rounds.run(
-                self._share, lambda share: self._done(_SAMPLED, 0.75 * share * len(chosen))
+                    few = models[:, mixed.fixed.term].sum(axis=1) < MOST_EFFECTS
+                    estimators.append((EffectSampler(mixed, models[few], self.scales), members[few]))
+                    members, models = members[~few], models[~few]
+                for region, some in (
+                    sample.landscape(mixed, models, self.scales).regions(models) if len(models) else ()
+                ):
+                    sampler = Sampler(
+                        region, models[some], self.scales, lambda k: self._done(_SAMPLED, k / 4)
+                    )
+                    estimators.append((sampler, members[some]))
+            rounds = Rounds(estimators, self._log_bf[response], np.hypot(bound, bound[:, :1]))
+            found = rounds.run(
+                self.rough, share, lambda step: self._done(_SAMPLED, 0.75 * step * len(chosen))
             )
+        self._log_bf[response] = found[0]
+        return found[1]

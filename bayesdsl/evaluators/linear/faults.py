@@ -15,14 +15,15 @@ class Divergence(Exception):
 
 
 def named(design: Design, terms: Iterable[int]) -> str:
-    return listing(f"`{design.terms[term].label}`" for term in terms)
+    return listing([f"`{design.terms[term].label}`" for term in terms] or ["the intercept alone"])
 
 
-def perfect_fit(design: Design, terms: Iterable[int]) -> SpecError:
+def perfect_fit(design: Design, terms: Iterable[int], row: int | None = None) -> SpecError:
     return SpecError(
         f"the model with {named(design, terms)} fits the response perfectly, "
         "which leaves no error to weigh its effects against",
         hint="check that the response was not computed from these terms, and that rows are not duplicated",
+        row=row,
     )
 
 
@@ -34,11 +35,22 @@ def collinear(design: Design, terms: Iterable[int]) -> SpecError:
     )
 
 
-def inaccurate(design: Design, terms: Iterable[int]) -> SpecError:
+def inaccurate(design: Design, terms: Iterable[int], row: int | None = None) -> SpecError:
     return SpecError(
         f"the model with {named(design, terms)} cannot be computed accurately",
         hint="drop terms that nearly repeat one another, or that leave almost no error",
+        row=row,
     )
+
+
+@contextmanager
+def in_rows(first: int, rows: int = 1) -> Iterator[None]:
+    """Have a fault that names a response count from this one, with so many rows of results for each."""
+    try:
+        yield
+    except SpecError as fault:
+        fault.row = (first + (fault.row or 0)) * rows
+        raise
 
 
 @contextmanager

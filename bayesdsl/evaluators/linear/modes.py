@@ -6,20 +6,14 @@ from copy import copy
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.approximation import (
-    Orthogonal,
-    Priors,
-    approximate_mode,
-    joined,
-    localised,
-    probes,
-)
-from bayesdsl.evaluators.linear.design import Scales
+from bayesdsl.evaluators.linear import approximation
+from bayesdsl.evaluators.linear.approximation import Orthogonal, Priors, joined, localised, probes
 from bayesdsl.evaluators.linear.emulator import Emulator
 from bayesdsl.evaluators.linear.faults import Divergence
 from bayesdsl.evaluators.linear.groups import blocks
-from bayesdsl.evaluators.linear.likelihood import MixedModel, Selection
+from bayesdsl.evaluators.linear.likelihood import MixedModel, log_likelihood
 from bayesdsl.evaluators.linear.rules import LARGEST_LOG_G
+from bayesdsl.evaluators.linear.selection import Selection
 
 # ln det V and Q of some models, each at the `probes` about its own point.
 Probe = Callable[[Ints, Floats], tuple[Floats, Floats]]
@@ -39,10 +33,9 @@ def find_modes(
     target, gain, active = g.copy(), np.zeros(len(g)), np.arange(len(g))
     for _ in range(60):
         found = Orthogonal.matching(g[active], *probe(active, g[active]), mixed.widths)
-        mode = approximate_mode(found, priors, mixed.df, pinned[active])
-        here, there = (
-            found.log_likelihood(each, mixed.df) + priors.log_density(each) for each in (g[active], mode)
-        )
+        mode = approximation.approximate_mode(found, priors, mixed.df, pinned[active])
+        both = np.array([g[active], mode])
+        here, there = log_likelihood(*found.at(both), mixed.df) + priors.log_density(both)
         better = here > density[active]
         moved = active[better]
         for field, values in zip(best, found, strict=True):
@@ -61,35 +54,30 @@ def find_modes(
 class Landscape:
     """The likelihood of models with the same random terms, as it is cheapest `at` points near `start`.
 
-    `start` is the mode of the largest of the models. The likelihood does not depend on the priors, so
-    approximations to it under middling scales serve all of them.
+    `start` is the mode of the largest of the `models`, under priors with these `scales`.
     """
 
-    def __init__(self, mixed: MixedModel, models: Bools, scales: Scales) -> None:
-        self.mixed, size, count = mixed, len(mixed.transform), mixed.leading
-        self.priors = Priors(
-            np.exp(np.median(np.log(mixed.scales(scales)), axis=0)), mixed.half_cauchy(scales)
-        )
+    def __init__(self, mixed: MixedModel, models: Bools, scales: Floats, half_cauchy: Bools) -> None:
+        self.mixed, self.priors, self.at, size = mixed, Priors(scales, half_cauchy), mixed.at, len(mixed.gram)
         # Roughly the nanoseconds for a point: from `at`, and from the true likelihood.
-        cost, random = (
-            300 + 40 * len(mixed.widths) + size**2 * (2 + size / 40),
-            mixed.cost,
-        )
-        self.emulated = bool(mixed.random) and random > max(_COSTLY, 3 * cost) and mixed.df > 2 * size
-        self.exact_cost = cost + (random + cost) * bool(count)
-        self.cost, self.at = cost if self.emulated else self.exact_cost, mixed.at
-        self._settle(models, np.maximum(self.priors.scales**2, 1))
-        self._low = np.append(self.start[:count], self.priors.scales[count:] ** 2 / 2)
+        cost = 300 + 40 * len(scales) + size**2 * (2 + size / 40)
+        self.emulated = bool(mixed.random) and mixed.cost > max(_COSTLY, 3 * cost) and mixed.df > 2 * size
+        self.exact_cost = cost + (mixed.cost + cost) * bool(mixed.leading)
+        self.cost = cost if self.emulated else self.exact_cost
+        self._settle(models, np.maximum(scales**2, 1))
+        self._low = np.append(self.start[: mixed.leading], scales[mixed.leading :] ** 2 / 2)
+        self._regions = {(0.0,) * mixed.leading: self}
 
     def _settle(self, models: Bools, start: Floats) -> None:
         largest = self.mixed.select(models[[models.sum(axis=1).argmax()]])
         for _ in range(4 if self.emulated else 1):
             if self.emulated:
                 self.at = Emulator(self.mixed, start[: self.mixed.leading]).at
-            before, start = start, self._search(largest, start[None])[0].anchor[0]
+            before, start = start, self._search(largest, start)[0].anchor[0]
             if np.abs(self._distance(start, before)).max(initial=0) < _NEAR / 2:
                 break
         self.start = start
+        self.corrections: dict[tuple[bytes, int], tuple[Floats, Floats]] = {}  # that samplers have found
 
     def _distance(self, g: Floats, other: Floats) -> Floats:
         count = self.mixed.leading
@@ -97,30 +85,24 @@ class Landscape:
         return np.asarray(np.log1p(replicates * g[..., :count]) - np.log1p(replicates * other[:count]), float)
 
     def regions(self, models: Bools) -> Iterator[tuple["Landscape", Ints]]:
-        """The models in groups that can share an emulator: a random slope takes up an effect that is left out."""
+        """The models in groups that can share an emulator. A slope takes up an effect that is left out."""
         if not self.emulated:
             yield self, np.arange(len(models))
             return
-        selections = (
-            self.mixed.select(models[some]) for some in blocks(len(models), self.mixed.transform.size // 4)
-        )
-        modes = np.vstack(
-            [self._search(each, np.tile(self.start, (len(each.held), 1)))[0].anchor for each in selections]
-        )
-        steps, group = np.unique(
-            np.round(self._distance(modes, self.start) / (2 * _NEAR)), axis=0, return_inverse=True
-        )
-        for place, step in enumerate(steps):
-            members, region = np.flatnonzero(group == place), copy(self)
-            if step.any():
-                region._settle(models[members], modes[members[models[members].sum(axis=1).argmax()]])
-            yield region, members
+        runs = (models[some] for some in blocks(len(models), self.mixed.gram.size // 4))
+        modes = np.vstack([self._search(self.mixed.select(run), self.start)[0].anchor for run in runs])
+        steps = np.round(self._distance(modes, self.start) / (2 * _NEAR))
+        for step in map(tuple, np.unique(steps, axis=0)):
+            members = np.flatnonzero((steps == step).all(axis=1))
+            if step not in self._regions:
+                self._regions[step] = copy(self)
+                self._regions[step]._settle(models[members], np.median(modes[members], axis=0))
+            yield self._regions[step], members
 
     def approximate(self, selection: Selection, g: Floats) -> Orthogonal:
         """Each model about its own point, with its mass there."""
-        return localised(
-            Orthogonal.matching(g, *self._probe(selection, g), self.mixed.widths), self.priors, self.mixed.df
-        )
+        designs = Orthogonal.matching(g, *self._probe(selection, g), self.mixed.widths)
+        return localised(designs, self.priors, self.mixed.df)
 
     def _probe(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
         """A g that a model lacks has no effect at all, not even one of rounding."""
@@ -131,14 +113,11 @@ class Landscape:
         return self.mixed.monotone(probes(g), log_det, unexplained)
 
     def _search(
-        self, selection: Selection, g: Floats, pinned: Bools | bool = False
+        self, models: Selection, g: Floats, pinned: Bools | bool = False
     ) -> tuple[Orthogonal, Floats]:
+        g, pinned = np.broadcast_to(g, models.held.shape), pinned | ~models.held
         return find_modes(
-            lambda some, at: self._probe(selection.take(some), at),
-            g,
-            self.priors,
-            self.mixed,
-            pinned | ~selection.held,
+            lambda some, at: self._probe(models.take(some), at), g, self.priors, self.mixed, pinned
         )
 
     def modes(self, selection: Selection) -> list[tuple[Orthogonal, Floats]]:
@@ -149,7 +128,7 @@ class Landscape:
         """
         models, low = np.arange(len(selection.held)), self._low
         large = low * np.where(np.arange(len(low)) < self.mixed.leading, 1.5, 8)
-        designs, density = self._search(selection, np.tile(self.start, (len(models), 1)))
+        designs, density = self._search(selection, self.start)
         found = [(designs.take(slice(each, each + 1)), density[each : each + 1]) for each in models]
         pinned = np.zeros(designs.anchor.shape, bool)
         while (candidates := selection.held[models] & (designs.anchor > large) & ~pinned).any():
@@ -162,23 +141,22 @@ class Landscape:
             models, anchors, pinned = models[source], designs.anchor[source], single | pinned[source]
             starts = np.where(pinned, low, np.maximum(anchors, anchors[single, None]))
             designs, density = self._search(selection.take(models), starts, pinned)
-            new = np.zeros(len(models), bool)
+            new, local = np.zeros(len(models), bool), localised(designs, self.priors, self.mixed.df)
             for each in np.argsort(-density, kind="stable"):
                 known, densities = found[models[each]]
                 apart = np.abs(np.log(known.anchor / designs.anchor[each])).max(axis=1).min() > 0.3
                 if apart and density[each] > densities.max() - _SLIGHT and len(densities) < _MODES:
-                    known = joined(
-                        known, localised(designs.take(slice(each, each + 1)), self.priors, self.mixed.df)
+                    found[models[each]] = (
+                        joined(known, local.take([each])),
+                        np.append(densities, density[each]),
                     )
-                    found[models[each]], new[each] = (known, np.append(densities, density[each])), True
+                    new[each] = True
             models, designs, pinned = models[new], designs.take(new), pinned[new]
         return found
 
     def _replaceable(self, selection: Selection, designs: Orthogonal, single: Bools) -> Bools:
         """Whether, with a `single` g held low, the other terms can make up for much of what the fit loses."""
-        before, after = (
-            designs.at(g)[1] for g in (designs.anchor, np.where(single, self._low, designs.anchor))
-        )
+        before, after = designs.at(np.array([designs.anchor, np.where(single, self._low, designs.anchor)]))[1]
         free, lost = np.maximum(designs.anchor, 10 * designs.anchor[single, None]), after - before
         g = np.stack([free, np.where(single, self._low, free)], axis=1)
         unexplained = self.mixed.monotone(g, *self.at(selection, g))[1]

@@ -10,11 +10,12 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.evaluators.engine import Combinations, Estimates, Mixture
 from bayesdsl.evaluators.linear.classical import Classical
 from bayesdsl.evaluators.linear.coding import columns
 from bayesdsl.evaluators.linear.conditional import Conditional, Model
 from bayesdsl.evaluators.linear.contrasts import Contrasts, contrast_likelihood
+from bayesdsl.evaluators.linear.functions import Combinations, Estimates, Mixture
+from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.student_mixture import quantile
 from bayesdsl.numerics.threads import one_thread
@@ -28,15 +29,15 @@ class Posterior:
         self._model, self._mixed, self._classical = model, model.mixed, classical
 
     @cached_property
-    def _points(self) -> tuple[Floats, Floats, Conditional]:
-        """The g's, their probabilities, and the effects' distribution given each."""
+    def _points(self) -> tuple[Floats, Conditional]:
+        """The probabilities of points in the g's, and the effects' distribution at each."""
         g, logs = self._model.points()
         given = Conditional(*map(np.concatenate, zip(*self._model.conditionals(g), strict=True)))
-        return g, special.softmax(logs + given.log_likelihood(self._mixed.df)), given
+        return special.softmax(logs + log_likelihood(given.log_det, given.unexplained, self._mixed.df)), given
 
     @one_thread()
     def estimates(self, functions: Combinations, level: float, standardised: bool = False) -> Estimates:
-        (_, chances, given), (weights, offset) = self._points, self._model.weights(functions)
+        (chances, given), (weights, offset) = self._points, self._model.weights(functions)
         df, unit, parts = self._mixed.df, self._model.unit, []
         for some in slices(len(weights), _BLOCK // given.location.size):
             location, variance = (each.T for each in given.moments(weights[some]))
@@ -55,22 +56,22 @@ class Posterior:
 
     @one_thread()
     def mixture(self, functions: Combinations) -> Mixture:
-        (_, chances, given), (weights, offset) = self._points, self._model.weights(functions)
+        (chances, given), (weights, offset) = self._points, self._model.weights(functions)
         unit, df = self._model.unit, self._mixed.df
         roots = given.root @ weights.T * (unit * np.sqrt(given.unexplained / df))[:, None, None]
         return Mixture(chances, (given.location @ weights.T + offset) * unit, roots.mT @ roots, df)
 
     @one_thread()
     def contrasts(self, functions: Combinations, origin: Floats, standardised: bool = True) -> Contrasts:
-        """Unless `standardised`, the likelihood is of each function less its origin, in the response's units."""
-        (_, chances, given), (weights, _) = self._points, self._model.weights(functions)
+        """Unless `standardised`, it is of each function less its origin, in the response's units."""
+        (chances, given), (weights, _) = self._points, self._model.weights(functions)
         typical = Conditional(*(each[[chances.argmax()]] for each in given))
         return contrast_likelihood(self._model, self._classical, typical, weights, origin, standardised)
 
     @cached_property
     def _draws(self) -> tuple[Ints, Floats]:
         """Equally likely points, each with a residual SD."""
-        _, chances, given = self._points
+        chances, given = self._points
         order, steps = np.argsort(given.unexplained, kind="stable"), np.arange(_DRAWS) + 0.5
         points = order[np.searchsorted(chances[order].cumsum(), steps / _DRAWS)]
         chi_square = special.chdtri(self._mixed.df, (np.arange(_DRAWS) * 2584 % _DRAWS + 0.5) / _DRAWS)
@@ -79,7 +80,7 @@ class Posterior:
     @cached_property
     def _effects(self) -> Floats:
         """The effects in residual SDs at each of the `_draws`, with fixed normal numbers."""
-        (points, sd), given = self._draws, self._points[2]
+        (points, sd), given = self._draws, self._points[1]
         effects = np.random.default_rng(0).normal(size=(_DRAWS, given.location.shape[1]))
         for some in slices(_DRAWS, _BLOCK // given.root[0].size):
             effects[some] = (effects[some, None] @ given.root[points[some]])[:, 0]
@@ -96,7 +97,7 @@ class Posterior:
         gram = mixed.gram - np.outer(mixed.gram[0], mixed.gram[0]) / mixed.gram[0, 0]
         fixed = ((self._effects @ gram) * self._effects).sum(axis=1)
         sizes = np.array([np.square(columns(reduced, term, reduced.rows)).sum() for term in mixed.random])
-        random = self._points[0][self._draws[0], : len(sizes)] @ sizes
+        random = self._points[1].g[self._draws[0], : len(sizes)] @ sizes
         return _sample_summary(fixed / (fixed + random + reduced.n), level)
 
     @one_thread()
@@ -122,20 +123,20 @@ class Posterior:
     def _flat_covariance(self) -> Floats:
         """Of the generalised least-squares effects, at each point; at one only, if it is the same at all."""
         count = self._mixed.leading
-        return self._mixed.least_squares(self._points[0][: None if count else 1, :count]).covariance
+        return self._mixed.least_squares(self._points[1].g[: None if count else 1, :count]).covariance
 
     @one_thread()
     def fitted(self, rows: Ints) -> Floats:
         """The random effects are those that the posterior's central g's predict."""
-        mixed, (g, chances, given) = self._mixed, self._points
+        mixed, (chances, given) = self._mixed, self._points
         layout, subjects, reduced = mixed.layout, mixed.subjects, mixed.reduced
-        start, locals_, central = layout.intercept, len(layout.local), np.exp(chances @ np.log(g))
+        start, locals_, central = layout.intercept, len(layout.local), np.exp(chances @ np.log(given.g))
         fixed = self._model.basis @ (chances @ given.location)
         products = mixed.over_subjects(central[None, :locals_])
         gram, cross = products.gram[0, :start], products.cross[0, :start, 0]
         prior = np.repeat(1 / central[locals_ : len(mixed.random)], mixed.widths[locals_ : len(mixed.random)])
         shared = np.linalg.solve(gram[:, :start] + np.diag(prior), cross - gram[:, start:] @ fixed)
-        shared = np.append(shared, mixed.transform @ fixed)
+        shared = np.append(shared, mixed.fixed.transform @ fixed)
         own = np.zeros((len(subjects.pattern), layout.depth))
         if locals_:  # G R' (I + R G R')^-1 times each subject's residuals from the shared terms
             whitener = subjects.whiteners(central[None, :locals_])[0][:, 0]

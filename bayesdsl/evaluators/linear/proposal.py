@@ -10,12 +10,13 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.approximation import Orthogonal, Priors, approximate_mode
+from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.rules import InverseGamma, Precision, Rule, refine
 from bayesdsl.numerics.logs import log_sum
 
 
 class Proposal:
-    """For several models at once. `designs`, and the `shares` of the draws they get, are led by (models, designs)."""
+    """For several models. `designs`, and the `shares` of the draws they get, are led by (models, designs)."""
 
     def __init__(
         self,
@@ -46,34 +47,29 @@ class Proposal:
         designs, rules = self._designs, list[Rule]([self._precision, *self._rules])
         tau, *self._nodes = (rule.nodes(window) for rule, window in zip(rules, windows, strict=True))
         tau = tau / self._typical[..., None]  # shaped (models, designs, precisions)
-        joint = (
-            self._precision.log_weight(tau)
-            - designs.log_det[..., None] / 2
-            - tau * designs.residual[..., None]
-        )
-        tables = []
+        joint, tables = self._precision.log_weight(tau) - tau * designs.residual[..., None], []
         for place, (rule, g) in enumerate(zip(self._rules, self._nodes, strict=True)):
-            rank, a, squares, b = (each[..., place, None] for each in designs[2:6])
-            prior = np.where(
-                self._held[:, place, None],
-                rule.log_weight(g, self._scales[:, place, None]),
-                np.where(g == g[1], 0, -1e3),
+            rank, a, squares, b = (each[..., place, None, None] for each in designs[2:6])
+            prior = rule.log_weight(g, self._scales[:, place, None])
+            prior[~self._held[:, place]] = np.where(
+                g == g[1], 0, -1e3
+            )  # any one node serves a g that is absent
+            logs = (
+                prior[:, None, None] - rank / 2 * np.log1p(a * g) - tau[..., None] * (squares / (1 + b * g))
             )
-            logs = (prior[:, None] - rank / 2 * np.log1p(a * g))[:, :, None] - tau[..., None] * (
-                squares / (1 + b * g)
-            )[:, :, None]
             top = logs.max(axis=-1, keepdims=True)
             table = np.exp(np.maximum(logs - top, -700, out=logs), out=logs)
             sums = table.sum(axis=-1, keepdims=True)
             tables.append(np.divide(table, sums, out=table))
             joint += (top + np.log(sums))[..., 0]
-        self._log_mass = log_sum(joint, axis=2)
-        chances = np.exp(np.maximum(joint - self._log_mass[..., None], -700)) * self._shares[..., None]
+        mass = log_sum(joint, axis=2)
+        chances = np.exp(np.maximum(joint - mass[..., None], -700)) * self._shares[..., None]
+        self._log_shares = np.log(self._shares + 1e-300) - mass + designs.log_det / 2
         self._joint = chances.reshape(len(chances), -1).cumsum(axis=1)
         self._tables = [table.reshape(-1, table.shape[-1]).cumsum(axis=1) for table in tables]
+        held = zip(tables, self._held.T, strict=True)
         marginals = [
-            (chances[..., None, :] @ table)[held].max(axis=(0, 1, 2), initial=0)
-            for table, held in zip(tables, self._held.T, strict=True)
+            (chances[..., None, :] @ table)[own].max(axis=(0, 1, 2), initial=0) for table, own in held
         ]
         return None, [np.log(each + 1e-300) for each in (chances.max(axis=(0, 1)), *marginals)]
 
@@ -87,16 +83,14 @@ class Proposal:
         return np.ascontiguousarray(g.transpose(1, 2, 0))
 
     def log_densities(self, g: Floats) -> Floats:
-        """Each design's part in the density of the draws, over their prior; shaped (designs, models, points)."""
-        each = [
-            self._designs.take(np.s_[:, place, None]).log_likelihood(g, self._df)
-            for place in range(self._shares.shape[1])
-        ]
-        return np.array(each) + (np.log(self._shares + 1e-300) - self._log_mass).T[..., None]
+        """Each design's part in the draws' density over their prior, shaped (designs, models, points)."""
+        each = (self._designs.take(np.s_[:, place, None]) for place in range(self._shares.shape[1]))
+        return np.add([log_likelihood(*one.at(g), self._df) for one in each], self._log_shares.T[..., None])
 
 
 def _choose(cumulative: Floats, rows: Ints, uniform: Floats) -> Ints:
     """Invert the distribution functions in these rows. One search serves all, once each is lifted."""
     length = cumulative.shape[1]
     lifted = (cumulative + 2 * np.arange(len(cumulative))[:, None]).ravel()
-    return np.minimum(np.searchsorted(lifted, uniform + 2 * rows) - rows * length, length - 1)
+    places: Ints = np.searchsorted(lifted, uniform + 2 * rows) - rows * length
+    return np.minimum(places, length - 1)

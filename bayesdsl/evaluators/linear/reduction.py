@@ -26,7 +26,7 @@ class Rows(NamedTuple):
     responses: Floats  # a column for each
 
     def take(self, chosen: Ints | slice) -> "Rows":
-        return Rows(*(each[chosen] for each in self))  # type: ignore[arg-type]
+        return Rows(self.cell[chosen], self.values[chosen], self.responses[chosen])
 
 
 class Column(NamedTuple):
@@ -75,11 +75,11 @@ class Reduced:
     def negligible(self) -> Floats:
         """For each response, the residual sum of squares of a fit that is perfect but for rounding."""
         offsets = np.array([each.mean / each.spread for each in self.responses])
-        return np.maximum(_PERFECT, (4 * EPSILON) ** 2 * (16 + self.n * offsets**2))
+        return np.asarray(np.maximum(_PERFECT, (4 * EPSILON) ** 2 * (16 + self.n * offsets**2)), float)
 
     @cached_property
     def within_cells(self) -> tuple[Floats, Floats]:
-        """Each cell's triangle for its numeric variables, and the responses' sums of squares that this leaves."""
+        """Each cell's triangle for its numeric variables, and the sums of squares that it leaves."""
         cell, numeric = self.cell, len(self.columns)
         deviations = _cell_means([*self.columns, *self.responses], self.design.weights, cell, self.counts)[1]
         triangles = np.zeros((len(self.counts), 0, len(self.responses)))

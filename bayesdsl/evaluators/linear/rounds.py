@@ -1,79 +1,98 @@
 """How long to sample: every model a little, then in ever larger rounds those that need it or that matter."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.effect_sampling import EffectSampler
-from bayesdsl.evaluators.linear.sampling import REPLICATES, SIZES, Sampler, sampling_error
+from bayesdsl.numerics.lattice_rules import lattice_points
 from bayesdsl.numerics.logs import log_sum
 
 AIM, WORST, ROUGH = 1e-3, 1e-2, 3e-2  # errors in ln BF against the first model
+SIZES = (5, 17, 61, 257, 1009, 4001, 16001, 65537)  # of the lattice rule in each round
+REPLICATES = 12  # shifted copies of the rule
+_STANDARD_ERRORS = 4.0  # in a sampling error: Student's t on 11 df exceeds this twice in a thousand
 _NEGLIGIBLE = 1e-3  # a posterior probability, with equal priors, for which `WORST` will do
-_FIRST = 0.005  # of the time below, which the first round may take at least
 _NANOSECONDS = 1e9  # to spend on getting from `WORST` to `AIM`
+_FIRST = 0.005  # of that time, which the first round may take at least
+
+# For cases and a rule's size: batches of cases, each with its estimates and their replicates' deviations.
+Stage: TypeAlias = Callable[[Ints, int], Iterator[tuple[Ints, Floats, Floats]]]
+
+
+class Estimator(Protocol):
+    """Its cases are its models under the first row of scales, then under the second, and so on."""
+
+    @property
+    def stages(self) -> Sequence[tuple[Stage, float]]:
+        """One or two estimates that add up to ln BF, each with roughly its nanoseconds for a point."""
+
+
+@lru_cache(maxsize=4)
+def uniform_points(size: int, dimensions: int) -> Floats:
+    """The replicates, one after another."""
+    return np.vstack([lattice_points(size, dimensions, replicate) for replicate in range(REPLICATES)])
+
+
+def mean_weight(logs: Floats) -> tuple[Floats, Floats]:
+    """From log weights along the last axis: the log of their mean, and each replicate's deviation from it."""
+    total = log_sum(logs, axis=-1) - math.log(logs.shape[-1])
+    return total, np.exp(logs - total[..., None]).reshape(*total.shape, REPLICATES, -1).mean(axis=-1) - 1
+
+
+def sampling_error(deviations: Floats) -> Floats:
+    variance = np.square(deviations).sum(axis=-1) / (REPLICATES * (REPLICATES - 1))
+    return np.asarray(_STANDARD_ERRORS * np.sqrt(variance), float)
 
 
 class Rounds:
-    """Each sampler comes with the places of its models. `known` has the other models' ln BF, by row of scales.
+    """Each estimator comes with the places of its models. Arrays are led by (stage, row of scales, model).
 
-    A sampled value is the sum of two stages: the sampler's estimate, and the correction of its emulator.
+    `known` has the other models' ln BF, and `bound` all errors but those of sampling.
     """
 
-    def __init__(
-        self,
-        samplers: Sequence[tuple[Sampler | EffectSampler, Ints]],
-        known: Floats,
-        bound: Floats,
-        rough: bool,
-    ) -> None:
-        self._samplers, self._known, self._bound, self._rough = samplers, known, bound, rough
-        shape = (2, *known.shape)
-        self._values, self._costs, self._deviations = (
-            np.zeros(shape),
-            np.zeros(shape),
-            np.zeros((*shape, REPLICATES)),
-        )
-        self._next = np.ones(shape, np.intp)  # the place in `SIZES` of each one's next rule
-        self._next[1] = 0
-        for sampler, models in samplers:
-            for stage, (_, cost) in enumerate(sampler.stages):
+    def __init__(self, estimators: Sequence[tuple[Estimator, Ints]], known: Floats, bound: Floats) -> None:
+        self._estimators, self._known, self._bound = estimators, known, bound
+        self._values, self._costs = np.zeros((2, 2, *known.shape))
+        self._deviations = np.zeros((2, *known.shape, REPLICATES))
+        self._next = np.zeros(self._costs.shape, np.intp)  # the place in `SIZES` of each one's next rule
+        for estimator, models in estimators:
+            for stage, (_, cost) in enumerate(estimator.stages):
                 self._costs[stage][:, models] = cost
 
-    def run(self, share: float, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
-        """All ln BF, and their sampling errors, with this share of the time. `advance` is told each step's."""
-        again, budget, left = self._costs > 0, share * _NANOSECONDS, 1.0
+    def run(self, rough: bool, share: float, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
+        """All ln BF, and their sampling errors, for this share of a test's rows. `advance` is told each step.
+
+        The time shrinks faster than the share: with many rows, `AIM` is out of reach for most anyway.
+        """
+        again, budget, left = self._costs > 0, share**2 * _NANOSECONDS, 1.0
         # A larger first rule is likelier to reach mass that the proposal has missed.
-        while self._cost(again & [[[True]], [[False]]]) < budget * _FIRST and self._next[0].max() < 3:
-            self._next[0] += 1
-        first = self._next[0].copy()
-        while again.any() and self._cost(again) < 1e9 * limits.LINEAR_SECONDS:
+        cost = REPLICATES * self._costs[0].sum()
+        self._next[0] = 1 + sum(cost * size < budget * _FIRST for size in SIZES[1:3])
+        while again.any():
             left /= 2
-            self._sample(again, lambda done, step=left: advance(step * done))  # type: ignore[misc]
+            self._sample(again, left / self._cost(again), advance)
             log_bf = self._known + self._values.sum(axis=0)
             matters = log_bf - log_sum(log_bf, axis=1, keepdims=True) > math.log(_NEGLIGIBLE)
-            again = self._short_of(np.full(log_bf.shape, ROUGH if self._rough else WORST))
-            wanted = again if self._rough else self._short_of(np.where(matters, AIM, WORST))
+            needed = self._short_of(ROUGH if rough else WORST)
+            wanted = needed if rough else self._short_of(np.where(matters, AIM, WORST))
             budget -= self._cost(wanted)
-            again = wanted if budget > 0 else again
+            again = (wanted if budget > 0 else needed) & (self._cost(needed) < 1e9 * limits.LINEAR_SECONDS)
         advance(left)
-        errors = np.where((self._costs[0] > 0) & (self._next[0] == first), np.inf, self._errors())
-        return self._known + self._values.sum(axis=0), errors
+        return log_bf, self._errors()
 
     def _errors(self) -> Floats:
         """All models take the same uniform numbers, so part of their errors cancels."""
         return np.asarray(np.hypot(*sampling_error(self._deviations - self._deviations[:, :, :1])), float)
 
-    def _short_of(self, target: Floats) -> Bools:
-        """The stages that are most to blame for errors beyond the target: a model's own, or the first model's."""
-        own, short = (
-            sampling_error(self._deviations),
-            self._errors() > np.maximum(target - self._bound, target / 2),
-        )
-        own[self._next == len(SIZES)] = 0
+    def _short_of(self, target: Floats | float) -> Bools:
+        """The stages that are most to blame for errors beyond the target: a model's own, or the first's."""
+        short = self._errors() > np.maximum(target - self._bound, target / 2)
+        own = sampling_error(self._deviations) * (self._next < len(SIZES))
         blame = np.array([own, np.broadcast_to(own[..., :1], own.shape)])
         blamed = short & (blame > np.maximum(blame.max(axis=(0, 1)) * 0.7, target / 8))
         blamed[0, ..., 0] = blamed[1].any(axis=-1)
@@ -82,33 +101,12 @@ class Rounds:
     def _cost(self, chosen: Bools) -> float:
         return float(REPLICATES * np.take(SIZES, self._next[chosen]) @ self._costs[chosen])
 
-    def _sample(self, chosen: Bools, advance: Callable[[float], None]) -> None:
-        if (
-            self._rough
-        ):  # the emulator's fault hardly depends on the priors, so one row's correction serves all
-            middle = len(self._known) // 2
-            chosen[1] = chosen[1].any(axis=0) & (np.arange(len(self._known)) == middle)[:, None]
-        total = self._cost(chosen)
-        for sampler, models in self._samplers:
-            for stage, (estimate, _) in enumerate(sampler.stages):
-                places = stage, sampler.row, models[sampler.model]
-                levels = np.where(chosen[places], self._next[places], -1)
-                for level in np.unique(levels[levels >= 0]):
-                    for cases, values, deviations in estimate(np.flatnonzero(levels == level), SIZES[level]):
-                        rows = (
-                            np.arange(len(self._known))[:, None]
-                            if stage and self._rough
-                            else sampler.row[cases]
-                        )
-                        done = stage, rows, models[sampler.model[cases]]
-                        self._values[done], self._deviations[done], self._next[done] = (
-                            values,
-                            deviations,
-                            level + 1,
-                        )
-                        advance(
-                            REPLICATES
-                            * SIZES[level]
-                            * self._costs[stage, sampler.row[cases], done[2]].sum()
-                            / total
-                        )
+    def _sample(self, chosen: Bools, rate: float, advance: Callable[[float], None]) -> None:
+        for estimator, models in self._estimators:
+            for stage, (estimate, cost) in enumerate(estimator.stages):
+                levels = np.where(chosen[stage], self._next[stage], -1)[:, models].ravel()
+                for level in np.unique(levels[levels >= 0]).tolist():
+                    for cases, *found in estimate(np.flatnonzero(levels == level), SIZES[level]):
+                        done = stage, cases // len(models), models[cases % len(models)]
+                        (self._values[done], self._deviations[done]), self._next[done] = found, level + 1
+                        advance(rate * REPLICATES * SIZES[level] * cost * chosen[done].sum())

@@ -14,6 +14,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.linear.faults import Divergence
@@ -54,7 +55,10 @@ class Rule:
         self.above = math.log1p(math.sqrt(2 * drop) + drop)
 
     def nodes(self, window: range) -> Floats:
-        return np.exp(self.step * np.arange(window.start, window.stop, window.step))
+        return np.exp(self._positions(window))
+
+    def _positions(self, window: range) -> Floats:
+        return np.arange(window.start, window.stop, window.step, float) * self.step
 
 
 class Precision(Rule):
@@ -76,27 +80,36 @@ class Precision(Rule):
 class InverseGamma(Rule):
     """For g ~ InvGamma(1/2, scale^2 / 2) with any of these scales, which makes the effects Cauchy.
 
-    The term has `width` columns, whose squares sum to at most about `replicates` each.
+    The term has `width` columns, whose squares sum to at most about `replicates` each. If the sum of the
+    squared effects is known to be below `largest`, the tail beyond has no features, and gets few nodes: at
+    ln g = t + exp(t - start of the tail), for evenly spaced t.
     """
 
-    def __init__(self, scales: Sequence[float], width: float, replicates: float, cutoff: float) -> None:
+    def __init__(
+        self, scales: Sequence[float], width: float, replicates: float, cutoff: float, largest: float
+    ) -> None:
         super().__init__((width + 1) / 2, cutoff)
-        self.replicates, self._smallest, self._largest = replicates, min(scales), max(scales)
-        self.first = self._index(2 * math.log(self._smallest) - math.log(width + 1) - self.above) - 1
+        self.replicates, self._widest = replicates, max(scales)
+        self._tail = min(math.log(self._widest**2 + largest) + 2, 2 * LARGEST_LOG_G)
+        self.first = self._index(2 * math.log(min(scales)) - math.log(width + 1) - self.above) - 1
 
     def _index(self, log_g: float) -> int:
-        return math.ceil(log_g / self.step)
+        return math.ceil((log_g - special.wrightomega(log_g - self._tail)) / self.step)
+
+    def nodes(self, window: range) -> Floats:
+        t = self._positions(window)
+        return np.exp(t + np.exp(np.minimum(t - self._tail, 5)))
 
     def window(self, explained: float) -> range:
         """The nodes that can matter if the term explains at most this sum of squares, in error variances."""
         effects = (explained + 4 * self.shape) / self.replicates
-        top = math.log((self._largest**2 + effects) / (2 * self.shape)) + self.below
-        return range(self.first, self._index(top) + 1)
+        top = math.log((self._widest**2 + effects) / (2 * self.shape)) + self.below
+        return range(self.first, self._index(top + 1) + 1)
 
     def log_weight(self, g: Floats, scale: Floats | float) -> Floats:
         """The prior probability of each node."""
-        ratio = scale**2 / g
-        return math.log(self.step) - LOG_ROOT_TWO_PI + (np.log(ratio) - ratio) / 2
+        ratio, spacing = scale**2 / g, self.step * (1 + special.wrightomega(np.log(g) - self._tail))
+        return np.asarray(np.log(spacing) - LOG_ROOT_TWO_PI + (np.log(ratio) - ratio) / 2, float)
 
 
 class HalfCauchy(InverseGamma):
@@ -107,17 +120,18 @@ class HalfCauchy(InverseGamma):
     rule loses nothing by ending at 0.
     """
 
-    def __init__(self, scales: Sequence[float], width: float, replicates: float, cutoff: float) -> None:
+    def __init__(
+        self, scales: Sequence[float], width: float, replicates: float, cutoff: float, largest: float
+    ) -> None:
         self._unit = min(*scales, replicates**-0.5)
-        super().__init__(scales, width, replicates, cutoff)
+        super().__init__(scales, width, replicates, cutoff, largest)
         self.first = 0
 
     def _index(self, log_g: float) -> int:
         return math.ceil(2 * math.asinh(math.exp(log_g / 2) / self._unit) / self.step)
 
     def nodes(self, window: range) -> Floats:
-        t = self.step / 2 * (np.arange(window.start, window.stop, window.step) + 0.5)
-        return np.square(self._unit * np.sinh(t))
+        return np.square(self._unit * np.sinh(self._positions(window) / 2 + self.step / 4))
 
     def log_weight(self, g: Floats, scale: Floats | float) -> Floats:
         return np.log(self.step / math.pi * scale * np.sqrt(g + self._unit**2) / (g + scale**2))
@@ -131,18 +145,16 @@ def refine(
 ) -> Result:
     """Repeat `integrate` until it has taken every node that matters, and few others.
 
-    It also returns the log marginal probabilities of each window's nodes. Long windows are first tried on a few
-    of their nodes, and narrowed. A window with mass at an end is widened. Nodes up to `depth` less
-    probable, in logs, are not dropped.
+    It also returns the log marginal probabilities of each window's nodes. Long windows are first tried on a
+    few of their nodes, and narrowed, though not past `depth` below what matters. One with mass at an end is
+    widened.
     """
     windows = [_sketch(rule, each.start, each.stop) for rule, each in zip(rules, windows, strict=True)]
     for _ in range(200):
         result, marginals = integrate(windows)
         # Between the nodes of a sketch the log density can be higher, by as much as its curvature allows.
         gaps = [
-            (rule.shape, rule.step * each.step)
-            for rule, each in zip(rules, windows, strict=True)
-            if each.step > 1
+            (r.shape, r.step * each.step) for r, each in zip(rules, windows, strict=True) if each.step > 1
         ]
         slack = depth + sum(shape * min(gap**2 / 8, gap) for shape, gap in gaps) if gaps else np.inf
         moves = [_moved(*each, slack) for each in zip(rules, windows, marginals, strict=True)]

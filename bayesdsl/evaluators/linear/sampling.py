@@ -6,178 +6,128 @@ the terms overlap. Where the random effects are costly, most points go to an `Em
 
 import math
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.approximation import Orthogonal, joined, tempered
 from bayesdsl.evaluators.linear.design import Scales
-from bayesdsl.evaluators.linear.likelihood import Selection
+from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.proposal import Proposal
+from bayesdsl.evaluators.linear.rounds import Stage, mean_weight, uniform_points
 from bayesdsl.evaluators.linear.rules import cutoff_for
+from bayesdsl.evaluators.linear.selection import Selection
 from bayesdsl.numerics.batches import slices
-from bayesdsl.numerics.lattice_rules import lattice_points
 from bayesdsl.numerics.logs import log_sum
 
-SIZES = (5, 17, 61, 257, 1009, 4001, 16001, 65537)  # of the rule in each round
-REPLICATES = 12
 RULE_ERROR = 2e-4  # of the trapezoid rules on whose nodes the points lie
-_STANDARD_ERRORS = 4.0  # in a sampling error: Student's t on 11 df exceeds this twice in a thousand
-_DESIGNS = 24  # at most, for one model
 _LEAST = 0.02  # of a design's share of the draws, against the largest
 _HEAVY = 4.0  # a point with this many times the mean weight gets a design of its own
-_POWER = 0.35  # of the likelihood, in a design that guards against heavy weights
+_POWER = 0.35  # of the likelihood, in a design that guards against more such points
 _VALUES = 2**19  # in the largest arrays
 
 
 class Sampler:
-    """For models with the same random terms, each under every row of `scales`. A case is such a pair."""
+    """A `rounds.Estimator` for models with the same random terms. Each case has designs, and their shares."""
 
     def __init__(
-        self,
-        landscape: Landscape,
-        models: Bools,
-        scales: Scales,
-        advance: Callable[[float], None] = lambda _: None,
+        self, landscape: Landscape, models: Bools, scales: Scales, found: Callable[[int], None]
     ) -> None:
-        self.landscape, self._mixed, self._models, self._scales = landscape, landscape.mixed, models, scales
-        self.row, self.model = np.indices((len(scales.fixed), len(models))).reshape(2, -1)
-        self.designs, self._shares, self._widened = list[Orthogonal](), list[Floats](), set[int]()
-        for batch in slices(len(models), _VALUES // self._mixed.transform.size):
-            for designs, densities in landscape.modes(self._mixed.select(models[batch])):
-                self.designs.append(designs)
-                self._shares.append(np.exp(densities - densities.max()))
-            advance(len(models[batch]))
-        # The estimates that add up to ln BF, each with roughly its nanoseconds for a point.
-        self.stages = [(self.sample, landscape.cost), (self.correct, landscape.exact_cost)][
-            : 1 + landscape.emulated
-        ]
-        self.designs *= len(scales.fixed)
-        self._shares *= len(scales.fixed)
+        """`found` is told each time that the modes of some more models are."""
+        self._landscape, self._mixed, self._models, self._scales = landscape, landscape.mixed, models, scales
+        self._row, self._model = np.indices((len(scales.fixed), len(models))).reshape(2, -1)
+        modes = []
+        for batch in slices(len(models), _VALUES // self._mixed.gram.size):
+            modes += landscape.modes(self._mixed.select(models[batch]))
+            found(len(models[batch]))
+        self._designs = [designs for designs, _ in modes] * len(scales.fixed)
+        self._shares = [np.exp(densities - densities.max()) for _, densities in modes] * len(scales.fixed)
+        self._guarded = np.zeros(len(self._row), bool)
 
-    def _points(
+    @property
+    def stages(self) -> list[tuple[Stage, float]]:
+        correction = self.correct, self._landscape.exact_cost / len(self._scales.fixed)
+        return [(self.sample, self._landscape.cost), correction][: 1 + self._landscape.emulated]
+
+    def _counts(self, cases: Ints) -> Ints:
+        return np.array([len(self._shares[case]) for case in cases.tolist()])
+
+    def _batches(self, cases: Ints, size: int) -> list[Ints]:
+        """Of cases that are alike in size."""
+        count = math.ceil(self._counts(cases).sum() * max(1 / 128, size / 2**14))
+        order = np.lexsort((self._models[self._model[cases]].sum(axis=1), self._counts(cases)))
+        return np.array_split(cases[order], min(len(cases), count))
+
+    def points(
         self, cases: Ints, size: int, others: Orthogonal | None = None
     ) -> Iterator[tuple[Selection, Floats, Floats]]:
-        """Runs of points in the replicates of one rule, with `Proposal.log_densities` at them."""
-        mixed, selection = self._mixed, self._mixed.select(self._models[self.model[cases]])
-        counts = np.array([len(self._shares[case]) for case in cases])
+        """Runs of points in the replicates of one rule, with `Proposal.log_densities` at them.
+
+        A single case may draw from `others` as well as from its own designs.
+        """
+        mixed, counts, scales = self._mixed, self._counts(cases)[:, None], self._scales[self._row[cases]]
         # A case with fewer designs than the others is filled up with ones that get no draws.
-        index = (counts.cumsum() - counts)[:, None] + np.minimum(np.arange(counts.max()), counts[:, None] - 1)
-        designs, shares = (
-            joined(*(self.designs[case] for case in cases)).take(index),
-            np.concatenate([self._shares[case] for case in cases])[index],
-        )
-        shares = np.maximum(shares, _LEAST * shares.max(axis=1, keepdims=True)) * (
-            np.arange(counts.max()) < counts[:, None]
-        )
+        index = counts.cumsum(axis=0) - counts + np.minimum(np.arange(counts.max()), counts - 1)
+        designs = joined(*(self._designs[case] for case in cases)).take(index)
+        shares = np.concatenate([self._shares[case] for case in cases])[index]
+        shares = np.maximum(shares, _LEAST * shares.max(axis=1)[:, None]) * (np.arange(counts.max()) < counts)
         if others:
-            designs = joined(designs.take(0), others).take((None,))
-            shares = np.append(shares, np.full(len(others.anchor), 2 * shares.sum() / len(others.anchor)))[
-                None
-            ]
-        rules = mixed.rules(self._scales[self.row[cases]], selection, cutoff_for(RULE_ERROR, 4))
+            designs = joined(designs.take(0), others).take(None)
+            shares = np.append(shares, np.full(len(others.anchor), shares.sum() / len(others.anchor)))[None]
+        selection = mixed.select(self._models[self._model[cases]])
+        rules = mixed.rules(scales, selection, cutoff_for(RULE_ERROR, 4))
+        priors = self._landscape.priors._replace(scales=mixed.scales(scales))
         proposal = Proposal(
-            designs,
-            shares / shares.sum(axis=1, keepdims=True),
-            self.landscape.priors._replace(scales=mixed.scales(self._scales)[self.row[cases]]),
-            selection.held,
-            rules,
-            mixed.df,
+            designs, shares / shares.sum(axis=1)[:, None], priors, selection.held, rules, mixed.df
         )
         uniform = uniform_points(size, len(rules) + 1)
         for run in slices(len(uniform), _VALUES // (len(cases) * (len(rules) + shares.shape[1]))):
             g = proposal.draw(uniform[run])
             yield selection, g, proposal.log_densities(g)
 
-    def _log_likelihood(self, values: tuple[Floats, Floats]) -> Floats:
-        return -(values[0] + self._mixed.df * np.log(values[1])) / 2
-
-    def weighted(self, size: int, others: Orthogonal | None) -> tuple[Floats, Floats]:
-        """The first case's points, one replicate after another, and the log of prior over proposal at each."""
-        runs = [
-            (g[0], -log_sum(densities, axis=0)[0])
-            for _, g, densities in self._points(np.zeros(1, np.intp), size, others)
-        ]
-        g, logs = map(np.concatenate, zip(*runs, strict=True))
-        return g, logs
-
-    def _batches(self, cases: Ints, size: int) -> list[Ints]:
-        """Of cases that are alike in size."""
-        counts = np.array([len(self._shares[case]) for case in cases])
-        cases = cases[np.lexsort((self._models[self.model[cases]].sum(axis=1), counts))]
-        return np.array_split(cases, min(len(cases), math.ceil(counts.sum() * max(1 / 128, size / 2**14))))
-
     def sample(self, cases: Ints, size: int) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """For batches of these cases: ln BF, and each replicate's deviation from it. Improves the proposals."""
+        """A `rounds.Stage`, which also improves the proposals."""
         for batch in self._batches(cases, size):
-            logs, squares, heaviest = [], [], []
-            for selection, g, densities in self._points(batch, size):
+            logs, squares, heaviest, each = [], [], [], np.arange(len(batch))
+            for selection, g, densities in self.points(batch, size):
                 total = log_sum(densities, axis=0)
-                logs.append(self._log_likelihood(self.landscape.at(selection, g)) - total)
+                logs.append(log_likelihood(*self._landscape.at(selection, g), self._mixed.df) - total)
                 squares.append(log_sum(2 * logs[-1] + densities - total, axis=2))
-                heaviest.append(g[np.arange(len(batch)), logs[-1].argmax(axis=1)])
-            tops = np.array([each.max(axis=1) for each in logs])
-            log_bf, replicates = means(np.hstack(logs))
-            heavy = np.array(heaviest)[tops.argmax(axis=0), np.arange(len(batch))]
-            self._adapt(
-                batch,
-                selection,
-                log_sum(np.array(squares), axis=0).T,
-                heavy,
-                tops.max(axis=0) > log_bf + math.log(_HEAVY),
+                heaviest.append(g[each, logs[-1].argmax(axis=1)])
+            (log_bf, deviations), tops = (
+                mean_weight(np.hstack(logs)),
+                np.array([run.max(axis=1) for run in logs]),
             )
-            yield batch, log_bf, replicates - 1
+            # The variance is least when the weights have the same mean square under every design.
+            for case, own in zip(batch.tolist(), log_sum(np.array(squares), axis=0).T, strict=True):
+                if len(shares := self._shares[case]) > 1:
+                    shares = np.maximum(shares, _LEAST * shares.max())
+                    self._shares[case] = np.sqrt(shares * np.exp(own - own.max())[: len(shares)])
+            if (uneven := each[tops.max(axis=0) > log_bf + math.log(_HEAVY)]).size:
+                g = np.array(heaviest)[tops.argmax(axis=0), each]
+                self._add(batch[uneven], self._landscape.approximate(selection.take(uneven), g[uneven]))
+            yield batch, log_bf, deviations
+
+    def _add(self, cases: Ints, designs: Orthogonal) -> None:
+        for place, case in enumerate(cases.tolist()):
+            added = [designs.take(slice(place, place + 1))]
+            added += [] if self._guarded[case] else [tempered(self._designs[case].take(slice(1)), _POWER)]
+            self._designs[case], self._guarded[case] = joined(self._designs[case], *added), True
+            self._shares[case] = np.append(self._shares[case], [self._shares[case].sum() / 6] * len(added))
 
     def correct(self, cases: Ints, size: int) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """The same for what the emulator leaves of ln BF."""
-        for batch in self._batches(cases, size):
-            runs = [
-                [
-                    self._log_likelihood(at(selection, g)) - log_sum(densities, axis=0)
-                    for at in (self._mixed.at, self.landscape.at)
+        """A `rounds.Stage` for what the emulator leaves out, which is about the same under all the scales."""
+        known, count, rows = self._landscape.corrections, len(self._models), len(self._scales.fixed)
+        for model in np.unique(self._model[cases]).tolist():
+            if (key := (self._models[model].tobytes(), size)) not in known:
+                runs = [
+                    log_likelihood(
+                        *np.stack([self._mixed.at(own, g), self._landscape.at(own, g)], 1), self._mixed.df
+                    )
+                    - log_sum(densities, axis=0)
+                    for own, g, densities in self.points(np.array([rows // 2 * count + model]), size)
                 ]
-                for selection, g, densities in self._points(batch, size)
-            ]
-            values, replicates = means(np.concatenate(runs, axis=2))
-            yield batch, values[0] - values[1], replicates[0] - replicates[1]
-
-    def _adapt(self, cases: Ints, selection: Selection, squares: Floats, g: Floats, uneven: Bools) -> None:
-        """Move draws to the designs with the largest `squares` of weights, and add designs at these points."""
-        for case, own in zip(cases.tolist(), squares, strict=True):
-            if len(shares := self._shares[case]) > 1:
-                shares = np.maximum(shares, _LEAST * shares.max()) * np.exp(own - own.max())[: len(shares)]
-                self._shares[case] = np.sqrt(shares)
-        if (
-            places := np.flatnonzero(
-                uneven & (np.array([len(self._shares[case]) for case in cases]) < _DESIGNS)
-            )
-        ).size:
-            designs = self.landscape.approximate(selection.take(places), g[places])
-            for place, case in enumerate(cases[places]):
-                added = [designs.take(slice(place, place + 1))]
-                if case not in self._widened:
-                    self._widened.add(case)
-                    added.append(tempered(self.designs[case].take(slice(1)), _POWER))
-                self.designs[case] = joined(self.designs[case], *added)
-                self._shares[case] = np.append(
-                    self._shares[case], [self._shares[case].sum() / 6] * len(added)
-                )
-
-
-def means(logs: Floats) -> tuple[Floats, Floats]:
-    """The log of the mean weight, and each replicate's mean over it."""
-    total = log_sum(logs, axis=-1) - math.log(logs.shape[-1])
-    return total, np.exp(logs - total[..., None]).reshape(*total.shape, REPLICATES, -1).mean(axis=-1)
-
-
-def sampling_error(deviations: Floats) -> Floats:
-    """From the replicates' deviations from their mean, along the last axis."""
-    variance = np.square(deviations).sum(axis=-1) / (REPLICATES * (REPLICATES - 1))
-    return np.asarray(_STANDARD_ERRORS * np.sqrt(variance), float)
-
-
-@lru_cache(maxsize=4)
-def uniform_points(size: int, dimensions: int) -> Floats:
-    return np.vstack([lattice_points(size, dimensions, replicate) for replicate in range(REPLICATES)])
+                values, deviations = mean_weight(np.concatenate(runs, axis=2))
+                known[key] = values[0] - values[1], deviations[0] - deviations[1]
+            yield model + count * np.arange(rows), *known[key]

@@ -14,8 +14,10 @@ from scipy import special
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.groups import totals
-from bayesdsl.evaluators.linear.likelihood import MixedModel, Products, Selection
+from bayesdsl.evaluators.linear.likelihood import MixedModel
+from bayesdsl.evaluators.linear.products import Products
 from bayesdsl.evaluators.linear.reduction import Reduced, Rows
+from bayesdsl.evaluators.linear.selection import Selection
 from bayesdsl.numerics.logs import log_sum
 
 _CONSTANT = 1e-12  # a cell's variance, against the largest, that counts as none
@@ -43,7 +45,7 @@ def unequal_variances(reduced: Reduced) -> Floats:
 
 
 def _log_bf(df: Floats, squares: Floats, shape: float) -> Floats:
-    """Given a common rate, Dirichlet variances are independent gammas, and each integral is a Bessel function."""
+    """Given a common rate, the variances are independent gammas, and each integral is a Bessel function."""
     total, half = shape * len(df), df[:, None, None] / 2
     step = 0.9 / math.sqrt(total + 1)
     offsets = np.arange(-1.5 - 4 / math.sqrt(total) - 6 / total, 1.5 + 2 / math.sqrt(total), step)
@@ -56,7 +58,7 @@ def _log_bf(df: Floats, squares: Floats, shape: float) -> Floats:
     )
     constant = len(df) * (math.log(2) - math.lgamma(shape)) + math.log(step)
     equal = math.lgamma(df.sum() / 2) + df.sum() / 2 * math.log(2)
-    return log_sum(cells.sum(axis=0), axis=1) + constant - equal
+    return log_sum(cells.sum(axis=0), axis=1) + float(constant - equal)
 
 
 def _log_bessel(order: Floats, x: Floats) -> Floats:
@@ -93,10 +95,9 @@ class CellVariances(MixedModel):
         # For each cell: its mean, the rows for its numeric variables, and one for the rest of its spread.
         values = np.zeros((cells, numeric + 2, numeric + 2))
         values[:, 0], values[:, 1:-1, 1:] = np.hstack(reduced.rows.take(slice(cells))[1:]), triangles
-        values[:, -1, -1], values = np.sqrt(squares[:, 0]), values.reshape(-1, numeric + 2)
-        cell = np.arange(cells).repeat(numeric + 2)
-        rows = self.layout.matrix(reduced, Rows(cell, values[:, :-1], values[:, -1:]))
-        columns = rows[:, :-1] @ self.transform
+        values[:, -1, -1], cell = np.sqrt(squares[:, 0]), np.arange(cells).repeat(numeric + 2)
+        rows = self.layout.matrix(reduced, Rows(cell, *np.split(values.reshape(len(cell), -1), [-1], axis=1)))
+        columns = rows[:, :-1] @ self.fixed.transform
         self.rows, self.group = (
             np.hstack([columns, rows[:, -1:] - columns @ self.centre]),
             self._cell_group[cell],
@@ -115,7 +116,7 @@ class CellVariances(MixedModel):
 
     @property
     def cost(self) -> float:
-        return self.rows.size * (2 + self.rows.shape[1] / 10)
+        return self.rows.size * (2 + len(self.gram) / 10)
 
     def over_random(self, g: Floats) -> Products:
         variances = np.column_stack([np.ones(len(g)), g])
