@@ -12,7 +12,7 @@ from bayesdsl.evaluators.linear.coding import codings
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.faults import naming
 from bayesdsl.evaluators.linear.functions import Combinations
-from bayesdsl.evaluators.linear.grid import Grid
+from bayesdsl.evaluators.linear.grid import DIMENSIONS, Grid
 from bayesdsl.evaluators.linear.groups import blocks
 from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.rounds import REPLICATES, SIZES
@@ -21,8 +21,7 @@ from bayesdsl.evaluators.linear.sampling import Sampler
 from bayesdsl.evaluators.linear.variances import CellVariances
 from bayesdsl.numerics.logs import log_sum
 
-_ON_A_GRID = 2  # g's, at most
-_CUTOFF = 13.0  # points less probable than exp(-_CUTOFF) are left out
+_CUTOFF = 11.0  # points less probable than exp(-_CUTOFF) are left out
 _NANOSECONDS = 2e8  # to spend on sampled points
 
 
@@ -48,7 +47,8 @@ class Model:
         self._sample, self._terms, self._scales = sample, terms[None], scales
         self.mixed = mixed = sample.mixed(terms, among=terms)
         self.selection = mixed.select(self._terms)
-        self.sampled = len(mixed.owners) > _ON_A_GRID or isinstance(mixed, CellVariances)
+        # Three g's fit a small grid only if none is a random term's, whose tails need many nodes.
+        self.sampled = len(mixed.owners) + bool(mixed.random) > DIMENSIONS or isinstance(mixed, CellVariances)
         self.basis, (self._response,) = self.selection.basis[0], mixed.reduced.responses
         self.unit = self._response.spread * self._response.unit  # of the response, as the models see it
 
@@ -113,6 +113,9 @@ class Model:
                 return np.vstack([g[0] for _, g, _ in runs]), -np.hstack([log_sum(q, 0)[0] for *_, q in runs])
             if not self.mixed.owners:
                 return np.ones((1, 0)), np.zeros(1)
-            return Grid(self.mixed, self._terms, self._scales, _CUTOFF + min(depth, 7)).points(
-                _CUTOFF + depth
-            )
+            return Grid(
+                self.mixed,
+                self._terms,
+                self._scales,
+                _CUTOFF + min(depth, 7) * (len(self.mixed.owners) < DIMENSIONS),
+            ).points(_CUTOFF + depth)

@@ -31,7 +31,7 @@ _KNOTS, _EVEN = 41, 3.0  # of the correction's spline; they are evenly spaced wi
 _SPLINE = np.linalg.inv(np.eye(_KNOTS) + np.pad(np.diff(np.eye(_KNOTS), 2, axis=0), ((1, 1), (0, 0))) / 6)
 _FOLLOWED = 6  # so many contrasts, with the largest t, get sampled points for their origins and estimates
 _FAR = 3.0  # and from this t on, for halfway between
-_GRID_ERROR = 2e-5
+_GRID_ERROR = 2e-4
 _NANOSECONDS = 1e8  # to spend on getting near `AIM`, and thirty times as many on getting to `WORST`
 
 

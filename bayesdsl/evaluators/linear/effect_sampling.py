@@ -77,7 +77,7 @@ class _Case:
         self._terms = np.vstack([np.zeros(len(set(owner))), owner[:, None] == np.unique(owner)])
         self._widths, self._squares = self._terms.sum(axis=0), scales[mixed.leading + np.unique(owner)] ** 2
         self._parts = self._modes()
-        for _ in range(3):
+        for _ in range(2):
             self.sample(SIZES[2])
 
     def _sums(self, effects: Floats) -> tuple[Floats, Floats]:
@@ -89,7 +89,7 @@ class _Case:
         """By reweighted least squares, from starts that each trust one cell most."""
         count, unit = len(self._sizes), np.eye(len(self._terms))
         variances, prior = 1 - 0.99 * np.eye(min(count + 1, 32), count), np.full((1, len(self._widths)), 1e-9)
-        for _ in range(25):
+        for _ in range(15):
             weighted = self._x.T * ((1 / variances) @ self._cells.T)[:, None]
             precision = weighted @ self._x + (prior @ self._terms.T)[:, None] * unit
             effects = np.linalg.solve(precision, weighted @ self._y[:, None])[..., 0]

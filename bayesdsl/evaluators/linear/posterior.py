@@ -4,7 +4,7 @@ Given the g's, the effects have a multivariate t distribution with n - 1 degrees
 the mixture of these over weighted points in the g's.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import special
@@ -20,7 +20,7 @@ from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.student_mixture import quantile
 from bayesdsl.numerics.threads import one_thread
 
-_DRAWS = 4181  # a Fibonacci number, which makes the golden ratio's multiples a good lattice rule
+_GOLDEN, _DRAWS = 2584, 4181  # Fibonacci numbers, which make a good lattice rule in two dimensions
 _BLOCK = 2**20
 
 
@@ -74,8 +74,7 @@ class Posterior:
         chances, given = self._points
         order, steps = np.argsort(given.unexplained, kind="stable"), np.arange(_DRAWS) + 0.5
         points = order[np.searchsorted(chances[order].cumsum(), steps / _DRAWS)]
-        chi_square = special.chdtri(self._mixed.df, (np.arange(_DRAWS) * 2584 % _DRAWS + 0.5) / _DRAWS)
-        return points, np.sqrt(given.unexplained[points] / chi_square)
+        return points, np.sqrt(given.unexplained[points] / _chi_squares(self._mixed.df))
 
     @cached_property
     def _effects(self) -> Floats:
@@ -152,6 +151,11 @@ class Posterior:
             result[some] = others @ shared + (local * own[layout.subject[part.cell]]).sum(axis=1)
         response = reduced.responses[0]
         return (result * response.spread + response.mean) * response.unit
+
+
+@lru_cache(maxsize=4)
+def _chi_squares(df: float) -> Floats:
+    return np.asarray(special.chdtri(df, (np.arange(_DRAWS) * _GOLDEN % _DRAWS + 0.5) / _DRAWS), float)
 
 
 def _summary(chances: Floats, location: Floats, scale: Floats, df: float, level: float) -> Floats:

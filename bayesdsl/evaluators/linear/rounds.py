@@ -72,7 +72,7 @@ class Rounds:
         again, budget, left = self._costs > 0, share**2 * _NANOSECONDS, 1.0
         # A larger first rule is likelier to reach mass that the proposal has missed.
         cost = REPLICATES * self._costs[0].sum()
-        self._next[0] = 1 + sum(cost * size < budget * _FIRST for size in SIZES[1:3])
+        self._next[0] = 1 + sum(cost * size < budget * _FIRST * (not rough) for size in SIZES[1:3])
         while again.any():
             left /= 2
             self._sample(again, left / self._cost(again), advance)

@@ -104,7 +104,7 @@ class InverseGamma(Rule):
         """The nodes that can matter if the term explains at most this sum of squares, in error variances."""
         effects = (explained + 4 * self.shape) / self.replicates
         top = math.log((self._widest**2 + effects) / (2 * self.shape)) + self.below
-        return range(self.first, self._index(top + 1) + 1)
+        return range(self.first, self._index(top) + 3)
 
     def log_weight(self, g: Floats, scale: Floats | float) -> Floats:
         """The prior probability of each node."""

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.approximation import Orthogonal, joined, tempered
@@ -15,7 +16,8 @@ from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.proposal import Proposal
-from bayesdsl.evaluators.linear.rounds import Stage, mean_weight, uniform_points
+from bayesdsl.evaluators.linear.reduction import EPSILON
+from bayesdsl.evaluators.linear.rounds import REPLICATES, SIZES, Stage, mean_weight, uniform_points
 from bayesdsl.evaluators.linear.rules import cutoff_for
 from bayesdsl.evaluators.linear.selection import Selection
 from bayesdsl.numerics.batches import slices
@@ -25,6 +27,7 @@ RULE_ERROR = 2e-4  # of the trapezoid rules on whose nodes the points lie
 _LEAST = 0.02  # of a design's share of the draws, against the largest
 _HEAVY = 4.0  # a point with this many times the mean weight gets a design of its own
 _POWER = 0.35  # of the likelihood, in a design that guards against more such points
+_TIED, _UNFITTED = 2.5, 0.25  # a correction's error is at least these times those with and without its fit
 _VALUES = 2**19  # in the largest arrays
 
 
@@ -121,13 +124,47 @@ class Sampler:
         known, count, rows = self._landscape.corrections, len(self._models), len(self._scales.fixed)
         for model in np.unique(self._model[cases]).tolist():
             if (key := (self._models[model].tobytes(), size)) not in known:
-                runs = [
-                    log_likelihood(
-                        *np.stack([self._mixed.at(own, g), self._landscape.at(own, g)], 1), self._mixed.df
-                    )
-                    - log_sum(densities, axis=0)
-                    for own, g, densities in self.points(np.array([rows // 2 * count + model]), size)
-                ]
-                values, deviations = mean_weight(np.concatenate(runs, axis=2))
-                known[key] = values[0] - values[1], deviations[0] - deviations[1]
+                known[key] = self._correction(np.array([rows // 2 * count + model]), size)
             yield model + count * np.arange(rows), *known[key]
+
+    def _emulated(self, case: Ints, size: int) -> tuple[Selection, Floats, Floats, Floats]:
+        """The model, its points, the emulated log likelihood at each, and their weights by replicate."""
+        selections, points, densities = zip(*self.points(case, size), strict=True)
+        g = np.concatenate(points, axis=1)
+        logs = log_likelihood(*self._landscape.at(selections[0], g), self._mixed.df)[0]
+        weights = special.softmax(logs - log_sum(np.concatenate(densities, axis=2), axis=0)[0])
+        return selections[0], g[0], logs, weights.reshape(REPLICATES, size) * REPLICATES
+
+    def _correction(self, case: Ints, size: int) -> tuple[Floats, Floats]:
+        """The log of the mean ratio of the true likelihood to the emulated one, and its deviations.
+
+        That log is nearly quadratic in the random terms' shrinkage. So each replicate estimates only what a
+        fit to the other replicates leaves of it, and the fit is averaged over many emulated points.
+        """
+        mixed, landscape, count = self._mixed, self._landscape, self._mixed.leading
+        selection, g, emulated, weights = self._emulated(case, size)
+        affordable = size * min(2 * landscape.exact_cost / landscape.cost, 64)
+        more = max(each for each in SIZES[:-1] if each <= affordable)
+        _, many, _, chances = self._emulated(case, more)
+        logs = (log_likelihood(*mixed.at(selection, g[None]), mixed.df)[0] - emulated).reshape(weights.shape)
+        logs -= (offset := logs.mean())
+
+        kept = 1 / (1 + np.vstack([g, many])[:, :count] * mixed.replicates[:count])
+        z = np.column_stack([np.ones(len(kept)), (kept - kept.mean(axis=0)) / (kept.std(axis=0) + 1e-300)])
+        own, others = (each.reshape(REPLICATES, -1, count + 1) for each in np.split(z, [len(g)]))
+        first, second = np.triu_indices(count + 1)
+        features, forms = own[..., first] * own[..., second], np.zeros((REPLICATES, count + 1, count + 1))
+        gram, cross = features.mT @ features, features.mT @ logs[..., None]
+        ridge = len(first) / len(g) * np.eye(len(first))
+        forms[:, first, second] = np.linalg.solve(gram.sum(0) - gram + ridge, cross.sum(0) - cross)[..., 0]
+        fitted, average = (np.exp((each @ forms * each).sum(axis=2).clip(-3, 3)) for each in (own, others))
+        left, known = (
+            (weights * (np.exp(logs) - fitted)).mean(axis=1),
+            (chances * average).sum(1) / chances.sum(1),
+        )
+        total = max((left + known).mean(), EPSILON)
+        # The fits tie the replicates together, and a few points miss the skew of what the fits leave.
+        plain = (weights * np.exp(logs)).sum(axis=1) / weights.sum(axis=1)
+        spread = np.array([_TIED * left + known, _UNFITTED * plain])
+        spread -= spread.mean(axis=1, keepdims=True)
+        return offset + np.log([total]), spread[[np.square(spread).sum(axis=1).argmax()]] / total

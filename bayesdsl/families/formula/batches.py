@@ -59,11 +59,13 @@ class Batch:
 
     @cached_property
     def parts(self) -> list["Batch"]:
-        """The samples that keep the assumption, together, and each of the others alone."""
-        if len(self.samples) == 1 or not (dropping := self._dropping).any():
+        """The samples that keep the assumption, and those that drop it."""
+        if (dropping := self._dropping).all() or not dropping.any():
             return [self]
-        kept = replace(self, samples=list(compress(self.samples, ~dropping)), rows=self.rows[~dropping])
-        return [kept] * bool(kept.samples) + list(map(self.single, np.flatnonzero(dropping).tolist()))
+        halves = (~dropping, dropping)
+        return [
+            replace(self, samples=list(compress(self.samples, each)), rows=self.rows[each]) for each in halves
+        ]
 
     @property
     def relaxed(self) -> bool:
