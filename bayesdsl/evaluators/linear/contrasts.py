@@ -149,7 +149,7 @@ def contrast_likelihood(
             # The error of a Bayes factor is about that of the likelihood at 0 against that at the estimate.
             shares = special.softmax(at_zero, axis=0) - at_peak
             error += sampling_error(shares.reshape(REPLICATES, -1, len(weights)).sum(axis=1).T * REPLICATES)
-        time = _NANOSECONDS * (30 if error.max() > WORST else error.max() > 2 * AIM)
+        time = _NANOSECONDS * (30 if error.max() > 0.8 * WORST else error.max() > 2 * AIM)
         if not others or model.nanoseconds(larger) + 1e3 * larger * REPLICATES * len(weights) > time:
             break
         if size == model.size:

@@ -17,6 +17,7 @@ from bayesdsl.evaluators.linear.contrasts import Contrasts, contrast_likelihood
 from bayesdsl.evaluators.linear.functions import Combinations, Estimates, Mixture
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.numerics.batches import slices
+from bayesdsl.numerics.rescaling import unit_of
 from bayesdsl.numerics.student_mixture import quantile
 from bayesdsl.numerics.threads import one_thread
 
@@ -38,21 +39,16 @@ class Posterior:
     @one_thread()
     def estimates(self, functions: Combinations, level: float, standardised: bool = False) -> Estimates:
         (chances, given), (weights, offset) = self._points, self._model.weights(functions)
-        df, unit, parts = self._mixed.df, self._model.unit, []
-        for some in slices(len(weights), _BLOCK // given.location.size):
-            location, variance = (each.T for each in given.moments(weights[some]))
-            location = location + offset[some, None]
+        df, sizes, parts = self._mixed.df, unit_of(np.abs(weights).max(axis=1)), []
+        for some in slices(len(weights), _BLOCK // max(given.location.size, _DRAWS * standardised)):
+            location, variance = (each.T for each in given.moments(weights[some] / sizes[some, None]))
+            location = location + (offset / sizes)[some, None]
             if standardised:  # given the residual SD as well, they are normal
-                points, sd = self._draws
-                even = np.full(len(sd), 1 / len(sd))
-                parts.append(
-                    _summary(even, location[:, points] / sd, np.sqrt(variance[:, points]), 1e12, level)
-                )
+                (points, sd), even = self._draws, np.full(_DRAWS, 1 / _DRAWS)
+                parts.append(_summary(even, location[:, points] / sd, variance[:, points], 1e12, level))
             else:
-                parts.append(
-                    unit * _summary(chances, location, np.sqrt(variance * given.unexplained / df), df, level)
-                )
-        return Estimates(*np.hstack(parts))
+                parts.append(_summary(chances, location, variance * given.unexplained / df, df, level))
+        return Estimates(*np.hstack(parts) * sizes * (1 if standardised else self._model.unit))
 
     @one_thread()
     def mixture(self, functions: Combinations) -> Mixture:
@@ -158,9 +154,9 @@ def _chi_squares(df: float) -> Floats:
     return np.asarray(special.chdtri(df, (np.arange(_DRAWS) * _GOLDEN % _DRAWS + 0.5) / _DRAWS), float)
 
 
-def _summary(chances: Floats, location: Floats, scale: Floats, df: float, level: float) -> Floats:
+def _summary(chances: Floats, location: Floats, squared_scale: Floats, df: float, level: float) -> Floats:
     """Means and intervals of mixtures of t distributions, whose components run along the last axis."""
-    scale = np.maximum(scale, 1e-100)  # a function of terms that the model lacks is 0 for certain
+    scale = np.sqrt(squared_scale + 1e-200)  # a function of terms that the model lacks is 0 for certain
     ends = (quantile(chances, location, scale, df, (1 + sign * level) / 2) for sign in (-1, 1))
     return np.array([location @ chances, *ends])
 

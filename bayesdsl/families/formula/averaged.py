@@ -50,12 +50,11 @@ def _of_any_model(fit: Fit, weights: Floats, models: Bools) -> tuple[list[Compon
         (place, cell): [] for place, each in functions.items() for cell in range(len(each.intercept))
     }
     for weight, model in tracked(list(zip(weights, models, strict=True))):
-        if held := [functions[place] for place in functions if model[place]]:
+        if held := [place for place in functions if model[place]]:
             posterior = fit.posterior if model.all() else fit.batch.engine.posterior(model, fit.scales)
-            chances, location, scale, df = posterior.mixture(marginal.stacked(held))
-            for at, line in enumerate(line for line in parts if model[line[0]]):
-                unit = units[line[0]][line[1]]
-                parts[line].append(
-                    (weight * chances, unit * location[:, at], unit * np.sqrt(scale[:, at, at]))
-                )
+            for place in held:  # a term at a time, since covariances grow as the square of their number
+                chances, location, scale, df = posterior.mixture(functions[place])
+                for cell, unit in enumerate(units[place]):
+                    sd = np.sqrt(scale[:, cell, cell])
+                    parts[place, cell].append((weight * chances, unit * location[:, cell], unit * sd))
     return [Components(*map(np.concatenate, zip(*each, strict=True))) for each in parts.values()], df
