@@ -18,7 +18,7 @@ from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
 from bayesdsl.numerics.trapezoid import Trapezoid
 
 BLOCK = 8192
-CHUNK = 512  # rows whose nodes stay in the cache
+CHUNK = 256  # rows whose nodes stay in the cache
 TOLERANCE = 3e-10
 _MANY, _SMOOTH = 30_000, 1e-10  # so many models are interpolated, to this share of max(1, |ln BF|)
 
@@ -84,11 +84,13 @@ def _log_integrand(table: Floats, log_g: Floats) -> Floats:
     explained, rest, half_df, half_p, rate, side = table
     h = np.exp(-log_g)
     signal = explained / (h + rest)
-    fit = half_df * np.log1p(signal)
+    fit: Floats = half_df * np.log1p(signal)
     if side[0]:  # given g, the slope has a t posterior
         fit += np.log(2 * special.stdtr(2 * half_df, side * np.sqrt(2 * half_df * signal)))
-    logs: Floats = fit - half_p * np.log1p(h) - (half_p + 0.5) * log_g - rate * h
-    return logs
+    fit -= half_p * np.log1p(h)
+    fit -= (half_p + 0.5) * log_g
+    fit -= rate * h
+    return fit
 
 
 def _peak(table: Floats) -> Mark:
