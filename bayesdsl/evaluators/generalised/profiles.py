@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -10,7 +11,7 @@ from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.generalised.likelihood import Expansion
-from bayesdsl.evaluators.generalised.model import Laplace, Model, laplace
+from bayesdsl.evaluators.generalised.model import Laplace, Model, inverse_gamma, laplace
 from bayesdsl.evaluators.generalised.separation import blurred, is_separated
 
 LIMIT = 28.0  # on a position: beyond it, a prior has less than a millionth of its mass
@@ -18,6 +19,7 @@ _NODES = np.array([-3.9, -2.9, -2, -1.2, -0.4, 0.4, 1.2, 2, 2.9, 3.9])  # as nor
 _FIRST = np.array([-2.9, -2.2, -1.6, -1, -0.3, 0.5, 1.5, 2.8, 4.5, 7])  # their positions, to begin with
 _FAR = 5.0  # below the nodes, where a variance may no longer matter and the density level off
 _SCORES = np.linspace(-6, 6, 61)
+_SHARES = (0.4, 1.0)  # of a vanishing variance, that another may take over
 _ROUNDS = 12
 
 
@@ -58,19 +60,26 @@ class Profile:
         return scipy.interpolate.PchipInterpolator(_SCORES, self.position(_SCORES) + 1e-9 * _SCORES)
 
 
+class Trade(NamedTuple):
+    """As one variance falls below `start`, the position of its `heir` rises, at most by `rise`."""
+
+    gone: int
+    heir: int
+    start: float
+    rise: float
+
+
 @dataclass(frozen=True, eq=False)
 class Survey:
     model: Model
-    profiles: Mapping[str, Profile]  # of each variance in turn, by its name
+    profiles: Mapping[str, Profile]  # of each variance in turn, by its name, before any trades
     expansion: Expansion  # near the posterior's centre
     separated: bool = False
+    trades: tuple[Trade, ...] = ()
 
     def fit(self, positions: Floats, near: float = 0.3) -> Laplace:
-        likelihood, variances, prior = (
-            self.model.likelihood,
-            self.model.values(positions),
-            self.model.prior(positions),
-        )
+        likelihood, variances = self.model.likelihood, self.model.values(positions)
+        prior = self.model.prior(positions)
         normal = laplace(likelihood, variances, prior, self.expansion, near)
         return blurred(likelihood, variances, prior, normal) if self.separated else normal
 
@@ -78,46 +87,73 @@ class Survey:
         """Of one fit, with every variance at this score."""
         return np.array([[each.position(np.array(score)) for each in self.profiles.values()]])
 
+    def traded(self, positions: Floats) -> Floats:
+        """Each trade is a shear, so volumes stay as they are."""
+        positions = positions.copy()
+        for gone, heir, start, rise in self.trades:
+            positions[:, heir] += rise * np.expm1(np.minimum(positions[:, gone] - start, 0)) ** 2
+        return positions
+
+    def log_density(self, positions: Floats) -> Floats:
+        normal = self.fit(np.clip(positions, -LIMIT, LIMIT), 0.2)
+        return normal.log_marginal + self.model.log_hyperprior(positions)
+
 
 def survey(model: Model, known: Mapping[str, Profile]) -> Survey:
     """The search starts from the `known` profiles, which a model like this one had."""
-    guesses = [
-        known[each.name].position(_NODES) if each.name in known else _FIRST for each in model.variances
-    ]
+    guesses = [known[each.name].position(_NODES) if each.name in known else _FIRST for each in model.variances]
     nodes = np.reshape(guesses, (-1, len(_NODES)))
     found = _searched(Survey(model, {}, model.start(_centre(nodes))), nodes)
-    if len(nodes) and is_separated(model.likelihood, found.fit(found.position(1.5))):
-        return _searched(replace(found, separated=True), nodes)
+    if not len(nodes):
+        return found
+    wide = found.position(1.5)
+    separated, trades = is_separated(model.likelihood, model.values(wide), found.fit(wide)), _trades(found)
+    if separated or trades:
+        nodes = np.array([each.position(_NODES) for each in found.profiles.values()])
+        return _searched(replace(found, separated=separated, trades=trades), nodes)
     return found
 
 
 def _searched(found: Survey, nodes: Floats) -> Survey:
     """Moves along all axes at once, until each profile's nodes are spread over its mass."""
-    model, count = found.model, len(nodes)
+    names = [each.name for each in found.model.variances]
     for done in range(_ROUNDS):
         centre = _centre(nodes)
-        found = replace(found, expansion=found.fit(centre, 0.05).expansion)
-        if not count:
+        found = replace(found, expansion=found.fit(found.traded(centre), 0.05).expansion)
+        if not names:
             break
-        model.likelihood.remember(found.expansion)
+        found.model.likelihood.remember(found.expansion)
         offsets = np.column_stack([nodes[:, 0] - _FAR, nodes]) - centre.T
-        positions = centre + (offsets[:, :, None] * np.eye(count)[:, None, :]).reshape(-1, count)
-        logs = found.fit(np.clip(positions, -LIMIT, LIMIT), 0.2).log_marginal + model.log_hyperprior(
-            positions
-        )
-        profiles = [Profile(*each) for each in zip(nodes, logs.reshape(count, -1), strict=True)]
-        found = replace(
-            found, profiles=dict(zip((each.name for each in model.variances), profiles, strict=True))
-        )
+        positions = centre + (offsets[:, :, None] * np.eye(len(names))[:, None, :]).reshape(-1, len(names))
+        logs = found.log_density(found.traded(positions)).reshape(len(names), -1)
+        profiles = [Profile(*each) for each in zip(nodes, logs, strict=True)]
+        found = replace(found, profiles=dict(zip(names, profiles, strict=True)))
         scores = np.array([profile.score(own) for profile, own in zip(profiles, nodes, strict=True)])
         if (np.abs(scores - _NODES) < 0.7).all():
             break
         # Two variances that explain the same thing would take turns for ever, if both moved all the way.
-        nodes = nodes + (np.array([each.position(_NODES) for each in profiles]) - nodes) * (
-            1 if done < 3 else 0.6
-        )
+        wanted = np.array([each.position(_NODES) for each in profiles])
+        nodes = nodes + (wanted - nodes) * (1 if done < 3 else 0.6)
     return found
 
 
+def _trades(found: Survey) -> tuple[Trade, ...]:
+    """A variance that seems needed may vanish if another takes its share, as classes' does for schools'."""
+    model, centre = found.model, found.position(0)
+    vanishing = [axis for axis, each in enumerate(model.variances) if each.log_prior is not inverse_gamma]
+    variances, trades = model.values(centre)[0], []
+    peak = found.log_density(centre)[0] if vanishing[1:] else 0
+    for gone in vanishing if vanishing[1:] else ():
+        heirs = np.repeat([axis for axis in vanishing if axis != gone], len(_SHARES))
+        rises = np.log1p(np.resize(_SHARES, len(heirs)) * variances[gone] / variances[heirs])
+        positions = centre.repeat(1 + len(heirs), axis=0)
+        positions[:, gone] -= _FAR
+        positions[1 + np.arange(len(heirs)), heirs] += rises
+        alone, *inherited = found.log_density(positions)
+        if inherited[best := int(np.argmax(inherited))] > max(alone + 0.3, peak - 15):
+            trades.append(Trade(gone, heirs[best], centre[0, gone], rises[best]))
+    return tuple(trades)
+
+
 def _centre(nodes: Floats) -> Floats:
-    return np.asarray(np.clip(nodes[None, :, 4:6].mean(axis=2), -LIMIT, LIMIT))
+    return np.clip(nodes[None, :, 4:6].mean(axis=2), -LIMIT, LIMIT)

@@ -138,6 +138,7 @@ class Sampler:
         for axis, profile in enumerate(self.survey.profiles.values()):
             positions[:, axis], log_slope = profile.place(scores[:, axis])
             log_density -= log_slope
+        positions = self.survey.traded(positions)
         log_density[(np.abs(positions) > LIMIT).any(axis=1)] = 1e300
         positions = np.clip(positions, -LIMIT, LIMIT)
         return scores, positions, self._model.log_hyperprior(positions) - log_density

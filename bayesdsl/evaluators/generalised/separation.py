@@ -17,8 +17,10 @@ _BLUR = 0.5  # the squared blur for each unit of that variance
 _SWEEPS = 20
 
 
-def is_separated(likelihood: Fixed, normal: Laplace) -> bool:
-    return bool((_variances(likelihood.x, normal.precision) > _UNBOUNDED).any())
+def is_separated(likelihood: Fixed, variances: Floats, normal: Laplace) -> bool:
+    """By the effects, or by subjects who always give the same response."""
+    of_subjects = variances[:, likelihood.family.dispersed : likelihood.variances].max(initial=0)
+    return bool(max(_variances(likelihood.x, normal.precision).max(), of_subjects / 10) > _UNBOUNDED)
 
 
 def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace) -> Laplace:

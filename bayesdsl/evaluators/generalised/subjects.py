@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array as Sparse
 
 _STEPS = 40  # of Newton's method. An unfinished search only makes the rule less efficient
+_MANY = 2000  # subjects, whose rules' errors add up to something
 _WIDER = 1.05  # than the normal approximation, whose tails are too light
 
 
@@ -52,7 +53,7 @@ class Mixed(Fixed):
         """`z` has a column for each of a subject's effects, and `owner` finds that effect's variance."""
         super().__init__(family, x, offset)
         self.variances, self._owner = owner.max() + 1, owner
-        self.nodes = 8 if len(owner) == 1 else 16  # for each subject
+        self.nodes = 8 if len(owner) == 1 and subject.max() < _MANY else 16  # for each subject
         self._subject, self._shape = subject, (len(owner), subject.max() + 1)
         # Sums over rows, within subjects, of products of columns.
         member = scipy.sparse.csr_array((np.ones(len(z)), (np.arange(len(z)), subject)))
@@ -114,7 +115,7 @@ class Mixed(Fixed):
 
         The rule is the same in every call, which keeps these smooth.
         """
-        precision, normal = self._precision(variances), self._modes(eta, variances)
+        precision, (normal, at_mode) = self._precision(variances), self._modes(eta, variances)
         standard, log_weight = self._fixed_rule
         effects = normal.centre + normal.times(standard)
         eta = eta + self._spread(effects)
@@ -127,6 +128,8 @@ class Mixed(Fixed):
         score, weight = (
             np.vecdot(rows, part)[..., None] for part in self.family.scores(eta, variances[:, :1])
         )
+        # A wide posterior that ends at a wall has a great mean curvature, which says nothing of its width.
+        weight = np.minimum(weight, 2 * at_mode)
         normal = self._normal(np.vecdot(chance, effects)[..., None], weight, precision)
         # A posterior's gradient averages to zero. Making it do so removes most of the rule's error.
         step = normal.step(self._gather(score) - precision * normal.centre)
@@ -137,7 +140,8 @@ class Mixed(Fixed):
             weight,
         )
 
-    def _modes(self, eta: Floats, variances: Floats) -> _Normal:
+    def _modes(self, eta: Floats, variances: Floats) -> tuple[_Normal, Floats]:
+        """With each row's curvature there."""
         precision, centre = self._precision(variances), np.repeat(self._start, len(variances), axis=2)
         for _ in range(_STEPS):
             score, weight = self.family.scores(eta + self._spread(centre), variances[:, :1])
@@ -148,7 +152,7 @@ class Mixed(Fixed):
             centre = centre + step * (np.log1p(length) / length)
             if not (length**2 > 0.5 * np.minimum(normal.root[-1, -1], 1)).any():
                 break
-        return normal._replace(centre=centre)
+        return normal._replace(centre=centre), weight
 
     def _normal(self, centre: Floats, weight: Floats, precision: Floats) -> _Normal:
         """Eliminates one effect at a time, for all subjects together: LAPACK would take them singly."""
