@@ -15,6 +15,7 @@ class Expansion(NamedTuple):
     """The second-order Taylor series of a log likelihood, about one point for each of several fits."""
 
     point: Floats
+    variances: Floats  # those that the likelihood depends on
     value: Floats
     gradient: Floats
     information: Floats
@@ -48,7 +49,7 @@ class Fixed:
         value += self.family.log_prior(point[:, None, own], variances[:, :1])[:, 0]
         gradient[:, own] += prior.gradient
         information[:, own, own] += prior.information
-        return Expansion(point, value, gradient, information, subjects)
+        return Expansion(point, variances[:, : self.variances], value, gradient, information, subjects)
 
     def remember(self, centre: Expansion) -> None:
         """Be ready for calls near this one fit."""

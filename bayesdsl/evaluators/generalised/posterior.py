@@ -21,7 +21,8 @@ from bayesdsl.numerics.batches import slices
 LOOSEST = 0.02  # error in ln BF
 _MANY_CONTRASTS = 3  # so many are a table to scan, for which less accuracy will do
 _COMPONENTS = 256
-_CURVES, _TIMES = 1000, 200  # of survival
+_TIMES = 200  # on a survival curve
+_CURVE_ROWS = 10**7  # rows times the curves drawn: many rows leave little spread, and need few
 
 
 class GeneralisedPosterior:
@@ -60,7 +61,7 @@ class GeneralisedPosterior:
             found[:, place] = np.interp(probabilities, weights.cumsum() - weights / 2, column[order])
         return found
 
-    def thinned(self, count: int) -> Ints:
+    def _thinned(self, count: int) -> Ints:
         """Points that stand for the posterior with equal weights."""
         shuffled = np.random.default_rng(0).permutation(len(self.weights))
         return shuffled[np.searchsorted(self.weights[shuffled].cumsum(), (np.arange(count) + 0.5) / count)]
@@ -72,7 +73,7 @@ class GeneralisedPosterior:
         """
         family = self.family
         assert isinstance(family, Cox)
-        points = self._points[self.thinned(_CURVES)]
+        points = self._points[self._thinned(int(np.clip(_CURVE_ROWS // len(family.source), 100, 1000)))]
         times, events = family.times[::-1], family.events[::-1]
         first = np.unique(np.linspace(0, len(times), _TIMES, endpoint=False).astype(np.intp))
         predictors = (self._survey.model.likelihood.predictor(point[None, None]) for point in points)
@@ -129,7 +130,7 @@ class GeneralisedPosterior:
         model = replace(self._survey.model, constraint=constraint._replace(value=constraint.value + delta))
         with np.errstate(all="ignore"):
             try:
-                integral = Sampler(survey(model, self._survey.profiles)).integrate(
+                integral = Sampler(survey(model, self._survey.profiles, self._survey.expansion)).integrate(
                     aim, max(aim, 0.6 * LOOSEST)
                 )
             except np.linalg.LinAlgError:

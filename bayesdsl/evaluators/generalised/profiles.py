@@ -99,11 +99,13 @@ class Survey:
         return normal.log_marginal + self.model.log_hyperprior(positions)
 
 
-def survey(model: Model, known: Mapping[str, Profile]) -> Survey:
-    """The search starts from the `known` profiles, which a model like this one had."""
-    guesses = [known[each.name].position(_NODES) if each.name in known else _FIRST for each in model.variances]
+def survey(model: Model, known: Mapping[str, Profile], start: Expansion | None = None) -> Survey:
+    """The search begins at the `known` profiles of a like model, and at any `start` of the same likelihood."""
+    guesses = [
+        known[each.name].position(_NODES) if each.name in known else _FIRST for each in model.variances
+    ]
     nodes = np.reshape(guesses, (-1, len(_NODES)))
-    found = _searched(Survey(model, {}, model.start(_centre(nodes))), nodes)
+    found = _searched(Survey(model, {}, start or model.start(_centre(nodes))), nodes)
     if not len(nodes):
         return found
     wide = found.position(1.5)

@@ -96,7 +96,9 @@ class Mixed(Fixed):
     def _expand(self, point: Floats, variances: Floats) -> tuple[Floats, ...]:
         """The information is that of the joint posterior's normal approximation, without the subjects."""
         normal, value, score, weight = self._moments(self.predictor(point[:, None]), variances)
-        shared = normal.whiten(_product(self._zx_sum, weight[..., 0]).reshape(*self._shape, -1, len(point)).mT)
+        shared = normal.whiten(
+            _product(self._zx_sum, weight[..., 0]).reshape(*self._shape, -1, len(point)).mT
+        )
         shared = shared.reshape(-1, *shared.shape[2:]).transpose(1, 0, 2)
         if self._xx_sum is None:
             information = gram(self.x, weight[..., 0])
