@@ -140,7 +140,9 @@ def laplace(
     at = Expansion(*(np.array(np.broadcast_to(part, (count, *part.shape[1:]))) for part in start))
     result = Laplace(np.empty((count, size)), np.empty((count, size, size)), np.empty(count), at)
     height = at.value + prior.log_density(at.point[:, None])[:, 0]
-    height[(at.variances != variances[:, : likelihood.variances]).any(axis=1)] = -np.inf  # so it is expanded anew
+    height[
+        (at.variances != variances[:, : likelihood.variances]).any(axis=1)
+    ] = -np.inf  # so it is expanded anew
     fits, length = np.arange(count), np.ones(count)
     for _ in range(_STEPS):
         own = prior.take(fits)

@@ -100,7 +100,7 @@ class Survey:
 
 
 def survey(model: Model, known: Mapping[str, Profile], start: Expansion | None = None) -> Survey:
-    """The search begins at the `known` profiles of a like model, and at any `start` of the same likelihood."""
+    """It begins at the `known` profiles of a like model, and at any `start` of the same likelihood."""
     guesses = [
         known[each.name].position(_NODES) if each.name in known else _FIRST for each in model.variances
     ]
@@ -158,4 +158,4 @@ def _trades(found: Survey) -> tuple[Trade, ...]:
 
 
 def _centre(nodes: Floats) -> Floats:
-    return np.clip(nodes[None, :, 4:6].mean(axis=2), -LIMIT, LIMIT)
+    return np.asarray(np.clip(nodes[None, :, 4:6].mean(axis=2), -LIMIT, LIMIT))

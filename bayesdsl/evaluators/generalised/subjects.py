@@ -21,7 +21,7 @@ from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array as Sparse
+    from scipy.sparse import csc_array, csr_array
 
 _STEPS = 40  # of Newton's method. An unfinished search only makes the rule less efficient
 _MANY = 2000  # subjects, whose rules' errors add up to something
@@ -202,7 +202,7 @@ class Mixed(Fixed):
         return _product(self._z_sum, rows).reshape(*self._shape, *rows.shape[1:])
 
 
-def _crossed(first: "Sparse", second: "Sparse") -> "Sparse":
+def _crossed(first: "csr_array", second: "csr_array") -> "csr_array":
     """In each row, every product of a column of the first and one of the second, which varies fastest."""
     one = first.tocoo()
     products = (second[one.row] * one.data[:, None]).tocoo()
@@ -210,5 +210,5 @@ def _crossed(first: "Sparse", second: "Sparse") -> "Sparse":
     return scipy.sparse.csr_array((products.data, place), (first.shape[0], first.shape[1] * second.shape[1]))
 
 
-def _product(matrix: "Sparse", values: Floats) -> Floats:
+def _product(matrix: "csr_array | csc_array", values: Floats) -> Floats:
     return np.asarray(matrix @ values.reshape(len(values), -1)).reshape(matrix.shape[0], *values.shape[1:])
