@@ -89,13 +89,11 @@ class Screening(Model):
         )
         try:
             found = posterior(samples.variables, samples.by_row, samples.weights, method)
-            return (
-                residuals.allowing_for_skew(found, samples.weights, method)
-                if self.regression and settings.unmasking
-                else found
-            )
+            if self.regression and settings.unmasking:
+                residuals.allow_for_skew(found, samples.weights, method)
         except SpecError as fault:
             raise self._placed(fault) from None
+        return found
 
     @cached_property
     def fitted(self) -> Posterior:
@@ -104,11 +102,9 @@ class Screening(Model):
 
     def evaluate(self) -> Evidence:
         bound = self.samples.bound
-        return (
-            self._simulated[0]
-            if self._simulated
-            else verdicts.exact(self.fitted, bound.squared, bound.log_odds)
-        )
+        if self._simulated:
+            return self._simulated[0]
+        return verdicts.exact(self.fitted, bound.squared, bound.log_odds)
 
     @property
     def standard_error(self) -> Floats | None:
@@ -171,7 +167,9 @@ class Screening(Model):
         facts["transformed"] = self.skew.columns if self.skew and self.settings.transform else ()
         if simulation := self.settings.simulation:
             facts |= {"draws": simulation.draws, "seed": simulation.seed}
-        used = PriorUsed(("shrinkage" if self.fitted.models.shrinkage.any() else "reference",))
+        if len(shrinkage := self.fitted.models.shrinkage) == 1 and shrinkage[0]:
+            facts["shrinkage"] = shrinkage.item()
+        used = PriorUsed(("shrinkage" if shrinkage.any() else "reference",))
         return Description(
             "regression_outliers" if self.regression else "outliers",
             "outliers",
@@ -238,9 +236,8 @@ class Screening(Model):
         weights, kept = self.samples.weights, self.whole.kept
         data = {name: values for name, values in self._data(slice(None)).items() if values.dtype.kind == "f"}
         found = {"variable": words(list(data))}
-        for suffix, counts in (
-            {"": weights} | ({"_kept": weights * kept} if weights[~kept].any() else {})
-        ).items():
+        subsets = {"": weights} | ({"_kept": weights * kept} if weights[~kept].any() else {})
+        for suffix, counts in subsets.items():
             moments = np.array([summaries.mean_and_sd(values, counts) for values in data.values()])
             found |= {f"mean{suffix}": moments[:, 0], f"sd{suffix}": moments[:, 1]}
         return found

@@ -226,7 +226,8 @@ def test_the_shrinkage_prior_is_the_most_probable_of_its_kind():
         posterior = np.linalg.slogdet(scale + centred.T @ centred)[1]
         return gammas + df / 2 * np.linalg.slogdet(scale)[1] - (df + rows - 1) / 2 * posterior
 
-    strength = max(np.geomspace(0.1, 1e5, 2000), key=log_likelihood)
+    strength = max(np.geomspace(0.1, 1e5, 500), key=log_likelihood)
+    assert analysis.facts["shrinkage"] == pytest.approx(strength, rel=0.1)
     squared = (centred @ np.linalg.inv(strength * np.diag(variances) + centred.T @ centred) * centred).sum(
         axis=1
     )

@@ -20,8 +20,8 @@ def fitted_values(fitted: Posterior, rows: Ints) -> Floats:
     return found
 
 
-def allowing_for_skew(fitted: Posterior, weights: Floats | Bools, method: Method) -> Posterior:
-    """Screens the residuals as one column. Where that needs a power, their sizes become those after it."""
+def allow_for_skew(fitted: Posterior, weights: Floats | Bools, method: Method) -> None:
+    """Screens the residuals as one column. Where that needs a power, their sizes in `fitted` are replaced."""
     response, sample = fitted.models.variables.columns[-1], fitted.sample
     z = np.copysign(fitted.size, response - fitted_values(fitted, np.arange(len(sample))))
     second = posterior(
@@ -37,4 +37,3 @@ def allowing_for_skew(fitted: Posterior, weights: Floats | Bools, method: Method
             second.errors.distance[rows] * second.errors.df[rows] / fitted.errors.df[rows]
         )
     fitted.models.error_skew[skewed] = second.models.log_skew[first[skewed], 0]
-    return fitted

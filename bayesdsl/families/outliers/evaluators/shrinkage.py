@@ -13,6 +13,7 @@ from bayesdsl.families.outliers.evaluators.scaling import scale_of
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
 
 FEWEST = 5  # rows
+_EACH = 1 / 12  # of the level, for each of three tests: with so few rows they reject more often than they say
 _STRENGTHS = np.geomspace(0.1, 1e5, 121)
 
 
@@ -27,15 +28,14 @@ def shrunk(values: Floats, missing: Bools, blur: Floats, level: Floats) -> tuple
     far from the mean column by column, and those that the other rows predict badly.
     """
     _, columns, rows = values.shape
-    alone = _ordinary(
-        np.where(missing, np.nan, values).reshape(-1, rows), (level / 3 / columns).repeat(columns)
-    )
+    level = level * _EACH
+    alone = _ordinary(np.where(missing, np.nan, values).reshape(-1, rows), (level / columns).repeat(columns))
     kept = alone.reshape(values.shape).all(axis=1)
     kept |= 2 * kept.sum(axis=1, keepdims=True) <= rows
     present = np.maximum((~missing).sum(axis=1), 1)
     z, _ = _standardised(values, alone.reshape(values.shape) & ~missing, missing, blur)
     size = np.square(z).sum(axis=1) / present
-    kept &= _not_large(size, kept, level) | (_chance(size, z * kept[:, None]) > level[:, None] / 10 / rows)
+    kept &= _not_large(size, kept, level) | (_chance(size, z * kept[:, None]) > level[:, None] / rows)
     z, _ = _standardised(values, kept[:, None] & ~missing, missing, blur)
     kept &= _not_large(_left_out(z, kept) / present, kept, level)
     z, sd = _standardised(values, kept[:, None] & ~missing, missing, blur)
@@ -68,7 +68,7 @@ def _ordinary(values: Floats, level: Floats) -> Bools:
 def _not_large(distance: Floats, kept: Bools, level: Floats) -> Bools:
     """Which squared distances do not stand out above those of the `kept` rows."""
     logs = np.where(kept, np.log(np.maximum(distance, 1e-6)), np.nan)
-    return _ordinary(logs, level / 3) | (logs < np.nanmedian(logs, axis=1, keepdims=True))
+    return _ordinary(logs, level) | (logs < np.nanmedian(logs, axis=1, keepdims=True))
 
 
 def _chance(size: Floats, z: Floats) -> Floats:
