@@ -70,7 +70,7 @@ nav:
   - papers.md
   - Numerical methods:
       - numerics/one-parameter.md
-      - families/linear-methods.md
+      - numerics/linear.md
       - numerics/generalised.md
       - numerics/outliers.md
       - numerics/other.md
