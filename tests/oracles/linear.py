@@ -1,7 +1,8 @@
 """Linear models by brute force: the n-by-n covariance of the rows, on a wide, even grid in every ln g.
 
 A table is a dict of arrays. Float columns are numeric, and `random` names the random factors. A term is text
-such as "a:b"; a `!` after a fixed factor codes it by indicators.
+such as "a:b"; a `!` after a fixed factor codes it by indicators. A random scale of None stands for the
+half-Cauchy(0, 1) prior on the SD.
 """
 
 import itertools
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import linalg, optimize, special, stats
 
 DEFAULT = (0.5, 1.0, 2**0.5 / 4)  # fixed, random, numeric
+HALF_CAUCHY = (0.5, None, 2**0.5 / 4)
 
 
 def _names(term):
@@ -51,42 +53,68 @@ def _priors(table, terms, random, scales):
         yield numeric, x, np.linalg.inv(np.atleast_2d(np.cov(x.T, bias=True))), scales[2]
 
 
-def _log_prior(position):
-    """The density of ln(g / scale^2)."""
-    return stats.chi2.logpdf(np.exp(-position), 1) - position
+def _axis(scale, step, top):
+    """Values of g, and the log of the prior probability of each."""
+    if scale is None:  # its tail towards 0 is long, so the steps there grow
+        t = np.arange(-12, top, step)
+        log_g, slope = t - np.exp(-t - 8), 1 + np.exp(-t - 8)
+        return np.exp(log_g), stats.halfcauchy.logpdf(np.exp(log_g / 2)) + log_g / 2 + np.log(
+            step * slope / 2
+        )
+    position = np.arange(-5.5, top, step)
+    return scale**2 * np.exp(position), stats.chi2.logpdf(np.exp(-position), 1) - position + np.log(step)
 
 
 def _kernels(table, terms, random, scales):
-    """The response and each g's covariance per unit g / scale^2, both orthogonal to the intercept."""
+    """The response and each g's covariance per unit g, both orthogonal to the intercept; and the scales."""
     contrasts = linalg.helmert(len(table["y"]))
-    y = contrasts @ table["y"]
-    priors = _priors(table, terms, random, scales)
-    return y / np.linalg.norm(y), [r**2 * contrasts @ x @ c @ x.T @ contrasts.T for _, x, c, r in priors]
+    y, priors = contrasts @ table["y"], list(_priors(table, terms, random, scales))
+    kernels = [contrasts @ x @ c @ x.T @ contrasts.T for _, x, c, _ in priors]
+    return y / np.linalg.norm(y), kernels, [scale for *_, scale in priors]
 
 
 def log_bf(table, terms, random=(), scales=DEFAULT, step=0.4, top=24):
-    y, (*kernels, last) = _kernels(table, terms, random, scales)
-    grid = np.arange(-5.5, top, step)
-    weights, logs = _log_prior(grid) + np.log(step), []
-    for index in map(list, itertools.product(range(len(grid)), repeat=len(kernels))):
-        others = np.eye(len(y)) + sum(np.exp(u) * k for u, k in zip(grid[index], kernels, strict=True))
+    y, (*kernels, last), radii = _kernels(table, terms, random, scales)
+    *axes, (g, weights) = (_axis(scale, step, top) for scale in radii)
+    logs = []
+    for point in itertools.product(*(zip(*axis, strict=True) for axis in axes)):
+        others = np.eye(len(y)) + sum(each * k for (each, _), k in zip(point, kernels, strict=True))
         values, vectors = linalg.eigh(last, others)  # one factorisation serves the whole of the last axis
-        variances = 1 + np.outer(np.exp(grid), np.where(values > 1e-13 * values.max(), values, 0))
+        variances = 1 + np.outer(g, np.where(values > 1e-13 * values.max(), values, 0))
         log_det = np.linalg.slogdet(others)[1] + np.log(variances).sum(axis=1)
         fit = np.log((1 / variances) @ (vectors.T @ y) ** 2)
-        logs.append(weights[index].sum() + weights - (log_det + len(y) * fit) / 2)
+        logs.append(sum(weight for _, weight in point) + weights - (log_det + len(y) * fit) / 2)
+    return special.logsumexp(logs)
+
+
+def cell_variances_log_bf(table, terms, step=0.7):
+    """With a variance for each level of `a`, against the intercept with one variance. For one g or none."""
+    y, kernels, radii = _kernels(table, terms, (), DEFAULT)
+    g, weights = _axis(radii[0], step, 14) if terms else (np.zeros(1), np.zeros(1))
+    contrasts, count, logs = linalg.helmert(len(y) + 1), table["a"].max() + 1, []
+    reach = 20 if count == 2 else 8
+    for ratios in itertools.product(np.arange(-reach, reach, step), repeat=count - 1):
+        shares = special.softmax([0, *ratios])
+        errors = contrasts * (count * shares[table["a"]]) @ contrasts.T
+        values, vectors = linalg.eigh(kernels[0] if terms else errors, errors)
+        variances = 1 + np.outer(g, np.maximum(values, 0))
+        log_det = np.linalg.slogdet(errors)[1] + np.log(variances).sum(axis=1)
+        prior = (
+            stats.dirichlet.logpdf(shares, [0.5] * count) + np.log(shares).sum() + (count - 1) * np.log(step)
+        )
+        logs.append(prior + weights - (log_det + len(y) * np.log((1 / variances) @ (vectors.T @ y) ** 2)) / 2)
     return special.logsumexp(logs)
 
 
 def sampled_log_bf(table, terms, random=(), scales=DEFAULT, power=18, runs=16):
     """ln BF and its standard error, from scrambled Sobol points drawn from the prior: for weak data only."""
-    y, kernels = _kernels(table, terms, random, scales)
+    y, kernels, radii = _kernels(table, terms, random, scales)
     means = []
     for seed in range(runs):
         engine, total = stats.qmc.Sobol(len(kernels), rng=seed), 0.0
         for _ in range(2 ** (power - 12)):
             g = np.minimum(special.ndtri(0.5 + (engine.random(2**12) + 2**-31) / 2) ** -2, 1e11)
-            v = np.eye(len(y)) + np.tensordot(g, kernels, 1)
+            v = np.eye(len(y)) + np.tensordot(g * np.square(radii), kernels, 1)
             fit = np.linalg.solve(v, y) @ y
             total += np.exp(-(np.linalg.slogdet(v)[1] + len(y) * np.log(fit)) / 2).sum()
         means.append(total / 2**power)
@@ -102,18 +130,35 @@ class Posterior:
         self.terms = [term for owner in owners for term in owner]
         y = table["y"]
         self.x = np.hstack([np.ones((len(y), 1)), *blocks])
-        nodes = np.array(list(itertools.product(np.arange(-4.5, 16, step), repeat=len(blocks))))
-        units = [np.linalg.inv(c) / r**2 for c, r in zip(covariances, radii, strict=True)]
+        axes = [np.column_stack(_axis(scale, step, 16)) for scale in radii]
+        g, prior = np.array(list(itertools.product(*axes))).transpose(2, 0, 1)
+        units = [np.linalg.inv(c) for c in covariances]
         shapes = [linalg.block_diag(0, *(u * (u is own) for u in units)) for own in units]
-        precision = self.x.T @ self.x + np.tensordot(np.exp(-nodes), shapes, 1)
+        precision = self.x.T @ self.x + np.tensordot(1 / g, shapes, 1)
         inverse = np.linalg.inv(precision)
         self.location = inverse @ self.x.T @ y
         squares = y @ y - self.location @ self.x.T @ y
-        log_det = np.linalg.slogdet(precision)[1] + nodes @ [len(unit) for unit in units]
-        self.weights = special.softmax(
-            _log_prior(nodes).sum(axis=1) - (log_det + self.df * np.log(squares)) / 2
-        )
+        log_det = np.linalg.slogdet(precision)[1] + np.log(g) @ [len(unit) for unit in units]
+        self.log_weights = prior.sum(axis=1) - (log_det + self.df * np.log(squares)) / 2
+        self.weights, self.squares, self.inverse = special.softmax(self.log_weights), squares, inverse
         self.covariance = inverse * (squares / self.df)[:, None, None]
+        self.prior = np.tensordot(
+            g, [linalg.block_diag(0, *(c * (c is own) for c in covariances)) for own in covariances], 1
+        )
+
+    def log_likelihood(self, row, deltas, origin=0.0):
+        """Of (this combination - origin) / sigma: its posterior density over its prior one, given the g's."""
+        mean, variance, prior = self.location @ row, self.inverse @ row @ row, self.prior @ row @ row
+        logs = []
+        for delta in deltas:
+            log_sigma = np.log(self.squares / self.df) / 2 + np.linspace(-1.5, 2.5, 81)[:, None]
+            value, sigma = delta + origin / np.exp(log_sigma), np.exp(log_sigma)
+            given = self.df * (np.log(self.squares) / 2 - log_sigma) - self.squares / sigma**2 / 2
+            after = -((value - mean / sigma) ** 2 / variance + np.log(variance)) / 2
+            logs.append(
+                special.logsumexp(self.log_weights + given + after + (value**2 / prior + np.log(prior)) / 2)
+            )
+        return np.array(logs)
 
     def fitted(self):
         return self.x @ (self.weights @ self.location)

@@ -14,7 +14,7 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.faults import Divergence
 from bayesdsl.evaluators.linear.groups import distinct_rows
-from bayesdsl.evaluators.linear.likelihood import MixedModel, log_likelihood
+from bayesdsl.evaluators.linear.likelihood import ROUNDED, MixedModel, log_likelihood
 from bayesdsl.evaluators.linear.products import Products, flattened
 from bayesdsl.evaluators.linear.reduction import EPSILON
 from bayesdsl.evaluators.linear.rules import Precision, refine
@@ -91,16 +91,25 @@ class Grid:
 
     def integrate(self, depth: float = 0) -> tuple[Floats, Floats, Sequence[range]]:
         """ln BF, shaped (rows of scales, models, responses); the log likelihoods, and their windows."""
+        mixed = self.mixed
 
         def summed(windows: Sequence[range]) -> tuple[tuple[Floats, Floats, Sequence[range]], list[Floats]]:
-            logs = log_likelihood(*self.evaluate(windows), self.mixed.df)
+            log_det, unexplained = self.evaluate(windows)
+            logs = log_likelihood(log_det, unexplained, mixed.df)
+            if (
+                mixed.saturated.all()
+                and unexplained.flat[(logs + self._log_prior(windows, self._scales[0])).argmax()] < ROUNDED
+            ):
+                raise Divergence
             sums, marginals = self.total(logs, windows)
             return (sums, logs, windows), [each.max(axis=(0, 1, 3)) for each in marginals]
 
-        residual = np.where(
-            self.mixed.residual > self.mixed.reduced.negligible, self.mixed.residual, _SATURATED
+        return refine(
+            self.rules,
+            self.windows(np.where(mixed.saturated, _SATURATED, mixed.residual).min()),
+            summed,
+            depth,
         )
-        return refine(self.rules, self.windows(residual.min()), summed, depth)
 
     def points(self, depth: float) -> tuple[Floats, Floats]:
         """The first model's nodes within `depth` of its highest log density, and their log prior weights."""

@@ -26,6 +26,7 @@ from bayesdsl.numerics.batches import slices
 
 _DEPENDENT = 1e-10  # an eigenvalue of X' X, relative to the largest, that counts as 0
 _CLOSE = 1e-3  # a fit that leaves less of the variance is close enough for Q to lose digits
+ROUNDED = 1e-12  # a saturated model whose Q is less at a mode has a part that fits perfectly
 
 
 def log_likelihood(log_det: Floats, unexplained: Floats, df: float) -> Floats:
@@ -54,6 +55,7 @@ class MixedModel:
         self.layout = layout = lay_out(reduced, terms)
         self.subjects = subjects = Subjects(reduced, layout)
         self.residual = subjects.residual  # for each response, a lower bound on Q
+        self.saturated = self.residual <= reduced.negligible
         self.random = [*layout.local, *(term for term in layout.shared if term in layout.group)]
         fixed = [term for term in terms if term not in layout.group]
         numeric = [term for term in fixed if reduced.parts[term].numeric]
@@ -146,7 +148,7 @@ class MixedModel:
 
     def rounding(self) -> Floats:
         """For each response, the rounding error in ln BF that comes from how closely the models fit."""
-        closeness = self.df / np.where(self.residual > self.reduced.negligible, self.residual, 1e-4)
+        closeness = self.df / np.where(self.saturated, 1e-4, self.residual)
         cancelled = closeness * (bool(self.random) and self._squares.max() > _CLOSE)
         return np.asarray(4 * EPSILON * (cancelled + self.fixed.condition * np.sqrt(closeness)), float)
 
@@ -193,6 +195,30 @@ class MixedModel:
         effects, log_det = covariance @ cross, log_det + np.linalg.slogdet(gram)[1]
         unexplained = np.maximum(squares[:, 0] - (effects * cross).sum(axis=(1, 2)), 1e-300)
         return LeastSquares((effects + centre)[..., 0], covariance, unexplained, log_det)
+
+    def random_effects(self, g: Floats, fixed: Floats) -> tuple[Floats, Floats]:
+        """Given their g's and the fixed effects: the effects of all shared columns, and each subject's."""
+        layout, subjects, start, locals_ = (
+            self.layout,
+            self.subjects,
+            self.layout.intercept,
+            len(self.layout.local),
+        )
+        (gram,), (cross,), *_ = self.over_subjects(g[None, :locals_])
+        prior = np.diag(np.repeat(1 / g[locals_:], self.widths[locals_ : len(g)]))
+        shared = np.linalg.solve(
+            gram[:start, :start] + prior, cross[:start, 0] - gram[:start, start:] @ fixed
+        )
+        shared = np.append(shared, self.fixed.transform @ fixed)
+        if not locals_:
+            return shared, np.zeros((len(subjects.pattern), 0))
+        # G R' (I + R G R')^-1, times each subject's residuals from the shared terms
+        whitener = subjects.whiteners(g[None, :locals_])[0][:, 0]
+        variances = np.repeat(g[:locals_], [part.stop - part.start for part in layout.local.values()])
+        gain = variances[:, None] * (whitener @ subjects.triangles).mT @ whitener
+        return shared, np.einsum(
+            "sab,sb->sa", gain[subjects.pattern], subjects.inside @ np.append(-shared, 1)
+        )
 
     def factorise(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
         """Cholesky factors of the bordered posterior precisions, and ln det V, for g led by (models, points).

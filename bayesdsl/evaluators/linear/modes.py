@@ -11,7 +11,7 @@ from bayesdsl.evaluators.linear.approximation import Orthogonal, Priors, joined,
 from bayesdsl.evaluators.linear.emulator import Emulator
 from bayesdsl.evaluators.linear.faults import Divergence
 from bayesdsl.evaluators.linear.groups import blocks
-from bayesdsl.evaluators.linear.likelihood import MixedModel, log_likelihood
+from bayesdsl.evaluators.linear.likelihood import ROUNDED, MixedModel, log_likelihood
 from bayesdsl.evaluators.linear.rules import LARGEST_LOG_G
 from bayesdsl.evaluators.linear.selection import Selection
 
@@ -48,6 +48,8 @@ def find_modes(
         g[active] = best.anchor[active] * (target[active] / best.anchor[active]) ** damping[active, None]
         if np.log(g.max()) > LARGEST_LOG_G:
             raise Divergence
+    if mixed.saturated.all() and best.at(best.anchor)[1].min() < ROUNDED:
+        raise Divergence
     return best, density
 
 

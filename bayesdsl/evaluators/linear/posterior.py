@@ -22,6 +22,7 @@ from bayesdsl.numerics.student_mixture import quantile
 from bayesdsl.numerics.threads import one_thread
 
 _GOLDEN, _DRAWS = 2584, 4181  # Fibonacci numbers, which make a good lattice rule in two dimensions
+_PREDICTED = 37  # of those draws, at which the random effects are predicted
 _BLOCK = 2**20
 
 
@@ -122,29 +123,17 @@ class Posterior:
 
     @one_thread()
     def fitted(self, rows: Ints) -> Floats:
-        """The random effects are those that the posterior's central g's predict."""
         mixed, (chances, given) = self._mixed, self._points
-        layout, subjects, reduced = mixed.layout, mixed.subjects, mixed.reduced
-        start, locals_, central = layout.intercept, len(layout.local), np.exp(chances @ np.log(given.g))
-        fixed = self._model.basis @ (chances @ given.location)
-        products = mixed.over_subjects(central[None, :locals_])
-        gram, cross = products.gram[0, :start], products.cross[0, :start, 0]
-        prior = np.repeat(1 / central[locals_ : len(mixed.random)], mixed.widths[locals_ : len(mixed.random)])
-        shared = np.linalg.solve(gram[:, :start] + np.diag(prior), cross - gram[:, start:] @ fixed)
-        shared = np.append(shared, mixed.fixed.transform @ fixed)
-        own = np.zeros((len(subjects.pattern), layout.depth))
-        if locals_:  # G R' (I + R G R')^-1 times each subject's residuals from the shared terms
-            whitener = subjects.whiteners(central[None, :locals_])[0][:, 0]
-            variances = np.repeat(
-                central[:locals_], [part.stop - part.start for part in layout.local.values()]
-            )
-            gain = variances[:, None] * (whitener @ subjects.triangles).mT @ whitener
-            own = np.einsum("sab,sb->sa", gain[subjects.pattern], subjects.inside @ np.append(-shared, 1))
+        layout, reduced, fixed = mixed.layout, mixed.reduced, self._model.basis @ (chances @ given.location)
+        # The random effects are averaged over a few equally likely points.
+        some = self._draws[0][_DRAWS // _PREDICTED // 2 :: _DRAWS // _PREDICTED]
+        effects = [mixed.random_effects(g, fixed) for g in given.g[some, : len(mixed.random)]]
+        shared, own = (np.mean(each, axis=0) for each in zip(*effects, strict=True))
         result = np.empty(len(rows))
-        for some in slices(len(rows), _BLOCK // (layout.depth + layout.size)):
-            part = reduced.original(rows[some])
+        for run in slices(len(rows), _BLOCK // (layout.depth + layout.size)):
+            part = reduced.original(rows[run])
             local, others = np.split(layout.matrix(reduced, part)[:, :-1], [layout.depth], axis=1)
-            result[some] = others @ shared + (local * own[layout.subject[part.cell]]).sum(axis=1)
+            result[run] = others @ shared + (local * own[layout.subject[part.cell]]).sum(axis=1)
         response = reduced.responses[0]
         return (result * response.spread + response.mean) * response.unit
 

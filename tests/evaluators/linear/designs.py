@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 
 from bayesdsl.evaluators.linear.design import Design, Factor, Scales, Term
-from bayesdsl.evaluators.linear.evidence import compare
-from bayesdsl.evaluators.linear.reduction import reduce
+from bayesdsl.evaluators.linear.engine import LinearEngine
 from tests.oracles.linear import DEFAULT
+
+RANDOM = ("id", "item", "school")
 
 
 def crossing(replicates=1, **levels):
@@ -20,14 +21,6 @@ def nested(table, *names):
     for outer, inner in itertools.pairwise(names):
         table = table | {inner: table[outer] * (table[inner].max() + 1) + table[inner]}
     return table
-
-
-def counterbalanced(lists, subjects, items, square=np.add):
-    """Each list of subjects sees each set of items in one `condition`, by a Latin square."""
-    table = crossing(list=lists, id=subjects, set=lists, item=items)
-    condition = square(table["list"], table["set"]) % lists
-    table |= {"condition": condition, "a": condition // 2, "b": condition % 2}
-    return nested(nested(table, "list", "id"), "set", "item")
 
 
 def slopes(unit, *names):
@@ -57,28 +50,35 @@ def without(table, *rows):
     return {name: np.delete(column, rows) for name, column in table.items()}
 
 
-def reduced(table, terms, random=()):
+def engine(table, terms, cell_variances=False):
     variables = {}
     for name, column in table.items():
+        if name in ("y", "weights"):
+            continue
         if column.dtype == float:
             variables[name] = column
         else:
             levels, codes = np.unique(column, return_inverse=True)
-            variables[name] = Factor(codes, [str(level) for level in levels], name in random)
+            variables[name] = Factor(codes, [str(level) for level in levels], name in RANDOM)
     coded = []
     for term in terms:
         label = term.replace("!", "")
         whole = frozenset(name[:-1] for name in term.split(":") if name.endswith("!"))
         coded.append(Term(tuple(label.split(":")), label, whole))
-    return reduce(Design(table["y"], variables, coded))
+    return LinearEngine(Design(table["y"], variables, coded, table.get("weights")), cell_variances)
 
 
 def one_row(scales=DEFAULT):
-    return Scales(*np.array(scales, float)[:, None])
+    """A random scale of None is the half-Cauchy prior."""
+    return Scales(*np.array([scale or 1 for scale in scales], float)[:, None], half_cauchy=scales[1] is None)
 
 
-def fit(table, terms, random=(), scales=DEFAULT):
+def fit(table, terms, scales=DEFAULT):
     """ln BF of the model with all these terms, its reported error, and the method."""
     models = np.array([[False], [True]]).repeat(len(terms), axis=1)
-    evidence = compare(reduced(table, terms, random), models, one_row(scales))
+    evidence = engine(table, terms).evidence(models, one_row(scales))
     return evidence.log_marginal[0, 1], evidence.error[0], evidence.method
+
+
+def posterior(table, terms, scales=DEFAULT):
+    return engine(table, terms).posterior(np.ones(len(terms), bool), one_row(scales))

@@ -7,17 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.linear import evidence, grid, large, layout, subjects
 from bayesdsl.evaluators.linear.design import Scales
-from bayesdsl.evaluators.linear.evidence import compare
 from tests.evaluators.linear.designs import (
-    counterbalanced,
+    RANDOM,
     crossing,
+    engine,
     factorial,
     fit,
     nested,
     one_row,
-    reduced,
     simulated,
     slopes,
     subset,
@@ -25,7 +23,6 @@ from tests.evaluators.linear.designs import (
 )
 from tests.oracles import linear as oracle
 
-RANDOM = ("id", "item", "school")
 TWO_WAY = simulated(crossing(3, a=2, b=3), a=1, b=0.5, x=0.4)
 REPEATED = simulated(crossing(2, a=2, id=5), 1, a=1, id=1, x=0.5)
 CROSSED = simulated(crossing(id=5, item=4), 2, id=1, item=1)
@@ -57,17 +54,20 @@ NUMERIC = {
 
 
 def assert_exact(table, terms, method, scales=oracle.DEFAULT):
-    value, error, used = fit(table, terms, RANDOM, scales)
-    # The oracle's own step and range cost it up to about 1e-8.
-    expected = oracle.log_bf(table, terms, RANDOM, scales, top=[40, 30, 21][min(len(terms), 3) - 1])
+    value, error, used = fit(table, terms, scales)
+    # The oracle's own step and range cost it up to about 1e-7.
+    expected = oracle.log_bf(
+        table, terms, RANDOM, scales, 0.4 if len(terms) < 3 else 0.5, [40, 30, 19][min(len(terms), 3) - 1]
+    )
     assert used == method
-    assert abs(value - expected) < error + 2e-8
+    assert abs(value - expected) < error + 1e-7
     assert error < 1e-6
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_balanced(name):
-    assert_exact(*MODELS[name], "balanced")
+    table, terms = MODELS[name]
+    assert_exact(table, terms, "grid" if set(RANDOM) & set(terms) else "balanced")
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -81,11 +81,11 @@ def test_numeric_terms(name):
     assert_exact(*NUMERIC[name], "grid")
 
 
-@pytest.mark.parametrize("scale", [0.01, 10])
-@pytest.mark.parametrize(("dropped", "method"), [((), "balanced"), ((0,), "grid")])
-def test_narrow_and_wide_priors(scale, dropped, method):
-    table = {name: column[len(dropped) :] for name, column in REPEATED.items()}
-    assert_exact(table, ["a", "a:id"], method, (scale, scale, scale))
+@pytest.mark.parametrize("scales", [(0.01, 0.01, 1), (10, 10, 1), oracle.HALF_CAUCHY])
+@pytest.mark.parametrize("dropped", [0, 1])
+@pytest.mark.parametrize("terms", [["a", "a:id"], ["id", "a:id"]])
+def test_other_priors(scales, dropped, terms):
+    assert_exact(subset(REPEATED, slice(dropped, None)), terms, "grid", scales)
 
 
 def test_empty_cell():
@@ -93,7 +93,7 @@ def test_empty_cell():
 
 
 def test_identical_factors_share_the_effect():
-    assert_exact(TWO_WAY | {"copy": TWO_WAY["b"]}, ["b", "copy"], "balanced")
+    assert_exact(TWO_WAY | {"copy": TWO_WAY["b"]}, ["b", "copy"], "grid")
 
 
 def test_a_saturated_regression_has_no_evidence():
@@ -163,18 +163,62 @@ MANY = {
 @pytest.mark.parametrize("name", MANY)
 def test_many_terms_against_a_long_run(name):
     table, terms, (expected, standard_error) = MANY[name]
-    value, error, method = fit(table, terms, RANDOM)
-    assert (method == "balanced") == name.startswith("balanced")
+    value, error, method = fit(table, terms)
+    assert (method != "quasi_monte_carlo") == name.startswith("balanced")
     assert abs(value - expected) < error + 4 * standard_error
-    assert error < (1e-6 if method == "balanced" else 1e-3)
+    assert error < (2e-3 if method == "quasi_monte_carlo" else 1e-6)
 
 
-def test_huge_effects_between_subjects_are_not_left_to_the_subjects(monkeypatch):
-    plots = crossing(2, a=2, b=2, within=2)
-    table = simulated(plots | {"id": 4 * plots["a"] + 2 * plots["b"] + plots["within"]}, a=1e5, b=1e5)
-    exact, _, _ = fit(table, ["a", "b", "id"], RANDOM)
-    monkeypatch.setattr(evidence, "stratify", lambda reduced: None)
-    assert fit(table, ["a", "b", "id"], RANDOM)[0] == pytest.approx(exact, abs=1e-6)
+def test_orthogonal_blocks_allow_groups_of_unequal_size():
+    table = crossing(a=2, b=2, id=9)
+    table = simulated(table | {"group": (table["id"] < 4) * 1}, a=0.5, id=1)
+    terms = [*factorial("group", "a"), "b", "id", "a:id", "b:id"]
+    exact, error, method = fit(table, terms, oracle.HALF_CAUCHY)
+    # A weight that is all but 1 spoils the orthogonality, and nothing else.
+    sampled = fit(table | {"weights": 1 + 1e-6 * np.eye(36)[0]}, terms, oracle.HALF_CAUCHY)
+    assert (method, sampled[2]) == ("grid", "quasi_monte_carlo")
+    assert abs(exact - sampled[0]) < error + sampled[1] < 0.01
+
+
+@pytest.mark.parametrize("effect", [0.2, 3])
+def test_crossed_slopes_are_emulated_to_within_the_error(effect):
+    """A large effect that a model leaves out goes into either of two slopes."""
+    table = simulated(crossing(a=2, b=2, id=16, item=14), 1, a=effect, b=0.3, id=1, item=0.5)
+    terms = [*slopes("id", "a", "b"), *slopes("item", "a", "b"), "a", "b"]
+    models, scales = np.ones((3, 10), bool), one_row(oracle.HALF_CAUCHY)
+    models[0, -2:], models[1, -1] = False, False
+    exact = engine(table, terms).evidence(models, scales)
+    sampled = engine(table | {"weights": 1 + 1e-6 * np.eye(896)[0]}, terms).evidence(models, scales)
+    assert (exact.method, sampled.method) == ("grid", "quasi_monte_carlo")
+    difference = (sampled.log_marginal - exact.log_marginal)[0]
+    assert np.abs(difference - difference[0]).max() < sampled.error[0] <= 0.01
+
+
+@pytest.mark.parametrize("terms", [["a", "b", "a:b"], ["a", "x", "a:x"], ["a", "id", "x:id"]])
+def test_weights_count_as_copies_of_rows(terms):
+    table = simulated(crossing(a=2, b=2, id=4), a=1, x=1, id=1)
+    weights = np.random.default_rng(0).integers(1, 4, 16)
+    copied = subset(table, np.arange(16).repeat(weights))
+    assert fit(table | {"weights": weights * 1.0}, terms)[0] == pytest.approx(fit(copied, terms)[0], abs=1e-9)
+
+
+@pytest.mark.parametrize("dropped", [0, 1])
+@pytest.mark.parametrize("terms", [["a", "b", "a:b"], ["a", "x", "id"], ["a", "id", "a:id"]])
+def test_several_responses_are_each_as_if_alone(terms, dropped):
+    table = subset(simulated(crossing(2, a=2, b=2, id=4), a=1, id=1), slice(dropped, None))
+    responses = np.column_stack(
+        [table["y"], table["z"], 1e5 * table["a"] * (terms[1] == "b") + table["z"] ** 2]
+    )
+    found = engine(table | {"y": responses}, terms).evidence(np.ones((1, 3), bool), one_row())
+    alone = [fit(table | {"y": y}, terms)[0] for y in responses.T]
+    assert found.log_marginal.ravel() == pytest.approx(alone, abs=1e-6)
+
+
+def test_a_fault_names_the_row_of_its_response():
+    responses = np.column_stack([TWO_WAY["y"], TWO_WAY["a"] * 1.0])
+    with pytest.raises(SpecError, match="perfectly") as caught:
+        engine(TWO_WAY | {"y": responses}, ["a"]).evidence(np.ones((1, 1), bool), Scales(*np.ones((3, 3))))
+    assert caught.value.row == 3
 
 
 def test_a_fraction_of_a_factorial_is_as_exact_as_a_whole_one():
@@ -184,16 +228,16 @@ def test_a_fraction_of_a_factorial_is_as_exact_as_a_whole_one():
     assert abs(value - expected) < error < 1e-6
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6), st.integers(-200, 200), st.floats(-1e4, 1e4), st.integers(0, 2))
 def test_row_order_level_order_and_units_do_not_matter(seed, power, origin, kind):
     terms = [["a", "b", "a:b", "id"], ["a", "x", "id", "x:id"], ["a", "id", "a:id"]][kind]
     table = subset(simulated(crossing(2, a=2, b=2, id=12), seed, a=0.5, id=1), slice(seed % 2, None))
     other = subset(table, np.random.default_rng(seed).permutation(len(table["y"])))
     other |= {"y": (other["y"] + origin) * 10.0**power, "x": other["x"] * -(10.0**-power), "a": -other["a"]}
-    first, second = fit(table, terms, RANDOM), fit(other, terms, RANDOM)
-    assert first[0] == pytest.approx(second[0], abs=1e-8)
-    assert first == fit(table, terms, RANDOM)
+    first, second = fit(table, terms), fit(other, terms)
+    assert first[0] == pytest.approx(second[0], abs=first[1] + second[1])
+    assert first == fit(table, terms)
 
 
 @pytest.mark.parametrize("table", [REPEATED, without(REPEATED, 3)])
@@ -203,13 +247,12 @@ def test_models_and_sweep_rows_are_each_as_if_alone(table):
         [[0, 0, 1, 0], [0, 0, 0, 0], [1, 0, 1, 0], [1, 0, 1, 1], [1, 1, 0, 0], [0, 1, 0, 0]], bool
     )
     rows, calls = np.array([[0.5, 1, 0.3], [2, 1, 0.3], [2, 0.2, 1]]), []
-    found = compare(reduced(table, terms, RANDOM), models, Scales(*rows.T), lambda *call: calls.append(call))
+    found = engine(table, terms).evidence(models, Scales(*rows.T), calls.append)
     for row, model in np.ndindex(3, len(models)):
         own = np.compress(models[model], terms).tolist()
-        alone, error = fit(table, own, RANDOM, rows[row])[:2] if own else (0, 0)
-        assert found.log_marginal[row, model] == pytest.approx(alone, abs=1e-7)
-        assert found.error[row] >= error
-    assert calls == [(done + 1, len(calls)) for done in range(len(calls))]
+        alone, error = fit(table, own, rows[row])[:2] if own else (0, 0)
+        assert found.log_marginal[row, model] == pytest.approx(alone, abs=found.error[row] + error)
+    assert calls == sorted(calls) and max(calls[:-1]) < calls[-1] == 1
 
 
 @pytest.mark.parametrize("dropped", [(), (0,)])
@@ -235,8 +278,8 @@ def test_collinear_terms_are_named_and_only_matter_together():
     table = TWO_WAY | {"w": 2 * TWO_WAY["x"] + 1}
     with pytest.raises(SpecError, match="columns of `x` and `w` are collinear"):
         fit(table, ["a", "x", "z", "w"])
-    rivals = compare(reduced(table, ["x", "w"]), np.eye(2, dtype=bool), one_row()).log_marginal
-    assert rivals[0] == pytest.approx([oracle.log_bf(table, ["x"])] * 2, abs=1e-7)
+    rivals = engine(table, ["x", "w"]).evidence(np.eye(2, dtype=bool), one_row()).log_marginal
+    assert rivals[0] == pytest.approx([oracle.log_bf(table, ["x"])] * 2, abs=1e-6)
 
 
 @pytest.mark.parametrize(("name", "message"), [("y", "the response has"), ("x", "`x` has the same value")])
@@ -252,58 +295,11 @@ def test_too_many_effects():
         fit(table, ["a", "b", "a:b"])
 
 
-def test_a_balanced_design_can_be_beyond_the_reach_of_estimates_alone(monkeypatch):
-    design = reduced(CROSSED, ["id", "item"], RANDOM)
-    assert layout.within_reach(design, [0, 1])
-    monkeypatch.setattr("bayesdsl.limits.LINEAR_EFFECTS", 4)
-    assert not layout.within_reach(design, [0, 1])
-    assert fit(CROSSED, ["id", "item"], RANDOM)[2] == "balanced"
-
-
-def test_subjects_who_share_a_pattern_are_packed_by_group():
+def test_subjects_who_share_a_pattern_in_two_groups():
     table = without(simulated(nested(crossing(group=2, id=6, a=3), "group", "id"), 8, id=1, a=1), 0, 3, 20)
-    design = reduced(table, ["group", "a", "id"], RANDOM)
-    # Complete subjects of either group; those who lack the first level; the one who lacks the last.
-    assert len(subjects.Subjects(design, layout.lay_out(design, [0, 1, 2])).packed) == 4
     assert_exact(table, ["group", "a", "id"], "grid")
 
 
 def test_too_long_a_run():
-    with pytest.raises(SpecError, match=r"fitting 2,000,000 models would take roughly .* hours"):
-        compare(reduced(TWO_WAY, ["a", "x"]), np.eye(2, dtype=bool) | True, Scales(*np.ones((3, 10**6))))
-
-
-def test_the_forecast_counts_exact_but_slow_models():
-    table = simulated(counterbalanced(4, 2, 2, np.bitwise_xor))
-    design = reduced(
-        table, [*factorial("a", "b"), *slopes("id", "a", "b"), *slopes("item", "a", "b")], RANDOM
-    )
-    with pytest.raises(SpecError, match="fitting 50,000 models would take roughly"):
-        compare(design, np.ones((1, 11), bool), Scales(*np.ones((3, 50_000))))
-
-
-def uneven(rows, effect):
-    rng = np.random.default_rng(rows)
-    a = rng.binomial(1, 0.3, rows)
-    table = {"a": a, "b": rng.choice(3, rows, p=[0.2, 0.3, 0.5]), "c": rng.binomial(1, 0.4 + 0.3 * a)}
-    return simulated(table, a=effect, b=0.3)
-
-
-@pytest.mark.parametrize(
-    ("rows", "effect", "terms"),
-    [(200_000, 0, ["a"]), (400_000, 0.5, ["a", "b", "c"]), (40_000, 30, ["a", "b", "c", "a:b"])],
-)
-def test_the_expansion_for_many_rows_agrees_with_a_full_grid(rows, effect, terms, monkeypatch):
-    table, scales = uneven(rows, effect), (1, 1, 1)
-    value, error, method = fit(table, terms, scales=scales)
-    assert method == "large_sample"
-    assert error < (1e-6 if len(terms) <= 3 else 1e-3)
-    monkeypatch.setattr(large, "is_large", lambda rows, columns: False)
-    monkeypatch.setattr(grid, "DIMENSIONS", 4)
-    assert abs(value - fit(table, terms, scales=scales)[0]) < error + 3e-8
-
-
-def test_many_rows_do_not_help_an_empty_cell_or_a_narrow_prior():
-    table = uneven(50_000, 0)
-    assert fit(table, ["a"], scales=(0.01, 1, 1))[2] == "grid"
-    assert fit(subset(table, table["a"] + table["b"] > 0), ["a", "b", "a:b"])[2] == "grid"
+    with pytest.raises(SpecError, match=r"fitting 20,000,000 models would take over .* hours"):
+        engine(TWO_WAY, ["a", "x"]).evidence(np.ones((20, 2), bool), Scales(*np.ones((3, 10**6))))

@@ -5,7 +5,9 @@ import bayesdsl
 from tests.evaluators.linear.designs import crossing, simulated
 
 
-@pytest.mark.parametrize("spec", ["y ~ a + (1|id) + (1|item)", "H0: y ~ a vs H1: y ~ a + (1|id) + (1|item)"])
+@pytest.mark.parametrize(
+    "spec", ["y ~ a + (1|id) + (1|item); slopes = FALSE", "H0: y ~ a vs H1: y ~ a + (1|id) + (1|item)"]
+)
 def test_a_design_too_large_for_estimates_is_reported_without_them(spec, monkeypatch):
     data = simulated(crossing(a=2, id=6, item=5), id=3, item=3)
     data["a"] = np.array(["p", "q"])[data["a"]]

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from tests.evaluators.linear.designs import engine, one_row
+from tests.oracles import linear as oracle
+
+BOTH = np.array([[False], [True]])
+
+
+def groups(sizes, sds, means):
+    a = np.repeat(np.arange(len(sizes)), sizes)
+    return {"a": a, "y": np.take(means, a) + np.take(sds, a) * np.random.default_rng(1).normal(size=len(a))}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        groups([4, 12], [3, 1], [4, 0]),
+        groups([3, 4], [1, 4], [0, 20]),
+        groups([5, 8, 9], [3, 1, 1], [2, 0, 1]),
+    ],
+)
+def test_bayes_factors(table):
+    found = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row())
+    expected = oracle.cell_variances_log_bf(table, ["a"]) - oracle.cell_variances_log_bf(table, [])
+    assert abs(np.diff(found.log_marginal).item() - expected) < found.error[0] + 5e-4 < 0.011
+
+
+def test_many_cells_are_sampled_in_two_ways_that_agree(monkeypatch):
+    table = groups(np.arange(30, 48), np.linspace(1, 2, 18), np.linspace(0, 0.5, 18))
+    first = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row(), rough=True)
+    monkeypatch.setattr("bayesdsl.evaluators.linear.evidence.MOST_EFFECTS", 0)
+    second = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row(), rough=True)
+    assert first.log_marginal == pytest.approx(second.log_marginal, abs=first.error[0] + second.error[0])
+
+
+def test_two_groups_have_welchs_test():
+    table = groups([6, 20], [3, 1], [2, 0])
+    tests = engine(table, ["a"], cell_variances=True).f_tests(BOTH[1])
+    welch = stats.ttest_ind(table["y"][:6], table["y"][6:], equal_var=False)
+    assert (tests["F"][0], tests["df2"][0]) == pytest.approx((welch.statistic**2, welch.df), rel=2e-3)
+
+
+@pytest.mark.parametrize("sizes", [[4, 7], [40, 300]])
+def test_the_check_of_two_variances(sizes):
+    table = groups(sizes, [1.5, 1], [0, 0])
+    ratio = table["y"][: sizes[0]].var(ddof=1) / table["y"][sizes[0] :].var(ddof=1)
+    density = stats.f(sizes[0] - 1, sizes[1] - 1).pdf
+    # The first group's share of the variance is sin^2 of a uniform angle.
+    mean = integrate.quad(lambda t: density(ratio / np.tan(t) ** 2) / np.tan(t) ** 2, 0, np.pi / 2)[0] / (
+        np.pi / 2
+    )
+    assert engine(table, ["a"]).unequal_variances() == pytest.approx(np.log(mean / density(ratio)), abs=2e-3)
+
+
+def test_the_check_is_for_cells_of_unequal_size():
+    assert np.isnan(engine(groups([9, 9], [9, 1], [0, 0]), ["a"]).unequal_variances())
+    assert engine(groups([5, 20], [1, 0], [0, 0]), ["a"]).unequal_variances() == np.inf
+
+
+def test_constant_cells_and_single_rows_share_a_variance():
+    table = groups([1, 4, 12, 30], [1, 0, 4, 1], [0, 0, 0, 0])
+    found = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row())
+    assert np.diff(found.log_marginal) < 0
