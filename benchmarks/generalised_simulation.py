@@ -76,9 +76,7 @@ def calibration(rng, kind, runs):
     for low, high in ((0, 0.35), (0.35, 0.6), (0.6, 0.9), (0.9, 1.01)):
         own = (low <= chance) & (chance < high)
         spread = np.sqrt(chance[own] @ (1 - chance[own]))
-        print(
-            f"  {own.sum():4} runs: {chance[own].sum():6.1f} +- {spread:.1f} due, {truth[own].sum()} true"
-        )
+        print(f"  {own.sum():4} runs: {chance[own].sum():6.1f} +- {spread:.1f} due, {truth[own].sum()} true")
 
 
 def main():

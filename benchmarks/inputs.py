@@ -130,13 +130,36 @@ def factorial(rng, levels, replicates, missing=0.0, subjects=False):
     replicate, *codes = np.indices((replicates, *levels)).reshape(len(levels) + 1, -1)
     y = rng.normal(size=len(replicate))
     columns = {"id": _labels("s", replicate)} if subjects else {}
-    for name, code, count in zip("abcd", codes, levels, strict=False):
+    for name, code, count in zip("abcde", codes, levels, strict=False):
         columns[name] = _labels(name, code)
         y += rng.normal(0, 0.3, count)[code]
         if subjects:
             y += rng.normal(0, 0.5, (replicates, count))[replicate, code]
     kept = np.sort(rng.permutation(len(y))[round(missing * len(y)) :])
     return {name: column[kept] for name, column in (columns | {"y": y}).items()}
+
+
+def crossed(rng, subjects, items):
+    """Subjects crossed with items in a 2 by 2 design, each with their own slopes. 5% of trials are lost."""
+    s, i, a, b = np.indices((subjects, items, 2, 2)).reshape(4, -1)
+    y = rng.normal(0.3 * a + 0.1 * b)
+    for unit, sd in ((s, 0.7), (i, 0.4)):
+        effects = rng.normal(0, sd * np.array([1, 0.4, 0.2]), (unit.max() + 1, 3))[unit]
+        y += effects[:, 0] + effects[:, 1] * (a - 0.5) + effects[:, 2] * (b - 0.5)
+    kept, codes = rng.random(len(y)) > 0.05, {"s": s, "i": i, "a": a, "b": b}
+    return {name: _labels(name, code)[kept] for name, code in codes.items()} | {"y": y[kept]}
+
+
+def responses(rng, count):
+    """Many responses on one unbalanced 2 by 2 design."""
+    columns = factorial(rng, (2, 2), 25, 0.1)
+    return columns | {f"y{k}": rng.normal(0.3 * (columns["a"] == "a0")) for k in range(count)}
+
+
+def split_plot(rng):
+    """Four within-subject factors, in groups of 19 and 21."""
+    columns = factorial(rng, (2, 2, 2, 2), 40, subjects=True)
+    return columns | {"group": _labels("g", (columns["id"] >= "s19").astype(int))}
 
 
 def trend(rng, replicates, groups=3):

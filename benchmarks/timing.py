@@ -25,6 +25,7 @@ TOOLS = {
     "pingouin": (PYTHON, f"import pingouin as pg; {FRAME}"),
     "SciPy": (PYTHON, f"from scipy import special, stats; {FRAME}"),
     "rstanarm": (R, "library(rstanarm); library(bridgesampling)"),
+    "lme4": (R, "library(lme4)"),
     "BAS": (R, "library(BAS)"),
     "metafor": (R, "library(metafor)"),
     "grid": (

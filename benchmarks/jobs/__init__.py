@@ -38,6 +38,7 @@ GROWTH = [
     ("averaged-medium", "averaged-large"),
     ("t-many", "million"),
     ("monitor", "monitor-large"),
+    ("crossed", "crossed-large"),
     ("slopes", "slopes-large"),
     ("slopes-missing", "slopes-missing-large"),
     ("outliers-medium", "outliers-large"),

@@ -16,6 +16,19 @@ ONE_MODEL = Peer(
     times=1,
     same=False,
 )
+LMER = Peer(
+    "lme4",
+    "*lmer, one model*",
+    "{ u <- 2 * (a == 'a0') - 1; v <- 2 * (b == 'b0') - 1;"
+    " logLik(lmer(y ~ u * v + (u * v || s) + (u * v || i), data.frame(y, u, v, s, i))) }",
+    same=False,
+)
+FOUR_WAY = Peer(
+    "BayesFactor",
+    "*anovaBF, four factors*",
+    "length(anovaBF(y ~ a * b * c * d, data.frame(y, a, b, c, d)))",
+    same=False,
+)
 SUBSETS = "regressionBF(y ~ ., d[1:11])"
 SEARCH = (
     "bas.lm(y ~ ., d, prior = 'JZS', alpha = 1/8, modelprior = uniform(), method = 'MCMC', n.models = 2e5,"
@@ -66,7 +79,7 @@ MODELS = [
             read="log_bf['a + b']",
             targets={"api": target, "text": 2, "html": None},
         )
-        for name, missing, target in (("balanced", 0, 100), ("unbalanced", 0.1, 10))
+        for name, missing, target in (("balanced", 0, 100), ("unbalanced", 0.1, 100))
     ),
     Job(
         "anova-large",
@@ -130,6 +143,54 @@ MODELS = [
             lambda d: linear.log_bf(d, ["a", "id"], ["id"]) - linear.log_bf(d, ["id"], ["id"]),
         ),
         read="log_bf['a']",
+    ),
+    *(
+        Job(
+            name,
+            f"2 × 2 with slopes for {subjects} subjects and 80 items, 5% missing",
+            "y ~ a * b + (a * b | s) + (a * b | i)",
+            drawn(inputs.crossed, subjects, 80),
+            peers,
+            OWN_ESTIMATE,
+            read="error",
+            targets={"api": None, "html": 2 if peers else None},
+        )
+        for name, subjects, peers in (("crossed", 60, (LMER,)), ("crossed-large", 600, ()))
+    ),
+    Job(
+        "responses",
+        "2,000 responses on an unbalanced 2 × 2",
+        f"cbind({', '.join(f'y{k}' for k in range(2000))}) ~ a * b",
+        drawn(inputs.responses, 2000),
+        (
+            Peer(
+                "BayesFactor",
+                "anovaBF",
+                "length(anovaBF(y ~ a * b, data.frame(y, a, b)))",
+                times=2000,
+                same=False,
+            ),
+        ),
+        OWN_ESTIMATE,
+        read="error",
+        targets={"api": 100, "html": 100},
+    ),
+    *(
+        Job(name, label, spec, draw, (FOUR_WAY,), OWN_ESTIMATE, read="error", targets={"api": 1})
+        for name, label, spec, draw in (
+            (
+                "five",
+                "Five factors, one row missing",
+                "y ~ a * b * c * d * e",
+                drawn(inputs.factorial, (2,) * 5, 3, 1 / 96),
+            ),
+            (
+                "five-mixed",
+                "Four within factors, and groups of 19 and 21",
+                "y ~ group * a * b * c * d + ((a + b + c + d)^3 | id)",
+                inputs.split_plot,
+            ),
+        )
     ),
     repeated("slopes", 240, 0, ONE_MODEL, targets={"api": 1, "text": 1, "html": None}),
     repeated("slopes-large", 2_400, 0),
