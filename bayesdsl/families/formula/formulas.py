@@ -55,6 +55,7 @@ class Formulas:
     predictors: Mapping[str, Predictor]
     each: tuple[Formula, ...]
     written: str  # the first of them
+    kept: tuple[Names, ...]  # its terms that `keep` names, even where no term is tested
     adds_slopes: bool
     notes: tuple[Note, ...]
 
@@ -119,6 +120,7 @@ def read_formulas(
     predictors, grouping = _predictors(checker, terms, factors)
     checker.require_no_faults()
     each = tuple(_formula(one, keep, predictors, grouping) for one in terms[: len(rights)])
+    kept = each[0].kept
     if untested:
         each = tuple(
             one._replace(tested=tuple(sorted(one.kept + one.tested, key=len)), kept=()) for one in each
@@ -128,6 +130,7 @@ def read_formulas(
         predictors,
         each,
         f"{spelling(left)} ~ {spelling(rights[0])}",
+        kept,
         False,
         tuple(idle_powers(*written)),
     )

@@ -130,7 +130,9 @@ def _few_values(batches: Batches) -> Iterator[Note]:
         # The first rows settle it for most columns, without sorting them.
         if isinstance(node, tree.Name) and len(set(values[:50].tolist())) <= most:
             few[name] = np.unique(values)
-    if few := {name: values for name, values in few.items() if len(values) <= most}:
+    # A covariate with two values, such as sex, adjusts alike as a number and as a factor.
+    fewest = {name: 3 if (name,) in batches.formulas.kept else 1 for name in few}
+    if few := {name: values for name, values in few.items() if fewest[name] <= len(values) <= most}:
         name, values = next(iter(few.items()))
         facts: dict[str, Fact] = {
             "names": tuple(few),

@@ -23,13 +23,16 @@ _FORMS = {
     ("estimate", "variance"): ("delta", "logor", "z", "theta"),
     ("t", "n"): ("delta",),
     ("t", "n1", "n2"): ("delta",),
+    ("xbar1", "sd1", "n1", "xbar2", "sd2", "n2"): ("delta",),
     ("r", "n"): ("rho", "z"),
     ("successes1", "n1", "successes2", "n2"): ("logor",),
 }
 _ARGUMENTS = ["t", "n", "n1", "n2", "estimate", "se", "variance", "r", "successes1", "successes2", "study"]
+_ARGUMENTS += ["xbar1", "sd1", "xbar2", "sd2"]
 _METAFOR = {
     **{"yi": "estimate", "sei": "se", "vi": "variance", "ri": "r", "ni": "n", "slab": "study"},
     **{"ai": "successes1", "n1i": "n1", "ci": "successes2", "n2i": "n2"},
+    **{"m1i": "xbar1", "sd1i": "sd1", "m2i": "xbar2", "sd2i": "sd2"},
 }
 
 

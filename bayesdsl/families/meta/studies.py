@@ -11,7 +11,7 @@ from bayesdsl.data.table import Factor, Numeric
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.families.meta.evaluators.counts import Counts
 from bayesdsl.families.meta.evaluators.studies import Estimates, TStatistics
-from bayesdsl.families.parameter.likelihoods import sizes
+from bayesdsl.families.parameter.likelihoods import sizes, two_means
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import COUNT, POSITIVE, SIZE, Domain, whole_from
 from bayesdsl.interpreter.family import Groups
@@ -20,11 +20,16 @@ from bayesdsl.results.columns import words
 from bayesdsl.syntax import tree
 
 _EXTREME = Domain("from -1e50 to 1e50", -1e50, 1e50)
+_SPREAD = replace(POSITIVE, phrase="greater than 0, and from 1e-50 to 1e50", low=1e-50, high=1e50)
 _DOMAINS = {
     "estimate": _EXTREME,
-    "se": replace(POSITIVE, phrase="greater than 0, and from 1e-50 to 1e50", low=1e-50, high=1e50),
+    "se": _SPREAD,
     "variance": replace(POSITIVE, phrase="greater than 0, and from 1e-100 to 1e100", low=1e-100, high=1e100),
     "t": _EXTREME,
+    "xbar1": _EXTREME,
+    "xbar2": _EXTREME,
+    "sd1": _SPREAD,
+    "sd2": _SPREAD,
     "r": Domain("between -1 and 1, exclusive", -1, 1),
     "n": whole_from(2),
     "n1": SIZE,
@@ -63,6 +68,9 @@ class Studies:
         given = self.given
         if "t" in given:
             return TStatistics(given["t"], *sizes(given))
+        if "xbar1" in given:
+            difference, se, _ = two_means(given)
+            return TStatistics(difference / se, *sizes(given))
         if "successes1" in given:
             return Counts(given["successes1"], given["n1"], given["successes2"], given["n2"])
         if "r" in given:
@@ -144,7 +152,7 @@ class Source:
                 f"`{name}` must be {domain.phrase}, not {{{name}:.15g}}",
                 nodes[name].span,
             )
-        if "t" in given and "n1" in given:
+        if "n1" in given and "successes1" not in given:
             require(
                 given["n1"] + given["n2"] >= 3, "two groups need at least 3 observations in all", self.span
             )

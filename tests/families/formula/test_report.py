@@ -165,3 +165,19 @@ def test_the_figure_of_an_interaction_draws_its_means_along_the_chosen_axis():
 def test_a_direction_and_a_quote():
     report = bayesdsl.run("len ~ supp * factor(dose); show = BF01", data="data/toothgrowth.csv")
     assert " ".join(str(report.quote("inclusion", "dose:supp")).split()) == f"BF_excl = {1 / 2.7263:.3f}"
+
+
+def test_a_generalised_answer_sets_each_level_against_the_first():
+    data = {"y": [1, 0] * 3, "arm": [*"aabbcc"], "n": [1000, 1000, 2000, 1000, 1000, 4000]}
+    answer = " ".join(str(bayesdsl.run("y ~ arm; weights = n; report = short", data=data)).split())
+    found = re.search(r"Against arm = a, the odds ratios .*? are (\S+) \S+ \S+ for b and (\S+) ", answer)
+    assert [float(ratio) for ratio in found.groups()] == pytest.approx([2, 1 / 4], rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "question", ["", "contrast = mu[OJ] - mu[VC]", "H0: mu[OJ] = mu[VC] vs H1: mu[OJ] > mu[VC]"]
+)
+def test_a_kept_indicator_is_named_without_a_warning(question):
+    answer = text(f"mutate(high = dose %/% 2); len ~ supp; keep = ~ high; {question}", "toothgrowth")
+    assert "Every model includes high." in answer
+    assert "Warning" not in answer

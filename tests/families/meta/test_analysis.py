@@ -218,3 +218,21 @@ def test_the_figures_show_the_studies_and_the_report_pickles():
 def test_faults(spec, cause):
     with pytest.raises(bayesdsl.SpecError, match=cause):
         run(spec)
+
+
+def test_means_and_sds_count_as_their_t_statistics():
+    data = {"m1": [55, 27, 64], "s1": [47, 7, 17], "n1": [155, 31, 75]}
+    data |= {"m2": [75, 29, 69], "s2": [64, 4, 29], "n2": [156, 32, 71]}
+    t = stats.ttest_ind_from_stats(*map(np.array, data.values())).statistic
+    means = run(f"{H}; meta(xbar1 = m1, sd1 = s1, n1 = n1, xbar2 = m2, sd2 = s2, n2 = n2)", data)
+    expected = run(f"{H}; meta(t = t, n1 = n1, n2 = n2)", {**data, "t": t})
+    assert means.log_bf["H1"] == pytest.approx(expected.log_bf["H1"], abs=1e-8)
+
+
+def test_a_sign_that_models_of_bias_reverse_is_not_put_down_to_the_prior():
+    se = np.linspace(0.1, 0.5, 12)
+    report = bayesdsl.run(f"{META}; bias = TRUE", data={"y": 5 * se - 0.4, "se": se})
+    found, text = report.analyses[0].statistics, " ".join(str(report).split())
+    assert found["median"][0] < 0 < found["estimate"][0]
+    assert "comes from the prior" not in text
+    assert "With no allowance for publication bias, the classical estimate" in text

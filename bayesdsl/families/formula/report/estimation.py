@@ -38,6 +38,8 @@ def sentences(analysis: Models, words: Words) -> Iterator[Text]:
     for term in factors[: _SPELLED_OUT if ratios else 1]:
         if (table := fit.differences) and term in table.term:
             yield _difference(table, table.term.tolist().index(term), title(term, analysis), words)
+        elif ratios and (table := fit.post_hoc) and term in table.term:
+            yield _against_first(table, term, analysis, words)
     if slopes := [term for term in mains if term not in factors][:_SPELLED_OUT]:
         yield _estimates(
             "ratios" if fit.coefficients.ratio is not None else "coefficients",
@@ -162,6 +164,21 @@ def _difference(table: Differences, line: int, term: str, words: Words) -> Text:
         delta=interval(table.delta, table.delta_lower, table.delta_upper, line, words),
         ratio=ratio,
     )
+
+
+def _against_first(table: Differences, term: Term, analysis: Models, words: Words) -> Text:
+    """The ratio of each level to the first, which is how a trial reports its arms."""
+    baseline = table.second[table.term == term][0]
+    lines = np.flatnonzero((table.term == term) & (table.second == baseline)).tolist()
+    ratio, lower, upper = table.ratio, table.ratio_lower, table.ratio_upper
+    if ratio is None or lower is None or upper is None or len(lines) > _SPELLED_OUT:
+        return ""
+    items = [
+        words("estimates.each", name=table.first[line], value=interval(ratio, lower, upper, line, words))
+        for line in lines
+    ]
+    told = {"term": title(term, analysis), "baseline": baseline, "items": words.listing(items)}
+    return words("estimates.against_first", **told)
 
 
 def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, words: Words) -> Text:

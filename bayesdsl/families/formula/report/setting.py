@@ -28,8 +28,8 @@ def sentences(batches: Batches, analysis: Analysis, words: Words) -> Iterator[Te
     if not formulas.response.has_residual:
         yield from generalised.sentences(batches, words)
     first, added = formulas.each[0], notes.slopes(batches) if formulas.adds_slopes else []
-    if first.kept:
-        yield words("constant", terms=tuple(map(formulas.title, first.kept)))
+    if formulas.kept:
+        yield words("constant", terms=tuple(map(formulas.title, formulas.kept)))
     if len(formulas.each) == 1:
         present = {term.variables for batch in batches for term in batch.coded.terms}
         if random := [names for names in first.random if names in present]:

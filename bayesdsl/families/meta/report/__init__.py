@@ -30,7 +30,7 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
         yield from hypotheses.answer(
             analysis, words, {}, columns=columns, held=sentences.models(analysis, words)
         )
-        yield from estimation.note(analysis, words)
+        yield from estimation.note(analysis, words, sentences.adjusted(analysis))
         yield from tabulation.by_row(analysis, words)
     yield from tabulation.moderators(analysis, words)
     yield from tabulation.cumulative(analysis, words)

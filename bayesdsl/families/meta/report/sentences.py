@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesdsl.families.meta.model import MetaAnalysis
 from bayesdsl.families.parameter.report import estimation
-from bayesdsl.report import evidence
+from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import Text, joined
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
@@ -34,13 +34,21 @@ def method(analysis: Result, words: Words) -> Text:
     return joined(words(key, sd=design.moderator_sd) for key in keys)
 
 
+def adjusted(analysis: Result) -> bool:
+    """Whether the mean effect allows for bias or moderators, which the classical estimate ignores."""
+    return bool(analysis.model.design.side or analysis.model.design.moderators)
+
+
 def findings(analysis: Result, words: Words) -> Iterator[Text]:
     model = analysis.model
     yield monitoring.sentence(analysis, words)
-    yield estimation.sentence(analysis, words)
+    yield estimation.sentence(analysis, words, adjusted(analysis))
     if model.design.parameter == "logor" and (found := estimation.estimates(analysis)):
         ratios = {name: float(np.exp(min(values[0], 700))) for name, values in found._asdict().items()}
         yield words("finding.odds_ratio", **ratios)
+    if model.design.side:
+        observed = float(tables.described(analysis)["estimate"][0])
+        yield words("finding.unadjusted", observed=observed, **estimation.named(analysis, words))
     for name, log_bf in model.inclusion.items():
         yield _verdict(words(f"feature.{name}"), log_bf[0], analysis, words)
     for name, log_bf in model.moderation.items():

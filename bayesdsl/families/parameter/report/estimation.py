@@ -69,15 +69,15 @@ def intervals(found: Estimate, words: Words) -> list[Text]:
     ]
 
 
-def sentence(analysis: Comparison[Framed], words: Words) -> Text:
+def sentence(analysis: Comparison[Framed], words: Words, adjusted: bool = False) -> Text:
+    """An estimate that the model has `adjusted` may differ in sign from the data's, whatever the prior."""
     if (found := estimates(analysis)) is None:
         return ""
     name = words("estimate.named", **named(analysis, words))
     said = words("estimate.sentence", assuming=assuming(analysis, words), named=name, **first(found, words))
     observed = float(tables.described(analysis)["estimate"][0])
-    return joined(
-        [said, words("estimate.reversed", observed=observed) if _reversed(found, analysis)[0] else ""]
-    )
+    by_prior = not adjusted and _reversed(found, analysis)[0]
+    return joined([said, words("estimate.reversed", observed=observed) if by_prior else ""])
 
 
 def raw_sentence(analysis: Comparison[Framed], words: Words) -> Text:
@@ -103,10 +103,10 @@ def columns(analysis: Comparison[Framed], words: Words) -> list[Column]:
     return made
 
 
-def note(analysis: Comparison[Framed], words: Words) -> Iterator[Paragraph]:
+def note(analysis: Comparison[Framed], words: Words, adjusted: bool = False) -> Iterator[Paragraph]:
     """What a table's estimates assume."""
     if found := estimates(analysis):
-        rows = np.flatnonzero(_reversed(found, analysis))
+        rows = np.flatnonzero(_reversed(found, analysis) & (not adjusted))
         against = words.listing(tables.row_names(analysis, rows, words)) if rows.size else None
         said = words("estimate.note", assuming=assuming(analysis, words))
         yield Paragraph(joined([said, words.fitting("estimate.reversed_rows", rows=against)]))
