@@ -8,7 +8,8 @@ better still, and the chains need only say what lies outside it.
 A model is a row of flags, one for each term. `contains[j, k]` says that term j needs term k, an earlier one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ _CHAINS = 32
 _WALKERS = 512  # a chain that needs more draws splits into several walkers, up to so many in all
 _SWEEPS = 6  # over all the terms, in a round
 _ROUNDS, _MOST_WEIGHED = 120, 10**7
-_SUMMED = 100_000  # models met, up to which their exact sum is worth trying
+_SUMMED, _REMEMBERED = 100_000, 10**6  # models met whose weights are summed exactly, and are kept at all
 _RARE, _VAGUE = 1e-4, 0.1  # a set of models this improbable, or with this relative error, gets its own chains
 _OWN_CHAINS = 8
 _LINKED = 0.3  # terms whose presence is correlated more than this are also moved together
@@ -51,17 +52,17 @@ def search(
     leading: int,
     advance: Callable[[float], None] = lambda _: None,
 ) -> Search:
-    """`log_weight` gives ln(prior x Bayes factor) of some models. It is asked about each model once."""
+    """`log_weight` gives ln(prior x Bayes factor) of some models. Recent and weighty ones are remembered."""
     space = _Space(log_weight, contains, advance)
     terms = len(contains)
     sizes = np.linspace(0, 1, _CHAINS)[:, None]  # from no term to all, so that slow mixing shows as error
     walkers = _Walkers(space, space.draw(np.tile(sizes, terms)), np.ones((_CHAINS, terms), bool))
     rounds: list[tuple[int, Floats]] = []
     for done in range(_ROUNDS):
-        before = space.known() if done and len(space) <= _SUMMED else None
+        before = space.known() if done and space.weighed <= _SUMMED else None
         sides, visited = walkers.run(_SWEEPS)
         rounds.append((len(walkers.models), sides.reshape(4, _CHAINS, -1, terms).mean(axis=2)))
-        space.link(visited.reshape(-1, terms))
+        space.adapt(visited.reshape(-1, terms), sides.mean(axis=1))
         if done:
             counts, settled = zip(*rounds[max(1, len(rounds) // 4) :], strict=True)
             shares, errors = _mean_and_error(np.average(settled, axis=0, weights=counts))
@@ -69,7 +70,7 @@ def search(
                 summed, doubts = _mostly_summed(space, *before, visited)
                 shares, errors = np.where(doubts < errors, summed, shares), np.minimum(doubts, errors)
             error = STANDARD_ERRORS * float(errors[:2].max())
-            if error <= TOLERANCE or len(space) > _MOST_WEIGHED:
+            if error <= TOLERANCE or space.weighed > _MOST_WEIGHED:
                 break
             space.done = max(space.done, 0.8 * (TOLERANCE / error) ** 2)
         walkers = walkers.split(min(2 if done else 4, _WALKERS // len(walkers.models)))
@@ -89,7 +90,7 @@ def search(
     models, weights = space.known()
     draws = visited.reshape(-1, terms)
     return Search(
-        log_total, log_sides, side_errors, error, models[largest(weights, leading)], draws, len(models)
+        log_total, log_sides, side_errors, error, models[largest(weights, leading)], draws, space.weighed
     )
 
 
@@ -138,25 +139,30 @@ class _Space:
         self.random = np.random.default_rng(0)
         # Moves of several terms at once: an interaction with its margins, and terms that prove to be linked.
         self.joint_moves = (contains | np.eye(len(contains), dtype=bool))[contains.any(axis=1)]
+        self.chances = np.full(len(contains), 0.5)  # of each term, given its margins
+        self.weighed = 0
         self._log_weight = log_weight
         self._needs = contains.T.astype(np.float32)
         self._weights: dict[bytes, float] = {}
 
-    def __len__(self) -> int:
-        return len(self._weights)
-
     def weigh(self, models: Bools) -> Floats:
         self._advance(self.done)
+        if len(self._weights) > _REMEMBERED:
+            self._weights = self._best_and_latest(_REMEMBERED // 2)
         keys = _keys(models)
         new = {key: place for place, key in enumerate(keys) if key not in self._weights}
+        self.weighed += len(new)
         if new:
             self._weights.update(zip(new, self._log_weight(models[list(new.values())]).tolist(), strict=True))
         return np.array([self._weights[key] for key in keys])
 
-    def known(self) -> tuple[Bools, Floats]:
-        packed = np.frombuffer(b"".join(self._weights), np.uint8).reshape(len(self._weights), -1)
-        models = np.unpackbits(packed, axis=1, count=len(self.contains)).view(bool)
-        return models, np.fromiter(self._weights.values(), float)
+    def known(self, more: Mapping[bytes, float] | None = None) -> tuple[Bools, Floats]:
+        """Up to `_SUMMED` of the models met, and any `more`, with their weights."""
+        kept = {**self._best_and_latest(_SUMMED), **(more or {})}
+        packed = np.frombuffer(b"".join(kept), np.uint8).reshape(len(kept), -1)
+        return np.unpackbits(packed, axis=1, count=len(self.contains)).view(bool), np.fromiter(
+            kept.values(), float
+        )
 
     def met(self, models: Bools, known: frozenset[bytes]) -> Bools:
         return np.array([key in known for key in _keys(models)], bool)
@@ -175,7 +181,9 @@ class _Space:
         models = self.random.random(chances.shape) < chances
         return models & self.allowed(models)
 
-    def link(self, visited: Bools) -> None:
+    def adapt(self, visited: Bools, sides: Floats) -> None:
+        """Learn from a round how likely each term is, and which ones are linked."""
+        self.chances = np.clip(sides[2] / np.maximum(sides[2] + sides[3], 1e-9), 0.02, 0.98)
         centred = visited - visited.mean(axis=0)
         centred /= np.sqrt(np.square(centred).sum(axis=0) + 1)
         links = np.abs(centred.T @ centred) * ~(self.contains | self.contains.T)
@@ -183,6 +191,14 @@ class _Space:
         own = np.eye(len(links), dtype=bool)
         pairs = (own | own[links.argmax(axis=1)])[links.max(axis=1) > _LINKED]
         self.joint_moves = np.unique(np.vstack([self.joint_moves, pairs]), axis=0)
+
+    def _best_and_latest(self, most: int) -> dict[bytes, float]:
+        if len(self._weights) <= most:
+            return self._weights
+        weights = np.fromiter(self._weights.values(), float)
+        kept = np.arange(len(weights)) >= len(weights) - most // 2
+        kept[largest(weights, most // 2)] = True
+        return dict(compress(self._weights.items(), kept))
 
 
 def _keys(models: Bools) -> list[bytes]:
@@ -205,26 +221,51 @@ class _Walkers:
         """Each walker's estimates of the probabilities of the four sides, and its model after each sweep."""
         count, terms = self.models.shape
         sides, visited, each = np.zeros((4, count, terms)), [], np.arange(count)
-        single = np.eye(terms, dtype=bool)
+        single, outermost = np.eye(terms, dtype=bool), ~self.space.contains.any(axis=0)
         for _ in range(sweeps):
             for term in self.space.random.permuted(np.tile(np.arange(terms), (count, 1)), axis=1).T:
                 present = self.models[each, term]
                 log_odds = self._move(single[term])
                 has, lacks = special.expit(np.where(present, -log_odds, log_odds) * [[1], [-1]])
                 free = np.isfinite(log_odds)
-                sides[:, each, term] += has, lacks, has * free, lacks * free
+                sides[:, each, term] += (
+                    has * outermost[term],
+                    lacks * outermost[term],
+                    has * free,
+                    lacks * free,
+                )
+            for term in np.flatnonzero(~outermost).tolist():
+                present = self.models[:, term].copy()
+                log_odds = self._jump(term)
+                sides[:2, :, term] += special.expit(np.where(present, -log_odds, log_odds) * [[1], [-1]])
             for move in self.space.joint_moves:
                 self._move(np.tile(move, (count, 1)))
             visited.append(self.models.copy())
         return sides / sweeps, np.array(visited)
 
-    def _move(self, flips: Bools) -> Floats:
-        """Choose between each model and the same with `flips`. Returns the log odds of changing."""
+    def _jump(self, term: int) -> Floats:
+        """Drop a term with all the interactions that contain it, or add it with some of them drawn anew.
+
+        Term by term it could leave only once they all had, which may take thousands of sweeps.
+        """
+        space, present = self.space, self.models[:, [term]]
+        above, own = space.contains[:, term] & self.movable, np.arange(self.models.shape[1]) == term
+        drawn = self.models | own | above & (space.random.random(above.shape) < space.chances)
+        larger = np.where(present, self.models, drawn)
+        above &= space.allowed(larger)
+        log_chance = (above * np.log(np.where(larger, space.chances, 1 - space.chances))).sum(axis=1)
+        return self._move(own | larger & above, np.where(present[:, 0], log_chance, -log_chance))
+
+    def _move(self, flips: Bools, log_bias: Floats | float = 0.0) -> Floats:
+        """Choose between each model and the same with `flips`. Returns the log odds of changing.
+
+        `log_bias` is ln of the chance of proposing the way back over that of proposing these flips.
+        """
         proposed = self.models ^ flips
         possible = ~(flips & ~self.movable | proposed & ~self.space.allowed(proposed)).any(axis=1)
         weights = np.full(len(flips), -np.inf)
         weights[possible] = self.space.weigh(proposed[possible])
-        log_odds: Floats = weights - self._weights
+        log_odds: Floats = weights - self._weights + log_bias
         moved = self.space.random.logistic(size=len(flips)) < log_odds
         self.models[moved], self._weights[moved] = proposed[moved], weights[moved]
         return log_odds
@@ -236,7 +277,7 @@ class _Walkers:
         between the walkers' next models and models whose terms are drawn independently.
         """
         space, terms = self.space, self.models.shape[1]
-        known, known_weights = space.known()
+        known, known_weights = space.known(dict(zip(_keys(self.models), self._weights.tolist(), strict=True)))
         met = frozenset(_keys(known))
         visited = self.run(_SWEEPS)[1].reshape(_SWEEPS, sets, -1, terms)
         totals, errors = np.empty((2, sets))

@@ -42,3 +42,10 @@ def test_a_hundred_independent_terms():
     found = search(lambda models: models @ gains, np.zeros((100, 100), bool), 1)
     np.testing.assert_allclose(found.log_sides[0] - found.log_sides[1], gains, atol=1e-9)
     assert found.log_total == pytest.approx(np.logaddexp(0, gains).sum(), abs=1e-6)
+
+
+def test_three_way_interactions_by_the_chains_alone(monkeypatch):
+    monkeypatch.setattr("bayesdsl.evaluators.model_search._SUMMED", 50)
+    terms = [term for size in (1, 2, 3) for term in combinations(range(5), size)][:19]
+    gains = np.random.default_rng(3).normal(0, 1, 19) - 2 * (np.arange(19) < 5)
+    check(lambda models: models @ gains - 0.05 * models.sum(axis=1) ** 2 + models.sum(axis=1), terms)
