@@ -17,7 +17,7 @@ from bayesdsl.results.columns import apart, joined
 
 @dataclass(frozen=True, kw_only=True)
 class Samples(Groups):
-    """Samples that have the same rows have the very same `variables`."""
+    """Samples whose predictors and weights are the same, row for row, have the very same `variables`."""
 
     each: Sequence[Sample]
 
@@ -37,7 +37,7 @@ def read_samples(data: Dataset, formulas: Formulas) -> Samples:
         else:
             seen = data.observe([*wanted, *variables])
             parts = _parts(seen)
-            shared = [_variables(formulas, seen, part) for part in parts]
+            shared = _designs(formulas, seen, parts)
             complete = (seen, parts, shared) if whole else complete
         columns = columns if seen.kept is None else [subset(column, seen.kept) for column in columns]
         for part, own in zip(parts, shared, strict=True):
@@ -53,6 +53,20 @@ def _parts(seen: Observations) -> list[Ints | None]:
     if seen.groups == 1:
         return [None]
     return [*np.split(np.argsort(seen.group, kind="stable"), np.bincount(seen.group).cumsum()[:-1])]
+
+
+def _designs(formulas: Formulas, seen: Observations, parts: Sequence[Ints | None]) -> list[Variables]:
+    """The variables of each group. Groups with one design share them, and can then be weighed together."""
+    if len(parts) == 1:
+        return [_variables(formulas, seen, None)]
+    predictors = seen.columns[: len(formulas.predictors)]
+    columns = [each.narrow if isinstance(each, Factor) else each.values for each in predictors]
+    columns += [np.ones(len(seen), bool) if seen.weights is None else seen.weights]
+    keys = [tuple(column[part].tobytes() for column in columns) for part in parts]
+    designs = {
+        key: _variables(formulas, seen, part) for key, part in dict(zip(keys, parts, strict=True)).items()
+    }
+    return [designs[key] for key in keys]
 
 
 def _variables(formulas: Formulas, seen: Observations, part: Ints | None) -> Variables:

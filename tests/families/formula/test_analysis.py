@@ -382,3 +382,15 @@ def test_the_order_of_terms_changes_no_contrast(seed, terms):
     frame, contrast = simulated(seed), "contrast = mu[u] - mu[v]; slopes = FALSE"
     written = log_bf(f"y ~ {' + '.join(terms)}; {contrast}", frame)
     assert written == pytest.approx(log_bf(f"y ~ a * b + x + (1 | id); {contrast}", frame), abs=0.01)
+
+
+@pytest.mark.parametrize("spec", ["y ~ a * x", "y ~ a + x; weights = w"])
+def test_groups_with_one_design_get_the_results_that_they_would_alone(spec):
+    site, row = np.indices((5, 11)).reshape(2, -1)
+    y = np.random.default_rng(1).normal(row % 2) * (site != 1)  # the second site has no result
+    data = {"site": site, "y": y, "a": np.array(["p", "q"])[row % 2], "x": row, "w": 1 + (site == 3) * row}
+    together = bayesdsl.run(f"{spec}; by = site", data).analyses[0].log_bf.matrix
+    assert np.isnan(together[1]).all()
+    for each in (0, 2, 3, 4):
+        alone = bayesdsl.run(spec, {name: column[site == each] for name, column in data.items()})
+        assert together[each] == pytest.approx(alone.analyses[0].log_bf.matrix[0], abs=1e-6)
