@@ -55,11 +55,11 @@ class Numbers:
         return self.local(f"{value:.{digits}g}")
 
     def bf(self, log_value: float, digits: int = 3) -> str:
-        """A positive number from its natural log, however far beyond the range of floats."""
+        """A positive number of any size, from its natural log, to `digits` figures: more may not be known."""
         if not math.isfinite(log_value):
             return "0" if log_value < 0 else _not_finite(log_value)
         if abs(log_value) < 700:
-            return self.number(math.exp(log_value), digits)
+            return self.number(float(f"{math.exp(log_value):.{digits}g}"), digits)
         power = log_value / _LN10
         if abs(power) > 1e11:  # a float no longer holds the leading digits
             return f"10^{self.number(power, digits)}"

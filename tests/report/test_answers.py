@@ -235,7 +235,7 @@ def test_numeric_levels_take_the_decimal_comma(teeth_spec):
 
 def test_a_turkish_bayes_factor_cannot_be_read_as_a_decimal_number():
     text = said("H0: mu = 0 vs H1: mu = 1; sigma2 = 1; n = c(16, 20); xbar = 1", lang="tr")
-    assert "2 981 (n = 16) ile 22 026 (n = 20)" in text  # exp(8) and exp(10)
+    assert "2 980 (n = 16) ile 22 000 (n = 20)" in text  # exp(8) and exp(10)
 
 
 def test_weak_evidence_brings_no_decision_and_even_evidence_does_not_lean():

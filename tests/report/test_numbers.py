@@ -23,7 +23,7 @@ def read(text):
         ("bf", math.log(9.9996) + 500 * math.log(10), "1.00e+501"),
         ("bf", 1e300, "10^4.34e+299"),
         ("bf", math.log(0.30502), "0.305"),
-        ("bf", 10, "22,026"),
+        ("bf", 10, "22,000"),
         ("bf", 0, "1.00"),
         ("number", -999.6, "−1,000"),
         ("number", math.nan, "–"),
@@ -51,7 +51,7 @@ def test_a_rounded_zero_has_no_sign():
 def test_turkish_marks():
     numbers = Words("tr").numbers
     assert [numbers.bf(10), numbers.probability(0.234), numbers.percent(0.95)] == [
-        "22\u202f026",
+        "22\u202f000",
         "0,234",
         "%95",
     ]
