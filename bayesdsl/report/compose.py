@@ -70,15 +70,16 @@ def _blocks(whole: Analysis, words: Words, depth: Depth, models: dict[str, Text]
         yield _flagged(words("caution"), "warning", words)
     yield from _notes(analysis, words, "warning")
     paragraph, *main_tables = presenter.answer(analysis, words)
-    if dropped := assumptions.dropped(analysis, words):
+    lacking = unanswered.sentences(whole, words) if isinstance(whole, Incomplete) else []
+    if caveats := [*assumptions.dropped(analysis, words), *lacking]:
         assert isinstance(paragraph, Paragraph)
-        paragraph = paragraph._replace(text=joined([paragraph.text, *dropped]))
+        paragraph = paragraph._replace(text=joined([paragraph.text, *caveats]))
     yield paragraph
     yield from audit.blocks(whole, remark, words) if whole.audits else remark
     short = analysis.presentation.short
     yield from _first_table(main_tables, bool(whole.audits)) if short else main_tables
     if isinstance(whole, Incomplete):
-        yield from unanswered.blocks(whole, words)
+        yield unanswered.table(whole, words)
     yield from _notes(analysis, words, "note")
     if depth == "answers":
         yield from (Paragraph(reading.summary(read, words)) for read in analysis.data)

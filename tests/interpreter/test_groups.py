@@ -58,7 +58,7 @@ def test_with_no_group_left_the_first_fault_is_the_error():
 
 def test_the_only_group_with_a_result_is_named():
     report = bayesdsl.run(SPECS[0], SITES.filter(pl.col("site") != "c"), by="site")
-    assert "that of the remaining group, a." in report.to_html()
+    assert "that of the remaining group, a." in str(report.quote("answer"))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A meta-analysis, in every row of its result."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -300,6 +301,10 @@ class MetaAnalysis(Framed):
         each = [self.collections.each[group] for group in self.rows.groups]
         if self.collections.uninformative:
             notes.append(Note("uninformative", {"count": self.collections.uninformative}))
+        for names in (Counter(studies.names.tolist()) for studies in each):
+            if repeated := [name for name, count in names.items() if count > 1]:
+                notes.append(Note("repeated_studies", {"name": repeated[0]}, warning=True))
+                break
         if isinstance(exact := each[0].exact, Counts | TStatistics) and (design.side or design.moderators):
             notes.append(Note("approximated.counts" if isinstance(exact, Counts) else "approximated.t"))
         pooled = (one.estimates.pooled(one.estimates.moment_tau()).centre[0] for one in each)

@@ -181,3 +181,8 @@ def test_a_kept_indicator_is_named_without_a_warning(question):
     answer = text(f"mutate(high = dose %/% 2); len ~ supp; keep = ~ high; {question}", "toothgrowth")
     assert "Every model includes high." in answer
     assert "Warning" not in answer
+
+
+def test_the_one_figure_of_a_short_report_is_of_the_tested_factor():
+    report = bayesdsl.run("len ~ supp; keep = ~ factor(dose); report = short", data="data/toothgrowth.csv")
+    assert "len by supp: observations" in re.sub("<.*?>", "", report.to_html())

@@ -236,3 +236,10 @@ def test_a_sign_that_models_of_bias_reverse_is_not_put_down_to_the_prior():
     assert found["median"][0] < 0 < found["estimate"][0]
     assert "comes from the prior" not in text
     assert "With no allowance for publication bias, the classical estimate" in text
+
+
+def test_several_effects_of_one_study_get_a_warning_unless_by_parts_them():
+    data = {**DATA, "study": list("AABCDE"), "id": [1, 1, 2, 3, 4, 5]}
+    assert [note.key for note in run(META, data).notes] == ["repeated_studies", "repeated_subjects"]
+    assert "(1 | id)" not in str(bayesdsl.run(META, data=data))
+    assert not run(f"{META}; by = site", data).notes

@@ -140,6 +140,7 @@ def _data(analysis: Models, words: Words) -> list[Figure]:
                 asked,
                 *focus,
                 *(name for term in supported(analysis) for name in term.variables),
+                *(name for term in model.tested for name in term.variables),
                 *formulas.predictors,
             ]
         )
@@ -147,6 +148,9 @@ def _data(analysis: Models, words: Words) -> list[Figure]:
     factors, numeric = (
         [name for name in ranked if name in names] for names in (formulas.factors, formulas.numeric)
     )
+    # A kept factor is drawn only where no factor is tested, and then after the tested slope.
+    tested = {asked, *(name for term in model.tested for name in term.variables)}
+    factors = [name for name in factors if name in tested] or factors
     found = list[Figure]()
     most = max(2, len(set(factors) & set(focus)))
     if model.estimable and (axes := profiles.axes(fit, factors, most, analysis.presentation.x_axis)):
@@ -156,7 +160,8 @@ def _data(analysis: Models, words: Words) -> list[Figure]:
             next((name for name in focus if name != numeric[0]), None) if numeric[0] in focus else None
         )
         figure = profiles.scatter(fit, numeric[0], moderator or next(iter(factors), None), response, words)
-        found.insert(0 if moderator or numeric[0] == asked else len(found), figure)
+        first = moderator or numeric[0] == asked or not tested & set(factors)
+        found.insert(0 if first else len(found), figure)
     return found
 
 
