@@ -188,7 +188,7 @@ class Sampler:
         """`outer` and `inner` are the errors due to the variances and to the coefficients, over the aim."""
 
         def doublings(excess: float, rate: float) -> int:
-            return min(math.ceil(math.log2(max(excess, 1)) / rate), 3)
+            return min(math.ceil(math.log2(max(excess, 1)) / rate), 2 if self.work > _SOME_WORK else 3)
 
         more = max(doublings(inner, 0.6), 1)
         more_fits = max(doublings(outer, 0.8), (more + (size.pairs > size.fits)) // 2) * bool(size.fits)

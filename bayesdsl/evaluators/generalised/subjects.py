@@ -87,9 +87,13 @@ class Mixed(Fixed):
                 eta = self.predictor(points[fits, some])
                 centre = normal.centre - normal.step(self._gather(weight * (eta - middle)))
                 standard, log_weight = self._rule(self.nodes, centre.shape[2:], rng)
-                effects = centre[..., None] + _Normal(centre, normal.root[..., None]).times(standard)
-                joint = self._joint(eta[..., None] + self._spread(effects), effects, variances[fits])
-                values[fits, some] = log_sum(joint + log_weight, axis=-1).sum(axis=0)
+                spread = _Normal(centre, normal.root[..., None])
+                for nodes in slices(self.nodes, max(16, 4 * CACHE // eta.size)):  # to stay in the cache
+                    effects = centre[..., None] + spread.times(standard[..., nodes])
+                    moved = self._spread(effects)
+                    moved += eta[..., None]
+                    log_weight[..., nodes] += self._joint(moved, effects, variances[fits])
+                values[fits, some] = log_sum(log_weight, axis=-1).sum(axis=0)
             values[fits] += self._log_volume(normal, variances[fits])[:, None]
         return values
 
