@@ -109,7 +109,7 @@ def _approximated(cells: Cells, models: Bools, scales: Scales) -> Floats:
     for some in slices(len(models), _RUN):
         held = models[some][:, term]
         _, g, start = fitted(held, g[: len(held)], Expansion(*(part[: len(held)] for part in start)), 0.5)
-        value, g, start = fitted(held, g, start, 0.03)
+        value, g, start = fitted(held, g, start, 0.005)
         results.append(value)
     return np.concatenate(results)
 
