@@ -221,7 +221,7 @@ class _Walkers:
         """Each walker's estimates of the probabilities of the four sides, and its model after each sweep."""
         count, terms = self.models.shape
         sides, visited, each = np.zeros((4, count, terms)), [], np.arange(count)
-        single, outermost = np.eye(terms, dtype=bool), ~self.space.contains.any(axis=0)
+        single, outermost = np.eye(terms, dtype=bool), np.count_nonzero(self.space.contains, axis=0) == 0
         for _ in range(sweeps):
             for term in self.space.random.permuted(np.tile(np.arange(terms), (count, 1)), axis=1).T:
                 present = self.models[each, term]

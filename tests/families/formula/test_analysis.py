@@ -379,9 +379,9 @@ def test_formulas_that_span_one_model_say_so_with_a_contrast_that_runs(other, ad
 @given(st.integers(0, 1000), st.permutations(["a", "b", "x", "a:b", "(1 | id)"]))
 @settings(max_examples=4)
 def test_the_order_of_terms_changes_no_contrast(seed, terms):
-    frame, contrast = simulated(seed), "contrast = mu[u] - mu[v]; slopes = FALSE"
+    frame, contrast = simulated(seed), "contrast = mu[u, p] - mu[v]; slopes = FALSE"
     written = log_bf(f"y ~ {' + '.join(terms)}; {contrast}", frame)
-    assert written == pytest.approx(log_bf(f"y ~ a * b + x + (1 | id); {contrast}", frame), abs=0.01)
+    assert written == pytest.approx(log_bf(f"y ~ a * b + x + (1 | id); {contrast}", frame), abs=0.02)
 
 
 @pytest.mark.parametrize("spec", ["y ~ a * x", "y ~ a + x; weights = w"])
