@@ -1,6 +1,7 @@
 """A comparison of models: its Bayes factors, and all that it offers beside them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import compress
 
@@ -113,6 +114,15 @@ class ModelComparison(Model):
         fit = Fit(batch, self.space.estimating(batch, row), scales, self.batches.level)
         return self._fits.setdefault(row, fit) if row < REPORTED else fit
 
+    def pairing(self, row: int) -> Fit:
+        """The model that gives post hoc tests: of named ones, the most probable that has the most to test."""
+        best = self.fit(row)
+        if not isinstance(self.space, Named):
+            return best
+        models = best.batch.coded.members[np.argsort(-self.space.joint(row), kind="stable")]
+        fits = [best, *(replace(best, model=model) for model in models[1:])]
+        return max(fits, key=lambda fit: len(fit.compared(3, comparisons.MOST_LEVELS)))
+
     @cached_property
     def effects(self) -> Effects | None:
         """A line for each tested term in each row."""
@@ -155,7 +165,10 @@ class ModelComparison(Model):
 
     def tables(self) -> Exports:
         exports: Exports = {}
-        names, firsts = self.batches.rows.names, [self.fit(int(batch.rows[0, 0])) for batch in self.batches]
+        names, firsts = (
+            self.batches.rows.names,
+            [self.pairing(int(batch.rows[0, 0])) for batch in self.batches],
+        )
         if self.effects_are_followed:
             exports["effects_robustness"] = self._effects_robustness
         if isinstance(self.space, Submodels):
@@ -166,7 +179,7 @@ class ModelComparison(Model):
             "differences": (any(fit.compared(2, 2) for fit in firsts), lambda row: self.fit(row).differences),
             "post_hoc": (
                 any(fit.compared(3, comparisons.MOST_LEVELS) for fit in firsts),
-                lambda row: self.fit(row).post_hoc,
+                lambda row: self.pairing(row).post_hoc,
             ),
             "simple_effects": (any(term.variables[1:] for term in self.tested), self.simple_effects),
             "coefficients": (True, lambda row: self.fit(row).coefficients),

@@ -206,3 +206,10 @@ def test_reports_are_fully_worded(spec, lang):
     html = report.to_html()
     assert "<svg" in html and report.to_dict()["analyses"][0]["family"] == "contrast"
     assert not re.search(r"\{\w+(:\w+)?\}|\bNone\b|\bnan\b", html.partition("<body")[2])
+
+
+def test_named_formulas_have_post_hoc_tests_though_the_best_lacks_the_factor():
+    named = analyse("H0: Wt ~ Mother vs H1: Wt ~ Mother + Litter", "genotype")
+    assert named.decision[0] == "H0"
+    expected = analyse("Wt ~ Mother + Litter", "genotype").tables["post_hoc"]["log_bf"]
+    np.testing.assert_allclose(named.tables["post_hoc"]["log_bf"], expected, atol=1e-3)

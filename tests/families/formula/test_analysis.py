@@ -394,3 +394,13 @@ def test_groups_with_one_design_get_the_results_that_they_would_alone(spec):
     for each in (0, 2, 3, 4):
         alone = bayesdsl.run(spec, {name: column[site == each] for name, column in data.items()})
         assert together[each] == pytest.approx(alone.analyses[0].log_bf.matrix[0], abs=1e-6)
+
+
+def test_nearly_collinear_predictors_keep_their_bayes_factors():
+    x, gap, noise = np.random.default_rng(0).normal(size=(3, 50))
+    report = bayesdsl.run("y ~ x + z", data={"x": x, "z": x + 1e-9 * gap, "y": gap + noise})
+    apart = log_bf("y ~ x + z", {"x": x, "z": gap, "y": gap + noise})
+    assert report.to_dict()["analyses"][0]["rows"][0]["log_bf"]["x + z"] == pytest.approx(
+        apart["x + z"], abs=1e-4
+    )
+    assert "<svg" in report.to_html()

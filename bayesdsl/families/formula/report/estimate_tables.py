@@ -42,7 +42,7 @@ class Estimates:
         return self._table("differences", lambda row: self._model.fit(row).differences, self._compared)
 
     def post_hoc(self) -> Iterator[Table]:
-        return self._table("post_hoc", lambda row: self._model.fit(row).post_hoc, self._compared)
+        return self._table("post_hoc", lambda row: self._model.pairing(row).post_hoc, self._compared)
 
     def simple_effects(self) -> Iterator[Table]:
         return self._table("simple_effects", self._model.simple_effects, self._compared)
@@ -94,7 +94,9 @@ class Estimates:
         table: T = type(parts[0])(*whole)
         lines: Ints = shown(len(rows))
         labels: list[Column] = row_columns(analysis, np.array(rows)[lines], words)
-        notes = [words.get(f"table_note.{name}", model=estimating_model(analysis, words))]
+        paired = name == "post_hoc" and analysis.statements
+        model = words("estimates.best_with") if paired else estimating_model(analysis, words)
+        notes = [words.get(f"table_note.{name}", model=model)]
         for kind, some in (("factors", formulas.factors), ("numeric", formulas.numeric)):
             notes.append(words.get(f"table_note.{name}_{kind}") if some else "")
         notes.append(words.get(f"table_note.{name}_offset") if formulas.response.facts.get("offset") else "")
