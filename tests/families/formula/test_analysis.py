@@ -358,7 +358,7 @@ def test_a_term_that_the_filled_cells_cannot_estimate_gets_no_verdict():
 
 
 def test_one_empty_cell_and_a_nested_factor_keep_their_verdicts():
-    frame = simulated()
+    frame = simulated().drop(columns="id")
     gap = analyse("y ~ a * b", frame.query("a == 'p' or b != 'w'"))
     nested = analyse("y ~ a / c", frame.assign(c=frame.a + frame.b))
     assert [note.key for note in gap.notes + nested.notes] == ["partly_estimable", "nested"]
@@ -369,7 +369,9 @@ def test_one_empty_cell_and_a_nested_factor_keep_their_verdicts():
 def test_formulas_that_span_one_model_say_so_with_a_contrast_that_runs(other, advice):
     (note,) = (
         each
-        for each in analyse(f"H0: y ~ a + a:{other} vs H1: y ~ a * {other}", simulated()).notes
+        for each in analyse(
+            f"H0: y ~ a + a:{other} vs H1: y ~ a * {other}", simulated().drop(columns="id")
+        ).notes
         if each.warning
     )
     assert f"contrast = {advice};" in note.values["advice"]
