@@ -98,6 +98,7 @@ class _Null(NamedTuple):
             prior = given.g[:, model.mixed.leading + model.selection.owner[0]] @ np.square(weights[:, 1:].T)
             information = np.maximum(1 / variance - 1 / prior, 1e-12 / variance)
             unexplained = given.unexplained[:, None] + np.square(mean - origin) / variance - origin**2 / prior
+            unexplained = np.maximum(unexplained, 1e-12 * given.unexplained[:, None])
             log_det = given.log_det[:, None] + np.log(variance / prior)
             parts.append((log_det, unexplained, mean / variance - origin * information, information))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
