@@ -8,26 +8,21 @@ from bayesdsl.arrays import Floats, Ints
 
 # Primes that about double, with a primitive root of each. One less has only small factors, for the FFT.
 _ROOTS = {
-    5: 2, 17: 3, 31: 3, 61: 2, 127: 3, 257: 3, 541: 2, 1009: 11, 2017: 5, 4001: 3, 8101: 6, 16001: 3, 32401: 7,
-    65537: 3, 131041: 17,
+    5: 2, 17: 3, 31: 3, 61: 2, 127: 3, 257: 3, 541: 2, 1009: 11, 2017: 5, 4001: 3, 8101: 6, 16001: 3,
+    32401: 7, 65537: 3,
 }  # fmt: skip
 SIZES = tuple(_ROOTS)
 _WEIGHT = 0.05  # of each coordinate: small weights put pairs of coordinates before larger sets
 
 
-def periodic_points(size: int, dimensions: int, replicate: int) -> Floats:
+def lattice_points(size: int, dimensions: int, replicate: int) -> Floats:
     """One shifted copy, shaped (size, dimensions), of the rule with `size` points: one of `SIZES`.
 
-    Each copy gives an unbiased estimate, so their spread measures the error.
+    Each copy gives an unbiased estimate, so their spread measures the error. The tent map spares integrands
+    from having to be periodic (Hickernell 2002).
     """
     points = np.outer(np.arange(size), _generator(size, dimensions) / size) + _shift(dimensions, replicate)
-    fractions: Floats = points - np.floor(points)
-    return fractions
-
-
-def lattice_points(size: int, dimensions: int, replicate: int) -> Floats:
-    """The same under the tent map, which spares integrands from having to be periodic (Hickernell 2002)."""
-    points = periodic_points(size, dimensions, replicate)
+    points -= np.floor(points)
     tent: Floats = np.minimum(2 * np.minimum(points, 1 - points), 1 - 1e-12)
     return tent
 

@@ -30,14 +30,20 @@ class Strata(NamedTuple):
 
     def separates(self, models: Bools) -> Bools:
         """Which models are made of terms that cover strata, and share none."""
-        overlaps = (self.covers @ self.covers.T) & ~np.eye(len(self.covers), dtype=bool)
-        return np.count_nonzero((models @ overlaps | ~self.covers.any(axis=1)) & models, axis=1) == 0
+        covers = self.covers.astype(float)
+        clashes = covers @ covers.T
+        np.fill_diagonal(clashes, ~self.covers.any(axis=1))
+        return np.asarray(np.einsum("mt,mt->m", models @ clashes, models) == 0)
 
     def integrate(
         self, reduced: Reduced, response: int, models: Bools, scales: Floats
     ) -> tuple[Floats, Floats]:
         """ln BF of models that the strata separate, shaped (scales, models), and each model's error."""
-        squares, left, counts = self.squares[:, response], ~(models @ self.covers), models.sum(axis=1)
+        squares, left, counts = (
+            self.squares[:, response],
+            models @ self.covers.astype(float) == 0,
+            models.sum(axis=1),
+        )
         residual, widths, explained = left @ squares, self.covers @ self.df, self.covers @ squares
         # With no error left, the integrand falls as tau^(-1/2) for each term, if each has some effect.
         least, saturated = residual.copy(), left @ self.df == 0

@@ -39,9 +39,11 @@ def routes(sample: Sample, models: Bools) -> Ints:
     route = np.full(len(models), _SAMPLED)
     if sample.kind is CellVariances:
         return route
-    route[sample.count(models) <= grid.DIMENSIONS] = _GRID
     if sample.strata:
         route[sample.strata.separates(models)] = _BALANCED
+    if not route.any():
+        return route
+    route[(route == _SAMPLED) & (sample.count(models) <= grid.DIMENSIONS)] = _GRID
     # Blocks would save nothing on a few fixed terms, and would cost digits in a close fit.
     splittable = (route == _SAMPLED) | (route == _GRID) & (models @ sample.random)
     if splittable.any() and len(sample.blocks) > 1:
@@ -110,7 +112,8 @@ class _Integrals:
         """ln BF, and its largest error against the first model, with this share of the time for sampling."""
         anova, blocks, grids, sampled = (np.flatnonzero(route == each) for each in range(4))
         errors, n = np.zeros_like(self._bound), self.sample.reduced.n
-        self._on_grids(grids)
+        if len(grids):
+            self._on_grids(grids)
         for response in range(len(errors) if len(grids) < len(route) else 0):
             one = self.sample.only(slice(response, response + 1)) if len(blocks) + len(sampled) else None
             with in_rows(response):

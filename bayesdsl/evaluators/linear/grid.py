@@ -114,10 +114,11 @@ class Grid:
     def points(self, depth: float) -> tuple[Floats, Floats]:
         """The first model's nodes within `depth` of its highest log density, and their log prior weights."""
         _, logs, windows = self.integrate(max(depth - self.rules[0].cutoff, 0))
-        prior = self._log_prior(windows, self._scales[0]).ravel()
-        nodes, logs = np.array(list(product(*self._nodes(windows)))), prior + logs[0].ravel()
-        kept = logs > logs.max() - depth
-        return nodes[kept][:, np.argsort(self._axes)], prior[kept]
+        prior = self._log_prior(windows, self._scales[0])[..., 0]
+        logs = prior + logs[0, ..., 0]
+        kept = np.nonzero(logs > logs.max() - depth)
+        nodes = np.column_stack([g[places] for g, places in zip(self._nodes(windows), kept, strict=True)])
+        return nodes[:, np.argsort(self._axes)], prior[kept]
 
 
 def grids(

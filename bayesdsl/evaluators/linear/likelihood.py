@@ -116,8 +116,10 @@ class MixedModel:
             explained = self.df * (1 / self.residual.min() - 1) + len(self.gram)
             largest = explained / self.estimable[2][1:].min(initial=self.df)
         kinds = [HalfCauchy if each else InverseGamma for each in self.half_cauchy(scales)]
-        arguments = self.scales(scales).T.tolist(), np.clip(widths, 1, self.df).tolist(), self.replicates
-        return [kind(*each, cutoff, largest) for kind, *each in zip(kinds, *arguments, strict=True)]
+        each = zip(
+            kinds, self.scales(scales).T.tolist(), np.clip(widths, 1, self.df), self.replicates, strict=True
+        )
+        return [kind(scale, width, size, cutoff, largest) for kind, scale, width, size in each]
 
     def held(self, models: Bools) -> Bools:
         """Which g's each of these models has. `models` is shaped (models, the design's terms)."""

@@ -92,5 +92,4 @@ def _choose(cumulative: Floats, rows: Ints, uniform: Floats) -> Ints:
     """Invert the distribution functions in these rows. One search serves all, once each is lifted."""
     length = cumulative.shape[1]
     lifted = (cumulative + 2 * np.arange(len(cumulative))[:, None]).ravel()
-    places: Ints = np.searchsorted(lifted, uniform + 2 * rows) - rows * length
-    return np.minimum(places, length - 1)
+    return np.asarray(np.minimum(np.searchsorted(lifted, uniform + 2 * rows) - rows * length, length - 1))

@@ -58,7 +58,7 @@ class Rule:
         return np.exp(self._positions(window))
 
     def _positions(self, window: range) -> Floats:
-        return np.arange(window.start, window.stop, window.step, float) * self.step
+        return np.arange(window.start, window.stop, window.step, dtype=np.float64) * self.step
 
 
 class Precision(Rule):

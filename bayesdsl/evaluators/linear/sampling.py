@@ -5,7 +5,7 @@ the terms overlap. Where the random effects are costly, most points go to an `Em
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import special
@@ -49,7 +49,7 @@ class Sampler:
         self._guarded = np.zeros(len(self._row), bool)
 
     @property
-    def stages(self) -> list[tuple[Stage, float]]:
+    def stages(self) -> Sequence[tuple[Stage, float]]:
         correction = self.correct, self._landscape.exact_cost / len(self._scales.fixed)
         return [(self.sample, self._landscape.cost), correction][: 1 + self._landscape.emulated]
 
