@@ -12,7 +12,6 @@ from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
 from bayesdsl.families import LANGUAGE
 from bayesdsl.interpreter.blocks import STEP, split
 from bayesdsl.interpreter.clauses import Clauses, key_of
-from bayesdsl.interpreter.files import Opener
 from bayesdsl.interpreter.settings import Setting
 from bayesdsl.interpreter.steps import VERBS
 from bayesdsl.interpreter.variables import typeable
@@ -116,7 +115,7 @@ def _table(spec: Prepared, offset: int) -> Table | None:
         # A step sees only what the steps before it have made.
         kept = {key: one for key, one in every if not key.startswith(STEP) or one.span.end < offset}
         clauses = Clauses(spec.source, own, kept)
-        opener = Opener(spec.files(), clauses, LANGUAGE.naming_columns)
+        opener = LANGUAGE.opener(spec.files(), clauses)
         return opener.data() if opener.offers("data") else None
     return None
 

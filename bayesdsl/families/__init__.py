@@ -18,4 +18,8 @@ _NAMES = (
     "parameter",
     "formula",
 )
-LANGUAGE = Language(tuple(import_module(f"{__name__}.{name}").FAMILY for name in _NAMES))
+LANGUAGE = Language(
+    tuple(import_module(f"{__name__}.{name}").FAMILY for name in _NAMES),
+    prior_hint="only a hypothesis about a range takes one; a formula takes `rscale_fixed` and the like",
+    monitoring_hint="a test of one parameter can be monitored, and so can a table `~ a + b`, from raw data",
+)

@@ -13,13 +13,13 @@ import numpy as np
 from bayesdsl import limits
 from bayesdsl.data.table import Table
 from bayesdsl.errors import Source, Span, SpecError
-from bayesdsl.interpreter import faults as spelling
 from bayesdsl.interpreter import sweeps, values
 from bayesdsl.interpreter.blocks import PRINTED, Block, split
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.clauses import Clauses, key_of
 from bayesdsl.interpreter.common import LANG, LEVEL, NOTE, PRINTED_DRAWS, SCALE, SEQUENTIAL, TITLE
 from bayesdsl.interpreter.family import Family, Plan
+from bayesdsl.interpreter.faults import mended, misspelt, unparsed, unused
 from bayesdsl.interpreter.files import CASES, Files, Opener, Role
 from bayesdsl.interpreter.language import Language
 from bayesdsl.interpreter.presentation import Wording, presentation
@@ -46,6 +46,7 @@ class Test:
     data: Schema | None
     newdata: Schema | None
     cases: Table | None
+    uses_weights: bool
     files: dict[Role, str | None]  # as the user named them
     threshold: float | None  # of a sequential analysis
     printed: tuple[tree.Node, ...]
@@ -98,7 +99,7 @@ def check(
         if len(faults) >= 2 * limits.FAULTS:  # a fault may be listed twice, and a shared one by every test
             break
         if shared.faults or block.faults:  # with a clause lost, more than spelling would be guesswork
-            faults += spelling.misspelt(block, language)
+            faults += misspelt(block, language)
             continue
         clauses = Clauses(source, block, common.clauses | block.clauses)
         test, keys, found = _check_test(
@@ -107,11 +108,7 @@ def check(
         tests += [replace(test, title=title) if lone else test] if test else []
         taken |= keys - block.clauses.keys()
         faults += found
-    faults += (
-        spelling.misspelt(common, language)
-        if faults
-        else spelling.unused(common, taken, "any test", language)
-    )
+    faults += misspelt(common, language) if faults else unused(common, taken, "any test", language)
     idle = files.given.keys() - {role for test in tests for role in test.files}
     if idle and not faults:
         faults.append(SpecError(f"`{min(idle)}` was given, but no test in the spec uses it"))
@@ -130,10 +127,10 @@ def _check_test(
     """The test if it can be run, the keys of the clauses that it takes, and its faults."""
     block, faults = clauses.own, list[SpecError]()
     try:
-        family = language.family(clauses, Opener(files, clauses, language.naming_columns))
-        clauses, faults = spelling.mended(clauses, family, language)
-        opener = Opener(files, clauses, language.naming_columns)
-        checker = Checker(clauses, opener, family, tests)
+        family = language.family(clauses, language.opener(files, clauses))
+        clauses, faults = mended(clauses, family, language)
+        opener = language.opener(files, clauses)
+        checker = Checker(clauses, opener, family, language, tests)
         checker.taken |= taken
         try:
             test = _test(checker, opener, family, tests, wording, lang)
@@ -141,12 +138,12 @@ def _check_test(
             faults += checker.faults
     except SpecError as fault:
         # A setting that could not be parsed may have swallowed the ones that now seem to be missing.
-        if fault.span != clauses.span or not spelling.unparsed(block):
+        if fault.span != clauses.span or not unparsed(block):
             faults.append(fault.with_traceback(None))
         for each in faults:
             each.span = each.span or clauses.span
-        return None, set(), faults + spelling.misspelt(block, language)
-    return test, checker.taken, faults + spelling.unused(block, checker.taken, "this test", language)
+        return None, set(), faults + misspelt(block, language)
+    return test, checker.taken, faults + unused(block, checker.taken, "this test", language)
 
 
 def _test(checker: Checker, opener: Opener, family: Family, tests: int, wording: Wording, lang: str) -> Test:
@@ -195,6 +192,7 @@ def _test(checker: Checker, opener: Opener, family: Family, tests: int, wording:
         data=checker.schema,
         newdata=checker.new_schema,
         cases=cases,
+        uses_weights=checker.uses_weights,
         files=files,
         threshold=checker.threshold,
         printed=printed,

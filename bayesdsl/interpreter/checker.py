@@ -16,6 +16,7 @@ from bayesdsl.interpreter.common import BY, SEQUENTIAL, STOPPING
 from bayesdsl.interpreter.domains import PROBABILITY, Domain, checked
 from bayesdsl.interpreter.family import Family
 from bayesdsl.interpreter.files import CASES, Opener
+from bayesdsl.interpreter.language import Language
 from bayesdsl.interpreter.schema import Kind, Schema, summands
 from bayesdsl.interpreter.settings import Setting, Swept, Vector
 from bayesdsl.interpreter.sweeps import Sweep, filling
@@ -31,7 +32,9 @@ class Checker:
     To look at a clause without taking it, ask `written`.
     """
 
-    def __init__(self, written: Clauses, opener: Opener, family: Family, tests: int) -> None:
+    def __init__(
+        self, written: Clauses, opener: Opener, family: Family, language: Language, tests: int
+    ) -> None:
         self.written = written
         self.faults: list[SpecError] = []
         self.taken: set[str] = set()
@@ -39,8 +42,10 @@ class Checker:
         self.names: tuple[str, ...] = ()  # of the hypotheses, once they are taken
         self.schema: Schema | None = None  # once `data` is taken
         self.new_schema: Schema | None = None  # once `newdata` is
+        self.uses_weights = False  # the family has asked for them
         self.threshold: float | None = None  # of a sequential analysis
         self._opener = opener
+        self._language = language
         self._vocabulary = [setting.name for setting in family.settings]
         self._tests = tests  # in the spec, which share its limit on rows
 
@@ -139,8 +144,7 @@ class Checker:
         if not self.get(SEQUENTIAL):
             return False
         if obstacle:
-            hint = "a test of one parameter can be monitored, and so can a table `~ a + b`, from raw data"
-            raise SpecError(obstacle, self.written.place(SEQUENTIAL), hint)
+            raise SpecError(obstacle, self.written.place(SEQUENTIAL), self._language.monitoring_hint)
         self.threshold = self.get(STOPPING)
         return True
 
@@ -171,7 +175,7 @@ class Checker:
 
     def weights(self) -> bool:
         """Whether the rows have frequency weights. Asking promises to use them; else they are refused."""
-        self.data.uses_weights = True
+        self.uses_weights = True
         return self.data.weighting is not None
 
     def variable(self, node: tree.Node, kind: Kind) -> tuple[str, ...] | None:

@@ -14,8 +14,6 @@ from bayesdsl.interpreter.language import Language
 from bayesdsl.interpreter.steps import instincts
 from bayesdsl.syntax import tree
 
-_IDLE_PRIOR = "only a hypothesis about a range takes one; a formula takes `rscale_fixed` and the like"
-
 
 def mended(clauses: Clauses, family: Family, language: Language) -> tuple[Clauses, list[SpecError]]:
     """Report misspelt settings, and read each as what it should have been, to find the faults behind it."""
@@ -24,7 +22,7 @@ def mended(clauses: Clauses, family: Family, language: Language) -> tuple[Clause
         if not isinstance(clause, tree.Setting):
             continue
         step = instincts.for_setting(clause, clauses.typed(clause.value))
-        if step and key in ("x", "y") and clauses.has(DATA):  # these settings take typed numbers
+        if step and key in language.samples and clauses.has(DATA):
             raise SpecError("a new column is made by a step", clause.name.span, step)
         if key not in language.settings:
             free = [setting.name for setting in (*family.settings, *COMMON) if key_of(setting) not in every]
@@ -66,7 +64,7 @@ def unused(block: Block, taken: Collection[str], by: str, language: Language) ->
     for key, clause in idle.clauses.items():
         name, span = describe(clause)
         if not any(fault.span == span for fault in faults):
-            hint = _IDLE_PRIOR if key.startswith(PRIOR) else language.unused.get(key)
+            hint = language.prior_hint if key.startswith(PRIOR) else language.unused.get(key)
             hint = "a step works on the rows of `data`" if key.startswith(STEP) else hint
             hint = hint or "remove it, or check the rest of the test"
             faults.append(SpecError(f"{name} is not used by {by}", span, hint))

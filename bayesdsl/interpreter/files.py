@@ -92,6 +92,7 @@ class Opener:
     files: Files
     clauses: Clauses
     naming_columns: Collection[str]  # the keys of further clauses whose words may be columns
+    seeks_far_values: bool  # if so, one such as 999 is not suspected of being a code for a gap
 
     def offers(self, role: Role) -> bool:
         return role in self.files.given or self.clauses.has(role)
@@ -151,8 +152,8 @@ class Opener:
         if role in given and node is not None:
             with suppress(SpecError):  # the spec's own file is replaced, but no output may overwrite it
                 self.files.paths.append(self._path(node))
-        # A sample size of 999 is no code, and far values are what a search for outliers is meant to find.
-        reading = _reading(self.clauses, codes=role == "data" and not self.clauses.has("outliers()"))
+        # Among `cases`, a sample size of 999 is no code.
+        reading = _reading(self.clauses, codes=role == "data" and not self.seeks_far_values)
         if role == "cases" and self.offers("data"):  # `skip` is then meant for the data
             reading = replace(reading, skip=None)
         with pointing_at(self.clauses.place(role)):
@@ -177,14 +178,9 @@ class Opener:
 
 
 def _reading(clauses: Clauses, codes: bool) -> Reading:
-    sheet, missing = clauses.value(SHEET), clauses.value(MISSING)
-    numbered = isinstance(sheet, tree.Number) and sheet.value.is_integer()
+    missing = clauses.value(MISSING)
     return Reading(
-        sheet=int(sheet.value)
-        if isinstance(sheet, tree.Number) and numbered
-        else values.text(sheet)
-        if sheet
-        else None,
+        sheet=_sheet(clauses.value(SHEET)),
         decimal=clauses.value(DECIMAL),
         separator=clauses.value(SEPARATOR),
         encoding=_encoding(clauses),
@@ -192,6 +188,12 @@ def _reading(clauses: Clauses, codes: bool) -> Reading:
         skip=None if (skip := clauses.value(SKIP)) is None else int(skip),
         codes=codes,
     )
+
+
+def _sheet(node: tree.Node | None) -> int | str | None:
+    if isinstance(node, tree.Number) and node.value.is_integer():
+        return int(node.value)
+    return values.text(node) if node else None
 
 
 def _encoding(clauses: Clauses) -> str | None:

@@ -7,13 +7,15 @@ from bayesdsl.errors import SpecError, listing
 from bayesdsl.interpreter.clauses import Clauses, key_of
 from bayesdsl.interpreter.common import COMMON, HINTS
 from bayesdsl.interpreter.family import Family
-from bayesdsl.interpreter.files import Opener
+from bayesdsl.interpreter.files import Files, Opener
 from bayesdsl.interpreter.settings import Expression, Setting
 
 
 @dataclass(frozen=True)
 class Language:
     families: tuple[Family, ...]
+    prior_hint: str | None = None  # for a `prior:` that goes unused
+    monitoring_hint: str | None = None  # for a test that cannot be sequential
 
     @cached_property
     def declared(self) -> tuple[Setting[object], ...]:
@@ -29,6 +31,11 @@ class Language:
     def unused(self) -> dict[str, str]:
         """Why a setting may have gone unused, by its key."""
         return {key_of(setting): setting.unused for setting in self.declared if setting.unused}
+
+    @cached_property
+    def samples(self) -> frozenset[str]:
+        """The keys of the settings that take typed observations."""
+        return frozenset(key_of(setting) for setting in self.declared if setting.sample)
 
     @cached_property
     def calls(self) -> tuple[str, ...]:
@@ -49,6 +56,10 @@ class Language:
         for setting in self.declared:
             hints |= dict.fromkeys(setting.known_as, f"did you mean `{setting.name}`?")
         return hints
+
+    def opener(self, files: Files, clauses: Clauses) -> Opener:
+        seeking = (call for family in self.families if family.seeks_far_values for call in family.calls)
+        return Opener(files, clauses, self.naming_columns, any(clauses.has(f"{call}()") for call in seeking))
 
     def family(self, clauses: Clauses, opener: Opener) -> Family:
         matches = [family.match(clauses, opener) for family in self.families]

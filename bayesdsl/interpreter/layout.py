@@ -30,11 +30,11 @@ class Layout:
 
 def lay_out(test: Test) -> Layout:
     with placing(test):
-        if test.data:
-            test.data.refuse_idle_weights()
+        if test.data and not test.uses_weights:
+            test.data.refuse_weights()
         data = Dataset(test.data, test.newdata) if test.data else NO_DATA
         groups = test.plan.observe(data)
-        rows = rows_of(test, groups)
+        rows = _rows(test, groups)
     read = [data.record(test.files["data"])] if test.data else []
     if data.new:
         read.append(replace(data.new.record(test.files["newdata"]), role="newdata"))
@@ -47,7 +47,7 @@ def lay_out(test: Test) -> Layout:
     return Layout(test, groups, rows, tuple(read), data.notes() + test.notes)
 
 
-def rows_of(test: Test, groups: Groups) -> Rows:
+def _rows(test: Test, groups: Groups) -> Rows:
     ours = {*groups.summaries, *(sweep.label for sweep in test.sweeps)}
     columns = {**{apart(name, ours): label for name, label in groups.labels.items()}, **groups.summaries}
     count = len(next(iter(columns.values()))) if columns else 1
@@ -61,7 +61,7 @@ def rows_of(test: Test, groups: Groups) -> Rows:
             dimensions.append(Dimension({sweep.label: sweep.typed(found)}, len(found), varying, sweep.span))
             hidden |= set() if varying or sweep.shown else {sweep.label}
     spans = {sweep.label: sweep.span for sweep in test.sweeps}
-    rows = Rows(dimensions, np.arange(count), test.hypotheses, spans, frozenset(hidden), bool(test.cases))
+    rows = Rows(dimensions, np.arange(count), test.hypotheses, spans, frozenset(hidden))
     size = math.prod(dimension.length for dimension in dimensions)
     if size > (most := min(limits.ROWS, limits.SPEC_ROWS // test.tests) * 2 // max(len(test.hypotheses), 2)):
         cause = f"the values in this test combine into {size:,} rows; the limit is {most:,}"

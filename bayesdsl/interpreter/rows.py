@@ -30,7 +30,6 @@ class Rows:
     hypotheses: Sequence[str] = ()  # as the spec names them
     spans: Mapping[str, Span | None] = field(default_factory=dict)  # of each sweep; None for a default
     hidden: frozenset[str] = frozenset()  # single numbers that are not shown as inputs
-    has_cases: bool = False
 
     def __len__(self) -> int:
         return self._count

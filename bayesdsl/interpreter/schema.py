@@ -65,10 +65,10 @@ class Schema:
         self.by = by
         self.weighting = weighting
         self.history = history  # of its steps, if it has any
-        self.uses_weights = False  # the test's family has asked for them
 
-    def refuse_idle_weights(self) -> None:
-        if (weighting := self.weighting) and not self.uses_weights:
+    def refuse_weights(self) -> None:
+        """For a test that cannot take frequency weights."""
+        if weighting := self.weighting:
             whose = f"{self.table.name} weights its cases" if weighting.from_file else "the rows are weighted"
             cause = f"{whose} by `{weighting.header}`, but this test cannot take frequency weights"
             raise SpecError(cause, weighting.span, "use a file that has a row for each observation")

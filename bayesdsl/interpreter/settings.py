@@ -28,6 +28,7 @@ class Setting(ABC, Generic[T]):
     _: KW_ONLY
     known_as: tuple[str, ...] = ()  # what users of other tools type for it
     unused: str | None = None  # a hint for a spec that sets it to no purpose
+    sample: bool = False  # it takes typed observations, in place of a column of `data`
 
     @property
     @abstractmethod

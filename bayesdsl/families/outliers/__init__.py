@@ -44,4 +44,5 @@ FAMILY = Family(
     _match,
     calls=("outliers",),
     example="`outliers(...)`",
+    seeks_far_values=True,
 )

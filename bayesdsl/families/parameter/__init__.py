@@ -36,8 +36,8 @@ SUMMARIES = {
     )
 }
 
-X = Vector("x", "The observations, typed out.", REAL)
-Y = Vector("y", "The observations of a second group, or the partners of `x`.", REAL)
+X = Vector("x", "The observations, typed out.", REAL, sample=True)
+Y = Vector("y", "The observations of a second group, or the partners of `x`.", REAL, sample=True)
 PAIRED = Expression(
     "paired",
     "Compares two measurements of each subject.",

@@ -14,7 +14,7 @@ from bayesdsl.interpreter.settings import Choice, Expression
 from bayesdsl.interpreter.settings import Swept as Swept
 from bayesdsl.syntax import tree
 
-X = Expression("x", "A sample, typed out.", "`c(...)`")
+X = Expression("x", "A sample, typed out.", "`c(...)`", sample=True)
 METHOD = Choice(
     "method",
     "How rival distributions are compared. The Poisson and the geometric alone default to `published`.",
