@@ -1,6 +1,6 @@
 """One analysis: its numbers, and what follows from them, written once for every family."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -12,6 +12,7 @@ from bayesdsl.errors import Source, SpecError, suggestion
 from bayesdsl.results.columns import Flat, labelled, repeated, with_gaps
 from bayesdsl.results.evidence import Chances, Evidence
 from bayesdsl.results.frames import as_pandas, as_polars
+from bayesdsl.results.mappings import ByHypothesis, Tables
 from bayesdsl.results.model import Exports, Findings, Model, Planning
 from bayesdsl.results.monitoring import Monitoring
 from bayesdsl.results.notation import Notation, spec_text
@@ -21,52 +22,6 @@ from bayesdsl.results.scales import TIE, Scale
 
 M = TypeVar("M", bound=Model, covariant=True)
 P = TypeVar("P", bound=Planning, covariant=True)
-
-
-class Tables(Mapping[str, Columns]):
-    """Named tables, each computed the first time that it is read, and then kept in `made`."""
-
-    def __init__(self, makers: Exports, made: dict[str, Columns]) -> None:
-        self._makers = makers
-        self._made = made
-
-    def __getitem__(self, name: str) -> Columns:
-        if name not in self._made:
-            self._made[name] = self._makers[name]()
-        return self._made[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._makers
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._makers)
-
-    def __len__(self) -> int:
-        return len(self._makers)
-
-
-class ByHypothesis(Mapping[str, Floats]):
-    """The columns of a (rows, hypotheses) array by name. A million models need no million arrays."""
-
-    def __init__(self, names: Sequence[str], matrix: Floats) -> None:
-        self._names = names
-        self.matrix = matrix
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self._names)}
-
-    def __getitem__(self, name: str) -> Floats:
-        return self.matrix[:, self._positions[name]]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -179,12 +134,7 @@ class Analysis:
         inputs = {f"input_{name}" if name in taken else name: values for name, values in self.inputs.items()}
         table = each_line(inputs) | results
         for name, values in statistics.items():
-            if not (
-                name in inputs
-                and np.array_equal(
-                    inputs[name], values, equal_nan=values.dtype.kind == "f" == inputs[name].dtype.kind
-                )
-            ):
+            if not (name in inputs and _same(inputs[name], values)):
                 table |= each_line({f"computed_{name}" if name in table or name in taken else name: values})
         return Flat(table, found.logs)
 
@@ -331,6 +281,10 @@ class Incomplete(Comparison[Any]):
 
     def _errors(self) -> Columns:
         return {"error": self.error, "reason": self.reasons}
+
+
+def _same(first: Array, second: Array) -> bool:
+    return np.array_equal(first, second, equal_nan=first.dtype.kind == second.dtype.kind == "f")
 
 
 def _top_two(matrix: Floats) -> tuple[Ints, Ints, Floats]:

@@ -8,7 +8,8 @@ import orjson
 
 from bayesdsl.arrays import Array
 from bayesdsl.report.exports.cells import Cells, blocks, cells, interleaved
-from bayesdsl.results.analysis import Analysis, ByHypothesis, Comparison, Forecast, Incomplete, Results
+from bayesdsl.results.analysis import Analysis, Comparison, Forecast, Incomplete, Results
+from bayesdsl.results.mappings import ByHypothesis
 from bayesdsl.results.notation import spec_text
 from bayesdsl.results.records import Audit, DataRead
 from bayesdsl.version import VERSION
