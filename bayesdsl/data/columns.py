@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Floats, Ints
+from bayesdsl.arrays import Array, Bools, Floats, Ints
 
 Cell: TypeAlias = str | float
 """What one cell holds: text still to be interpreted, or a number that the source stored as a number."""
@@ -22,6 +22,15 @@ class Numeric:
     @cached_property
     def complete(self) -> bool:
         return bool(np.isfinite(self.values).all())
+
+    @property
+    def present(self) -> Bools:
+        return ~np.isnan(self.values)
+
+    def take(self, rows: Bools | Ints) -> "Numeric":
+        return Numeric(self.values[rows])
+
+    subset = take  # numbers have no levels to lose
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,21 @@ class Factor:
     @cached_property
     def complete(self) -> bool:
         return bool(self.narrow.min(initial=0) == 0)
+
+    @property
+    def present(self) -> Bools:
+        return self.narrow >= 0
+
+    def take(self, rows: Bools | Ints) -> "Factor":
+        """Some rows, which may have gaps. All the levels stay, even those that no longer occur."""
+        return replace(self, narrow=self.narrow[rows])
+
+    def subset(self, rows: Bools | Ints) -> "Factor":
+        """Some rows that have no gaps, without the levels that no longer occur."""
+        codes = self.narrow[rows]
+        occurs = np.bincount(codes, minlength=len(self.levels)) > 0
+        levels = tuple(level for level, there in zip(self.levels, occurs, strict=True) if there)
+        return Factor(codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], levels, self.ordered)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The variables that a test reads from `data`: worked out, cleared of missing rows and split by `by`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TypeAlias
 
@@ -9,11 +9,11 @@ import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
-from bayesdsl.data.columns import Numbers
+from bayesdsl.data.columns import Factor, Numbers, Numeric
 from bayesdsl.data.faults import refuse
-from bayesdsl.data.table import Contents, Factor, Numeric, Table
+from bayesdsl.data.table import Contents, Table
 from bayesdsl.errors import Span, SpecError
-from bayesdsl.interpreter import subjects, values
+from bayesdsl.interpreter import grouping, subjects, values
 from bayesdsl.interpreter.domains import COUNT, Domain, outside
 from bayesdsl.interpreter.schema import Kind, Schema, unwrapped
 from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead, Note, Weights
@@ -122,56 +122,32 @@ class Dataset(Schema):
     def observe(self, variables: Sequence[Variable]) -> Observations:
         """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there."""
         columns = [self.column(node, kind) for node, kind in variables]
-        by = [self.column(node, "factor") for node in self.by]
-        kept = self.complete_rows(columns + by)
-        if kept is not None and not kept.any():
-            raise self._nothing_left([*(node for node, _ in variables), *self.by], columns + by)
-        weights = self.weights.values if self.weights else None
+        by = self._by_factors()
+        needed = [*columns, *(by[name] for name in self.grouping)]
+        kept = self._complete_rows(needed)
         if kept is not None:
-            self._note_emptied(by, kept)
-            weights = None if weights is None else weights[kept]
-            columns, by = (
-                [subset(column, kept) for column in columns],
-                [subset(column, kept) for column in by],
-            )
-        count = len(self.table) if kept is None else int(np.count_nonzero(kept))
-        self._most_kept = max(self._most_kept, count)
-        factors = {
-            name: column for name, column in zip(self.grouping, by, strict=True) if isinstance(column, Factor)
-        }
-        return Observations(tuple(columns), kept, *_groups(factors, count), weights)
+            if not kept.any():
+                raise self._nothing_left([*(node for node, _ in variables), *self.by], needed)
+            self._emptied |= dict.fromkeys(grouping.emptied(by, kept))
+            columns = [column.subset(kept) for column in columns]
+            by = {name: factor.subset(kept) for name, factor in by.items()}
+        seen = self._observations(columns, by, kept)
+        self._most_kept = max(self._most_kept, len(seen))
+        return seen
 
     def observe_with_gaps(self, variables: Sequence[Variable]) -> Observations:
         """Like `observe`, but the gaps stay in the columns. Rows that lack a `by` value form the group NA."""
         columns = [self.column(node, kind) for node, kind in variables]
-        by = [self.column(node, "factor") for node in self.by]
-        kept, weights = self.complete_rows([]), self.weights.values if self.weights else None
-        if kept is not None and weights is not None:
-            columns, by, weights = (
-                [rows_of(each, kept) for each in columns],
-                [rows_of(each, kept) for each in by],
-                weights[kept],
-            )
-        factors = {}
-        for name, column in zip(self.grouping, by, strict=True):
-            assert isinstance(column, Factor)
-            occurring, codes = np.unique(column.codes % (len(column.levels) + 1), return_inverse=True)
-            factors[name] = Factor(codes, tuple(np.array([*column.levels, "NA"], dtype=object)[occurring]))
-        count = len(self.table) if weights is None else len(weights)
-        return Observations(tuple(columns), kept, *_groups(factors, count), weights)
-
-    def complete_rows(self, columns: Sequence[Numeric | Factor]) -> Bools | None:
-        """The rows that have all the columns, or None if every row has. The others count as dropped."""
-        masks = [_present(column) for column in (*columns, self.weights) if column and not column.complete]
-        if not masks:
-            return None
-        kept: Bools = reduce(np.logical_and, masks)
-        self._always_kept = kept if self._always_kept is None else self._always_kept & kept
-        return kept
+        by = self._by_factors()
+        if (kept := self._complete_rows([])) is not None:  # those that have a weight
+            columns = [column.take(kept) for column in columns]
+            by = {name: factor.take(kept) for name, factor in by.items()}
+        by = {name: grouping.with_gaps_as_level(factor) for name, factor in by.items()}
+        return self._observations(columns, by, kept)
 
     def pairwise(self, columns: Sequence[Numeric]) -> None:
         """Record that each of many results takes the rows that have its own two of these columns."""
-        self.complete_rows(columns)
+        self._complete_rows(columns)
         self._most_kept = len(self.table)
 
     def within(self, seen: Observations, position: int, domain: Domain, what: str, span: Span) -> Floats:
@@ -203,22 +179,33 @@ class Dataset(Schema):
             self._read_as[name] = ColumnRead(name, "factor", column.levels)
         return column
 
-    def _note_emptied(self, by: Sequence[Numeric | Factor], kept: Bools) -> None:
-        """Record the `by` groups that lose all their rows, since they get no row among the results."""
-        if not by:
-            return
-        placed = reduce(np.logical_and, map(_present, by))
-        factors = {
-            str(at): part
-            for at, column in enumerate(by)
-            if isinstance(part := subset(column, placed), Factor)
-        }
-        group, count, labels = _groups(factors, int(np.count_nonzero(placed)))
-        for empty in np.flatnonzero(np.bincount(group[kept[placed]], minlength=count) == 0):
-            self._emptied[":".join(column[empty] for column in labels.values())] = None
+    def _by_factors(self) -> dict[str, Factor]:
+        factors = {}
+        for node in self.by:
+            factor = self.column(node, "factor")
+            assert isinstance(factor, Factor)
+            factors[self.header(node)] = factor
+        return factors
+
+    def _complete_rows(self, columns: Sequence[Numeric | Factor]) -> Bools | None:
+        """The rows that have all the columns, or None if every row has. The others count as dropped."""
+        masks = [column.present for column in (*columns, self.weights) if column and not column.complete]
+        if not masks:
+            return None
+        kept: Bools = reduce(np.logical_and, masks)
+        self._always_kept = kept if self._always_kept is None else self._always_kept & kept
+        return kept
+
+    def _observations(
+        self, columns: Sequence[Numeric | Factor], by: Mapping[str, Factor], kept: Bools | None
+    ) -> Observations:
+        count = len(self.table) if kept is None else int(np.count_nonzero(kept))
+        weights = self.weights if self.weights is None or kept is None else self.weights.take(kept)
+        groups = grouping.numbered(by, count)
+        return Observations(tuple(columns), kept, *groups, weights.values if weights else None)
 
     def _nothing_left(self, nodes: Sequence[tree.Node], columns: Sequence[Numeric | Factor]) -> SpecError:
-        counts = [np.count_nonzero(_present(column)) for column in columns]
+        counts = [np.count_nonzero(column.present) for column in columns]
         fewest = min(counts)
         node = nodes[counts.index(fewest)]
         name = f"`{self.header(node)}`" if isinstance(node, tree.Name | tree.String) else "this"
@@ -251,45 +238,3 @@ class Dataset(Schema):
 
 NO_DATA = Dataset(Schema(Table("", Contents((), 0, lambda _: Numbers(np.empty(0)), str)), ()))
 """For a test that reads none."""
-
-
-def _present(column: Numeric | Factor) -> Bools:
-    return ~np.isnan(column.values) if isinstance(column, Numeric) else column.narrow >= 0
-
-
-def rows_of(column: Numeric | Factor, kept: Bools | Ints) -> Numeric | Factor:
-    """Some rows of a column, which may have gaps."""
-    return (
-        Numeric(column.values[kept])
-        if isinstance(column, Numeric)
-        else replace(column, narrow=column.narrow[kept])
-    )
-
-
-def subset(column: Numeric | Factor, kept: Bools | Ints) -> Numeric | Factor:
-    """Some rows of a column. A factor loses the levels that no longer occur."""
-    if isinstance(column, Numeric):
-        return Numeric(column.values[kept])
-    codes = column.narrow[kept]
-    occurs = np.bincount(codes, minlength=len(column.levels)) > 0
-    levels = tuple(level for level, there in zip(column.levels, occurs, strict=True) if there)
-    return Factor(codes if occurs.all() else (np.cumsum(occurs) - 1)[codes], levels, column.ordered)
-
-
-def _groups(by: dict[str, Factor], count: int) -> tuple[Ints, int, Columns]:
-    """Number the combinations of levels that occur, the first column varying slowest."""
-    group: Ints = np.zeros(count, np.intp)
-    groups, chosen = 1, dict[str, Ints]()
-    for name, factor in by.items():
-        size = len(factor.levels)
-        if chosen:
-            pairs, group = np.unique(group * size + factor.codes, return_inverse=True)
-        else:
-            pairs, group = np.arange(size), factor.codes
-        chosen = {other: codes[pairs // size] for other, codes in chosen.items()} | {name: pairs % size}
-        groups = len(pairs)
-    return (
-        group,
-        groups,
-        {name: np.array(by[name].levels, dtype=object)[codes] for name, codes in chosen.items()},
-    )

@@ -11,7 +11,7 @@ from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.families.formula.formulas import Formulas
 from bayesdsl.families.formula.response import Sample, Variables
 from bayesdsl.interpreter.family import Groups
-from bayesdsl.interpreter.observations import Dataset, Observations, subset
+from bayesdsl.interpreter.observations import Dataset, Observations
 from bayesdsl.results.columns import apart, joined
 
 
@@ -39,9 +39,9 @@ def read_samples(data: Dataset, formulas: Formulas) -> Samples:
             parts = _parts(seen)
             shared = _designs(formulas, seen, parts)
             complete = (seen, parts, shared) if whole else complete
-        columns = columns if seen.kept is None else [subset(column, seen.kept) for column in columns]
+        columns = columns if seen.kept is None else [column.subset(seen.kept) for column in columns]
         for part, own in zip(parts, shared, strict=True):
-            outcome = columns if part is None else [subset(column, part) for column in columns]
+            outcome = columns if part is None else [column.subset(part) for column in columns]
             each.append(response.sample(data, name, outcome, own, seen, part))
         named = {apart("response", seen.labels): np.full(seen.groups, name, dtype=object)}
         labels.append({**(named if len(outcomes) > 1 else {}), **seen.labels})
@@ -71,7 +71,7 @@ def _designs(formulas: Formulas, seen: Observations, parts: Sequence[Ints | None
 
 def _variables(formulas: Formulas, seen: Observations, part: Ints | None) -> Variables:
     def variable(column: Numeric | Factor, random: bool) -> linear.Factor | Floats:
-        column = column if part is None else subset(column, part)
+        column = column if part is None else column.subset(part)
         return (
             linear.Factor(column.narrow, column.levels, random)
             if isinstance(column, Factor)

@@ -15,7 +15,7 @@ from bayesdsl.families.parameter.likelihoods import sizes, two_means
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.domains import COUNT, POSITIVE, SIZE, Domain, whole_from
 from bayesdsl.interpreter.family import Groups
-from bayesdsl.interpreter.observations import Dataset, Variable, subset
+from bayesdsl.interpreter.observations import Dataset, Variable
 from bayesdsl.results.columns import words
 from bayesdsl.syntax import tree
 
@@ -52,7 +52,7 @@ class Studies:
 
     def take(self, chosen: Ints | Bools) -> "Studies":
         given = {name: column[chosen] for name, column in self.given.items()}
-        return Studies(given, self.names[chosen], [subset(column, chosen) for column in self.moderators])
+        return Studies(given, self.names[chosen], [column.subset(chosen) for column in self.moderators])
 
     @property
     def informative(self) -> Bools:

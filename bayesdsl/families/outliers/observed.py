@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
-from bayesdsl.interpreter.observations import Observations, rows_of
+from bayesdsl.interpreter.observations import Observations
 from bayesdsl.results.columns import words
 
 
@@ -42,7 +42,7 @@ class Observed:
         left = np.unique(self.group[self.reference + shown])
         rows = np.flatnonzero(np.isin(self.group, left))
         return type(self)(
-            tuple(rows_of(column, rows) for column in self.columns),
+            tuple(column.take(rows) for column in self.columns),
             np.searchsorted(left, self.group[rows]),
             {name: levels[left] for name, levels in self.by.items()},
             None if self.weights is None else self.weights[rows],
