@@ -12,13 +12,13 @@ from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.records import Estimate
 
 
-def positive(found: Estimate, analysis: Analysis, words: Words) -> Text:
-    """A positive quantity, to as many digits as tell the ends of its interval apart."""
+def positive(found: Estimate, under: str, analysis: Analysis, words: Words) -> Text:
+    """A positive quantity `under` a hypothesis, to as many digits as tell the ends of its interval apart."""
     values = {name: float(column[0]) for name, column in found._asdict().items()}
     digits = 2 - math.floor(math.log10(max(1 - found.lower[0] / found.upper[0], 1e-13)))
     return words(
         "estimate.under",
-        hypothesis=hypothesis(str(analysis.priors[0].hypothesis)),
+        hypothesis=hypothesis(under),
         named=words("parameter", **analysis.facts),
         **{name: words.numbers.number(value, max(digits, 3)) for name, value in values.items()},
     )

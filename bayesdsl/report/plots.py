@@ -127,8 +127,8 @@ def sweep(
     )
 
 
-def captioned(figure: Figure, more: Text) -> Figure:
-    return figure._replace(caption=joined([figure.caption, more]))
+def captioned(figure: Figure, *more: Text) -> Figure:
+    return figure._replace(caption=joined([figure.caption, *more]))
 
 
 def by_row(

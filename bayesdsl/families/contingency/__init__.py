@@ -4,14 +4,10 @@ from typing import Literal, TypeAlias, get_args
 
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.common import EVERY, LEVEL, SEQUENTIAL, STOPPING
-from bayesdsl.interpreter.domains import REAL as REAL
-from bayesdsl.interpreter.domains import SIZE as SIZE
 from bayesdsl.interpreter.domains import Domain
-from bayesdsl.interpreter.domains import whole_from as whole_from
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
 from bayesdsl.interpreter.settings import Choice, Expression, Swept
-from bayesdsl.syntax import tree as tree
 
 Sampling: TypeAlias = Literal["joint", "rows", "cols", "poisson", "both"]
 CLAIMS = ("independent", "associated")

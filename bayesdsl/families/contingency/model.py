@@ -10,26 +10,22 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
 from bayesdsl.errors import RowsError, Span, SpecError
-from bayesdsl.families.contingency import CLAIMS, CONCENTRATION, Sampling
-from bayesdsl.families.contingency.counts import Counts, Tallied, Typed, check_size
+from bayesdsl.families.contingency import CLAIMS, CONCENTRATION, Sampling, dirichlet
+from bayesdsl.families.contingency.counts import Counts, Tallied, Typed
 from bayesdsl.families.contingency.evaluators import contingency
 from bayesdsl.families.contingency.evaluators.fixed_margins import TooManyTablesError
 from bayesdsl.families.contingency.evaluators.odds_ratio import odds_ratio
-from bayesdsl.interpreter import sequential
+from bayesdsl.families.contingency.running import running
 from bayesdsl.interpreter.family import Plan
 from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.numerics.batches import slices
 from bayesdsl.results.columns import words
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.model import Description, Exports, Model, Steps
-from bayesdsl.results.notation import applied
-from bayesdsl.results.records import Estimate, Note, PriorUsed, quantile_levels
+from bayesdsl.results.records import Estimate, Note
 from bayesdsl.results.robustness import PriorWidth
 
-STEP_CELLS = 200_000  # of running tables, held at a time
 MOST_ESTIMATED = 10_000  # cells whose shares get intervals
-CONCENTRATIONS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 32])  # times the one used
 
 
 @dataclass(frozen=True)
@@ -83,10 +79,13 @@ class Contingency(Model):
         rows, columns = self.counts.levels
         return self.cells[0][down][:, across], [*compress(rows, down)], [*compress(columns, across)]
 
+    @property
+    def alternative(self) -> str:
+        """The name of the hypothesis of association."""
+        return self.rows.hypotheses[self.plan.claims.index("associated")]
+
     def description(self) -> Description:
         plan, names, (_, down, across) = self.plan, self.rows.hypotheses, self.first
-        concentration = self.rows.constant(CONCENTRATION.name) or CONCENTRATION.name
-        prior = ("p", "~", *applied("dirichlet", concentration))
         filled = np.hstack([self.cells.any(axis=2), self.cells.any(axis=1)])
         empty_line = (filled != self.counts.present[self.rows.group]).any() and plan.sampling != "both"
         sizes = (side.sum(axis=1) for side in self._sides(self.counts.present[self.rows.groups]))
@@ -94,7 +93,7 @@ class Contingency(Model):
         return Description(
             "contingency",
             statements={name: (claim,) for name, claim in zip(names, plan.claims, strict=True)},
-            priors=(PriorUsed(prior, names[plan.claims.index("associated")], default=concentration == 1),),
+            priors=(dirichlet.prior(self.rows, self.alternative),),
             facts={
                 "sampling": plan.sampling,
                 "height": height,
@@ -110,37 +109,18 @@ class Contingency(Model):
         )
 
     def evaluate(self) -> Evidence:
-        return self._weigh(self.cells, np.arange(len(self.rows)), self._concentration)
+        return self._weigh(self.cells, np.arange(len(self.rows)))
 
     def prior_width(self) -> PriorWidth:
-        domain = CONCENTRATION.domain
-        return PriorWidth(
-            CONCENTRATION.name, self._concentration[0], CONCENTRATIONS, least=domain.low, most=domain.high
-        )
+        return dirichlet.width(self.rows)
 
     def rescaled(self, factors: Floats) -> Evidence:
         first = np.zeros(len(factors), np.intp)
-        return self._weigh(self.cells[first], first, self._concentration * factors)
+        return self._weigh(self.cells[first], first, factors)
 
     def running(self) -> Steps:
-        """The table at each look. It has all its rows and columns from the start."""
         assert self.counts.arrivals is not None
-        _, height, width = self.cells.shape
-        size = height * width
-        group, cell = np.divmod(self.counts.arrivals, size)
-        row, n, source = sequential.lay_out(np.bincount(group), self.rows.group)
-        check_size(len(row), height, width)
-        cell = cell[np.argsort(group, kind="stable")][source]
-        # One running count serves all the rows of the result, less the tables of those before.
-        before = np.cumsum(self.cells, axis=0) - self.cells
-        looks = (n % self.plan.every == 0) | (n == np.bincount(group)[self.rows.group[row]])
-        so_far, parts = np.zeros((1, size)), []
-        for block in slices(len(row), 1 + STEP_CELLS // size):
-            so_far = so_far[-1] + np.cumsum(cell[block, None] == np.arange(size), axis=0)
-            tables = so_far.reshape(-1, height, width) - before[row[block]]
-            if (rows := row[block][looks[block]]).size:
-                parts.append(self._weigh(tables[looks[block]], rows, self._concentration[rows]))
-        return Steps(row[looks], n[looks], Evidence.stacked(parts))
+        return running(self.counts.arrivals, self.cells, self.rows.group, self._weigh, self.plan.every)
 
     def statistics(self, rows: Ints) -> Columns:
         cells = self.first[0][None][rows] if len(self.rows) == 1 else self.cells[rows]
@@ -157,10 +137,7 @@ class Contingency(Model):
         if not 4 < table.size <= MOST_ESTIMATED:
             return None
         table, wholes, parts = (table.T, across, down) if self.plan.sampling == "cols" else self.first
-        shapes, levels = table + self._concentration, quantile_levels(self.plan.level)
-        return Shares(
-            wholes, parts, Estimate(*(contingency.share_quantiles(shapes, p).ravel() for p in levels))
-        )
+        return Shares(wholes, parts, dirichlet.shares(table + self._concentration, self.plan.level))
 
     def tables(self) -> Exports:
         tables: Exports = {} if self.counts.from_cases else {"observed": self._observed}
@@ -177,8 +154,9 @@ class Contingency(Model):
     def _sides(self, present: Bools) -> list[Bools]:
         return np.hsplit(present, [self.cells.shape[1]])
 
-    def _weigh(self, tables: Floats, rows: Ints, concentration: Floats) -> Evidence:
+    def _weigh(self, tables: Floats, rows: Ints, factors: Floats | float = 1.0) -> Evidence:
         """A level that only other groups have is no category of a table, so each shape is weighed apart."""
+        concentration = self._concentration[rows] * factors
         shapes, of_group = np.unique(self.counts.present, axis=0, return_inverse=True)
         shape = of_group.ravel()[self.rows.group[rows]]
         marginal, error = np.empty((len(tables), 2)), np.empty(len(tables))

@@ -27,7 +27,7 @@ def _answer(analysis: Comparison[Contingency], words: Words) -> Iterator[Block]:
 def _estimate(analysis: Comparison[Contingency], words: Words) -> Text:
     model = analysis.model
     if model.odds_ratio:
-        return estimates.positive(model.odds_ratio, analysis, words)
+        return estimates.positive(model.odds_ratio, model.alternative, analysis, words)
     known = {name: float(value) for name, (value,) in tables.described(analysis).items() if value == value}
     shares = _furthest_shares(model.shares, analysis, words) if model.shares else ""
     return joined([words.fitting("estimate", **known), shares])
@@ -45,7 +45,7 @@ def _furthest_shares(shares: Shares, analysis: Comparison[Contingency], words: W
     )
     return words(
         "shares.cols" if analysis.model.plan.sampling == "cols" else "shares.rows",
-        hypothesis=hypothesis(str(analysis.priors[0].hypothesis)),
+        hypothesis=hypothesis(analysis.model.alternative),
         category=shares.parts[part],
         low=low,
         first=shares.wholes[least],

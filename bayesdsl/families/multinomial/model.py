@@ -9,12 +9,10 @@ from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import RowsError, SpecError
-from bayesdsl.families.contingency import CONCENTRATION
+from bayesdsl.families.contingency import CONCENTRATION, dirichlet
 from bayesdsl.families.contingency.counts import check_size
-from bayesdsl.families.contingency.evaluators.contingency import share_quantiles
 from bayesdsl.families.contingency.evaluators.fixed_margins import ROUNDING
-from bayesdsl.families.contingency.model import CONCENTRATIONS
-from bayesdsl.interpreter import sequential
+from bayesdsl.families.contingency.running import running
 from bayesdsl.interpreter.domains import COUNT
 from bayesdsl.interpreter.family import Groups, Plan
 from bayesdsl.interpreter.observations import Dataset, Variable
@@ -24,7 +22,7 @@ from bayesdsl.results.columns import labelled, words
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.model import Description, Exports, Model, Steps
 from bayesdsl.results.notation import Notation, applied
-from bayesdsl.results.records import Estimate, PriorUsed, quantile_levels
+from bayesdsl.results.records import Estimate
 from bayesdsl.results.robustness import PriorWidth
 from bayesdsl.syntax import tree
 
@@ -34,7 +32,7 @@ Shares: TypeAlias = tuple[float, ...]
 @dataclass(frozen=True, kw_only=True)
 class Tallies(Groups):
     counts: Floats  # shaped (groups, categories)
-    arrivals: tuple[Ints, Ints] | None = None  # the group and the category of each line of the data
+    arrivals: Ints | None = None  # each line's category in the data, numbered through the groups in turn
 
 
 @dataclass(frozen=True)
@@ -56,8 +54,9 @@ class MultinomialPlan(Plan[Tallies]):
         check_size(seen.groups, 1, size)
         places = {category: place for place, category in enumerate(self.categories)}
         category = np.array([places[level] for level in seen.factor(0).levels])[seen.factor(0).codes]
-        counts = np.bincount(seen.group * size + category, weights, seen.groups * size).reshape(-1, size)
-        return Tallies(labels=seen.labels, counts=counts.astype(float), arrivals=(seen.group, category))
+        cell = seen.group * size + category
+        counts = np.bincount(cell, weights, seen.groups * size).reshape(-1, size)
+        return Tallies(labels=seen.labels, counts=counts.astype(float), arrivals=cell)
 
     def model(self, groups: Tallies, rows: Rows) -> "Multinomial":
         check_size(len(rows), 1, len(self.categories))
@@ -91,12 +90,10 @@ class Multinomial(Model):
         return next((name for name in self.rows.hypotheses if name not in self.stated), None)
 
     def description(self) -> Description:
-        concentration = self.rows.constant(CONCENTRATION.name) or CONCENTRATION.name
-        prior = PriorUsed(("p", "~", *applied("dirichlet", concentration)), self.free, concentration == 1)
         return Description(
             "multinomial",
             statements=dict(zip(self.rows.hypotheses, map(_statement, self.plan.shares), strict=True)),
-            priors=(prior,) if self.free else (),
+            priors=(dirichlet.prior(self.rows, self.free),) if self.free else (),
             facts={"categories": self.plan.categories, "variable": self.plan.variable},
         )
 
@@ -104,27 +101,17 @@ class Multinomial(Model):
         return self._weigh(self.counts, self._concentration)
 
     def prior_width(self) -> PriorWidth | None:
-        domain, used = CONCENTRATION.domain, self._concentration[0]
-        return (
-            PriorWidth(CONCENTRATION.name, used, CONCENTRATIONS, least=domain.low, most=domain.high)
-            if self.free
-            else None
-        )
+        return dirichlet.width(self.rows) if self.free else None
 
     def rescaled(self, factors: Floats) -> Evidence:
         return self._weigh(self.counts, self._concentration * factors)
 
     def running(self) -> Steps:
+        def weigh(tables: Floats, rows: Ints) -> Evidence:
+            return self._weigh(tables[:, 0], self._concentration[rows])
+
         assert self.tallies.arrivals is not None
-        group, category = self.tallies.arrivals
-        row, n, source = sequential.lay_out(np.bincount(group), self.rows.group)
-        check_size(len(row), 1, size := len(self.plan.categories))
-        # One running count serves all the rows of the result, less the counts of those before.
-        so_far = np.cumsum(
-            category[np.argsort(group, kind="stable")][source, None] == np.arange(size), axis=0
-        )
-        before = np.cumsum(self.counts, axis=0) - self.counts
-        return Steps(row, n, self._weigh(so_far - before[row], self._concentration[row]))
+        return running(self.tallies.arrivals, self.counts[:, None], self.rows.group, weigh)
 
     def statistics(self, rows: Ints) -> Columns:
         """Pearson's test of the first shares that are stated."""
@@ -136,11 +123,21 @@ class Multinomial(Model):
     @cached_property
     def estimate(self) -> Estimate:
         """Of the shares, if they are unconstrained: each row's categories in turn."""
-        shapes = self.counts + self._concentration[:, None]
-        return Estimate(*(share_quantiles(shapes, p).ravel() for p in quantile_levels(self.plan.level)))
+        return dirichlet.shares(self.counts + self._concentration[:, None], self.plan.level)
 
     def tables(self) -> Exports:
-        return {"shares": self._shares}
+        return {"shares": self.shares_table}
+
+    def shares_table(self) -> Columns:
+        count, size = self.counts.shape
+        columns = {
+            "category": np.tile(words(self.plan.categories), count),
+            "count": self.counts.ravel().astype(np.int64),
+            "share": (self.counts / self.counts.sum(axis=1, keepdims=True)).ravel(),
+            **{f"stated:{name}": np.tile(shares, count) for name, shares in self.stated.items()},
+            **(self.estimate._asdict() if self.free else {}),
+        }
+        return labelled(columns, self.rows.names, np.arange(count).repeat(size))
 
     @cached_property
     def _concentration(self) -> Floats:
@@ -161,17 +158,6 @@ class Multinomial(Model):
         return Evidence(
             logs, ROUNDING * (largest + size * np.log1p(total) + np.sqrt(total * largest)), "dirichlet"
         )
-
-    def _shares(self) -> Columns:
-        count, size = self.counts.shape
-        columns = {
-            "category": np.tile(words(self.plan.categories), count),
-            "count": self.counts.ravel().astype(np.int64),
-            "share": (self.counts / self.counts.sum(axis=1, keepdims=True)).ravel(),
-            **{f"stated:{name}": np.tile(shares, count) for name, shares in self.stated.items()},
-            **(self.estimate._asdict() if self.free else {}),
-        }
-        return labelled(columns, self.rows.names, np.arange(count).repeat(size))
 
 
 def _statement(shares: Shares | None) -> Notation:

@@ -18,10 +18,7 @@ def _answer(analysis: Comparison[Multinomial], words: Words) -> Iterator[Block]:
     if len(analysis) > 1:
         yield from hypotheses.answer(analysis, words, {})
     else:
-        n = int(model.counts.sum())
-        held = sample.sentence(analysis, words, n=n) or words(
-            "sample.whole", held=words("sample.size", n=n, count=n)
-        )
+        held = sample.stated(analysis, words, n=int(model.counts.sum()))
         yield from hypotheses.answer(
             analysis, words, tables.described(analysis), _furthest(model, words), held=held
         )
@@ -47,7 +44,7 @@ def _furthest(model: Multinomial, words: Words) -> Text:
 
 
 def _shares(analysis: Comparison[Multinomial], words: Words) -> Table:
-    model, columns = analysis.model, analysis.tables["shares"]
+    model, columns = analysis.model, analysis.model.shares_table()
     heads = {f"stated:{name}": words("column.stated", hypothesis=hypothesis(name)) for name in model.stated}
     note = words("table_note.shares", hypothesis=hypothesis(model.free)) if model.free else ""
     table = tables.table(words("caption.shares"), columns, words, note=note)
@@ -75,9 +72,7 @@ def _dots(model: Multinomial, words: Words) -> Figure:
     y = Axis(categories=[words.value(categories[place]) for place in at])
     figure = plots.worded("shares", Axis(include=(0,)), y, marks, words)
     intervals = words("figure.intervals") if model.free else ""
-    return plots.captioned(
-        plots.captioned(figure, intervals), tables.cut_note(len(at), len(categories), words)
-    )
+    return plots.captioned(figure, intervals, tables.cut_note(len(at), len(categories), words))
 
 
 SECTION = Section(_answer, hypotheses.details, _figures)

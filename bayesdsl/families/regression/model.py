@@ -56,6 +56,11 @@ class Regression(Model):
     predictors: Floats
     scale: Floats
 
+    @property
+    def alternative(self) -> str:
+        """The name of the hypothesis that has slopes."""
+        return self.rows.hypotheses[self.plan.relations.index("!=")]
+
     def description(self) -> Description:
         names, relations = self.rows.hypotheses, self.plan.relations
         return Description(
@@ -63,7 +68,7 @@ class Regression(Model):
             statements={
                 name: ("beta", relation, 0.0) for name, relation in zip(names, relations, strict=True)
             },
-            priors=(scale_prior(self.rows, RSCALE_NUMERIC, names[relations.index("!=")]),),
+            priors=(scale_prior(self.rows, RSCALE_NUMERIC, self.alternative),),
         )
 
     def evaluate(self) -> Evidence:

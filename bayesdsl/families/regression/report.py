@@ -12,7 +12,7 @@ from bayesdsl.results.analysis import Comparison
 
 def _answer(analysis: Comparison[Regression], words: Words) -> Iterator[Block]:
     found = analysis.model.explained if len(analysis) == 1 else None
-    estimate = estimates.positive(found, analysis, words) if found else ""
+    estimate = estimates.positive(found, analysis.model.alternative, analysis, words) if found else ""
     return hypotheses.answer(analysis, words, tables.described(analysis), estimate)
 
 

@@ -2,16 +2,9 @@
 
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.common import LEVEL
-from bayesdsl.interpreter.common import SEQUENTIAL as SEQUENTIAL
-from bayesdsl.interpreter.common import STOPPING as STOPPING
-from bayesdsl.interpreter.domains import REAL as REAL
-from bayesdsl.interpreter.domains import SIZE as SIZE
-from bayesdsl.interpreter.domains import Domain as Domain
-from bayesdsl.interpreter.domains import whole_from as whole_from
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
 from bayesdsl.interpreter.settings import Choice, Expression
-from bayesdsl.interpreter.settings import Swept as Swept
 from bayesdsl.syntax import tree
 
 X = Expression("x", "A sample, typed out.", "`c(...)`", sample=True)

@@ -103,7 +103,7 @@ ARRIVALS = dict(zip("abg", np.random.default_rng(1).integers([2, 3, 2], size=(40
 
 @pytest.mark.parametrize("sampling", ["joint", "rows", "cols", "poisson"])
 def test_each_sequential_step_is_the_test_of_the_counts_so_far(sampling, monkeypatch):
-    monkeypatch.setattr("bayesdsl.families.contingency.model.STEP_CELLS", 40)  # blocks end inside rows
+    monkeypatch.setattr("bayesdsl.families.contingency.running.STEP_CELLS", 40)  # blocks end inside rows
     spec = f"{TEST}~ a + b; by = g; concentration = c(1, 3); sampling = {sampling}; sequential = TRUE"
     expected = []
     for group, concentration in [(0, 1), (0, 3), (1, 1), (1, 3)]:

@@ -51,11 +51,6 @@ def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evide
     return Evidence(np.column_stack([np.zeros_like(log_bf), log_bf]), error, method)
 
 
-def share_quantiles(shapes: Floats, p: float) -> Floats:
-    """Of each cell's share of its row, which is beta when the cells are Dirichlet with these `shapes`."""
-    return np.asarray(special.betaincinv(shapes, shapes.sum(axis=1, keepdims=True) - shapes, p))
-
-
 def expected_counts(tables: Floats) -> Floats:
     """The counts that independence fits."""
     rows, columns = tables.sum(axis=2, keepdims=True), tables.sum(axis=1, keepdims=True)

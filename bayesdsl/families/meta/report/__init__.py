@@ -14,11 +14,7 @@ from bayesdsl.report.wording import Words
 
 def _answer(analysis: Result, words: Words) -> Iterator[Block]:
     if len(analysis) == 1:
-        count = len(analysis.model.studies(0))
-        size = words("sample.studies", count=count)
-        held = sample.sentence(analysis, words, "sample.studies", count=count) or words(
-            "sample.whole", held=size
-        )
+        held = sample.stated(analysis, words, "sample.studies", count=len(analysis.model.studies(0)))
         unmonitored = replace(analysis, monitoring=None)  # the cumulative table below says more
         findings = joined(sentences.findings(analysis, words))
         yield from hypotheses.answer(
