@@ -50,7 +50,10 @@ class Shape:
         excess = len(weights) * (weights - 1 / weights.size)[..., None] * offsets
         shift = _agreed(excess.sum(axis=1))
         own = (self._root * self._stretch) @ self._root.T
-        change = _agreed(excess.mT @ offsets + own - np.outer(shift, shift) - self.covariance)
+        changes = excess.mT @ offsets + own - np.outer(shift, shift) - self.covariance
+        # A stretch common to all directions shows in far fewer points than the rest does.
+        common = np.linalg.trace(changes)[:, None, None] * np.eye(len(own)) / max(len(own), 1)
+        change = _agreed(common) + _agreed(changes - common)
         return Shape(self.centre + shift, self.covariance + change)
 
 
@@ -82,5 +85,5 @@ class Skew:
 def _agreed(estimates: Floats) -> Floats:
     """The replicates' mean, shrunk towards zero by the rule of James and Stein."""
     mean = estimates.mean(axis=0)
-    size, noise = float((mean**2).sum()), 2 * float(estimates.var(axis=0).sum()) / (len(estimates) - 1)
+    size, noise = float((mean**2).sum()), 1.2 * float(estimates.var(axis=0).sum()) / (len(estimates) - 1)
     return np.asarray(mean * (1 - noise / size if size > noise else 0))

@@ -25,7 +25,7 @@ _SOME_WORK, _MOST_WORK = 3e8, 1e10
 _MOST_POINTS = 2**17  # beyond that work, so that no model is refused for the number of its rows
 _FIT = 6  # points that cost as much as a fit
 _MOST_NODES = 1024
-_MOST_SKEWED = 40  # coefficients
+_MOST_SKEWED = 128  # coefficients, whose cube is the cost of skewing a point
 _KEPT = 2**11  # pairs of points in each replicate
 _BLOCK = 2**18  # numbers drawn at once
 
@@ -76,14 +76,19 @@ class Sampler:
             and self._work(larger := Size(size.fits + bool(size.fits), size.pairs + 1)) < 1500 / aim
         ):
             size = larger
-        self._near = 0.1 if aim < 0.005 else 0.3
+        # At a fine aim, rare large weights make the error, and a few replicates tend to miss them.
+        self._near, margin = (0.1, 1.25) if aim < 0.005 else (0.3, 1.0)
         self._skew = self._skewness() if size.pairs else None
         least = 0.0
         while True:
             estimates, draws = self.sample(size)
             outer = log_sum(draws.log_laplace.reshape(REPLICATES, -1), axis=1)
             inner = sampling_error(estimates - outer)
-            while aim < (error := max(sampling_error(estimates), least)) < aim * (24 / len(estimates)) ** 0.5:
+            while (
+                aim
+                < (error := max(margin * sampling_error(estimates), least))
+                < aim * (24 / len(estimates)) ** 0.5
+            ):
                 estimates, least = np.append(estimates, self.sample(size)[0]), least * 0.7  # nearly there
             most = _MOST_WORK + _MOST_POINTS * self._likelihood.cost
             allowed = (_SOME_WORK if error <= enough else most) - self.work
@@ -93,7 +98,7 @@ class Sampler:
             if self._improve(draws, (inner / 3) ** 2 * draws.log_weights.size):
                 least = 0
                 continue
-            larger = self._grown(size, sampling_error(outer) / aim, inner / aim, allowed)
+            larger = self._grown(size, margin * sampling_error(outer) / aim, margin * inner / aim, allowed)
             # A few replicates may agree by luck, so the error is not believed to fall faster than it can.
             size, least = larger, error / 2 ** (sum(larger) - sum(size) + 1.5)
 
@@ -187,11 +192,13 @@ class Sampler:
     def _grown(self, size: Size, outer: float, inner: float, allowed: float) -> Size:
         """`outer` and `inner` are the errors due to the variances and to the coefficients, over the aim."""
 
-        def doublings(excess: float, rate: float) -> int:
-            return min(math.ceil(math.log2(max(excess, 1)) / rate), 2 if self.work > _SOME_WORK else 3)
+        def doublings(excess: float, rate: float, most: int) -> int:
+            return min(math.ceil(math.log2(max(excess, 1)) / rate), most - (self.work > _SOME_WORK))
 
-        more = max(doublings(inner, 0.6), 1)
-        more_fits = max(doublings(outer, 0.8), (more + (size.pairs > size.fits)) // 2) * bool(size.fits)
+        # Pairs are the cheaper way to more points, until they cost a few times as much as their fit.
+        more, spare = max(doublings(inner, 0.6, 4), 1), max(3 - size.pairs, 0)
+        more_fits = max(doublings(outer, 0.9, 3), (more - spare + (size.pairs > size.fits)) // 2)
+        more_fits *= bool(size.fits)
         grown = Size(size.fits + more_fits, size.pairs + max(more - more_fits, 0))
         while grown.pairs > size.pairs and self._work(grown) > allowed:
             grown = grown._replace(pairs=grown.pairs - 1)
@@ -199,7 +206,8 @@ class Sampler:
 
     def _skewness(self) -> Skew | None:
         """From the change of the information along each standardised axis, at the posterior's centre."""
-        if self.survey.separated or not 0 < self._dimensions <= _MOST_SKEWED:
+        most = min(max(40, 4 * self._likelihood.cost ** (1 / 3)), _MOST_SKEWED)
+        if self.survey.separated or not 0 < self._dimensions <= most:
             return None
         position, step = self.survey.position(0), 0.3
         normal = self.survey.fit(position)

@@ -53,7 +53,7 @@ class Mixed(Fixed):
         """`z` has a column for each of a subject's effects, and `owner` finds that effect's variance."""
         super().__init__(family, x, offset)
         self.variances, self._owner = owner.max() + 1, owner
-        self.nodes = 8 if len(owner) == 1 and subject.max() < _MANY else 16  # for each subject
+        self.nodes = 8 if len(owner) <= 2 and subject.max() < _MANY else 16  # for each subject
         self._subject, self._shape = subject, (len(owner), subject.max() + 1)
         # Sums over rows, within subjects, of products of columns.
         member = scipy.sparse.csr_array((np.ones(len(z)), (np.arange(len(z)), subject)))

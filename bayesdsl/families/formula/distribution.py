@@ -126,18 +126,24 @@ def _survival(checker: Checker, left: tree.Node) -> tuple[tree.Node, Event | Non
 
 
 def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
-    """What is counted: `success`, the "yes" of a familiar pair, or as in R the later or larger value.
+    """What is counted: as in `x == 2`, `success`, the "yes" of a familiar pair, or the later value.
 
     Labels are not guessed at unless the Bayes factor is the same either way.
     """
+    match node:
+        case tree.Chain(operators=("=",), operands=(column_name, tree.Number(value=number))):
+            return Event(column_name, number)
+        case tree.Chain(operators=("=",), operands=(column_name, tree.String() as label)):
+            found = checker.variable(column_name, "factor")
+            return Event(column_name, counted(label.value, found, node.span, label.span) if found else "")
     stated, column = checker.get(SUCCESS), _peeked(checker, node)
     if column is None:  # its fault is found when it is checked
         return Event(node, 1.0)
     if isinstance(column, Factor):
         levels, codes = tuple(column.levels), column.narrow
     else:
-        found, codes = np.unique(column.values, return_inverse=True)
-        levels = tuple(f"{value:.15g}" for value in found[~np.isnan(found)])
+        numbers, codes = np.unique(column.values, return_inverse=True)
+        levels = tuple(f"{value:.15g}" for value in numbers[~np.isnan(numbers)])
     if len(levels) > 2:
         # The odd one out is what is neither 0 nor 1, or else rarer than two other values.
         counts = np.bincount(codes[codes >= 0])[: len(levels)]
@@ -149,7 +155,9 @@ def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
         )
         name = typeable(spelling(node))
         hint = f"give several trials as `cbind(successes, failures)`, or recode `{name}` with `mutate()`"
-        raise SpecError(cause, node.span, hint if guess else f"recode `{name}` with `mutate()`")
+        raise SpecError(
+            cause, node.span, hint if guess else f"name the event, as in `{name} == {levels[usual[1]]}`"
+        )
     if isinstance(column, Numeric) and stated is None:
         return Event(node, 1.0 if levels == ("0",) else float(np.nanmax(column.values)))
     try:
@@ -160,7 +168,7 @@ def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
         level = levels[-1]
     if isinstance(column, Factor):
         return Event(node, level)
-    return Event(node, float(found[levels.index(level)]) if level in levels else np.inf)
+    return Event(node, float(numbers[levels.index(level)]) if level in levels else np.inf)
 
 
 def _peeked(checker: Checker, node: tree.Node) -> Numeric | Factor | None:

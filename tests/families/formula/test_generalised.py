@@ -68,6 +68,8 @@ def test_survival_with_ties_and_weights():
     assert_close(first("Surv(t, died) ~ g; weights = w", data), oracle.log_bf(expected))
     recoded = first("Surv(t, died) ~ g; weights = w", data | {"died": died + 1})
     assert_close(recoded, oracle.log_bf(expected))
+    named = first('Surv(t, died == "b") ~ g; weights = w', data | {"died": GROUPS[died]})
+    assert_close(named, oracle.log_bf(expected))
 
 
 def test_contrast_and_odds_ratio_of_two_groups():
