@@ -24,11 +24,10 @@ from bayesdsl.numerics.logs import log_sum
 from bayesdsl.results.evidence import Evidence
 
 _ACCURACY = (1e-3, 3e-3, LOOSEST)  # of ln BF: with no random term, with one, and with more
-_SHARE = 0.7  # of that for each of two models, whose errors add in squares
-_FEW, _MANY = (
-    128,
-    400,
-)  # models: more than the first get the loosest accuracy, more than the second are screened
+_ROUGH = 3 * LOOSEST  # what a rough value may settle for
+_SHARE = 0.7  # of the accuracy for each of two models, whose errors add in squares
+_FEW = 128  # models: more than these get the loosest accuracy
+_MANY = 400  # models: more than these are screened
 _COSTLY = 5e7  # work, after which a model's points are kept for other prior scales and for its posterior
 
 
@@ -99,18 +98,14 @@ class GeneralisedEngine:
     ) -> Floats:
         """The log marginal likelihoods, and then their errors."""
         found, known = np.empty((2, len(models))), dict[str, Profile]()
+        aim = _SHARE * accuracy
         for place, held in enumerate(models):
-            # What the first model does not use of the error allowed is left for the others.
-            aim = (
-                _SHARE * accuracy
-                if rough or not place
-                else np.sqrt(max(1 - (found[1, 0] / accuracy) ** 2, 0.5)) * accuracy
-            )
             with self._naming(held):
                 model = self.cells.model(held, scales)[0]
-                found[:, place] = (rough and self._reweighted(held, model)) or self._integrated(
-                    held, model, known, aim, rough
-                )
+                reweighted = rough and self._reweighted(held, model)
+                found[:, place] = reweighted or self._integrated(held, model, known, aim, rough)
+            if not (place or rough):  # what the baseline leaves of the error allowed goes to the others
+                aim = np.sqrt(max(accuracy**2 - found[1, 0] ** 2, aim**2))
             advance((place + 1) / len(models))
         return found
 
@@ -120,7 +115,7 @@ class GeneralisedEngine:
         sampler = Sampler(survey(model, known))
         known |= sampler.survey.profiles
         # The posterior of separated data is a cone, whose volume is slow to pin down.
-        enough = 3 * LOOSEST if rough else max(aim, _SHARE * LOOSEST * sampler.survey.separated)
+        enough = _ROUGH if rough else max(aim, _SHARE * LOOSEST * sampler.survey.separated)
         integral = sampler.integrate(aim, enough)
         self._require(held, integral.error <= enough)
         if sampler.work > _COSTLY and not rough and len(self._kept) < _FEW:
@@ -135,16 +130,12 @@ class GeneralisedEngine:
         logs = draws.log_weights + model.log_prior_ratio(before, draws.positions, draws.coefficients)
         after, total = (log_sum(each.reshape(REPLICATES, -1), axis=1) for each in (logs, draws.log_weights))
         error = np.hypot(sampling_error(after - total), kept.integral.error)
-        return (
-            (kept.integral.log_value + float(log_sum(after) - log_sum(total)), error)
-            if error < 3 * LOOSEST
-            else None
-        )
+        value = kept.integral.log_value + float(log_sum(after) - log_sum(total))
+        return (value, error) if error < _ROUGH else None
 
     def _accuracy(self, held: Bools) -> float:
-        return _ACCURACY[
-            min(sum(bool(each.random) for each, has in zip(self.cells.terms, held, strict=True) if has), 2)
-        ]
+        random = sum(bool(self.cells.terms[term].random) for term in np.flatnonzero(held))
+        return _ACCURACY[min(random, 2)]
 
     @contextmanager
     def _naming(self, held: Bools) -> Iterator[None]:
@@ -156,10 +147,8 @@ class GeneralisedEngine:
 
     def _require(self, held: Bools, accurate: bool) -> None:
         if not accurate:
-            terms = (
-                f"with {named(self.design, np.flatnonzero(held).tolist())}" if held.any() else "without terms"
-            )
+            terms = named(self.design, np.flatnonzero(held).tolist()) or "no terms"
             raise SpecError(
-                f"the model {terms} cannot be computed accurately: the data say too little about it",
+                f"the model with {terms} cannot be computed accurately: the data say too little about it",
                 hint="merge rare levels or categories, or make a factor of many levels random: `(1 | name)`",
             ) from None

@@ -36,10 +36,6 @@ class GeneralisedPosterior:
         self._points = draws.coefficients.reshape(len(self.weights), -1)
         self._variances = found.model.values(draws.positions).repeat(draws.log_weights.shape[1], axis=0)
 
-    def values(self, functions: Combinations) -> Floats:
-        """Shaped (points, functions). Without an intercept, 0 is the centre of the data."""
-        return self._points @ self._rows(functions).T
-
     @property
     def own(self) -> Floats:
         """The family's own coefficients, shaped (points, coefficients)."""
@@ -51,9 +47,9 @@ class GeneralisedPosterior:
 
     def summary(self, values: Floats, level: float) -> Estimates:
         """Of values shaped (points, functions). The estimate is the median: separated data leave no mean."""
-        return Estimates(*self.quantiles(values, np.array([0.5, (1 - level) / 2, (1 + level) / 2])))
+        return Estimates(*self._quantiles(values, np.array([0.5, (1 - level) / 2, (1 + level) / 2])))
 
-    def quantiles(self, values: Floats, probabilities: Floats) -> Floats:
+    def _quantiles(self, values: Floats, probabilities: Floats) -> Floats:
         found = np.empty((len(probabilities), values.shape[1]))
         for place, column in enumerate(values.T):
             order = column.argsort()
@@ -107,15 +103,15 @@ class GeneralisedPosterior:
 
     def mixture(self, functions: Combinations) -> Mixture:
         """Each function's own distribution, for averaging over models. Their correlations are left out."""
-        values = self.values(functions)
-        places = self.quantiles(values, (np.arange(_COMPONENTS) + 0.5) / _COMPONENTS)
+        values = self._points @ self._rows(functions).T
+        places = self._quantiles(values, (np.arange(_COMPONENTS) + 0.5) / _COMPONENTS)
         widths = np.abs(np.gradient(places, axis=0)) + 1e-12 * np.abs(places) + 1e-150
         scale = widths[:, :, None] ** 2 * np.eye(values.shape[1])
         return Mixture(np.full(_COMPONENTS, 1 / _COMPONENTS), places, scale, np.inf)
 
     def contrasts(self, functions: Combinations, origin: Floats) -> Contrasts:
         rows = self._rows(functions)
-        quantiles = self.quantiles(self._points @ rows.T, special.ndtr(np.array([-1.0, 0, 1]))) - origin
+        quantiles = self._quantiles(self._points @ rows.T, special.ndtr(np.array([-1.0, 0, 1]))) - origin
         se = (quantiles[2] - quantiles[0]) / 2
         accuracy = self._accuracy if len(rows) < _MANY_CONTRASTS else min(10 * self._accuracy, 3 * LOOSEST)
         curves = [
@@ -130,15 +126,14 @@ class GeneralisedPosterior:
         model = replace(self._survey.model, constraint=constraint._replace(value=constraint.value + delta))
         with np.errstate(all="ignore"):
             try:
-                integral = Sampler(survey(model, self._survey.profiles, self._survey.expansion)).integrate(
-                    aim, max(aim, 0.6 * LOOSEST)
-                )
+                found = survey(model, self._survey.profiles, self._survey.expansion)
+                integral = Sampler(found).integrate(aim, max(aim, 0.6 * LOOSEST))
             except np.linalg.LinAlgError:
                 raise inaccurate(self._cells.design, self._maps) from None
         return integral.log_value, integral.error
 
     def _rows(self, functions: Combinations) -> Floats:
-        """The functions as weights of the model's coefficients."""
+        """The functions as weights of the coefficients. Without an intercept, 0 is the data's centre."""
         rows = np.zeros((len(functions.intercept), self._points.shape[1]))
         if self.family.has_intercept:
             rows[:, 0] = functions.intercept
