@@ -252,8 +252,11 @@ def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], co
 def _refuse_labels(cells: Cells, texts: dict[int, str]) -> None:
     """A column of nothing but words has one fault, not one in every cell."""
     if all(text[0].isalpha() and not is_quantity(text) for text in texts.values()):
-        shown = listing(map(quoted, sorted(set(texts.values()))), most=5)
+        labels = sorted(set(texts.values()))
+        shown = listing(map(quoted, labels), most=5)
         hint = "if they have an order, number them: `mutate(x = as.numeric(factor(x, levels = c(...))))`"
+        if len(labels) == 2:  # numbered 1 and 2, their mean would be no proportion
+            hint = 'test them as a proportion, or count one of them: `mutate(x = ifelse(x == "yes", 1, 0))`'
         raise CellError(cells.first_row(*texts), f"numbers are needed, but it holds labels: {shown}", hint)
 
 

@@ -27,6 +27,12 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
 }
 FACTOR = ("factor", "as.factor")
 _FUNCTIONS = ["c", "seq", "rep", *(name for name in _ELEMENTWISE if name != "i"), "I"]
+# What R's users put in formulas, and what to write here.
+_FROM_R = {
+    "strata": "there are no strata; adjust for that column with `keep`, or analyse each stratum with `by`",
+    "poly": "write `x + I(x^2)`",
+    "relevel": 'set the order of the levels first: `mutate(g = factor(g, levels = c("b", "a")))`',
+}
 _CONSTANTS = {"pi": math.pi, "inf": math.inf}
 _WORK = 10 * limits.VECTOR_LENGTH  # numbers that one expression may produce on its way
 
@@ -192,7 +198,7 @@ class _Calculator:
         hint = f"did you mean `{match}()`?" if match else f"the functions are {listing(_FUNCTIONS, most=20)}"
         if not match and tree.words(node):
             hint = f"a column with brackets in its name goes in backticks, as in `weight (kg)`; {hint}"
-        raise SpecError(f"there is no function `{node.name}()`", node.span, hint)
+        raise SpecError(f"there is no function `{node.name}()`", node.span, _FROM_R.get(name, hint))
 
     def _seq(self, node: tree.Call) -> Floats:
         given = bind(node, ["from", "to", "by", "length.out"], required=2, synonyms={"length": "length.out"})

@@ -1,6 +1,7 @@
 """Checks `meta()`: its studies, the scale of its hypotheses, and the models to average over."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.families.meta import BIAS, DIRECTION, HETEROGENEITY, LEAVE_ONE_OUT, MODERATOR_SD, MODERATORS
@@ -39,7 +40,10 @@ _METAFOR = {
 def check(checker: Checker) -> MetaPlan:
     call = checker.call("meta")
     assert call is not None
-    given = values.bind(call, _ARGUMENTS, synonyms=_METAFOR)
+    given = values.bind(_named(call), _ARGUMENTS, synonyms=_METAFOR)
+    if isinstance(se := given.get("se"), tree.Name) and se.text in ("vi", "variance"):
+        hint = f"write `variance = {se.text}`; if it does hold standard errors, give it another name"
+        raise SpecError(f"`se` takes standard errors, but `{se.text}` is a name for variances", se.span, hint)
     names = given.pop("study", None)
     scale = _scale(checker, call, given)
     heterogeneity, bias = checker.get(HETEROGENEITY), checker.get(BIAS)
@@ -78,6 +82,18 @@ def check(checker: Checker) -> MetaPlan:
         sequential=checker.threshold is not None,
         level=checker.get(LEVEL),
     )
+
+
+def _named(call: tree.Call) -> tree.Call:
+    """A bare column that is called like an argument is that argument: `meta(r, n)` must not take r for t."""
+
+    def named(argument: tree.Argument) -> tree.Argument:
+        match argument:
+            case tree.Argument(name=None, value=tree.Name(text=text)) if text in (*_ARGUMENTS, *_METAFOR):
+                return replace(argument, name=text)
+        return argument
+
+    return replace(call, arguments=tuple(map(named, call.arguments)))
 
 
 def _scale(checker: Checker, call: tree.Call, given: Mapping[str, tree.Node]) -> Scale:

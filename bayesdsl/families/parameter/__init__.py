@@ -46,9 +46,20 @@ PAIRED = Expression(
     unused="pairs are `y ~ g; paired = id` or the `t, n` of differences; an ANOVA takes `+ (1 | id)`",
 )
 SUCCESS = Text("success", "The outcome that a proportion counts.")
-REFERENCE = Text("reference", "The group that each of the others is compared with.", known_as=("control",))
+REFERENCE = Text(
+    "reference",
+    "The group that each of the others is compared with.",
+    known_as=("control",),
+    unused='a formula compares every pair; to put a level first, write `mutate(g = factor(g, c("b", "a")))`',
+)
 EXPOSURES = Expression("exposure", "The exposure of each raw count.", "a column, or a number", True)
-KEEP = Expression("keep", "What a partial correlation holds constant.", "`~ z1 + z2`", True)
+KEEP = Expression(
+    "keep",
+    "What a partial correlation holds constant.",
+    "`~ z1 + z2`",
+    True,
+    unused="to compare groups adjusted for covariates, add `contrast = mu[a] - mu[b]`, and test `delta`",
+)
 VAR_EQUAL = Flag("var_equal", "Whether two groups share one variance. Without it, that is checked.", None)
 DISTRIBUTION: Choice[str | None] = Choice(
     "family",

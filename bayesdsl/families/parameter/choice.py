@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bayesdsl.errors import SpecError, listing, suggestion
-from bayesdsl.families.parameter import PAIRED, SUMMARIES, VAR_EQUAL
+from bayesdsl.families.parameter import KEEP, PAIRED, SUMMARIES, VAR_EQUAL
 from bayesdsl.families.parameter.procedure import Procedure, Shape
 from bayesdsl.families.parameter.procedures import PROCEDURES
 from bayesdsl.families.parameter.ranked import is_ranked, unranked
@@ -12,6 +12,7 @@ from bayesdsl.families.parameter.summaries import supplied
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.syntax import tree
+from bayesdsl.syntax.spelling import keyword
 
 _RAW_USAGE: dict[Shape, str] = {
     "sample": "`y ~ 1` with data",
@@ -19,6 +20,7 @@ _RAW_USAGE: dict[Shape, str] = {
     "groups": "`y ~ g` with data",
     "pairs": "`~ x + y` with data",
 }
+_AS_A_CONTRAST = "test `delta` with `contrast = mu[a] - mu[b]`, or `contrast = b[x]` for a slope"
 _RAW_CLAUSES = ("<formula>", "x", "y")
 # What statisticians also call the parameters.
 _ELSEWHERE = {
@@ -69,6 +71,7 @@ def candidates(written: Clauses) -> list[Procedure]:
 def choose(checker: Checker) -> Choice:
     """Prefer complete inputs, then those that use most of the test's own clauses, then most of the shared."""
     written = checker.written
+    _refuse_models(written)
     named, own = (
         candidates(written) if written.hypotheses else _implied(written),
         written.own.clauses,
@@ -95,6 +98,8 @@ def choose(checker: Checker) -> Choice:
     ways += [_RAW_USAGE[procedure.raw[0]] for procedure in procedures if procedure.raw]
     ways += ["`t, n` with `paired = TRUE`"] * ("mu1" in written.words)
     hint = f"it takes {listing(dict.fromkeys(ways), 'or')}"
+    if _paired(written) not in ("FALSE", "F") and not any(one.of_pairs is not None for one in procedures):
+        hint = f"this test has no pairs. Write `y ~ g + (1 | id)`, and {_AS_A_CONTRAST}"
     if raw_is_own and not any(choice.raw for choice in options):
         clause = next(own[key] for key in _RAW_CLAUSES if key in own)
         raise SpecError("a test of these hypotheses cannot take its data in this form", clause.span, hint)
@@ -105,6 +110,25 @@ def choose(checker: Checker) -> Choice:
         raise SpecError("these hypotheses have no data to be tested on", written.span, hint)
     missing = listing(f"`{name}`" for name in best.settings if not checker.given(name))
     raise SpecError(f"this test also needs {missing}", written.span, hint)
+
+
+def _refuse_models(written: Clauses) -> None:
+    """Covariates, subjects or censoring ask for a contrast. To drop them would give a worse analysis."""
+    formula = written.formula
+    if formula is None or formula.left is None or not written.owns("<formula>"):
+        return
+    censored = isinstance(formula.left, tree.Call) and keyword(formula.left.name) == "surv"
+    if isinstance(formula.right, tree.Chain) or censored or written.owns(KEEP):
+        if is_ranked(formula):
+            hint = (
+                "leave out `rank()`, and write `family = ordinal` for ratings or `log(y)` for skewed values"
+            )
+            raise SpecError("a rank test takes one grouping column and no other terms", formula.span, hint)
+        raise SpecError(
+            "with this formula, the hypotheses need a contrast to be about",
+            formula.span,
+            f"keep the formula, and {_AS_A_CONTRAST}; or leave out the hypotheses to test each term",
+        )
 
 
 def _implied(written: Clauses) -> list[Procedure]:

@@ -243,3 +243,10 @@ def test_several_effects_of_one_study_get_a_warning_unless_by_parts_them():
     assert [note.key for note in run(META, data).notes] == ["repeated_studies", "repeated_subjects"]
     assert "(1 | id)" not in str(bayesdsl.run(META, data=data))
     assert not run(f"{META}; by = site", data).notes
+
+
+def test_bare_columns_are_the_arguments_that_they_are_called_like():
+    data = {"r": [0.3, 0.1, 0.4], "n": [50, 80, 40], "yi": Y[:3], "vi": SE[:3] ** 2}
+    for bare, named in ("r, n", "r = r, n = n"), ("yi, vi", "estimate = yi, variance = vi"):
+        found, expected = (run(f"H0: z = 0 vs H1: z > 0; meta({each})", data) for each in (bare, named))
+        assert found.log_bf["H1"] == expected.log_bf["H1"]
