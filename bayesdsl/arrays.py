@@ -1,4 +1,4 @@
-"""Names for the array types that pass between stages."""
+"""The array types that pass between stages."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -12,3 +12,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
 Columns: TypeAlias = Mapping[str, Array]
 """A table: arrays of one length, holding numbers (NaN where there is none), truth values or text."""
+
+
+def row_count(table: Columns) -> int:
+    """The length of a table that has at least one column."""
+    return len(next(iter(table.values())))

@@ -60,8 +60,13 @@ _BINARY_SUFFIXES = {
     ".ods": "an OpenDocument",
     ".sav": "an SPSS",
     ".parquet": "a Parquet",
+    ".feather": "a Feather",
+    ".sas7bdat": "a SAS",
+    ".rds": "an R",
+    ".rdata": "an R",
 }
-_BINARY_SUFFIXES |= {".feather": "a Feather", ".sas7bdat": "a SAS", ".rds": "an R", ".rdata": "an R"}
+# Old Stata files, and some JSON, have no signature.
+_UNSIGNED: dict[str, Kind] = {".dta": "Stata", ".json": "JSON", ".jsonl": "JSON", ".ndjson": "JSON"}
 DATA_SUFFIXES = {*_BINARY_SUFFIXES, ".csv", ".tsv", ".xls", ".zsav", ".dta", ".xpt", ".rda", ".jsonl", ".gz"}
 
 
@@ -86,12 +91,7 @@ def identify(path: Path) -> tuple[Kind, bytes | None]:
             raise SpecError(f"{path.name} is {what}, which cannot be read", hint="save the table as CSV")
     if suffix in _BINARY_SUFFIXES:
         raise SpecError(f"{path.name} is damaged, or is not {_BINARY_SUFFIXES[suffix]} file")
-    # Old Stata files have no signature.
-    return "Stata" if suffix == ".dta" else "JSON" if suffix in (
-        ".json",
-        ".jsonl",
-        ".ndjson",
-    ) else "text", unpacked
+    return _UNSIGNED.get(suffix, "text"), unpacked
 
 
 def _unpacked(path: Path, start: bytes) -> bytes | None:

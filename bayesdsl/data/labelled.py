@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pyreadstat
 
+from bayesdsl.arrays import row_count
 from bayesdsl.data import memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
 from bayesdsl.data.kinds import Kind
@@ -78,7 +79,7 @@ def read(path: Path, kind: Kind, needed: Callable[[str], bool], reading: Reading
             return replace(with_labels(stored, labels), ordered=ordinal)
         return stored
 
-    height = len(next(iter(columns.values())))
+    height = row_count(columns)
     numeric = [name for name in header if metadata.readstat_variable_types[name] != "string"]
     weights = _weight_variable(path, numeric) if spss else None
     place = memory.numbered(path.name)

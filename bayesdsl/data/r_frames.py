@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,26 +30,23 @@ def read(raw: bytes, name: str, keys: frozenset[str], reading: Reading) -> Conte
     objects = saved if isinstance(saved, dict) else {"": saved}
     frames = {str(key): value for key, value in objects.items() if isinstance(value, _Frame)}
     chosen = _choose(frames, name, keys, reading.sheet)
-    header, columns = [*map(str, frames[chosen].columns)], [*frames[chosen].columns.values()]
+    frame = frames[chosen]
+    header, columns = [*map(str, frame.columns)], [*frame.columns.values()]
 
     def load(at: int) -> Stored:
         column = columns[at]
         if isinstance(column, Stored):
             return column
         column = np.asanyarray(column if hasattr(column, "shape") else None)
-        if column.shape not in (
-            (frames[chosen].height,),
-            (frames[chosen].height, 1),
-        ):  # scale() makes a matrix
+        if column.shape not in ((frame.height,), (frame.height, 1)):  # scale() makes a matrix
             raise SpecError(f"column {quoted(header[at])} holds a list or a matrix, not numbers or labels")
         return memory.stored(header[at], column.ravel())
 
     layout = {"frame": chosen} if chosen else {}
-    place = memory.numbered(name)
-    contents = Contents(
-        header, frames[chosen].height, load, place, lambda: layout, Convention(reading.decimal)
+    place, convention = memory.numbered(name), Convention(reading.decimal)
+    return Contents(
+        header, frame.height, load, place, lambda: layout, convention, row_labels=lambda: frame.row_names
     )
-    return replace(contents, row_labels=lambda: frames[chosen].row_names)
 
 
 def _choose(frames: Mapping[str, _Frame], name: str, keys: frozenset[str], asked: str | int | None) -> str:

@@ -78,7 +78,7 @@ def _read_object(source: Any, needed: Callable[[str], bool], reading: Reading) -
         return memory.read_pandas(source, reading)
     if classes & {("polars", "DataFrame"), ("polars", "LazyFrame")}:
         forks.require_polars("reading a polars frame")
-        from bayesdsl.data import frames
+        from bayesdsl.data import frames  # polars is slow to load
 
         return frames.read_frame(source, needed, reading)
     raise SpecError(
@@ -92,7 +92,7 @@ def _stored(name: str, column: Any) -> Stored:
     if type(column).__module__.partition(".")[0] != "polars":
         return memory.stored(name, column)
     forks.require_polars("reading a polars series")
-    from bayesdsl.data import frames
+    from bayesdsl.data import frames  # polars is slow to load
 
     return frames.from_series(column.alias(name))
 
@@ -147,11 +147,10 @@ def _read_text(
     path: Path, unpacked: bytes | None, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading
 ) -> Contents:
     found = None
-    large = (
-        path.stat().st_size if unpacked is None else len(unpacked)
-    ) >= BULK_BYTES and forks.polars_works()
+    size = path.stat().st_size if unpacked is None else len(unpacked)
+    large = size >= BULK_BYTES and forks.polars_works()
     if large:
-        from bayesdsl.data import bulk
+        from bayesdsl.data import bulk  # polars is slow to load
 
         if not reading.encoding and (found := bulk.read(unpacked or path, path.name, keys, needed, reading)):
             return found

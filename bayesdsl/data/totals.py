@@ -7,7 +7,6 @@ that a value like the others would come as close, and a row is refused only if c
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from itertools import filterfalse, islice
 
 import numpy as np
@@ -97,10 +96,10 @@ def _values(column: Sequence[Cell]) -> Floats:
     """Numbers good enough to compare sums by, and NaN for anything else."""
     cells = gather(column)
     mark = numerals.evident_mark(cells.distinct[:HEAD_ROWS]) or "."
-    with suppress(CellError):
+    try:
         values = numerals.to_numbers(cells, Convention(mark))
-        return cells.by_row(np.where(np.abs(values) < 1e100, values, np.nan))
-    values = np.array([rough_value(cell, mark) for cell in (*cells.distinct, "")])
+    except CellError:
+        values = np.array([rough_value(cell, mark) for cell in (*cells.distinct, "")])
     return cells.by_row(np.where(np.abs(values) < 1e100, values, np.nan))
 
 

@@ -95,7 +95,7 @@ class LogCurve:
         return values - np.maximum(falls, 0) * length * np.log1p(np.abs(x - inside) / length)
 
     def _peak(self) -> tuple[Mark, float]:
-        """The maximum with its standard error, or the place where a monotone curve bends; and the height."""
+        """The mode with its standard error, or the place where a monotone curve bends; and the maximum."""
         at = np.concatenate([_points(panel.low, panel.high, 65) for panel in self._panels])
         best = int(self(at).argmax())
         at = np.linspace(at[max(best - 2, 0)], at[min(best + 2, len(at) - 1)], 257)
