@@ -114,6 +114,13 @@ def pointing_at(span: Span) -> Iterator[None]:
         raise
 
 
+def raise_together(faults: Sequence[SpecError]) -> None:
+    """Raise the first fault, if there is one, with the rest among its `others`."""
+    if faults:
+        faults[0].others += faults[1:]
+        raise faults[0]
+
+
 def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
     """Join items as prose: "a, b and c". A long list is cut."""
     words = [str(item) for item in items]

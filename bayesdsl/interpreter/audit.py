@@ -74,14 +74,14 @@ def _audit(body: tree.Node, layout: Layout, analysis: Analysis, draws: float | N
 
 
 def _quantity(node: tree.Node, analysis: Analysis) -> _Quantity:
-    if isinstance(node, tree.Call) and keyword(node.name) == "p":
+    if tree.is_call(node, "p"):
         assert isinstance(analysis, Comparison | Forecast)
         chances = analysis.probability if isinstance(analysis, Forecast) else analysis.posterior
         name = values.word(
             values.bind(node, ["hypothesis"], 1)["hypothesis"], list(chances), "the hypothesis"
         )
         return _Quantity(applied("P", Verbatim(name)), "probability", chances[name])
-    if isinstance(node, tree.Call) and keyword(node.name) == "bf" and isinstance(analysis, Comparison):
+    if tree.is_call(node, "bf") and isinstance(analysis, Comparison):
         given = values.bind(node, ["for", "against"], required=2)
         over, under = (
             values.word(given[side], analysis.hypotheses, "the hypothesis") for side in ("for", "against")

@@ -28,7 +28,6 @@ from bayesdsl.results.presentation import Presentation
 from bayesdsl.results.records import Note
 from bayesdsl.results.scales import SCALES, Scale
 from bayesdsl.syntax import tree
-from bayesdsl.syntax.spelling import keyword
 
 NO_RUNNING_SUMS = "this test cannot be sequential: its Bayes factor does not follow from running statistics"
 
@@ -222,7 +221,7 @@ def _cases(checker: Checker) -> Table | None:
 
 def _prose(node: tree.Node | None, lang: str) -> str | None:
     """A title or note: one text, or one per language as `c(en = "...", tr = "...")`."""
-    if isinstance(node, tree.Call) and keyword(node.name) == "c" and node.arguments:
+    if tree.is_call(node, "c") and node.arguments:
         texts = {argument.name: values.text(argument.value) for argument in node.arguments}
         if None in texts:
             raise SpecError("each text needs its language", node.span, 'write `c(en = "...", tr = "...")`')

@@ -42,8 +42,9 @@ class Domain:
 
 
 def whole_from(least: int, most: float = limits.COUNT) -> Domain:
-    return Domain(f"a whole number from {least} to {most:,.0f}".replace("1,000,000,000,000,000", "1e15"),
-                  least, most, open_low=False, open_high=False, whole=True)  # fmt: skip
+    highest = "1e15" if most == 1e15 else f"{most:,.0f}"
+    phrase = f"a whole number from {least} to {highest}"
+    return Domain(phrase, least, most, open_low=False, open_high=False, whole=True)
 
 
 REAL = Domain("a finite number")

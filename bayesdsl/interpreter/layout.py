@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesdsl import limits
+from bayesdsl.arrays import row_count
 from bayesdsl.data.faults import refuse
-from bayesdsl.errors import RowsError, SpecError
+from bayesdsl.errors import RowsError, SpecError, raise_together
 from bayesdsl.interpreter import sweeps
 from bayesdsl.interpreter.check import Test
 from bayesdsl.interpreter.family import Groups
@@ -50,7 +51,7 @@ def lay_out(test: Test) -> Layout:
 def _rows(test: Test, groups: Groups) -> Rows:
     ours = {*groups.summaries, *(sweep.label for sweep in test.sweeps)}
     columns = {**{apart(name, ours): label for name, label in groups.labels.items()}, **groups.summaries}
-    count = len(next(iter(columns.values()))) if columns else 1
+    count = row_count(columns) if columns else 1
     dimensions = [Dimension(columns, count, tuple(columns)[: len(groups.labels)])]
     if test.cases:
         dimensions.append(_cases(test, {*columns, *ours}))
@@ -80,9 +81,7 @@ def _cases(test: Test, taken: set[str]) -> Dimension:
             numbers[sweep.label] = sweeps.from_cases(sweep, test.cases)
         except SpecError as fault:
             faults.append(fault)
-    if faults:
-        faults[0].others += faults[1:]
-        raise faults[0]
+    raise_together(faults)
     columns = sweeps.carried(test.cases, own, taken) | numbers
     return Dimension(columns, len(test.cases), tuple(columns), own[0].span)
 

@@ -62,12 +62,9 @@ def _x_axis(checker: Checker) -> str | None:
 def _source(node: tree.Node | None) -> SourceTables:
     if node is None:
         return SourceTables()
-    listed = isinstance(node, tree.Call) and keyword(node.name) == "c"
-    given = (
-        [(each.name, each.value) for each in node.arguments]
-        if isinstance(node, tree.Call) and listed
-        else [(None, node)]
-    )
+    given: list[tuple[str | None, tree.Node]] = [(None, node)]
+    if tree.is_call(node, "c"):
+        given = [(each.name, each.value) for each in node.arguments]
     printed, named, what = list[int](), dict[str, int](), "a table's number"
     for name, value in given:
         if name is None:

@@ -20,7 +20,7 @@ Kind: TypeAlias = Literal["numeric", "factor", "either", "identifier", "ranks"]
 
 def responses(node: tree.Node) -> tuple[tree.Node, ...]:
     """The variables inside `cbind(...)`, or the one variable."""
-    if isinstance(node, tree.Call) and keyword(node.name) == "cbind" and node.arguments:
+    if tree.is_call(node, "cbind") and node.arguments:
         return tuple(argument.value for argument in node.arguments)
     return (node,)
 

@@ -11,25 +11,16 @@ from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
 
 MOST_ROWS = 1_000_000  # beyond these, reading one more column costs as much as many a test
-_SUBJECTS = (
-    "subject",
-    "subj",
-    "sub",
-    "participant",
-    "pid",
-    "ppt",
-    "person",
-    "patient",
-    "respondent",
-    "response",
-)
+_SUBJECTS = ("subject", "subj", "sub", "participant", "pid", "ppt", "person", "patient", "respondent")
 _SUBJECTS_IN_TURKISH = ("denek", "katilimci", "kişi", "hasta")
 
 
 def names_subjects(header: str) -> bool:
     key = name_key(header).replace(".", "")
     stem = key.removesuffix("id").removesuffix("nr").removesuffix("no")
-    return key in ("id", "pid") or (key != "response" and stem in (*_SUBJECTS, *_SUBJECTS_IN_TURKISH))
+    if stem == "response":  # a survey's ResponseId names people, but a bare `response` is an outcome
+        return key != stem
+    return key in ("id", "pid") or stem in (*_SUBJECTS, *_SUBJECTS_IN_TURKISH)
 
 
 def repeated(table: Table, unread: Collection[str], by: Sequence[str], kept: Bools | None) -> str | None:

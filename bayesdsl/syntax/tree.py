@@ -1,9 +1,11 @@
 """The syntax tree. Values, hypotheses and formulas share one set of expression nodes."""
 
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from bayesdsl.arrays import Floats
 from bayesdsl.errors import Span, SpecError
+from bayesdsl.syntax.spelling import keyword
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +148,11 @@ def walk(node: Node) -> list[Node]:
         elif isinstance(node, Formula):
             waiting += [node.right, node.left] if node.left else [node.right]
     return found
+
+
+def is_call(node: Node | None, name: str) -> TypeGuard[Call]:
+    """Whether the node calls this function, in any letter case."""
+    return isinstance(node, Call) and keyword(node.name) == name
 
 
 def is_prior(node: Node) -> bool:

@@ -9,9 +9,9 @@ _BY = f"each step names its own groups: {_SUMMARISE}; for a result in each group
 _PIVOT = "write `pivot_longer(pre:post, names_to = time, values_to = score)`"
 _MUTATE = "write `mutate(name = ...)`"
 
-FILTERS = ("filter", "subset", "where", "select_if", "include", "if")
+_FILTERS = ("filter", "subset", "where", "select_if", "include", "if")
 HINTS = {
-    **dict.fromkeys((*FILTERS, "exclude", "slice"), _FILTER),
+    **dict.fromkeys((*_FILTERS, "exclude", "slice"), _FILTER),
     **dict.fromkeys(
         ("aggregate", "summarise", "summarize", "average", "collapse", "fun_aggregate"), _SUMMARISE
     ),
@@ -34,13 +34,13 @@ def for_setting(clause: tree.Setting, typed: str) -> str | None:
     key, value = keyword(clause.name.text), clause.value
     if isinstance(value, tree.Faulty) or len(typed) > 80:
         return HINTS.get(key)
-    if key in FILTERS and isinstance(value, tree.Chain | tree.Not):
+    if key in _FILTERS and isinstance(value, tree.Chain | tree.Not):
         return f"write `filter({typed})`"
-    return HINTS.get(key) or (f"write `mutate({clause.name.text} = {typed})`" if computes(value) else None)
+    return HINTS.get(key) or (f"write `mutate({clause.name.text} = {typed})`" if _computes(value) else None)
 
 
-def computes(value: tree.Node) -> bool:
+def _computes(value: tree.Node) -> bool:
     """Whether a value is worked out from what may be columns."""
-    listing = isinstance(value, tree.Call) and keyword(value.name) == "c"
+    listing = tree.is_call(value, "c")
     names = (node.text.lower() for node in tree.walk(value) if isinstance(node, tree.Name))
     return isinstance(value, tree.Chain | tree.Call) and not listing and not {"pi", "inf"}.issuperset(names)

@@ -8,7 +8,7 @@ import polars as pl
 
 from bayesdsl.data.spelling import tidy
 from bayesdsl.data.table import Table
-from bayesdsl.errors import SpecError, pointing_at
+from bayesdsl.errors import SpecError, pointing_at, raise_together
 from bayesdsl.interpreter.steps import columns_named
 from bayesdsl.interpreter.steps.expressions import Translator
 from bayesdsl.interpreter.steps.functions import FUNCTIONS
@@ -37,9 +37,7 @@ def prepare(
             checker.run(step)
         if checker.lost:
             break
-    if checker.faults:
-        checker.faults[0].others += checker.faults[1:]
-        raise checker.faults[0]
+    raise_together(checker.faults)
     pipeline = _Pipeline(Working.of(source), typed, weights)
     tables, done = [pipeline.table], []
     for step in steps:
@@ -74,7 +72,6 @@ class _Pipeline:
     def run(self, call: tree.Call) -> Step:
         verb = keyword(call.name)
         parts = [argument for argument in call.arguments if argument.name != ".by"]
-        by: list[str] = []
         self.lost = verb != "filter"
         if verb == "pivot_longer":
             self.table, stacked = pivot_longer(self.table, call)
@@ -134,8 +131,7 @@ class _Pipeline:
             if part.name in tree.words(part.value):  # `rt = log(rt)` replaces the column headed RT
                 name = self.table.find(name) or name
             with self.gathering():
-                if name in by:
-                    raise SpecError(f"`{name}` cannot be changed while it makes the groups", part.span)
+                _check_not_grouping(name, by, part)
                 step = self._translator(by)
                 value = step.value(part.value)
                 step.check_codes(self.table, part.value)
@@ -149,8 +145,8 @@ class _Pipeline:
             step = self._translator(by, summarising=True)
             weights = step.weights
             for part in parts:
-                if (name := tidy(part.name or "")) in by:
-                    raise SpecError(f"`{name}` cannot be changed while it makes the groups", part.span)
+                name = tidy(part.name or "")
+                _check_not_grouping(name, by, part)
                 step.weights = None if name == weights else weights  # `Freq = sum(Freq)` pools rows
                 value = step.value(part.value)
                 step.results[name] = replace(value, expr=step.query.hold(value.expr))
@@ -165,6 +161,11 @@ class _Pipeline:
 
 
 _KINDS = {"number": "numbers", "labels": "labels", "gap": "a gap"}
+
+
+def _check_not_grouping(name: str, by: Sequence[str], part: tree.Argument) -> None:
+    if name in by:
+        raise SpecError(f"`{name}` cannot be changed while it makes the groups", part.span)
 
 
 def _check_naming(part: tree.Argument, verb: str, table: Working) -> None:
