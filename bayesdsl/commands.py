@@ -11,7 +11,8 @@ from pathlib import Path
 from bayesdsl.api import Prepared, read_spec
 from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.report import inspection
-from bayesdsl.report.report import FORMATS, check_target
+from bayesdsl.report.files import check_target
+from bayesdsl.report.report import FORMATS
 from bayesdsl.syntax.parser import source_of
 
 WATCH_SECONDS = 0.2
@@ -20,7 +21,10 @@ WATCH_SECONDS = 0.2
 def _show(content: str | bytes) -> None:
     """Write to standard output: text in the terminal's encoding, and bytes as they are."""
     try:
-        sys.stdout.write(content) if isinstance(content, str) else sys.stdout.buffer.write(content)
+        if isinstance(content, str):
+            sys.stdout.write(content)
+        else:
+            sys.stdout.buffer.write(content)
         sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit

@@ -20,7 +20,7 @@ Depth: TypeAlias = Literal["answers", "tables", "figures"]
 def compose(results: Results, words: Words, depth: Depth) -> Document:
     chapters, audited, models = [], [], dict[str, Text]()
     for analysis in results.analyses:
-        own = words.within(*analysis.model.wording, analysis.family, analysis.kind, level=analysis.level)
+        own = own_words(analysis, words)
         title = None if len(results.analyses) == 1 and analysis.title == results.title else analysis.title
         chapters.append(Chapter(title or own("name"), list(_blocks(analysis, own, depth, models))))
         if analysis.audits:
@@ -43,6 +43,11 @@ def compose(results: Results, words: Words, depth: Depth) -> Document:
     return Document(heading, preface, [*chapters, Chapter(words("references.heading"), listed)])
 
 
+def own_words(analysis: Analysis, words: Words) -> Words:
+    """The wording of this analysis: its model's, then its family's, then its kind's."""
+    return words.within(*analysis.model.wording, analysis.family, analysis.kind, level=analysis.level)
+
+
 def _scales(analyses: Sequence[Analysis], words: Words) -> Iterator[Block]:
     for scale in dict.fromkeys(analysis.scale for analysis in analyses):
         table = evidence.scale_table(scale, words)
@@ -51,14 +56,15 @@ def _scales(analyses: Sequence[Analysis], words: Words) -> Iterator[Block]:
 
 def _numbered(blocks: Sequence[Block], numbers: Iterator[str]) -> list[Block]:
     """Beside tables that keep a publication's numbers, the report's own have a series of their own."""
-    return [
-        block._replace(number=next(numbers))
-        if isinstance(block, Table) and not block.number
-        else block._replace(blocks=_numbered(block.blocks, numbers))
-        if isinstance(block, Folded)
-        else block
-        for block in blocks
-    ]
+
+    def numbered(block: Block) -> Block:
+        if isinstance(block, Folded):
+            return block._replace(blocks=_numbered(block.blocks, numbers))
+        if isinstance(block, Table) and not block.number:
+            return block._replace(number=next(numbers))
+        return block
+
+    return [*map(numbered, blocks)]
 
 
 def _blocks(whole: Analysis, words: Words, depth: Depth, models: dict[str, Text]) -> Iterator[Block]:

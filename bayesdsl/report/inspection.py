@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayesdsl.arrays import Array
+from bayesdsl.arrays import Array, row_count
 from bayesdsl.errors import SpecError
 from bayesdsl.report import reading
 from bayesdsl.report.document import Block, Chapter, Column, Document, Paragraph, Table, Text
@@ -59,7 +59,7 @@ def _blocks(inspection: Inspection, words: Words, with_rows: bool) -> Iterator[B
     for cause, hint in (each.fault for each in summaries if each.fault):
         yield Paragraph(f"{cause}; {hint}" if hint else cause, "note")
     if with_rows:
-        height = len(next(iter(inspection.cells.values())))
+        height = row_count(inspection.cells)
         caption = (
             words("shown.first_rows", shown=ROWS, count=height) if height > ROWS else words("shown.rows")
         )

@@ -50,6 +50,9 @@ class Math:
     def __init__(self, *nodes: "Node") -> None:
         self.nodes = nodes
 
+    def __repr__(self) -> str:
+        return f"Math{self.nodes!r}"
+
 
 Node: TypeAlias = Symbol | Fraction | Root | Accent | Scripts | Fenced | Math
 

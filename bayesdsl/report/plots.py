@@ -21,7 +21,6 @@ from bayesdsl.report.document import (
     Text,
     joined,
 )
-from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis, Comparison
 
@@ -122,9 +121,12 @@ def sweep(
             marks.append(Points(along[rows], values[rows], series=series))
     x = spacing(along[curves[0]], tables.input_heading(analysis, swept, words))
     figure = worded(name, x, y, marks, words, swept=x.label, **wording)
-    return captioned(
-        figure, words("figure.curves_cut", shown=len(curves), total=total) if len(curves) < total else ""
-    )
+    return with_curves_cut(figure, len(curves), total, words)
+
+
+def with_curves_cut(figure: Figure, shown: int, total: int, words: Words) -> Figure:
+    """With a remark in its caption if some curves were left out."""
+    return captioned(figure, words("figure.curves_cut", shown=shown, total=total) if shown < total else "")
 
 
 def captioned(figure: Figure, *more: Text) -> Figure:
@@ -167,11 +169,11 @@ def many_rows(analysis: Comparison[Any], words: Words) -> Iterator[Figure]:
         marks: list[Mark] = [
             Rule("x", -bound),
             Rule("x", bound),
-            Intervals(rows, 0 * rows, log_bf[rows], series=MUTED),
-            Points(log_bf[rows], rows),
+            Intervals(rows, 0 * rows, log_bf, series=MUTED),
+            Points(log_bf, rows),
         ]
         yield by_row("rows", axis, marks, rows, analysis, words, **wording)
-    label = words("posterior.symbol", hypothesis=hypothesis(baseline))
+    label = evidence.posterior_symbol(baseline, words)
     posterior = analysis.posterior[baseline]
     wording = {"name": label, "low": posterior.min(), "high": posterior.max()}
     if figure := sweep("posterior", posterior, Axis(label, limits=(0, 1)), analysis, words, **wording):

@@ -10,17 +10,15 @@ from typing import Any
 
 from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.report import quotes, references
-from bayesdsl.report.compose import Depth, compose
+from bayesdsl.report.compose import Depth, compose, own_words
 from bayesdsl.report.document import Document, Paragraph
 from bayesdsl.report.drawing.files import figure_files
 from bayesdsl.report.exports.csv import as_csv
 from bayesdsl.report.exports.json import as_dict, as_json
-from bayesdsl.report.files import EXTENSIONS, check_target, write_all
+from bayesdsl.report.files import check_target, write_all
 from bayesdsl.report.formats import html, latex, markdown, pandoc, terminal
 from bayesdsl.report.wording import Words, works
 from bayesdsl.results.analysis import Analysis, Results
-
-__all__ = ["EXTENSIONS", "FORMATS", "Report", "check_target"]
 
 FORMATS = ("text", "json", "md", "html", "csv", "tex", "bib")
 _QUARTO = "QUARTO_DOCUMENT_PATH"  # set while Quarto renders, for a format that may not be HTML
@@ -74,16 +72,16 @@ class Report:
         """The report in one of FORMATS."""
         if format not in FORMATS:
             raise SpecError(f"there is no format `{format}`", hint=suggestion(format, FORMATS))
-        methods = (
-            self.to_text,
-            self.to_json,
-            self.to_markdown,
-            self.to_html,
-            self.to_csv,
-            self.to_latex,
-            self.to_bibtex,
-        )
-        return methods[FORMATS.index(format)]()
+        methods = {
+            "text": self.to_text,
+            "json": self.to_json,
+            "md": self.to_markdown,
+            "html": self.to_html,
+            "csv": self.to_csv,
+            "tex": self.to_latex,
+            "bib": self.to_bibtex,
+        }
+        return methods[format]()
 
     def save(self, path: str | Path) -> list[Path]:
         """Write the format that the extension names, and return the files written."""
@@ -110,10 +108,7 @@ class Report:
                 next(b.text for b in blocks if isinstance(b, Paragraph) and b.role == "answer")
             )
         analysis = self.analyses[test]
-        words = self._words().within(
-            *analysis.model.wording, analysis.family, analysis.kind, level=analysis.level
-        )
-        return quotes.Quote(quotes.quote(what, names, analysis, row, words))
+        return quotes.Quote(quotes.quote(what, names, analysis, row, own_words(analysis, self._words())))
 
     def _repr_html_(self) -> str:
         return html.render(self._document("figures"), self._words(), "notebook.html.j2")

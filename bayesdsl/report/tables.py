@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Ints
+from bayesdsl.arrays import Array, Columns, Ints, row_count
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Column, Table, Text, joined
 from bayesdsl.report.notation import hypothesis, symbol
@@ -182,7 +182,7 @@ def table(
     note: Text = "",
 ) -> Table:
     """A table of results, cut if it is long. Headings and formats follow from the columns' names."""
-    total = len(next(iter(columns.values())))
+    total = row_count(columns)
     rows = shown(total)
     made = []
     measured = in_data_units(columns, rows, words)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Ints
+from bayesdsl.arrays import Array, Columns, Ints, row_count
 
 
 class Flat(NamedTuple):
@@ -16,7 +16,7 @@ class Flat(NamedTuple):
 
     @property
     def length(self) -> int:
-        return len(next(iter(self.columns.values())))
+        return row_count(self.columns)
 
     def plain(self) -> Columns:
         with np.errstate(over="ignore"):
@@ -45,7 +45,7 @@ def joined(parts: Sequence[Columns]) -> Columns:
 def stacked(parts: Mapping[int, Columns], labels: Columns) -> Columns:
     """Tables that each belong to one row of the result as one table, led by those rows' `labels`."""
     parts = {row: part for row, part in parts.items() if part}
-    lengths = [len(next(iter(part.values()))) for part in parts.values()]
+    lengths = [row_count(part) for part in parts.values()]
     return labelled(joined(list(parts.values())), labels, np.repeat(list(parts), lengths))
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import bayesdsl
-from bayesdsl.report.report import EXTENSIONS
+from bayesdsl.report.files import EXTENSIONS
 
 SPEC = 'H0: delta = 0 vs H1: delta != 0; y ~ 1; data = "data.csv"'
 DATA = "y\n1\n2\n4\n"

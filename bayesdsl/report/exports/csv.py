@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.arrays import Columns, Floats
+from bayesdsl.arrays import Columns, Floats, row_count
 from bayesdsl.report.exports.cells import Cells, blocks, cells, interleaved
 from bayesdsl.report.numbers import Numbers
 from bayesdsl.results.analysis import Analysis, Results
@@ -34,7 +34,7 @@ def _numbered(number: int, analysis: Analysis) -> Flat:
 def data_as_csv(table: Columns) -> str:
     """A table of observations, with NA for its gaps, since a line of one empty cell would be lost."""
     lines = [",".join(map(_cell, table)), "\n"]
-    for rows in blocks(len(next(iter(table.values())))):
+    for rows in blocks(row_count(table)):
         columns = (cells(column[rows], lambda cell: _cell(cell) or "NA", "NA") for column in table.values())
         parts = [part for column in columns for part in (column, ",")]
         lines.append(interleaved([*parts[:-1], "\n"], rows.stop - rows.start))

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 import orjson
 
-from bayesdsl.arrays import Array
+from bayesdsl.arrays import Array, row_count
 from bayesdsl.report.exports.cells import Cells, blocks, cells, interleaved
 from bayesdsl.results.analysis import Analysis, Comparison, Forecast, Incomplete, Results
 from bayesdsl.results.mappings import ByHypothesis
@@ -68,7 +68,7 @@ def _analysis(analysis: Analysis) -> dict[str, object]:
         "notes": analysis.notes,
         "varying": analysis.varying,
         "rows": _rows(layout, len(analysis), 3),
-        "tables": {name: _rows(table, len(next(iter(table.values()))), 4) for name, table in tables.items()},
+        "tables": {name: _rows(table, row_count(table), 4) for name, table in tables.items()},
         "audits": [_audit(audit) for audit in analysis.audits],
         "data": [_data(read) for read in analysis.data],
         "spec": analysis.spec,

@@ -74,7 +74,4 @@ def figures(analysis: Comparison[Any], words: Words) -> Iterator[Figure]:
         marks.append(Line(n[row == at], sign * found.log_bf[row == at, 1], label, at))
     y = Axis(words("figure.bayes_factor", name=name), "ln")
     figure = plots.worded("sequences", Axis(words("figure.sequential.x")), y, marks, words, name=name)
-    cut = (
-        words("figure.curves_cut", shown=len(rows), total=len(analysis)) if len(rows) < len(analysis) else ""
-    )
-    yield plots.captioned(figure, cut)
+    yield plots.with_curves_cut(figure, len(rows), len(analysis), words)
