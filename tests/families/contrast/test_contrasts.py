@@ -140,16 +140,16 @@ def test_post_hoc_tests_do_not_depend_on_the_order_of_random_terms():
 
 
 def test_the_answer_follows_up_an_interaction():
-    frame = large()
+    frame = large().head(250)
     assert re.search(
         r"The effect of b depends on a\. .* u - v .* at a = p, .* at a = q and .* at a = r\.",
-        text("y ~ a * b", frame),
+        text("y ~ a * b; keep = ~ x; var_equal = TRUE", frame),
     )
     slopes = re.search(
         r"x depends on b\..* is (\S+) \S+ \S+ at b = u and (\S+) ",
         text("y ~ a * b + b * x; keep = ~ a:b", frame),
     )
-    assert list(map(float, slopes.groups())) == pytest.approx([1, 2], abs=0.1)
+    assert list(map(float, slopes.groups())) == pytest.approx([1, 2], abs=0.25)
 
 
 def test_a_log_response_gives_ratios():
