@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from bayesdsl.families.scales import RSCALE_FIXED, RSCALE_NUMERIC
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.common import LEVEL
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
-from bayesdsl.interpreter.scales import RSCALE_FIXED, RSCALE_NUMERIC
 from bayesdsl.interpreter.settings import Choice, Expression, Flag, Setting, Text
 from bayesdsl.syntax import tree
 

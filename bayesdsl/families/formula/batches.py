@@ -19,9 +19,9 @@ from bayesdsl.families.formula.coding import Cells, Coded, code
 from bayesdsl.families.formula.formulas import Formulas
 from bayesdsl.families.formula.response import Sample
 from bayesdsl.families.formula.samples import Samples
+from bayesdsl.families.scales import RSCALE_FIXED, RSCALE_NUMERIC, scale_prior
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.interpreter.scales import RSCALE_FIXED, RSCALE_NUMERIC, scale_prior
 from bayesdsl.results.assumptions import REJECTING_LOG_BF
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.notation import applied

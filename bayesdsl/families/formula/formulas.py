@@ -8,9 +8,9 @@ from bayesdsl.errors import SpecError
 from bayesdsl.families.formula import KEEP, RSCALE_RANDOM, SLOPES
 from bayesdsl.families.formula.distribution import read_response, without_offsets
 from bayesdsl.families.formula.response import Response
+from bayesdsl.families.scales import RSCALE_FIXED, RSCALE_NUMERIC
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.expansion import expanded, idle_powers
-from bayesdsl.interpreter.scales import RSCALE_FIXED, RSCALE_NUMERIC
 from bayesdsl.interpreter.schema import Kind
 from bayesdsl.interpreter.settings import Swept
 from bayesdsl.interpreter.terms import Terms

@@ -17,8 +17,8 @@ from bayesdsl.families.formula.batches import Advance, Batch, Batches
 from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.order.constraints import Claims, statement
 from bayesdsl.families.order.evaluators import order
+from bayesdsl.families.scales import RSCALE_FIXED
 from bayesdsl.interpreter.progress import tracked
-from bayesdsl.interpreter.scales import RSCALE_FIXED
 from bayesdsl.numerics.batches import slices
 from bayesdsl.results.columns import stacked, words
 from bayesdsl.results.evidence import Evidence

@@ -1,11 +1,11 @@
 """A published regression, from its R2 or its F."""
 
+from bayesdsl.families.scales import RSCALE_NUMERIC
 from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.common import LEVEL
 from bayesdsl.interpreter.domains import NON_NEGATIVE, SIZE, Domain, whole_from
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
-from bayesdsl.interpreter.scales import RSCALE_NUMERIC
 from bayesdsl.interpreter.settings import Swept
 
 R2 = Swept(

@@ -3,10 +3,10 @@
 from bayesdsl.errors import SpecError
 from bayesdsl.families.regression import DF1, DF2, PREDICTORS, R2, F, N
 from bayesdsl.families.regression.model import RegressionPlan
+from bayesdsl.families.scales import RSCALE_NUMERIC
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.common import LEVEL
 from bayesdsl.interpreter.opposites import read_opposites
-from bayesdsl.interpreter.scales import RSCALE_NUMERIC
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 

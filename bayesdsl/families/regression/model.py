@@ -11,10 +11,10 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.zellner_siow import log_g_mixture
 from bayesdsl.families.regression import DF1, DF2, PREDICTORS, R2, F, N
 from bayesdsl.families.regression.variance_explained import variance_explained
+from bayesdsl.families.scales import RSCALE_NUMERIC, scale_prior
 from bayesdsl.interpreter.family import Groups, Plan
 from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
-from bayesdsl.interpreter.scales import RSCALE_NUMERIC, scale_prior
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.model import Description, Exports, Model
 from bayesdsl.results.records import Estimate
