@@ -71,11 +71,12 @@ def candidates(written: Clauses) -> list[Procedure]:
 def choose(checker: Checker) -> Choice:
     """Prefer complete inputs, then those that use most of the test's own clauses, then most of the shared."""
     written = checker.written
-    _refuse_models(written)
     named, own = (
         candidates(written) if written.hypotheses else _implied(written),
         written.own.clauses,
     )
+    if any(one.raw and one.raw[0] != "pairs" for one in named):  # a correlation may have several columns
+        _refuse_models(written)
     procedures = [
         one
         for one in named
