@@ -133,7 +133,7 @@ def contrast_likelihood(
     df, unit, shifted = model.mixed.df, None if standardised else model.unit, origin / model.unit
     mean, variance = (each[0] for each in typical.moments(weights))
     t = np.abs(mean - shifted) * np.sqrt(df / variance / typical.unexplained)
-    others = None
+    others, log_bf = None, df / 2 * np.log1p(t**2 / df)  # at most
     if model.sampled:
         some = np.argsort(-t, kind="stable")[:_FOLLOWED]
         far = some[t[some] > _FAR]
@@ -141,7 +141,7 @@ def contrast_likelihood(
         others = _modes(model, weights[np.concatenate([some, some, far])], values)
     for size, larger in pairwise([*SIZES[SIZES.index(model.size) if others else -1 :], 2**30]):
         # The null model's tail in g is longer, and lies as far down as its Bayes factor is large.
-        g, logs = model.points(7 + df / 2 * np.log1p(t.max() ** 2 / df), size, others)
+        g, logs = model.points(7 + log_bf.max(), size, others)
         null = _Null.at(model, g, weights, shifted)
         at_zero = logs[:, None] + log_likelihood(null.log_det, null.unexplained, df)
         at_peak = special.softmax(at_zero + null.log_ratio(mean - shifted, df, 1), axis=0)
@@ -150,7 +150,8 @@ def contrast_likelihood(
             # The error of a Bayes factor is about that of the likelihood at 0 against that at the estimate.
             shares = special.softmax(at_zero, axis=0) - at_peak
             error += sampling_error(shares.reshape(REPLICATES, -1, len(weights)).sum(axis=1).T * REPLICATES)
-        time = _NANOSECONDS * (30 if error.max() > 0.8 * WORST else error.max() > 2 * AIM)
+        excess = (error - np.maximum(log_bf - 4, 0) / 400).max()  # a huge Bayes factor needs fewer decimals
+        time = _NANOSECONDS * (30 if excess > 0.8 * WORST else excess > 2 * AIM)
         if not others or model.nanoseconds(larger) + 1e3 * larger * REPLICATES * len(weights) > time:
             break
         if size == model.size:

@@ -20,6 +20,8 @@ from bayesdsl.evaluators.linear.reduction import Reduced, Rows
 from bayesdsl.evaluators.linear.selection import Selection
 from bayesdsl.numerics.logs import log_sum
 
+_OWN, _CLASSES = 24, 8  # with more cells than the first, those of like size share one of so many variances
+_CHECKED = 64  # cells, at most: with more, the model without equal variances is out of reach
 _CONSTANT = 1e-12  # a cell's variance, against the largest, that counts as none
 
 
@@ -29,7 +31,13 @@ def unequal_variances(reduced: Reduced) -> Floats:
     A Dirichlet(1/2) prior expects many cells to differ widely, and would overlook a few that differ a little.
     So it is mixed evenly with one that grows narrower with the number of cells. NaN means no way to tell.
     """
-    df, squares = reduced.counts - 1 - len(reduced.columns), reduced.within_cells[1]
+    if len(reduced.counts) > _CHECKED:
+        return np.full(len(reduced.responses), np.nan)
+    members = np.equal.outer(np.unique(classes := _classes(reduced.counts)), classes)
+    df, squares = (
+        members @ np.maximum(reduced.counts - 1 - len(reduced.columns), 0),
+        members @ reduced.within_cells[1],
+    )
     df, squares = df[df > 0], squares[df > 0]
     varying = squares / df[:, None] > _CONSTANT * (squares / df[:, None]).max(axis=0, initial=0)
     log_bf = np.full(squares.shape[1], np.nan)
@@ -42,6 +50,14 @@ def unequal_variances(reduced: Reduced) -> Floats:
     # A few equal ratings are chance, but pooling with a large constant cell hides the others' spread.
     log_bf[varying.any(axis=0) & (df @ ~varying > df @ varying)] = np.inf
     return log_bf
+
+
+def _classes(counts: Floats) -> Ints:
+    """Which cells share a variance. Pooling misleads only where spread goes with size."""
+    if len(counts) <= _OWN:
+        return np.arange(len(counts))
+    ranks = np.searchsorted(np.sort(counts), counts)
+    return np.unique(ranks * _CLASSES // len(counts), return_inverse=True)[1]
 
 
 def _log_bf(df: Floats, squares: Floats, shape: float) -> Floats:
@@ -148,9 +164,11 @@ def _groups(counts: Floats, squares: Floats) -> tuple[Ints, Floats]:
 
     One row tells no variance, so its cell shares the widest. A constant cell shares the narrowest.
     """
-    estimates = squares / np.maximum(counts - 1, 1)
+    classes = _classes(counts)
+    df, counts = totals(classes, counts - 1), totals(classes, counts)
+    estimates = totals(classes, squares) / np.maximum(df, 1)
     own = np.flatnonzero(estimates > _CONSTANT * estimates.max()) if estimates.any() else np.zeros(1, np.intp)
     own = own[np.argsort(-counts[own], kind="stable")]
-    group = np.where(counts > 1, estimates[own].argmin(), estimates[own].argmax())
+    group = np.where(df > 0, estimates[own].argmin(), estimates[own].argmax())
     group[own] = np.arange(len(own))
-    return group, estimates[own]
+    return group[classes], estimates[own]

@@ -63,3 +63,12 @@ def test_constant_cells_and_single_rows_share_a_variance():
     table = groups([1, 4, 12, 30], [1, 0, 4, 1], [0, 0, 0, 0])
     found = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row())
     assert np.diff(found.log_marginal) < 0
+
+
+def test_many_cells_share_variances_by_their_size():
+    """Small, noisy cells pass for an effect if the variances are pooled."""
+    table = groups([4] * 15 + [30] * 15, [4] * 15 + [1] * 15, [0] * 30)
+    pooled, relaxed = engine(table, ["a"]), engine(table, ["a"], cell_variances=True)
+    assert pooled.unequal_variances() > 10
+    assert np.diff(pooled.evidence(BOTH, one_row()).log_marginal) > 3
+    assert np.diff(relaxed.evidence(BOTH, one_row(), rough=True).log_marginal) < 0
