@@ -22,9 +22,8 @@ class Coding(NamedTuple):
 
     columns: Floats
     levels: Sequence[str | None]  # None for a slope
-    effects: (
-        Floats  # each level's difference from the mean of the levels, or the slope, from the coefficients
-    )
+    # From the coefficients to each level's difference from the mean of the levels, or to the slope.
+    effects: Floats
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,21 @@ class Design:
     def scale(self) -> Scale:
         return SCALES[self.parameter]
 
+    @property
+    def effects(self) -> str:
+        """Whether the studies' true effects are "random" or "common", or the two are "averaged" over."""
+        return {"TRUE": "averaged", "FALSE": "common"}.get(self.heterogeneity, "random")
+
+    @property
+    def adjusted(self) -> bool:
+        """Whether the mean effect allows for bias or moderators. Those models take estimates as normal."""
+        return bool(self.side or self.moderators)
+
     def members(
         self, studies: Studies, tau: Prior | None, terms: Sequence[Sequence[bool]] | None = None
     ) -> list[Member]:
         """`terms` lists, for each moderator, whether it may be out or in. By default either is as likely."""
-        taus = [None, tau] if self.heterogeneity == "TRUE" else [tau]
+        taus = [None, tau] if self.effects == "averaged" else [tau]
         with np.errstate(all="ignore"):  # overflow ends as a Bayes factor that is refused
             if self.side:
                 return ensemble.members(
@@ -60,8 +69,10 @@ class Design:
 
     def regression(self, studies: Studies, terms: Sequence[Sequence[bool]] | None) -> Regression:
         blocks = [self.coding(moderator).columns for moderator in studies.moderators]
-        widths = [block.shape[1] for block in blocks]
-        subsets = [np.repeat(subset, widths) for subset in product(*(terms or [(False, True)] * len(blocks)))]
+        column_counts = [block.shape[1] for block in blocks]
+        subsets = [
+            np.repeat(subset, column_counts) for subset in product(*(terms or [(False, True)] * len(blocks)))
+        ]
         return Regression(studies.estimates, np.hstack(blocks), subsets)
 
     def coding(self, moderator: Numeric | Factor) -> Coding:

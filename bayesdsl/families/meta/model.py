@@ -1,7 +1,7 @@
 """A meta-analysis, in every row of its result."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,21 +10,22 @@ import numpy as np
 from scipy import special
 from scipy.linalg import block_diag
 
-from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.parameter.blocks import pick
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.families.meta import refits
 from bayesdsl.families.meta.design import Design
 from bayesdsl.families.meta.evaluators.common_effect import CommonEffect
-from bayesdsl.families.meta.evaluators.counts import Counts
 from bayesdsl.families.meta.evaluators.ensemble import Averaged
 from bayesdsl.families.meta.evaluators.posterior import Posterior, over_hypotheses
 from bayesdsl.families.meta.evaluators.studies import TStatistics
+from bayesdsl.families.meta.refits import Refits
 from bayesdsl.families.meta.studies import Collections, Studies
 from bayesdsl.families.parameter.claims import StatedPrior
 from bayesdsl.families.parameter.framed import Framed
-from bayesdsl.families.parameter.notation import notation
+from bayesdsl.families.parameter.notation import notation, tokens
 from bayesdsl.numerics.logs import log_sum
 from bayesdsl.results.assumptions import Assumption
 from bayesdsl.results.columns import joined, labelled, stacked, words
@@ -42,16 +43,6 @@ class Spread(NamedTuple):
     tau: Estimate
     tau_if_random: Estimate
     prediction: Estimate
-
-
-class Refits(NamedTuple):
-    """The analysis of some of the studies, once for each study of each row."""
-
-    row: Ints
-    study: Array
-    size: Ints
-    evidence: Evidence
-    estimate: Estimate | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,8 +67,8 @@ class MetaAnalysis(Framed):
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        design, exact = self.design, self.studies(0).exact
-        plain = not (self.tau or design.side or design.moderators) and len(self.fits[0]) == 1
+        exact = self.studies(0).exact
+        plain = not (self.tau or self.design.adjusted) and len(self.fits[0]) == 1
         if plain and isinstance(exact, TStatistics):  # cheap enough to need no interpolation
             return CommonEffect(
                 *(np.broadcast_to(x, (len(self.rows), len(x))) for x in (exact.t, exact.n_eff, exact.df))
@@ -89,13 +80,10 @@ class MetaAnalysis(Framed):
         return self._fitted(None)
 
     def description(self) -> Description:
-        design, exact = self.design, self.studies(0).exact
+        design = self.design
         statements, priors, inputs = notation(self.claims, self.framing, self.rows)
         if self.tau:
-            slots = self.stated_tau.arguments if self.stated_tau else ()
-            stated = [
-                slot.label if (value := self.rows.constant(slot.label)) is None else value for slot in slots
-            ]
+            stated = tokens(self.stated_tau.arguments, self.rows) if self.stated_tau else ()
             arguments = stated or [float(values[0]) for values in self.tau.arguments]
             subject = applied(self.tau.link, "tau") if self.tau.link else ("tau",)
             priors += (PriorUsed((*subject, "~", *applied(self.tau.name, *arguments)), default=not stated),)
@@ -103,14 +91,10 @@ class MetaAnalysis(Framed):
             "parameter": design.parameter,
             "one_sided": bool(self.framing.side),
             "null": self.framing.common_null,
-            "effects": {"TRUE": "averaged", "FALSE": "common"}.get(design.heterogeneity, "random"),
+            "effects": design.effects,
             "favoured": {1: "positive", -1: "negative"}.get(design.side),
             "moderators": design.moderators or None,
-            "given": "counts"
-            if isinstance(exact, Counts)
-            else "t"
-            if isinstance(exact, TStatistics)
-            else "estimates",
+            "given": self.studies(0).form,
         }
         return Description("meta", "parameter", statements, priors, facts, self._notes(), inputs)
 
@@ -120,7 +104,7 @@ class MetaAnalysis(Framed):
     @cached_property
     def inclusion(self) -> dict[str, Floats]:
         """ln BF for heterogeneity and for bias, where the models differ in them. The prior odds are 1."""
-        if self.design.heterogeneity != "TRUE" and not self.design.side:
+        if self.design.effects != "averaged" and not self.design.side:
             return {}
         members = self.averaged.ensembles[0]
         features = {
@@ -179,10 +163,8 @@ class MetaAnalysis(Framed):
         for row in range(len(self.rows)):
             studies, posterior = self.studies(row), self._posterior(full, row)
             codings = [design.coding(moderator) for moderator in studies.moderators]
-            contrasts, regression = (
-                block_diag(*(one.effects for one in codings)),
-                design.regression(studies, terms),
-            )
+            contrasts = block_diag(*(one.effects for one in codings))
+            regression = design.regression(studies, terms)
             found = [posterior.coefficient(regression, contrast, self._levels) for contrast in contrasts]
             parts[row] = {
                 "moderator": words(design.moderators).repeat([len(one.levels) for one in codings]),
@@ -193,15 +175,12 @@ class MetaAnalysis(Framed):
 
     @cached_property
     def cumulative(self) -> Refits:
-        return self._refitted(lambda count, at: np.arange(at + 1))
+        return self._refitted(refits.up_to)
 
     @cached_property
     def without_each(self) -> Refits | None:
-        if not self.leave_one_out or all(
-            len(self.collections.each[group]) == 1 for group in self.rows.groups
-        ):
-            return None
-        return self._refitted(lambda count, at: np.delete(np.arange(count), at))
+        several = any(len(studies) > 1 for studies in self._sets)
+        return self._refitted(refits.all_but) if self.leave_one_out and several else None
 
     def heterogeneity_test(self, rows: Ints) -> Columns:
         """Cochran's Q, and the share I2 of the variance that it puts down to heterogeneity."""
@@ -213,25 +192,53 @@ class MetaAnalysis(Framed):
         return {"Q": q, "Q_df": df, "Q_p_value": special.chdtrc(df, q), "I2": 1 - df / np.maximum(q, df)}
 
     def statistics(self, rows: Ints) -> Columns:
-        found, classical, spread = self.estimate(rows), dict(self.classical(rows)), self.spread(rows)
-        columns = {"estimate": classical.pop("estimate"), **(found._asdict() if found else {}), **classical}
+        columns, spread = dict(super().statistics(rows)), self.spread(rows)
         columns |= {f"log_bf_{name}": logs[rows] for name, logs in self.inclusion.items()}
         estimates = spread._asdict() if spread else {}
-        for name, estimate in (estimates | ({"overall": self.overall(rows)} if found else {})).items():
+        if self.framing.estimating is not None:
+            estimates["overall"] = self.overall(rows)
+        for name, estimate in estimates.items():
             columns |= {f"{name}_{part}": values for part, values in estimate._asdict().items()}
         return {**columns, **self.heterogeneity_test(rows)}
 
     def tables(self) -> Exports:
-        tables: Exports = {"studies": self._studies_table}
-        if self.design.heterogeneity == "TRUE" or self.design.side:
-            tables["models"] = self._models_table
+        tables: Exports = {"studies": self.studies_table}
+        if self.design.effects == "averaged" or self.design.side:
+            tables["models"] = lambda: self.models_table
         if self.design.moderators:
-            tables |= {"moderators": self._moderators_table, "coefficients": lambda: self.coefficients}
+            tables |= {"moderators": self.moderators_table, "coefficients": lambda: self.coefficients}
         if self.leave_one_out:
-            tables["leave_one_out"] = lambda: self._refits_table(self.without_each)
+            tables["leave_one_out"] = lambda: self.without_each.table(self.rows) if self.without_each else {}
         if self.sequential:
-            tables["cumulative"] = lambda: self._refits_table(self.cumulative)
+            tables["cumulative"] = lambda: self.cumulative.table(self.rows)
         return tables
+
+    def studies_table(self) -> Columns:
+        owners = self.rows.groups.repeat([len(studies) for studies in self._sets])
+        return labelled(joined([studies.table() for studies in self._sets]), self.collections.labels, owners)
+
+    @cached_property
+    def models_table(self) -> Columns:
+        members, count = self.averaged.ensembles[0], len(self.rows)
+        found = self._over_hypotheses(self.averaged.among([at]) for at in range(len(members)))
+        columns = {
+            "effects": np.tile(words(["random" if member.random else "common" for member in members]), count),
+            "bias": np.tile(words([member.kind for member in members]), count),
+            "prior": np.tile(np.exp([member.model.log_prior for member in members]), count),
+            "posterior": special.softmax(found.log_marginal, axis=1).ravel(),
+        }
+        return labelled(columns, self.rows.names, np.arange(count).repeat(len(members)))
+
+    def moderators_table(self) -> Columns:
+        log_bf = np.column_stack(list(self.moderation.values()))
+        columns = {"moderator": np.tile(words(self.design.moderators), len(log_bf)), "log_bf": log_bf.ravel()}
+        columns["posterior"] = special.expit(log_bf.ravel())
+        return labelled(columns, self.rows.names, np.arange(len(log_bf)).repeat(log_bf.shape[1]))
+
+    @cached_property
+    def _sets(self) -> list[Studies]:
+        """The studies of each `by` group that has a result."""
+        return [self.collections.each[group] for group in self.rows.groups]
 
     @cached_property
     def _group(self) -> Ints:
@@ -270,88 +277,36 @@ class MetaAnalysis(Framed):
         with np.errstate(all="ignore"):
             return Posterior.of(one, region, earlier)
 
-    def _refitted(self, chosen: Callable[[int, int], Ints]) -> Refits:
-        """`chosen` gives the studies to keep, from their number and the place of the one in turn."""
-        lines = [
-            (row, studies.names[at], studies.take(kept))
-            for row, studies in enumerate(map(self.studies, range(len(self.rows))))
-            for at in range(len(studies))
-            if len(kept := chosen(len(studies), at))
-        ]
-        row, subsets = np.array([line[0] for line in lines]), [line[2] for line in lines]
-        members = [
-            self.design.members(studies, self._tau_of(at)) for at, studies in zip(row, subsets, strict=True)
-        ]
-        likelihood, framing = (
-            self.design.likelihood(np.arange(len(row)), subsets, members),
-            self.framing.take(row),
+    def _refitted(self, kept: refits.Selection) -> Refits:
+        rows, names, subsets = zip(
+            *refits.subsets(map(self.studies, range(len(self.rows))), kept), strict=True
         )
+        members = [self.design.members(one, self._tau_of(at)) for at, one in zip(rows, subsets, strict=True)]
+        likelihood = self.design.likelihood(np.arange(len(rows)), subsets, members)
+        framing = self.framing.take(np.array(rows))
         evidence, estimate = framing.evaluate(likelihood), None
         if not (sound := evidence.accurate(self.tolerance)).all():
-            name = lines[int(sound.argmin())][1]
+            name = names[int(sound.argmin())]
             raise SpecError(f"at study {name}, the Bayes factor cannot be computed accurately")
         if framing.estimating is not None:
             estimate = Estimate(*framing.quantiles(likelihood, quantile_levels(self.level)).T)
-        return Refits(
-            row, words([line[1] for line in lines]), np.array([*map(len, subsets)]), evidence, estimate
-        )
+        return Refits(np.array(rows), words(names), np.array([*map(len, subsets)]), evidence, estimate)
 
     def _notes(self) -> tuple[Note, ...]:
-        notes, design, everything = list[Note](), self.design, np.arange(len(self.rows))
-        each = [self.collections.each[group] for group in self.rows.groups]
+        notes, design, each = list[Note](), self.design, self._sets
         if self.collections.uninformative:
             notes.append(Note("uninformative", {"count": self.collections.uninformative}))
         for names in (Counter(studies.names.tolist()) for studies in each):
             if repeated := [name for name, count in names.items() if count > 1]:
                 notes.append(Note("repeated_studies", {"name": repeated[0]}, warning=True))
                 break
-        if isinstance(exact := each[0].exact, Counts | TStatistics) and (design.side or design.moderators):
-            notes.append(Note("approximated.counts" if isinstance(exact, Counts) else "approximated.t"))
+        if design.adjusted and each[0].form != "estimates":
+            notes.append(Note(f"approximated.{each[0].form}"))
         pooled = (one.estimates.pooled(one.estimates.moment_tau()).centre[0] for one in each)
         if design.side and not self.direction_stated and any(estimate < 0 for estimate in pooled):
             notes.append(Note("direction", warning=True))
         if not (self.tau or design.moderators) and max(map(len, each)) > 1:
-            test = self.heterogeneity_test(everything)
+            test = self.heterogeneity_test(np.arange(len(self.rows)))
             rejected = test["Q_p_value"] < REJECTING_P
             notes.append(Assumption.checked("common_effect", True, rejected, q=test["Q"], df=test["Q_df"]))
         return tuple(notes)
-
-    def _studies_table(self) -> Columns:
-        parts, groups = [], self.rows.groups
-        for studies in (self.collections.each[group] for group in groups):
-            given = {
-                name: x.astype(np.int64) if name[:2] in ("n", "n1", "n2", "su") else x
-                for name, x in studies.given.items()
-            }
-            parts.append(
-                {"study": studies.names, **given, "estimate": studies.estimates.y, "se": studies.estimates.se}
-            )
-        owners = groups.repeat([len(part["study"]) for part in parts])
-        return labelled(joined(parts), self.collections.labels, owners)
-
-    def _models_table(self) -> Columns:
-        members, count = self.averaged.ensembles[0], len(self.rows)
-        found = self._over_hypotheses(self.averaged.among([at]) for at in range(len(members)))
-        columns = {
-            "effects": np.tile(words(["random" if member.random else "common" for member in members]), count),
-            "bias": np.tile(words([member.kind for member in members]), count),
-            "prior": np.tile(np.exp([member.model.log_prior for member in members]), count),
-            "posterior": special.softmax(found.log_marginal, axis=1).ravel(),
-        }
-        return labelled(columns, self.rows.names, np.arange(count).repeat(len(members)))
-
-    def _moderators_table(self) -> Columns:
-        log_bf = np.column_stack(list(self.moderation.values()))
-        columns = {"moderator": np.tile(words(self.design.moderators), len(log_bf)), "log_bf": log_bf.ravel()}
-        columns["posterior"] = special.expit(log_bf.ravel())
-        return labelled(columns, self.rows.names, np.arange(len(log_bf)).repeat(log_bf.shape[1]))
-
-    def _refits_table(self, refits: Refits | None) -> Columns:
-        if refits is None:
-            return {}
-        logs = refits.evidence.log_marginal - refits.evidence.log_marginal[:, :1]
-        columns = {
-            f"log_bf:{name}": column for name, column in zip(self.rows.hypotheses, logs.T, strict=True)
-        }
-        estimate = refits.estimate._asdict() if refits.estimate else {}
-        return labelled({"study": refits.study, **columns, **estimate}, self.rows.names, refits.row)

@@ -73,7 +73,7 @@ class MetaPlan(Plan[Collections]):
         return None
 
     def _tau(self, rows: Rows) -> Prior | None:
-        if self.design.heterogeneity == "FALSE":
+        if self.design.effects == "common":
             return None
         if self.tau is None:
             return Prior("inverse_gamma", (np.ones(1), np.full(1, TAU_SCALE * (self.design.scale.unit or 1))))

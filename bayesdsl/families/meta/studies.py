@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Bools, Floats, Ints
+from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.data.table import Factor, Numeric
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.families.meta.evaluators.counts import Counts
@@ -77,6 +77,11 @@ class Studies:
             return Estimates(np.arctanh(given["r"]), 1 / np.sqrt(given["n"] - 3))
         return Estimates(given["estimate"], given["se"] if "se" in given else np.sqrt(given["variance"]))
 
+    @property
+    def form(self) -> str:
+        """What that likelihood is of: "t" statistics, "counts" or normal "estimates"."""
+        return {TStatistics: "t", Counts: "counts", Estimates: "estimates"}[type(self.exact)]
+
     @cached_property
     def estimates(self) -> Estimates:
         return self.exact.estimates()
@@ -84,6 +89,10 @@ class Studies:
     @property
     def has_empty_cells(self) -> bool:
         return isinstance(self.exact, Counts) and not self.exact.cells.all()
+
+    def table(self) -> Columns:
+        given = {name: x.astype(np.int64) if _DOMAINS[name].whole else x for name, x in self.given.items()}
+        return {"study": self.names, **given, "estimate": self.estimates.y, "se": self.estimates.se}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,6 +48,10 @@ class Framed(Model):
     def rescaled(self, factors: Floats) -> Evidence:
         return self.framing.widened(factors).evaluate(self.likelihood.take(np.zeros(len(factors), np.intp)))
 
+    def statistics(self, rows: Ints) -> Columns:
+        found, classical = self.estimate(rows), dict(self.classical(rows))
+        return {"estimate": classical.pop("estimate"), **(found._asdict() if found else {}), **classical}
+
     def estimate(self, rows: Ints) -> Estimate | None:
         """Under the last prior, uncut. Points alone state no prior, and so give no estimate."""
         if self.framing.estimating is None:

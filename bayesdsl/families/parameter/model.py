@@ -128,11 +128,8 @@ class OneParameter(Framed):
     def statistics(self, rows: Ints) -> Columns:
         if self.published:
             return {}
-        found, raw, classical = self.estimate(rows), self.raw_estimate(rows), dict(self.classical(rows))
-        columns = {"estimate": classical.pop("estimate"), **(found._asdict() if found else {}), **classical}
-        return columns | (
-            dict(zip(("raw_estimate", "raw_lower", "raw_upper"), raw, strict=True)) if raw else {}
-        )
+        raw = zip(("raw_estimate", "raw_lower", "raw_upper"), self.raw_estimate(rows) or (), strict=False)
+        return {**super().statistics(rows), **dict(raw)}
 
     def estimate(self, rows: Ints) -> Estimate | None:
         return None if self.published else super().estimate(rows)

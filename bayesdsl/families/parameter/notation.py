@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.hypotheses import Prior, Region
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
-from bayesdsl.families.parameter.claims import Claim, Slot
+from bayesdsl.families.parameter.claims import Claim, Slot, Wording
 from bayesdsl.families.parameter.framing import Framing
 from bayesdsl.families.parameter.procedure import Parameter
 from bayesdsl.interpreter.rows import Rows
@@ -19,25 +19,19 @@ def notation(
     """Statements, priors, and the default prior's arguments that differ by row, which become inputs."""
     statements, priors, inputs = dict[str, Notation](), list[PriorUsed](), dict[str, Floats]()
 
-    def token(word: str | float | Slot) -> str | float:
-        if not isinstance(word, Slot):
-            return word
-        value = rows.constant(word.label)
-        return word.label if value is None else value
-
-    def default_arguments(prior: Prior) -> list[str | float]:
+    def default_arguments(prior: Prior) -> tuple[str | float, ...]:
         arguments: list[str | float] = []
         for name, column in zip(DISTRIBUTIONS[prior.name].arguments, prior.arguments, strict=False):
             if len(column) > 1 and column.strides[0] and column.min() < column.max():
                 inputs[f"prior_{name}"] = column
             arguments.append(f"prior_{name}" if f"prior_{name}" in inputs else float(column[0]))
-        return arguments
+        return tuple(arguments)
 
     for claim, hypothesis in zip(claims, framing.hypotheses, strict=True):
-        statements[claim.name] = tuple(map(token, claim.wording))
+        statements[claim.name] = tokens(claim.wording, rows)
         if isinstance(hypothesis, Region):
             prior = hypothesis.prior
-            arguments = list(map(token, claim.prior.arguments)) if claim.prior else default_arguments(prior)
+            arguments = tokens(claim.prior.arguments, rows) if claim.prior else default_arguments(prior)
             subject = symbol(framing.parameter)
             subject = (prior.link, "(", *subject, ")") if prior.link else subject
             used = (*subject, "~", *(applied(prior.name, *arguments) if arguments else (prior.name,)))
@@ -49,17 +43,24 @@ def notation(
             statements[claim.name] = statements[claim.name] or used
     if framing.intercept:
         stated = claims[0].intercept
-        arguments = list(map(token, stated.arguments)) if stated else default_arguments(framing.intercept)
+        arguments = tokens(stated.arguments, rows) if stated else default_arguments(framing.intercept)
         priors.append(
             PriorUsed(("intercept", "~", *applied(framing.intercept.name, *arguments)), default=not stated)
         )
     return statements, tuple(priors), inputs
 
 
+def tokens(wording: Wording, rows: Rows) -> tuple[str | float, ...]:
+    """With each number in place, or its label if it differs between the rows."""
+
+    def filled(slot: Slot) -> str | float:
+        value = rows.constant(slot.label)
+        return slot.label if value is None else value
+
+    return tuple(filled(word) if isinstance(word, Slot) else word for word in wording)
+
+
 def symbol(parameter: Parameter) -> tuple[str, ...]:
-    spelled = parameter.name in ("difference", "ratio") and parameter.pair and parameter.operator
-    return (
-        (parameter.pair[0], str(parameter.operator), parameter.pair[1])
-        if spelled and parameter.pair
-        else (parameter.name,)
-    )
+    if parameter.name in ("difference", "ratio") and parameter.pair and parameter.operator:
+        return parameter.pair[0], parameter.operator, parameter.pair[1]
+    return (parameter.name,)

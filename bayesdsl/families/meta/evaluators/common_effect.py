@@ -46,9 +46,9 @@ class CommonEffect(Likelihood):
         centre, width = self._pooled()
         for _ in range(30):
             below, here, above = self.log_likelihood(centre + width * np.array([[-1.0], [0.0], [1.0]]))
-            bend = np.clip(2 * here - below - above, 0.01, None)
-            step = (above - below) / (2 * bend)
-            centre, width = centre + step * width, width / np.sqrt(bend)
+            curvature = np.clip(2 * here - below - above, 0.01, None)
+            step = (above - below) / (2 * curvature)
+            centre, width = centre + step * width, width / np.sqrt(curvature)
             if not (np.abs(step) > 0.5).any():
                 break
         return Mark(centre, width)

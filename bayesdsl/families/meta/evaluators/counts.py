@@ -6,9 +6,9 @@ depends on the log odds ratio alone. So a count of 0 needs no correction, and ba
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy  # which loads `interpolate` only if it is used
 from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
@@ -16,9 +16,6 @@ from bayesdsl.families.meta.evaluators.studies import Estimates
 from bayesdsl.numerics.logs import log_sum
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.trapezoid import Trapezoid
-
-if TYPE_CHECKING:
-    from scipy.interpolate import CubicHermiteSpline
 
 KNOTS, FARTHEST = 481, 1e8  # of the spline that stands for a study's log likelihood
 _V = np.linspace(-2.75, 2.75, 33)
@@ -57,13 +54,12 @@ class Counts:
 
     @cached_property
     def _splines(self) -> list["_Study"]:
-        from scipy.interpolate import CubicHermiteSpline  # slow to load, and other tests do without it
-
         rough, splines = self.estimates(), []
         for cells, centre, width in zip(self.cells.T, rough.y, np.minimum(rough.se, 1), strict=True):
             knots = centre + width * np.sinh(np.linspace(-1, 1, KNOTS) * np.arcsinh(FARTHEST / width))
             logs, slopes, curvatures = _conditional(cells, knots)
-            splines.append(_Study(CubicHermiteSpline(knots, logs, slopes), slopes, curvatures, centre))
+            spline = scipy.interpolate.CubicHermiteSpline(knots, logs, slopes)
+            splines.append(_Study(spline, slopes, curvatures, centre))
         return splines
 
 
@@ -71,7 +67,7 @@ class Counts:
 class _Study:
     """One study's log likelihood, with its slopes and curvatures at the knots."""
 
-    spline: "CubicHermiteSpline"
+    spline: "scipy.interpolate.CubicHermiteSpline"
     slopes: Floats
     curvatures: Floats
     centre: float
@@ -113,9 +109,8 @@ def _conditional(cells: Floats, logor: Floats) -> tuple[Floats, Floats, Floats]:
         low, high = np.where(rising, middle, low), np.where(rising, high, middle)
     stride = np.ceil((1 / (cells[:, None] + signs * low + 0.5)).sum(axis=0) ** -0.5 / 2)
     shift = np.round(low) + stride * np.arange(-20, 21)[:, None]
-    ways = special.gammaln(cells + 1).sum() - special.gammaln(cells + 1 + signs.T * shift[..., None]).sum(
-        axis=-1
-    )
+    shifted = cells + 1 + signs.T * shift[..., None]
+    ways = special.gammaln(cells + 1).sum() - special.gammaln(shifted).sum(axis=-1)
     terms = np.where((least <= shift) & (shift <= most), ways + shift * logor, -np.inf)
     total = log_sum(terms, axis=0)
     chances = np.exp(terms - total)

@@ -72,11 +72,8 @@ class Posterior:
             masses += (
                 np.sinc((u[:, None] - nodes.u) / step) @ nodes.weights.sum(axis=0) * (u[1] - u[0]) / step
             )
-        below, common, prior = (
-            np.maximum.accumulate(masses.cumsum() - masses / 2),
-            1 - masses.sum(),
-            random[0].member.model.tau,
-        )
+        below = np.maximum.accumulate(masses.cumsum() - masses / 2)
+        common, prior = 1 - masses.sum(), random[0].member.model.tau
         assert prior is not None
         averaged, conditional = (
             prior.at(np.interp(p, below, u))[0]
@@ -107,9 +104,8 @@ class Posterior:
 
         def excess(x: Floats) -> tuple[Floats, Floats]:
             z = (x[:, None] - means) / sds
-            return special.ndtr(z) @ weights - probabilities, np.exp(-z * z / 2) @ (weights / sds) / np.sqrt(
-                2 * np.pi
-            )
+            density = np.exp(-z * z / 2) @ (weights / sds) / np.sqrt(2 * np.pi)
+            return special.ndtr(z) @ weights - probabilities, density
 
         low, high, start = (
             np.full(len(probabilities), x)

@@ -26,7 +26,7 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
         yield from hypotheses.answer(
             analysis, words, {}, columns=columns, held=sentences.models(analysis, words)
         )
-        yield from estimation.note(analysis, words, sentences.adjusted(analysis))
+        yield from estimation.note(analysis, words, analysis.model.design.adjusted)
         yield from tabulation.by_row(analysis, words)
     yield from tabulation.moderators(analysis, words)
     yield from tabulation.cumulative(analysis, words)
@@ -37,7 +37,7 @@ def _details(analysis: Result, words: Words) -> Iterator[Block]:
     yield from tabulation.models(analysis, words)
     yield from robustness.table(analysis, words)
     yield tabulation.classical(analysis, words)
-    studies = tables.table(words("caption.studies"), analysis.tables["studies"], words)
+    studies = tables.table(words("caption.studies"), analysis.model.studies_table(), words)
     yield Folded(studies.caption, [studies])
     yield Paragraph(sentences.method(analysis, words), "note")
 

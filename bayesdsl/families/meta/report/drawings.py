@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.evaluators.parameter.priors import LINKS
-from bayesdsl.families.meta.model import Refits
+from bayesdsl.families.meta.refits import Refits
 from bayesdsl.families.meta.report.sentences import Result
 from bayesdsl.families.parameter.report import drawings, estimation
 from bayesdsl.report import plots, robustness, tables
-from bayesdsl.report.document import MUTED, Axis, Figure, Intervals, Line, Mark, Points, Rule, Text
+from bayesdsl.report.document import MUTED, Axis, Figure, Intervals, Line, Mark, Points, Text
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.records import Estimate
@@ -38,7 +38,8 @@ def _forest(analysis: Result, words: Words) -> Figure:
     model, studies = analysis.model, analysis.model.studies(0)
     at, value = tables.shown(len(studies)), LINKS[model.design.scale.link].value
     y, reach = studies.estimates.y[at], special.ndtri((1 + model.level) / 2) * studies.estimates.se[at]
-    marks = [*_null(analysis), Intervals(at, value(y - reach), value(y + reach)), Points(value(y), at)]
+    observed = Estimate(value(y), value(y - reach), value(y + reach))
+    marks = [*drawings.null_rule(analysis), *drawings.estimate_marks(observed, at)]
     names: list[Text] = [words.value(name) for name in studies.names[at]]
     spread = model.spread(np.zeros(1, np.intp))
     for key, found in (
@@ -56,23 +57,21 @@ def _forest(analysis: Result, words: Words) -> Figure:
     )
     corrected = words("figure.corrected") if model.design.side else ""
     peto = words("figure.peto") if studies.has_empty_cells else ""
-    for more in (corrected, peto, tables.cut_note(len(at), len(studies), words)):
-        figure = plots.captioned(figure, more)
-    return figure
+    return plots.captioned(figure, corrected, peto, tables.cut_note(len(at), len(studies), words))
 
 
 def _funnel(analysis: Result, words: Words) -> Figure:
     """Precision runs upwards. The curves are where a study's two-sided p-value is 0.05."""
     model, studies = analysis.model, analysis.model.studies(0)
     precision, link = 1 / studies.estimates.se, LINKS[model.design.scale.link]
-    heights = np.geomspace(0.85 * precision.min(), 1.1 * precision.max(), 60)
-    edge = special.ndtri(0.975) / heights
+    precisions = np.geomspace(0.85 * precision.min(), 1.1 * precision.max(), 60)
+    edge = special.ndtri(0.975) / precisions
     marks: list[Mark] = [
-        Line(-edge, heights, words("figure.significant"), MUTED),
-        Line(edge, heights, series=MUTED),
+        Line(-edge, precisions, words("figure.significant"), MUTED),
+        Line(edge, precisions, series=MUTED),
     ]
     if found := estimation.estimates(analysis):
-        marks.append(Line(link.place(found.median).repeat(2), heights[[0, -1]], words("figure.pooled"), 1))
+        marks.append(Line(link.place(found.median).repeat(2), precisions[[0, -1]], words("figure.pooled"), 1))
     furthest = np.argsort(-np.abs(studies.estimates.y - studies.estimates.pooled(0).centre) * precision)
     named = set(furthest[np.cumsum([len(name) + 2 for name in studies.names[furthest]]) <= ROOM].tolist())
     names = [words.value(name) if at in named else "" for at, name in enumerate(studies.names)]
@@ -84,7 +83,7 @@ def _funnel(analysis: Result, words: Words) -> Figure:
 
 def _without_each(refits: Refits, found: Estimate, analysis: Result, words: Words) -> Figure:
     at = tables.shown(len(refits.row))
-    marks = [*_null(analysis), Intervals(at, found.lower[at], found.upper[at]), Points(found.median[at], at)]
+    marks = [*drawings.null_rule(analysis), *drawings.estimate_marks(found, at)]
     y = Axis(categories=[words.value(name) for name in refits.study[at]])
     figure = plots.worded("leave_one_out", _axis(analysis, words), y, marks, words)
     return plots.captioned(figure, tables.cut_note(len(at), len(refits.row), words))
@@ -92,8 +91,3 @@ def _without_each(refits: Refits, found: Estimate, analysis: Result, words: Word
 
 def _axis(analysis: Result, words: Words) -> Axis:
     return Axis(words(f"figure.scale.{analysis.model.design.parameter}"))
-
-
-def _null(analysis: Result) -> list[Mark]:
-    null = analysis.model.framing.common_null
-    return [] if null is None else [Rule("x", null)]

@@ -19,30 +19,25 @@ Result: TypeAlias = Comparison[MetaAnalysis]
 
 def models(analysis: Result, words: Words) -> Text:
     """What was averaged over."""
-    facts = analysis.facts
-    keys = [f"models.{facts['effects']}", "models.bias", "models.moderators"]
-    return joined(words.fitting(key, **facts) for key in keys)
+    keys = [f"models.{analysis.model.design.effects}", "models.bias", "models.moderators"]
+    return joined(words.fitting(key, **analysis.facts) for key in keys)
 
 
 def method(analysis: Result, words: Words) -> Text:
     design = analysis.model.design
-    keys = [f"likelihood.{'estimates' if design.side or design.moderators else analysis.facts['given']}"]
-    keys += ["likelihood.fisher"] * (design.parameter in ("rho", "z")) + ["likelihood.bias"] * bool(
-        design.side
-    )
-    keys += ["likelihood.moderators"] * bool(design.moderators)
-    return joined(words(key, sd=design.moderator_sd) for key in keys)
-
-
-def adjusted(analysis: Result) -> bool:
-    """Whether the mean effect allows for bias or moderators, which the classical estimate ignores."""
-    return bool(analysis.model.design.side or analysis.model.design.moderators)
+    used = {
+        "estimates" if design.adjusted else analysis.model.studies(0).form: True,
+        "fisher": design.parameter in ("rho", "z"),
+        "bias": design.side,
+        "moderators": design.moderators,
+    }
+    return joined(words(f"likelihood.{key}", sd=design.moderator_sd) for key in used if used[key])
 
 
 def findings(analysis: Result, words: Words) -> Iterator[Text]:
     model = analysis.model
     yield monitoring.sentence(analysis, words)
-    yield estimation.sentence(analysis, words, adjusted(analysis))
+    yield estimation.sentence(analysis, words, model.design.adjusted)
     if model.design.parameter == "logor" and (found := estimation.estimates(analysis)):
         ratios = {name: float(np.exp(min(values[0], 700))) for name, values in found._asdict().items()}
         yield words("finding.odds_ratio", **ratios)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Columns
-from bayesdsl.families.meta.model import Refits
+from bayesdsl.families.meta.refits import Refits
 from bayesdsl.families.meta.report.sentences import Result, interval
 from bayesdsl.families.parameter.report import estimation
 from bayesdsl.report import evidence, tables
@@ -73,14 +73,14 @@ def by_row(analysis: Result, words: Words) -> Iterator[Table]:
 
 def moderators(analysis: Result, words: Words) -> Iterator[Table]:
     if analysis.model.design.moderators:
-        yield _worded("moderators", analysis.tables["moderators"], words)
+        yield _worded("moderators", analysis.model.moderators_table(), words)
         if analysis.model.coefficients:
             yield _worded("coefficients", analysis.model.coefficients, words)
 
 
 def models(analysis: Result, words: Words) -> Iterator[Table]:
     if analysis.model.design.side:  # or else it only repeats the evidence for heterogeneity
-        columns = dict(analysis.tables["models"])
+        columns = dict(analysis.model.models_table)
         for name in ("effects", "bias"):
             columns[name] = np.array([plain(words(f"word.{value}")) for value in columns[name]], dtype=object)
         yield _worded("models", columns, words)
@@ -127,5 +127,5 @@ def _worded(name: str, columns: Columns, words: Words) -> Table:
 
 
 def _assuming(analysis: Result, words: Words) -> Text:
-    mixed = words("table_note.mixed") if analysis.model.design.heterogeneity == "TRUE" else ""
+    mixed = words("table_note.mixed") if analysis.model.design.effects == "averaged" else ""
     return joined([words("estimate.note", assuming=estimation.assuming(analysis, words)), mixed])

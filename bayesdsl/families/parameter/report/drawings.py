@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayesdsl.arrays import Ints
 from bayesdsl.families.parameter.descriptives import thinned
 from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.report.estimation import Result, estimates, first, named, restricted
@@ -26,6 +27,7 @@ from bayesdsl.report.document import (
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
+from bayesdsl.results.records import Estimate
 
 MOST_VARIABLES = 25  # of a correlation matrix
 
@@ -73,6 +75,17 @@ def axis(analysis: Comparison[Framed], words: Words) -> Axis:
     return Axis(words("estimate.axis", **named(analysis, words)))
 
 
+def null_rule(analysis: Comparison[Framed]) -> list[Mark]:
+    """A line at the null value, if all the rows have the same."""
+    null = analysis.model.framing.common_null
+    return [] if null is None else [Rule("x", null)]
+
+
+def estimate_marks(found: Estimate, lines: Ints) -> list[Mark]:
+    """These lines of a forest plot."""
+    return [Intervals(lines, found.lower[lines], found.upper[lines]), Points(found.median[lines], lines)]
+
+
 def density(analysis: Comparison[Framed], words: Words) -> Figure:
     curve, found = analysis.model.densities(), estimates(analysis)
     assert found is not None
@@ -112,12 +125,7 @@ def many(analysis: Comparison[Framed], words: Words) -> Iterator[Figure]:
 def _forest(analysis: Comparison[Framed], words: Words) -> Iterator[Figure]:
     rows = tables.shown(len(analysis), plots.MOST_CATEGORIES)
     if found := estimates(analysis):
-        null = analysis.model.framing.common_null
-        marks: list[Mark] = [Rule("x", null)] if null is not None else []
-        marks += [
-            Intervals(rows, found.lower[rows], found.upper[rows]),
-            Points(found.median[rows], rows),
-        ]
+        marks = [*null_rule(analysis), *estimate_marks(found, rows)]
         yield plots.by_row(
             "forest", axis(analysis, words), marks, rows, analysis, words, **named(analysis, words)
         )
