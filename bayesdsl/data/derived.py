@@ -33,6 +33,11 @@ class Derived(Table):
         if rows is not None and not reshaping:
             self.row_numbers = source.row_numbers[rows]
 
+    @property
+    def stacked_from(self) -> Array | None:
+        """The source's row for each of its own, if `pivot_longer()` made them."""
+        return self._rows if self._reshaping == "pivot_longer" else None
+
     def place(self, row: int) -> str:
         place = self._source.place(row if self._rows is None else self._rows[row])
         return f"the group that starts in {place}" if self._reshaping == "summarise" else place

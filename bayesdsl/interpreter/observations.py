@@ -94,8 +94,10 @@ class Dataset(Schema):
         if not self._most_kept or any(column.kind == "identifier" for column in self._read_as.values()):
             return ()
         unread = [name for name in self.table.names if name not in self._read_as]
-        name = subjects.repeated(self.table, unread, self.grouping, self._always_kept)
-        return (Note("repeated_subjects", {"name": name}, warning=True),) if name else ()
+        if name := subjects.repeated(self.table, unread, self.grouping, self._always_kept):
+            return (Note("repeated_subjects", {"name": name}, warning=True),)
+        stacked = subjects.stacked(self.table, self.grouping, self._always_kept)
+        return (Note("stacked_subjects", warning=True),) if stacked else ()
 
     @cached_property
     def weights(self) -> Numeric | None:

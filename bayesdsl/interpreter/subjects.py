@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from bayesdsl.arrays import Bools
+from bayesdsl.arrays import Bools, Ints
+from bayesdsl.data.derived import Derived
 from bayesdsl.data.spelling import name_key
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
@@ -27,11 +28,20 @@ def repeated(table: Table, unread: Collection[str], by: Sequence[str], kept: Boo
     """The first of the `unread` columns that names subjects, of whom some have several rows in one group."""
     for header in filter(names_subjects, unread if len(table) <= MOST_ROWS else ()):
         with suppress(SpecError):  # the test does not need that column
-            ids = table.factor(header).codes
-            rows = np.flatnonzero(ids >= 0 if kept is None else kept & (ids >= 0))
-            cells = ids[rows]
-            for factor in map(table.factor, by):
-                cells = np.unique(cells * len(factor.levels) + factor.codes[rows], return_inverse=True)[1]
-            if np.bincount(cells).max(initial=0) > 1:
+            if _recur(table.factor(header).codes, table, by, kept):
                 return header
     return None
+
+
+def stacked(table: Table, by: Sequence[str], kept: Bools | None) -> bool:
+    """Whether `pivot_longer()` made several rows in one group out of one, which is mostly one subject's."""
+    origins = table.stacked_from if isinstance(table, Derived) and len(table) <= MOST_ROWS else None
+    return origins is not None and _recur(origins.astype(np.intp), table, by, kept)
+
+
+def _recur(ids: Ints, table: Table, by: Sequence[str], kept: Bools | None) -> bool:
+    rows = np.flatnonzero(ids >= 0 if kept is None else kept & (ids >= 0))
+    cells = ids[rows]
+    for factor in map(table.factor, by):
+        cells = np.unique(cells * len(factor.levels) + factor.codes[rows], return_inverse=True)[1]
+    return bool(np.bincount(cells).max(initial=0) > 1)

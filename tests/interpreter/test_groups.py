@@ -74,3 +74,12 @@ def test_the_only_group_with_a_result_is_named():
 )
 def test_subjects_with_several_rows_are_not_silently_taken_as_independent(spec, warned, in_examples):
     assert ("share a value of ID" in bayesdsl.run(spec, "data/sleep.csv").to_text()) == warned
+
+
+@pytest.mark.parametrize(
+    ("rest", "warned"), [("", True), ("by = name", False), ("filter(name == 'a')", False)]
+)
+def test_rows_stacked_from_one_are_not_silently_taken_as_independent(rest, warned):
+    spec = f"pivot_longer(a:b); H0: delta = 0 vs H1: delta != 0; value ~ 1; {rest}"
+    report = bayesdsl.run(spec, {"a": [1, 2, 4], "b": [2, 5, 3]})
+    assert ("made several rows" in report.to_text()) == warned
