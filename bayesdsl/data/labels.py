@@ -30,7 +30,7 @@ def is_numeric(stored: Stored) -> bool:
 
 def holds_numbers(cells: Cells) -> bool:
     """R's rule, but a column that is mostly numbers is numeric, so that its stray cells get reported."""
-    if cells.declared or are_codes(cells) or MISSING_NUMBER.issuperset(cells.distinct):
+    if cells.declared or _are_codes(cells) or MISSING_NUMBER.issuperset(cells.distinct):
         return False
     if numerals.are_bare(cells.distinct):
         return True
@@ -49,7 +49,7 @@ def holds_numbers(cells: Cells) -> bool:
     return bool(varied or counts[numbers].sum() >= counts[words].sum())
 
 
-def are_codes(cells: Cells) -> bool:
+def _are_codes(cells: Cells) -> bool:
     """Whether the cells are digits filled out with zeros to a common width, as in 01, 02, ... 12."""
     texts = {}
     for index, cell in enumerate(cells.distinct):

@@ -11,6 +11,13 @@ from bayesdsl.errors import SpecError, listing, nearest, suggestion
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
+
+def _standardised(x: Floats) -> Floats:
+    """R's `scale()`, which passes over gaps."""
+    present = x[~np.isnan(x)]
+    return (x - present.mean()) / present.std(ddof=1) if len(present) > 1 else np.full(len(x), np.nan)
+
+
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "sqrt": np.sqrt,
@@ -21,9 +28,7 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "abs": np.abs,
     "logit": lambda p: np.log(p) - np.log1p(-p),
     "i": lambda x: x,
-    "scale": lambda x: (
-        (x - np.mean(x[x == x])) / np.std(x[x == x], ddof=1) if (x == x).sum() > 1 else x * np.nan
-    ),
+    "scale": _standardised,
 }
 FACTOR = ("factor", "as.factor")
 _FUNCTIONS = ["c", "seq", "rep", *(name for name in _ELEMENTWISE if name != "i"), "I"]
@@ -87,7 +92,7 @@ def flag(node: tree.Node, what: str) -> bool:
 
 def items(node: tree.Node) -> tuple[tree.Node, ...]:
     """The expressions inside `c(...)`, or the one expression."""
-    if isinstance(node, tree.Call) and keyword(node.name) == "c" and node.arguments:
+    if tree.is_call(node, "c") and node.arguments:
         return tuple(argument.value for argument in node.arguments)
     return (node,)
 

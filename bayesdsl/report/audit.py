@@ -29,7 +29,7 @@ _MARKS: dict[Verdict, str] = {
 }
 
 
-def tally(audits: Sequence[Audit], words: Words) -> Text:
+def _tally(audits: Sequence[Audit], words: Words) -> Text:
     """How many printed values met each verdict."""
     counts = _counts(audits)
     parts = [
@@ -49,7 +49,7 @@ def overview(titled: Sequence[tuple[Text, Analysis]], words: Words) -> Iterator[
         if audits := [audit for key, audit in values.items() if not (numbers and key in seen)]:
             fresh.append((title, audits))
         seen |= values.keys()
-    yield Paragraph(tally([audit for _, audits in fresh for audit in audits], words))
+    yield Paragraph(_tally([audit for _, audits in fresh for audit in audits], words))
     counts = [_counts(audits) for _, audits in fresh]
     columns = [
         Column(_marked(verdict, words), [str(count[verdict] or "") for count in counts])
@@ -62,7 +62,7 @@ def overview(titled: Sequence[tuple[Text, Analysis]], words: Words) -> Iterator[
 
 def blocks(analysis: Analysis, remark: Sequence[Block], words: Words) -> Iterator[Block]:
     """The count, the spec's own explanation, the runs of values side by side, and the single values."""
-    yield Paragraph(Strong(tally(analysis.audits, words)))
+    yield Paragraph(Strong(_tally(analysis.audits, words)))
     yield from remark
     source = analysis.presentation.source
     if source.scale:

@@ -100,8 +100,8 @@ class TwoProportions(Likelihood):
         location, scale = self.intercept.arguments
         if self.intercept.name == "normal":
             return (location - mean) / scale**2, 1 / scale**2
-        pull = np.tanh((location - mean) / (2 * scale))
-        return pull / scale, (1 - pull**2) / (2 * scale**2)
+        unit_slope = np.tanh((location - mean) / (2 * scale))
+        return unit_slope / scale, (1 - unit_slope**2) / (2 * scale**2)
 
     def _over_intercept(self, logor: Floats) -> Floats:
         """The log likelihood of one log odds ratio in each row."""

@@ -21,7 +21,7 @@ _USAGE = "write means as in `mu[a] - (mu[b] + mu[c]) / 2`, a slope as `b[x]`, or
 def read_contrasts(node: tree.Node, formulas: Formulas, typed: Callable[[tree.Node], str]) -> list[Contrast]:
     """One, or those in `c(...)`, each labelled by its name there or else as it was `typed`."""
     named: list[tuple[str | None, tree.Node]] = [(None, node)]
-    if isinstance(node, tree.Call) and keyword(node.name) == "c" and node.arguments:
+    if tree.is_call(node, "c") and node.arguments:
         named = [(each.name, each.value) for each in node.arguments]
     if len(named) > limits.CONTRASTS:
         raise SpecError(f"a test may have {limits.CONTRASTS:,} contrasts", node.span)

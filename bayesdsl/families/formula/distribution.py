@@ -19,7 +19,6 @@ from bayesdsl.interpreter.schema import responses, unwrapped
 from bayesdsl.interpreter.terms import Terms
 from bayesdsl.interpreter.variables import spelling, typeable
 from bayesdsl.syntax import tree
-from bayesdsl.syntax.spelling import keyword
 
 
 def without_offsets(formulas: Sequence[Terms], named: int) -> tuple[list[Terms], tuple[tree.Node, ...]]:
@@ -29,7 +28,7 @@ def without_offsets(formulas: Sequence[Terms], named: int) -> tuple[list[Terms],
         found = {}
         for term in (*formula.fixed, *(each.slope + each.group for each in formula.random)):
             for variable in term:
-                if _is_call(node := variable.node, "offset"):
+                if tree.is_call(node := variable.node, "offset"):
                     assert isinstance(node, tree.Call)
                     if term[1:]:
                         raise SpecError("an offset can only be added to a formula", node.span)
@@ -52,7 +51,7 @@ def read_response(
     """A `normal` response takes no `family`, and is never of another."""
     stated = "gaussian" if normal else checker.get(DISTRIBUTION)
     family, nodes = stated or _default(checker, left, bool(offsets)), responses(left)
-    if _is_call(left, "surv") != (family == "cox"):
+    if tree.is_call(left, "surv") != (family == "cox"):
         cause = "survival times need `family = cox`, which goes with a response written `Surv(time, event)`"
         raise SpecError(cause, left.span)
     if family == "gaussian":
@@ -85,7 +84,7 @@ def read_response(
         return Survival(columns=columns, offsets=offsets, link=link, mixed=False, event=event)
     if family == "binomial":
         events = {}
-        if stated and _is_call(left, "cbind"):
+        if stated and tree.is_call(left, "cbind"):
             if len(nodes) != 2:
                 raise SpecError("a binomial response is `cbind(successes, failures)`", left.span)
             columns = {spelling(left): checked([(node, "numeric") for node in nodes])}
@@ -104,7 +103,7 @@ def read_response(
 
 
 def _default(checker: Checker, left: tree.Node, has_offset: bool) -> str:
-    if _is_call(left, "surv"):
+    if tree.is_call(left, "surv"):
         return "cox"
     columns = [_peeked(checker, node) for node in responses(left)]
     if has_offset and not any(isinstance(column, Factor) for column in columns):
@@ -189,7 +188,3 @@ def _has_two_values(column: Numeric | Factor) -> bool:
 
 def _is_ordered(checker: Checker, node: tree.Node) -> bool:
     return isinstance(column := _peeked(checker, node), Factor) and column.ordered
-
-
-def _is_call(node: tree.Node, name: str) -> bool:
-    return isinstance(node, tree.Call) and keyword(node.name) == name

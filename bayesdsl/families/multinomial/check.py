@@ -85,9 +85,7 @@ def _unnamed(node: tree.Node) -> tuple[tree.Node, tuple[str, ...]]:
     if isinstance(node, tree.Chain):
         first, names = _unnamed(node.operands[0])
         return replace(node, operands=(first, *node.operands[1:])), names
-    if not (
-        isinstance(node, tree.Call) and keyword(node.name) == "c" and any(one.name for one in node.arguments)
-    ):
+    if not (tree.is_call(node, "c") and any(one.name for one in node.arguments)):
         return node, ()
     names = tuple(dict.fromkeys(one.name for one in node.arguments if one.name))
     bare = replace(node, arguments=tuple(replace(one, name=None) for one in node.arguments))

@@ -22,7 +22,7 @@ def stated_prior(checker: Checker, columns: int, regression: bool) -> StatedPrio
         return None
     if regression:
         raise SpecError("the errors of a regression are judged under the reference prior only", node.span)
-    if not (isinstance(node, tree.Call) and keyword(node.name) == NAME):
+    if not tree.is_call(node, NAME):
         hint = f"write `prior: {NAME}({', '.join(_ARGUMENTS)})`"
         raise SpecError("`outliers()` takes a normal-inverse-Wishart prior, or none", node.span, hint)
     given = values.bind(node, _ARGUMENTS, required=len(_ARGUMENTS))

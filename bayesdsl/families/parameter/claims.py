@@ -214,7 +214,7 @@ class _Reader:
                 facing = operator if sides == parameter.pair else MIRRORED[operator]
                 return Constraint(parameter, facing, None), sides[:1], operator, sides[1:]
         for subject, other, facing in ((left, right, operator), (right, left, MIRRORED[operator])):
-            absolute = isinstance(subject, tree.Call) and keyword(subject.name) == "abs"
+            absolute = tree.is_call(subject, "abs")
             inner = (
                 values.bind(subject, ["x"], 1)["x"]
                 if absolute and isinstance(subject, tree.Call)

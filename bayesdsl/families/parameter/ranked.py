@@ -6,7 +6,6 @@ from bayesdsl.errors import SpecError
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.schema import responses, summands
 from bayesdsl.syntax import tree
-from bayesdsl.syntax.spelling import keyword
 
 
 def is_ranked(formula: tree.Formula | None) -> bool:
@@ -24,7 +23,7 @@ def unranked(formula: tree.Formula, pairs: bool) -> tree.Formula:
 
 
 def _is_rank(node: tree.Node) -> bool:
-    return isinstance(node, tree.Call) and keyword(node.name) == "rank"
+    return tree.is_call(node, "rank")
 
 
 def _inside(whole: tree.Node, parts: tuple[tree.Node, ...]) -> tree.Node:

@@ -45,7 +45,7 @@ def constants(node: tree.Node) -> list[tuple[Constant, Span]]:
     return found
 
 
-def code_of(constant: str | float, of: Type) -> float | None:
+def _code_of(constant: str | float, of: Type) -> float | None:
     """How a column of this type holds the constant; None if it has no such label."""
     number = rough_value(constant, ".")
     if of.kind == "labels":
@@ -63,7 +63,7 @@ def code_of(constant: str | float, of: Type) -> float | None:
 
 
 def required_code(constant: str | float, span: Span, of: Type) -> float:
-    if (code := code_of(constant, of)) is not None:
+    if (code := _code_of(constant, of)) is not None:
         return code
     labels = _labels(of)
     if not labels:
@@ -80,7 +80,7 @@ def among(value: Value, listed: Sequence[tuple[Constant, Span]]) -> pl.Expr:
     return value.expr.cast(pl.Float64).is_in([float(code) for code in codes])
 
 
-def as_labels(value: Value, query: Query) -> Value:
+def _as_labels(value: Value, query: Query) -> Value:
     """Numbers become a level each, in their order."""
     if value.type.kind == "logical":
         return Value(value.expr.cast(pl.Int32), Type("labels", ("FALSE", "TRUE")))
@@ -98,7 +98,7 @@ def as_labels(value: Value, query: Query) -> Value:
 def factor(value: Value, given: Mapping[str, tree.Node], ordered: bool, query: Query) -> Value:
     """R's `factor()`: a value that is not among the `levels` becomes a gap."""
     if "levels" not in given:
-        value = as_labels(value, query)
+        value = _as_labels(value, query)
         if "labels" not in given:
             return Value(value.expr, replace(value.type, ordered=ordered or value.type.ordered))
         value = Value(query.hold(value.expr), value.type)
@@ -106,7 +106,7 @@ def factor(value: Value, given: Mapping[str, tree.Node], ordered: bool, query: Q
         labels = [""] * len(codes)
     else:
         listed = [(constant, span) for constant, span in constants(given["levels"]) if constant is not None]
-        codes = [code_of(constant, value.type) for constant, _ in listed]
+        codes = [_code_of(constant, value.type) for constant, _ in listed]
         _check_levels(listed, codes, value.type)
         named = value.type.names or {}
         labels = [tidy(named.get(each, each) if isinstance(each, float) else each) for each, _ in listed]
@@ -185,7 +185,7 @@ def alike(parts: Sequence[Value], span: Span, query: Query) -> list[Value]:
         raise SpecError(
             "this mixes numbers with labels", span, "put the numbers inside `factor()`, or in quotes"
         )
-    parts = [as_labels(part, query) for part in parts]
+    parts = [_as_labels(part, query) for part in parts]
     pooled = {level: None for part in parts for level in part.type.levels}
     widest = max((part.type for part in parts), key=lambda each: len(each.levels))
     common = (
@@ -216,7 +216,7 @@ def _check_levels(
     listed: Sequence[tuple[str | float, Span]], codes: Sequence[float | None], of: Type
 ) -> None:
     """A point of a scale may go unchosen, but a level that is close to an unlisted label is a slip."""
-    unlisted = [label for label in _labels(of) if code_of(label, of) not in codes]
+    unlisted = [label for label in _labels(of) if _code_of(label, of) not in codes]
     seen = set[object]()
     for (constant, span), code in zip(listed, codes, strict=True):
         if code is None and (match := nearest(tidy(constant), unlisted)):
