@@ -16,8 +16,6 @@ from bayesdsl.data.numerals import Convention
 from bayesdsl.data.spelling import name_key, quoted, tidy
 from bayesdsl.errors import SpecError, suggestion
 
-__all__ = ["Contents", "Factor", "Numeric", "Reading", "Table"]
-
 FEW_GROUPS = 10
 
 

@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.data.table import Factor, Numeric, Table
+from bayesdsl.data.columns import Factor, Numeric
+from bayesdsl.data.table import Table
 from bayesdsl.errors import Span, SpecError, listing, pointing_at
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.steps import History

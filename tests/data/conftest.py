@@ -2,8 +2,9 @@ import math
 
 import pytest
 
+from bayesdsl.data.columns import Numeric
 from bayesdsl.data.sources import open_table
-from bayesdsl.data.table import Numeric, Reading
+from bayesdsl.data.table import Reading
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayesdsl.data.table import Factor, Numeric
+from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import SpecError
 
 

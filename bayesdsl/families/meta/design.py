@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.data.table import Factor, Numeric
+from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.families.meta.evaluators import ensemble
 from bayesdsl.families.meta.evaluators.ensemble import Averaged, AveragedCorrelation, Member

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdsl import limits
-from bayesdsl.data.table import Factor
+from bayesdsl.data.columns import Factor
 from bayesdsl.errors import RowsError, SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS, LINKS

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
-from bayesdsl.data.table import Factor, Numeric
+from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.families.meta.evaluators.counts import Counts
 from bayesdsl.families.meta.evaluators.studies import Estimates, TStatistics

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Floats
-from bayesdsl.data.table import Factor, Numeric
+from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.families.parameter.procedure import Measure
 from bayesdsl.families.parameter.sample import Sample
