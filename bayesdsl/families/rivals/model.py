@@ -10,6 +10,7 @@ import numpy as np
 from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.errors import RowsError, SpecError
 from bayesdsl.families.rivals.evaluators import comparison as rivals
+from bayesdsl.families.rivals.evaluators.goodness import Histogram, goodness_of_fit, histogram
 from bayesdsl.families.rivals.evaluators.rival import Rival
 from bayesdsl.families.rivals.evaluators.sample import Samples
 from bayesdsl.interpreter.domains import COUNT, NON_NEGATIVE, POSITIVE, REAL, Domain
@@ -74,10 +75,8 @@ class RivalsPlan(Plan[Values]):
     def model(self, groups: Values, rows: Rows) -> "Rivals":
         n, x, group, weights = rows["n"], groups.x, groups.group, groups.weights
         if not self.published and (few := np.flatnonzero(n <= rivals.TRAINING)).size:
-            cause, hint = (
-                "comparing these distributions needs at least 3 observations",
-                "two observations' worth sets the priors",
-            )
+            cause = "comparing these distributions needs at least 3 observations"
+            hint = "two observations' worth sets the priors"
             raise RowsError(few.tolist(), lambda row: SpecError(f"{cause}, not {n[row]:.0f}", hint=hint))
         if len(rows.groups) < len(groups.summaries["n"]):
             kept = np.isin(group, rows.groups)
@@ -153,8 +152,8 @@ class Rivals(Model):
             posterior = Estimate(*np.column_stack(quantiles))
         return Fits(words(names), words(parameters), np.column_stack(estimates), posterior)
 
-    def histogram(self) -> rivals.Histogram:
-        return rivals.histogram(self.samples, self.fitted, whole=self.plan.families[0] in rivals.COUNTS)
+    def histogram(self) -> Histogram:
+        return histogram(self.samples, self.fitted, whole=self.plan.families[0] in rivals.COUNTS)
 
     def tables(self) -> Exports:
         return {"fits": self._fits_table}
@@ -184,7 +183,7 @@ class Rivals(Model):
                 own = samples.group == sample
                 x = samples.values[own].repeat(samples.times[own].astype(np.intp))
                 rival = rivals.RIVALS[best](Samples(x, np.zeros(len(x), np.intp), 1))
-            if (p := rivals.goodness_of_fit(rival, best in rivals.COUNTS)) < MISFIT:
+            if (p := goodness_of_fit(rival, best in rivals.COUNTS)) < MISFIT:
                 misfits.append((", ".join(str(labels[sample]) for labels in self.labels.values()), p))
         if not misfits:
             return ()

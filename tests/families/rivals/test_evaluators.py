@@ -4,13 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from bayesdsl.families.rivals.evaluators.comparison import (
-    COUNTS,
-    MEASUREMENTS,
-    RIVALS,
-    fractional,
-    histogram,
-)
+from bayesdsl.families.rivals.evaluators.comparison import COUNTS, MEASUREMENTS, RIVALS, fractional
+from bayesdsl.families.rivals.evaluators.goodness import histogram
 from bayesdsl.families.rivals.evaluators.sample import Samples
 from tests.oracles import rivals as oracle
 

@@ -28,9 +28,8 @@ def _normal_marginal(sd: Floats, worth: Floats) -> Floats:
 
 def _normal_quantiles(mean: Floats, sd: Floats, n: Floats, p: Floats) -> tuple[Floats, Floats]:
     """The mean is t and the precision chi-square, on n - 1 degrees of freedom. `sd` is over n."""
-    return mean + sd * (special.stdtrit(n - 1, p) / np.sqrt(n - 1)), sd * np.sqrt(
-        n / special.chdtri(n - 1, p)
-    )
+    means = mean + sd * (special.stdtrit(n - 1, p) / np.sqrt(n - 1))
+    return means, sd * np.sqrt(n / special.chdtri(n - 1, p))
 
 
 class Normal(Rival):
