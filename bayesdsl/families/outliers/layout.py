@@ -40,6 +40,11 @@ class Samples:
     def __len__(self) -> int:
         return len(self.sizes)
 
+    @property
+    def groups(self) -> int:
+        """How many `by` groups there are."""
+        return len(self) // self.sweeps
+
     @cached_property
     def sizes(self) -> Ints:
         """The observations that each sample fits."""

@@ -133,6 +133,11 @@ class Screening(Model):
         """How many each sample has."""
         return np.bincount(self.fitted.models.sample)
 
+    @property
+    def several_populations(self) -> bool:
+        """Whether any sample has more than one."""
+        return bool(self.populations.max() > 1)
+
     @cached_property
     def misfits(self) -> Bools:
         """The samples that the model does not fit. The papers' method and new rows are taken as they come."""
@@ -157,7 +162,7 @@ class Screening(Model):
         facts: dict[str, Fact] = {"columns": subject.names}
         if subject.terms is not None:
             facts = {"response": subject.names[0], "terms": tuple(map(term_name, subject.terms))}
-        facts |= {"rows": len(self.rows) // samples.sweeps, "groups": len(samples) // samples.sweeps}
+        facts |= {"rows": len(self.rows) // samples.sweeps, "groups": samples.groups}
         facts |= {"by": samples.grouping, "id": self.identifier}
         constants = {"n": samples.sizes, "k": bound.k, "p_ordinary": np.exp(bound.log_prior[:, 0])}
         constants["p_none"] = samples.swept.get("p_none", np.exp(bound.log_p_none))
@@ -187,7 +192,7 @@ class Screening(Model):
             found |= self.residuals(rows)._asdict()
         else:
             found |= {"mahalanobis": fitted.size[rows], "unusual": self._unusual_names(rows)}
-        if self.populations.max() > 1:
+        if self.several_populations:
             found["population"] = self.population_numbers[fitted.population[rows]]
         if self.gaps.any():
             found["gaps"] = self.gaps[rows]
@@ -201,7 +206,7 @@ class Screening(Model):
         )
         if self._varies_prior:
             exports["robustness"] = lambda: self.other_priors._asdict() if self.other_priors else {}
-        if self.populations.max() > 1:
+        if self.several_populations:
             exports["populations"] = self.population_table
         if self.fitted.models.powers.used.any():
             exports["transformations"] = self.transformations
@@ -228,19 +233,11 @@ class Screening(Model):
         }
         found = {"n": samples.sizes} | ({} if "k" in samples.labels else {"k": samples.bound.k})
         found |= {name: np.bincount(sample[which], minlength=len(samples)) for name, which in counted.items()}
-        found |= {"populations": self.populations} if self.populations.max() > 1 else {}
+        found |= {"populations": self.populations} if self.several_populations else {}
         return labelled(found | ({"fits": ~self.misfits} if self.misfits.any() else {}), samples.labels)
 
     def descriptives(self) -> Columns:
-        """Of the numeric variables, over the rows that are fitted and, if they differ, over those kept."""
-        weights, kept = self.samples.weights, self.whole.kept
-        data = {name: values for name, values in self._data(slice(None)).items() if values.dtype.kind == "f"}
-        found = {"variable": words(list(data))}
-        subsets = {"": weights} | ({"_kept": weights * kept} if weights[~kept].any() else {})
-        for suffix, counts in subsets.items():
-            moments = np.array([summaries.mean_and_sd(values, counts) for values in data.values()])
-            found |= {f"mean{suffix}": moments[:, 0], f"sd{suffix}": moments[:, 1]}
-        return found
+        return summaries.descriptives(self._data(slice(None)), self.samples.weights, self.whole.kept)
 
     @cached_property
     def population_numbers(self) -> Ints:
@@ -267,14 +264,14 @@ class Screening(Model):
         population, column = np.nonzero(models.powers.used)
         powers = models.powers[population, column]
         found: dict[str, Array] = (
-            {"population": self.population_numbers[population]} if self.populations.max() > 1 else {}
+            {"population": self.population_numbers[population]} if self.several_populations else {}
         )
         found |= {
             "variable": words(models.variables.names)[column],
             "power": powers.power,
             "origin": powers.origin,
+            "log_bf": models.log_skew[population, column],
         }
-        found["log_bf"] = models.log_skew[population, column]
         return labelled(found, self.samples.labels, models.sample[population])
 
     @cached_property
@@ -315,7 +312,7 @@ class Screening(Model):
         if not (isinstance(fault, RowsError) and samples.grouping):
             return SpecError(fault.cause, span, fault.hint)
         failing = {sample // samples.sweeps: sample for sample in fault.rows}
-        if len(failing) == len(samples) // samples.sweeps:
+        if len(failing) == samples.groups:
             group = ", ".join(f"{name} = {samples.labels[name][fault.rows[0]]}" for name in samples.grouping)
             return SpecError(f"{group}: {fault.cause}", span, fault.hint)
         groups, explained = samples.by_row[samples.reference :] // samples.sweeps, cache(fault.fault)

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Bools, Floats, Ints
+from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.families.outliers.evaluators.posterior import Posterior
 from bayesdsl.families.outliers.evaluators.tail import log_odds, prior_log_odds, threshold
 from bayesdsl.families.outliers.evaluators.verdicts import bounds
 from bayesdsl.numerics.rescaling import unit_of
+from bayesdsl.results.columns import words
 from bayesdsl.results.scales import TIE
 
 _OTHER_PRIORS = 0.8, 0.99
@@ -61,7 +62,18 @@ def parting_column(fitted: Posterior) -> int:
     return int((np.ptp(medians(fitted)[:2], axis=0) / spread.sum(axis=0)).argmax())
 
 
-def mean_and_sd(values: Floats, weights: Array) -> tuple[float, float]:
+def descriptives(data: Columns, weights: Floats | Bools, kept: Bools) -> Columns:
+    """Of the numeric variables, over the rows that are fitted and, if they differ, over those kept."""
+    numeric = {name: values for name, values in data.items() if values.dtype.kind == "f"}
+    found = {"variable": words(list(numeric))}
+    subsets = {"": weights} | ({"_kept": weights * kept} if weights[~kept].any() else {})
+    for suffix, counts in subsets.items():
+        moments = np.array([_mean_and_sd(values, counts) for values in numeric.values()])
+        found |= {f"mean{suffix}": moments[:, 0], f"sd{suffix}": moments[:, 1]}
+    return found
+
+
+def _mean_and_sd(values: Floats, weights: Array) -> tuple[float, float]:
     """Of the values that are there, each counted `weights` times."""
     there = (weights > 0) & ~np.isnan(values)
     values, weights = values[there], weights[there]

@@ -7,21 +7,8 @@ import numpy as np
 
 from bayesdsl.arrays import Array
 from bayesdsl.families.outliers.model import Reading
-from bayesdsl.families.outliers.report.naming import (
-    Screened,
-    flagged,
-    label,
-    most_extreme,
-    read_as,
-)
-from bayesdsl.report.document import (
-    MUTED,
-    Axis,
-    Figure,
-    Mark,
-    Points,
-    Rule,
-)
+from bayesdsl.families.outliers.report.naming import Screened, flagged, label, most_extreme, read_as
+from bayesdsl.report.document import MUTED, Axis, Figure, Mark, Points, Rule
 from bayesdsl.report.plots import worded
 from bayesdsl.report.wording import Words
 
@@ -75,13 +62,5 @@ def figures(analysis: Screened, words: Words) -> Iterator[Figure]:
         bound = words("figure.residuals.bound") if rules else ""
         residuals = model.residuals(every)
         marks = [*rules, *points(residuals.fitted, residuals.z)]
-        yield worded(
-            "residuals",
-            Axis(),
-            Axis(),
-            marks,
-            words,
-            bound=bound,
-            **counts,
-            response=model.subject.names[0],
-        )
+        response = model.subject.names[0]
+        yield worded("residuals", Axis(), Axis(), marks, words, bound=bound, response=response, **counts)

@@ -46,10 +46,8 @@ def listed(analysis: Screened, rows: Ints, words: Words, most: int = LISTED) -> 
     if analysis.model.identifier is None:
         steps = np.diff(analysis.inputs["row"][rows], prepend=-1, append=-1) == 1
         inner = np.pad(steps[:-1] & steps[1:], 1)  # has a neighbour on both sides
-        firsts, lasts = (
-            np.flatnonzero(~(inner[:-2] | inner[1:-1])),
-            np.flatnonzero(~(inner[2:] | inner[1:-1])),
-        )
+        firsts = np.flatnonzero(~(inner[:-2] | inner[1:-1]))
+        lasts = np.flatnonzero(~(inner[2:] | inner[1:-1]))
     shown = most - 1 if len(firsts) > most else most
     items = [
         joined([label(analysis, rows[end]) for end in sorted({first, last})], "–")

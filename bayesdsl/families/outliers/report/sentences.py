@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayesdsl.arrays import Ints
 from bayesdsl.families.outliers import summaries
 from bayesdsl.families.outliers.model import SUSPECT_BF, Reading
 from bayesdsl.families.outliers.report.naming import Screened, label, listed, read_as, value_and_expected
@@ -46,21 +47,20 @@ def steps(analysis: Screened, words: Words) -> Text:
     return joined([words(f"steps.{step}") for step, used in taken.items() if used])
 
 
+def _about(key: str, rows: Ints, analysis: Screened, words: Words) -> Text:
+    """A sentence that counts these rows and names them."""
+    return words(key, count=len(rows), rows=listed(analysis, rows, words))
+
+
 def _as_published(analysis: Screened, words: Words) -> Iterator[Text]:
     """Ekiz's own rule comes first. Then it is set beside the stricter one of `decision` and the tables."""
     passing = np.flatnonzero(analysis.log_bf["outlier"] > np.log(SUSPECT_BF))
     outliers = read_as(analysis, Reading.outlier)
-    yield Strong(
-        words(
-            "paper.rows" if len(passing) else "paper.none",
-            count=len(passing),
-            rows=listed(analysis, passing, words),
-        )
-    )
+    yield Strong(_about("paper.rows" if len(passing) else "paper.none", passing, analysis, words))
     yield from _method(analysis, words)
     yield from _furthest(analysis, words)
     if len(outliers) and not np.array_equal(outliers, passing):
-        yield words("paper.some", count=len(outliers), rows=listed(analysis, outliers, words))
+        yield _about("paper.some", outliers, analysis, words)
     elif len(passing) > len(outliers):
         yield words("paper.lenient", count=len(passing))
     yield words("aside.never")
@@ -85,7 +85,7 @@ def _method(analysis: Screened, words: Words) -> Iterator[Text]:
     if samples.reference:
         yield words("reference", count=int(samples.sizes.sum()) // sweeps)
     if samples.grouping:
-        yield words("grouped", **facts, count=facts["groups"])
+        yield words("grouped", **facts, count=samples.groups)
     unscreened = model.reading == Reading.unscreened
     if count := int(np.count_nonzero((model.gaps > 0) & ~unscreened)) // sweeps:
         yield words("gappy", count=count)
@@ -128,16 +128,10 @@ def _findings(analysis: Screened, words: Words) -> Iterator[Text]:
             rows[~model.misfits[model.fitted.sample[rows]]] for rows in (outliers, suspects)
         )
         yield words("misfit.others")
-    yield Strong(
-        words(
-            "outliers" if len(outliers) else "no_outliers",
-            count=len(outliers),
-            rows=listed(analysis, outliers, words),
-        )
-    )
+    yield Strong(_about("outliers" if len(outliers) else "no_outliers", outliers, analysis, words))
     yield from _furthest(analysis, words)
     if len(suspects):
-        yield words("suspects", count=len(suspects), rows=listed(analysis, suspects, words))
+        yield _about("suspects", suspects, analysis, words)
     if not model.settings.unmasking:
         yield words("aside.never")
     elif model.samples.reference:
@@ -145,7 +139,7 @@ def _findings(analysis: Screened, words: Words) -> Iterator[Text]:
         yield words("aside.reference", count=int(count)) if count else ""
     elif len(aside := np.flatnonzero(~model.fitted.kept)):
         key = "aside.outliers" if np.array_equal(aside, outliers) else "aside.rows"
-        yield words(key, count=len(aside), rows=listed(analysis, aside, words))
+        yield _about(key, aside, analysis, words)
     if (table := model.other_priors) and not model.misfits.any():
         others = table.p_none != model.samples.swept["p_none"][0]
         counts, chances = (
@@ -181,11 +175,8 @@ def _furthest(analysis: Screened, words: Words) -> Iterator[Text]:
     cells, told = model.unusual, []
     for at in np.flatnonzero(cells.row == row).tolist():
         value, expected = value_and_expected(cells, at, words)
-        told.append(
-            words(
-                "furthest.cell", column=model.subject.names[cells.column[at]], value=value, expected=expected
-            )
-        )
+        column = model.subject.names[cells.column[at]]
+        told.append(words("furthest.cell", column=column, value=value, expected=expected))
     given = len(told) < len(model.columns) - model.gaps[row]
     yield words(
         "furthest.given" if given else "furthest.alone", cells=words.listing(told, most=_EXPLAINED + 1)

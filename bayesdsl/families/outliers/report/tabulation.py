@@ -13,13 +13,7 @@ from bayesdsl.families.outliers.report.naming import (
     value_and_expected,
 )
 from bayesdsl.report import tables
-from bayesdsl.report.document import (
-    Column,
-    Strong,
-    Table,
-    Text,
-    joined,
-)
+from bayesdsl.report.document import Column, Strong, Table, Text, joined
 from bayesdsl.report.review import SOUGHT, log_prior_needed
 from bayesdsl.report.wording import Words
 
@@ -38,13 +32,17 @@ def _names(analysis: Screened, rows: Ints, words: Words) -> list[Column]:
     return list(columns.values())
 
 
+def all_rows(analysis: Screened, words: Words) -> Table:
+    return _of_rows(analysis, np.arange(len(analysis)), words("rows.all"), words)
+
+
 def flagged_rows(analysis: Screened, most: int, words: Words) -> Table:
     rows = flagged(analysis)
     cut = words("rows.cut", shown=most, total=len(rows)) if len(rows) > most else ""
-    return of_rows(analysis, most_extreme(analysis, rows, most), words("rows.flagged"), words, cut)
+    return _of_rows(analysis, most_extreme(analysis, rows, most), words("rows.flagged"), words, cut)
 
 
-def of_rows(analysis: Screened, rows: Ints, caption: Text, words: Words, more: Text = "") -> Table:
+def _of_rows(analysis: Screened, rows: Ints, caption: Text, words: Words, more: Text = "") -> Table:
     model = analysis.model
     aside = ~model.fitted.kept[rows]
     columns = _names(analysis, rows, words)
@@ -68,7 +66,7 @@ def of_rows(analysis: Screened, rows: Ints, caption: Text, words: Words, more: T
         columns.append(Column(words("column.fitted"), tables.aligned(residuals.fitted, words)))
     else:
         columns.append(Column(words("column.mahalanobis"), tables.aligned(model.fitted.size[rows], words, 1)))
-    if model.populations.max() > 1:
+    if model.several_populations:
         numbers = model.population_numbers[model.fitted.population[rows]]
         columns.append(tables.column(words("column.population"), numbers, words))
     if any(unusual := [unusual_columns(analysis, row, words) for row in rows]):
@@ -98,13 +96,10 @@ def unusual_cells(analysis: Screened, rows: Ints, words: Words) -> Table:
     among = np.flatnonzero(np.isin(cells.row, rows))
     at = among[: tables.SHOWN]
     pairs = [value_and_expected(cells, place, words) for place in at]
+    variables = np.array(analysis.model.subject.names, dtype=object)[cells.column[at]]
     columns = [
         *_names(analysis, cells.row[at], words),
-        tables.column(
-            words("column.variable"),
-            np.array(analysis.model.subject.names, dtype=object)[cells.column[at]],
-            words,
-        ),
+        tables.column(words("column.variable"), variables, words),
         Column(words("column.value"), [value for value, _ in pairs]),
         Column(words("column.expected"), [expected for _, expected in pairs]),
         Column(words("column.z"), tables.aligned(cells.z[at], words, 10)),
@@ -118,14 +113,9 @@ def samples(analysis: Screened, words: Words) -> Table:
     table = analysis.model.summary()
     chosen = np.sort(np.argsort(-table["n_outliers"], kind="stable")[: tables.SHOWN])
     columns = [
-        tables.column(
-            tables.input_heading(analysis, name, words)
-            if name in analysis.varying
-            else tables.heading(name, words),
-            values[chosen],
-            words,
-            "exact" if name in analysis.varying else None,
-        )
+        tables.column(tables.input_heading(analysis, name, words), values[chosen], words, "exact")
+        if name in analysis.varying
+        else tables.column(tables.heading(name, words), values[chosen], words)
         for name, values in table.items()
     ]
     total = len(table["n_outliers"])
