@@ -124,7 +124,7 @@ def test_a_small_noisy_group_gets_its_own_variance(test):
     )
     log_bf = [each.analyses[0].log_bf.matrix[0, 1] for each in (default, own, pooled)]
     assert log_bf[0] == pytest.approx(log_bf[1]) and log_bf[0] < np.log(3) < log_bf[2]
-    assert "were allowed different variances" in " ".join(default.to_text().split())
+    assert "was given a variance of its own" in " ".join(default.to_text().split())
     assert pooled.analyses[0].notes[0].warning and "<svg" in default.to_html()
 
 
