@@ -42,6 +42,22 @@ def cox(times, events, second):
     return logs
 
 
+def alike_subjects(count, successes, trials):
+    """ln BF, for subjects with a random intercept who all have these `successes` in the two groups."""
+    log_sd, z = np.linspace(-9, 5, 29), np.linspace(-6, 6, 25)
+    intercepts, logs = INTERCEPTS[::4, :, None], []
+    for sd in np.exp(log_sd):
+        eta = [intercepts + sd * z + half * DIFFERENCES[::4, None] for half in (-0.5, 0.5)]
+        chances = [
+            special.expit(each) ** y * special.expit(-each) ** (trials - y)
+            for each, y in zip(eta, successes, strict=True)
+        ]
+        each = (chances[0] * chances[1]) @ stats.norm.pdf(z)
+        logs.append(np.log(stats.logistic.pdf(intercepts[:, 0, 0]) @ each**count * sd / (1 + sd**2) + 1e-300))
+    coarse = special.logsumexp(logs, axis=0)
+    return special.logsumexp(coarse + LOG_PRIOR[::4]) + np.log(4) - coarse[len(coarse) // 2]
+
+
 def log_bf(log_likelihood, side=0):
     """Against no difference. With a `side`, the prior is cut to it."""
     share = 1 + side * np.sign(DIFFERENCES)

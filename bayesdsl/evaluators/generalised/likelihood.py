@@ -48,7 +48,8 @@ class Fixed:
         prior = self.family.prior_derivatives(point[:, own])
         value += self.family.log_prior(point[:, None, own], variances[:, :1])[:, 0]
         gradient[:, own] += prior.gradient
-        information[:, own, own] += prior.information
+        # Far out, both likelihood and prior may be straight, which would leave Newton's step undefined.
+        information[:, own, own] += prior.information + 1e-3 * np.eye(len(self.family.start))
         return Expansion(point, variances[:, : self.variances], value, gradient, information, subjects)
 
     def remember(self, centre: Expansion) -> None:

@@ -150,12 +150,12 @@ def laplace(
         precision = nudged(at.information[fits]) + own.precision
         step = np.linalg.solve(precision, gradient[..., None])[..., 0]
         gain = np.vecdot(step, gradient) / 2
-        result.mode[fits], result.precision[fits] = at.point[fits] + step, precision
-        result.log_peak[fits] = height[fits] + gain
-
         move = _largest_change(likelihood.x, step)
-        going = (move > near) | (move**2 * gain > near**2 / 10) | np.isinf(height[fits])
-        going &= length[fits] > 1e-4
+        done = (move <= near) & (move**2 * gain <= near**2 / 10) & np.isfinite(height[fits])
+        # A fit that never gets there keeps its best point, since its expansion may promise anything.
+        result.mode[fits], result.precision[fits] = at.point[fits] + done[:, None] * step, precision
+        result.log_peak[fits] = height[fits] + done * gain
+        going = ~done & (length[fits] > 1e-4)
         fits, step = fits[going], step[going]
         if not len(fits):
             break

@@ -27,6 +27,7 @@ _FIT = 6  # points that cost as much as a fit
 _MOST_NODES = 1024
 _MOST_SKEWED = 128  # coefficients, whose cube is the cost of skewing a point
 _KEPT = 2**11  # pairs of points in each replicate
+_NOTHING = -1e299  # a log weight below this stands for a weight of 0
 _BLOCK = 2**18  # numbers drawn at once
 
 
@@ -92,7 +93,7 @@ class Sampler:
                 estimates, least = np.append(estimates, self.sample(size)[0]), least * 0.7  # nearly there
             most = _MOST_WORK + _MOST_POINTS * self._likelihood.cost
             allowed = (_SOME_WORK if error <= enough else most) - self.work
-            if not error > aim or self._work(size) > allowed:
+            if not aim < error < math.inf or self._work(size) > allowed:
                 return Integral(float(log_sum(estimates)) - math.log(len(estimates)), error, draws)
 
             if self._improve(draws, (inner / 3) ** 2 * draws.log_weights.size):
@@ -200,8 +201,9 @@ class Sampler:
         more_fits = max(doublings(outer, 0.9, 3), (more - spare + (size.pairs > size.fits)) // 2)
         more_fits *= bool(size.fits)
         grown = Size(size.fits + more_fits, size.pairs + max(more - more_fits, 0))
-        while grown.pairs > size.pairs and self._work(grown) > allowed:
-            grown = grown._replace(pairs=grown.pairs - 1)
+        while sum(grown) > sum(size) + 1 and self._work(grown) > allowed:
+            spent = grown.pairs > size.pairs
+            grown = Size(grown.fits - (not spent), grown.pairs - spent)
         return grown
 
     def _skewness(self) -> Skew | None:
@@ -224,6 +226,8 @@ class Sampler:
 
 def sampling_error(logs: Floats) -> float:
     """Of the log of the replicates' mean: the half-width of its 98% confidence interval."""
+    if logs.max() <= _NOTHING:
+        return math.inf
     spread = np.exp(logs - log_sum(logs)).std(ddof=1) * math.sqrt(len(logs))
     return float(special.stdtrit(len(logs) - 1, 0.99) * spread)
 

@@ -72,6 +72,12 @@ def test_survival_with_ties_and_weights():
     assert_close(named, oracle.log_bf(expected))
 
 
+def test_a_mixed_model_of_separated_data():
+    data = {"y": [0, 2] * 12, "g": np.tile(GROUPS, 12), "id": np.arange(24) // 2}
+    found = first("cbind(y, 2 - y) ~ g + (1 | id); family = binomial; slopes = FALSE", data)
+    assert abs(found.log_bf["g"][0] - oracle.alike_subjects(12, (0, 2), 2)) <= found.error[0] + 2e-3 <= 0.022
+
+
 def test_contrast_and_odds_ratio_of_two_groups():
     y, n = np.array([4, 13]), np.array([20, 22])
     data, logs = {"y": y, "n": n, "g": GROUPS}, oracle.binomial(y, n, SECOND)
