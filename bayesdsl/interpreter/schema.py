@@ -85,8 +85,8 @@ class Schema:
         return (*self.grouping, *([self.weighting.header] if self.weighting else []))
 
     def header(self, node: tree.Node) -> str:
-        """The table's own spelling of the column that a name refers to."""
-        name = values.text(node)
+        """The table's own spelling of the column that a name refers to, also inside `factor()`."""
+        name = values.text(unwrapped(node, "either")[0])
         return self.table.find(name) or name
 
     def require(self, node: tree.Node) -> str:

@@ -83,3 +83,8 @@ def test_rows_stacked_from_one_are_not_silently_taken_as_independent(rest, warne
     spec = f"pivot_longer(a:b); H0: delta = 0 vs H1: delta != 0; value ~ 1; {rest}"
     report = bayesdsl.run(spec, {"a": [1, 2, 4], "b": [2, 5, 3]})
     assert ("made several rows" in report.to_text()) == warned
+
+
+def test_by_takes_a_column_inside_factor():
+    wrapped, bare = (bayesdsl.run(f"{SPECS[0]}; by = {by}", SITES) for by in ("factor(site)", "site"))
+    assert wrapped.to_csv() == bare.to_csv()
