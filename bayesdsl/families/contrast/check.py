@@ -12,7 +12,8 @@ from bayesdsl.families.contrast.weights import Contrast
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.formulas import Formulas, read_formulas
 from bayesdsl.families.formula.samples import Samples, read_samples
-from bayesdsl.families.parameter.claims import Claim, read_claims
+from bayesdsl.families.parameter.claims import Claim
+from bayesdsl.families.parameter.reading import read_claims
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.common import LEVEL
 from bayesdsl.interpreter.family import Plan

@@ -7,7 +7,7 @@ from bayesdsl.families.design.arguments import Arguments
 from bayesdsl.families.design.effect import read_effect
 from bayesdsl.families.design.model import StudyPlan
 from bayesdsl.families.design.study import read_study
-from bayesdsl.families.parameter.claims import read_claims
+from bayesdsl.families.parameter.reading import read_claims
 from bayesdsl.interpreter.checker import Checker
 
 

@@ -9,7 +9,8 @@ from bayesdsl.families.meta.design import Design
 from bayesdsl.families.meta.plan import MetaPlan
 from bayesdsl.families.meta.scales import MODERATOR_SCALE, SCALES, TAU, Scale
 from bayesdsl.families.meta.studies import Source
-from bayesdsl.families.parameter.claims import StatedPrior, read_claims, read_nuisance_prior
+from bayesdsl.families.parameter.claims import StatedPrior
+from bayesdsl.families.parameter.reading import read_claims, read_nuisance_prior
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.blocks import PRIOR
 from bayesdsl.interpreter.checker import Checker

@@ -3,9 +3,10 @@
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.families.parameter import DISTRIBUTION, METHOD, SUMMARIES, VAR_EQUAL
 from bayesdsl.families.parameter.choice import Choice, choose
-from bayesdsl.families.parameter.claims import Claim, read_claims
+from bayesdsl.families.parameter.claims import Claim
 from bayesdsl.families.parameter.plan import ParameterPlan
 from bayesdsl.families.parameter.procedure import Stance
+from bayesdsl.families.parameter.reading import read_claims
 from bayesdsl.families.parameter.sources import read_source
 from bayesdsl.interpreter import sequential
 from bayesdsl.interpreter.checker import Checker
