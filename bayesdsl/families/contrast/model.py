@@ -228,7 +228,6 @@ def contrast_test(contrasts: Contrasts, claims: tuple[Claim, ...]) -> ContrastTe
         controls=(),
         every=None,
         level=batches.level,
-        published=False,
         contrasts=contrasts,
     )
 

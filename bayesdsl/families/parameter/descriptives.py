@@ -61,9 +61,8 @@ def _spaced(sample: Sample, rows: Ints, most: int) -> Ints:
     if sample.weights is None:
         if len(rows) <= most:
             return rows
-        rows = rows[
-            :: max(1, len(rows) // (100 * most))
-        ]  # sorting ten million values would show nothing more
+        # Sorting ten million values would show nothing more.
+        rows = rows[:: max(1, len(rows) // (100 * most))]
     ordered = rows[np.argsort(sample.values[rows])]
     ends = np.cumsum(np.ones(len(rows)) if sample.weights is None else sample.weights[ordered])
     return ordered[np.searchsorted(ends, np.linspace(1, ends[-1], int(min(most, ends[-1]))).round())]

@@ -14,10 +14,7 @@ from bayesdsl.evaluators.parameter.t_test import TTest
 from bayesdsl.evaluators.parameter.variances import TwoVariances
 from bayesdsl.evaluators.parameter.welch import Welch
 from bayesdsl.evaluators.ranks.order import Order
-from bayesdsl.families.parameter.procedure import (
-    Numbers,
-    relaxed,
-)
+from bayesdsl.families.parameter.procedure import Numbers, relaxed
 from bayesdsl.families.parameter.sample import Sample
 
 

@@ -13,7 +13,6 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.ranks import LatentRanks
 from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
-from bayesdsl.evaluators.published_mean import published_evidence
 from bayesdsl.families.parameter import descriptives, trials
 from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.framing import Framing
@@ -26,10 +25,8 @@ from bayesdsl.interpreter import sequential
 from bayesdsl.interpreter.family import Groups
 from bayesdsl.results.assumptions import Assumption
 from bayesdsl.results.columns import joined
-from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.model import Description, Exports, Steps
 from bayesdsl.results.records import Estimate, Fact, Note
-from bayesdsl.results.robustness import PriorWidth
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +53,6 @@ class OneParameter(Framed):
     stance: Stance
     controls: tuple[str, ...]  # what a partial correlation holds constant
     every: int | None
-    published: bool  # whether the evidence is the paper's own formula, which has no prior to estimate with
 
     @property
     def tolerance(self) -> float:  # type: ignore[override]
@@ -77,8 +73,6 @@ class OneParameter(Framed):
         facts |= {**self.samples.facts, "null": framing.common_null}
         facts |= {"kept": self.controls} if self.controls else {}
         facts |= {"every": self.every} if self.every and self.every > 1 else {}
-        if self.published:
-            return Description("normal_mean_published", "parameter", statements, facts=facts)
         notes = [*self.samples.notes, *filter(None, [self.assumption])]
         notes += [Note("parameter.in_units")] * framing.in_units
         notes += [Note("parameter.replication")] * any(framing.earlier)
@@ -96,14 +90,6 @@ class OneParameter(Framed):
             tuple(notes),
             inputs,
         )
-
-    def evaluate(self) -> Evidence:
-        if self.published:
-            return published_evidence(self.given["xbar"], self.given["n"])
-        return super().evaluate()
-
-    def prior_width(self) -> PriorWidth | None:
-        return None if self.published else self.framing.prior_width()
 
     def running(self) -> Steps:
         """Each look takes the data so far as a test of their own, with its own check of the assumption."""
@@ -126,16 +112,8 @@ class OneParameter(Framed):
         return Steps(row, checked["observations"].astype(np.intp), evidence)
 
     def statistics(self, rows: Ints) -> Columns:
-        if self.published:
-            return {}
         raw = zip(("raw_estimate", "raw_lower", "raw_upper"), self.raw_estimate(rows) or (), strict=False)
         return {**super().statistics(rows), **dict(raw)}
-
-    def estimate(self, rows: Ints) -> Estimate | None:
-        return None if self.published else super().estimate(rows)
-
-    def classical(self, rows: Ints) -> Columns:
-        return {} if self.published else super().classical(rows)
 
     def raw_estimate(self, rows: Ints) -> Estimate | None:
         """A t test's mean or difference in the data's units. With a flat prior, this is the t interval."""
@@ -163,7 +141,15 @@ class OneParameter(Framed):
     @property
     def described(self) -> bool:
         """Whether there are raw data whose groups a table can describe."""
-        return bool(self.samples.kept) and self.samples.kept[0].other is None and not self.published
+        return bool(self.samples.kept) and self.samples.kept[0].other is None
+
+    @property
+    def drawn(self) -> Sample | None:
+        """The observations of a lone result, if a figure can show them."""
+        raw, group = self.procedure.raw, self.rows.groups[0]
+        if raw is None or raw[1] == "successes" or group >= len(self.samples.each):
+            return None  # only the first response's observations are sure to be kept
+        return self.samples.each[int(group)]
 
     def tables(self) -> Exports:
         tables: Exports = {}

@@ -27,13 +27,9 @@ class Source(Protocol):
 
 
 def kind_of(measure: Measure) -> Kind:
-    return (
-        "factor"
-        if measure == "successes"
-        else "ranks"
-        if measure in ("kendall", "spearman", "ranks")
-        else "numeric"
-    )
+    if measure == "successes":
+        return "factor"
+    return "ranks" if measure in ("kendall", "spearman", "ranks") else "numeric"
 
 
 def _sample(seen: Observations, values: Floats, facts: Mapping[str, str]) -> Sample:

@@ -13,7 +13,7 @@ from bayesdsl.families.parameter.model import OneParameter, Samples
 from bayesdsl.families.parameter.observed import Pairs, Source
 from bayesdsl.families.parameter.procedure import Stance
 from bayesdsl.families.parameter.procedures import PROCEDURES
-from bayesdsl.families.parameter.published import published
+from bayesdsl.families.parameter.published import PublishedMean, has_own_formula
 from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.families.parameter.summaries import summarise
 from bayesdsl.interpreter.family import Plan
@@ -70,10 +70,12 @@ class ParameterPlan(Plan[Samples]):
         procedure.require_answerable(given, self.settings)
         checked, note = procedure.checked(given, self.stance)
         framing = frame(procedure, self.claims, rows, checked)
-        by_the_paper = self.published and published(
+        by_the_paper = self.published and has_own_formula(
             self.published, procedure, self.claims, framing, given, rows
         )
-        return OneParameter(
+        controls = self.source.controls if isinstance(self.source, Pairs) else ()
+        kind = PublishedMean if by_the_paper else OneParameter
+        return kind(
             name=self.name,
             claims=self.claims,
             framing=framing,
@@ -82,10 +84,7 @@ class ParameterPlan(Plan[Samples]):
             given=checked,
             assumption=note,
             stance=self.stance,
-            controls=tuple(name for name, _ in self.source.controls)
-            if isinstance(self.source, Pairs)
-            else (),
+            controls=tuple(name for name, _ in controls),
             every=self.every,
             level=self.level,
-            published=bool(by_the_paper),
         )

@@ -129,12 +129,7 @@ _IN_ORDER = (
                 reads="sd1",
             ),
         ),
-        units=Units(
-            _DIFFERENCE,
-            _TWO_MEANS,
-            likelihoods.either_means,
-            likelihoods.either_sd,
-        ),
+        units=Units(_DIFFERENCE, _TWO_MEANS, likelihoods.either_means, likelihoods.either_sd),
         var_equal=True,
         assumed=Assumed("equal_variances", "sd1", likelihoods.equal_variances, relaxed="welch"),
     ),

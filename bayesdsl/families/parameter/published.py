@@ -4,15 +4,43 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayesdsl.arrays import Columns, Ints
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Point, Region
+from bayesdsl.evaluators.published_mean import published_evidence
 from bayesdsl.families.parameter.claims import Claim
 from bayesdsl.families.parameter.framing import Framing
+from bayesdsl.families.parameter.model import OneParameter
 from bayesdsl.families.parameter.procedure import Numbers, Procedure
 from bayesdsl.interpreter.rows import Rows
+from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.model import Description
 
 
-def published(
+class PublishedMean(OneParameter):
+    """The paper's own formula has no prior, so there is nothing to estimate with and no width to vary."""
+
+    described = False
+    drawn = None
+
+    def description(self) -> Description:
+        usual = super().description()
+        return Description("normal_mean_published", "parameter", usual.statements, facts=usual.facts)
+
+    def evaluate(self) -> Evidence:
+        return published_evidence(self.given["xbar"], self.given["n"])
+
+    def prior_width(self) -> None:
+        return None
+
+    def statistics(self, rows: Ints) -> Columns:
+        return {}
+
+    def classical(self, rows: Ints) -> Columns:
+        return {}
+
+
+def has_own_formula(
     place: Span, procedure: Procedure, claims: Sequence[Claim], framing: Framing, given: Numbers, rows: Rows
 ) -> bool:
     """Whether the paper has a formula of its own, as for a point against the rest, or uses the default."""

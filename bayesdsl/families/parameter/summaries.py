@@ -58,11 +58,8 @@ def running_summaries(sample: Sample, shape: Shape, measure: Measure, looks: Int
     else:
         cause = f"this correlation can be monitored at {limits.WHOLE_SAMPLES:,} looks, not {len(looks):,}"
         raise SpecError(cause, hint="look less often, as with `every = 100`")
-    return found | {
-        "observations": looks.astype(float)
-        if sample.weights is None
-        else np.cumsum(sample.weights)[looks - 1]
-    }
+    counted = looks.astype(float) if sample.weights is None else np.cumsum(sample.weights)[looks - 1]
+    return found | {"observations": counted}
 
 
 def adjusted(sample: Sample) -> tuple[Sample, int]:

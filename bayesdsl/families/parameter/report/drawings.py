@@ -37,16 +37,11 @@ def figures(analysis: Result, words: Words) -> Iterator[Figure]:
     if len(analysis) > 1:
         yield from many(analysis, words)
         return
-    model = analysis.model
     if estimates(analysis):
         yield density(analysis, words)
     yield from robustness.figure(analysis, words)
-    raw = model.procedure.raw
-    if model.samples.kept and raw and raw[1] != "successes" and not model.published:
-        for sample in model.samples.each[model.rows.groups[0] :][
-            :1
-        ]:  # unless only a later response has a result
-            yield (_observations if sample.other is None else _scatter)(sample, analysis, words)
+    if (sample := analysis.model.drawn) is not None:
+        yield (_observations if sample.other is None else _scatter)(sample, analysis, words)
 
 
 def _observations(sample: Sample, analysis: Result, words: Words) -> Figure:

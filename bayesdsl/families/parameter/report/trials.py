@@ -14,14 +14,13 @@ def sentence(found: Proportions, analysis: estimation.Result, words: Words) -> T
     scaled = _scaled(found)
     percentages = Estimate(*np.hstack([scaled.pop("p1"), scaled.pop("p2")]))  # to the same decimals
     observed = 100 * np.append(found.observed["p1"], found.observed["p2"])
-    seen, (p1, p2) = (
-        estimation.written(percentages._replace(median=observed), words)["median"],
-        estimation.intervals(percentages, words),
-    )
+    seen = estimation.written(percentages._replace(median=observed), words)["median"]
+    p1, p2 = estimation.intervals(percentages, words)
+    names = analysis.model.samples.facts
     return words(
         "proportions.sentence",
-        first=analysis.facts.get("first") or words("proportions.first"),
-        second=analysis.facts.get("second") or words("proportions.second"),
+        first=names.get("first") or words("proportions.first"),
+        second=names.get("second") or words("proportions.second"),
         observed1=seen[0],
         observed2=seen[1],
         p1=p1,
