@@ -186,3 +186,10 @@ def test_a_kept_indicator_is_named_without_a_warning(question):
 def test_the_one_figure_of_a_short_report_is_of_the_tested_factor():
     report = bayesdsl.run("len ~ supp; keep = ~ factor(dose); report = short", data="data/toothgrowth.csv")
     assert "len by supp: observations" in re.sub("<.*?>", "", report.to_html())
+
+
+def test_a_mixed_model_of_accuracy_says_whom_it_predicts_and_draws_that_legibly():
+    data = {"k": [96, 98, 95, 99, 93, 94, 97, 92], "g": [*"aaaabbbb"], "id": range(8)}
+    report = bayesdsl.run("cbind(k, 100 - k) ~ g + (1 | id); family = binomial", data=data)
+    assert "these are for a typical unit" in report.to_html()
+    assert min(map(float, figures(report)["groups"].y.labels)) > 0.5

@@ -97,7 +97,8 @@ class Estimates:
         paired = name == "post_hoc" and analysis.statements
         model = words("estimates.best_with") if paired else estimating_model(analysis, words)
         notes = [words.get(f"table_note.{name}", model=model)]
-        for kind, some in (("factors", formulas.factors), ("numeric", formulas.numeric)):
+        kinds = {"factors": formulas.factors, "numeric": formulas.numeric, "random": formulas.random}
+        for kind, some in kinds.items():
             notes.append(words.get(f"table_note.{name}_{kind}") if some else "")
         notes.append(words.get(f"table_note.{name}_offset") if formulas.response.facts.get("offset") else "")
         notes.append(

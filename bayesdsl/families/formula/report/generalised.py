@@ -14,7 +14,7 @@ from bayesdsl.families.formula import predictions
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.comparisons import AT_SDS
 from bayesdsl.families.formula.fit import Fit
-from bayesdsl.families.formula.generalised import Generalised, Ordinal, Outcomes, Survival
+from bayesdsl.families.formula.generalised import Counts, Generalised, Ordinal, Outcomes, Survival
 from bayesdsl.report import plots
 from bayesdsl.report.document import Axis, Band, Figure, Intervals, Line, Mark, Points, Text
 from bayesdsl.report.wording import Words
@@ -176,4 +176,5 @@ def _labels(fit: Fit, factor: str, words: Words) -> list[Text]:
 
 def _scale(fit: Fit, response: Text, words: Words) -> Axis:
     label = words.fitting("axis.counted", "axis.mean", y=response, **fit.batch.formulas.response.facts)
-    return Axis(label, include=() if isinstance(fit.batch.formulas.response, Ordinal) else (0,))
+    # Accuracies crowd near 1, where an axis from 0 would hide their intervals.
+    return Axis(label, include=(0,) if isinstance(fit.batch.formulas.response, Counts) else ())
