@@ -88,3 +88,9 @@ def test_rows_stacked_from_one_are_not_silently_taken_as_independent(rest, warne
 def test_by_takes_a_column_inside_factor():
     wrapped, bare = (bayesdsl.run(f"{SPECS[0]}; by = {by}", SITES) for by in ("factor(site)", "site"))
     assert wrapped.to_csv() == bare.to_csv()
+
+
+def test_a_group_of_two_rows_gets_a_reason_in_place_of_a_contrast():
+    data = {"y": [1, 2, 4, 6, 3, 5], "g": [*"uvuvuv"], "id": [*"abcdef"], "site": [*"aaaabb"]}
+    report = bayesdsl.run("y ~ g + (1 | id); contrast = mu[u] - mu[v]; by = site", data)
+    assert "a contrast needs at least 3 observations" in report.to_text()

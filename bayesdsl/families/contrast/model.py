@@ -233,6 +233,8 @@ def contrast_test(contrasts: Contrasts, claims: tuple[Claim, ...]) -> ContrastTe
 
 
 def _estimable(contrast: Contrast, fit: Fit) -> Function:
+    if fit.batch.formulas.response.has_residual and fit.batch.samples[0].size < 3:
+        raise SpecError("a contrast needs at least 3 observations, or nothing is left to tell their spread")
     function = contrast.function(fit.design)
     fit.batch.require_estimable(
         {name for part in contrast.parts for name in part.place.levels}, contrast.span
