@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bayesdsl
-from bayesdsl.report import plots
+from bayesdsl.report import raw_data
 from bayesdsl.report.document import Axis, Bars, Figure, Intervals, Line, Points, Rule
 from bayesdsl.report.drawing.axes import Ruler
 from bayesdsl.report.drawing.layout import lay_out
@@ -81,7 +81,7 @@ def test_any_numbers_and_text_stay_on_the_page(pairs, scale, text):
 
 def test_equal_ratings_are_all_seen_and_stay_nearest_their_own_place():
     x, y = np.random.default_rng(0).integers(1, 6, size=(2, 200)).astype(float)
-    drawn = np.column_stack(plots.clusters(x, y))
+    drawn = np.column_stack(raw_data.clusters(x, y))
     assert len(np.unique(drawn.round(3), axis=0)) == 200
     assert sorted(drawn.round().tolist()) == sorted(np.column_stack([x, y]).tolist())
     spec = "H0: tau = 0 vs H1: tau != 0; ~ x + y"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.families.formula.report import setting
 from bayesdsl.families.order.model import Means, OrderTest
-from bayesdsl.report import plots, tables
+from bayesdsl.report import plots, raw_data, tables
 from bayesdsl.report.document import Axis, Block, Figure, Intervals, Mark, Points, Text, joined
 from bayesdsl.report.sections import Section, hypotheses
 from bayesdsl.report.wording import Words
@@ -46,7 +46,7 @@ def _of_one(analysis: Comparison[OrderTest], words: Words) -> Iterator[Figure]:
     yield plots.captioned(figure, tables.cut_note(len(rows), len(means.level), words))
     cell = marginal.cell_codes(fit.design, analysis.model.claims.factors)[fit.drawn_rows]
     by_level = cell.argsort(kind="stable")
-    yield plots.observations(
+    yield raw_data.observations(
         means.level[cell[by_level]], fit.design.response[fit.drawn_rows[by_level]], analysis, words
     )
 

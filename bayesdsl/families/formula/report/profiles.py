@@ -9,7 +9,7 @@ from bayesdsl.evaluators.descriptives import overall
 from bayesdsl.families.formula.comparisons import AT_SDS
 from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.formula.report import generalised
-from bayesdsl.report import plots
+from bayesdsl.report import plots, raw_data
 from bayesdsl.report.document import MUTED, Axis, Figure, Intervals, Line, Mark, Points, Text
 from bayesdsl.report.wording import Words
 from bayesdsl.syntax import tree
@@ -54,7 +54,7 @@ def groups(fit: Fit, factors: Sequence[str], response: Text, words: Words) -> It
         marks: list[Mark] = []
         for series in range(shape[1]):
             offset, own = (series - (shape[1] - 1) / 2) * width, (colour == series) & (panel == page)
-            jitter = 0.35 * width * plots.jitter(own.sum())
+            jitter = 0.35 * width * raw_data.jitter(own.sum())
             places, cells = np.arange(shape[0]) + offset + 0.15 * width, np.s_[:, series, page]
             marks.append(
                 Points(along[own] + offset - 0.2 * width + jitter, values[own], series=series, faint=True)

@@ -10,7 +10,7 @@ from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.report.estimation import Result, estimates, first, named, restricted
 from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.families.parameter.summaries import adjusted
-from bayesdsl.report import plots, robustness, tables
+from bayesdsl.report import plots, raw_data, robustness, tables
 from bayesdsl.report.document import (
     MUTED,
     Axis,
@@ -49,7 +49,7 @@ def _observations(sample: Sample, analysis: Result, words: Words) -> Figure:
     groups = np.full(len(shown), "", dtype=object)
     if shown.level is not None:
         groups = np.array([shown.facts["first"], shown.facts["second"]], dtype=object)[shown.level]
-    figure = plots.observations(groups, shown.values, analysis, words)
+    figure = raw_data.observations(groups, shown.values, analysis, words)
     no_change: list[Mark] = [Rule("y", 0)] if analysis.model.procedure.of_pairs else []
     return figure._replace(marks=[*no_change, *figure.marks])
 
@@ -59,7 +59,7 @@ def _scatter(sample: Sample, analysis: Result, words: Words) -> Figure:
     assert shown.other is not None
     key = "figure.scatter.name" if sample.controls is None else "figure.scatter.adjusted"
     x, y = (Axis(words(key, name=shown.facts[name])) for name in "xy")
-    spread = plots.clusters(shown.values, shown.other)
+    spread = raw_data.clusters(shown.values, shown.other)
     across, up = spread or (shown.values, shown.other)
     points = Points(across, up, faint=len(across) > 100)
     figure = plots.worded("scatter", x, y, [points], words, x=x.label, y=y.label)
