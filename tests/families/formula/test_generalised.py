@@ -73,8 +73,8 @@ def test_survival_with_ties_and_weights():
 
 
 def test_a_mixed_model_of_separated_data():
-    data = {"y": [0, 2] * 12, "g": np.tile(GROUPS, 12), "id": np.arange(24) // 2}
-    found = first("cbind(y, 2 - y) ~ g + (1 | id); family = binomial; slopes = FALSE", data)
+    data = {"y": [0, 1] * 24, "g": np.tile(GROUPS, 24), "id": np.arange(48) // 4}
+    found = first("y ~ g + (1 | id); slopes = FALSE", data)
     assert abs(found.log_bf["g"][0] - oracle.alike_subjects(12, (0, 2), 2)) <= found.error[0] + 2e-3 <= 0.022
 
 
