@@ -19,6 +19,7 @@ MARGIN_ROWS = 20_000  # results or looks with hypotheses about the difference or
 WHOLE_SAMPLES = 5_000  # results or looks whose likelihood needs every observation, as overdispersed counts do
 TESTED_TERMS = 100  # of a formula whose submodels are compared
 LISTED_REGRESSIONS = 2**22  # submodels that are each weighed, when every term is numeric; more are searched
+LISTED_ANCOVAS = 2**16  # with up to two terms of factors beside them, and one variance
 LISTED_MODELS = 10_000  # otherwise
 CONTRASTS = 1_000  # in one test
 SEARCHES = 100  # rows of results, each with its own search

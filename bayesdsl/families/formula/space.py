@@ -261,6 +261,11 @@ def require_distinct(batches: Batches, names: Sequence[str]) -> None:
 def _listed(batches: Batches) -> Ints | None:
     formulas = batches.formulas
     most = formulas.response.most_listed(formulas.is_regression)
+    # Each term of factors has a g of its own, and all slopes share one. With three in all, a model is cheap.
+    factors = sum(not set(term.variables) & set(formulas.numeric) for term in batches[0].coded.terms)
+    if formulas.response.has_residual and not formulas.random and 0 < factors <= 2:
+        checked = batches.each(lambda batch, _: any(part.relaxed for part in batch.parts))
+        most = most if any(relaxed for _, relaxed in checked) else max(most, limits.LISTED_ANCOVAS)
     return model_space.submodels(model_space.containment(formulas.each[0].tested), most)
 
 

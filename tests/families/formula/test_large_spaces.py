@@ -29,6 +29,7 @@ def test_a_search_agrees_with_the_whole_list(spec, monkeypatch):
     whole = bayesdsl.run(spec, data=data).analyses[0]
     monkeypatch.setattr(limits, "LISTED_REGRESSIONS", 8)
     monkeypatch.setattr(limits, "LISTED_MODELS", 8)
+    monkeypatch.setattr(limits, "LISTED_ANCOVAS", 8)
     searched = bayesdsl.run(spec, data=data).analyses[0]
     found, expected = (each.tables["effects"] for each in (searched, whole))
     np.testing.assert_allclose(found["prior"], expected["prior"])
