@@ -105,8 +105,8 @@ class Words:
         self.templates = templates
         self._entries: dict[str, str] = {}
         # Wording that several families share is a section of its own, which theirs name as `uses`.
-        shared = (_built_in(TEMPLATES / "wording/en" / f"{section}.toml").get("uses") for section in sections)
-        for section in ("common", *filter(None, shared), *reversed(sections)):
+        used = {each: _built_in(TEMPLATES / "wording/en" / f"{each}.toml").get("uses") for each in sections}
+        for section in ("common", *(name for each in sections[::-1] for name in (used[each], each) if name)):
             file = Path("wording", lang, f"{section}.toml")
             # A language that the user is still translating falls back on English.
             self._entries |= _built_in(TEMPLATES / file) or _built_in(TEMPLATES / "wording/en" / file.name)
