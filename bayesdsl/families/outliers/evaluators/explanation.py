@@ -47,10 +47,8 @@ def unusual(fitted: Posterior, rows: Ints) -> Unusual:
         for some in np.split(alike, np.arange(together, len(alike), together)):
             matrices, which = precision, population[some]
             if own and len(some):
-                matrices, which = (
-                    _marginal(precision[which], np.isnan(deviations[some])),
-                    np.arange(len(some)),
-                )
+                matrices = _marginal(precision[which], np.isnan(deviations[some]))
+                which = np.arange(len(some))
             row, *rest = _struck(
                 matrices, which, np.nan_to_num(deviations[some]), _ordinary(fitted, rows[some])
             )
@@ -97,11 +95,8 @@ def _struck(
     most, diagonal = min(columns, MOST_NAMED), np.diagonal(precision, axis1=1, axis2=2)[sample]
     chosen, (excess, z) = np.zeros((rows, most), dtype=np.intp), np.zeros((2, rows, most))
     gradient = (precision[sample if len(precision) > 1 else 0] @ deviations[:, :, None])[:, :, 0]
-    distance, gain, left = (
-        (gradient * deviations).sum(axis=1),
-        gradient**2 / np.maximum(diagonal, 1e-12),
-        np.arange(rows),
-    )
+    distance, gain = (gradient * deviations).sum(axis=1), gradient**2 / np.maximum(diagonal, 1e-12)
+    left = np.arange(rows)
     for count in range(1, most + 1):
         chosen[left, count - 1] = gain.argmax(axis=1)
         struck = chosen[left, :count]

@@ -51,6 +51,11 @@ class Scatter(Parallel):
             np.square(white[:, -1], out=last[:, block])
         return leading, last
 
+    def whole_distances(self, values: Floats) -> Floats:
+        """Each row's squared distance over all the columns."""
+        leading, last = self.distances(values)
+        return leading + last
+
     def residuals(self, values: Floats) -> Floats:
         """Of the last column, regressed on the others."""
         contrast = self.whitener[:, -1:] * self.root[:, -1:, -1:]

@@ -116,6 +116,6 @@ class Gaps:
         # A covariance is learnt from the rows that have both its columns.
         share = (1 - self.counts.mean(axis=1, keepdims=True) / columns) ** 2
         count = np.maximum(fitted.count[:, None] * share, present + 2)
-        score = np.add(*fitted.distances(values[..., rows])) * fitted.count[:, None] / (count + 1)
+        score = fitted.whole_distances(values[..., rows]) * fitted.count[:, None] / (count + 1)
         chances: Floats = special.betainc((count - present) / 2, present / 2, 1 / (1 + score))
         return chances

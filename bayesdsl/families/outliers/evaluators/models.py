@@ -96,7 +96,7 @@ class Models:
             return Errors(values.shape[1] - gaps.counts, df - gaps.counts, leverage, leading + last)
         if gaps:
             whole = leading + last
-            leading = np.add(*fitted.distances(self.predicted(batch, values, gaps)))
+            leading = fitted.whole_distances(self.predicted(batch, values, gaps))
             last = np.where(gaps.counts > 0, np.maximum(whole - leading, 0), last)
         return Errors(np.ones_like(gaps.counts), df + gaps.counts, leverage + leading, last)
 

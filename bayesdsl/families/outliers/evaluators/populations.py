@@ -19,9 +19,8 @@ from bayesdsl.numerics.batches import slices
 
 _ROUNDS = 6  # of splitting in two, each at a quarter of the level of the one before
 _FEWEST = 10  # rows that can be split
-_OF_LARGEST = (
-    1 / 3
-)  # a population has over this share of the largest one's rows, as any over a quarter of all has
+# A population has over this share of the largest one's rows, as any over a quarter of all has.
+_OF_LARGEST = 1 / 3
 _FURTHEST = 1e12  # units, at which values are held so that no fit overflows
 _TRIMMINGS = 3
 _GROSS = 1e-3  # the chance that a normal sample has a row as far out as those that are trimmed
@@ -95,9 +94,8 @@ def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, level: Floa
         raw, level, used = raw[skewed], level[skewed], used[skewed]
         view, better = _View.of(raw, powers[skewed], ratings[skewed]), ~split.found[skewed]
         if not better.all():
-            better |= (
-                view.score(best_split(view.values, used, view.fit(used), level), used, raw, unit) > score
-            )
+            transformed = best_split(view.values, used, view.fit(used), level)
+            better |= view.score(transformed, used, raw, unit) > score
         smaller[skewed[better]] = False
         if (better := better & plainly[skewed]).any():
             used, fitted = view.searched()
@@ -141,7 +139,7 @@ class _View:
         for _ in range(_TRIMMINGS):
             count = fitted.count[:, None]
             limit = 1 - special.betaincinv((count - columns - 1) / 2, columns / 2, _GROSS / count)
-            gross = used & (np.add(*fitted.distances(self.values)) > limit * (1 - 1 / count))
+            gross = used & (fitted.whole_distances(self.values) > limit * (1 - 1 / count))
             if not (gross := gross & (count > columns + 6)).any():
                 break
             used = used & ~gross
@@ -151,10 +149,8 @@ class _View:
     def score(self, split: Split, used: Bools, raw: Floats, unit: Floats) -> Floats:
         """The log likelihood of the `raw` values, less a price for a second mean and for any fitted origin.
         It is of values in their own `unit`s, so that one that became a gap favours no choice of those."""
-        log_jacobian = (
-            self.powers.log_jacobian(raw)
-            + (np.log(unit / self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
-        )
+        log_units = (np.log(unit / self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
+        log_jacobian = self.powers.log_jacobian(raw) + log_units
         origins = np.count_nonzero(self.powers.used & (self.powers.origin != 0), axis=1)
         price = 5 * origins + split.found * (self.values.shape[1] + 2)
         score: Floats = split.log_likelihood + (log_jacobian * used).sum(axis=1) - price

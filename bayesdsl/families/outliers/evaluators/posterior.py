@@ -27,9 +27,7 @@ _APART = 1e-3  # units of blur in a population, where a column can be constant t
 
 @dataclass(frozen=True)
 class Method:
-    level: (
-        Floats | None
-    )  # for each sample, the chance of setting a clean row aside; None for the papers' method
+    level: Floats | None  # each sample's chance of setting a clean row aside; None for the papers' method
     adaptive: bool  # whether populations are sought, rows with gaps fitted and wide samples shrunk
     transform: bool
     prior: NormalInverseWishart | None = None
@@ -43,9 +41,7 @@ class Posterior:
     population: Ints
     kept: Bools  # not set aside
     clustered: Bools  # in a group of rows that lies apart, but is too small to be a population
-    size: (
-        Floats  # the Mahalanobis distance, or the residual's in standard deviations; NaN if it is not judged
-    )
+    size: Floats  # the Mahalanobis distance, or a residual's in standard deviations; NaN if not judged
     errors: Errors
 
     @property
@@ -107,11 +103,8 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
     _place(found, np.flatnonzero(unfitted | doubtful), sample)
     if unfitted.any():
         tests = np.maximum(np.bincount(sample, weights), np.bincount(sample, unfitted))
-        _admit(
-            found,
-            np.flatnonzero(unfitted),
-            None if method.level is None else (method.level / tests)[sample[unfitted]],
-        )
+        level = None if method.level is None else (method.level / tests)[sample[unfitted]]
+        _admit(found, np.flatnonzero(unfitted), level)
     if variables.numeric is None:  # a heaped value counts, as an ordinary one
         found.errors.dimensions[:] = np.maximum(variables.present, 1)
     return found

@@ -39,20 +39,15 @@ def recording(variables: Variables, rows: Ints, sample: Ints, samples: int, heap
     found = Recording(np.zeros((samples, columns)), np.full((samples, columns), np.nan))
     for batch, places in batches(sample[rows], columns):
         ordered = np.sort(variables.at(rows[section(places, _GLANCE)]), axis=2)
-        tied = (ordered[..., 1:] == ordered[..., :-1]).sum(axis=2) > _HEAP / 2 * (ordered == ordered).sum(
-            axis=2
-        )
+        repeats = (ordered[..., 1:] == ordered[..., :-1]).sum(axis=2)
+        tied = repeats > _HEAP / 2 * (ordered == ordered).sum(axis=2)
         tied[:, : columns - variables.dimensions] = False
         for own, column in np.argwhere(tied):
             values = variables.columns[column][rows[places[own]]]
             levels, counts = np.unique(values[values == values], return_counts=True)
             found.blur[batch[own], column] = blur = _rating_blur(levels, counts)
-            if (
-                heaps
-                and not blur
-                and len(levels) > 1
-                and counts.max() > max(_HEAP * counts.sum(), _SMALLEST_HEAP)
-            ):
+            heaped = len(levels) > 1 and counts.max() > max(_HEAP * counts.sum(), _SMALLEST_HEAP)
+            if heaps and heaped and not blur:
                 found.heap[batch[own], column] = levels[counts.argmax()]
     return found
 

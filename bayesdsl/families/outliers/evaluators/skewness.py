@@ -146,9 +146,8 @@ def _floor_and_step(ordered: Floats, side: Array) -> tuple[Floats, Floats]:
     end, steps = side[:, None] * central.min(axis=1, keepdims=True), np.diff(ordered, axis=1)
     ties = (ordered == end).sum(axis=1, keepdims=True)
     piled = ((ties >= 3) | (end == 0)) & ((ordered == ordered).sum(axis=1, keepdims=True) - ties >= _FEWEST)
-    rounded = (steps == 0).sum(axis=1, keepdims=True) - ties > _TIED * (steps == steps).sum(
-        axis=1, keepdims=True
-    )
+    repeats = (steps == 0).sum(axis=1, keepdims=True) - ties
+    rounded = repeats > _TIED * (steps == steps).sum(axis=1, keepdims=True)
     step = np.where(steps > 0, steps, np.inf).min(axis=1, keepdims=True, initial=np.inf)
     return np.where(piled, end, np.nan), np.where(rounded & (step < np.inf), step, 0)
 
@@ -188,7 +187,6 @@ def _normal(curve: Floats, log_slope: Floats, counted: Bools) -> Floats:
     """The greatest normal log likelihood of the `counted` values, up to a constant."""
     count = counted.sum(axis=2)
     deviation = counted * (curve - ((curve * counted).sum(axis=2) / count)[..., None])
-    found: Floats = (log_slope * counted).sum(axis=2) - count / 2 * np.log(
-        (deviation * deviation).sum(axis=2)
-    )
+    squares = (deviation * deviation).sum(axis=2)
+    found: Floats = (log_slope * counted).sum(axis=2) - count / 2 * np.log(squares)
     return found

@@ -50,9 +50,8 @@ def best_split(values: Floats, used: Bools, fitted: Scatter, level: Floats) -> S
     # The level is shared among the sizes of the smaller group. In few columns unmasking leaves more of it.
     allowed = level * max(1.4 / columns**2, 0.2) / (smaller * (smaller + 1))
     log_subsets = -np.log(count + 1) - special.betaln(lower + 1, count - lower + 1)
-    found = _log_beta_tail(
-        between, columns / 2, np.maximum(count - columns - 1, 1) / 2
-    ) + log_subsets < np.log(allowed)
+    log_tail = _log_beta_tail(between, columns / 2, np.maximum(count - columns - 1, 1) / 2)
+    found = log_tail + log_subsets < np.log(allowed)
     if found.any():
         found &= _gapped(ordered, edge, lower, count, between)
     side = np.where(2 * lower < count, -1, 1)

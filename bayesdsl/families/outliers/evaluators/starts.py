@@ -34,7 +34,7 @@ def for_sample(values: Floats, blur: Floats) -> Bools:
     halves = _nearest_half(np.concatenate(scores), columns)
     values, blur = np.tile(values, (len(scores), 1, 1)), np.tile(blur, (len(scores), 1))
     for _ in range(_CONCENTRATION_STEPS):
-        halves = _nearest_half(np.add(*fit(values, halves, blur).distances(values)), columns)
+        halves = _nearest_half(fit(values, halves, blur).whole_distances(values), columns)
     return halves.reshape(-1, samples, rows)
 
 

@@ -138,9 +138,8 @@ def _best_core(search: _Search, blur: Floats, numeric: Bools | None) -> Bools:
         trusted = np.ones((samples, rows), dtype=bool), _best_core(joint, blur, None)
         halves = starts.for_regression(search.values, np.array(trusted))
     each = np.arange(samples)
-    cores = _grown(search[np.tile(each, len(halves))], halves.reshape(-1, rows), _STRIDE).reshape(
-        halves.shape
-    )
+    grown = _grown(search[np.tile(each, len(halves))], halves.reshape(-1, rows), _STRIDE)
+    cores = grown.reshape(halves.shape)
     best: Bools = cores[cores.sum(axis=2).argmin(axis=0), each]
     return best
 

@@ -24,9 +24,8 @@ def bounds(fitted: Posterior, k: Floats, prior_odds: Floats) -> Floats:
         sample, left = kinds // whole, kinds % whole + 1
         chance = special.expit(prior_odds[sample])
         by_row = by_row.copy()
-        by_row[gappy] = np.where(chance > 0, np.maximum(special.chdtri(left, chance), 1e-300), k[sample])[
-            which
-        ]
+        matched = np.where(chance > 0, np.maximum(special.chdtri(left, chance), 1e-300), k[sample])
+        by_row[gappy] = matched[which]
     return by_row
 
 
