@@ -100,7 +100,9 @@ def cell_variances_log_bf(table, terms, step=0.7):
         variances = 1 + np.outer(g, np.maximum(values, 0))
         log_det = np.linalg.slogdet(errors)[1] + np.log(variances).sum(axis=1)
         prior = (
-            stats.dirichlet.logpdf(shares, [0.5] * count) + np.log(shares).sum() + (count - 1) * np.log(step)
+            stats.dirichlet.logpdf(shares, [3 / count if count > 2 else 0.5] * count)
+            + np.log(shares).sum()
+            + (count - 1) * np.log(step)
         )
         logs.append(prior + weights - (log_det + len(y) * np.log((1 / variances) @ (vectors.T @ y) ** 2)) / 2)
     return special.logsumexp(logs)

@@ -33,12 +33,12 @@ class Orthogonal(NamedTuple):
     anchor: Floats  # the g's at which it is exact
 
     @classmethod
-    def matching(cls, g: Floats, log_det: Floats, unexplained: Floats, widths: Ints) -> "Orthogonal":
+    def matching(cls, g: Floats, log_det: Floats, unexplained: Floats, column_counts: Ints) -> "Orthogonal":
         """From the values at the `probes` about g."""
         down, up = np.split(log_det[:, 1:] - log_det[:, :1], 2, axis=1)
         up = np.maximum(up, 0)
         factor = np.interp(up / np.minimum(down, -1e-300), _RATIOS, _FACTORS)
-        factor = np.clip(np.maximum(factor, np.expm1(np.minimum(up / widths, 1))), _LEAST, _MOST)
+        factor = np.clip(np.maximum(factor, np.expm1(np.minimum(up / column_counts, 1))), _LEAST, _MOST)
         rank = up / np.log1p(factor)
 
         rise, fall = np.split(np.abs(unexplained[:, 1:] - unexplained[:, :1]), 2, axis=1)

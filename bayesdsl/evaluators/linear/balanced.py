@@ -44,7 +44,7 @@ class Strata(NamedTuple):
             models @ self.covers.astype(float) == 0,
             models.sum(axis=1),
         )
-        residual, widths, explained = left @ squares, self.covers @ self.df, self.covers @ squares
+        residual, column_counts, explained = left @ squares, self.covers @ self.df, self.covers @ squares
         # With no error left, the integrand falls as tau^(-1/2) for each term, if each has some effect.
         least, saturated = residual.copy(), left @ self.df == 0
         least[saturated] = np.where(models[saturated], explained, 1).min(axis=1)
@@ -55,12 +55,12 @@ class Strata(NamedTuple):
         precision = Precision(reduced.n - 1, _CUTOFF)
         tau = precision.nodes(precision.window(least.min(), 1))
 
-        table, log_bf = np.zeros((len(widths) + 2, len(tau))), np.empty((len(scales), len(models)))
+        table, log_bf = np.zeros((len(column_counts) + 2, len(tau))), np.empty((len(scales), len(models)))
         table[-2], table[-1] = -tau, precision.log_weight(tau)
         uses = np.column_stack([models, residual, np.ones(len(models))])
         for row, scale in enumerate(scales.tolist()):
             for term in np.flatnonzero(models.any(axis=0)).tolist():
-                energy, replicates, width = explained[term] * tau, self.replicates[term], widths[term]
+                energy, replicates, width = explained[term] * tau, self.replicates[term], column_counts[term]
                 rule = InverseGamma(
                     [scale], width, replicates, _CUTOFF, (4 * energy[-1] + 2 * width) / replicates
                 )

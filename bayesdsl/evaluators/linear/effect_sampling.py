@@ -71,11 +71,14 @@ class _Case:
 
     def __init__(self, mixed: CellVariances, model: Bools, scales: Floats) -> None:
         basis, (owner,), _ = mixed.select(model[None])
-        self._x, self._sizes = mixed.rows[:, :-1] @ basis[0], mixed.sizes
+        self._x, self._sizes, self._shape = mixed.rows[:, :-1] @ basis[0], mixed.sizes, mixed.shape
         self._y = mixed.rows[:, -1] + mixed.rows[:, :-1] @ mixed.centre[:, 0]
         self._cells = np.eye(len(mixed.sizes))[mixed.group]
         self._terms = np.vstack([np.zeros(len(set(owner))), owner[:, None] == np.unique(owner)])
-        self._widths, self._squares = self._terms.sum(axis=0), scales[mixed.leading + np.unique(owner)] ** 2
+        self._column_counts, self._squares = (
+            self._terms.sum(axis=0),
+            scales[mixed.leading + np.unique(owner)] ** 2,
+        )
         self._parts = self._modes()
         for _ in range(2):
             self.sample(SIZES[2])
@@ -88,14 +91,19 @@ class _Case:
     def _modes(self) -> list[_Part]:
         """By reweighted least squares, from starts that each trust one cell most."""
         count, unit = len(self._sizes), np.eye(len(self._terms))
-        variances, prior = 1 - 0.99 * np.eye(min(count + 1, 32), count), np.full((1, len(self._widths)), 1e-9)
+        variances, prior = (
+            1 - 0.99 * np.eye(min(count + 1, 32), count),
+            np.full((1, len(self._column_counts)), 1e-9),
+        )
         for _ in range(15):
             weighted = self._x.T * ((1 / variances) @ self._cells.T)[:, None]
             precision = weighted @ self._x + (prior @ self._terms.T)[:, None] * unit
             effects = np.linalg.solve(precision, weighted @ self._y[:, None])[..., 0]
             residuals, sizes = self._sums(effects)
             variances = residuals / self._sizes
-            prior = (self._widths + 1) / (variances.mean(axis=1, keepdims=True) + sizes) / self._squares
+            prior = (
+                (self._column_counts + 1) / (variances.mean(axis=1, keepdims=True) + sizes) / self._squares
+            )
         parts, fits = list[_Part](), -np.log(residuals) @ self._sizes / 2
         for each in np.argsort(-fits, kind="stable"):
             gaps, share = [effects[each] - part.centre for part in parts], math.exp(fits[each] - fits.max())
@@ -122,13 +130,15 @@ class _Case:
         residuals, sizes = self._sums(effects)
         log_variances, half, total = (
             np.log(residuals) - chi,
-            (self._widths + 1) / 2,
+            (self._column_counts + 1) / 2,
             log_sum(densities, axis=0),
         )
         mean = np.exp(log_variances).mean(axis=1, keepdims=True)
         cauchy = special.gammaln(half) - half * np.log(np.pi * (1 + sizes / mean))
-        cauchy -= self._widths / 2 * np.log(self._squares * mean)
-        logs = log_variances @ (1 - self._sizes) / 2 - len(self._sizes) / 2 * np.log(mean[:, 0])
+        cauchy -= self._column_counts / 2 * np.log(self._squares * mean)
+        logs = log_variances @ (self._shape - self._sizes / 2) - self._shape * len(self._sizes) * np.log(
+            mean[:, 0]
+        )
         return effects, chi, logs + cauchy.sum(axis=1) - total, np.exp(densities - total)
 
     def sample(self, size: int) -> tuple[Floats, Floats]:
@@ -155,7 +165,7 @@ class EffectSampler:
         self.stages = [(self.sample, 200.0 + 60 * sum(mixed.rows.shape))]
         # The Dirichlet's constant, over the marginal likelihood of the intercept with one variance.
         count, df = len(mixed.sizes), mixed.df
-        self._constant = math.lgamma(count / 2) - count / 2 * math.log(math.pi * count)
+        self._constant = mixed.log_constant - mixed.shape * count * math.log(count)
         self._constant -= math.lgamma(df / 2) + (df * math.log(2) + math.log(2 * math.pi)) / 2
 
     def sample(self, cases: Ints, size: int) -> Iterator[tuple[Ints, Floats, Floats]]:

@@ -25,7 +25,7 @@ class Emulator:
         self._turn = known @ np.linalg.svd(known[:1])[2][1:].T
         effects, covariance = fit.effects @ self._turn, self._turn.T @ fit.covariance @ self._turn
         self._restricted = Orthogonal.matching(
-            g[None], fit.log_det[None], fit.unexplained[None], mixed.widths[:count]
+            g[None], fit.log_det[None], fit.unexplained[None], mixed.column_counts[:count]
         ).take(0)
 
         # The bordered matrix [covariance, effects] is linear in 1, the g's and their shrinkage factors.

@@ -34,8 +34,11 @@ class Grid:
     def __init__(self, mixed: MixedModel, models: Bools, scales: Scales, cutoff: float) -> None:
         self.mixed, selection = mixed, mixed.select(models)
         # Each term is integrated out at all nodes of those before it, so the widest go first.
-        owners, widths = np.unique(selection.owner[0], return_counts=True)
-        fixed, self._widths = owners[np.argsort(-widths, kind="stable")], -np.sort(-widths)
+        owners, column_counts = np.unique(selection.owner[0], return_counts=True)
+        fixed, self._column_counts = (
+            owners[np.argsort(-column_counts, kind="stable")],
+            -np.sort(-column_counts),
+        )
         order = np.concatenate([[0], *(1 + np.flatnonzero(selection.owner[0] == each) for each in fixed)])
         self._selection = selection._replace(basis=selection.basis[..., order])
         self._axes, rules = (
@@ -59,10 +62,10 @@ class Grid:
         points = np.array(list(product(*values[:locals_])))
         for batch in mixed.batches(len(points)):
             shared = mixed.over_subjects(points[batch])
-            for fixed in shared.on_grid(mixed.widths[locals_:random], values[locals_:random]):
+            for fixed in shared.on_grid(mixed.column_counts[locals_:random], values[locals_:random]):
                 own = self._selection.restrict(Products(*(each[None] for each in fixed)))
                 own = flattened(Products(*(each.swapaxes(0, 1) for each in own)))
-                parts += own.without_intercept().on_grid(self._widths, values[random:])
+                parts += own.without_intercept().on_grid(self._column_counts, values[random:])
         shape = [len(each) for each in values]
         shape.insert(random, len(self._selection.basis))
         log_det = np.concatenate([part.log_det for part in parts]).reshape(*shape, 1)

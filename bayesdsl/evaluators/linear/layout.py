@@ -25,7 +25,7 @@ class Layout(NamedTuple):
     local: dict[int, slice]
     shared: dict[int, slice]
     group: dict[int, Ints]  # of each cell, for random terms; numbered within the subject for local terms
-    widths: dict[int, int]  # the number of each term's columns, over all subjects
+    column_counts: dict[int, int]  # the number of each term's columns, over all subjects
     intercept: int  # its place among the shared columns: after the random terms and before the fixed ones
     size: int  # the number of shared columns
 
@@ -99,18 +99,18 @@ def _layout(
     reduced: Reduced, terms: Sequence[int], groupings: dict[int, tuple[Ints, int]], subject: Ints
 ) -> Layout:
     local, shared, groups, depth, size = {}, {}, {}, 0, 0
-    widths = {term: width(reduced, term) for term in terms}
+    column_counts = {term: width(reduced, term) for term in terms}
     # Intercepts come first: elimination is most accurate when the largest variances lead.
     for term in sorted(groupings, key=lambda term: len(reduced.design.terms[term].variables)):
-        (group, count), each = groupings[term], widths[term]
-        widths[term] *= count
+        (group, count), each = groupings[term], column_counts[term]
+        column_counts[term] *= count
         if (parent := parents(group, count, subject)) is None:
-            groups[term], shared[term] = group, slice(size, size := size + widths[term])
+            groups[term], shared[term] = group, slice(size, size := size + column_counts[term])
         else:
             groups[term] = places(parent)[group]
             local[term] = slice(depth, depth := depth + each * int(np.bincount(parent).max()))
     intercept, size = size, size + 1
     for term in terms:
         if term not in groupings:
-            shared[term] = slice(size, size := size + widths[term])
-    return Layout(subject, local, shared, groups, widths, intercept, size)
+            shared[term] = slice(size, size := size + column_counts[term])
+    return Layout(subject, local, shared, groups, column_counts, intercept, size)

@@ -62,12 +62,14 @@ class MixedModel:
         self.owners = [[term] for term in self.random + fixed if term not in numeric]
         self.owners += [numeric] if numeric else []
         self.leading = len(self.random)
-        self.widths = np.array([sum(layout.widths[term] for term in each) for each in self.owners], np.intp)
+        self.column_counts = np.array(
+            [sum(layout.column_counts[term] for term in each) for each in self.owners], np.intp
+        )
 
         start, size = layout.intercept, layout.size
         self._outside, self._packed = outside, packed = subjects.outside.copy(), subjects.packed.copy()
         root = np.vstack([outside[:, start:size], packed[..., start:size].reshape(-1, size - start)])
-        term = np.repeat(np.array(fixed, np.intp), [layout.widths[term] for term in fixed])
+        term = np.repeat(np.array(fixed, np.intp), [layout.column_counts[term] for term in fixed])
         self.fixed = FixedColumns(reduced, root, term)
         for rows in (outside[:, start:size], packed[..., start:size], root):
             rows[:] = rows @ self.fixed.transform
@@ -105,25 +107,29 @@ class MixedModel:
 
     def half_cauchy(self, scales: Scales) -> Bools:
         """Which g's have that prior on their roots."""
-        return (np.arange(len(self.widths)) < self.leading) & scales.half_cauchy
+        return (np.arange(len(self.column_counts)) < self.leading) & scales.half_cauchy
 
     def rules(self, scales: Scales, selection: Selection, cutoff: float) -> list[InverseGamma]:
         """One for each g, which serves these models under all rows of `scales`."""
-        widths, largest = self.widths.astype(float), math.inf
+        column_counts, largest = self.column_counts.astype(float), math.inf
         if len(self.fixed.numeric):  # the models may hold few of the numeric columns
-            widths[-1] = selection.basis[:, self.fixed.numeric].any(axis=1).sum(axis=1).max()
+            column_counts[-1] = selection.basis[:, self.fixed.numeric].any(axis=1).sum(axis=1).max()
         if not self.leading and self.residual.min() > _CLOSE and not self.estimable[1].size:
             explained = self.df * (1 / self.residual.min() - 1) + len(self.gram)
             largest = explained / self.estimable[2][1:].min(initial=self.df)
         kinds = [HalfCauchy if each else InverseGamma for each in self.half_cauchy(scales)]
         each = zip(
-            kinds, self.scales(scales).T.tolist(), np.clip(widths, 1, self.df), self.replicates, strict=True
+            kinds,
+            self.scales(scales).T.tolist(),
+            np.clip(column_counts, 1, self.df),
+            self.replicates,
+            strict=True,
         )
         return [kind(scale, width, size, cutoff, largest) for kind, scale, width, size in each]
 
     def held(self, models: Bools) -> Bools:
         """Which g's each of these models has. `models` is shaped (models, the design's terms)."""
-        held = np.ones((len(self.widths), len(models)), bool)
+        held = np.ones((len(self.column_counts), len(models)), bool)
         for place, terms in enumerate(self.owners, len(held) - len(self.owners)):
             held[place] = models[:, terms].any(axis=1)
         return held.T
@@ -186,7 +192,7 @@ class MixedModel:
         locals_, parts = len(self.layout.local), []
         for batch in self.batches(len(g)):
             products = self.over_subjects(g[batch, :locals_])
-            precision = np.repeat(1 / g[batch, locals_:], self.widths[locals_ : self.leading], axis=1)
+            precision = np.repeat(1 / g[batch, locals_:], self.column_counts[locals_ : self.leading], axis=1)
             parts.append(products.without(precision) if precision.size else products)
         return Products(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -207,7 +213,7 @@ class MixedModel:
             len(self.layout.local),
         )
         (gram,), (cross,), *_ = self.over_subjects(g[None, :locals_])
-        prior = np.diag(np.repeat(1 / g[locals_:], self.widths[locals_ : len(g)]))
+        prior = np.diag(np.repeat(1 / g[locals_:], self.column_counts[locals_ : len(g)]))
         shared = np.linalg.solve(
             gram[:start, :start] + prior, cross[:start, 0] - gram[:start, start:] @ fixed
         )

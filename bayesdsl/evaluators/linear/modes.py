@@ -32,7 +32,7 @@ def find_modes(
     density, damping, g = np.full(len(g), -np.inf), np.ones(len(g)), g.copy()
     target, gain, active = g.copy(), np.zeros(len(g)), np.arange(len(g))
     for _ in range(60):
-        found = Orthogonal.matching(g[active], *probe(active, g[active]), mixed.widths)
+        found = Orthogonal.matching(g[active], *probe(active, g[active]), mixed.column_counts)
         mode = approximation.approximate_mode(found, priors, mixed.df, pinned[active])
         both = np.array([g[active], mode])
         here, there = log_likelihood(*found.at(both), mixed.df) + priors.log_density(both)
@@ -103,7 +103,7 @@ class Landscape:
 
     def approximate(self, selection: Selection, g: Floats) -> Orthogonal:
         """Each model about its own point, with its mass there."""
-        designs = Orthogonal.matching(g, *self._probe(selection, g), self.mixed.widths)
+        designs = Orthogonal.matching(g, *self._probe(selection, g), self.mixed.column_counts)
         return localised(designs, self.priors, self.mixed.df)
 
     def _probe(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:

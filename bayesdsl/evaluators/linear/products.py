@@ -62,15 +62,15 @@ class Products(NamedTuple):
         gram, cross = gram[:, 1:, 1:] - along * gram[:, :1, 1:], cross[:, 1:] - along * cross[:, :1]
         return Products(gram, cross, squares, log_det + np.log(pivot.ravel()), centre[:, 1:])
 
-    def on_grid(self, widths: Ints, values: Sequence[Floats]) -> Iterator["Products"]:
+    def on_grid(self, column_counts: Ints, values: Sequence[Floats]) -> Iterator["Products"]:
         """Integrate out the leading terms in turn, at every combination of these values of their g's.
 
         The eigenvalues of a term's block serve all values of its g. The results come in runs, in order.
         """
-        if not len(widths):
+        if not len(column_counts):
             yield self
             return
-        width, (_, size, responses) = int(widths[0]), self.cross.shape
+        width, (_, size, responses) = int(column_counts[0]), self.cross.shape
         rest = size - width
         for batch in blocks(len(self.gram), len(values[0]) * (rest + 1) * (size + responses)):
             gram, cross, squares, log_det, centre = (each[batch, None] for each in self)
@@ -92,7 +92,7 @@ class Products(NamedTuple):
                 parts = gram[..., width:, width:] - weighted @ links, left[1], left[0]
                 logs, centre_left = log_det - np.log(kept).sum(axis=2), centre[:, :, width:]
                 flat = flattened(Products(*parts, logs, np.broadcast_to(centre_left, left[1].shape)))
-                yield from flat.on_grid(widths[1:], values[1:])
+                yield from flat.on_grid(column_counts[1:], values[1:])
 
 
 def flattened(products: Products) -> Products:

@@ -1,7 +1,7 @@
 """A variance for each cell of a design without random terms, and the check of whether that is needed.
 
-The cells' shares of the sum of their variances are Dirichlet(1/2), and effects are standardised by the root
-of the mean variance. With two groups that is the model of the Welch t test (Maier et al. 2025).
+The cells' shares of the sum of their variances are Dirichlet, and effects are standardised by the root of the
+mean variance. With two groups that is the model of the Welch t test (Maier et al. 2025).
 """
 
 import math
@@ -106,7 +106,12 @@ class CellVariances(MixedModel):
         self._cell_group, self._estimates = _groups(reduced.counts, squares[:, 0])
         self.sizes = totals(self._cell_group, reduced.counts)
         self.leading = len(self.sizes) - 1
-        self.widths = np.append(np.ceil(self.sizes[1:]).astype(np.intp) + len(self.sizes), self.widths)
+        # Three shares are uniform. More get the same total weight, lest the prior outweigh a small, noisy cell.
+        self.shape = shape = 3 / len(self.sizes) if self.leading > 1 else 0.5
+        self.log_constant = math.lgamma(shape * len(self.sizes)) - len(self.sizes) * math.lgamma(shape)
+        self.column_counts = np.append(
+            np.ceil(self.sizes[1:]).astype(np.intp) + len(self.sizes), self.column_counts
+        )
 
         # For each cell: its mean, the rows for its numeric variables, and one for the rest of its spread.
         values = np.zeros((cells, numeric + 2, numeric + 2))
@@ -128,7 +133,7 @@ class CellVariances(MixedModel):
         return np.pad(super().scales(scales), ((0, 0), (self.leading, 0)), constant_values=1)
 
     def half_cauchy(self, scales: Scales) -> Bools:
-        return np.arange(len(self.widths)) < self.leading
+        return np.arange(len(self.column_counts)) < self.leading
 
     @property
     def cost(self) -> float:
@@ -149,9 +154,10 @@ class CellVariances(MixedModel):
 
     def factorise(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
         factors, log_det = super().factorise(selection, g)
-        ratios, count = g[..., : self.leading], self.leading + 1
-        prior = np.log1p(ratios).sum(axis=-1) - count / 2 * np.log1p(ratios.sum(axis=-1))
-        return factors, log_det - 2 * (prior + math.lgamma(count / 2) + (count / 2 - 1) * math.log(math.pi))
+        ratios = g[..., : self.leading]
+        prior = (np.log(np.pi * (1 + ratios)) + (self.shape - 0.5) * np.log(ratios)).sum(axis=-1)
+        prior += self.log_constant - self.shape * len(self.sizes) * np.log1p(ratios.sum(axis=-1))
+        return factors, log_det - 2 * prior
 
     def monotone(self, g: Floats, log_det: Floats, unexplained: Floats) -> tuple[Floats, Floats]:
         """In units of the largest cell's variance."""
