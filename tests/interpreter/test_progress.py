@@ -17,6 +17,6 @@ def test_a_bar_shows_only_on_a_terminal_after_a_wait_and_is_wiped(
     monkeypatch.setattr(progress, "PATIENCE", patience)
     bayesdsl.run("Wt ~ Litter * Mother", data="data/genotype.csv")
     if terminal and not patience:
-        assert " 50%" in stream.getvalue() and stream.getvalue().endswith(" \r")
+        assert " 60%" in stream.getvalue() and stream.getvalue().endswith(" \r")
     else:
         assert stream.getvalue() == ""

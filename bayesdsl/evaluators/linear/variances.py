@@ -106,7 +106,7 @@ class CellVariances(MixedModel):
         self._cell_group, self._estimates = _groups(reduced.counts, squares[:, 0])
         self.sizes = totals(self._cell_group, reduced.counts)
         self.leading = len(self.sizes) - 1
-        # Three shares are uniform. More get the same total weight, lest the prior outweigh a small, noisy cell.
+        # Three shares are uniform. More get the same total weight, lest it outweigh a small, noisy cell.
         self.shape = shape = 3 / len(self.sizes) if self.leading > 1 else 0.5
         self.log_constant = math.lgamma(shape * len(self.sizes)) - len(self.sizes) * math.lgamma(shape)
         self.column_counts = np.append(
