@@ -1,6 +1,5 @@
 """The core against mpmath, and the identities that any right answer obeys."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
