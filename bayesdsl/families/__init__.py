@@ -21,5 +21,5 @@ _NAMES = (
 LANGUAGE = Language(
     tuple(import_module(f"{__name__}.{name}").FAMILY for name in _NAMES),
     prior_hint="only a hypothesis about a range takes one; a formula takes `rscale_fixed` and the like",
-    monitoring_hint="a test of one parameter can be monitored, and so can a table `~ a + b`, from raw data",
+    monitoring_hint="`meta()` can be monitored, and so can raw data in a test of one parameter or of counts",
 )
