@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdsl.errors import Span
+from bayesdsl.errors import Span, SpecError
 from bayesdsl.families.parameter import SUMMARIES
 from bayesdsl.families.parameter.claims import Claim
 from bayesdsl.families.parameter.framing import frame
@@ -73,6 +73,9 @@ class ParameterPlan(Plan[Samples]):
         by_the_paper = self.published and has_own_formula(
             self.published, procedure, self.claims, framing, given, rows
         )
+        if by_the_paper and self.every:
+            hint = "remove `method = published` to get the right answer"
+            raise SpecError("the paper's formula cannot be monitored", self.published, hint)
         controls = self.source.controls if isinstance(self.source, Pairs) else ()
         kind = PublishedMean if by_the_paper else OneParameter
         return kind(
