@@ -68,6 +68,10 @@ class GeneralisedEngine:
             parts.append(self._row(models, scales[row : row + 1], accuracy, share, rough))
         return Evidence.stacked(parts)
 
+    def roughly(self, models: Bools, scales: Scales, accuracy: float) -> Floats:
+        """The log marginal likelihoods under `scales` of one row, aiming at this accuracy."""
+        return np.asarray(self._each(models, scales, accuracy, lambda _: None, rough=True)[0])
+
     def posterior(self, model: Bools, scales: Scales) -> GeneralisedPosterior:
         built, maps = self.cells.model(model, scales)
         kept, accuracy = self._kept.get(model.tobytes()), self._accuracy(model)
@@ -85,7 +89,7 @@ class GeneralisedEngine:
         if len(models) > _MANY and not any(each.random for each in self.cells.terms):
 
             def measure(chosen: Ints) -> Floats:
-                return np.asarray(self._each(models[chosen], scales, accuracy / 3, lambda _: None, True)[0])
+                return self.roughly(models[chosen], scales, accuracy / 3)
 
             with self._naming(models.max(axis=0)):
                 if found := screened(self.cells, models, scales, measure, accuracy):
@@ -115,7 +119,7 @@ class GeneralisedEngine:
         sampler = Sampler(survey(model, known))
         known |= sampler.survey.profiles
         # The posterior of separated data is a cone, whose volume is slow to pin down.
-        enough = _ROUGH if rough else max(aim, _SHARE * LOOSEST * sampler.survey.separated)
+        enough = max(aim, _ROUGH if rough else _SHARE * LOOSEST * sampler.survey.separated)
         integral = sampler.integrate(aim, enough)
         self._require(held, integral.error <= enough)
         if sampler.work > _COSTLY and not rough and len(self._kept) < _FEW:

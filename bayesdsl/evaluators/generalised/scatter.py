@@ -13,6 +13,7 @@ from bayesdsl.evaluators.linear.design import Factor, Scales, Term
 
 # The default priors, so that a sweep of prior scales compares models of one family.
 _SCALES = Scales(np.array([0.5]), np.array([1.0]), np.array([2**0.5 / 4]), half_cauchy=True)
+_ACCURACY = 0.15  # of ln BF, which only has to pass a bar
 _ROWS = 2000  # are enough to show any scatter that matters
 _ROW = "(row)"
 
@@ -46,7 +47,7 @@ def against_binomial(engine: GeneralisedEngine) -> float:
 
 
 def _log_marginals(engine: GeneralisedEngine, models: Bools) -> Floats:
-    return np.asarray(engine.evidence(models, _SCALES, rough=True).log_marginal[0])
+    return engine.roughly(models, _SCALES, _ACCURACY)
 
 
 def _fullest(engine: GeneralisedEngine) -> Bools:
