@@ -6,6 +6,7 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
+from bayesdsl.version import VERSION
 from benchmarks.timing import TOOLS, R, process
 
 R_VERSION = 'cat(format(getRversion()), "with", basename(extSoftVersion()["BLAS"]))'
@@ -21,14 +22,14 @@ def table(title, heads, lines, aligned=None):
 def machine(command, results):
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    packages = [f"{name} {version(name)}" for name in ("bayesdsl", "numpy", "scipy", "polars", "pingouin")]
+    packages = [f"{name} {version(name)}" for name in ("numpy", "scipy", "polars", "pingouin")]
     in_r = sorted({peer.tool for result in results for peer in result.peers if TOOLS[peer.tool][0] == R})
     code = [R_VERSION, *(f'cat(", {name}", packageDescription("{name}")$Version)' for name in in_r)]
     threads = "".join(f"{name}={value} " for name, value in os.environ.items() if name.endswith("_THREADS"))
     return (
         f"From `{threads}{command}` on {os.cpu_count()} cores of "
         f"{cpu[1] if cpu else platform.machine()} with {memory:.0f} GB, under {platform.system()}.\n"
-        f"Python {platform.python_version()}, {', '.join(packages)};\n"
+        f"Python {platform.python_version()}, bayesdsl {VERSION}, {', '.join(packages)};\n"
         f"R {process(['Rscript', '-e', '; '.join(code)])[2]}.\n"
     )
 
