@@ -27,7 +27,7 @@ ROOT = Path(__file__).resolve().parent.parent
 HANG_SECONDS = 20  # of CPU time
 # Small limits make every legitimate job short, so that a slow spec is a fault.
 SMALL_LIMITS = {
-    "VECTOR_LENGTH": 300, "ROWS": 300, "MODELS": 256, "FACTOR_MODELS": 20, "DRAWS": 20_000,
+    "VECTOR_LENGTH": 300, "ROWS": 300, "TESTED_TERMS": 8, "CONTRASTS": 30, "DRAWS": 20_000,
     "ROW_DRAWS": 1_000_000, "DESIGN_ROWS": 30, "COSTLY_DESIGN_ROWS": 4, "ENUMERATED_SIZE": 300,
     "ENUMERATED_UNCERTAIN_SIZE": 50, "ORDER_ROWS": 30, "LOOKS": 500, "SIMULATED_LOOKS": 2_000_000,
 }  # fmt: skip
@@ -49,6 +49,14 @@ SEEDS = [
         "H0: mu1 = mu2 vs H1: mu1 > mu2; y ~ g; paired = id", "H0: p1 = p2 vs H1: p1 != p2; k ~ g",
         "H0: independent vs H1: associated; ~ g + a", "H0: mu = 0 vs H1: mu > 0; y ~ 1; sequential = TRUE",
         "H0: mu[a] < mu[b] = mu[c] vs H1: unconstrained; y ~ a", "H0: tau = 0 vs H1: tau != 0; ~ x + y",
+        "k ~ x + g", "k ~ x + (1 | id)", "id ~ x + offset(log(y + 1))", "id ~ g; family = ordinal",
+        "Surv(id + 1, k) ~ x", "y ~ a * g; contrast = mu[a] - (mu[b] + mu[c]) / 2", "y ~ g; weights = id",
+        "H0: delta = 0 vs H1: delta != 0; meta(estimate = x, se = same); bias = TRUE",
+        "H0: delta = 0 vs H1: delta > 0; rank(y) ~ g", "H0: p1 - p2 <= -0.1 vs H1: p1 - p2 > -0.1; k ~ g",
+        "filter(x > -5 & !is.na(y)); mutate(z = rowMeans(c(x, y, gaps), na.rm = TRUE)); z ~ a",
+        "summarise(m = mean(y), .by = c(id, g)); H0: delta = 0 vs H1: delta != 0; m ~ g; paired = id",
+        "pivot_longer(y:x, names_to = time, values_to = v); v ~ time + g + (1 | id)",
+        "outliers(y, x, gaps); newdata = 'd.csv'",
     )
     for more in ("", "; by = k")
 ] + [
@@ -150,15 +158,15 @@ def confine(folder):
         shutil.copy(path, folder)
     for name, text in TABLES.items():
         (folder / name).write_text(text, encoding="utf-8")
-    sources = import_module("bayesdsl.data.sources")
-    open_table, allowed = sources.open_table, set(folder.iterdir())
+    files = import_module("bayesdsl.interpreter.files")
+    open_table, allowed = files.open_table, set(folder.iterdir())
 
     def guarded(path, *arguments, **options):
         if path not in allowed:
             raise SpecError("there is no such file")
         return open_table(path, *arguments, **options)
 
-    sources.open_table = guarded
+    files.open_table = guarded
 
 
 def hang(number, frame):
