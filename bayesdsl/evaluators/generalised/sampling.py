@@ -125,12 +125,17 @@ class Sampler:
         totals, kept = [], []
         numbers = (dimensions + 1) * (2 * pairs + dimensions) + self.survey.expansion.subjects.size // 8
         for some in slices(len(positions), _BLOCK // numbers):
-            uniform = points.shifted(net[runs[some]], shifts[np.arange(len(runs))[some] // fits])
-            laplace, standard, drawn, logs = self._coefficients(positions[some], uniform, weigh)
-            logs = np.maximum(logs + head[some, None], -1e300)
-            totals.append(log_sum(logs, axis=1))
-            first = (part[:, : 2 * max(_KEPT // fits, 1)].copy() for part in (standard, drawn, logs))
-            kept.append([laplace + head[some], *first])
+            shift, sums = shifts[np.arange(len(runs))[some] // fits], []
+            # A model without variances has one fit, whose points alone could fill the memory.
+            for stretch in slices(pairs, max(_BLOCK // (2 * dimensions + 2), _KEPT)):
+                uniform = points.shifted(net[runs[some], stretch], shift)
+                laplace, standard, drawn, logs = self._coefficients(positions[some], uniform, weigh)
+                logs = np.maximum(logs + head[some, None], -1e300)
+                sums.append(log_sum(logs, axis=1))
+                if not stretch.start:
+                    first = (part[:, : 2 * max(_KEPT // fits, 1)].copy() for part in (standard, drawn, logs))
+                    kept.append([laplace + head[some], *first])
+            totals.append(log_sum(np.array(sums), axis=0))
         estimates = log_sum(np.concatenate(totals).reshape(REPLICATES, fits), axis=1)
         draws = Draws(scores, positions, *map(np.concatenate, zip(*kept, strict=True)))
         return estimates - math.log(2 * fits * pairs), draws
