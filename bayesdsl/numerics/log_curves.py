@@ -49,8 +49,7 @@ class LogCurve:
     def cover(self, low: float, high: float) -> float:
         """Make it accurate from the peak to both points, and beyond until it is negligible. The error."""
         depth = negligible(self._tolerance)
-        while True:
-            panels = self._panels
+        while len(panels := self._panels) <= 2 * PANELS:
             first, last = panels[0], panels[-1]
             at = np.concatenate([_points(panel.low, panel.high, 33) for panel in panels])
             peak = at[self(at).argmax()]
@@ -79,6 +78,7 @@ class LogCurve:
                 return float(doubts.max() + own.max()) if max(-low, high) <= self._limit else np.inf
             worst = int(excess.argmax())
             panels[worst : worst + 1] = self._refined(panels[worst])
+        return np.inf  # it never fell away, as when its steps are lost in rounding
 
     def __call__(self, x: Floats) -> Floats:
         """Beyond its panels the curve goes on as a power of the distance, and never rises."""

@@ -73,7 +73,8 @@ def evaluate(
     for column, (first, hypothesis) in enumerate(zip(earlier, hypotheses, strict=True)):
         for sign, parts in [(1, (new,))] if first is None else [(1, (new, first)), (-1, (first,))]:
             found = core.evaluate(Studies(parts), [hypothesis])
-            log_marginal[:, column] += sign * found.log_marginal[:, 0]
+            with np.errstate(invalid="ignore"):  # a value that both studies rule out is refused later
+                log_marginal[:, column] += sign * found.log_marginal[:, 0]
             error += found.error
     return Evidence(log_marginal, error, "quadrature")
 

@@ -71,7 +71,7 @@ def _claim(body: tree.Node) -> _Stated | str:
             return "unconstrained"
         case tree.Chain(operands=(tree.Name(text="p"), vector), operators=("=",)):
             bare, names = _unnamed(vector)
-            if abs((total := values.numbers(bare).sum()) - 1) > 1e-9 and 0 < total < np.inf:
+            if abs((total := sum(values.numbers(bare).tolist())) - 1) > 1e-9 and 0 < total < np.inf:
                 hint = f"if they are ratios or were rounded, divide them by {total:.15g}"
                 raise SpecError(f"these shares add up to {total:.15g}, not 1", vector.span, hint)
             return _Stated(
