@@ -13,6 +13,7 @@ EXTREME = [
     "H0: p = 0.5 vs H1: p > 0; x = c(1, 0, 1, 1); prior: p ~ uniform(0, 1e308)",
     "H0: var1 = var2 vs H1: var1 != var2; sd1 = c(1e200, 1e-200); n1 = c(5, 5); sd2 = 2; n2 = 3",
     "H0: lambda1 / lambda2 = 1e308 vs H1: ratio > 0; x = c(1, 0, 5); y = c(0, 1)",
+    "H0: mu1 = mu2 vs H1: mu1 > mu2; x = c(2, 5, 1e308, 9, 5); y = c(1, 3, 1, 5, 0); paired = TRUE",
 ]
 
 

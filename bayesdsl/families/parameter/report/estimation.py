@@ -53,7 +53,7 @@ def written(found: Estimate, words: Words) -> dict[str, list[str]]:
     """To the decimals that give an interval's width two or three digits."""
     with np.errstate(all="ignore"):  # an interval past the floats has no width, and sorts last
         widths = np.sort(found.upper - found.lower)
-    unit = 3 * widths[np.isfinite(widths).sum() // 4]
+    unit = 3 * float(widths[np.isfinite(widths).sum() // 4])
     return {name: tables.aligned(values, words, unit) for name, values in found._asdict().items()}
 
 
