@@ -10,6 +10,7 @@ from lark import Lark, Token, UnexpectedInput
 from lark.lark import PostLex
 
 from bayesdsl import limits
+from bayesdsl.caches import cache_folder
 from bayesdsl.errors import Source, Span, SpecError
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.builder import Builder, span_of
@@ -48,12 +49,14 @@ class _JoinLines(PostLex):
 @cache
 def lark_parser() -> Lark:
     grammar = files("bayesdsl.grammar") / "bayes.lark"
+    folder = cache_folder()
     return Lark(
         grammar.read_text(encoding="utf-8"),
         parser="lalr",
         postlex=_JoinLines(),
         transformer=Builder(),
         maybe_placeholders=False,
+        cache=str(folder / "parser") if folder else False,
     )
 
 

@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from bayesdsl.caches import cache_folder
 from bayesdsl.errors import SpecError
 from bayesdsl.report.document import Document
 from bayesdsl.report.runs import plain, printable
@@ -22,7 +23,9 @@ def fill(
     """Every template gets `document`, `words`, `version`, and the counters `tables` and `figures`."""
     import jinja2  # slow to load, and the terminal does without it
 
+    kept = None if words.templates else cache_folder()
     environment = jinja2.Environment(
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(kept)) if kept else None,
         loader=jinja2.FileSystemLoader([folder for folder in (words.templates, TEMPLATES) if folder]),
         autoescape=name.endswith(".html.j2"),
         undefined=jinja2.StrictUndefined,
