@@ -25,7 +25,7 @@ _CHAINS = 32
 _WALKERS = 512  # a chain that needs more draws splits into several walkers, up to so many in all
 _SWEEPS = 6  # over all the terms, in a round
 _ROUNDS, _MOST_WEIGHED = 120, 10**7
-_SUMMED, _REMEMBERED = 100_000, 10**6  # models met whose weights are summed exactly, and are kept at all
+MOST_SUMMED, _REMEMBERED = 100_000, 10**6  # models met whose weights are summed exactly, and are kept at all
 _RARE, _VAGUE = 1e-4, 0.1  # a set of models this improbable, or with this relative error, gets its own chains
 _OWN_CHAINS = 8
 _LINKED = 0.3  # terms whose presence is correlated more than this are also moved together
@@ -59,7 +59,7 @@ def search(
     walkers = _Walkers(space, space.draw(np.tile(sizes, terms)), np.ones((_CHAINS, terms), bool))
     rounds: list[tuple[int, Floats]] = []
     for done in range(_ROUNDS):
-        before = space.known() if done and space.weighed <= _SUMMED else None
+        before = space.known() if done and space.weighed <= MOST_SUMMED else None
         sides, visited = walkers.run(_SWEEPS)
         rounds.append((len(walkers.models), sides.reshape(4, _CHAINS, -1, terms).mean(axis=2)))
         space.adapt(visited.reshape(-1, terms), sides.mean(axis=1))
@@ -157,8 +157,8 @@ class _Space:
         return np.array([self._weights[key] for key in keys])
 
     def known(self, more: Mapping[bytes, float] | None = None) -> tuple[Bools, Floats]:
-        """Up to `_SUMMED` of the models met, and any `more`, with their weights."""
-        kept = {**self._best_and_latest(_SUMMED), **(more or {})}
+        """Up to `MOST_SUMMED` of the models met, and any `more`, with their weights."""
+        kept = {**self._best_and_latest(MOST_SUMMED), **(more or {})}
         packed = np.frombuffer(b"".join(kept), np.uint8).reshape(len(kept), -1)
         return np.unpackbits(packed, axis=1, count=len(self.contains)).view(bool), np.fromiter(
             kept.values(), float

@@ -45,7 +45,7 @@ def test_a_hundred_independent_terms():
 
 
 def test_three_way_interactions_by_the_chains_alone(monkeypatch):
-    monkeypatch.setattr("bayesdsl.evaluators.model_search._SUMMED", 50)
+    monkeypatch.setattr("bayesdsl.evaluators.model_search.MOST_SUMMED", 50)
     terms = [term for size in (1, 2, 3) for term in combinations(range(5), size)][:19]
     gains = np.random.default_rng(3).normal(0, 1, 19) - 2 * (np.arange(19) < 5)
     check(lambda models: models @ gains - 0.05 * models.sum(axis=1) ** 2 + models.sum(axis=1), terms)

@@ -84,7 +84,7 @@ def test_word_has_real_tables_equations_and_alt_text(teeth, tmp_path):
     document = docx.Document(teeth.save(tmp_path / "report.docx")[0])
     assert [cell.text for cell in document.tables[1].rows[1].cells] == ["OJ", "30", "20.66", "6.61", "1.21"]
     assert len(document.element.xpath(".//m:oMath")) == 2
-    assert [bool(shape._inline.docPr.get("descr")) for shape in document.inline_shapes] == [True] * 3
+    assert [*map(bool, document.element.xpath(".//wp:inline/wp:docPr/@descr"))] == [True] * 3
 
 
 def test_word_raises_a_whole_bracket_to_a_power(tmp_path):
