@@ -1,5 +1,6 @@
 """What the architecture page promises."""
 
+import ast
 import pickle
 import re
 import runpy
@@ -11,7 +12,9 @@ import pytest
 
 import bayesdsl
 from bayesdsl.families import LANGUAGE
+from bayesdsl.interpreter import common, files
 from bayesdsl.interpreter.language import Language
+from bayesdsl.interpreter.settings import Setting
 from bayesdsl.results.model import Model
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +46,29 @@ def test_a_report_comes_back_whole_from_another_process(path):
     copy = pickle.loads(pickle.dumps(report))
     assert copy.to_json() == report.to_json()
     assert pickle.loads(pickle.dumps(report)).to_text() == copy.to_text()
+
+
+def test_shared_code_names_no_family_nor_its_settings():
+    shared = {each.name for each in (vars(common) | vars(files)).values() if isinstance(each, Setting)}
+    own = {path.stem for path in (ROOT / "templates" / "wording" / "en").glob("*.toml")} - {"common", "steps"}
+    own |= {family.package.rpartition(".")[2] for family in LANGUAGE.families}
+    own |= {setting.name for setting in LANGUAGE.declared} - shared
+    # Symbols, and words that have a meaning outside any one family.
+    own = {name for name in own if len(name) > 3} - {"sigma", "sigma2", "xbar"}
+    own -= {"count", "estimate", "family", "formula", "method", "null", "parameter", "power", "reference"}
+    own -= {"table", "transform"}
+    found = [
+        f"{path.name}:{node.lineno} {word}"
+        for layer in ("interpreter", "results", "report", "editor", "syntax")
+        for path in (ROOT / "bayesdsl" / layer).rglob("*.py")
+        for statement in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if not isinstance(statement, ast.Expr)  # a docstring may give a family as an example
+        for node in ast.iter_child_nodes(statement)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+        for word in own & {node.value, *re.findall(r"`(\w+)", node.value)}
+    ]
+    assert {"keep", "success", "outliers", "welch"} <= own
+    assert found == []
 
 
 def test_checking_computes_no_evidence(monkeypatch):

@@ -12,7 +12,7 @@ from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
 from bayesdsl.families import LANGUAGE
 from bayesdsl.interpreter.blocks import STEP, split
 from bayesdsl.interpreter.clauses import Clauses, key_of
-from bayesdsl.interpreter.settings import Setting
+from bayesdsl.interpreter.settings import Level, Setting
 from bayesdsl.interpreter.steps import VERBS
 from bayesdsl.interpreter.variables import typeable
 
@@ -45,14 +45,15 @@ def completions(spec: Prepared, offset: int) -> list[Completion]:
     if re.match(r"\s*prior\s*:", before, re.IGNORECASE) and before.endswith("~"):
         return [Completion(name, "prior", _signature(name)) for name in DISTRIBUTIONS]
     named = re.fullmatch(r"\s*(\w+)\s*(?:=|<-)", before)
-    if named and (words := [word for setting in _declared(named[1]) for word in setting.spellings]):
+    settings = _declared(named[1]) if named else []
+    if words := [word for setting in settings for word in setting.spellings]:
         return [Completion(word, "value") for word in dict.fromkeys(words)]
     if (table := _table(spec, offset)) is None:
         return []
     if quoting := line.count('"') % 2:
         before = line[: line.rindex('"')]
     compared = re.search(rf"({_WORD})\s*(?:[=!]=|%in%\s*c\([^()]*)\s*$", before)
-    if compared or re.search(r"\[[^\]]*$", before) or (named and key_of(named[1]) == "success"):
+    if compared or re.search(r"\[[^\]]*$", before) or any(isinstance(each, Level) for each in settings):
         column = table.find(compared[1].strip("`")) if compared else None
         quote = '"' * (bool(compared) and not quoting)
         return [

@@ -183,7 +183,11 @@ class Checker:
 
         A fault in it is kept for later, so that those of all the variables are listed together.
         """
-        return self.data.levels(node, kind, self.faults) if len(self.faults) < limits.FAULTS else None
+        known = len(self.faults)
+        levels = self.data.levels(node, kind, self.faults) if known < limits.FAULTS else None
+        if isinstance(node, tree.Call) and self.faults[known:]:  # it may be a function of another tool
+            self.faults[-1].hint = self._language.hints.get(key_of(f"{node.name}()"), self.faults[-1].hint)
+        return levels
 
     @cached_property
     def cases(self) -> Table | None:

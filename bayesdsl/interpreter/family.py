@@ -34,7 +34,7 @@ class Family:
     match: Callable[[Clauses, Opener], Match]
     calls: tuple[str, ...] = ()  # that may stand as clauses
     example: str | None = None  # how to ask for it, for a spec that asks for nothing
-    hints: Mapping[str, str] = field(default_factory=dict)  # for settings of other tools, by their names
+    hints: Mapping[str, str] = field(default_factory=dict)  # for other tools' settings and `functions()`
     seeks_far_values: bool = (
         False  # in a test with one of its calls, they are not taken for codes such as 999
     )

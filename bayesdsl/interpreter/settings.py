@@ -156,6 +156,11 @@ class Text(Setting[str | None]):
 
 
 @dataclass(frozen=True, eq=False)
+class Level(Text):
+    """A level of a factor in the data, which an editor can therefore offer."""
+
+
+@dataclass(frozen=True, eq=False)
 class Expression(Setting[tree.Node | None]):
     """A value with a form of its own, which whoever declares it reads."""
 

@@ -34,7 +34,6 @@ FACTOR = ("factor", "as.factor")
 _FUNCTIONS = ["c", "seq", "rep", *(name for name in _ELEMENTWISE if name != "i"), "I"]
 # What R's users put in formulas, and what to write here.
 _FROM_R = {
-    "strata": "there are no strata; adjust for that column with `keep`, or analyse each stratum with `by`",
     "poly": "write `x + I(x^2)`",
     "relevel": 'set the order of the levels first: `mutate(g = factor(g, levels = c("b", "a")))`',
 }

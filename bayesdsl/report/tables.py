@@ -1,6 +1,6 @@
 """Arrays of results as journal tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,20 +14,14 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 SHOWN = 60  # rows of a table for people; JSON holds them all
+# The columns that any family's table may have. A family formats its own through `Section.styles`.
 _IN_DATA_UNITS = ("mean", "median", "estimate", "fitted", "lower", "upper", "sd")
-STYLES = {
+_STYLES = {
     "log_bf": "bf",
     "log_posterior": "log_probability",
-    "p_value": "p_value",
-    "one_sided": "p_value",
-    "probability": "probability",
-    "posterior": "probability",
-    "prior": "probability",
-    "fitted": "number",
-    "parameter": "word",
-    "df": "exact",
-    "df1": "exact",
-    "df2": "exact",
+    **dict.fromkeys(("p_value", "one_sided"), "p_value"),
+    **dict.fromkeys(("probability", "posterior", "prior"), "probability"),
+    **dict.fromkeys(("df", "df1", "df2"), "exact"),
 }
 _described: WeakKeyDictionary[Analysis, Columns] = WeakKeyDictionary()
 
@@ -152,19 +146,6 @@ def quantiles(values: Array, words: Words, unit: float) -> list[str]:
     return aligned(values, words, unit)
 
 
-def worded(name: str, columns: Columns, analysis: Analysis, words: Words) -> Table:
-    """A table with the caption `table.<name>`, and any note `table_note.<name>`."""
-    note = words.fitting(f"table_note.{name}", **analysis.facts)
-    return table(words(f"table.{name}", **analysis.facts), columns, words, note=note)
-
-
-def named_tables(analysis: Analysis, words: Words) -> Iterator[Table]:
-    """Each of the model's own tables that has a caption in the wording."""
-    for name in analysis.model.tables():
-        if f"table.{name}" in words and (columns := analysis.tables[name]):
-            yield worded(name, columns, analysis, words)
-
-
 def by_multiple(
     head: Text, factors: Array, lines: Sequence[tuple[Text, Sequence[Text]]], words: Words
 ) -> list[Column]:
@@ -193,7 +174,7 @@ def table(
         elif name in measured:
             made.append(Column(heading(name, words), measured[name]))
         else:
-            style = (styles or {}).get(name, STYLES.get(stem))
+            style = (styles or {}).get(name, _STYLES.get(stem))
             made.append(column(named or heading(name, words), values[rows], words, style))
     return Table(caption, made, joined([note, cut_note(len(rows), total, words)]))
 

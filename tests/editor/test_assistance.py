@@ -30,6 +30,7 @@ def at_cursor(text):
         ("len ~ s¦\n" + DATA, {"supp"}, "OJ"),
         (DATA + "len ~ supp\nH0: mu[OJ] = mu[¦", {"OJ", "VC"}, "len"),
         (DATA + "mutate(mm = len / 10)\nfilter(m¦ > 1)", {"mm"}, "OJ"),
+        (DATA + "len ~ supp; reference = ¦", {"OJ", "VC"}, "len"),
         (DATA + "filter(supp == ¦", {'"OJ"', '"VC"'}, "len"),
         (DATA + 'filter(supp %in% c("OJ", "¦', {"OJ", "VC"}, "len"),
         (f'test "a"\n{DATA}len ~ supp\ntest "b"\ndata = "data/sleep.csv"\nextra ~ ¦', {"group"}, "supp"),

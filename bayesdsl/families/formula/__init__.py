@@ -7,7 +7,7 @@ from bayesdsl.interpreter.clauses import Clauses
 from bayesdsl.interpreter.common import LEVEL
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
-from bayesdsl.interpreter.settings import Choice, Expression, Flag, Setting, Text
+from bayesdsl.interpreter.settings import Choice, Expression, Flag, Level, Setting
 from bayesdsl.syntax import tree
 
 RSCALE_RANDOM = replace(
@@ -38,7 +38,7 @@ LINK = Choice(
     "logit",
     unused="only binomial and ordinal responses have a choice of link",
 )
-SUCCESS = Text("success", "The outcome that a binomial response counts, or the event of a survival time.")
+SUCCESS = Level("success", "The outcome that a binomial response counts, or the event of a survival time.")
 OF_THE_RESPONSE: tuple[Setting[object], ...] = (DISTRIBUTION, LINK, SUCCESS)
 
 OF_ANY_FORMULA: tuple[Setting[object], ...] = (
@@ -66,6 +66,7 @@ _HINTS = {
     **dict.fromkeys(
         ("random", "whichrandom"), "a random factor is a term of the formula: `y ~ a + (1 | id)`"
     ),
+    "strata()": "there are no strata; adjust for that column with `keep`, or analyse each stratum with `by`",
 }
 _SETTINGS = (*OF_ANY_FORMULA, *OF_THE_RESPONSE, MODEL_PRIOR)
 FAMILY = Family(__name__, _SETTINGS, _match, example="a formula (`y ~ a * b`)", hints=_HINTS)

@@ -6,7 +6,7 @@ from bayesdsl.interpreter.common import EVERY, LEVEL, SEQUENTIAL, STOPPING
 from bayesdsl.interpreter.domains import CORRELATION, COUNT, NON_NEGATIVE, POSITIVE, REAL, SIZE
 from bayesdsl.interpreter.family import Family, Match
 from bayesdsl.interpreter.files import Opener
-from bayesdsl.interpreter.settings import Choice, Expression, Flag, Swept, Text, Vector
+from bayesdsl.interpreter.settings import Choice, Expression, Flag, Level, Swept, Vector
 
 _OF_A_SAMPLE = (
     Swept("n", "The number of observations or pairs.", SIZE),
@@ -45,8 +45,8 @@ PAIRED = Expression(
     names_columns=True,
     unused="pairs are `y ~ g; paired = id` or the `t, n` of differences; an ANOVA takes `+ (1 | id)`",
 )
-SUCCESS = Text("success", "The outcome that a proportion counts.")
-REFERENCE = Text(
+SUCCESS = Level("success", "The outcome that a proportion counts.")
+REFERENCE = Level(
     "reference",
     "The group that each of the others is compared with.",
     known_as=("control",),

@@ -49,4 +49,4 @@ def _histogram(analysis: Comparison[Rivals], words: Words) -> Figure:
     return plots.worded("fit", Axis(), Axis(), marks, words, **analysis.facts)
 
 
-SECTION = Section(_answer, hypotheses.details, _figures)
+SECTION = Section(_answer, hypotheses.details, _figures, styles={"fitted": "number", "parameter": "word"})

@@ -34,6 +34,7 @@ class Section(Generic[A]):
     # What `Report.quote` offers beyond the shared quantities, given a row and the names asked about.
     quotes: Mapping[str, Callable[[A, int, Sequence[str], Words], Text]] = field(default_factory=dict)
     data: Callable[[A, Ints], Columns] = _inputs  # what some rows were computed from
+    styles: Mapping[str, str] = field(default_factory=dict)  # formats of the columns of `Model.tables`
 
 
 def section(analysis: Analysis) -> Section[Any]:

@@ -10,7 +10,7 @@ from bayesdsl.report import evidence, plots, robustness, sample, tables
 from bayesdsl.report.document import Block, Column, Figure, Folded, Paragraph, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.numbers import MISSING
-from bayesdsl.report.sections import monitoring
+from bayesdsl.report.sections import monitoring, section
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 from bayesdsl.results.scales import TIE
@@ -90,7 +90,11 @@ def details(
         table = Table(words("table.statistics"), [*tables.row_columns(analysis, rows, words), *columns], note)
         # Without raw data they only restate the inputs.
         yield table if described else Folded(table.caption, [table])
-    yield from tables.named_tables(analysis, words)
+    for name in analysis.model.tables():
+        if f"table.{name}" in words and (found := analysis.tables[name]):  # the others are only exported
+            caption = words(f"table.{name}", **analysis.facts)
+            note = words.fitting(f"table_note.{name}", **analysis.facts)
+            yield tables.table(caption, found, words, section(analysis).styles, note)
     yield from robustness.table(analysis, words)
 
 
