@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 
+import numpy as np
+
 from bayesdsl.data import footers, grid, headers, totals
-from bayesdsl.data.columns import gather
-from bayesdsl.data.numerals import Convention, evident_mark
+from bayesdsl.data.columns import Cell, Numbers, Stored, gather
+from bayesdsl.data.numerals import Convention, bare_numbers, evident_mark
 from bayesdsl.data.spelling import tidy
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
@@ -43,12 +45,21 @@ class Body:
         return Contents(
             [tidy(cell) for cell in self.header],
             len(self.rows),
-            lambda at: gather([row[at] for row in self.rows]),
+            lambda at: _stored([row[at] for row in self.rows], convention),
             lambda row: self.place(self.lines[row]),
             lambda: {**layout, **({"decimal": convention.likely()} if separator else {}), **found},
             convention,
             self.place(self.header_line),
         )
+
+
+def _stored(cells: Sequence[Cell], convention: Convention) -> Stored:
+    """Measurements hardly repeat, so they are read at once. Whole numbers may be ids, and stay as spelt."""
+    if len(set(cells[: grid.HEAD_ROWS])) > grid.FEW_VALUES:
+        values = bare_numbers(cells, convention)
+        if values is not None and (np.trunc(values) < values).any():
+            return Numbers(values[:-1], written=partial(gather, cells))
+    return gather(cells)
 
 
 def find_body(

@@ -35,7 +35,7 @@ from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
 SAMPLE_BYTES = 1 << 18  # or as many more as HEAD_ROWS lines take
-FEW_VALUES = 30  # a column with no more in the sample is read as labels, since it may be group codes
+SAMPLE_CELLS = 200_000  # in a wide file, types are judged from fewer rows
 
 
 def read(
@@ -151,11 +151,14 @@ class _Bulk:
                 yield from (row for _, row in records if len(row) == self.width)
 
     def _columns(self, positions: Sequence[int]) -> dict[int, Stored]:
-        texts = {at: [str(row[at]) for row in self.sample] for at in positions}
+        rows = self.sample[:: min(1 + len(self.sample) * len(positions) // SAMPLE_CELLS, 11)]
+        texts = {at: [str(row[at]) for row in rows] for at in positions}
         few = {at: found for at in positions if (found := few_labels(texts[at]))}
         types = {at: pl.String() if at in few else self._likely_type(gather(texts[at])) for at in positions}
         numeric = [at for at in positions if types[at].is_numeric()]
-        gaps = {at: min(seen) for at in numeric if (seen := MISSING_NUMBER.intersection(texts[at]) - {""})}
+        seen = {at: MISSING_NUMBER.intersection(texts[at]) - {""} for at in numeric}
+        usual = set[str]().union(*seen.values())  # for a column whose gaps are all further down
+        gaps = {at: min(seen[at] or usual) for at in numeric if usual}
         try:
             columns = self._scan(types, few, gaps)
         except POLARS_ERRORS:  # some cell further down is not like those of the sample
@@ -168,7 +171,7 @@ class _Bulk:
         }
 
     def _likely_type(self, sample: Cells) -> pl.DataType:
-        if len(sample.distinct) <= FEW_VALUES or labels.spelling_matters(sample):
+        if len(sample.distinct) <= grid.FEW_VALUES or labels.spelling_matters(sample):
             return fresh_categorical()
         if not labels.holds_numbers(sample):
             return fresh_categorical()

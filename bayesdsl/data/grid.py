@@ -13,6 +13,7 @@ Row: TypeAlias = Sequence[Cell]
 
 HEAD_ROWS = 100  # the header is among this many rows that are not empty
 SAMPLE_ROWS = 1000  # these show what the columns of a large file hold
+FEW_VALUES = 30  # a column with no more in a sample may hold the codes of groups
 
 
 def filled(row: Row) -> list[int]:

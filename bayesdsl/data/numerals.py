@@ -134,7 +134,7 @@ def evident_mark(cells: Iterable[Cell]) -> str | None:
 
 def to_numbers(cells: Cells, convention: Convention) -> Floats:
     """The value of each distinct cell, and a last NaN for the code -1."""
-    values = _bare_numbers(cells.distinct, convention)
+    values = bare_numbers(cells.distinct, convention)
     if values is None:
         values = _written_numbers(cells, convention)
     if (infinite := np.isinf(values)).any():
@@ -177,8 +177,11 @@ def _marks(text: str) -> str:
     return ("." if _NUMERAL["."].fullmatch(text) else "") + ("," if _NUMERAL[","].fullmatch(text) else "")
 
 
-def _bare_numbers(distinct: Sequence[Cell], convention: Convention) -> Floats | None:
-    """The usual column, at the speed of `float`: digits and one kind of mark, which is plainly decimal."""
+def bare_numbers(distinct: Sequence[Cell], convention: Convention) -> Floats | None:
+    """The usual column, at the speed of `float`: digits and one kind of mark, which is plainly decimal.
+
+    It ends in a further NaN, as that of `to_numbers` does.
+    """
     texts = [cell for cell in distinct if isinstance(cell, str) and cell not in MISSING_NUMBER]
     joined = "".join(texts)
     mark = convention.stated or ("," if "," in joined else ".")

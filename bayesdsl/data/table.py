@@ -70,6 +70,7 @@ class Table:
             else partial(checksums.of_columns, self._positions, contents.load)
         )
         self._stored: dict[str, Stored] = {}
+        self._distinct: dict[str, Floats] = {}
         self._numbers: dict[str, Numeric] = {}
         self._free_of_codes: set[str] = set()
         self._is_numeric: dict[str, bool] = {}
@@ -98,6 +99,8 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """The header that is `name`, or else the only one that fits when case and spacing are ignored."""
+        if name in self._positions:
+            return name
         if (exact := tidy(name)) in self._positions:
             return exact
         fitting = self._by_key.get(name_key(name), [])
@@ -120,20 +123,24 @@ class Table:
         name = self.header(name)
         if name not in self._numbers:
             with self._naming(name):
-                self._numbers[name] = self._numeric(self._load(name))
+                self._numbers[name] = self._numeric(name)
         return self._numbers[name]
 
-    def distinct_numbers(self, name: str, cells: Cells) -> Floats:
-        """The value of each of the column's distinct `cells`, and a last NaN for its empty ones."""
-        with self._naming(name):
-            return numerals.to_numbers(cells, self.contents.convention)
+    def distinct_numbers(self, name: str) -> Floats:
+        """The value of each distinct cell of a column of `Cells`, and a last NaN for its empty ones."""
+        if name not in self._distinct:
+            cells = self._load(name)
+            assert isinstance(cells, Cells)
+            with self._naming(name):
+                self._distinct[name] = numerals.to_numbers(cells, self.contents.convention)
+        return self._distinct[name]
 
     def check_codes(self, name: str) -> None:
         """Refuse a number such as -99 that lies far from the column's others."""
         name = self.header(name)
         if self._doubts_codes and name not in self._free_of_codes:
             stored = self._load(name)
-            values = stored.values if isinstance(stored, Numbers) else self.distinct_numbers(name, stored)
+            values = stored.values if isinstance(stored, Numbers) else self.distinct_numbers(name)
             if codes.ends_in_code(values):
                 with self._naming(name):
                     codes.check_numbers(self.unchecked_numbers(name).values)
@@ -253,9 +260,9 @@ class Table:
     def _without_gaps(self, stored: Stored) -> Stored:
         return gaps.without_named(stored, self._gaps, self.contents.convention)
 
-    def _numeric(self, stored: Stored) -> Numeric:
-        if isinstance(stored, Cells):
-            return Numeric(stored.by_row(numerals.to_numbers(stored, self.contents.convention)))
+    def _numeric(self, name: str) -> Numeric:
+        if isinstance(stored := self._load(name), Cells):
+            return Numeric(stored.by_row(self.distinct_numbers(name)))
         column = Numeric(stored.values.astype(float, copy=False))
         if not column.complete:
             _check_finite(column.values)

@@ -169,7 +169,7 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
     if numbers_wanted or (table.is_numeric(name) and not _has_long_ids(stored)) or _is_empty(stored):
         # Cells such as `control` among doses are faults, unless the spec compares with such a word.
         with suppress(SpecError) if wanted == "labels" else nullcontext():
-            numbers = pl.Series(table.distinct_numbers(name, stored), nan_to_null=True)
+            numbers = pl.Series(table.distinct_numbers(name), nan_to_null=True)
             if numbers.drop_nulls().is_in([float(small) for small in range(100)]).all():
                 numbers = numbers.cast(pl.Int8)  # an eighth of the memory, for a column such as `correct`
             return Column(numbers.gather(pl.Series(stored.codes)), NUMBER)
