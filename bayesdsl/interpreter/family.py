@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from bayesdsl.arrays import Columns
 from bayesdsl.interpreter.clauses import Clauses
@@ -55,9 +55,9 @@ G = TypeVar("G", bound=Groups)
 class Plan(ABC, Generic[G]):
     """A family's part of a checked test: frozen, and free of data. Neither method computes any evidence."""
 
-    @abstractmethod
     def observe(self, data: Dataset) -> G:
-        """Take the samples from the data. A test of summaries alone returns `Groups()`."""
+        """Take the samples from the data. A test of summaries alone has none to take."""
+        return cast(G, Groups())
 
     @abstractmethod
     def model(self, groups: G, rows: Rows) -> Model | Planning:

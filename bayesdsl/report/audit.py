@@ -120,16 +120,12 @@ def _scale(analysis: Analysis, words: Words) -> Table:
 
 
 def _data(analysis: Analysis, words: Words) -> Table:
-    rows = tables.shown(len(analysis))
     columns = [
-        *tables.row_columns(analysis, rows, words),
-        *(
-            tables.column(name, values, words, "exact")
-            for name, values in section(analysis).data(analysis, rows).items()
-            if name not in analysis.varying
-        ),
+        tables.column(name, values, words, "exact")
+        for name, values in section(analysis).data(analysis, tables.shown(len(analysis))).items()
+        if name not in analysis.varying
     ]
-    return Table(words("audit.data"), columns, tables.cut_note(len(rows), len(analysis), words))
+    return tables.by_row(words("audit.data"), columns, analysis, words)
 
 
 def _runs(audits: Sequence[Audit], rows: Ints, places: Ints, analysis: Analysis, words: Words) -> Table:

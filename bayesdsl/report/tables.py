@@ -99,6 +99,13 @@ def row_columns(analysis: Analysis, rows: Ints, words: Words) -> list[Column]:
     ]
 
 
+def by_row(caption: Text, columns: Sequence[Column], analysis: Analysis, words: Words, *notes: Text) -> Table:
+    """These columns of the rows shown, led by the inputs that tell the rows apart."""
+    rows = shown(len(analysis))
+    note = joined([*notes, cut_note(len(rows), len(analysis), words)])
+    return Table(caption, [*row_columns(analysis, rows, words), *columns], note)
+
+
 def row_names(analysis: Analysis, rows: Ints, words: Words, inputs: Sequence[str] = ()) -> list[Text]:
     """Each row in a few words, by these `inputs` or by all that it takes: "north, n = 20"."""
     if not inputs:  # a label of its own, such as a study's name, is enough

@@ -1,5 +1,6 @@
 """The counts of a two-way table: typed into the spec, or tallied from two columns of data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.domains import COUNT
 from bayesdsl.interpreter.family import Groups
-from bayesdsl.interpreter.observations import Dataset, Variable
+from bayesdsl.interpreter.observations import Dataset, Observations, Variable
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.syntax import tree
 
@@ -55,16 +56,8 @@ class Tallied:
     count: tree.Node | None
 
     def counts(self, data: Dataset) -> Counts:
-        variables: list[Variable] = [(node, "factor") for node in self.variables]
-        if self.count:
-            variables.append((self.count, "numeric"))
-        seen = data.observe(variables)
+        seen, weights = frequencies(data, self.variables, self.count)
         down, across = seen.factor(0), seen.factor(1)
-        weights = seen.weights
-        if self.count:
-            weights = data.within(seen, 2, COUNT, "a count", self.count.span) * (
-                1 if weights is None else weights
-            )
         shape = seen.groups, len(down.levels), len(across.levels)
         check_size(*shape)
         cell = (seen.group * shape[1] + down.codes) * shape[2] + across.codes
@@ -77,6 +70,18 @@ class Tallied:
             present=np.hstack([lines.any(axis=2), lines.any(axis=1)]),
             arrivals=cell,
         )
+
+
+def frequencies(
+    data: Dataset, factors: Sequence[tree.Node], count: tree.Node | None
+) -> tuple[Observations, Floats | None]:
+    """The rows of these factors, and how many observations each stands for; None if each is just one."""
+    variables: list[Variable] = [(node, "factor") for node in factors]
+    seen = data.observe([*variables, (count, "numeric")] if count else variables)
+    if count is None:
+        return seen, seen.weights
+    counts = data.within(seen, len(factors), COUNT, "a count", count.span)
+    return seen, counts if seen.weights is None else counts * seen.weights
 
 
 def check_size(count: int, height: int, width: int) -> None:

@@ -6,22 +6,17 @@ import numpy as np
 
 from bayesdsl.families.contingency.model import Contingency, Shares
 from bayesdsl.report import estimates, plots, sample, tables
-from bayesdsl.report.document import Axis, Bars, Block, Figure, Text, joined
+from bayesdsl.report.document import Axis, Bars, Figure, Text, joined
 from bayesdsl.report.notation import hypothesis
-from bayesdsl.report.sections import Section, hypotheses
+from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 
 MOST_SERIES = 8  # columns that a bar chart can tell apart
 
 
-def _answer(analysis: Comparison[Contingency], words: Words) -> Iterator[Block]:
-    if len(analysis) > 1:
-        return hypotheses.answer(analysis, words, {})
-    held = sample.sentence(analysis, words, n=int(analysis.model.cells.sum()))
-    return hypotheses.answer(
-        analysis, words, tables.described(analysis), _estimate(analysis, words), held=held
-    )
+def _sample(analysis: Comparison[Contingency], words: Words) -> Text:
+    return sample.sentence(analysis, words, n=int(analysis.model.cells[0].sum()))
 
 
 def _estimate(analysis: Comparison[Contingency], words: Words) -> Text:
@@ -54,16 +49,12 @@ def _furthest_shares(shares: Shares, analysis: Comparison[Contingency], words: W
     )
 
 
-def _figures(analysis: Comparison[Contingency], words: Words) -> Iterator[Figure]:
-    return hypotheses.figures(analysis, words, _bars(analysis, words) if len(analysis) == 1 else ())
-
-
 def _bars(analysis: Comparison[Contingency], words: Words) -> Iterator[Figure]:
     """How each row of the table divides among the columns or, as `x_axis` may ask, the other way."""
     (table, down, across), names = analysis.model.first, analysis.model.plan.source.names
     if turned := names[1] is not None and names[1] == analysis.presentation.x_axis:
         table, down, across = table.T, across, down
-    if len(across) > MOST_SERIES:
+    if len(analysis) > 1 or len(across) > MOST_SERIES:
         return
     rows, width = tables.shown(len(down), plots.MOST_CATEGORIES), 0.8 / len(across)
     shares = table[rows] / np.maximum(table[rows].sum(axis=1, keepdims=True), 1)
@@ -79,4 +70,4 @@ def _bars(analysis: Comparison[Contingency], words: Words) -> Iterator[Figure]:
     yield plots.captioned(figure, tables.cut_note(len(rows), len(down), words))
 
 
-SECTION = Section(_answer, hypotheses.details, _figures)
+SECTION = hypotheses.standard(_estimate, _sample, drawings=_bars)

@@ -52,13 +52,9 @@ def tables(answer: Answer) -> Exports:
             columns |= _by_verdict(answer, prefix, chances)
         return columns
 
-    return (
-        {"stopping": stopping}
-        if answer.runs
-        else {"critical": critical}
-        if answer.has_critical_values
-        else {}
-    )
+    if answer.runs:
+        return {"stopping": stopping}
+    return {"critical": critical} if answer.has_critical_values else {}
 
 
 def _by_verdict(answer: Answer, prefix: str, chances: Floats) -> dict[str, Array]:

@@ -20,7 +20,6 @@ from bayesdsl.families.parameter.claims import Claim, constraints
 from bayesdsl.families.parameter.framing import Framing, frame
 from bayesdsl.families.parameter.notation import notation
 from bayesdsl.interpreter.family import Groups, Plan
-from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.evidence import Chances
 from bayesdsl.results.model import Description, Exports, Planning
@@ -38,9 +37,6 @@ class StudyPlan(Plan[Groups]):
     seed: int
     span: Span  # of the call
     draws_span: Span
-
-    def observe(self, data: Dataset) -> Groups:
-        return Groups()
 
     def model(self, groups: Groups, rows: Rows) -> "PlannedStudy":
         study = self.study

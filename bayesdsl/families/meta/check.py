@@ -72,17 +72,19 @@ def check(checker: Checker) -> MetaPlan:
         )
     checker.sequential(None)
     typed = {name: node for name, node in given.items() if name not in columns}
-    side = 0 if not bias else -1 if direction == "negative" else 1
-    return MetaPlan(
-        claims=claims,
-        source=Source(typed, columns, names, tuple(moderators.values()), call.span),
-        design=Design(scale.parameter.name, heterogeneity, side, tuple(moderators), sd or 0.0),
+    design = Design(
+        parameter=scale.parameter.name,
+        effects={"TRUE": "averaged", "FALSE": "common"}.get(heterogeneity, "random"),
         tau=tau,
+        side=0 if not bias else -1 if direction == "negative" else 1,
         direction_stated=direction is not None,
+        moderators=tuple(moderators),
+        moderator_sd=sd or 0.0,
         leave_one_out=checker.get(LEAVE_ONE_OUT),
         sequential=checker.threshold is not None,
-        level=checker.get(LEVEL),
     )
+    source = Source(typed, columns, names, tuple(moderators.values()), call.span)
+    return MetaPlan(claims, source, design, checker.get(LEVEL))
 
 
 def _named(call: tree.Call) -> tree.Call:

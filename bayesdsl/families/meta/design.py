@@ -1,4 +1,4 @@
-"""Which models a meta-analysis averages over."""
+"""What a spec asks of a meta-analysis: the models to average over, and the analyses to repeat."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from bayesdsl.families.meta.evaluators.ensemble import Averaged, AveragedCorrela
 from bayesdsl.families.meta.evaluators.moderators import Regression
 from bayesdsl.families.meta.scales import SCALES, Scale
 from bayesdsl.families.meta.studies import Studies
+from bayesdsl.families.parameter.claims import StatedPrior
 
 
 class Coding(NamedTuple):
@@ -26,22 +27,21 @@ class Coding(NamedTuple):
     effects: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Design:
     parameter: str
-    heterogeneity: str  # as the setting has it
-    side: int  # that publication favours; 0 without models of bias
+    effects: str  # the studies' true effects are "common" or "random", or both models are "averaged" over
+    tau: StatedPrior | None  # if the spec states its prior
+    side: int  # the sign of the results that publication favours; 0 without models of bias
+    direction_stated: bool
     moderators: tuple[str, ...]
     moderator_sd: float
+    leave_one_out: bool
+    sequential: bool
 
     @property
     def scale(self) -> Scale:
         return SCALES[self.parameter]
-
-    @property
-    def effects(self) -> str:
-        """Whether the studies' true effects are "random" or "common", or the two are "averaged" over."""
-        return {"TRUE": "averaged", "FALSE": "common"}.get(self.heterogeneity, "random")
 
     @property
     def adjusted(self) -> bool:

@@ -23,7 +23,6 @@ from bayesdsl.families.meta.evaluators.posterior import Posterior, over_hypothes
 from bayesdsl.families.meta.evaluators.studies import TStatistics
 from bayesdsl.families.meta.refits import Refits
 from bayesdsl.families.meta.studies import Collections, Studies
-from bayesdsl.families.parameter.claims import StatedPrior
 from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.notation import notation, tokens
 from bayesdsl.numerics.logs import log_sum
@@ -50,10 +49,6 @@ class MetaAnalysis(Framed):
     design: Design
     collections: Collections
     tau: Prior | None
-    stated_tau: StatedPrior | None
-    direction_stated: bool
-    leave_one_out: bool
-    sequential: bool
 
     def studies(self, row: int) -> Studies:
         return self.collections.each[int(self._group[row])]
@@ -83,7 +78,7 @@ class MetaAnalysis(Framed):
         design = self.design
         statements, priors, inputs = notation(self.claims, self.framing, self.rows)
         if self.tau:
-            stated = tokens(self.stated_tau.arguments, self.rows) if self.stated_tau else ()
+            stated = tokens(design.tau.arguments, self.rows) if design.tau else ()
             arguments = stated or [float(values[0]) for values in self.tau.arguments]
             subject = applied(self.tau.link, "tau") if self.tau.link else ("tau",)
             priors += (PriorUsed((*subject, "~", *applied(self.tau.name, *arguments)), default=not stated),)
@@ -180,7 +175,7 @@ class MetaAnalysis(Framed):
     @cached_property
     def without_each(self) -> Refits | None:
         several = any(len(studies) > 1 for studies in self._sets)
-        return self._refitted(refits.all_but) if self.leave_one_out and several else None
+        return self._refitted(refits.all_but) if self.design.leave_one_out and several else None
 
     def heterogeneity_test(self, rows: Ints) -> Columns:
         """Cochran's Q, and the share I2 of the variance that it puts down to heterogeneity."""
@@ -207,9 +202,9 @@ class MetaAnalysis(Framed):
             tables["models"] = lambda: self.models_table
         if self.design.moderators:
             tables |= {"moderators": self.moderators_table, "coefficients": lambda: self.coefficients}
-        if self.leave_one_out:
+        if self.design.leave_one_out:
             tables["leave_one_out"] = lambda: self.without_each.table(self.rows) if self.without_each else {}
-        if self.sequential:
+        if self.design.sequential:
             tables["cumulative"] = lambda: self.cumulative.table(self.rows)
         return tables
 
@@ -303,7 +298,7 @@ class MetaAnalysis(Framed):
         if design.adjusted and each[0].form != "estimates":
             notes.append(Note(f"approximated.{each[0].form}"))
         pooled = (one.estimates.pooled(one.estimates.moment_tau()).centre[0] for one in each)
-        if design.side and not self.direction_stated and any(estimate < 0 for estimate in pooled):
+        if design.side and not design.direction_stated and any(estimate < 0 for estimate in pooled):
             notes.append(Note("direction", warning=True))
         if not (self.tau or design.moderators) and max(map(len, each)) > 1:
             test = self.heterogeneity_test(np.arange(len(self.rows)))

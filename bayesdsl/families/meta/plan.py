@@ -13,7 +13,7 @@ from bayesdsl.families.meta.design import Design
 from bayesdsl.families.meta.model import MetaAnalysis
 from bayesdsl.families.meta.scales import TAU_SCALE
 from bayesdsl.families.meta.studies import Collections, Source, Studies
-from bayesdsl.families.parameter.claims import Claim, StatedPrior
+from bayesdsl.families.parameter.claims import Claim
 from bayesdsl.families.parameter.framing import frame
 from bayesdsl.interpreter.family import Plan
 from bayesdsl.interpreter.observations import Dataset
@@ -22,15 +22,11 @@ from bayesdsl.interpreter.rows import Rows
 MOST_LEVELS = 50  # of a moderator
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class MetaPlan(Plan[Collections]):
     claims: tuple[Claim, ...]
     source: Source
     design: Design
-    tau: StatedPrior | None
-    direction_stated: bool
-    leave_one_out: bool
-    sequential: bool
     level: float
 
     def observe(self, data: Dataset) -> Collections:
@@ -48,12 +44,9 @@ class MetaPlan(Plan[Collections]):
             design=self.design,
             collections=groups,
             tau=self._tau(rows),
-            stated_tau=self.tau,
-            direction_stated=self.direction_stated,
-            leave_one_out=self.leave_one_out,
-            sequential=self.sequential,
         )
-        refits = (self.leave_one_out + self.sequential) * int(groups.summaries["studies"][rows.group].sum())
+        per_study = self.design.leave_one_out + self.design.sequential
+        refits = per_study * int(groups.summaries["studies"][rows.group].sum())
         if (fits := len(model.fits[0]) + refits) > limits.WHOLE_SAMPLES:
             raise SpecError(f"this asks for {fits:,} meta-analyses; the limit is {limits.WHOLE_SAMPLES:,}")
         return model
@@ -75,12 +68,12 @@ class MetaPlan(Plan[Collections]):
     def _tau(self, rows: Rows) -> Prior | None:
         if self.design.effects == "common":
             return None
-        if self.tau is None:
+        if (tau := self.design.tau) is None:
             return Prior("inverse_gamma", (np.ones(1), np.full(1, TAU_SCALE * (self.design.scale.unit or 1))))
-        arguments = tuple(rows.compact(slot.label) for slot in self.tau.arguments)
-        low, high = map(LINKS[self.tau.link].value, DISTRIBUTIONS[self.tau.name].support(arguments))
+        arguments = tuple(rows.compact(slot.label) for slot in tau.arguments)
+        low, high = map(LINKS[tau.link].value, DISTRIBUTIONS[tau.name].support(arguments))
         if (empty := np.maximum(low, 0) >= high).any():
             raise SpecError(
-                "this prior gives no weight to any `tau` above 0", self.tau.span, row=int(empty.argmax())
+                "this prior gives no weight to any `tau` above 0", tau.span, row=int(empty.argmax())
             )
-        return Prior(self.tau.name, arguments, self.tau.link)
+        return Prior(tau.name, arguments, tau.link)

@@ -10,12 +10,11 @@ from scipy import special
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import RowsError, SpecError
 from bayesdsl.families.contingency import CONCENTRATION, dirichlet
-from bayesdsl.families.contingency.counts import check_size
+from bayesdsl.families.contingency.counts import check_size, frequencies
 from bayesdsl.families.contingency.evaluators.fixed_margins import ROUNDING
 from bayesdsl.families.contingency.running import running
-from bayesdsl.interpreter.domains import COUNT
 from bayesdsl.interpreter.family import Groups, Plan
-from bayesdsl.interpreter.observations import Dataset, Variable
+from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.numerics.stirling import deviance, gamma_excess
 from bayesdsl.results.columns import labelled, words
@@ -46,11 +45,7 @@ class MultinomialPlan(Plan[Tallies]):
     def observe(self, data: Dataset) -> Tallies:
         if not isinstance(formula := self.source, tree.Formula):
             return Tallies(counts=np.array([self.source]))
-        count: list[Variable] = [(formula.left, "numeric")] if formula.left else []
-        seen, size = data.observe([(formula.right, "factor"), *count]), len(self.categories)
-        weights = np.ones(len(seen)) if seen.weights is None else seen.weights
-        if formula.left:
-            weights = weights * data.within(seen, 1, COUNT, "a count", formula.left.span)
+        (seen, weights), size = frequencies(data, [formula.right], formula.left), len(self.categories)
         check_size(seen.groups, 1, size)
         places = {category: place for place, category in enumerate(self.categories)}
         category = np.array([places[level] for level in seen.factor(0).levels])[seen.factor(0).codes]

@@ -6,27 +6,20 @@ import numpy as np
 
 from bayesdsl.families.multinomial.model import Multinomial
 from bayesdsl.report import estimates, plots, sample, tables
-from bayesdsl.report.document import Axis, Block, Figure, Intervals, Mark, Points, Table, Text
+from bayesdsl.report.document import Axis, Figure, Intervals, Mark, Points, Table, Text
 from bayesdsl.report.notation import hypothesis
-from bayesdsl.report.sections import Section, hypotheses
+from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 
 
-def _answer(analysis: Comparison[Multinomial], words: Words) -> Iterator[Block]:
-    model = analysis.model
-    if len(analysis) > 1:
-        yield from hypotheses.answer(analysis, words, {})
-    else:
-        held = sample.stated(analysis, words, n=int(model.counts.sum()))
-        yield from hypotheses.answer(
-            analysis, words, tables.described(analysis), _furthest(model, words), held=held
-        )
-    yield _shares(analysis, words)  # in the terminal too, since it shows which share went with which category
+def _sample(analysis: Comparison[Multinomial], words: Words) -> Text:
+    return sample.stated(analysis, words, n=int(analysis.model.counts.sum())) if len(analysis) == 1 else ""
 
 
-def _furthest(model: Multinomial, words: Words) -> Text:
+def _furthest(analysis: Comparison[Multinomial], words: Words) -> Text:
     """The category that strays furthest from the first stated shares, in standard errors."""
+    model = analysis.model
     if model.free is None:
         return ""
     (name, stated), *_ = model.stated.items()
@@ -43,25 +36,20 @@ def _furthest(model: Multinomial, words: Words) -> Text:
     )
 
 
-def _shares(analysis: Comparison[Multinomial], words: Words) -> Table:
+def _shares(analysis: Comparison[Multinomial], words: Words) -> Iterator[Table]:
+    """A main table, since it shows which stated share went with which category."""
     model, columns = analysis.model, analysis.model.shares_table()
     heads = {f"stated:{name}": words("column.stated", hypothesis=hypothesis(name)) for name in model.stated}
     note = words("table_note.shares", hypothesis=hypothesis(model.free)) if model.free else ""
     table = tables.table(words("caption.shares"), columns, words, note=note)
-    return table._replace(
-        columns=[
-            one._replace(head=heads.get(name, one.head))
-            for name, one in zip(columns, table.columns, strict=True)
-        ]
-    )
+    named = zip(columns, table.columns, strict=True)
+    yield table._replace(columns=[one._replace(head=heads.get(name, one.head)) for name, one in named])
 
 
-def _figures(analysis: Comparison[Multinomial], words: Words) -> Iterator[Figure]:
-    return hypotheses.figures(analysis, words, [_dots(analysis.model, words)] if len(analysis) == 1 else [])
-
-
-def _dots(model: Multinomial, words: Words) -> Figure:
-    categories = model.plan.categories
+def _dots(analysis: Comparison[Multinomial], words: Words) -> Iterator[Figure]:
+    if len(analysis) > 1:
+        return
+    model, categories = analysis.model, analysis.model.plan.categories
     at = tables.shown(len(categories), plots.MOST_CATEGORIES)
     marks: list[Mark] = (
         [Intervals(at, model.estimate.lower[at], model.estimate.upper[at])] if model.free else []
@@ -72,7 +60,7 @@ def _dots(model: Multinomial, words: Words) -> Figure:
     y = Axis(categories=[words.value(categories[place]) for place in at])
     figure = plots.worded("shares", Axis(include=(0,)), y, marks, words)
     intervals = words("figure.intervals") if model.free else ""
-    return plots.captioned(figure, intervals, tables.cut_note(len(at), len(categories), words))
+    yield plots.captioned(figure, intervals, tables.cut_note(len(at), len(categories), words))
 
 
-SECTION = Section(_answer, hypotheses.details, _figures)
+SECTION = hypotheses.standard(_furthest, _sample, _shares, _dots)

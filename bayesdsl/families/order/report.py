@@ -4,21 +4,20 @@ from collections.abc import Iterator
 
 from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.families.formula.report import setting
-from bayesdsl.families.order.model import Means, OrderTest
+from bayesdsl.families.order.model import OrderTest
 from bayesdsl.report import plots, raw_data, tables
-from bayesdsl.report.document import Axis, Block, Figure, Intervals, Mark, Points, Text, joined
-from bayesdsl.report.sections import Section, hypotheses
+from bayesdsl.report.document import Axis, Figure, Intervals, Mark, Points, Text, joined
+from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 
 
-def _answer(analysis: Comparison[OrderTest], words: Words) -> Iterator[Block]:
-    means = _means(analysis.model.first_means, words) if len(analysis) == 1 else ""
-    held = joined(setting.sentences(analysis.model.batches, analysis, words))
-    return hypotheses.answer(analysis, words, {}, means, held=held)
+def _sample(analysis: Comparison[OrderTest], words: Words) -> Text:
+    return joined(setting.sentences(analysis.model.batches, analysis, words))
 
 
-def _means(found: Means, words: Words) -> Text:
+def _means(analysis: Comparison[OrderTest], words: Words) -> Text:
+    found = analysis.model.first_means
     each = [
         words(
             "means.item",
@@ -31,10 +30,8 @@ def _means(found: Means, words: Words) -> Text:
 
 
 def _figures(analysis: Comparison[OrderTest], words: Words) -> Iterator[Figure]:
-    return hypotheses.figures(analysis, words, _of_one(analysis, words) if len(analysis) == 1 else ())
-
-
-def _of_one(analysis: Comparison[OrderTest], words: Words) -> Iterator[Figure]:
+    if len(analysis) > 1:
+        return
     means, fit = analysis.model.first_means, analysis.model.fit()
     rows = tables.shown(len(means.level), plots.MOST_CATEGORIES)
     marks: list[Mark] = [
@@ -51,4 +48,4 @@ def _of_one(analysis: Comparison[OrderTest], words: Words) -> Iterator[Figure]:
     )
 
 
-SECTION = Section(_answer, hypotheses.details, _figures)
+SECTION = hypotheses.standard(_means, _sample, drawings=_figures)

@@ -13,7 +13,6 @@ from bayesdsl.families.regression import DF1, DF2, PREDICTORS, R2, F, N
 from bayesdsl.families.regression.variance_explained import variance_explained
 from bayesdsl.families.scales import RSCALE_NUMERIC, scale_prior
 from bayesdsl.interpreter.family import Groups, Plan
-from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.model import Description, Exports, Model
@@ -25,9 +24,6 @@ from bayesdsl.results.robustness import PriorWidth
 class RegressionPlan(Plan[Groups]):
     relations: tuple[str, ...]  # of beta to 0, in each hypothesis
     level: float
-
-    def observe(self, data: Dataset) -> Groups:
-        return Groups()
 
     def model(self, groups: Groups, rows: Rows) -> "Regression":
         scale = rows[RSCALE_NUMERIC.name]

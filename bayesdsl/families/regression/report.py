@@ -1,19 +1,16 @@
 """The answer for a published regression."""
 
-from collections.abc import Iterator
-
 from bayesdsl.families.regression.model import Regression
-from bayesdsl.report import estimates, tables
-from bayesdsl.report.document import Block
-from bayesdsl.report.sections import Section, hypotheses
+from bayesdsl.report import estimates
+from bayesdsl.report.document import Text
+from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 
 
-def _answer(analysis: Comparison[Regression], words: Words) -> Iterator[Block]:
-    found = analysis.model.explained if len(analysis) == 1 else None
-    estimate = estimates.positive(found, analysis.model.alternative, analysis, words) if found else ""
-    return hypotheses.answer(analysis, words, tables.described(analysis), estimate)
+def _explained(analysis: Comparison[Regression], words: Words) -> Text:
+    found = analysis.model.explained
+    return estimates.positive(found, analysis.model.alternative, analysis, words) if found else ""
 
 
-SECTION = Section(_answer, hypotheses.details, hypotheses.figures)
+SECTION = hypotheses.standard(_explained)

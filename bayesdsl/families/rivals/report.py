@@ -6,18 +6,13 @@ import numpy as np
 
 from bayesdsl.families.rivals.model import Rivals
 from bayesdsl.report import estimates, evidence, plots, tables
-from bayesdsl.report.document import MUTED, Axis, Bars, Block, Figure, Line, Mark, Points, Text
+from bayesdsl.report.document import MUTED, Axis, Bars, Figure, Line, Mark, Points, Text
 from bayesdsl.report.notation import hypothesis
-from bayesdsl.report.sections import Section, hypotheses
+from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 
 FEWEST_COUNTED = 5  # observations that make a histogram
-
-
-def _answer(analysis: Comparison[Rivals], words: Words) -> Iterator[Block]:
-    estimate = _best_fit(analysis, words) if len(analysis) == 1 else ""
-    return hypotheses.answer(analysis, words, tables.described(analysis), estimate)
 
 
 def _best_fit(analysis: Comparison[Rivals], words: Words) -> Text:
@@ -32,13 +27,9 @@ def _best_fit(analysis: Comparison[Rivals], words: Words) -> Text:
     return words("best_fit", hypothesis=hypothesis(best), count=len(values), values=words.listing(values))
 
 
-def _figures(analysis: Comparison[Rivals], words: Words) -> Iterator[Figure]:
-    n = analysis.model.samples.n
-    own = [_histogram(analysis, words)] if len(n) == 1 and n[0] >= FEWEST_COUNTED else []
-    return hypotheses.figures(analysis, words, own)
-
-
-def _histogram(analysis: Comparison[Rivals], words: Words) -> Figure:
+def _histogram(analysis: Comparison[Rivals], words: Words) -> Iterator[Figure]:
+    if len(n := analysis.model.samples.n) > 1 or n[0] < FEWEST_COUNTED:
+        return
     x, observed, expected = analysis.model.histogram()
     step = float(x[1] - x[0]) if len(x) > 1 else 1
     marks: list[Mark] = [Bars(x, observed, tables.heading("observed", words), MUTED, 0.9 * step)]
@@ -46,7 +37,9 @@ def _histogram(analysis: Comparison[Rivals], words: Words) -> Figure:
         marks.append(Line(x, counts, tables.heading(family, words), series))
         if x.dtype.kind == "i" and len(x) <= plots.MARKED:
             marks.append(Points(x, counts, series=series))
-    return plots.worded("fit", Axis(), Axis(), marks, words, **analysis.facts)
+    yield plots.worded("fit", Axis(), Axis(), marks, words, **analysis.facts)
 
 
-SECTION = Section(_answer, hypotheses.details, _figures, styles={"fitted": "number", "parameter": "word"})
+SECTION = hypotheses.standard(
+    _best_fit, drawings=_histogram, styles={"fitted": "number", "parameter": "word"}
+)

@@ -1,7 +1,7 @@
 """The answer for a few named hypotheses, which most families share."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from bayesdsl.report import evidence, plots, robustness, sample, tables
 from bayesdsl.report.document import Block, Column, Figure, Folded, Paragraph, Table, Text, joined
 from bayesdsl.report.notation import bayes_factor, hypothesis
 from bayesdsl.report.numbers import MISSING
-from bayesdsl.report.sections import monitoring, section
+from bayesdsl.report.sections import Section, monitoring, section
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 from bayesdsl.results.scales import TIE
@@ -18,6 +18,28 @@ from bayesdsl.results.scales import TIE
 WIDEST = 9  # columns, beyond which the estimates have a table of their own
 MOST_COLUMNS = 6  # hypotheses that get columns of their own in a table of many rows
 MOST_RANGES = 3  # of Bayes factors over the rows, in a paragraph
+
+C = TypeVar("C", bound=Comparison[Any])
+
+
+def standard(
+    estimate: Callable[[C, Words], Text] = lambda *_: "",
+    held: Callable[[C, Words], Text] = lambda *_: "",
+    main_tables: Callable[[C, Words], Iterable[Table]] = lambda *_: (),
+    drawings: Callable[[C, Words], Iterable[Figure]] = lambda *_: (),
+    styles: Mapping[str, str] | None = None,
+) -> Section[C]:
+    """The usual report, with a family's own parts added. `estimate` is asked only of a result of one row."""
+
+    def whole_answer(analysis: C, words: Words) -> Iterator[Block]:
+        found = (tables.described(analysis), estimate(analysis, words)) if len(analysis) == 1 else ({}, "")
+        yield from answer(analysis, words, *found, held=held(analysis, words))
+        yield from main_tables(analysis, words)
+
+    def all_figures(analysis: C, words: Words) -> Iterator[Figure]:
+        return figures(analysis, words, drawings(analysis, words))
+
+    return Section(whole_answer, details, all_figures, styles=styles or {})
 
 
 def answer(
@@ -86,8 +108,9 @@ def details(
     if statistics := {name: values for name, values in statistics.items() if name not in analysis.varying}:
         columns += tables.table("", statistics, words).columns
     if columns and len(analysis) > 1:
-        note = joined([words.get("table_note.statistics"), tables.cut_note(len(rows), len(analysis), words)])
-        table = Table(words("table.statistics"), [*tables.row_columns(analysis, rows, words), *columns], note)
+        table = tables.by_row(
+            words("table.statistics"), columns, analysis, words, words.get("table_note.statistics")
+        )
         # Without raw data they only restate the inputs.
         yield table if described else Folded(table.caption, [table])
     for name in analysis.model.tables():

@@ -48,12 +48,11 @@ def _crossings(found: Monitoring, analysis: Comparison[Any], words: Words) -> Ta
     rows, (at, names) = tables.shown(len(analysis)), found.crossings
     winners = [hypothesis(name) if name else words("sequence.never") for name in names[rows]]
     columns = [
-        *tables.row_columns(analysis, rows, words),
         tables.column(words("column.crossed_at"), at[rows], words, "count"),
         Column(words("column.crossed_for"), winners, numeric=False),
     ]
     caption = words.fitting("sequence.crossings_every", "sequence.crossings", **analysis.facts)
-    return Table(caption, columns, tables.cut_note(len(rows), len(analysis), words))
+    return tables.by_row(caption, columns, analysis, words)
 
 
 def figures(analysis: Comparison[Any], words: Words) -> Iterator[Figure]:

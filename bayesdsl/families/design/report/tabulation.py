@@ -87,8 +87,7 @@ def _by_row(analysis: Planned, words: Words) -> Table:
     if not answer.search:  # the first group's size is an input, and only the second's may be news
         second = [] if answer.runs or "n2" in analysis.varying else [*sizes.items()][1:]
         sizes = {name: n for name, n in second if np.ptp(n)}
-    columns = tables.row_columns(analysis, rows, words)
-    columns += [
+    columns = [
         tables.column(tables.heading(name, words), n[rows], words, "count") for name, n in sizes.items()
     ]
     for scenario in SCENARIOS:
@@ -100,9 +99,8 @@ def _by_row(analysis: Planned, words: Words) -> Table:
         words("table_note.design_rows", null=supposed(analysis, NULL, words)),
         words("table_note.unreached") if answer.search and not answer.search.reached[rows].all() else "",
         tables.given_note(analysis, words, omit=("min_n2", "max_n2")),
-        tables.cut_note(len(rows), len(analysis), words),
     ]
-    return Table(words("table.design"), columns, joined(notes))
+    return tables.by_row(words("table.design"), columns, analysis, words, *notes)
 
 
 def _sizes(analysis: Planned, words: Words) -> Table:

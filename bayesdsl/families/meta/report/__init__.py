@@ -29,8 +29,7 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
         yield from estimation.note(analysis, words, analysis.model.design.adjusted)
         yield from tabulation.by_row(analysis, words)
     yield from tabulation.moderators(analysis, words)
-    yield from tabulation.cumulative(analysis, words)
-    yield from tabulation.without_each(analysis, words)
+    yield from tabulation.refitted(analysis, words)
 
 
 def _details(analysis: Result, words: Words) -> Iterator[Block]:

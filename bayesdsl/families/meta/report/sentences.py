@@ -12,7 +12,6 @@ from bayesdsl.report.document import Text, joined
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
-from bayesdsl.results.records import Estimate
 
 Result: TypeAlias = Comparison[MetaAnalysis]
 
@@ -50,7 +49,8 @@ def findings(analysis: Result, words: Words) -> Iterator[Text]:
         yield _verdict(words("feature.moderator", name=name), log_bf[0], analysis, words)
     if spread := model.spread(np.zeros(1, np.intp)):
         key = "finding.spread_left" if model.design.moderators else "finding.spread"
-        yield words(key, tau=interval(spread.tau, words), **estimation.first(spread.prediction, words))
+        (tau,) = estimation.intervals(spread.tau, words)
+        yield words(key, tau=tau, **estimation.first(spread.prediction, words))
     if refits := model.without_each:
         factor, sign = evidence.directed(analysis, 1, 0)
         logs = sign * (refits.evidence.log_marginal[:, 1] - refits.evidence.log_marginal[:, 0])
@@ -58,10 +58,6 @@ def findings(analysis: Result, words: Words) -> Iterator[Text]:
         yield words(
             "finding.without_each", name=factor, low=logs.min(), high=logs.max(), first=first, last=last
         )
-
-
-def interval(found: Estimate, words: Words) -> Text:
-    return estimation.intervals(found, words)[0]
 
 
 def _verdict(feature: Text, log_bf: float, analysis: Result, words: Words) -> Text:

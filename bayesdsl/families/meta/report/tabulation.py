@@ -7,7 +7,7 @@ from scipy import special
 
 from bayesdsl.arrays import Columns
 from bayesdsl.families.meta.refits import Refits
-from bayesdsl.families.meta.report.sentences import Result, interval
+from bayesdsl.families.meta.report.sentences import Result
 from bayesdsl.families.parameter.report import estimation
 from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import Column, Table, Text, joined
@@ -36,7 +36,7 @@ def estimates(analysis: Result, words: Words) -> Iterator[Table]:
         if "heterogeneity" not in model.inclusion:
             shown.pop("tau_if_random", None)
         names = [words(f"column.{name}", **estimation.named(analysis, words)) for name in shown]
-        cells = [interval(each, words) for each in shown.values()]
+        cells = [estimation.intervals(each, words)[0] for each in shown.values()]
         columns = [
             Column(words("column.quantity"), names, numeric=False),
             Column(words("column.estimated"), cells),
@@ -63,12 +63,8 @@ def by_row(analysis: Result, words: Words) -> Iterator[Table]:
         ]
     if columns:
         sizes = tables.column(words("column.count"), analysis.inputs["studies"][rows], words)
-        note = joined(
-            [_assuming(analysis, words) if spread else "", tables.cut_note(len(rows), len(analysis), words)]
-        )
-        yield Table(
-            words("caption.by_row"), [*tables.row_columns(analysis, rows, words), sizes, *columns], note
-        )
+        note = _assuming(analysis, words) if spread else ""
+        yield tables.by_row(words("caption.by_row"), [sizes, *columns], analysis, words, note)
 
 
 def moderators(analysis: Result, words: Words) -> Iterator[Table]:
@@ -86,14 +82,11 @@ def models(analysis: Result, words: Words) -> Iterator[Table]:
         yield _worded("models", columns, words)
 
 
-def without_each(analysis: Result, words: Words) -> Iterator[Table]:
-    if refits := analysis.model.without_each:
-        yield _refits("leave_one_out", refits, analysis, words)
-
-
-def cumulative(analysis: Result, words: Words) -> Iterator[Table]:
+def refitted(analysis: Result, words: Words) -> Iterator[Table]:
     if analysis.monitoring:
         yield _refits("cumulative", analysis.model.cumulative, analysis, words)
+    if refits := analysis.model.without_each:
+        yield _refits("leave_one_out", refits, analysis, words)
 
 
 def classical(analysis: Result, words: Words) -> Table:
