@@ -83,7 +83,7 @@ def stratify(reduced: Reduced) -> Strata | None:
         effects = rotated(effects.reshape(size, -1)).T
         stratum = (2 * stratum[:, None] + (np.arange(size) > 0)).ravel()
     df = np.bincount(stratum).astype(float)
-    squares = np.column_stack([totals(stratum, each) for each in np.square(effects).reshape(-1, cells)])
+    squares = totals(stratum, np.square(effects).reshape(-1, cells)).T
     df[0] = reduced.n - cells
     squares[0] = reduced.within + np.square(reduced.rows.responses[cells:]).sum(axis=0)
 

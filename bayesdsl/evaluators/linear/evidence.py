@@ -10,15 +10,16 @@ from bayesdsl import limits
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.linear import grid
+from bayesdsl.evaluators.linear.coding import width
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.effect_sampling import MOST_EFFECTS, EffectSampler
 from bayesdsl.evaluators.linear.faults import in_rows, inaccurate, naming
-from bayesdsl.evaluators.linear.reduction import EPSILON
+from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
 from bayesdsl.evaluators.linear.rounds import ROUGH, WORST, Estimator, Rounds
 from bayesdsl.evaluators.linear.rules import cutoff_for
 from bayesdsl.evaluators.linear.sample import Sample
 from bayesdsl.evaluators.linear.sampling import RULE_ERROR, Sampler
-from bayesdsl.evaluators.linear.variances import CellVariances
+from bayesdsl.evaluators.linear.variances import CellVariances, variance_groups
 from bayesdsl.numerics.batches import slices
 from bayesdsl.results.evidence import Evidence
 
@@ -73,7 +74,7 @@ def compare(
 
     log_bf, error = np.empty((responses, rows, len(models))), np.empty((responses, rows))
     for some in slices(responses, _RESPONSES):
-        own = sample.only(some)
+        own = sample.only(np.arange(responses)[some])
         for similar in _similar(scales, rough):
             integrals = _Integrals(own, models, scales[similar], rough, progress)
             with in_rows(some.start, rows):
@@ -109,25 +110,37 @@ class _Integrals:
         self._log_bf, self._bound = np.zeros((2, *shape))
 
     def run(self, route: Ints, share: float) -> tuple[Floats, Floats]:
-        """ln BF, and its largest error against the first model, with this share of the time for sampling."""
+        """ln BF, and its largest error against the first model, for this share of the rows in each response.
+
+        The time for sampling shrinks faster than the share: with many rows, most are beyond its reach anyway.
+        """
         anova, blocks, grids, sampled = (np.flatnonzero(route == each) for each in range(4))
         errors, n = np.zeros_like(self._bound), self.sample.reduced.n
         if len(grids):
             self._on_grids(grids)
-        for response in range(len(errors) if len(grids) < len(route) else 0):
-            one = self.sample.only(slice(response, response + 1)) if len(blocks) + len(sampled) else None
-            with in_rows(response):
+        for some in self._together() if len(grids) < len(route) else ():
+            own = self.sample.only(some) if len(blocks) + len(sampled) else self.sample
+            with in_rows(first := int(some[0])):
                 if len(anova):
-                    self._balanced(response, anova)
-                if one and len(blocks):
-                    self._in_blocks(one, response, blocks)
-                if one and len(sampled):
-                    errors[response] = self._sampled(one, response, sampled, share)
+                    self._balanced(first, anova)
+                if len(blocks):
+                    self._in_blocks(own, first, blocks)
+                if len(sampled):
+                    errors[some] = self._sampled(own, some, sampled, share**2 * len(some))
         self._bound += 4 * EPSILON * (n * math.log(n) + np.abs(self._log_bf))  # large logs cancel
         errors += np.hypot(self._bound, self._bound[..., :1])
         for response, _, model in np.argwhere(~(errors <= 1.001 * (ROUGH if self.rough else WORST)))[:1]:
             raise inaccurate(self._design, np.flatnonzero(self.models[model]).tolist(), response)
         return self._log_bf, errors.max(axis=2)
+
+    def _together(self) -> list[Ints]:
+        """Sets of responses. Apart from the grids, only the sampler of effects takes several at once."""
+        reduced = self.sample.reduced
+        if self.sample.kind is not CellVariances or not _few_effects(reduced, self.models).all():
+            return list(np.arange(len(reduced.responses))[:, None])
+        groups = [variance_groups(reduced.counts, each)[0] for each in reduced.within_cells[1].T]
+        _, kind = np.unique(groups, axis=0, return_inverse=True)
+        return [np.flatnonzero(kind == each) for each in range(kind.max() + 1)]
 
     def _done(self, route: int, models: float) -> None:
         self.progress(_SECONDS[route] * models * len(self.scales.fixed))
@@ -157,15 +170,15 @@ class _Integrals:
         self._bound[response][:, chosen] = self._tolerance + rounding
         self._done(_BLOCKS, len(chosen))
 
-    def _sampled(self, sample: Sample, response: int, chosen: Ints, share: float) -> Floats:
+    def _sampled(self, sample: Sample, responses: Ints, chosen: Ints, share: float) -> Floats:
         """Returns the sampling errors. Finding the modes counts as a quarter of the work."""
-        bound, estimators = self._bound[response], list[tuple[Estimator, Ints]]()
+        estimators, count = list[tuple[Estimator, Ints]](), len(self.models)
         with naming(self._design, self.models[chosen]):
             for mixed, members in sample.by_random_terms(self.models[chosen]):
                 members, models = chosen[members], self.models[chosen[members]]
-                bound[:, members] = RULE_ERROR + mixed.rounding()
+                self._bound[responses[:, None], :, members] = RULE_ERROR + mixed.rounding()[:, None, None]
                 if isinstance(mixed, CellVariances):
-                    few = models[:, mixed.fixed.term].sum(axis=1) < MOST_EFFECTS
+                    few = _few_effects(sample.reduced, models)
                     estimators.append((EffectSampler(mixed, models[few], self.scales), members[few]))
                     members, models = members[~few], models[~few]
                 for region, some in (
@@ -175,9 +188,15 @@ class _Integrals:
                         region, models[some], self.scales, lambda k: self._done(_SAMPLED, k / 4)
                     )
                     estimators.append((sampler, members[some]))
-            rounds = Rounds(estimators, self._log_bf[response], np.hypot(bound, bound[:, :1]))
-            found = rounds.run(
-                self.rough, share, lambda step: self._done(_SAMPLED, 0.75 * step * len(chosen))
+            known, bound = (each[responses].reshape(-1, count) for each in (self._log_bf, self._bound))
+            rounds, work = (
+                Rounds(estimators, known, np.hypot(bound, bound[:, :1])),
+                len(responses) * len(chosen),
             )
-        self._log_bf[response] = found[0]
-        return found[1]
+            found = rounds.run(self.rough, share, lambda step: self._done(_SAMPLED, 0.75 * step * work))
+        self._log_bf[responses], errors = np.reshape(found, (2, len(responses), -1, count))
+        return np.asarray(errors, float)
+
+
+def _few_effects(reduced: Reduced, models: Bools) -> Bools:
+    return np.asarray(models @ [width(reduced, term) for term in range(models.shape[1])] < MOST_EFFECTS)

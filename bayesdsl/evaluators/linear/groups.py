@@ -27,8 +27,15 @@ def project(matrix: Floats, columns: int) -> tuple[Floats, Floats]:
     return top, np.square(rest).sum(axis=1)
 
 
-def totals(group: Ints, values: Floats, count: int = 0) -> Floats:
-    return np.asarray(np.bincount(group, values, count), float)
+def totals(group: Ints, values: Floats) -> Floats:
+    """The sum in each group, along the last axis."""
+    if values.ndim == 1:
+        return np.asarray(np.bincount(group, values), float)
+    if len(values) < len(group) // 64:
+        return np.array([totals(group, each) for each in values])
+    # Many short rows are summed in one call, each into groups of its own.
+    groups = group + (group.max() + 1) * np.arange(len(values))[:, None]
+    return totals(groups.ravel(), values.ravel()).reshape(len(values), -1)
 
 
 def combinations(factors: Sequence[tuple[Array, int]], length: int) -> tuple[Ints, int]:

@@ -89,13 +89,14 @@ class Reduced:
                 split_off(deviations[order], np.bincount(cell), numeric),
                 cell[order],
             )
-        return triangles, np.column_stack([totals(cell, np.square(each)) for each in deviations.T])
+        return triangles, totals(cell, np.square(deviations.T)).T
 
-    def only(self, responses: slice) -> "Reduced":
-        if len(self.responses[responses]) == len(self.responses):
+    def only(self, responses: Ints) -> "Reduced":
+        if len(responses) == len(self.responses):
             return self
         rows = self.rows._replace(responses=self.rows.responses[:, responses])
-        return replace(self, responses=self.responses[responses], rows=rows, within=self.within[responses])
+        columns = [self.responses[each] for each in responses.tolist()]
+        return replace(self, responses=columns, rows=rows, within=self.within[responses])
 
     def grouping(self, factors: Sequence[str]) -> tuple[Ints, int]:
         """Each cell's number among the combinations of these factors that occur, and how many do."""
@@ -118,7 +119,7 @@ def reduce(design: Design, cells_of: Sequence[str] = ()) -> Reduced:
     counts = np.bincount(cell, weights).astype(float)
 
     products: dict[tuple[tuple[str, ...], bool], int] = {}
-    parts, columns, responses = [], [], list[Column]()
+    parts, columns = [], []
     for term in design.terms:
         fixed = tuple(name for name in term.variables if name in factors and not factors[name].random)
         random = tuple(name for name in term.variables if name in factors and factors[name].random)
@@ -127,8 +128,7 @@ def reduce(design: Design, cells_of: Sequence[str] = ()) -> Reduced:
             columns.append(_product(design, term, numeric, standardised=bool(random)))
             products[numeric, bool(random)] = len(columns)
         parts.append(Parts(fixed, random, numeric, products.get((numeric, bool(random)), 0)))
-    for response in design.response.reshape(length, -1).T:
-        responses.append(_centred(response, weights, "the response", len(responses)))
+    responses = _centred(design.response.T, weights)
 
     # Within cells only the numeric columns vary, so cells that share their slopes can be pooled.
     sloped = {name for part in parts if part.numeric for name in part.fixed + part.random}
@@ -152,30 +152,34 @@ def _weighted(values: Floats, weights: Floats | None) -> Floats:
     return values if weights is None else values * weights
 
 
-def _centred(values: Floats, weights: Floats | None, name: str, response: int | None = None) -> Column:
-    unit = float(unit_of(np.asarray(max(values.max(), -values.min()), float)))
-    centred, n = values / unit, len(values) if weights is None else weights.sum()
-    mean = float(_weighted(centred, weights).sum() / n)
-    centred -= mean
-    centred -= _weighted(centred, weights).sum() / n
-    spread = math.sqrt(_weighted(np.square(centred), weights).sum())
-    if spread <= 2 * EPSILON * abs(mean) * math.sqrt(n):
-        raise SpecError(f"{name} has the same value in every row", row=response)
-    centred /= spread
-    return Column(centred, mean, spread, unit)
+def _centred(values: Floats, weights: Floats | None, name: str | None = None) -> list[Column]:
+    """A variable with this name, or else the responses, each along the last axis."""
+    values = np.atleast_2d(values)
+    unit = unit_of(np.maximum(values.max(axis=1), -values.min(axis=1)))
+    centred = np.divide(values, unit[:, None], order="C")
+    n = values.shape[1] if weights is None else weights.sum()
+    mean = _weighted(centred, weights).sum(axis=1) / n
+    centred -= mean[:, None]
+    centred -= _weighted(centred, weights).sum(axis=1, keepdims=True) / n
+    spread = np.sqrt(_weighted(np.square(centred), weights).sum(axis=1))
+    for place in np.flatnonzero(spread <= 2 * EPSILON * np.abs(mean) * math.sqrt(n)).tolist():
+        cause = f"{name or 'the response'} has the same value in every row"
+        raise SpecError(cause, row=None if name else place)
+    centred /= spread[:, None]
+    return list(map(Column, centred, mean.tolist(), spread.tolist(), unit.tolist()))
 
 
 def _product(design: Design, term: Term, names: Sequence[str], standardised: bool) -> Column:
     """The numeric part of a term: a product of centred variables, each with variance 1 in a random slope."""
     weights = design.weights
-    each = [_centred(np.asarray(design.variables[name], float), weights, f"`{name}`") for name in names]
+    each = [_centred(np.asarray(design.variables[name], float), weights, f"`{name}`")[0] for name in names]
     if len(each) == 1 and not standardised:
         return each[0]._replace(mean=0.0)
     product = np.prod([variable.centred for variable in each], axis=0)
     if standardised:
         n = len(product) if weights is None else weights.sum()
         return Column(product * n ** (len(each) / 2), 0.0, 1.0, 1.0)
-    column = _centred(product, weights, f"the numeric part of `{term.label}`")
+    (column,) = _centred(product, weights, f"the numeric part of `{term.label}`")
     return column._replace(unit=column.unit * math.prod(variable.spread * variable.unit for variable in each))
 
 
@@ -183,13 +187,12 @@ def _cell_means(
     columns: Sequence[Column], weights: Floats | None, cell: Ints, counts: Floats
 ) -> tuple[Floats, Floats]:
     """The cell means of a constant and of each column, and the deviations from them, all weighted."""
-    means, deviations = np.ones((len(counts), len(columns) + 1)), np.empty((len(columns), len(cell)))
-    for index, (column, deviation) in enumerate(zip(columns, deviations, strict=True), 1):
-        mean = totals(cell, _weighted(column.centred, weights)) / counts
-        np.subtract(column.centred, mean.take(cell, out=deviation, mode="clip"), out=deviation)
-        # A long running sum loses digits that matter when the cells differ far more than their rows do.
-        means[:, index] = mean + totals(cell, _weighted(deviation, weights)) / counts
-    return means * np.sqrt(counts)[:, None], (deviations if weights is None else deviations * weights**0.5).T
+    deviations = np.array([column.centred for column in columns])
+    means = totals(cell, _weighted(deviations, weights)) / counts
+    deviations -= means.take(cell, axis=1, mode="clip")
+    # A long running sum loses digits that matter when the cells differ far more than their rows do.
+    means = np.vstack([np.ones(len(counts)), means + totals(cell, _weighted(deviations, weights)) / counts])
+    return (means * np.sqrt(counts)).T, (deviations if weights is None else deviations * weights**0.5).T
 
 
 def _weighted_rows(

@@ -65,11 +65,8 @@ class Rounds:
                 self._costs[stage][:, models] = cost
 
     def run(self, rough: bool, share: float, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
-        """All ln BF, and their sampling errors, for this share of a test's rows. `advance` is told each step.
-
-        The time shrinks faster than the share: with many rows, `AIM` is out of reach for most anyway.
-        """
-        again, budget, left = self._costs > 0, share**2 * _NANOSECONDS, 1.0
+        """All ln BF, and their sampling errors, in this share of the time. `advance` is told each step."""
+        again, budget, left = self._costs > 0, share * _NANOSECONDS, 1.0
         # A larger first rule is likelier to reach mass that the proposal has missed.
         cost = REPLICATES * self._costs[0].sum()
         self._next[0] = 1 + sum(cost * size < budget * _FIRST * (not rough) for size in SIZES[1:3])

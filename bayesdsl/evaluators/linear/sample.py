@@ -31,7 +31,7 @@ class Sample:
     def blocks(self) -> list[Bools]:
         return orthogonal_blocks(self.reduced)
 
-    def only(self, responses: slice) -> "Sample":
+    def only(self, responses: Ints) -> "Sample":
         reduced = self.reduced.only(responses)
         return self if reduced is self.reduced else Sample(reduced, self.kind)
 

@@ -96,14 +96,14 @@ class CellVariances(MixedModel):
     """Its leading g's are the cells' variances, over that of the largest cell.
 
     The sampler gives each of those the half-Cauchy prior of a random term. The likelihood is multiplied by
-    what turns that into the Dirichlet prior.
+    what turns that into the Dirichlet prior. Several responses must have the same `variance_groups`.
     """
 
     def __init__(self, reduced: Reduced, terms: Sequence[int]) -> None:
         super().__init__(reduced, terms)
         triangles, squares = reduced.within_cells
         cells, numeric = len(reduced.counts), len(reduced.columns)
-        self._cell_group, self._estimates = _groups(reduced.counts, squares[:, 0])
+        self._cell_group, self._estimates = variance_groups(reduced.counts, squares[:, 0])
         self.sizes = totals(self._cell_group, reduced.counts)
         self.leading = len(self.sizes) - 1
         # Three shares are uniform. More get the same total weight, lest it outweigh a small, noisy cell.
@@ -114,15 +114,13 @@ class CellVariances(MixedModel):
         )
 
         # For each cell: its mean, the rows for its numeric variables, and one for the rest of its spread.
-        values = np.zeros((cells, numeric + 2, numeric + 2))
+        values = np.zeros((cells, numeric + 2, numeric + 1 + squares.shape[1]))
         values[:, 0], values[:, 1:-1, 1:] = np.hstack(reduced.rows.take(slice(cells))[1:]), triangles
-        values[:, -1, -1], cell = np.sqrt(squares[:, 0]), np.arange(cells).repeat(numeric + 2)
-        rows = self.layout.matrix(reduced, Rows(cell, *np.split(values.reshape(len(cell), -1), [-1], axis=1)))
-        columns = rows[:, :-1] @ self.fixed.transform
-        self.rows, self.group = (
-            np.hstack([columns, rows[:, -1:] - columns @ self.centre]),
-            self._cell_group[cell],
-        )
+        values[:, -1, numeric + 1 :], cell = np.sqrt(squares), np.arange(cells).repeat(numeric + 2)
+        rows = Rows(cell, *np.split(values.reshape(len(cell), -1), [numeric + 1], axis=1))
+        columns = self.layout.matrix(reduced, rows)[:, : self.layout.size] @ self.fixed.transform
+        self.rows = np.hstack([columns, rows.responses - columns @ self.centre])
+        self.group = self._cell_group[cell]
 
     @cached_property
     def replicates(self) -> list[float]:
@@ -165,7 +163,7 @@ class CellVariances(MixedModel):
         return log_det + self.df * np.log(mean), unexplained / mean
 
 
-def _groups(counts: Floats, squares: Floats) -> tuple[Ints, Floats]:
+def variance_groups(counts: Floats, squares: Floats) -> tuple[Ints, Floats]:
     """The variance that each cell has, the largest cell's first, and an estimate of each.
 
     One row tells no variance, so its cell shares the widest. A constant cell shares the narrowest.

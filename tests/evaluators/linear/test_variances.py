@@ -72,3 +72,16 @@ def test_many_cells_share_variances_by_their_size():
     assert pooled.unequal_variances() > 10
     assert np.diff(pooled.evidence(BOTH, one_row()).log_marginal) > 3
     assert np.diff(relaxed.evidence(BOTH, one_row(), rough=True).log_marginal) < 0
+
+
+def test_responses_are_sampled_together_as_the_oracle_weighs_each():
+    # The last has a constant cell, so its cells share variances in another way than the others'.
+    tables = [groups([3, 12, 15], sds, [2, 0, 1]) for sds in ([3, 1, 1], [1, 1, 4], [0, 1, 3])]
+    together = tables[0] | {"y": np.column_stack([table["y"] for table in tables])}
+    found = engine(together, ["a"], cell_variances=True).evidence(BOTH, one_row())
+    log_bf = np.diff(found.log_marginal)[:, 0]
+    for table, value, error in zip(tables[:2], log_bf, found.error, strict=False):
+        expected = oracle.cell_variances_log_bf(table, ["a"]) - oracle.cell_variances_log_bf(table, [])
+        assert value == pytest.approx(expected, abs=error)
+    alone = engine(tables[2], ["a"], cell_variances=True).evidence(BOTH, one_row())
+    assert log_bf[2] == pytest.approx(np.diff(alone.log_marginal).item(), abs=found.error[2] + alone.error[0])
