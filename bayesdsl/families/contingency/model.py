@@ -109,18 +109,18 @@ class Contingency(Model):
         )
 
     def evaluate(self) -> Evidence:
-        return self._weigh(self.cells, np.arange(len(self.rows)))
+        return self._evidence_of(self.cells, np.arange(len(self.rows)))
 
     def prior_width(self) -> PriorWidth:
         return dirichlet.width(self.rows)
 
     def rescaled(self, factors: Floats) -> Evidence:
         first = np.zeros(len(factors), np.intp)
-        return self._weigh(self.cells[first], first, factors)
+        return self._evidence_of(self.cells[first], first, factors)
 
     def running(self) -> Steps:
         assert self.counts.arrivals is not None
-        return running(self.counts.arrivals, self.cells, self.rows.group, self._weigh, self.plan.every)
+        return running(self.counts.arrivals, self.cells, self.rows.group, self._evidence_of, self.plan.every)
 
     def statistics(self, rows: Ints) -> Columns:
         cells = self.first[0][None][rows] if len(self.rows) == 1 else self.cells[rows]
@@ -154,7 +154,7 @@ class Contingency(Model):
     def _sides(self, present: Bools) -> list[Bools]:
         return np.hsplit(present, [self.cells.shape[1]])
 
-    def _weigh(self, tables: Floats, rows: Ints, factors: Floats | float = 1.0) -> Evidence:
+    def _evidence_of(self, tables: Floats, rows: Ints, factors: Floats | float = 1.0) -> Evidence:
         """A level that only other groups have is no category of a table, so each shape is weighed apart."""
         concentration = self._concentration[rows] * factors
         shapes, of_group = np.unique(self.counts.present, axis=0, return_inverse=True)

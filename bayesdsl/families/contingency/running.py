@@ -15,9 +15,13 @@ STEP_CELLS = 200_000  # of running tables, held at a time
 
 
 def running(
-    arrivals: Ints, final: Floats, groups: Ints, weigh: Callable[[Floats, Ints], Evidence], every: int = 1
+    arrivals: Ints,
+    final: Floats,
+    groups: Ints,
+    evidence_of: Callable[[Floats, Ints], Evidence],
+    every: int = 1,
 ) -> Steps:
-    """`weigh` takes some tables, each with all its cells from the start, and their rows of the result.
+    """`evidence_of` takes some tables, each with all its cells from the start, and their rows of the result.
 
     `arrivals` is each observation's cell, numbered through the groups' tables in turn. Each row of the
     result has its last table in `final`, and its group in `groups`.
@@ -36,5 +40,5 @@ def running(
         so_far = so_far[-1] + np.cumsum(cell[block, None] == np.arange(size), axis=0)
         tables = so_far.reshape(-1, height, width) - before[row[block]]
         if (rows := row[block][looks[block]]).size:
-            parts.append(weigh(tables[looks[block]], rows))
+            parts.append(evidence_of(tables[looks[block]], rows))
     return Steps(row[looks], n[looks], Evidence.stacked(parts))

@@ -13,10 +13,10 @@ from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
 from bayesdsl.families.design.evaluators import sequential
 from bayesdsl.families.design.evaluators.boundaries import boundaries
 from bayesdsl.families.design.evaluators.effects import Truth, truth
-from bayesdsl.families.design.evaluators.experiments import Pairs, TwoTrials
+from bayesdsl.families.design.evaluators.experiments import BivariateNormal, TwoTrials
 from bayesdsl.families.design.evaluators.fixed import forecasts, misleading
-from bayesdsl.families.design.evaluators.plan import Plan
-from bayesdsl.families.design.evaluators.sample_size import Found, smallest
+from bayesdsl.families.design.evaluators.plan import PlannedTest
+from bayesdsl.families.design.evaluators.sample_size import SampleSize, smallest
 from bayesdsl.interpreter.progress import progress
 from bayesdsl.results.evidence import Chances
 
@@ -28,7 +28,7 @@ CURVE = 40  # sample sizes in a figure, or a third as many where each is enumera
 
 @dataclass(frozen=True)
 class Design:
-    plan: Plan
+    plan: PlannedTest
     scenarios: tuple[Hypothesis, Hypothesis]
     names: Sequence[str]
     largest: float  # the greatest `n` that can be planned for
@@ -43,7 +43,7 @@ class Design:
         return np.array([*self.names, "undecided"], dtype=object)
 
 
-class Outlook(NamedTuple):
+class Characteristics(NamedTuple):
     """What each row's study is likely to show in one scenario."""
 
     probability: Floats  # of each verdict
@@ -89,7 +89,7 @@ class Critical(NamedTuple):
 class Answer:
     design: Design  # at the sample size that was found, if one was sought
     chances: Chances
-    outlooks: tuple[Outlook, ...]
+    outlooks: tuple[Characteristics, ...]
     search: Search | None = None
     runs: Sequence[Sequence[sequential.Stopping]] = ()  # of a sequential design, by scenario and row
 
@@ -108,7 +108,8 @@ class Answer:
             low, high = np.maximum(np.floor(low) + 1, 0), np.minimum(np.floor(high), experiment.n[:, None])
         kept = (found.verdicts != plan.undecided) & (low <= high) & (low < np.inf)
         low, high = (
-            np.tanh(end[kept]) if isinstance(experiment, Pairs) else end[kept] for end in (low, high)
+            np.tanh(end[kept]) if isinstance(experiment, BivariateNormal) else end[kept]
+            for end in (low, high)
         )
         return Critical(np.nonzero(kept)[0], self.design.verdicts[found.verdicts[kept]], low, high)
 
@@ -149,7 +150,7 @@ class Answer:
 def fixed(design: Design) -> Answer:
     stated, null = found = forecasts(design.plan, design.scenarios)
     outlooks = tuple(
-        Outlook(each.probability, right.hypothesis, misleading(design.plan, effect, each.probability))
+        Characteristics(each.probability, right.hypothesis, misleading(design.plan, effect, each.probability))
         for each, right, effect in zip(found, design.truths, design.scenarios, strict=True)
     )
     return Answer(
@@ -159,7 +160,7 @@ def fixed(design: Design) -> Answer:
 
 def search(design: Design, goal: Floats) -> Answer:
     plan, right = design.plan, design.truths[STATED]
-    found: list[Found] = []
+    found: list[SampleSize] = []
     with progress() as advance:
         for row, target in enumerate(right.hypothesis.tolist()):
             found.append(smallest(plan, design.scenarios[STATED], row, target, goal[row], design.largest))
@@ -167,7 +168,7 @@ def search(design: Design, goal: Floats) -> Answer:
     n, reached = np.array([one.n for one in found]), np.array([one.reached for one in found])
     # With a share of the effect's distribution elsewhere, or on common ground, no sample is large enough.
     obstacle = np.select(
-        [reached, right.share <= goal, right.claimants > 1, right.claimants == 0],
+        [reached, right.share <= goal, right.holders > 1, right.holders == 0],
         np.array([None, "spread", "shared", "outside"]),
         np.array("size", dtype=object),
     )
@@ -186,7 +187,7 @@ def monitored(design: Design, schedules: Sequence[Floats], draws: int, seed: int
             advance(len(by_row) / len(schedules))
     runs = list(zip(*(by_row[row] for row in sorted(by_row)), strict=True))
     outlooks = tuple(
-        Outlook(
+        Characteristics(
             np.array([run.probability for run in each]),
             right.hypothesis,
             np.array([run.misled / draws for run in each]),

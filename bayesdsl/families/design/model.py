@@ -12,8 +12,8 @@ from bayesdsl.errors import Span, SpecError
 from bayesdsl.evaluators.parameter.hypotheses import Point
 from bayesdsl.families.design import exports, findings
 from bayesdsl.families.design.effect import StatedEffect, null_value
-from bayesdsl.families.design.evaluators import plan as planning
 from bayesdsl.families.design.evaluators.experiments import Experiment, KnownVariance, TwoTrials
+from bayesdsl.families.design.evaluators.plan import PlannedTest
 from bayesdsl.families.design.evaluators.sequential import schedule
 from bayesdsl.families.design.study import Study
 from bayesdsl.families.parameter.claims import Claim, constraints
@@ -49,7 +49,7 @@ class StudyPlan(Plan[Groups]):
         if isinstance(experiment, TwoTrials) and framing.intercept:
             experiment = replace(experiment, intercept=framing.intercept)
         null = null_value(framing, rows)
-        rule = planning.Plan(experiment, framing.hypotheses, rows["threshold"], np.arange(len(rows)))
+        rule = PlannedTest(experiment, framing.hypotheses, rows["threshold"], np.arange(len(rows)))
         design = findings.Design(rule, (self.effect.numbers(rows), Point(null)), rows.hypotheses, largest)
         schedules = _schedules(self, rows) if study.mode == "sequential" else []
         return PlannedStudy(self, rows, framing, null, design, schedules)
@@ -102,7 +102,7 @@ class PlannedStudy(Planning):
         elif study.two_groups:
             inputs |= exports.sizes("n1", experiment, experiment.n)
         statements, priors, prior_inputs = notation(plan.claims, self.framing, rows)
-        notes += [*_units(plan.claims, self.framing), *_doubts(self.design)]
+        notes += [*_units(plan.claims, self.framing), *_unsupported_effect(self.design)]
         return Description("design", "design", statements, priors, facts, tuple(notes), inputs | prior_inputs)
 
     def statistics(self, rows: Ints) -> Columns:
@@ -180,9 +180,9 @@ def _units(claims: Sequence[Claim], framing: Framing) -> list[Note]:
     return [Note("standardised")] if named - {framing.parameter} else []
 
 
-def _doubts(design: findings.Design) -> list[Note]:
+def _unsupported_effect(design: findings.Design) -> list[Note]:
     """An effect that no hypothesis allows is most often a slip of sign."""
-    stray = np.flatnonzero(design.truths[0].claimants == 0)
+    stray = np.flatnonzero(design.truths[0].holders == 0)
     if not stray.size:
         return []
     nearest = design.names[design.truths[0].hypothesis[stray[0]]]

@@ -38,7 +38,7 @@ EXPERIMENTS: dict[str, type[experiments.Experiment]] = {
     "one_sample": experiments.Means,
     "paired": experiments.Means,
     "two_sample": experiments.TwoMeans,
-    "correlation": experiments.Pairs,
+    "correlation": experiments.BivariateNormal,
     "proportion": experiments.Trials,
     "two_proportions": experiments.TwoTrials,
 }

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.families.meta import BIAS, DIRECTION, HETEROGENEITY, LEAVE_ONE_OUT, MODERATOR_SD, MODERATORS
-from bayesdsl.families.meta.design import Design
 from bayesdsl.families.meta.plan import MetaPlan
-from bayesdsl.families.meta.scales import MODERATOR_SCALE, SCALES, TAU, Scale
+from bayesdsl.families.meta.scales import MODERATOR_SCALE, SCALES, TAU, EffectScale
+from bayesdsl.families.meta.settings import Settings
 from bayesdsl.families.meta.studies import Source
 from bayesdsl.families.parameter.claims import StatedPrior
 from bayesdsl.families.parameter.reading import read_claims, read_nuisance_prior
@@ -72,7 +72,7 @@ def check(checker: Checker) -> MetaPlan:
         )
     checker.sequential(None)
     typed = {name: node for name, node in given.items() if name not in columns}
-    design = Design(
+    settings = Settings(
         parameter=scale.parameter.name,
         effects={"TRUE": "averaged", "FALSE": "common"}.get(heterogeneity, "random"),
         tau=tau,
@@ -84,7 +84,7 @@ def check(checker: Checker) -> MetaPlan:
         sequential=checker.threshold is not None,
     )
     source = Source(typed, columns, names, tuple(moderators.values()), call.span)
-    return MetaPlan(claims, source, design, checker.get(LEVEL))
+    return MetaPlan(claims, source, settings, checker.get(LEVEL))
 
 
 def _named(call: tree.Call) -> tree.Call:
@@ -99,7 +99,7 @@ def _named(call: tree.Call) -> tree.Call:
     return replace(call, arguments=tuple(map(named, call.arguments)))
 
 
-def _scale(checker: Checker, call: tree.Call, given: Mapping[str, tree.Node]) -> Scale:
+def _scale(checker: Checker, call: tree.Call, given: Mapping[str, tree.Node]) -> EffectScale:
     form = next((form for form in _FORMS if given.keys() == set(form)), None)
     if form is None:
         ways = listing((f"`{', '.join(form)}`" for form in _FORMS), "or")
@@ -124,7 +124,7 @@ def _scale(checker: Checker, call: tree.Call, given: Mapping[str, tree.Node]) ->
     return named[0]
 
 
-def _tau(checker: Checker, scale: Scale) -> StatedPrior | None:
+def _tau(checker: Checker, scale: EffectScale) -> StatedPrior | None:
     prior, hint = read_nuisance_prior(checker, scale.procedure, TAU), "write `prior: tau ~ normal(0, 0.5)`"
     if prior is None and scale.unit is None:
         cause = "`tau`, the SD between studies, needs a prior in the units of `theta`"

@@ -16,13 +16,13 @@ from bayesdsl.evaluators.parameter.blocks import pick
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.families.meta import refits
-from bayesdsl.families.meta.design import Design
 from bayesdsl.families.meta.evaluators.common_effect import CommonEffect
 from bayesdsl.families.meta.evaluators.ensemble import Averaged
 from bayesdsl.families.meta.evaluators.posterior import Posterior, over_hypotheses
 from bayesdsl.families.meta.evaluators.studies import TStatistics
 from bayesdsl.families.meta.refits import Refits
-from bayesdsl.families.meta.studies import Collections, Studies
+from bayesdsl.families.meta.settings import Settings
+from bayesdsl.families.meta.studies import Studies, StudySets
 from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.notation import notation, tokens
 from bayesdsl.numerics.logs import log_sum
@@ -36,7 +36,7 @@ from bayesdsl.results.records import Estimate, Fact, Note, PriorUsed, quantile_l
 REJECTING_P = 0.01  # of Cochran's Q, against a stated common effect
 
 
-class Spread(NamedTuple):
+class Heterogeneity(NamedTuple):
     """How the studies' true effects vary: their SD, and the effect in a new study."""
 
     tau: Estimate
@@ -46,8 +46,8 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class MetaAnalysis(Framed):
-    design: Design
-    collections: Collections
+    settings: Settings
+    collections: StudySets
     tau: Prior | None
 
     def studies(self, row: int) -> Studies:
@@ -63,7 +63,7 @@ class MetaAnalysis(Framed):
     @cached_property
     def likelihood(self) -> Likelihood:
         exact = self.studies(0).exact
-        plain = not (self.tau or self.design.adjusted) and len(self.fits[0]) == 1
+        plain = not (self.tau or self.settings.adjusted) and len(self.fits[0]) == 1
         if plain and isinstance(exact, TStatistics):  # cheap enough to need no interpolation
             return CommonEffect(
                 *(np.broadcast_to(x, (len(self.rows), len(x))) for x in (exact.t, exact.n_eff, exact.df))
@@ -75,20 +75,20 @@ class MetaAnalysis(Framed):
         return self._fitted(None)
 
     def description(self) -> Description:
-        design = self.design
+        settings = self.settings
         statements, priors, inputs = notation(self.claims, self.framing, self.rows)
         if self.tau:
-            stated = tokens(design.tau.arguments, self.rows) if design.tau else ()
+            stated = tokens(settings.tau.arguments, self.rows) if settings.tau else ()
             arguments = stated or [float(values[0]) for values in self.tau.arguments]
             subject = applied(self.tau.link, "tau") if self.tau.link else ("tau",)
             priors += (PriorUsed((*subject, "~", *applied(self.tau.name, *arguments)), default=not stated),)
         facts: dict[str, Fact] = {
-            "parameter": design.parameter,
+            "parameter": settings.parameter,
             "one_sided": bool(self.framing.side),
             "null": self.framing.common_null,
-            "effects": design.effects,
-            "favoured": {1: "positive", -1: "negative"}.get(design.side),
-            "moderators": design.moderators or None,
+            "effects": settings.effects,
+            "favoured": {1: "positive", -1: "negative"}.get(settings.side),
+            "moderators": settings.moderators or None,
             "given": self.studies(0).form,
         }
         return Description("meta", "parameter", statements, priors, facts, self._notes(), inputs)
@@ -99,7 +99,7 @@ class MetaAnalysis(Framed):
     @cached_property
     def inclusion(self) -> dict[str, Floats]:
         """ln BF for heterogeneity and for bias, where the models differ in them. The prior odds are 1."""
-        if self.design.effects != "averaged" and not self.design.side:
+        if self.settings.effects != "averaged" and not self.settings.side:
             return {}
         members = self.averaged.ensembles[0]
         features = {
@@ -117,7 +117,7 @@ class MetaAnalysis(Framed):
     @cached_property
     def moderation(self) -> dict[str, Floats]:
         """ln BF for each moderator, over the models with and without the others."""
-        names = self.design.moderators
+        names = self.settings.moderators
         return {
             name: self._compared(
                 *(
@@ -128,7 +128,7 @@ class MetaAnalysis(Framed):
             for name in names
         }
 
-    def spread(self, rows: Ints) -> Spread | None:
+    def spread(self, rows: Ints) -> Heterogeneity | None:
         """Like the estimate of the effect, these assume the last prior, uncut."""
         if self.tau is None or self.framing.estimating is None:
             return None
@@ -137,7 +137,9 @@ class MetaAnalysis(Framed):
                 posterior = self._posterior(self.averaged, row)
                 prediction = self.averaged.axis.value(posterior.prediction(self._levels))
                 self._spreads[row] = np.array([*posterior.tau(self._levels), prediction])
-        return Spread(*(Estimate(*part) for part in np.stack([self._spreads[row] for row in rows], axis=-1)))
+        return Heterogeneity(
+            *(Estimate(*part) for part in np.stack([self._spreads[row] for row in rows], axis=-1))
+        )
 
     def overall(self, rows: Ints) -> Estimate:
         """The mean effect over the hypotheses too, each weighted by its posterior probability."""
@@ -152,17 +154,17 @@ class MetaAnalysis(Framed):
         """The moderators' effects in the models that have them all."""
         if self.framing.estimating is None:
             return {}
-        design, parts = self.design, {}
-        terms = [(True,)] * len(design.moderators)
+        settings, parts = self.settings, {}
+        terms = [(True,)] * len(settings.moderators)
         full = self._fitted(terms)
         for row in range(len(self.rows)):
             studies, posterior = self.studies(row), self._posterior(full, row)
-            codings = [design.coding(moderator) for moderator in studies.moderators]
+            codings = [settings.coding(moderator) for moderator in studies.moderators]
             contrasts = block_diag(*(one.effects for one in codings))
-            regression = design.regression(studies, terms)
+            regression = settings.regression(studies, terms)
             found = [posterior.coefficient(regression, contrast, self._levels) for contrast in contrasts]
             parts[row] = {
-                "moderator": words(design.moderators).repeat([len(one.levels) for one in codings]),
+                "moderator": words(settings.moderators).repeat([len(one.levels) for one in codings]),
                 "level": words([level for one in codings for level in one.levels]),
                 **Estimate(*np.transpose(found))._asdict(),
             }
@@ -175,7 +177,7 @@ class MetaAnalysis(Framed):
     @cached_property
     def without_each(self) -> Refits | None:
         several = any(len(studies) > 1 for studies in self._sets)
-        return self._refitted(refits.all_but) if self.design.leave_one_out and several else None
+        return self._refitted(refits.all_but) if self.settings.leave_one_out and several else None
 
     def heterogeneity_test(self, rows: Ints) -> Columns:
         """Cochran's Q, and the share I2 of the variance that it puts down to heterogeneity."""
@@ -198,13 +200,13 @@ class MetaAnalysis(Framed):
 
     def tables(self) -> Exports:
         tables: Exports = {"studies": self.studies_table}
-        if self.design.effects == "averaged" or self.design.side:
+        if self.settings.effects == "averaged" or self.settings.side:
             tables["models"] = lambda: self.models_table
-        if self.design.moderators:
+        if self.settings.moderators:
             tables |= {"moderators": self.moderators_table, "coefficients": lambda: self.coefficients}
-        if self.design.leave_one_out:
+        if self.settings.leave_one_out:
             tables["leave_one_out"] = lambda: self.without_each.table(self.rows) if self.without_each else {}
-        if self.design.sequential:
+        if self.settings.sequential:
             tables["cumulative"] = lambda: self.cumulative.table(self.rows)
         return tables
 
@@ -226,7 +228,10 @@ class MetaAnalysis(Framed):
 
     def moderators_table(self) -> Columns:
         log_bf = np.column_stack(list(self.moderation.values()))
-        columns = {"moderator": np.tile(words(self.design.moderators), len(log_bf)), "log_bf": log_bf.ravel()}
+        columns = {
+            "moderator": np.tile(words(self.settings.moderators), len(log_bf)),
+            "log_bf": log_bf.ravel(),
+        }
         columns["posterior"] = special.expit(log_bf.ravel())
         return labelled(columns, self.rows.names, np.arange(len(log_bf)).repeat(log_bf.shape[1]))
 
@@ -252,8 +257,8 @@ class MetaAnalysis(Framed):
 
     def _fitted(self, terms: Sequence[Sequence[bool]] | None) -> Averaged:
         first, kind = self.fits
-        members = [self.design.members(self.studies(row), self._tau_of(row), terms) for row in first]
-        return self.design.likelihood(kind, [self.studies(row) for row in first], members)
+        members = [self.settings.members(self.studies(row), self._tau_of(row), terms) for row in first]
+        return self.settings.likelihood(kind, [self.studies(row) for row in first], members)
 
     def _over_hypotheses(self, likelihoods: Iterable[Averaged]) -> Evidence:
         """A column for each likelihood: its marginal likelihood, averaged over the hypotheses."""
@@ -272,12 +277,14 @@ class MetaAnalysis(Framed):
         with np.errstate(all="ignore"):
             return Posterior.of(one, region, earlier)
 
-    def _refitted(self, kept: refits.Selection) -> Refits:
+    def _refitted(self, kept: refits.Subset) -> Refits:
         rows, names, subsets = zip(
             *refits.subsets(map(self.studies, range(len(self.rows))), kept), strict=True
         )
-        members = [self.design.members(one, self._tau_of(at)) for at, one in zip(rows, subsets, strict=True)]
-        likelihood = self.design.likelihood(np.arange(len(rows)), subsets, members)
+        members = [
+            self.settings.members(one, self._tau_of(at)) for at, one in zip(rows, subsets, strict=True)
+        ]
+        likelihood = self.settings.likelihood(np.arange(len(rows)), subsets, members)
         framing = self.framing.take(np.array(rows))
         evidence, estimate = framing.evaluate(likelihood), None
         if not (sound := evidence.accurate(self.tolerance)).all():
@@ -288,19 +295,19 @@ class MetaAnalysis(Framed):
         return Refits(np.array(rows), words(names), np.array([*map(len, subsets)]), evidence, estimate)
 
     def _notes(self) -> tuple[Note, ...]:
-        notes, design, each = list[Note](), self.design, self._sets
+        notes, settings, each = list[Note](), self.settings, self._sets
         if self.collections.uninformative:
             notes.append(Note("uninformative", {"count": self.collections.uninformative}))
         for names in (Counter(studies.names.tolist()) for studies in each):
             if repeated := [name for name, count in names.items() if count > 1]:
                 notes.append(Note("repeated_studies", {"name": repeated[0]}, warning=True))
                 break
-        if design.adjusted and each[0].form != "estimates":
+        if settings.adjusted and each[0].form != "estimates":
             notes.append(Note(f"approximated.{each[0].form}"))
         pooled = (one.estimates.pooled(one.estimates.moment_tau()).centre[0] for one in each)
-        if design.side and not design.direction_stated and any(estimate < 0 for estimate in pooled):
+        if settings.side and not settings.direction_stated and any(estimate < 0 for estimate in pooled):
             notes.append(Note("direction", warning=True))
-        if not (self.tau or design.moderators) and max(map(len, each)) > 1:
+        if not (self.tau or settings.moderators) and max(map(len, each)) > 1:
             test = self.heterogeneity_test(np.arange(len(self.rows)))
             rejected = test["Q_p_value"] < REJECTING_P
             notes.append(Assumption.checked("common_effect", True, rejected, q=test["Q"], df=test["Q_df"]))

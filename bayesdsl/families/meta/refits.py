@@ -12,7 +12,7 @@ from bayesdsl.results.columns import labelled
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.records import Estimate
 
-Selection: TypeAlias = Callable[[int, int], Ints]
+Subset: TypeAlias = Callable[[int, int], Ints]
 """The studies to keep, from their number and the place of the one in turn."""
 
 
@@ -24,7 +24,7 @@ def all_but(count: int, at: int) -> Ints:
     return np.delete(np.arange(count), at)
 
 
-def subsets(by_row: Iterable[Studies], kept: Selection) -> list[tuple[int, str, Studies]]:
+def subsets(by_row: Iterable[Studies], kept: Subset) -> list[tuple[int, str, Studies]]:
     """For each study of each row: the row, the study's name and the studies kept, unless none are."""
     return [
         (row, studies.names[at], studies.take(places))

@@ -16,7 +16,7 @@ TAU = Parameter("tau", low=0)
 TAU_SCALE, MODERATOR_SCALE = 0.15, 0.25  # for delta
 
 
-class Scale(NamedTuple):
+class EffectScale(NamedTuple):
     parameter: Parameter
     unit: float | None  # a delta of 1, on this scale; None where the effect has the user's own units
     link: Literal["atanh"] | None = None  # from the parameter to the scale on which effects are normal
@@ -41,10 +41,10 @@ class Scale(NamedTuple):
 SCALES = {
     scale.parameter.name: scale
     for scale in (
-        Scale(Parameter("delta"), 1.0),
-        Scale(Parameter("logor", pair=("p1", "p2")), pi / sqrt(3)),
-        Scale(Parameter("rho", -1, 1), 0.5, "atanh"),
-        Scale(Parameter("z"), 0.5),
-        Scale(Parameter("theta"), None),
+        EffectScale(Parameter("delta"), 1.0),
+        EffectScale(Parameter("logor", pair=("p1", "p2")), pi / sqrt(3)),
+        EffectScale(Parameter("rho", -1, 1), 0.5, "atanh"),
+        EffectScale(Parameter("z"), 0.5),
+        EffectScale(Parameter("theta"), None),
     )
 }

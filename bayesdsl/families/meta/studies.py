@@ -96,7 +96,7 @@ class Studies:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Collections(Groups):
+class StudySets(Groups):
     each: Sequence[Studies]  # of every `by` group
     uninformative: int  # studies left out
 
@@ -109,7 +109,7 @@ class Source:
     moderators: tuple[tree.Node, ...]
     span: Span
 
-    def collect(self, data: Dataset) -> Collections:
+    def collect(self, data: Dataset) -> StudySets:
         given = {name: values.numbers(node) for name, node in self.typed.items()}
         count = max(map(len, given.values()), default=0)
         if not self.columns:
@@ -171,11 +171,11 @@ class Source:
         return replace(studies, given=given)
 
 
-def _grouped(studies: Studies, group: Ints, groups: int, labels: Mapping[str, Array]) -> Collections:
+def _grouped(studies: Studies, group: Ints, groups: int, labels: Mapping[str, Array]) -> StudySets:
     kept = np.flatnonzero(studies.informative)
     counts = np.bincount(group[kept], minlength=groups)
     parts = np.split(kept[np.argsort(group[kept], kind="stable")], np.cumsum(counts)[:-1])
-    return Collections(
+    return StudySets(
         labels=labels,
         summaries={"studies": counts},
         each=[studies.take(part) for part in parts],

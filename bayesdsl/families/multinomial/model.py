@@ -93,20 +93,20 @@ class Multinomial(Model):
         )
 
     def evaluate(self) -> Evidence:
-        return self._weigh(self.counts, self._concentration)
+        return self._evidence_of(self.counts, self._concentration)
 
     def prior_width(self) -> PriorWidth | None:
         return dirichlet.width(self.rows) if self.free else None
 
     def rescaled(self, factors: Floats) -> Evidence:
-        return self._weigh(self.counts, self._concentration * factors)
+        return self._evidence_of(self.counts, self._concentration * factors)
 
     def running(self) -> Steps:
-        def weigh(tables: Floats, rows: Ints) -> Evidence:
-            return self._weigh(tables[:, 0], self._concentration[rows])
+        def evidence_of(tables: Floats, rows: Ints) -> Evidence:
+            return self._evidence_of(tables[:, 0], self._concentration[rows])
 
         assert self.tallies.arrivals is not None
-        return running(self.tallies.arrivals, self.counts[:, None], self.rows.group, weigh)
+        return running(self.tallies.arrivals, self.counts[:, None], self.rows.group, evidence_of)
 
     def statistics(self, rows: Ints) -> Columns:
         """Pearson's test of the first shares that are stated."""
@@ -138,7 +138,7 @@ class Multinomial(Model):
     def _concentration(self) -> Floats:
         return self.rows[CONCENTRATION.name]
 
-    def _weigh(self, counts: Floats, concentration: Floats) -> Evidence:
+    def _evidence_of(self, counts: Floats, concentration: Floats) -> Evidence:
         """Against the Dirichlet prior, in terms that stay small however large the counts are."""
         size, shapes = counts.shape[1], counts + concentration[:, None]
         total = shapes.sum(axis=1)

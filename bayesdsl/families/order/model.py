@@ -40,7 +40,7 @@ class Means(NamedTuple):
     upper: Floats
 
 
-class Weighed(NamedTuple):
+class Marginals(NamedTuple):
     """Each is shaped (rows of the prior scales, hypotheses)."""
 
     log_marginal: Floats
@@ -73,7 +73,7 @@ class OrderTest(Model):
         return self._constraints[levels]
 
     def evaluate(self) -> Evidence:
-        return _evidence(self._weighed)
+        return _evidence(self._marginals)
 
     def prior_width(self) -> PriorWidth:
         if len(self.batches.formulas.scales) > 1:
@@ -81,7 +81,7 @@ class OrderTest(Model):
         return PriorWidth(RSCALE_FIXED.name, self.batches.scales.fixed[0])
 
     def rescaled(self, factors: Floats) -> Evidence:
-        found = self._weigh(self.batches[0], self.batches.rescaled(factors), rough=True).log_marginal
+        found = self._marginals_of(self.batches[0], self.batches.rescaled(factors), rough=True).log_marginal
         found[factors == 1] = self.evidence.log_marginal
         return Evidence(found, np.zeros(len(found)), self.evidence.method)
 
@@ -100,19 +100,19 @@ class OrderTest(Model):
         return exports
 
     @cached_property
-    def _weighed(self) -> Weighed:
-        def weigh(batch: Batch, advance: Advance) -> Weighed:
+    def _marginals(self) -> Marginals:
+        def marginals(batch: Batch, advance: Advance) -> Marginals:
             parts = []
             for place in range(len(batch.samples)):
-                parts.append(self._weigh(batch.single(place), self.batches.scales))
+                parts.append(self._marginals_of(batch.single(place), self.batches.scales))
                 advance(len(parts) / len(batch.samples))
-            return Weighed(*np.concatenate(parts, axis=1))
+            return Marginals(*np.concatenate(parts, axis=1))
 
-        batches, parts = zip(*self.batches.each(weigh), strict=True)
+        batches, parts = zip(*self.batches.each(marginals), strict=True)
         rows = np.concatenate([batch.rows.ravel() for batch in batches])
-        return Weighed(*np.concatenate(parts, axis=1)[:, rows.argsort()])
+        return Marginals(*np.concatenate(parts, axis=1)[:, rows.argsort()])
 
-    def _weigh(self, batch: Batch, scales: Scales, rough: bool = False) -> Weighed:
+    def _marginals_of(self, batch: Batch, scales: Scales, rough: bool = False) -> Marginals:
         design, constraints = batch.design, self.constraints(batch)
         cell = marginal.cell_codes(design, self.claims.factors)
         if not (sizes := np.bincount(cell, minlength=len(constraints[0].classes))).all():
@@ -121,7 +121,7 @@ class OrderTest(Model):
         batch.require_estimable(set(self.claims.factors))
         others = [term for term in design.terms if not set(term.variables) <= set(self.claims.factors)]
         if others or batch.relaxed or not batch.formulas.response.has_residual:
-            return _Merged(batch, others, cell, constraints).weigh(scales, rough)
+            return _Merged(batch, others, cell, constraints).marginals(scales, rough)
         groups = order.summarise(design.response, cell, design.weights)
         free = [constraint._replace(orders=[frozenset()]) for constraint in constraints]
         parts = [
@@ -130,7 +130,7 @@ class OrderTest(Model):
         ]
         found = np.concatenate(parts, axis=2).transpose(2, 0, 1)
         ordered, unordered = np.split(found, 2, axis=1)
-        return Weighed(ordered[..., 0], unordered[..., 0], ordered[..., 1])
+        return Marginals(ordered[..., 0], unordered[..., 0], ordered[..., 1])
 
     def _means(self, row: int) -> Means:
         fit, factors = self.fit(row), self.claims.factors
@@ -148,7 +148,7 @@ class OrderTest(Model):
         constraints = self.constraints(self.batches.of_row(row)[0])
         ordered = [place for place, constraint in enumerate(constraints) if any(constraint.orders)]
         prior = np.array([constraints[place].log_share for place in ordered])
-        ratio = (self._weighed.log_marginal[row] - self._weighed.unordered[row])[ordered]
+        ratio = (self._marginals.log_marginal[row] - self._marginals.unordered[row])[ordered]
         return {
             "hypothesis": words(self.batches.rows.hypotheses)[ordered],
             "prior": np.exp(prior),
@@ -161,7 +161,7 @@ class OrderTest(Model):
         return stacked({row: make(row) for row in tracked(range(len(rows)))}, rows.names)
 
 
-def _evidence(weighed: Weighed) -> Evidence:
+def _evidence(weighed: Marginals) -> Evidence:
     return Evidence(weighed.log_marginal, weighed.error[:, 0] + weighed.error[:, 1:].max(axis=1), "orthant")
 
 
@@ -174,7 +174,7 @@ class _Merged:
     cell: Ints
     constraints: Sequence[order.Constraint]
 
-    def weigh(self, scales: Scales, rough: bool) -> Weighed:
+    def marginals(self, scales: Scales, rough: bool) -> Marginals:
         batch, partitions = self.batch, list(dict.fromkeys(tuple(each.classes) for each in self.constraints))
         label = ":".join(
             dict.fromkeys(
@@ -208,7 +208,7 @@ class _Merged:
                         means[name] = posterior.mixture(
                             marginal.scaled(functions.intercept / unit, functions)
                         )
-                    chance, doubt = order.log_chance(means[name], constraint, rough)
+                    chance, chance_error = order.log_chance(means[name], constraint, rough)
                     log_marginal[row, place] += chance - constraint.log_share
-                    error[row, place] += doubt
-        return Weighed(log_marginal, unordered, error)
+                    error[row, place] += chance_error
+        return Marginals(log_marginal, unordered, error)

@@ -7,7 +7,7 @@ from bayesdsl.families.outliers import DRAWS, ID, METHOD, P_NONE, SEED, TRANSFOR
 from bayesdsl.families.outliers.plan import OutlierPlan
 from bayesdsl.families.outliers.prior import stated_prior
 from bayesdsl.families.outliers.settings import Settings, Simulation
-from bayesdsl.families.outliers.subject import Subject, check_width
+from bayesdsl.families.outliers.target import Target, check_width
 from bayesdsl.interpreter import observations
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.expansion import expanded, idle_powers
@@ -31,17 +31,17 @@ def check(checker: Checker) -> OutlierPlan:
         if node := checker.get(ID):
             identifier = (new or checker.data).require(node)
     with pointing_at(call.span):
-        subject = _subject(checker, call, identifier and checker.data.table.find(identifier))
+        target = _target(checker, call, identifier and checker.data.table.find(identifier))
     if new and not checker.faults:
-        for node, kind in (*subject.read, *((node, "factor") for node in new.by)):
+        for node, kind in (*target.read, *((node, "factor") for node in new.by)):
             new.levels(node, kind, checker.faults)
-    prior = stated_prior(checker, len(subject.names), subject.terms is not None)
+    prior = stated_prior(checker, len(target.names), target.terms is not None)
     default = unmasking and prior is None
-    adaptive = default and subject.terms is None
+    adaptive = default and target.terms is None
     # `transform = FALSE` is true of every method, so only `TRUE` can be to no purpose.
     transform = (default or not checker.written.value(TRANSFORM)) and checker.get(TRANSFORM)
     return OutlierPlan(
-        subject, identifier, Settings(unmasking, adaptive, transform, prior, _simulation(checker))
+        target, identifier, Settings(unmasking, adaptive, transform, prior, _simulation(checker))
     )
 
 
@@ -61,7 +61,7 @@ def _simulation(checker: Checker) -> Simulation | None:
     return Simulation(int(draws), int(checker.get(SEED)), checker.written.place(DRAWS))
 
 
-def _subject(checker: Checker, call: tree.Call, identifier: str | None) -> Subject:
+def _target(checker: Checker, call: tree.Call, identifier: str | None) -> Target:
     for argument in call.arguments:
         if argument.name is not None:
             hint = f"settings stand outside the brackets: `outliers(...); {argument.name} = ...`"
@@ -75,9 +75,7 @@ def _subject(checker: Checker, call: tree.Call, identifier: str | None) -> Subje
     raise SpecError("`outliers()` takes columns, or one formula with a response", call.span, _USAGE)
 
 
-def _columns(
-    checker: Checker, call: tree.Call, nodes: Sequence[tree.Node], identifier: str | None
-) -> Subject:
+def _columns(checker: Checker, call: tree.Call, nodes: Sequence[tree.Node], identifier: str | None) -> Target:
     data = checker.data
     others = [name for name in data.table.names if name not in (identifier, *data.set_aside)]
     named: dict[str, tree.Node] = {}
@@ -102,14 +100,14 @@ def _columns(
     for node in named.values():
         checker.variable(node, "numeric")
     notes = (Note("skipped", {"columns": tuple(skipped), "count": len(skipped)}),) if skipped else ()
-    return Subject(
+    return Target(
         call.span, tuple(named), tuple((node, "numeric") for node in named.values()), None, bool(dots), notes
     )
 
 
 def _regression(
     checker: Checker, formula: tree.Formula, response: tree.Node, identifier: str | None
-) -> Subject:
+) -> Target:
     if len(responses(response)) > 1:
         raise SpecError("`outliers()` takes one response", response.span, "write one `test` for each")
     (terms,) = expanded(checker, response, [formula.right], identifier)
@@ -123,7 +121,7 @@ def _regression(
         (each.node, "numeric" if checker.variable(each.node, "either") is None else "factor")
         for each in predictors
     ]
-    return Subject(
+    return Target(
         formula.span,
         tuple(_name(checker.data, node) for node in (response, *(each.bare.node for each in predictors))),
         ((response, "numeric"), *read),

@@ -22,7 +22,7 @@ class Bound(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Samples:
+class Layout:
     """Each `by` group under each combination of swept values, so that the evaluator sees no sweep.
 
     With `newdata`, the rows of the `reference` come first, and only the others are rows of the result.

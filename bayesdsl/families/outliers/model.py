@@ -15,10 +15,10 @@ from bayesdsl.families.outliers import summaries
 from bayesdsl.families.outliers.evaluators import explanation, residuals, verdicts
 from bayesdsl.families.outliers.evaluators.models import NormalInverseWishart
 from bayesdsl.families.outliers.evaluators.posterior import Method, Posterior, posterior
-from bayesdsl.families.outliers.evaluators.unmasking import level_for
-from bayesdsl.families.outliers.layout import Samples
+from bayesdsl.families.outliers.evaluators.unmasking import alpha_for
+from bayesdsl.families.outliers.layout import Layout
 from bayesdsl.families.outliers.settings import Settings
-from bayesdsl.families.outliers.subject import Subject
+from bayesdsl.families.outliers.target import Target
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.interpreter.variables import term_name
 from bayesdsl.results.columns import labelled, words
@@ -54,11 +54,11 @@ class Skew(NamedTuple):
 
 @dataclass(frozen=True)
 class Screening(Model):
-    subject: Subject
+    target: Target
     settings: Settings
     identifier: str | None  # the input that names the rows
     columns: tuple[Numeric | Factor, ...]  # as they were read
-    samples: Samples
+    samples: Layout
     rows: Rows
     notes: tuple[Note, ...]
 
@@ -69,7 +69,7 @@ class Screening(Model):
 
     @property
     def regression(self) -> bool:
-        return self.subject.terms is not None
+        return self.target.terms is not None
 
     @property
     def by_the_paper(self) -> bool:
@@ -81,7 +81,7 @@ class Screening(Model):
         """Of every row, those of a reference included."""
         samples, settings, prior = self.samples, self.settings, self.settings.prior
         method = Method(
-            level_for(samples.bound.log_p_none) if settings.unmasking else None,
+            alpha_for(samples.bound.log_p_none) if settings.unmasking else None,
             settings.adaptive,
             settings.transform,
             prior
@@ -158,10 +158,10 @@ class Screening(Model):
         return float(self.fitted.models.error_skew.max()) or None
 
     def description(self) -> Description:
-        subject, samples, bound, prior = self.subject, self.samples, self.samples.bound, self.settings.prior
-        facts: dict[str, Fact] = {"columns": subject.names}
-        if subject.terms is not None:
-            facts = {"response": subject.names[0], "terms": tuple(map(term_name, subject.terms))}
+        target, samples, bound, prior = self.target, self.samples, self.samples.bound, self.settings.prior
+        facts: dict[str, Fact] = {"columns": target.names}
+        if target.terms is not None:
+            facts = {"response": target.names[0], "terms": tuple(map(term_name, target.terms))}
         facts |= {"rows": len(self.rows) // samples.sweeps, "groups": samples.groups}
         facts |= {"by": samples.grouping, "id": self.identifier}
         constants = {"n": samples.sizes, "k": bound.k, "p_ordinary": np.exp(bound.log_prior[:, 0])}
@@ -251,7 +251,7 @@ class Screening(Model):
         listed = np.flatnonzero(self.populations[sample] > 1)
         sizes = np.bincount(whole.population, self.samples.weights).astype(np.int64)
         found = {"population": self.population_numbers[listed], "n": sizes[listed]}
-        medians = zip(self.subject.names, summaries.medians(whole)[listed].T, strict=True)
+        medians = zip(self.target.names, summaries.medians(whole)[listed].T, strict=True)
         return labelled(
             found | {f"median:{name}": values for name, values in medians},
             self.samples.labels,
@@ -303,12 +303,12 @@ class Screening(Model):
             name: column.values[at]
             if isinstance(column, Numeric)
             else words([*column.levels, None])[column.codes[at]]
-            for name, column in zip(self.subject.names, self.columns, strict=True)
+            for name, column in zip(self.target.names, self.columns, strict=True)
         }
 
     def _placed(self, fault: SpecError) -> SpecError:
         """The evaluator's rows are samples. With `by`, all the rows of their groups go without a result."""
-        samples, span = self.samples, self.subject.span
+        samples, span = self.samples, self.target.span
         if not (isinstance(fault, RowsError) and samples.grouping):
             return SpecError(fault.cause, span, fault.hint)
         failing = {sample // samples.sweeps: sample for sample in fault.rows}
@@ -326,7 +326,7 @@ class Screening(Model):
             notes.append(Note(key, {"skewed": self.skew.columns, "log_bf": self.skew.log_bf}, warning=True))
         elif self.error_skew and not self.settings.transform:
             notes.append(Note("asymmetric_errors", {"log_bf": self.error_skew}, warning=True))
-        recorded = {"ratings": fitted.recording.blur > 0, "heaped": ~np.isnan(fitted.recording.heap)}
+        recorded = {"ratings": fitted.recording.added_sd > 0, "heaped": ~np.isnan(fitted.recording.heap)}
         for key, marked in recorded.items():
             if names := tuple(compress(fitted.models.variables.names, np.any(marked, axis=0))):
                 notes.append(Note(key, {"columns": names, "count": len(names)}))
@@ -339,7 +339,7 @@ class Screening(Model):
 
     def _unusual_table(self) -> Columns:
         cells = self.unusual
-        columns = words(self.subject.names)[cells.column]
+        columns = words(self.target.names)[cells.column]
         found = {"column": columns, "value": cells.value, "expected": cells.expected, "z": cells.z}
         return labelled(found, self.rows.names, cells.row)
 
@@ -347,6 +347,6 @@ class Screening(Model):
         """Such as "height, weight" for a flagged row, and empty for any other."""
         names, cells = np.full(len(self.reading), "", dtype=object), self.unusual
         for row, column in zip(cells.row.tolist(), cells.column.tolist(), strict=True):
-            names[row] += (", " if names[row] else "") + self.subject.names[column]
+            names[row] += (", " if names[row] else "") + self.target.names[column]
         names[list(set(cells.row[cells.more]))] += ", …"
         return names[rows]

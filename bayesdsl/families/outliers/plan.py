@@ -9,11 +9,11 @@ from bayesdsl.arrays import Array, Bools
 from bayesdsl.data.columns import Numeric
 from bayesdsl.errors import SpecError
 from bayesdsl.families.outliers.evaluators.samples import Variables
-from bayesdsl.families.outliers.layout import Samples
+from bayesdsl.families.outliers.layout import Layout
 from bayesdsl.families.outliers.model import Screening
 from bayesdsl.families.outliers.observed import Observed
 from bayesdsl.families.outliers.settings import Settings
-from bayesdsl.families.outliers.subject import Subject
+from bayesdsl.families.outliers.target import Target
 from bayesdsl.interpreter.family import Groups, Plan
 from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
@@ -32,18 +32,18 @@ class EveryRow(Groups):
 
 @dataclass(frozen=True)
 class OutlierPlan(Plan[EveryRow]):
-    subject: Subject
+    target: Target
     identifier: str | None  # the header of the `id` column
     settings: Settings
 
     def observe(self, data: Dataset) -> EveryRow:
-        seen = data.observe_with_gaps(self.subject.read)
+        seen = data.observe_with_gaps(self.target.read)
         observed, table = Observed.of(seen), data.table
-        for name, column, (node, _) in zip(self.subject.names, seen.columns, self.subject.read, strict=True):
+        for name, column, (node, _) in zip(self.target.names, seen.columns, self.target.read, strict=True):
             if np.isnan(column.values).all() if isinstance(column, Numeric) else not column.levels:
                 raise SpecError(f"`{name}` has no value in any row of {table.name}", node.span)
         if data.new:
-            seen, table = data.new.observe_with_gaps(self.subject.read), data.new.table
+            seen, table = data.new.observe_with_gaps(self.target.read), data.new.table
             observed = observed.before(Observed.of(seen))
         labels: dict[str, Array] = {_apart(name): levels[seen.group] for name, levels in seen.labels.items()}
         labels["row"] = table.row_numbers[seen.positions]
@@ -60,15 +60,15 @@ class OutlierPlan(Plan[EveryRow]):
             cause = f"rows times draws make {work:,.0f}; the limit is {limits.ROW_DRAWS:,}"
             raise SpecError(cause, simulation.span, "leave `draws` out: the result is then exact")
         observed = groups.observed.only(rows.groups)
-        variables = self.subject.variables(observed.columns)
-        notes = self.subject.notes + self.subject.warnings(variables)
+        variables = self.target.variables(observed.columns)
+        notes = self.target.notes + self.target.warnings(variables)
         samples = _samples(variables, observed, rows, self.settings.adaptive)
         return Screening(
-            self.subject, self.settings, groups.identifier, observed.columns, samples, rows, notes
+            self.target, self.settings, groups.identifier, observed.columns, samples, rows, notes
         )
 
 
-def _samples(variables: Variables, observed: Observed, rows: Rows, adaptive: bool) -> Samples:
+def _samples(variables: Variables, observed: Observed, rows: Rows, adaptive: bool) -> Layout:
     group, sweeps = observed.group, len(rows) // len(rows.groups)
     fitted: Bools = variables.present >= (1 if adaptive else len(variables.columns))
     if observed.reference:
@@ -81,7 +81,7 @@ def _samples(variables: Variables, observed: Observed, rows: Rows, adaptive: boo
     labels = {_apart(name): levels.repeat(sweeps) for name, levels in observed.by.items()}
     grouping = tuple(labels)
     labels |= {name: swept[name] for name in rows.varying if name in swept}
-    return Samples(variables, group, weights, observed.reference * sweeps, grouping, sweeps, swept, labels)
+    return Layout(variables, group, weights, observed.reference * sweeps, grouping, sweeps, swept, labels)
 
 
 def _apart(header: str) -> str:

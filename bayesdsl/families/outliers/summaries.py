@@ -55,7 +55,7 @@ def medians(fitted: Posterior) -> Floats:
     return fitted.models.powers.undo(fitted.models.scale.origin)
 
 
-def parting_column(fitted: Posterior) -> int:
+def separating_column(fitted: Posterior) -> int:
     """The column in which the first two populations differ most, for the spread within them."""
     powers, scale = fitted.models.powers[:2], fitted.models.scale[:2]
     spread = powers.undo(scale.origin + scale.unit) - powers.undo(scale.origin - scale.unit)

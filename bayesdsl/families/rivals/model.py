@@ -74,7 +74,7 @@ class RivalsPlan(Plan[Values]):
 
     def model(self, groups: Values, rows: Rows) -> "Rivals":
         n, x, group, weights = rows["n"], groups.x, groups.group, groups.weights
-        if not self.published and (few := np.flatnonzero(n <= rivals.TRAINING)).size:
+        if not self.published and (few := np.flatnonzero(n <= rivals.TRAINING_SIZE)).size:
             cause = "comparing these distributions needs at least 3 observations"
             hint = "two observations' worth sets the priors"
             raise RowsError(few.tolist(), lambda row: SpecError(f"{cause}, not {n[row]:.0f}", hint=hint))
@@ -126,13 +126,13 @@ class Rivals(Model):
         return Evidence(found.log_marginal[self._sample], found.error[self._sample], found.method)
 
     def prior_width(self) -> PriorWidth | None:
-        factors = LARGER_TRAINING[self.samples.n > rivals.TRAINING * LARGER_TRAINING]
+        factors = LARGER_TRAINING[self.samples.n > rivals.TRAINING_SIZE * LARGER_TRAINING]
         # The paper's Bayes factor is not among these, so no table or figure may mark one as that used.
-        width = PriorWidth("training", rivals.TRAINING, factors, factors, in_use=not self.plan.published)
+        width = PriorWidth("training", rivals.TRAINING_SIZE, factors, factors, in_use=not self.plan.published)
         return width if len(factors) else None
 
     def rescaled(self, factors: Floats) -> Evidence:
-        return rivals.retrained([*self.fitted.values()], rivals.TRAINING * factors)
+        return rivals.retrained([*self.fitted.values()], rivals.TRAINING_SIZE * factors)
 
     def statistics(self, rows: Ints) -> Columns:
         samples, chosen = self.samples, self._sample[rows]

@@ -30,7 +30,7 @@ def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evide
 
     if sampling == "both":
         log_probability, error = log_table_probability(tables, concentration)
-        log_bf = log_probability + _surprise(tables)
+        log_bf = log_probability + _minus_log_hypergeometric(tables)
     else:
         # The prior acts as a - 1 further observations in each cell.
         imagined, which = np.unique(concentration - 1, return_inverse=True)
@@ -58,7 +58,7 @@ def expected_counts(tables: Floats) -> Floats:
     return np.asarray(rows * columns / np.where(total > 0, total, 1))
 
 
-def _surprise(tables: Floats) -> Floats:
+def _minus_log_hypergeometric(tables: Floats) -> Floats:
     """-ln of the hypergeometric probability of a table given its margins: G^2 / 2 and small terms."""
     rows, columns = tables.sum(axis=2), tables.sum(axis=1)
     counts = np.column_stack([rows, columns, tables.reshape(len(tables), -1), rows.sum(axis=1)])
@@ -82,7 +82,7 @@ def _log_ratio(tables: Floats, sampling: Sampling) -> Floats:
         if sampling == "rows"
         else log_product(total + height, height * (width - 1))
     )
-    return _surprise(tables) + log_product(total + 1, width - 1) - fixed
+    return _minus_log_hypergeometric(tables) + log_product(total + 1, width - 1) - fixed
 
 
 def classical(tables: Floats) -> Columns:

@@ -13,7 +13,7 @@ import numpy as np
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.parameter.hypotheses import Point
 from bayesdsl.evaluators.parameter.marginal import CutPrior
-from bayesdsl.families.design.evaluators.plan import TIE, Plan, leads
+from bayesdsl.families.design.evaluators.plan import TIE, PlannedTest, against_best_rival
 from bayesdsl.numerics.roots import newton
 
 _OUTWARD = np.array([0.8, 1.7, 2.7, 4, 7, 15, 60, 1e3, 1e6])
@@ -49,7 +49,7 @@ class _Scan(NamedTuple):
     excess: Floats
 
 
-def boundaries(plan: Plan) -> Boundaries:
+def boundaries(plan: PlannedTest) -> Boundaries:
     centres, widths = _landmarks(plan)
     x = np.clip(centres + widths * OFFSETS[:, None, None], *plan.experiment.ends).reshape(-1, len(plan))
     x = np.sort(x.T, axis=1)
@@ -60,13 +60,13 @@ def boundaries(plan: Plan) -> Boundaries:
     over = scan.excess >= 0
     hypothesis, cell = np.nonzero((over[:, 1:] != over[:, :-1]) & (np.diff(scan.row) == 0))
     row, sign = scan.row[cell], np.where(over[hypothesis, cell], -1, 1)
-    roots, doubt = _roots(plan, scan, hypothesis, cell, sign, widths.min(axis=0)[row])
+    roots, error_bound = _roots(plan, scan, hypothesis, cell, sign, widths.min(axis=0)[row])
 
     order = np.lexsort((roots, row))
     counts = np.bincount(row, minlength=len(plan))
     place = (row[order], np.arange(len(row)) - (np.cumsum(counts) - counts)[row[order]])
     cuts, error = np.full((2, len(plan), counts.max()), np.inf)
-    cuts[place], error[place] = roots[order], doubt[order]
+    cuts[place], error[place] = roots[order], error_bound[order]
     # Counted down from `undecided`, a verdict changes by a fixed step when its hypothesis crosses.
     depth = plan.undecided - np.arange(plan.undecided)
     steps = np.zeros((len(plan), counts.max() + 1), dtype=np.intp)
@@ -76,13 +76,13 @@ def boundaries(plan: Plan) -> Boundaries:
     return Boundaries(cuts, verdicts, error)
 
 
-def _excess(plan: Plan, x: Floats) -> tuple[Floats, Floats]:
+def _excess(plan: PlannedTest, x: Floats) -> tuple[Floats, Floats]:
     """Shaped (hypotheses, rows), and its error."""
     evidence = plan.evidence(x)
-    return leads(evidence.log_marginal.T) - plan.bar, evidence.error
+    return against_best_rival(evidence.log_marginal.T) - plan.log_threshold, evidence.error
 
 
-def _landmarks(plan: Plan) -> tuple[Floats, Floats]:
+def _landmarks(plan: PlannedTest) -> tuple[Floats, Floats]:
     """The statistic and its standard error at each point, edge and prior peak, shaped (places, rows)."""
     experiment, values = plan.experiment, []
     for hypothesis in plan.hypotheses:
@@ -100,7 +100,7 @@ def _landmarks(plan: Plan) -> tuple[Floats, Floats]:
     return centres, widths
 
 
-def _zoomed(plan: Plan, scan: _Scan) -> _Scan:
+def _zoomed(plan: PlannedTest, scan: _Scan) -> _Scan:
     """Add points about each peak below the threshold, and each dip above it, that may yet cross it."""
     for _ in range(ZOOMS):
         row, x, excess = scan
@@ -122,14 +122,14 @@ def _zoomed(plan: Plan, scan: _Scan) -> _Scan:
 
 
 def _roots(
-    plan: Plan, scan: _Scan, hypothesis: Ints, cell: Ints, sign: Ints, width: Floats
+    plan: PlannedTest, scan: _Scan, hypothesis: Ints, cell: Ints, sign: Ints, width: Floats
 ) -> tuple[Floats, Floats]:
     """The crossing in each cell, which is upward if `sign` is 1, and its error."""
     if not len(cell):
         return np.zeros(0), np.zeros(0)
     low, high = scan.x[cell], scan.x[cell + 1]
     twice, columns = plan.take(np.tile(scan.row[cell], 2)), np.arange(2 * len(cell))
-    doubt = np.zeros(len(cell))
+    error_bound = np.zeros(len(cell))
 
     def rising(x: Floats) -> tuple[Floats, Floats]:
         nudge = np.minimum(NUDGE * np.maximum(width, np.minimum(x - low, high - x)), (high - low) / 2)
@@ -139,9 +139,9 @@ def _roots(
         excess, error = _excess(twice, np.concatenate([x, beside]))
         value, other = sign * excess[np.tile(hypothesis, 2), columns].reshape(2, -1)
         slope, error = (other - value) / (beside - x), error[: len(cell)] + TIE
-        doubt[:] = np.fmin(error / np.abs(slope), high - low) + grain
+        error_bound[:] = np.fmin(error / np.abs(slope), high - low) + grain
         return value, slope
 
     before, after = scan.excess[hypothesis, cell], scan.excess[hypothesis, cell + 1]
     start = low + (high - low) * before / (before - after)
-    return newton(rising, low, high, start, 1e-7 * np.maximum(width, 1e-2 * (high - low))), doubt
+    return newton(rising, low, high, start, 1e-7 * np.maximum(width, 1e-2 * (high - low))), error_bound

@@ -12,7 +12,7 @@ from bayesdsl.arrays import Array, Floats
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
 from bayesdsl.families.design.evaluators import effects
 from bayesdsl.families.design.evaluators.experiments import Experiment, Trials, TwoTrials
-from bayesdsl.families.design.evaluators.plan import Plan, leads
+from bayesdsl.families.design.evaluators.plan import PlannedTest, against_best_rival
 from bayesdsl.numerics import chebyshev
 
 NODES = 12
@@ -21,7 +21,7 @@ LARGEST_BOX = 500_000  # pairs held at once
 NEGLIGIBLE = 1e-9  # the probability of the counts left out at either end
 
 
-class _Side(NamedTuple):
+class _Interpolation(NamedTuple):
     """Where to evaluate, and the matrices from those values to all the counts and to the error terms."""
 
     nodes: Floats
@@ -29,7 +29,7 @@ class _Side(NamedTuple):
     tail: Floats
 
 
-def chances(plan: Plan, effect: Hypothesis) -> tuple[Floats, Floats, float]:
+def chances(plan: PlannedTest, effect: Hypothesis) -> tuple[Floats, Floats, float]:
     """For a plan of one row: each verdict's probability, that of the counts on its edge, and the error."""
     experiment = plan.experiment
     assert isinstance(experiment, TwoTrials)
@@ -58,18 +58,21 @@ def _plausible(experiment: Experiment, effect: Hypothesis) -> tuple[Floats, Floa
     return counts[kept], np.maximum(np.diff(at_most, prepend=0), 0)[kept], 4 * float(error.max())
 
 
-def verdicts(plan: Plan, first: Floats, second: Floats) -> Array:
+def verdicts(plan: PlannedTest, first: Floats, second: Floats) -> Array:
     """For a plan of one row, and each pair from two runs of consecutive counts."""
     if len(first) * len(second) <= LARGEST_BOX:
         (n1,), (n2,) = plan.experiment.sizes
-        down, across = _side(first, n1), _side(second, n2)
+        down, across = _interpolation(first, n1), _interpolation(second, n2)
         logs = _log_bf(plan, *np.meshgrid(down.nodes, across.nodes, indexing="ij"))
         error = sum(np.abs(tail).sum(axis=1).max() for tail in (down.tail @ logs, across.tail @ logs.mT))
-        excess = leads(down.spread @ logs @ across.spread.T) - plan.bar[0]
+        excess = against_best_rival(down.spread @ logs @ across.spread.T) - plan.log_threshold[0]
         close = np.nonzero(np.abs(excess).min(axis=0) < SAFETY * error)
         if len(close[0]) <= 3 * NODES**2:
             if len(close[0]):
-                excess[:, *close] = leads(_log_bf(plan, first[close[0]], second[close[1]])) - plan.bar[0]
+                excess[:, *close] = (
+                    against_best_rival(_log_bf(plan, first[close[0]], second[close[1]]))
+                    - plan.log_threshold[0]
+                )
             found = np.full(excess.shape[1:], plan.undecided, dtype=np.int8)
             for hypothesis, over in enumerate(excess >= 0):
                 found[over] = hypothesis
@@ -79,7 +82,7 @@ def verdicts(plan: Plan, first: Floats, second: Floats) -> Array:
     return np.hstack([verdicts(plan, first, half) for half in np.array_split(second, 2)])
 
 
-def _log_bf(plan: Plan, first: Floats, second: Floats) -> Floats:
+def _log_bf(plan: PlannedTest, first: Floats, second: Floats) -> Floats:
     """Against the first hypothesis, shaped (hypotheses, ...)."""
     pairs = np.array([first.ravel(), second.ravel()])
     logs = plan.take(np.zeros(first.size, dtype=np.intp)).evidence(pairs).log_marginal.T
@@ -87,9 +90,9 @@ def _log_bf(plan: Plan, first: Floats, second: Floats) -> Floats:
     return log_bf
 
 
-def _side(counts: Floats, n: float) -> _Side:
+def _interpolation(counts: Floats, n: float) -> _Interpolation:
     if len(counts) <= NODES:
-        return _Side(counts, np.eye(len(counts)), np.zeros((1, len(counts))))
+        return _Interpolation(counts, np.eye(len(counts)), np.zeros((1, len(counts))))
     # On the arcsine scale a standard error has the same length everywhere.
     angles = np.arcsin(np.sqrt((counts + 1) / (n + 2)))
     middle, half = (angles[-1] + angles[0]) / 2, (angles[-1] - angles[0]) / 2
@@ -97,4 +100,4 @@ def _side(counts: Floats, n: float) -> _Side:
     nodes[[0, -1]] = counts[[0, -1]]
     transform = chebyshev.transform(NODES)
     basis = chebyshev.basis(np.clip((angles - middle) / half, -1, 1), NODES)
-    return _Side(nodes, basis.T @ transform, transform[-2:])
+    return _Interpolation(nodes, basis.T @ transform, transform[-2:])

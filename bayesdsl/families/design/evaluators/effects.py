@@ -11,7 +11,7 @@ from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Region
 from bayesdsl.evaluators.parameter.marginal import CutPrior
 from bayesdsl.families.design.evaluators.distributions import ACCURACY
 from bayesdsl.families.design.evaluators.experiments import Experiment, TwoTrials
-from bayesdsl.families.design.evaluators.plan import Plan
+from bayesdsl.families.design.evaluators.plan import PlannedTest
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.quadrature import Integral, Mark, integrate
 from bayesdsl.numerics.quantiles import invert
@@ -80,11 +80,11 @@ class Truth:
     """For each row: the hypothesis that is right, how many allow the effect, and its share of the effect."""
 
     hypothesis: Ints
-    claimants: Ints
+    holders: Ints
     share: Floats
 
 
-def truth(plan: Plan, effect: Hypothesis) -> Truth:
+def truth(plan: PlannedTest, effect: Hypothesis) -> Truth:
     """The hypothesis that holds the effect, or most of its distribution.
 
     A point comes before a region around it. Among several that hold it, or if none does, it is the one
@@ -97,19 +97,19 @@ def truth(plan: Plan, effect: Hypothesis) -> Truth:
     holds = np.array([_holds(hypothesis, values) for hypothesis in plan.hypotheses])
     on_point = holds & np.array([isinstance(one, Point) for one in plan.hypotheses])[:, None]
     holds = np.where(on_point.any(axis=0), on_point, holds)
-    right, claimants = holds.argmax(axis=0), holds.sum(axis=0)
-    if (rows := np.flatnonzero(claimants != 1)).size:
+    right, holders = holds.argmax(axis=0), holds.sum(axis=0)
+    if (rows := np.flatnonzero(holders != 1)).size:
         logs = _in_large_sample(plan.take(rows), values[rows])
         logs -= 0.01 * np.arange(plan.undecided)[:, None]  # on a shared edge, the earlier one
-        right[rows] = np.where(holds[:, rows] | (claimants[rows] == 0), logs, -np.inf).argmax(axis=0)
+        right[rows] = np.where(holds[:, rows] | (holders[rows] == 0), logs, -np.inf).argmax(axis=0)
     won = right.reshape(-1, slices, 1) == np.arange(plan.undecided)
-    shares, held = won.mean(axis=1), (won & (claimants > 0).reshape(-1, slices, 1)).mean(axis=1)
-    typical = np.sort(claimants.reshape(-1, slices), axis=1)[:, slices // 2]
+    shares, held = won.mean(axis=1), (won & (holders > 0).reshape(-1, slices, 1)).mean(axis=1)
+    typical = np.sort(holders.reshape(-1, slices), axis=1)[:, slices // 2]
     # Of two equal shares, one that is held comes before one that is only nearest.
     return Truth((shares + held / (2 * slices)).argmax(axis=1), typical, shares.max(axis=1))
 
 
-def pieces(plan: Plan, effect: Region) -> tuple[Ints, Region, Floats]:
+def pieces(plan: PlannedTest, effect: Region) -> tuple[Ints, Region, Floats]:
     """The distribution cut at the hypotheses' edges: each piece's row, the pieces, and their weights."""
     ((low, high),) = effect.intervals
     regions = [hypothesis for hypothesis in plan.hypotheses if isinstance(hypothesis, Region)]
@@ -132,7 +132,7 @@ def _holds(hypothesis: Hypothesis, values: Floats) -> Bools:
     return reduce(np.logical_or, ((low <= values) & (values <= high) & (low < high) for low, high in ends))
 
 
-def _in_large_sample(plan: Plan, values: Floats) -> Floats:
+def _in_large_sample(plan: PlannedTest, values: Floats) -> Floats:
     experiment = replace(plan.experiment, n=np.full(len(plan), LARGE))
     statistic = experiment.expected(values).centre
     if isinstance(experiment, TwoTrials):

@@ -119,7 +119,7 @@ class TwoMeans(TwoGroups, Means):
 
 
 @dataclass(frozen=True)
-class Pairs(Experiment):
+class BivariateNormal(Experiment):
     """Bivariate normal pairs. The statistic is Fisher's z = atanh(r), and the effect is rho."""
 
     axis: ClassVar[Transform] = ATANH

@@ -12,7 +12,7 @@ from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.families.design.evaluators import count_pairs, effects
 from bayesdsl.families.design.evaluators.boundaries import Boundaries, boundaries
 from bayesdsl.families.design.evaluators.experiments import TwoTrials
-from bayesdsl.families.design.evaluators.plan import Plan
+from bayesdsl.families.design.evaluators.plan import PlannedTest
 from bayesdsl.results.evidence import Chances
 
 # The largest error in a probability. It is far less unless a Bayes factor only just touches the threshold.
@@ -26,7 +26,7 @@ class Exact(Chances):
     edge: Floats
 
 
-def forecasts(plan: Plan, scenarios: Sequence[Hypothesis]) -> list[Exact]:
+def forecasts(plan: PlannedTest, scenarios: Sequence[Hypothesis]) -> list[Exact]:
     """One forecast for each true effect."""
     with np.errstate(all="ignore"):
         if isinstance(plan.experiment, TwoTrials):
@@ -41,7 +41,7 @@ def forecasts(plan: Plan, scenarios: Sequence[Hypothesis]) -> list[Exact]:
     return found
 
 
-def misleading(plan: Plan, effect: Hypothesis, probability: Floats) -> Floats:
+def misleading(plan: PlannedTest, effect: Hypothesis, probability: Floats) -> Floats:
     """The chance of compelling evidence for a false hypothesis, given the forecast `probability`.
 
     Which ones are false can differ between the parts of an effect's distribution.
@@ -57,16 +57,16 @@ def misleading(plan: Plan, effect: Hypothesis, probability: Floats) -> Floats:
     return np.bincount(row, weight * (probability[:, :-1] * false).sum(axis=1)).astype(np.float64)
 
 
-def _between(plan: Plan, critical: Boundaries, effect: Hypothesis) -> Exact:
+def _between(plan: PlannedTest, critical: Boundaries, effect: Hypothesis) -> Exact:
     row, column = np.nonzero(np.isfinite(critical.cuts))
     experiment, cuts, effect = plan.experiment.take(row), critical.cuts[row, column], narrowed(effect, row)
-    at_most, doubt = effects.cdf(experiment, cuts, effect)
+    at_most, error_bound = effects.cdf(experiment, cuts, effect)
     cumulative = np.ones(critical.verdicts.shape)
     cumulative[row, column] = np.clip(at_most, 0, 1)
     masses = np.diff(np.maximum.accumulate(cumulative, axis=1), axis=1, prepend=0)
     probability, edge = np.zeros((2, len(plan), plan.undecided + 1))
     np.add.at(probability, (np.arange(len(plan))[:, None], critical.verdicts), masses)
-    error = np.bincount(row, doubt, len(plan)).astype(np.float64)
+    error = np.bincount(row, error_bound, len(plan)).astype(np.float64)
     if not experiment.discrete:
         moved = effects.cdf(experiment, cuts + critical.error[row, column], effect)[0]
         error += np.bincount(row, np.abs(moved - at_most), len(plan))
@@ -78,7 +78,7 @@ def _between(plan: Plan, critical: Boundaries, effect: Hypothesis) -> Exact:
     return Exact(probability, error, "critical_values", edge)
 
 
-def _enumerated(plan: Plan, effect: Hypothesis) -> Exact:
+def _enumerated(plan: PlannedTest, effect: Hypothesis) -> Exact:
     found = [
         count_pairs.chances(plan.take(row), narrowed(effect, row)) for row in np.arange(len(plan))[:, None]
     ]

@@ -6,16 +6,16 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
 from bayesdsl.families.design.evaluators.experiments import (
+    BivariateNormal,
     Experiment,
     KnownVariance,
     Means,
-    Pairs,
     Trials,
     TwoTrials,
 )
 
 
-class Studies(ABC):
+class SimulatedStudies(ABC):
     """Studies with these true effects. `experiment` has one row for each look at the data."""
 
     totals_kept = 1
@@ -40,7 +40,7 @@ class Studies(ABC):
         return self.random.chisquare(df, len(self.effect)) if df > 0 else 0.0
 
 
-class _KnownVariance(Studies):
+class _KnownVariance(SimulatedStudies):
     def grow(self, look: int) -> Floats:
         assert isinstance(self.experiment, KnownVariance)
         self.totals[0] += np.sqrt(self.added[look, 0]) * self.normal()
@@ -48,7 +48,7 @@ class _KnownVariance(Studies):
         return mean
 
 
-class _Means(Studies):
+class _Means(SimulatedStudies):
     """The totals are each group's sum of standard normal errors, and last the sum of all their squares."""
 
     totals_kept = 3
@@ -68,7 +68,7 @@ class _Means(Studies):
         return t
 
 
-class _Pairs(Studies):
+class _BivariateNormal(SimulatedStudies):
     """y = rho x + sqrt(1 - rho^2) e. The totals are of x, e, x^2, x e and e^2."""
 
     totals_kept = 5
@@ -89,7 +89,7 @@ class _Pairs(Studies):
         return z
 
 
-class _Trials(Studies):
+class _Trials(SimulatedStudies):
     totals_kept = 2
 
     def grow(self, look: int) -> Floats:
@@ -102,11 +102,11 @@ class _Trials(Studies):
         return self.totals
 
 
-def start(experiment: Experiment, effect: Floats, random: np.random.Generator) -> Studies:
-    kinds: dict[type[Experiment], type[Studies]] = {
+def start(experiment: Experiment, effect: Floats, random: np.random.Generator) -> SimulatedStudies:
+    kinds: dict[type[Experiment], type[SimulatedStudies]] = {
         KnownVariance: _KnownVariance,
         Means: _Means,
-        Pairs: _Pairs,
+        BivariateNormal: _BivariateNormal,
         Trials: _Trials,
     }
     studies = next(kind for base, kind in kinds.items() if isinstance(experiment, base))

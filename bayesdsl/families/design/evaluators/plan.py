@@ -17,7 +17,7 @@ USABLE = 1e-3  # the largest error in ln BF, relative to its size; at a critical
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedTest:
     """Evidence for a hypothesis is compelling if its Bayes factor against every other is `threshold` or more.
 
     A verdict is the position of that hypothesis, or `undecided`, which is one past the last.
@@ -36,16 +36,16 @@ class Plan:
         return len(self.hypotheses)
 
     @property
-    def bar(self) -> Floats:
+    def log_threshold(self) -> Floats:
         """The log Bayes factor to be reached."""
-        log_threshold = np.log(self.threshold)
-        return log_threshold - np.minimum(TIE, log_threshold / 2)
+        exact = np.log(self.threshold)
+        return exact - np.minimum(TIE, exact / 2)
 
-    def take(self, rows: Ints) -> "Plan":
+    def take(self, rows: Ints) -> "PlannedTest":
         hypotheses = tuple(narrowed(hypothesis, rows) for hypothesis in self.hypotheses)
-        return Plan(self.experiment.take(rows), hypotheses, self.threshold[rows], self.row[rows])
+        return PlannedTest(self.experiment.take(rows), hypotheses, self.threshold[rows], self.row[rows])
 
-    def at(self, sizes: Floats, row: int = 0) -> "Plan":
+    def at(self, sizes: Floats, row: int = 0) -> "PlannedTest":
         """One row's plan at each of these sample sizes."""
         plan = self.take(np.full(len(sizes), row))
         return replace(plan, experiment=replace(plan.experiment, n=np.asarray(sizes, dtype=float)))
@@ -60,7 +60,7 @@ class Plan:
         return evidence
 
 
-def leads(log_marginal: Floats) -> Floats:
+def against_best_rival(log_marginal: Floats) -> Floats:
     """Each hypothesis's log Bayes factor against its best rival; hypotheses run along the first axis."""
     if len(log_marginal) == 2:
         return log_marginal - log_marginal[::-1]

@@ -14,7 +14,7 @@ from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.hypotheses import Hypothesis
 from bayesdsl.families.design.evaluators.experiments import TwoTrials
 from bayesdsl.families.design.evaluators.fixed import forecasts
-from bayesdsl.families.design.evaluators.plan import Plan
+from bayesdsl.families.design.evaluators.plan import PlannedTest
 
 BATCH = 12  # sizes tried at once, where a call costs more than a size
 WITHIN_REACH = 0.1  # more than a smooth peak of the power rises above the nearest rung
@@ -22,7 +22,7 @@ MOST_TEETH, MOST_ENUMERATED_TEETH = 50_000, 100  # sizes tried one by one; beyon
 
 
 @dataclass(frozen=True)
-class Found:
+class SampleSize:
     """`n` is the smallest size that reaches the goal or, if none does, the best of those tried."""
 
     n: float
@@ -31,13 +31,15 @@ class Found:
     thorough: bool = True  # whether every size that the sawtooth could favour was tried
 
 
-def smallest(plan: Plan, effect: Hypothesis, row: int, target: int, goal: float, largest: float) -> Found:
+def smallest(
+    plan: PlannedTest, effect: Hypothesis, row: int, target: int, goal: float, largest: float
+) -> SampleSize:
     search = _Search(plan, effect, row, target, goal, largest)
     if (first := search.first(0)) is None:
         search.refine_maximum()
         first = search.first(0)
     if not plan.experiment.discrete or (hopeful := search.first(1)) is None:
-        return Found(first, True, first) if first else search.best()
+        return SampleSize(first, True, first) if first else search.best()
     safe = search.first(-1) if first else None
     last = safe or first or largest
     most = MOST_ENUMERATED_TEETH if search.costly else MOST_TEETH
@@ -47,14 +49,14 @@ def smallest(plan: Plan, effect: Hypothesis, row: int, target: int, goal: float,
     thorough = last - hopeful < most
     short = max((n for n, (power, _) in search.tried.items() if power < goal), default=0)
     steady = min((n for n in search.tried if n > short), default=np.nan) if safe and thorough else np.nan
-    return Found(first, True, steady, thorough)
+    return SampleSize(first, True, steady, thorough)
 
 
 class _Search:
     """One row's power, and the height of its sawtooth, at the sizes tried so far."""
 
     def __init__(
-        self, plan: Plan, effect: Hypothesis, row: int, target: int, goal: float, largest: float
+        self, plan: PlannedTest, effect: Hypothesis, row: int, target: int, goal: float, largest: float
     ) -> None:
         self._plan, self._effect = plan.take(np.array([row])), narrowed(effect, np.array([row]))
         self._target, self._goal = target, goal
@@ -94,6 +96,6 @@ class _Search:
             if self.tried[best][0] > self._goal - WITHIN_REACH:
                 self.power(np.unique(np.linspace(low, high, 8).round()))
 
-    def best(self) -> Found:
+    def best(self) -> SampleSize:
         """Of sizes that are as good to three decimals, the smallest."""
-        return Found(min(self.tried, key=lambda n: (-round(self.tried[n][0], 3), n)), reached=False)
+        return SampleSize(min(self.tried, key=lambda n: (-round(self.tried[n][0], 3), n)), reached=False)

@@ -15,7 +15,7 @@ from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point
 from bayesdsl.families.design.evaluators import count_pairs, effects, growth
 from bayesdsl.families.design.evaluators.boundaries import boundaries
 from bayesdsl.families.design.evaluators.experiments import TwoTrials
-from bayesdsl.families.design.evaluators.plan import Plan
+from bayesdsl.families.design.evaluators.plan import PlannedTest
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def schedule(least: float, most: float, step: float) -> Floats:
 
 
 def simulate(
-    plan: Plan, scenarios: Sequence[Hypothesis], schedules: Sequence[Floats], draws: int, seed: int
+    plan: PlannedTest, scenarios: Sequence[Hypothesis], schedules: Sequence[Floats], draws: int, seed: int
 ) -> Iterator[tuple[int, list[Stopping]]]:
     """Each row under each true effect, the longest first.
 
@@ -92,7 +92,7 @@ def simulate(
 class _Monitored:
     """One test, whose plan has a row for each look, and its runs so far."""
 
-    def __init__(self, plan: Plan, draws: int, seed: int) -> None:
+    def __init__(self, plan: PlannedTest, draws: int, seed: int) -> None:
         self.plan, self._draws, self._seed = plan, draws, seed
         two_counts = isinstance(plan.experiment, TwoTrials)
         self._judge = partial(_by_counts, plan) if two_counts else boundaries(plan).verdict
@@ -114,7 +114,7 @@ def _values(record: object) -> Hashable:
 
 
 def _run(
-    plan: Plan, effect: Hypothesis, judge: Callable[[int, Floats], Ints], draws: int, seed: int
+    plan: PlannedTest, effect: Hypothesis, judge: Callable[[int, Floats], Ints], draws: int, seed: int
 ) -> Stopping:
     random = np.random.default_rng(seed)
     shares = np.zeros(draws) if isinstance(effect, Point) else random.random(draws)
@@ -138,13 +138,13 @@ def _run(
     return Stopping(plan.experiment.n, counts, errors)
 
 
-def _misled(plan: Plan, effect: Floats, verdicts: Ints) -> Bools:
+def _misled(plan: PlannedTest, effect: Floats, verdicts: Ints) -> Bools:
     distinct, which = np.unique(effect, return_inverse=True)
     true = effects.truth(plan.take(np.zeros(len(distinct), dtype=np.intp)), Point(distinct)).hypothesis
     return np.asarray(true[which] != verdicts)
 
 
-def _by_counts(plan: Plan, look: int, successes: Floats) -> Ints:
+def _by_counts(plan: PlannedTest, look: int, successes: Floats) -> Ints:
     least, most = successes.min(axis=1), successes.max(axis=1)
     first, second = (np.arange(low, high + 1) for low, high in zip(least, most, strict=True))
     found = count_pairs.verdicts(plan.take(np.array([look])), first, second)

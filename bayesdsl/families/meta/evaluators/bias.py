@@ -30,7 +30,7 @@ SETTLED = 1e-4
 
 
 @dataclass(frozen=True)
-class SmallStudies:
+class SmallStudyEffect:
     """Estimates are inflated by a slope times a power of their standard error."""
 
     studies: Estimates
@@ -56,7 +56,7 @@ class SmallStudies:
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectionModels:
     """The average of the six models in which a study's chance of publication depends on its p-value."""
 
     studies: Estimates
@@ -139,7 +139,7 @@ class _Weights:
         )
 
     @cached_property
-    def _frame(self) -> tuple[Floats, Floats, Floats]:
+    def _approximation(self) -> tuple[Floats, Floats, Floats]:
         """The scale, and the mode and root of the covariance in u, where a drop is -scale ln Phi(-u).
 
         A gamma variable is nearly normal in u if the scale is a fraction of its own, which a first search
@@ -157,7 +157,7 @@ class _Weights:
     def _rule(self, order: int, cells: Ints) -> Floats:
         """A Gauss-Hermite product rule. Each step multiplies the nodes so far, as `root` is triangular."""
         (nodes, log_weights), masses = _hermite(order), self.masses[cells]
-        scale, mode, root = (part[cells] for part in self._frame)
+        scale, mode, root = (part[cells] for part in self._approximation)
         u, published, weight = mode[..., None], masses[..., :1], np.ones((len(cells), 1))
         logs = np.log(self.rates * scale * root.diagonal(axis1=1, axis2=2)).sum(axis=1, keepdims=True)
         for step, count in enumerate((self.short[cells] + self.rates).T[..., None, None]):

@@ -11,8 +11,8 @@ from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.tabulated import Tabulated
 from bayesdsl.families.meta.evaluators import bias
-from bayesdsl.families.meta.evaluators.heterogeneity import Model, TauPrior
-from bayesdsl.families.meta.evaluators.studies import Estimates, Surface
+from bayesdsl.families.meta.evaluators.heterogeneity import MeanLikelihood, TauPrior
+from bayesdsl.families.meta.evaluators.studies import Estimates, JointLikelihood
 from bayesdsl.numerics.axes import ATANH, Transform
 from bayesdsl.numerics.log_curves import LogCurve
 
@@ -21,7 +21,7 @@ EXACT, WITH_BIAS = 1e-7, 2e-4  # tolerances in the log likelihood
 
 class Member(NamedTuple):
     kind: str  # "plain", "selection", "pet" or "peese"
-    model: Model
+    model: MeanLikelihood
     curve: LogCurve
 
     @property
@@ -29,26 +29,28 @@ class Member(NamedTuple):
         return self.model.tau is not None
 
 
-def with_bias(studies: Estimates, side: int) -> dict[str, tuple[Surface, float]]:
+def with_bias(studies: Estimates, side: int) -> dict[str, tuple[JointLikelihood, float]]:
     """Each kind of model with its prior probability."""
     return {
         "plain": (studies, 1 / 2),
-        "selection": (bias.Selection(studies, side), 1 / 4),
-        "pet": (bias.SmallStudies(studies, side, *bias.PET), 1 / 8),
-        "peese": (bias.SmallStudies(studies, side, *bias.PEESE), 1 / 8),
+        "selection": (bias.SelectionModels(studies, side), 1 / 4),
+        "pet": (bias.SmallStudyEffect(studies, side, *bias.PET), 1 / 8),
+        "peese": (bias.SmallStudyEffect(studies, side, *bias.PEESE), 1 / 8),
     }
 
 
 def members(
-    kinds: Mapping[str, tuple[Surface, float]], taus: Sequence[Prior | None], rough: Estimates
+    kinds: Mapping[str, tuple[JointLikelihood, float]], taus: Sequence[Prior | None], rough: Estimates
 ) -> list[Member]:
     """Every kind of model with each equally likely prior on tau, where None is a common effect."""
     found, tolerance = [], EXACT if len(kinds) == 1 else WITH_BIAS
     limit = 1e6 * float((np.abs(rough.y) + rough.se).max())
     for tau in taus:
         centre, width = np.concatenate(rough.pooled(0 if tau is None else rough.moment_tau()))
-        for kind, (surface, share) in kinds.items():
-            model = Model(surface, TauPrior(tau) if tau else None, np.log(share / len(taus)), tolerance)
+        for kind, (joint, share) in kinds.items():
+            model = MeanLikelihood(
+                joint, TauPrior(tau) if tau else None, np.log(share / len(taus)), tolerance
+            )
             found.append(
                 Member(kind, model, LogCurve(model, centre - 6 * width, centre + 6 * width, tolerance, limit))
             )

@@ -9,7 +9,7 @@ from scipy import special
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.parameter.hypotheses import Prior, Region
 from bayesdsl.evaluators.parameter.marginal import CutPrior
-from bayesdsl.families.meta.evaluators.studies import Surface
+from bayesdsl.families.meta.evaluators.studies import JointLikelihood
 from bayesdsl.numerics.axes import LOG, LOGIT
 from bayesdsl.numerics.log_curves import negligible
 from bayesdsl.numerics.logs import log_sum
@@ -46,7 +46,7 @@ class TauPrior:
         ) + log_slope - self.log_mass
 
 
-class Slices(NamedTuple):
+class TauGrid(NamedTuple):
     """For each mu, the log masses of equally spaced nodes `u`, and the error in the log of their sum."""
 
     u: Floats
@@ -55,22 +55,22 @@ class Slices(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class MeanLikelihood:
     """A likelihood of mu times the model's prior probability. With no `tau`, studies share one effect."""
 
-    surface: Surface
+    joint: JointLikelihood
     tau: TauPrior | None
     log_prior: float
     tolerance: float
 
     def __call__(self, mu: Floats) -> tuple[Floats, Floats]:
         if self.tau is None:
-            logs, errors = np.broadcast_arrays(*self.surface(mu, np.zeros(1)))
+            logs, errors = np.broadcast_arrays(*self.joint(mu, np.zeros(1)))
             return logs[:, 0] + self.log_prior, errors[:, 0]
-        slices = self.slices(mu)
-        return log_sum(slices.logs, axis=1) + self.log_prior, slices.errors
+        tau_grid = self.tau_grid(mu)
+        return log_sum(tau_grid.logs, axis=1) + self.log_prior, tau_grid.errors
 
-    def slices(self, mu: Floats) -> Slices:
+    def tau_grid(self, mu: Floats) -> TauGrid:
         """The trapezoid rule: its range grows until the ends are negligible, and then its step is halved.
 
         Each halving squares the error, and drops the nodes that have turned out not to matter.
@@ -101,12 +101,12 @@ class Model:
             total = log_sum(both[0], axis=1)
             shares, errors = np.exp(both[0] - total[:, None]), (total + np.log(step) - before) ** 2
             if errors.max() < self.tolerance and shares.max() < 0.4:
-                return Slices(u, both[0] + np.log(step), errors + (shares * both[1]).sum(axis=1))
-        return Slices(u, both[0], np.full(len(mu), np.inf))
+                return TauGrid(u, both[0] + np.log(step), errors + (shares * both[1]).sum(axis=1))
+        return TauGrid(u, both[0], np.full(len(mu), np.inf))
 
     def _sampled(self, mu: Floats, u: Floats) -> Floats:
         """The log integrand and its error, stacked."""
         assert self.tau is not None
         tau, log_density = self.tau.at(u)
-        logs, errors = self.surface(mu, tau)
+        logs, errors = self.joint(mu, tau)
         return np.array(np.broadcast_arrays(logs + log_density, errors))

@@ -53,7 +53,7 @@ class Posterior:
             mu = np.clip(mu, *mu[np.isfinite(mu)][[0, -1]])
             u, tau, given_mu = np.zeros(1), np.zeros(1), np.ones((len(mu), 1))
             if member.model.tau:
-                u, logs, _ = member.model.slices(np.interp(_FEW, _SCORES, mu))
+                u, logs, _ = member.model.tau_grid(np.interp(_FEW, _SCORES, mu))
                 tau = member.model.tau.at(u)[0]
                 series = chebyshev.transform(len(_FEW)) @ special.softmax(logs, axis=1)
                 given_mu = chebyshev.basis(_SCORES / _SCORES[-1], len(_FEW)).T @ series

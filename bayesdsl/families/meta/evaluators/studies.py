@@ -10,7 +10,7 @@ from bayesdsl.families.meta.evaluators.common_effect import CommonEffect
 from bayesdsl.numerics.quadrature import Mark
 
 
-class Surface(Protocol):
+class JointLikelihood(Protocol):
     def __call__(self, mu: Floats, tau: Floats) -> tuple[Floats, Floats | float]:
         """The log likelihood, shaped (len(mu), len(tau)), and its error."""
 

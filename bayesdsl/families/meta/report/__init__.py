@@ -26,7 +26,7 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
         yield from hypotheses.answer(
             analysis, words, {}, columns=columns, held=sentences.models(analysis, words)
         )
-        yield from estimation.note(analysis, words, analysis.model.design.adjusted)
+        yield from estimation.note(analysis, words, analysis.model.settings.adjusted)
         yield from tabulation.by_row(analysis, words)
     yield from tabulation.moderators(analysis, words)
     yield from tabulation.refitted(analysis, words)

@@ -36,7 +36,7 @@ def figures(analysis: Result, words: Words) -> Iterator[Figure]:
 
 def _forest(analysis: Result, words: Words) -> Figure:
     model, studies = analysis.model, analysis.model.studies(0)
-    at, value = tables.shown(len(studies)), LINKS[model.design.scale.link].value
+    at, value = tables.shown(len(studies)), LINKS[model.settings.scale.link].value
     y, reach = studies.estimates.y[at], special.ndtri((1 + model.level) / 2) * studies.estimates.se[at]
     observed = Estimate(value(y), value(y - reach), value(y + reach))
     marks = [*drawings.null_rule(analysis), *drawings.estimate_marks(observed, at)]
@@ -55,7 +55,7 @@ def _forest(analysis: Result, words: Words) -> Figure:
     figure = plots.worded(
         "studies", _axis(analysis, words), Axis(categories=names), marks, words, count=len(at)
     )
-    corrected = words("figure.corrected") if model.design.side else ""
+    corrected = words("figure.corrected") if model.settings.side else ""
     peto = words("figure.peto") if studies.has_empty_cells else ""
     return plots.captioned(figure, corrected, peto, tables.cut_note(len(at), len(studies), words))
 
@@ -63,7 +63,7 @@ def _forest(analysis: Result, words: Words) -> Figure:
 def _funnel(analysis: Result, words: Words) -> Figure:
     """Precision runs upwards. The curves are where a study's two-sided p-value is 0.05."""
     model, studies = analysis.model, analysis.model.studies(0)
-    precision, link = 1 / studies.estimates.se, LINKS[model.design.scale.link]
+    precision, link = 1 / studies.estimates.se, LINKS[model.settings.scale.link]
     precisions = np.geomspace(0.85 * precision.min(), 1.1 * precision.max(), 60)
     edge = special.ndtri(0.975) / precisions
     marks: list[Mark] = [
@@ -76,7 +76,7 @@ def _funnel(analysis: Result, words: Words) -> Figure:
     named = set(furthest[np.cumsum([len(name) + 2 for name in studies.names[furthest]]) <= ROOM].tolist())
     names = [words.value(name) if at in named else "" for at, name in enumerate(studies.names)]
     marks.append(Points(studies.estimates.y, precision, names=names))
-    x = Axis(words("figure.scale.z")) if model.design.scale.link else _axis(analysis, words)
+    x = Axis(words("figure.scale.z")) if model.settings.scale.link else _axis(analysis, words)
     figure = plots.worded("funnel", x, Axis(), marks, words, count=len(studies))
     return plots.captioned(figure, words("figure.funnel.some") if len(named) < len(studies) else "")
 
@@ -90,4 +90,4 @@ def _without_each(refits: Refits, found: Estimate, analysis: Result, words: Word
 
 
 def _axis(analysis: Result, words: Words) -> Axis:
-    return Axis(words(f"figure.scale.{analysis.model.design.parameter}"))
+    return Axis(words(f"figure.scale.{analysis.model.settings.parameter}"))

@@ -18,29 +18,29 @@ Result: TypeAlias = Comparison[MetaAnalysis]
 
 def models(analysis: Result, words: Words) -> Text:
     """What was averaged over."""
-    keys = [f"models.{analysis.model.design.effects}", "models.bias", "models.moderators"]
+    keys = [f"models.{analysis.model.settings.effects}", "models.bias", "models.moderators"]
     return joined(words.fitting(key, **analysis.facts) for key in keys)
 
 
 def method(analysis: Result, words: Words) -> Text:
-    design = analysis.model.design
+    settings = analysis.model.settings
     used = {
-        "estimates" if design.adjusted else analysis.model.studies(0).form: True,
-        "fisher": design.parameter in ("rho", "z"),
-        "bias": design.side,
-        "moderators": design.moderators,
+        "estimates" if settings.adjusted else analysis.model.studies(0).form: True,
+        "fisher": settings.parameter in ("rho", "z"),
+        "bias": settings.side,
+        "moderators": settings.moderators,
     }
-    return joined(words(f"likelihood.{key}", sd=design.moderator_sd) for key in used if used[key])
+    return joined(words(f"likelihood.{key}", sd=settings.moderator_sd) for key in used if used[key])
 
 
 def findings(analysis: Result, words: Words) -> Iterator[Text]:
     model = analysis.model
     yield monitoring.sentence(analysis, words)
-    yield estimation.sentence(analysis, words, model.design.adjusted)
-    if model.design.parameter == "logor" and (found := estimation.estimates(analysis)):
+    yield estimation.sentence(analysis, words, model.settings.adjusted)
+    if model.settings.parameter == "logor" and (found := estimation.estimates(analysis)):
         ratios = {name: float(np.exp(min(values[0], 700))) for name, values in found._asdict().items()}
         yield words("finding.odds_ratio", **ratios)
-    if model.design.side:
+    if model.settings.side:
         observed = float(tables.described(analysis)["estimate"][0])
         yield words("finding.unadjusted", observed=observed, **estimation.named(analysis, words))
     for name, log_bf in model.inclusion.items():
@@ -48,7 +48,7 @@ def findings(analysis: Result, words: Words) -> Iterator[Text]:
     for name, log_bf in model.moderation.items():
         yield _verdict(words("feature.moderator", name=name), log_bf[0], analysis, words)
     if spread := model.spread(np.zeros(1, np.intp)):
-        key = "finding.spread_left" if model.design.moderators else "finding.spread"
+        key = "finding.spread_left" if model.settings.moderators else "finding.spread"
         (tau,) = estimation.intervals(spread.tau, words)
         yield words(key, tau=tau, **estimation.first(spread.prediction, words))
     if refits := model.without_each:

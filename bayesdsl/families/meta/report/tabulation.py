@@ -68,14 +68,14 @@ def by_row(analysis: Result, words: Words) -> Iterator[Table]:
 
 
 def moderators(analysis: Result, words: Words) -> Iterator[Table]:
-    if analysis.model.design.moderators:
+    if analysis.model.settings.moderators:
         yield _worded("moderators", analysis.model.moderators_table(), words)
         if analysis.model.coefficients:
             yield _worded("coefficients", analysis.model.coefficients, words)
 
 
 def models(analysis: Result, words: Words) -> Iterator[Table]:
-    if analysis.model.design.side:  # or else it only repeats the evidence for heterogeneity
+    if analysis.model.settings.side:  # or else it only repeats the evidence for heterogeneity
         columns = dict(analysis.model.models_table)
         for name in ("effects", "bias"):
             columns[name] = np.array([plain(words(f"word.{value}")) for value in columns[name]], dtype=object)
@@ -120,5 +120,5 @@ def _worded(name: str, columns: Columns, words: Words) -> Table:
 
 
 def _assuming(analysis: Result, words: Words) -> Text:
-    mixed = words("table_note.mixed") if analysis.model.design.effects == "averaged" else ""
+    mixed = words("table_note.mixed") if analysis.model.settings.effects == "averaged" else ""
     return joined([words("estimate.note", assuming=estimation.assuming(analysis, words)), mixed])

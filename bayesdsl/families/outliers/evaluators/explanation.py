@@ -49,7 +49,7 @@ def unusual(fitted: Posterior, rows: Ints) -> Unusual:
             if own and len(some):
                 matrices = _marginal(precision[which], np.isnan(deviations[some]))
                 which = np.arange(len(some))
-            row, *rest = _struck(
+            row, *rest = _forward_selection(
                 matrices, which, np.nan_to_num(deviations[some]), _ordinary(fitted, rows[some])
             )
             found.append((some[row], *rest))
@@ -86,7 +86,7 @@ def _ordinary(fitted: Posterior, rows: Ints) -> Floats:
     return np.where(left[which] > 0, limit, np.inf)
 
 
-def _struck(
+def _forward_selection(
     precision: Floats, sample: Ints, deviations: Floats, ordinary: Floats
 ) -> tuple[Ints, Ints, Floats, Floats, Bools]:
     """With precision P, the columns J exceed their mean given the rest by P_JJ^-1 (P x)_J, whose

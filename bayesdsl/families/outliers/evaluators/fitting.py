@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
-from bayesdsl.families.outliers.evaluators.records import Parallel
+from bayesdsl.families.outliers.evaluators.records import ArrayRecord
 from bayesdsl.numerics.batches import slices
 
 RIDGE = 1e-13  # a spread given to every column, so that a root can be inverted whatever the rows
@@ -17,7 +17,7 @@ _CELLS = 40_000  # of one sample taken at once, to stay in cache
 
 
 @dataclass(frozen=True)
-class Scatter(Parallel):
+class Scatter(ArrayRecord):
     count: Floats  # (samples,): the total weight
     centre: Floats  # (samples, columns)
     root: Floats  # (samples, columns, columns): upper triangular, with root' root the sums of squares
@@ -69,14 +69,14 @@ class Scatter(Parallel):
         return dependent
 
 
-def fit(values: Floats, weights: Bools | Floats, blur: Floats | float = 0.0) -> Scatter:
-    """The weighted mean and sums of squares. `blur` is a standard deviation added to each column."""
+def fit(values: Floats, weights: Bools | Floats, added_sd: Floats | float = 0.0) -> Scatter:
+    """The weighted mean and sums of squares. `added_sd` is a standard deviation added to each column."""
     samples, columns, _ = values.shape
     mass = weights.astype(float)
     count = mass.sum(axis=1)
     centre = (values @ mass[:, :, None])[:, :, 0] / count[:, None]
     factor = weights if weights.dtype == bool else np.sqrt(mass)
-    root = np.eye(columns) * ((blur + RIDGE) * np.sqrt(count)[:, None])[:, :, None]
+    root = np.eye(columns) * ((added_sd + RIDGE) * np.sqrt(count)[:, None])[:, :, None]
     for block in _blocks(values):
         part = values[:, :, block]
         stacked = np.empty((samples, columns, columns + part.shape[2]))

@@ -12,7 +12,7 @@ from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit, root_of
-from bayesdsl.families.outliers.evaluators.samples import FITTED, section
+from bayesdsl.families.outliers.evaluators.samples import FITTED, subsample
 from bayesdsl.numerics.batches import slices
 
 _CELLS = 200_000  # worked on at once
@@ -75,7 +75,7 @@ class Gaps:
         return lacking.reshape(samples, columns, columns)
 
     def fit(
-        self, values: Floats, weights: Bools | Floats, blur: Floats, start: Scatter | None = None
+        self, values: Floats, weights: Bools | Floats, added_sd: Floats, start: Scatter | None = None
     ) -> Scatter:
         """The fit to the weighted rows. It fills the gaps of `values`, which must be finite.
 
@@ -83,16 +83,18 @@ class Gaps:
         the few rows that are complete. A large sample takes one step from the fit to a section of it.
         """
         if not self:
-            return fit(values, weights, blur)
+            return fit(values, weights, added_sd)
         share = np.einsum("sjr,sr->sj", self.missing, weights, dtype=float) / weights.sum(axis=1)[:, None]
-        if large := (some := section(values, FITTED)) is not values:
-            start = Gaps.of(section(self.missing, FITTED)).fit(some, section(weights, FITTED), blur, start)
-        fitted, columns = start or fit(values, weights, np.hypot(blur, np.sqrt(share))), values.shape[1]
+        if large := (some := subsample(values, FITTED)) is not values:
+            start = Gaps.of(subsample(self.missing, FITTED)).fit(
+                some, subsample(weights, FITTED), added_sd, start
+            )
+        fitted, columns = start or fit(values, weights, np.hypot(added_sd, np.sqrt(share))), values.shape[1]
         ridge = _RIDGE * share.sum(axis=1)[:, None, None] * np.eye(columns)
         going = np.ones(len(values), dtype=bool)
         for _ in range(1 if large else _MOST_STEPS):
             squares, axes = np.linalg.eigh(self.fill(values, fitted, weights) + ridge)
-            filled = fit(values, weights, blur)
+            filled = fit(values, weights, added_sd)
             stacked = [filled.root, np.sqrt(np.maximum(squares, 0))[..., None] * axes.swapaxes(1, 2)]
             step = Scatter(filled.count, filled.centre, root_of(np.concatenate(stacked, axis=1)))
             # A sample that has settled stays as it is, so that its fit does not depend on the others.
@@ -104,12 +106,12 @@ class Gaps:
         self.fill(values, fitted)
         return fitted
 
-    def blur(self, fitted: Scatter) -> Floats:
+    def added_sd(self, fitted: Scatter) -> Floats:
         """About the spread that filling takes from each column."""
-        blur: Floats = fitted.conditional_sd * np.sqrt(self.missing.mean(axis=2))
-        return blur
+        added_sd: Floats = fitted.conditional_sd * np.sqrt(self.missing.mean(axis=2))
+        return added_sd
 
-    def chances(self, values: Floats, fitted: Scatter, rows: Ints) -> Floats:
+    def p_values(self, values: Floats, fitted: Scatter, rows: Ints) -> Floats:
         """The p-value of these filled rows as new observations, each in the columns that it has."""
         columns = values.shape[1]
         present = np.maximum(columns - self.counts[:, rows], 1)
@@ -117,5 +119,5 @@ class Gaps:
         share = (1 - self.counts.mean(axis=1, keepdims=True) / columns) ** 2
         count = np.maximum(fitted.count[:, None] * share, present + 2)
         score = fitted.whole_distances(values[..., rows]) * fitted.count[:, None] / (count + 1)
-        chances: Floats = special.betainc((count - present) / 2, present / 2, 1 / (1 + score))
-        return chances
+        p_values: Floats = special.betainc((count - present) / 2, present / 2, 1 / (1 + score))
+        return p_values

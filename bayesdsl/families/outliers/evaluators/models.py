@@ -18,8 +18,8 @@ from bayesdsl.families.outliers.evaluators.fitting import Scatter, root_of
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
 from bayesdsl.families.outliers.evaluators.powers import Powers
 from bayesdsl.families.outliers.evaluators.samples import Variables
-from bayesdsl.families.outliers.evaluators.scaling import Scale
-from bayesdsl.families.outliers.evaluators.tail import Errors
+from bayesdsl.families.outliers.evaluators.scaling import RobustScale
+from bayesdsl.families.outliers.evaluators.tail import ErrorPosterior
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class NormalInverseWishart:
     df: Floats
     scale: Floats
 
-    def updated(self, samples: Ints, scale: Scale, fitted: Scatter) -> Scatter:
+    def updated(self, samples: Ints, scale: RobustScale, fitted: Scatter) -> Scatter:
         """The root of scale + S + kappa m / (kappa + m) (Ybar - mean)(Ybar - mean)', and the mean."""
         with np.errstate(over="ignore"):
             shift = (self.mean - scale.origin) / scale.unit - fitted.centre
@@ -55,7 +55,7 @@ class Models:
     log_skew: Floats  # (populations, columns): the log Bayes factor against symmetry
     skewed: Bools  # (populations, columns): whether the data reject it
     error_skew: Floats  # the same Bayes factor for a regression's errors where they do, and else 0
-    scale: Scale
+    scale: RobustScale
     scatter: Scatter
     df: Floats
     shrinkage: Floats  # the rows that the shrinkage prior is worth; 0 without it
@@ -65,7 +65,7 @@ class Models:
         shape = count, columns = len(sample), len(variables.columns)
         scatter = Scatter(np.empty(count), np.empty(shape), np.empty((*shape, columns)))
         skew = np.zeros(shape), np.zeros(shape, dtype=bool), np.zeros(count)
-        scale = Scale(*np.empty((3, *shape)))
+        scale = RobustScale(*np.empty((3, *shape)))
         return cls(
             variables, sample, Powers.none(shape), *skew, scale, scatter, np.empty(count), np.zeros(count)
         )
@@ -86,19 +86,19 @@ class Models:
         check_reach(self.variables, self.sample[batch], values)
         return values, gaps
 
-    def errors(self, batch: Ints, values: Floats, gaps: Gaps) -> Errors:
+    def errors(self, batch: Ints, values: Floats, gaps: Gaps) -> ErrorPosterior:
         """Of rows whose gaps are filled. Leaving a column out of an inverse Wishart matrix takes a degree of
         freedom with it, and leaving a predictor out of a regression gives one back."""
         fitted, df = self.scatter[batch], self.df[batch, None]
         leading, last = fitted.distances(values)
         leverage = np.broadcast_to(1 / fitted.count[:, None], last.shape)
         if self.variables.numeric is None:
-            return Errors(values.shape[1] - gaps.counts, df - gaps.counts, leverage, leading + last)
+            return ErrorPosterior(values.shape[1] - gaps.counts, df - gaps.counts, leverage, leading + last)
         if gaps:
             whole = leading + last
             leading = fitted.whole_distances(self.predicted(batch, values, gaps))
             last = np.where(gaps.counts > 0, np.maximum(whole - leading, 0), last)
-        return Errors(np.ones_like(gaps.counts), df + gaps.counts, leverage + leading, last)
+        return ErrorPosterior(np.ones_like(gaps.counts), df + gaps.counts, leverage + leading, last)
 
     def predicted(self, batch: Ints, values: Floats, gaps: Gaps) -> Floats:
         """The values, with the response and any missing predictors as the other predictors foretell them."""

@@ -11,8 +11,8 @@ from bayesdsl.families.outliers.evaluators import shrinkage
 from bayesdsl.families.outliers.evaluators.fitting import Scatter
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
 from bayesdsl.families.outliers.evaluators.powers import Powers
-from bayesdsl.families.outliers.evaluators.samples import SEARCHED, Variables, batches, section
-from bayesdsl.families.outliers.evaluators.scaling import Scale, scale_of
+from bayesdsl.families.outliers.evaluators.samples import SEARCHED, Variables, batches, subsample
+from bayesdsl.families.outliers.evaluators.scaling import RobustScale, scale_of
 from bayesdsl.families.outliers.evaluators.skewness import PLAIN_SKEW, chosen
 from bayesdsl.families.outliers.evaluators.splitting import Split, best_split
 from bayesdsl.numerics.batches import slices
@@ -38,7 +38,7 @@ class Populations:
 
 
 def populations(
-    variables: Variables, rows: Ints, sample: Ints, ratings: Bools, level: Floats, transform: bool
+    variables: Variables, rows: Ints, sample: Ints, ratings: Bools, alpha: Floats, transform: bool
 ) -> Populations:
     """`rows` are the observations, and `sample` says whose each is. `ratings` marks each one's columns."""
     samples, columns = ratings.shape
@@ -48,7 +48,7 @@ def populations(
         for batch, places in batches(group[unsettled], columns):
             if places.shape[1] >= max(_FEWEST, 2 * columns + 2):
                 at, own = unsettled[places], owner[batch]
-                smaller = _smaller_group(variables, rows[at], ratings[own], level[own] / 4**depth, transform)
+                smaller = _smaller_group(variables, rows[at], ratings[own], alpha[own] / 4**depth, transform)
                 parted = smaller.any(axis=1)
                 group[at[smaller]] = (len(owner) + np.cumsum(parted) - 1).repeat(smaller.sum(axis=1))
                 owner = np.append(owner, own[parted])
@@ -74,16 +74,16 @@ def _by_size(group: Ints, owner: Ints) -> Populations:
     )
 
 
-def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, level: Floats, transform: bool) -> Bools:
+def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, alpha: Floats, transform: bool) -> Bools:
     """Its rows, in each sample that falls into two groups.
 
     A second group skews the columns, and the tail of a skewed column can look like a second group. So groups
     in the values as they are count only if they fit better than the transformed values do.
     """
-    raw = variables.at(section(rows, max(SEARCHED, 20 * ratings.shape[1])))
+    raw = variables.at(subsample(rows, max(SEARCHED, 20 * ratings.shape[1])))
     view = _View.of(raw, Powers.none(ratings.shape), ratings)
     used, fitted = view.searched()
-    split = best_split(view.values, used, fitted, level)
+    split = best_split(view.values, used, fitted, alpha)
     smaller = view.beyond(split, fitted, variables, rows)
     if not transform:
         return smaller
@@ -91,15 +91,15 @@ def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, level: Floa
     plainly = log_skew.max(axis=1) > PLAIN_SKEW
     if len(skewed := np.flatnonzero(powers.used.any(axis=1) & (plainly | split.found))):
         score, unit = view.score(split, used, raw, view.scale.unit)[skewed], view.scale.unit[skewed]
-        raw, level, used = raw[skewed], level[skewed], used[skewed]
+        raw, alpha, used = raw[skewed], alpha[skewed], used[skewed]
         view, better = _View.of(raw, powers[skewed], ratings[skewed]), ~split.found[skewed]
         if not better.all():
-            transformed = best_split(view.values, used, view.fit(used), level)
+            transformed = best_split(view.values, used, view.fit(used), alpha)
             better |= view.score(transformed, used, raw, unit) > score
         smaller[skewed[better]] = False
         if (better := better & plainly[skewed]).any():
             used, fitted = view.searched()
-            split = best_split(view.values, used, fitted, level)
+            split = best_split(view.values, used, fitted, alpha)
             smaller[skewed[better]] = view.beyond(split, fitted, variables, rows[skewed])[better]
     return smaller
 
@@ -109,13 +109,13 @@ class _View:
     """Rows of some samples, transformed and scaled, with their gaps filled."""
 
     powers: Powers
-    scale: Scale
+    scale: RobustScale
     ratings: Bools
     values: Floats
     gaps: Gaps
 
     @classmethod
-    def of(cls, raw: Floats, powers: Powers, ratings: Bools, scale: Scale | None = None) -> Self:
+    def of(cls, raw: Floats, powers: Powers, ratings: Bools, scale: RobustScale | None = None) -> Self:
         """A new `scale` is found for a copy of the values. A given one is applied in place."""
         values = raw if scale else raw.copy()
         with np.errstate(over="ignore", invalid="ignore"):
@@ -127,7 +127,7 @@ class _View:
         return cls(powers, scale, ratings, values, Gaps.zeroed(values))
 
     def fit(self, used: Bools) -> Scatter:
-        return self.gaps.fit(self.values, used, np.where(self.ratings, 1, self.scale.grain / 2) + 1e-6)
+        return self.gaps.fit(self.values, used, np.where(self.ratings, 1, self.scale.resolution / 2) + 1e-6)
 
     def searched(self) -> tuple[Bools, Scatter]:
         """The complete rows if they are many, less those that stand out though the fit includes them.
@@ -152,8 +152,8 @@ class _View:
         log_units = (np.log(unit / self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
         log_jacobian = self.powers.log_jacobian(raw) + log_units
         origins = np.count_nonzero(self.powers.used & (self.powers.origin != 0), axis=1)
-        price = 5 * origins + split.found * (self.values.shape[1] + 2)
-        score: Floats = split.log_likelihood + (log_jacobian * used).sum(axis=1) - price
+        penalty = 5 * origins + split.found * (self.values.shape[1] + 2)
+        score: Floats = split.log_likelihood + (log_jacobian * used).sum(axis=1) - penalty
         return score
 
     def beyond(self, split: Split, fitted: Scatter, variables: Variables, rows: Ints) -> Bools:

@@ -17,9 +17,9 @@ from bayesdsl.families.outliers.evaluators.fitting import fit
 from bayesdsl.families.outliers.evaluators.models import Models, NormalInverseWishart
 from bayesdsl.families.outliers.evaluators.populations import Populations, populations
 from bayesdsl.families.outliers.evaluators.recording import Recording, recording
-from bayesdsl.families.outliers.evaluators.samples import FITTED, Variables, batches, observations, section
+from bayesdsl.families.outliers.evaluators.samples import FITTED, Variables, batches, observations, subsample
 from bayesdsl.families.outliers.evaluators.scaling import scale_of
-from bayesdsl.families.outliers.evaluators.tail import Errors
+from bayesdsl.families.outliers.evaluators.tail import ErrorPosterior
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
 
 _APART = 1e-3  # units of blur in a population, where a column can be constant though it varies in the sample
@@ -27,7 +27,7 @@ _APART = 1e-3  # units of blur in a population, where a column can be constant t
 
 @dataclass(frozen=True)
 class Method:
-    level: Floats | None  # each sample's chance of setting a clean row aside; None for the papers' method
+    alpha: Floats | None  # each sample's chance of setting a clean row aside; None for the papers' method
     adaptive: bool  # whether populations are sought, rows with gaps fitted and wide samples shrunk
     transform: bool
     prior: NormalInverseWishart | None = None
@@ -42,7 +42,7 @@ class Posterior:
     kept: Bools  # not set aside
     clustered: Bools  # in a group of rows that lies apart, but is too small to be a population
     size: Floats  # the Mahalanobis distance, or a residual's in standard deviations; NaN if not judged
-    errors: Errors
+    errors: ErrorPosterior
 
     @property
     def sample(self) -> Ints:
@@ -64,7 +64,7 @@ class Posterior:
             return np.broadcast_to(values, len(self.size))
         return values[self.sample]
 
-    def record(self, rows: Ints, errors: Errors) -> None:
+    def record(self, rows: Ints, errors: ErrorPosterior) -> None:
         self.errors[rows] = errors
         self.size[rows] = np.sqrt(errors.distance * errors.df)
 
@@ -76,11 +76,11 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
     owner = sample[rows]
     sizes = np.bincount(owner, minlength=samples)
     check_sizes(variables, sizes, _fewest(variables, method), complete=not method.adaptive)
-    as_given = method.level is None or method.prior is not None
+    as_given = method.alpha is None or method.prior is not None
     recorded = recording(variables, rows[: 0 if as_given else None], sample, samples, heaps=method.adaptive)
     unheaped, groups = recorded.without_heaps(variables, sample), Populations.one_each(owner, samples)
-    if method.adaptive and method.level is not None:
-        groups = populations(unheaped, rows, owner, recorded.blur > 0, method.level, method.transform)
+    if method.adaptive and method.alpha is not None:
+        groups = populations(unheaped, rows, owner, recorded.added_sd > 0, method.alpha, method.transform)
     found = Posterior(
         recorded,
         Models.empty(unheaped, groups.sample),
@@ -88,7 +88,7 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
         np.ones(count, dtype=bool),
         np.zeros(count, dtype=bool),
         np.full(count, np.nan),
-        Errors(np.ones(count, dtype=np.int16), np.ones(count), np.ones(count), np.zeros(count)),
+        ErrorPosterior(np.ones(count, dtype=np.int16), np.ones(count), np.ones(count), np.zeros(count)),
     )
     found.population[rows] = groups.population
     found.clustered[rows[groups.clustered]] = True
@@ -100,11 +100,11 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
     judged = variables.present > 0 if variables.numeric is None else ~np.isnan(variables.columns[-1])
     unfitted = judged & (weights == 0)
     doubtful = ~found.kept & (np.bincount(groups.sample) > 1)[sample]
-    _place(found, np.flatnonzero(unfitted | doubtful), sample)
+    _assign_population(found, np.flatnonzero(unfitted | doubtful), sample)
     if unfitted.any():
         tests = np.maximum(np.bincount(sample, weights), np.bincount(sample, unfitted))
-        level = None if method.level is None else (method.level / tests)[sample[unfitted]]
-        _admit(found, np.flatnonzero(unfitted), level)
+        alpha = None if method.alpha is None else (method.alpha / tests)[sample[unfitted]]
+        _judge_unfitted(found, np.flatnonzero(unfitted), alpha)
     if variables.numeric is None:  # a heaped value counts, as an ordinary one
         found.errors.dimensions[:] = np.maximum(variables.present, 1)
     return found
@@ -120,16 +120,16 @@ def _choose_powers(found: Posterior, batch: Ints, rows: Ints, share: Floats, met
     """Finds the skewed columns of the populations in `batch`, and every column's scale after any power.
     Their `rows` are this `share` of their samples' rows."""
     models, variables = found.models, found.models.variables
-    sample, rows = models.sample[batch], section(rows, FITTED)
-    raw, ratings, barred = variables.at(rows), found.recording.blur[sample], found.clustered[rows]
+    sample, rows = models.sample[batch], subsample(rows, FITTED)
+    raw, ratings, excluded = variables.at(rows), found.recording.added_sd[sample], found.clustered[rows]
     with np.errstate(over="ignore", invalid="ignore"):
-        if method.level is not None:
-            level = method.level[sample] * share
+        if method.alpha is not None:
+            alpha = method.alpha[sample] * share
             if variables.numeric is None:
-                powers, models.log_skew[batch] = selection.powers_of_columns(raw, ratings, level, barred)
+                powers, models.log_skew[batch] = selection.powers_of_columns(raw, ratings, alpha, excluded)
             else:
                 powers, models.log_skew[batch, -1] = selection.power_of_response(
-                    raw, ratings, level, variables.numeric
+                    raw, ratings, alpha, variables.numeric
                 )
             models.skewed[batch] = powers.used
             if method.transform:
@@ -143,22 +143,24 @@ def _fit(
 ) -> None:
     """Unmasks and fits the populations in `batch`. `mass` is the weight of each repeat of a row."""
     models, variables = found.models, found.models.variables
-    sample, scale, barred = models.sample[batch], models.scale[batch], found.clustered[rows]
-    level = None if method.level is None else method.level[sample] * share
+    sample, scale, excluded = models.sample[batch], models.scale[batch], found.clustered[rows]
+    alpha = None if method.alpha is None else method.alpha[sample] * share
     values, gaps = models.scaled(batch, rows)
-    blur = np.hypot(found.recording.blur[sample] / scale.unit, _APART * (share < 1)[:, None])
-    kept, fitted = np.ones_like(barred), None
-    if level is not None and method.adaptive:
-        chosen_rows = selection.of_columns(values, gaps, scale, blur, level, barred)
+    added_sd = np.hypot(found.recording.added_sd[sample] / scale.unit, _APART * (share < 1)[:, None])
+    kept, fitted = np.ones_like(excluded), None
+    if alpha is not None and method.adaptive:
+        chosen_rows = selection.of_columns(values, gaps, scale, added_sd, alpha, excluded)
         kept, fitted, models.shrinkage[batch] = chosen_rows.kept, chosen_rows.scatter, chosen_rows.shrinkage
-    elif level is not None:
-        kept = kept_rows(values, np.maximum(blur, scale.grain / 2), scale.rounding, level, variables.numeric)
+    elif alpha is not None:
+        kept = kept_rows(
+            values, np.maximum(added_sd, scale.resolution / 2), scale.rounding, alpha, variables.numeric
+        )
     weights = kept if mass is None else kept * mass[rows]
     if fitted and models.shrinkage[batch].any():
         df = fitted.count + models.shrinkage[batch] + len(variables.columns)
     else:
         if fitted is None or mass is not None:
-            fitted = gaps.fit(values, weights, blur, fitted)
+            fitted = gaps.fit(values, weights, added_sd, fitted)
         if method.prior:
             df, fitted = method.prior.df[sample] + fitted.count, method.prior.updated(sample, scale, fitted)
         else:
@@ -166,12 +168,12 @@ def _fit(
             if redundant.any():
                 values[redundant] = 0
                 models.scale.unit[batch] = np.where(redundant, np.inf, scale.unit)
-                fitted = fit(values, weights, blur)
+                fitted = fit(values, weights, added_sd)
     models.scatter[batch], models.df[batch], found.kept[rows] = fitted, df, kept
     found.record(rows, models.errors(batch, values, gaps))
 
 
-def _place(found: Posterior, rows: Ints, sample: Ints) -> None:
+def _assign_population(found: Posterior, rows: Ints, sample: Ints) -> None:
     """Judges each of these rows by the population of its sample that it is nearest to."""
     models = found.models
     first, choices = np.searchsorted(models.sample, sample[rows]), np.bincount(models.sample)[sample[rows]]
@@ -189,13 +191,15 @@ def _place(found: Posterior, rows: Ints, sample: Ints) -> None:
             found.record(rows[at[nearer]], errors[nearer])
 
 
-def _admit(found: Posterior, rows: Ints, level: Floats | None) -> None:
+def _judge_unfitted(found: Posterior, rows: Ints, alpha: Floats | None) -> None:
     """A row that was not fitted is judged as if it alone were added to the fit, unless the predictive test at
-    its `level` would set it aside. Otherwise the fit's own errors would count against it."""
+    its `alpha` would set it aside. Otherwise the fit's own errors would count against it."""
     errors = found.errors[rows]
     spread = 1 + errors.leverage
     score, half = errors.distance / spread, np.maximum(errors.dimensions, 1) / 2
-    if level is not None:
-        found.kept[rows] = special.betainc((errors.df + 1) / 2 - half, half, 1 / (1 + score)) > level
-    added = Errors(errors.dimensions, errors.df + 1, errors.leverage / spread, score / spread / (1 + score))
+    if alpha is not None:
+        found.kept[rows] = special.betainc((errors.df + 1) / 2 - half, half, 1 / (1 + score)) > alpha
+    added = ErrorPosterior(
+        errors.dimensions, errors.df + 1, errors.leverage / spread, score / spread / (1 + score)
+    )
     found.errors[rows[found.kept[rows]]] = added[found.kept[rows]]

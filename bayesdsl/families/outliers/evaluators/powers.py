@@ -7,14 +7,14 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Bools, Floats
-from bayesdsl.families.outliers.evaluators.records import Parallel
+from bayesdsl.families.outliers.evaluators.records import ArrayRecord
 from bayesdsl.numerics.batches import slices
 
 _CELLS = 50_000  # transformed at once, to stay in cache
 
 
 @dataclass(frozen=True)
-class Powers(Parallel):
+class Powers(ArrayRecord):
     """x becomes side * BoxCox((x - origin) / span), where `span` reaches from the origin to the median and
     is negative if the long tail is the lower one. Below `knot` spans, the tangent replaces the curve.
     A `floor`, such as zero or a detection limit, is ordinary but has no place on the curve: it becomes a gap.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.families.outliers.evaluators.samples import Variables, batches, section
+from bayesdsl.families.outliers.evaluators.samples import Variables, batches, subsample
 
 _GLANCE = 200  # rows that show whether a column has many ties
 _MOST_LEVELS = 11  # of a rating, as from 0 to 10
@@ -20,7 +20,7 @@ _HEAP, _SMALLEST_HEAP = 0.25, 8  # the share and the number of rows that one val
 class Recording:
     """Both fields are shaped (samples, columns)."""
 
-    blur: Floats  # for a rating, the standard deviation that is added to it; 0 for any other column
+    added_sd: Floats  # for a rating, the standard deviation that is added to it; 0 for any other column
     heap: Floats  # a value of a measurement that over a quarter of the rows share, or NaN
 
     def without_heaps(self, variables: Variables, sample: Ints) -> Variables:
@@ -38,21 +38,21 @@ def recording(variables: Variables, rows: Ints, sample: Ints, samples: int, heap
     columns = len(variables.columns)
     found = Recording(np.zeros((samples, columns)), np.full((samples, columns), np.nan))
     for batch, places in batches(sample[rows], columns):
-        ordered = np.sort(variables.at(rows[section(places, _GLANCE)]), axis=2)
+        ordered = np.sort(variables.at(rows[subsample(places, _GLANCE)]), axis=2)
         repeats = (ordered[..., 1:] == ordered[..., :-1]).sum(axis=2)
         tied = repeats > _HEAP / 2 * (ordered == ordered).sum(axis=2)
         tied[:, : columns - variables.dimensions] = False
         for own, column in np.argwhere(tied):
             values = variables.columns[column][rows[places[own]]]
             levels, counts = np.unique(values[values == values], return_counts=True)
-            found.blur[batch[own], column] = blur = _rating_blur(levels, counts)
+            found.added_sd[batch[own], column] = added_sd = _rating_sd(levels, counts)
             heaped = len(levels) > 1 and counts.max() > max(_HEAP * counts.sum(), _SMALLEST_HEAP)
-            if heaps and heaped and not blur:
+            if heaps and heaped and not added_sd:
                 found.heap[batch[own], column] = levels[counts.argmax()]
     return found
 
 
-def _rating_blur(levels: Floats, counts: Ints) -> float:
+def _rating_sd(levels: Floats, counts: Ints) -> float:
     """The spread that leaves no level of a rating remarkable for being rare, or 0 if this is no rating.
 
     A rating has a few evenly spaced levels. A value far off their scale, such as a code, is not one of them.

@@ -9,7 +9,7 @@ Index = Array | slice | tuple[Array | int | slice | None, ...]
 
 
 @dataclass(frozen=True)
-class Parallel:
+class ArrayRecord:
     def __getitem__(self, which: Index) -> Self:
         return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
 

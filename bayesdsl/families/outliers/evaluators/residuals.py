@@ -29,7 +29,7 @@ def allow_for_skew(fitted: Posterior, weights: Floats | Bools, method: Method) -
     )
     first = np.searchsorted(second.models.sample, fitted.models.sample)
     skewed = second.models.skewed[first, 0] & (np.bincount(second.models.sample) == 1)
-    skewed &= fitted.recording.blur[:, -1] == 0
+    skewed &= fitted.recording.added_sd[:, -1] == 0
     if method.transform:
         rows = np.flatnonzero(skewed[sample] & ~np.isnan(z))
         fitted.size[rows] = second.size[rows]

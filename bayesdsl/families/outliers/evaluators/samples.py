@@ -62,7 +62,7 @@ def batches(sample: Ints, columns: int) -> Iterator[tuple[Ints, Ints]]:
 
 
 def observations(variables: Variables, sample: Ints, weights: Floats | Bools) -> Ints:
-    """The rows, each as often as its weight says, in an order in which a `section` of a sample is fair.
+    """The rows, each as often as its weight says, in an order in which a `subsample` of a sample is fair.
 
     Large weights are scaled down. They only guide the search: the final fit has the true ones.
     """
@@ -92,7 +92,7 @@ def _from_the_centre(variables: Variables, rows: Ints) -> Ints:
     return rows[np.argsort(radius)]
 
 
-def section(values: Array, least: int) -> Array:
+def subsample(values: Array, least: int) -> Array:
     """Evenly spaced rows (the last axis): all of them, or between `least` and twice as many."""
     step = max(values.shape[-1] // least, 1)
     return values if step == 1 else np.ascontiguousarray(values[..., step // 2 :: step])

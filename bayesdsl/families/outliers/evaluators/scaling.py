@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.families.outliers.evaluators.records import Parallel
+from bayesdsl.families.outliers.evaluators.records import ArrayRecord
 
 
 @dataclass(frozen=True)
-class Scale(Parallel):
+class RobustScale(ArrayRecord):
     """A robust origin and unit for each column. Every field is shaped (samples, columns)."""
 
     origin: Floats  # the median
     unit: Floats  # the median absolute deviation, or the grain if that is larger
-    grain: Floats  # the step between neighbouring values where many are tied, in units; 0 if none are
+    resolution: Floats  # the step between neighbouring values where many are tied, in units; 0 if none are
 
     @property
     def rounding(self) -> Floats:
@@ -28,17 +28,17 @@ class Scale(Parallel):
         values /= self.unit[..., None]
 
 
-def scale_of(values: Floats) -> Scale:
+def scale_of(values: Floats) -> RobustScale:
     """For values shaped (samples, columns, rows), which may have gaps."""
     shape, rows = values.shape[:2], values.shape[2]
     ordered = np.sort(values.reshape(-1, rows), axis=1)
     if (gappy := np.isnan(ordered[:, -1])).any():
         ordered[gappy] = np.nan_to_num(quantiles(ordered[gappy], rows))
     origin, deviation = median_and_deviation(ordered)
-    grain = _grain(ordered - origin)
-    unit = np.maximum(deviation[:, 0], grain)
+    resolution = _resolution(ordered - origin)
+    unit = np.maximum(deviation[:, 0], resolution)
     unit[unit == 0] = 1
-    return Scale(origin.reshape(shape), unit.reshape(shape), (grain / unit).reshape(shape))
+    return RobustScale(origin.reshape(shape), unit.reshape(shape), (resolution / unit).reshape(shape))
 
 
 def quantiles(ordered: Floats, length: int) -> Floats:
@@ -58,27 +58,27 @@ def median_and_deviation(ordered: Floats) -> tuple[Floats, Floats]:
     return median, reach.min(axis=-1, keepdims=True)
 
 
-def _grain(ordered: Floats) -> Floats:
+def _resolution(ordered: Floats) -> Floats:
     """For ratings and counts, the usual gap between values. Where one value holds much of a column (zeros,
     a detection limit), twice the distance to the nearer values. Both fade out as the ties get fewer.
     """
     rows = ordered.shape[1]
     middle = ordered[:, rows // 4 : rows - rows // 4]
     tied = (middle[:, 1:] == middle[:, :-1]).sum(axis=1) / max(middle.shape[1] - 1, 1)
-    grain = np.zeros(len(ordered))
+    resolution = np.zeros(len(ordered))
     if not (coarse := tied > 0).any():
-        return grain
+        return resolution
     ordered = ordered[coarse]
     gaps = np.diff(ordered, axis=1)
     distinct, place = gaps > 0, np.arange(1, rows)
     heap = (place - np.maximum.accumulate(distinct * place, axis=1)).max(axis=1) + 1
     # One deviation for each distinct value but the median: the side of each gap that is further from it.
     deviations = np.maximum(-ordered[:, :-1], ordered[:, 1:])
-    grain[coarse] = np.maximum(
+    resolution[coarse] = np.maximum(
         _beyond_a_cluster(tied[coarse]) * _lower_quantile(gaps, distinct, 2),
         _beyond_a_cluster(2 * heap / rows) * 2 * _lower_quantile(deviations, distinct, 4),
     )
-    return grain
+    return resolution
 
 
 def _beyond_a_cluster(share: Floats) -> Floats:

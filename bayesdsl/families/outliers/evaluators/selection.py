@@ -10,8 +10,8 @@ from bayesdsl.families.outliers.evaluators.faults import FURTHEST
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
 from bayesdsl.families.outliers.evaluators.powers import Powers
-from bayesdsl.families.outliers.evaluators.samples import FITTED, section
-from bayesdsl.families.outliers.evaluators.scaling import Scale, scale_of
+from bayesdsl.families.outliers.evaluators.samples import FITTED, subsample
+from bayesdsl.families.outliers.evaluators.scaling import RobustScale, scale_of
 from bayesdsl.families.outliers.evaluators.skewness import PLAIN_SKEW, chosen
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
 
@@ -29,20 +29,20 @@ class Selection:
     shrinkage: Floats  # the rows that the shrinkage prior is worth; 0 without it
 
 
-def powers_of_columns(raw: Floats, ratings: Floats, level: Floats, barred: Bools) -> tuple[Powers, Floats]:
+def powers_of_columns(raw: Floats, ratings: Floats, alpha: Floats, excluded: Bools) -> tuple[Powers, Floats]:
     """With each column's log Bayes factor against symmetry. A slight sign of skew is acted on only where the
     normal model would set a row aside. `ratings` is the blur of such columns."""
-    powers, log_skew = chosen(np.where(barred[:, None], np.nan, raw), ratings == 0)
+    powers, log_skew = chosen(np.where(excluded[:, None], np.nan, raw), ratings == 0)
     if len(slight := np.flatnonzero(powers.used.any(axis=1) & (log_skew.max(axis=1) < PLAIN_SKEW))):
         values, scale = _scaled(raw[slight])
-        blur = ratings[slight] / scale.unit
-        kept = of_columns(values, Gaps.zeroed(values), scale, blur, level[slight], barred[slight]).kept
-        needless = slight[(kept | barred[slight]).all(axis=1)]
+        added_sd = ratings[slight] / scale.unit
+        kept = of_columns(values, Gaps.zeroed(values), scale, added_sd, alpha[slight], excluded[slight]).kept
+        needless = slight[(kept | excluded[slight]).all(axis=1)]
         powers[needless] = Powers.none(powers.power[needless].shape)
     return powers, log_skew
 
 
-def power_of_response(raw: Floats, ratings: Floats, level: Floats, numeric: Bools) -> tuple[Powers, Floats]:
+def power_of_response(raw: Floats, ratings: Floats, alpha: Floats, numeric: Bools) -> tuple[Powers, Floats]:
     """Box and Cox's power for a regression's positive response, with the log Bayes factor for having one.
 
     It is sought only where some rows would be set aside, and it is the others that choose it. They lack the
@@ -58,7 +58,7 @@ def power_of_response(raw: Floats, ratings: Floats, level: Floats, numeric: Bool
         values = raw[tried]
         powers[tried].apply(values)
         values, scale = _scaled(values)
-        kept = kept_rows(values, scale.grain / 2, scale.rounding, level[tried], numeric)
+        kept = kept_rows(values, scale.resolution / 2, scale.rounding, alpha[tried], numeric)
         if not step:
             plain_kept[tried] = kept.sum(axis=1)
         worse = (kept.sum(axis=1) < plain_kept[tried]) | (plain_kept[tried] == kept.shape[1])
@@ -92,7 +92,7 @@ def _best_power(values: Floats, response: Floats) -> tuple[Powers, Floats]:
     return powers, np.logaddexp.reduce(gains)
 
 
-def _scaled(values: Floats) -> tuple[Floats, Scale]:
+def _scaled(values: Floats) -> tuple[Floats, RobustScale]:
     """In place. A value that is too far out for a fit is refused later, if it still is once transformed."""
     scale = scale_of(values)
     scale.apply(values)
@@ -100,32 +100,34 @@ def _scaled(values: Floats) -> tuple[Floats, Scale]:
 
 
 def of_columns(
-    values: Floats, gaps: Gaps, scale: Scale, blur: Floats, level: Floats, barred: Bools
+    values: Floats, gaps: Gaps, scale: RobustScale, added_sd: Floats, alpha: Floats, excluded: Bools
 ) -> Selection:
-    """For scaled values, whose gaps this fills. The `barred` rows are set aside in any case."""
+    """For scaled values, whose gaps this fills. The `excluded` rows are set aside in any case."""
     samples, columns, rows = values.shape
     if shrinkage.is_wide(rows, columns):
-        selection = Selection(*shrinkage.shrunk(values, gaps.missing, blur, level))
+        selection = Selection(*shrinkage.shrunk(values, gaps.missing, added_sd, alpha))
         gaps.fill(values, selection.scatter)
         return selection
-    searching = np.maximum(blur, scale.grain / 2)
+    searching = np.maximum(added_sd, scale.resolution / 2)
     if not gaps:
-        kept = kept_rows(values, searching, scale.rounding, level, barred=barred)
-        return Selection(kept, fit(values, kept, blur), np.zeros(samples))
+        kept = kept_rows(values, searching, scale.rounding, alpha, excluded=excluded)
+        return Selection(kept, fit(values, kept, added_sd), np.zeros(samples))
 
     # Rows are first unmasked with their gaps filled from a rough fit.
-    some = section(values, FITTED)
-    near = ~section(barred, FITTED) & (np.abs(some).max(axis=1) < _NEAR)
+    some = subsample(values, FITTED)
+    near = ~subsample(excluded, FITTED) & (np.abs(some).max(axis=1) < _NEAR)
     near |= 2 * near.sum(axis=1, keepdims=True) <= near.shape[1]
-    fitted = (gaps if some is values else Gaps.of(section(gaps.missing, FITTED))).fit(some, near, searching)
+    fitted = (gaps if some is values else Gaps.of(subsample(gaps.missing, FITTED))).fit(some, near, searching)
     gaps.fill(values, fitted)
-    kept = kept_rows(values, np.hypot(searching, gaps.blur(fitted)), scale.rounding, level, barred=barred)
+    kept = kept_rows(
+        values, np.hypot(searching, gaps.added_sd(fitted)), scale.rounding, alpha, excluded=excluded
+    )
     # Filling can make a row look worse than it is, so those that pass in the columns they have come back.
     for left in reversed(range(_RETURNS)):
-        fitted = gaps.fit(values, kept, blur, fitted)
-        doubted = np.flatnonzero((~kept & ~barred).any(axis=0))
-        least = level * np.count_nonzero(~kept, axis=1) / rows
-        back = (~kept & ~barred)[:, doubted] & (gaps.chances(values, fitted, doubted) > least[:, None])
+        fitted = gaps.fit(values, kept, added_sd, fitted)
+        doubted = np.flatnonzero((~kept & ~excluded).any(axis=0))
+        least = alpha * np.count_nonzero(~kept, axis=1) / rows
+        back = (~kept & ~excluded)[:, doubted] & (gaps.p_values(values, fitted, doubted) > least[:, None])
         if not (left and back.any()):
             break
         kept[:, doubted] |= back

@@ -21,57 +21,57 @@ def is_wide(rows: int, columns: int) -> bool:
     return FEWEST <= rows < 2 * columns
 
 
-def shrunk(values: Floats, missing: Bools, blur: Floats, level: Floats) -> tuple[Bools, Scatter, Floats]:
+def shrunk(values: Floats, missing: Bools, added_sd: Floats, alpha: Floats) -> tuple[Bools, Scatter, Floats]:
     """The rows that are kept, the posterior's sums of squares, and lambda. Gaps must hold 0, the median.
 
     No F test applies, so rows are set aside by comparison with one another: those with a gross value, those
     far from the mean column by column, and those that the other rows predict badly.
     """
     _, columns, rows = values.shape
-    level = level * _EACH
-    alone = _ordinary(np.where(missing, np.nan, values).reshape(-1, rows), (level / columns).repeat(columns))
+    alpha = alpha * _EACH
+    alone = _ordinary(np.where(missing, np.nan, values).reshape(-1, rows), (alpha / columns).repeat(columns))
     kept = alone.reshape(values.shape).all(axis=1)
     kept |= 2 * kept.sum(axis=1, keepdims=True) <= rows
     present = np.maximum((~missing).sum(axis=1), 1)
-    z, _ = _standardised(values, alone.reshape(values.shape) & ~missing, missing, blur)
+    z, _ = _standardised(values, alone.reshape(values.shape) & ~missing, missing, added_sd)
     size = np.square(z).sum(axis=1) / present
-    kept &= _not_large(size, kept, level) | (_chance(size, z * kept[:, None]) > level[:, None] / rows)
-    z, _ = _standardised(values, kept[:, None] & ~missing, missing, blur)
-    kept &= _not_large(_left_out(z, kept) / present, kept, level)
-    z, sd = _standardised(values, kept[:, None] & ~missing, missing, blur)
+    kept &= _not_large(size, kept, alpha) | (_p_value(size, z * kept[:, None]) > alpha[:, None] / rows)
+    z, _ = _standardised(values, kept[:, None] & ~missing, missing, added_sd)
+    kept &= _not_large(_left_out(z, kept) / present, kept, alpha)
+    z, sd = _standardised(values, kept[:, None] & ~missing, missing, added_sd)
     strength, count = _strength(z, kept), kept.sum(axis=1)
-    spread = np.hypot(blur, sd * np.sqrt(strength / count)[:, None])
+    spread = np.hypot(added_sd, sd * np.sqrt(strength / count)[:, None])
     return kept, fit(values, kept, np.hypot(spread, sd * np.sqrt(missing.mean(axis=2)))), strength
 
 
-def _standardised(values: Floats, counted: Bools, missing: Bools, blur: Floats) -> tuple[Floats, Floats]:
+def _standardised(values: Floats, counted: Bools, missing: Bools, added_sd: Floats) -> tuple[Floats, Floats]:
     """Each column's z scores and standard deviation, from its `counted` values."""
     count = np.maximum(counted.sum(axis=2), 1)
     deviations = ~missing * (values - ((values * counted).sum(axis=2) / count)[..., None])
     # The added unit, a median absolute deviation, is for columns that have too few values to show a spread.
     sd = np.hypot(
-        blur, np.sqrt((np.square(deviations * counted).sum(axis=2) + 1) / np.maximum(count - 0.5, 1))
+        added_sd, np.sqrt((np.square(deviations * counted).sum(axis=2) + 1) / np.maximum(count - 0.5, 1))
     )
     return deviations / sd[..., None], sd
 
 
-def _ordinary(values: Floats, level: Floats) -> Bools:
+def _ordinary(values: Floats, alpha: Floats) -> Bools:
     """Unmasks each row of `values` as a sample of one column."""
     values = values[:, None].copy()
     scale = scale_of(values)
     scale.apply(values)
     gaps = np.isnan(values)
-    blur = np.hypot(scale.grain / 2, 1.5 * np.sqrt(gaps.mean(axis=2)))
-    return kept_rows(np.where(gaps, 0, values), blur, scale.rounding, level)
+    added_sd = np.hypot(scale.resolution / 2, 1.5 * np.sqrt(gaps.mean(axis=2)))
+    return kept_rows(np.where(gaps, 0, values), added_sd, scale.rounding, alpha)
 
 
-def _not_large(distance: Floats, kept: Bools, level: Floats) -> Bools:
+def _not_large(distance: Floats, kept: Bools, alpha: Floats) -> Bools:
     """Which squared distances do not stand out above those of the `kept` rows."""
     logs = np.where(kept, np.log(np.maximum(distance, 1e-6)), np.nan)
-    return _ordinary(logs, level) | (logs < np.nanmedian(logs, axis=1, keepdims=True))
+    return _ordinary(logs, alpha) | (logs < np.nanmedian(logs, axis=1, keepdims=True))
 
 
-def _chance(size: Floats, z: Floats) -> Floats:
+def _p_value(size: Floats, z: Floats) -> Floats:
     """The p-value of each mean square. Correlated columns give it fewer degrees of freedom."""
     _, columns, rows = z.shape
     products = np.square(z.swapaxes(1, 2) @ z) * (1 - np.eye(rows))

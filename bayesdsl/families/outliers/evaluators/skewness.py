@@ -21,7 +21,7 @@ _CELLS = 50_000  # candidates times values, scored at once
 _MAD_TO_SD = 1.4826
 _FENCE = 3.5  # robust standard deviations, within which values are central
 _FURTHEST_ZERO = 8  # robust standard deviations; from further off, every power is nearly a straight line
-_LEANING = 1.3  # standard errors of skewness, from which a column's candidates are scored
+_LEAST_Z = 1.3  # standard errors of skewness, from which a column's candidates are scored
 _TIED = 0.2  # the share of repeated values from which a column counts as rounded
 _NEAR_ZERO = 1e-3  # of the least value: how far towards an origin at zero the curve goes on
 _GROSS = 0.01  # the least share of gross errors
@@ -47,24 +47,24 @@ def chosen(values: Floats, eligible: Bools) -> tuple[Powers, Floats]:
     samples, columns, _ = values.shape
     ordered = np.sort(values, axis=2)
     eligible = eligible & ((ordered == ordered).sum(axis=2) >= _FEWEST)
-    lean = np.zeros(eligible.shape)
-    lean[eligible] = _lean(ordered[eligible])
-    powers, log_bf = Powers.none(lean.shape), np.full(lean.shape, _UNTRIED)
-    if not (leaning := np.abs(lean) > _LEANING).any():
+    skewness_z = np.zeros(eligible.shape)
+    skewness_z[eligible] = _skewness_z(ordered[eligible])
+    powers, log_bf = Powers.none(skewness_z.shape), np.full(skewness_z.shape, _UNTRIED)
+    if not (asymmetric := np.abs(skewness_z) > _LEAST_Z).any():
         return powers, log_bf
     candidates = Powers.none((samples, columns, len(_POWER)))
     gain, central_gain = np.full((2, *candidates.power.shape), -np.inf)
-    candidates[leaning], gain[leaning], central_gain[leaning] = _scored(
-        ordered[leaning], np.sign(lean[leaning])
+    candidates[asymmetric], gain[asymmetric], central_gain[asymmetric] = _scored(
+        ordered[asymmetric], np.sign(skewness_z[asymmetric])
     )
     # Outliers alone make no skew: the central values must favour the candidate too.
-    evidence = np.where(central_gain[leaning] > 0, gain[leaning], -np.inf) + np.log(_PRIOR)
-    log_bf[leaning] = np.logaddexp(np.logaddexp.reduce(evidence, axis=1), _UNTRIED)
+    evidence = np.where(central_gain[asymmetric] > 0, gain[asymmetric], -np.inf) + np.log(_PRIOR)
+    log_bf[asymmetric] = np.logaddexp(np.logaddexp.reduce(evidence, axis=1), _UNTRIED)
     # Either one column is skewed, or each is as likely to be as not.
     one, each = log_bf.max(axis=1) - np.log(columns), (np.logaddexp(0, log_bf) - np.log(2)).sum(axis=1)
     if not (skewed := np.maximum(one, each) > _SLIGHT).any():
         return powers, log_bf
-    if (rest := eligible & ~leaning & skewed[:, None]).any():
+    if (rest := eligible & ~asymmetric & skewed[:, None]).any():
         side = np.where(np.nanmedian(ordered[rest], axis=1) < 0, -1, 1)
         candidates[rest], gain[rest], central_gain[rest] = _scored(ordered[rest], side)
     best = _most_probable(np.where(central_gain > _UNTRIED, gain, -np.inf)[skewed])
@@ -95,7 +95,7 @@ def _robust_scores(ordered: Floats) -> tuple[Floats, Floats, Floats]:
     return np.clip((values - median) / unit, -1e100, 1e100), median, unit
 
 
-def _lean(ordered: Floats) -> Floats:
+def _skewness_z(ordered: Floats) -> Floats:
     """The skewness of the winsorised values, in standard errors. It is 0 if both tails are long alike:
     a power that shortens one of them would then gain without there being any skew."""
     z, median, unit = _robust_scores(ordered)
@@ -106,8 +106,8 @@ def _lean(ordered: Floats) -> Floats:
     near -= near.mean(axis=1, keepdims=True)
     square = near * near
     skewness = (square * near).mean(axis=1) / np.maximum(square.mean(axis=1), 1e-9) ** 1.5
-    lean: Floats = ~alike * skewness * np.sqrt((ordered == ordered).sum(axis=1) / 6 + 1)
-    return lean
+    skewness_z: Floats = ~alike * skewness * np.sqrt((ordered == ordered).sum(axis=1) / 6 + 1)
+    return skewness_z
 
 
 def _scored(ordered: Floats, side: Array) -> tuple[Powers, Floats, Floats]:

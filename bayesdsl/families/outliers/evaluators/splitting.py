@@ -37,7 +37,7 @@ class Split:
         return beyond
 
 
-def best_split(values: Floats, used: Bools, fitted: Scatter, level: Floats) -> Split:
+def best_split(values: Floats, used: Bools, fitted: Scatter, alpha: Floats) -> Split:
     """`fitted` is the fit to the `used` rows, which alone are searched."""
     samples, columns, _ = values.shape
     whitener, count = fitted.whitener, fitted.count
@@ -48,7 +48,7 @@ def best_split(values: Floats, used: Bools, fitted: Scatter, level: Floats) -> S
     smaller, each = np.minimum(lower, count - lower), np.arange(samples)
     edge = ordered[each, lower - 1] / 2 + ordered[each, lower] / 2
     # The level is shared among the sizes of the smaller group. In few columns unmasking leaves more of it.
-    allowed = level * max(1.4 / columns**2, 0.2) / (smaller * (smaller + 1))
+    allowed = alpha * max(1.4 / columns**2, 0.2) / (smaller * (smaller + 1))
     log_subsets = -np.log(count + 1) - special.betaln(lower + 1, count - lower + 1)
     log_tail = _log_beta_tail(between, columns / 2, np.maximum(count - columns - 1, 1) / 2)
     found = log_tail + log_subsets < np.log(allowed)

@@ -15,7 +15,7 @@ _PURSUIT_STEPS = 6
 _REWEIGHTING_STEPS = 10
 
 
-def for_sample(values: Floats, blur: Floats) -> Bools:
+def for_sample(values: Floats, added_sd: Floats) -> Bools:
     """Halves shaped (starts, samples, rows), each tightened by the C-steps of the minimum covariance
     determinant (Rousseeuw and Van Driessen 1999).
 
@@ -26,15 +26,15 @@ def for_sample(values: Floats, blur: Floats) -> Bools:
     samples, columns, rows = values.shape
     scores = [np.square(values).sum(axis=1)]
     if columns > 1:
-        whole = fit(values, np.ones((samples, rows), dtype=bool), blur)
+        whole = fit(values, np.ones((samples, rows), dtype=bool), added_sd)
         white = whole.whitener @ (values - whole.centre[:, :, None])
         radius = np.square(white).sum(axis=1)
         pursued = most_skewed(white, radius), flattest(white, radius)
         scores += [radius, *(np.abs(places - np.median(places, axis=1, keepdims=True)) for places in pursued)]
     halves = _nearest_half(np.concatenate(scores), columns)
-    values, blur = np.tile(values, (len(scores), 1, 1)), np.tile(blur, (len(scores), 1))
+    values, added_sd = np.tile(values, (len(scores), 1, 1)), np.tile(added_sd, (len(scores), 1))
     for _ in range(_CONCENTRATION_STEPS):
-        halves = _nearest_half(fit(values, halves, blur).whole_distances(values), columns)
+        halves = _nearest_half(fit(values, halves, added_sd).whole_distances(values), columns)
     return halves.reshape(-1, samples, rows)
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.families.outliers.evaluators.records import Parallel
+from bayesdsl.families.outliers.evaluators.records import ArrayRecord
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.piecewise import interpolated
 
@@ -32,7 +32,7 @@ _WORTH_INTERPOLATING = 3_000
 
 
 @dataclass(frozen=True)
-class Errors(Parallel):
+class ErrorPosterior(ArrayRecord):
     """The posterior of each row's error: its p, nu, h and d."""
 
     dimensions: Ints
@@ -51,10 +51,10 @@ def threshold(dimensions: int, rows: Ints, p_none: Floats) -> Floats:
 def prior_log_odds(dimensions: int, k: Floats) -> Floats:
     """ln (1 - F_p(k)) / F_p(k). It is the case d = 0, h = 1, and so never underflows."""
     p = np.full(len(k), dimensions)
-    return _integrated(Errors(p, p.astype(float), np.ones_like(k), np.zeros_like(k)), k)
+    return _integrated(ErrorPosterior(p, p.astype(float), np.ones_like(k), np.zeros_like(k)), k)
 
 
-def log_odds(errors: Errors, k: Floats) -> Floats:
+def log_odds(errors: ErrorPosterior, k: Floats) -> Floats:
     """ln P(delta > k) / P(delta <= k) for each row."""
     odds, left = np.empty(len(k)), np.arange(len(k))
     # Many rows that differ only in d lie on one curve. A few probes find such kinds of row.
@@ -71,7 +71,7 @@ def log_odds(errors: Errors, k: Floats) -> Floats:
     return odds
 
 
-def _along_distance(one: Errors, k: Floats, distance: Floats) -> Floats:
+def _along_distance(one: ErrorPosterior, k: Floats, distance: Floats) -> Floats:
     # A d below `negligible` moves the odds by less than rounding does.
     negligible = 1e-17 * one.leverage / (one.df * (1 + k / one.leverage))
 
@@ -82,7 +82,7 @@ def _along_distance(one: Errors, k: Floats, distance: Floats) -> Floats:
     return interpolated(curve, np.log(np.maximum(distance, negligible)), TOLERANCE)
 
 
-def _integrated(errors: Errors, k: Floats) -> Floats:
+def _integrated(errors: ErrorPosterior, k: Floats) -> Floats:
     result = np.empty(len(k))
     for block in slices(len(k), _BLOCK):
         some = errors[block]

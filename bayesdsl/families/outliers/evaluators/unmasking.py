@@ -17,7 +17,7 @@ from scipy import special
 from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators import starts
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit
-from bayesdsl.families.outliers.evaluators.samples import FITTED, SEARCHED, section
+from bayesdsl.families.outliers.evaluators.samples import FITTED, SEARCHED, subsample
 
 _SMALL = 15  # rows for each column (and two more), up to which a sample's fit is taken to be rough
 _LENIENT = 0.002  # the least p-value that a rough fit takes into its core
@@ -30,17 +30,17 @@ _OFF_PLANE = 1e16  # a score that only the ridge keeps finite
 @dataclass(frozen=True)
 class _Search:
     values: Floats  # (samples, columns, rows)
-    blur: Floats  # (samples, columns)
+    added_sd: Floats  # (samples, columns)
     rounding: Floats
-    level: Floats  # (samples,): the chance that a clean sample's furthest row is rejected
+    alpha: Floats  # (samples,): the chance that a clean sample's furthest row is rejected
     regression: bool  # the last column is a response, and only its error counts
 
     def __getitem__(self, samples: Ints | Bools) -> Self:
-        parts = self.values[samples], self.blur[samples], self.rounding[samples], self.level[samples]
+        parts = self.values[samples], self.added_sd[samples], self.rounding[samples], self.alpha[samples]
         return type(self)(*parts, self.regression)
 
-    def section(self, least: int) -> Self:
-        values = section(self.values, least)
+    def subsample(self, least: int) -> Self:
+        values = subsample(self.values, least)
         return self if values is self.values else replace(self, values=values)
 
     def scores(self, fitted: Scatter) -> Floats:
@@ -57,31 +57,31 @@ class _Search:
         return min(1.0, _SMALL * (int(columns) + 2) / int(rows))
 
     @property
-    def core_chance(self) -> Floats:
+    def core_p_value(self) -> Floats:
         """The least p-value that the core takes."""
         least = _PLAINLY_ORDINARY * (_LENIENT / _PLAINLY_ORDINARY) ** self.roughness
-        chance: Floats = np.maximum(self.level / self.values.shape[2], least)
-        return chance
+        p_value: Floats = np.maximum(self.alpha / self.values.shape[2], least)
+        return p_value
 
-    def limit(self, count: Floats, chance: Floats | float) -> Floats:
-        """The score that has this `chance` of being exceeded, given a fit to `count` central rows."""
+    def limit(self, count: Floats, p_value: Floats | float) -> Floats:
+        """The score that has this `p_value` of being exceeded, given a fit to `count` central rows."""
         _, columns, rows = self.values.shape
         half = 0.5 if self.regression else columns / 2
-        pairs = zip(count.tolist(), (chance + 0 * count).tolist(), strict=True)
+        pairs = zip(count.tolist(), (p_value + 0 * count).tolist(), strict=True)
         shape = rows, columns, half, self.roughness
         return np.array([_limit(*pair, *shape) for pair in pairs])[:, None]
 
 
 @lru_cache(maxsize=2**14)  # samples of one size ask for the same few limits again and again
-def _limit(count: float, chance: float, rows: int, columns: int, half: float, roughness: float) -> float:
+def _limit(count: float, p_value: float, rows: int, columns: int, half: float, roughness: float) -> float:
     # The central share of a normal sample understates the variance by a known factor.
     share = np.array([count / rows, 1 - _PLAINLY_ORDINARY])
     truncation, least = share / special.gammainc(half + 1, special.gammaincinv(half, share))
     most = least * (_MOST_TRUNCATION / least) ** roughness
-    return float(min(truncation, most) * (1 / special.betaincinv((count - columns) / 2, half, chance) - 1))
+    return float(min(truncation, most) * (1 / special.betaincinv((count - columns) / 2, half, p_value) - 1))
 
 
-def level_for(log_p_none: Floats) -> Floats:
+def alpha_for(log_p_none: Floats) -> Floats:
     """The chance of setting a row of a clean sample aside. It follows the prior chance of any outlier, but
     not so high that clean tails are trimmed, nor so low that clusters stay in."""
     return np.clip(-np.expm1(log_p_none), 0.001, 0.05)
@@ -89,53 +89,53 @@ def level_for(log_p_none: Floats) -> Floats:
 
 def kept_rows(
     values: Floats,
-    blur: Floats,
+    added_sd: Floats,
     rounding: Floats,
-    level: Floats,
+    alpha: Floats,
     numeric: Bools | None = None,
-    barred: Bools | None = None,
+    excluded: Bools | None = None,
 ) -> Bools:
-    """Which rows stay, shaped (samples, rows). The `barred` ones are set aside in any case.
+    """Which rows stay, shaped (samples, rows). The `excluded` ones are set aside in any case.
 
-    `blur` is a standard deviation added to each column, so that a half-sample of tied values still lets their
+    `added_sd` is a standard deviation added to each column, so that a half-sample of tied values still lets their
     neighbours in. For a regression, `numeric` marks the columns that are not a factor's.
     """
     samples, columns, rows = values.shape
     if rows < columns + 3:
         return np.ones((samples, rows), dtype=bool)
-    joint_blur = blur
+    joint_sd = added_sd
     if numeric is not None:
-        blur = blur * (np.arange(columns) == columns - 1)
-    search = _Search(values, blur, rounding, level, numeric is not None)
+        added_sd = added_sd * (np.arange(columns) == columns - 1)
+    search = _Search(values, added_sd, rounding, alpha, numeric is not None)
     few = max(SEARCHED, 20 * columns)
-    many = search.section(few * FITTED // SEARCHED)
-    some = many.section(few)
-    core = _best_core(some, joint_blur, numeric)
-    fitted = fit(some.values, core, blur)
+    many = search.subsample(few * FITTED // SEARCHED)
+    some = many.subsample(few)
+    core = _best_core(some, joint_sd, numeric)
+    fitted = fit(some.values, core, added_sd)
     if some is not many:
-        core = _grown(many, many.scores(fitted) <= some.limit(fitted.count, some.core_chance), stride=np.inf)
-        fitted = fit(many.values, core, blur)
+        core = _grown(many, many.scores(fitted) <= some.limit(fitted.count, some.core_p_value), stride=np.inf)
+        fitted = fit(many.values, core, added_sd)
     scores = search.scores(fitted)
     if many is search:
         scores[core] = 0
     # Set aside the most rows, m, that all fail at m / rows of the level.
     failing = np.full(samples, rows)
     while True:
-        kept = scores <= many.limit(fitted.count, level * failing / rows)
+        kept = scores <= many.limit(fitted.count, alpha * failing / rows)
         before, failing = failing, np.maximum(rows - kept.sum(axis=1), 1)
         if (failing == before).all():
-            return _completed(search, kept if barred is None else kept & ~barred)
+            return _completed(search, kept if excluded is None else kept & ~excluded)
 
 
-def _best_core(search: _Search, blur: Floats, numeric: Bools | None) -> Bools:
+def _best_core(search: _Search, added_sd: Floats, numeric: Bools | None) -> Bools:
     samples, _, rows = search.values.shape
     if numeric is None:
-        halves = starts.for_sample(search.values, blur)
+        halves = starts.for_sample(search.values, added_sd)
     else:
         # Outliers at extreme predictors pull even a robust fit, but stand out among the numeric columns.
-        blur = blur[:, numeric]
-        joint = _Search(search.values[:, numeric], blur, search.rounding[:, numeric], search.level, False)
-        trusted = np.ones((samples, rows), dtype=bool), _best_core(joint, blur, None)
+        added_sd = added_sd[:, numeric]
+        joint = _Search(search.values[:, numeric], added_sd, search.rounding[:, numeric], search.alpha, False)
+        trusted = np.ones((samples, rows), dtype=bool), _best_core(joint, added_sd, None)
         halves = starts.for_regression(search.values, np.array(trusted))
     each = np.arange(samples)
     grown = _grown(search[np.tile(each, len(halves))], halves.reshape(-1, rows), _STRIDE)
@@ -152,12 +152,12 @@ def _grown(search: _Search, kept: Bools, stride: float) -> Bools:
         if not going.all():
             growing, search = growing[going], search[going]
         inside = kept[growing]
-        fitted = fit(search.values, inside, search.blur)
+        fitted = fit(search.values, inside, search.added_sd)
         scores = search.scores(fitted)
         scores[inside] = np.inf
         nearest = np.maximum(scores.min(axis=1, keepdims=True), 1e-300)
         easy = np.maximum(search.limit(fitted.count, _PLAINLY_ORDINARY), stride * nearest)
-        joining = scores <= np.minimum(easy, search.limit(fitted.count, search.core_chance))
+        joining = scores <= np.minimum(easy, search.limit(fitted.count, search.core_p_value))
         kept[growing] = inside = inside | joining
         going = joining.any(axis=1) & ~inside.all(axis=1)
     return kept
@@ -166,8 +166,8 @@ def _grown(search: _Search, kept: Bools, stride: float) -> Bools:
 def _completed(search: _Search, kept: Bools) -> Bools:
     """Kept rows that lie exactly on a plane give no posterior, so the nearest row off it joins them."""
     flat = np.flatnonzero(~kept.all(axis=1))
-    if (few := search.section(SEARCHED)) is not search:
-        flat = flat[fit(few.values, section(kept, SEARCHED)).dependent(few.rounding)[flat].any(axis=1)]
+    if (few := search.subsample(SEARCHED)) is not search:
+        flat = flat[fit(few.values, subsample(kept, SEARCHED)).dependent(few.rounding)[flat].any(axis=1)]
     for _ in range(search.values.shape[1]):
         if not len(flat):
             break

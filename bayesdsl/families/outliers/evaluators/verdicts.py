@@ -5,7 +5,7 @@ from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.families.outliers.evaluators.posterior import Posterior
-from bayesdsl.families.outliers.evaluators.tail import TOLERANCE, Errors, log_odds
+from bayesdsl.families.outliers.evaluators.tail import TOLERANCE, ErrorPosterior, log_odds
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
 from bayesdsl.results.evidence import Evidence
@@ -62,11 +62,11 @@ def simulated(
     return _evidence(fitted, odds - fitted.by_row(prior_odds), error, "simulation"), np.exp(log_error)
 
 
-def _averaged(errors: Errors, k: Floats, precision: Floats) -> tuple[Floats, Floats]:
+def _averaged(errors: ErrorPosterior, k: Floats, precision: Floats) -> tuple[Floats, Floats]:
     """The log odds of the mean probability, and the log of that mean's standard error."""
     draws = len(precision)
     distance = np.outer(errors.distance, precision / _KNOWN).ravel()
-    given = Errors(
+    given = ErrorPosterior(
         errors.dimensions.repeat(draws),
         np.full(len(distance), _KNOWN),
         errors.leverage.repeat(draws),

@@ -62,5 +62,5 @@ def figures(analysis: Screened, words: Words) -> Iterator[Figure]:
         bound = words("figure.residuals.bound") if rules else ""
         residuals = model.residuals(every)
         marks = [*rules, *points(residuals.fitted, residuals.z)]
-        response = model.subject.names[0]
+        response = model.target.names[0]
         yield worded("residuals", Axis(), Axis(), marks, words, bound=bound, response=response, **counts)

@@ -63,7 +63,7 @@ def unusual_columns(analysis: Screened, row: int, words: Words) -> Text:
     model = analysis.model
     if model.regression or len(model.columns) == 1:
         return ""
-    cells, names = model.unusual, model.subject.names
+    cells, names = model.unusual, model.target.names
     own = range(*np.searchsorted(cells.row, [row, row + 1]))
     named = [words("high" if cells.z[at] > 0 else "low", column=names[cells.column[at]]) for at in own]
     return joined([*named, "…" if own and cells.more[own[0]] else ""], words("list.separator"))

@@ -70,7 +70,7 @@ def _populations(analysis: Screened, words: Words) -> Iterator[Text]:
     model = analysis.model
     if len(model.samples) == 1 and model.populations[0] > 1:
         sizes = tuple(model.population_table()["n"].tolist())
-        column = model.subject.names[summaries.parting_column(model.fitted)]
+        column = model.target.names[summaries.separating_column(model.fitted)]
         key = "populations.reference" if model.samples.reference else "populations.found"
         yield Strong(words(key, count=len(sizes), sizes=sizes))
         yield words("populations.each", column=column)
@@ -106,12 +106,12 @@ def _method(analysis: Screened, words: Words) -> Iterator[Text]:
 
 
 def _screened(analysis: Screened, words: Words) -> Text:
-    model, subject = analysis.model, analysis.model.subject
-    values = {**analysis.facts, "count": len(subject.names), "columns": _some(subject.names, words)}
+    model, target = analysis.model, analysis.model.target
+    values = {**analysis.facts, "count": len(target.names), "columns": _some(target.names, words)}
     values["method"] = words("credit.default" if model.settings.unmasking else "credit.published")
-    wide = subject.terms is None and len(subject.names) > _NAMED
+    wide = target.terms is None and len(target.names) > _NAMED
     return words(
-        "screened_wide" if wide else "screened_alone" if subject.terms == () else "screened", **values
+        "screened_wide" if wide else "screened_alone" if target.terms == () else "screened", **values
     )
 
 
@@ -175,7 +175,7 @@ def _furthest(analysis: Screened, words: Words) -> Iterator[Text]:
     cells, told = model.unusual, []
     for at in np.flatnonzero(cells.row == row).tolist():
         value, expected = value_and_expected(cells, at, words)
-        column = model.subject.names[cells.column[at]]
+        column = model.target.names[cells.column[at]]
         told.append(words("furthest.cell", column=column, value=value, expected=expected))
     given = len(told) < len(model.columns) - model.gaps[row]
     yield words(

@@ -96,7 +96,7 @@ def unusual_cells(analysis: Screened, rows: Ints, words: Words) -> Table:
     among = np.flatnonzero(np.isin(cells.row, rows))
     at = among[: tables.SHOWN]
     pairs = [value_and_expected(cells, place, words) for place in at]
-    variables = np.array(analysis.model.subject.names, dtype=object)[cells.column[at]]
+    variables = np.array(analysis.model.target.names, dtype=object)[cells.column[at]]
     columns = [
         *_names(analysis, cells.row[at], words),
         tables.column(words("column.variable"), variables, words),

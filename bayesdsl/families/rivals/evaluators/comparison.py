@@ -31,21 +31,21 @@ MEASUREMENTS: Mapping[str, type[Rival]] = {
     "weibull": Weibull,
 }
 RIVALS = {**COUNTS, **MEASUREMENTS}
-TRAINING = 2.0  # observations' worth of likelihood: the fewest that fit two parameters
+TRAINING_SIZE = 2.0  # observations' worth of likelihood: the fewest that fit two parameters
 
 
 def fractional(rivals: Sequence[Rival]) -> Evidence:
-    """Every sample must be larger than `TRAINING`."""
+    """Every sample must be larger than `TRAINING_SIZE`."""
     samples = rivals[0].samples
     for rival in rivals:
         rival.check()
-    whole, part = (_marginals(rivals, worth) for worth in (samples.n, np.full_like(samples.n, TRAINING)))
+    whole, part = (_marginals(rivals, n_eff) for n_eff in (samples.n, np.full_like(samples.n, TRAINING_SIZE)))
     return Evidence(whole.log_marginal - part.log_marginal, whole.error + part.error, "fractional")
 
 
 def retrained(rivals: Sequence[Rival], training: Floats) -> Evidence:
     """A single sample's scores, with a row for each number of observations' worth."""
-    whole, *parts = (_marginals(rivals, np.full(1, worth)) for worth in (*rivals[0].samples.n, *training))
+    whole, *parts = (_marginals(rivals, np.full(1, n_eff)) for n_eff in (*rivals[0].samples.n, *training))
     part = Evidence.stacked(parts)
     return Evidence(whole.log_marginal - part.log_marginal, whole.error + part.error, "fractional")
 
@@ -58,7 +58,7 @@ def reference(rivals: Sequence[Rival]) -> Evidence:
     return _marginals(rivals, rivals[0].samples.n)
 
 
-def _marginals(rivals: Sequence[Rival], worth: Floats) -> Evidence:
-    values, errors = np.array([rival.log_marginal(worth) for rival in rivals]).transpose(1, 2, 0)
-    rounding = 1e-15 * (np.abs(values).max(axis=1) + worth)
+def _marginals(rivals: Sequence[Rival], n_eff: Floats) -> Evidence:
+    values, errors = np.array([rival.log_marginal(n_eff) for rival in rivals]).transpose(1, 2, 0)
+    rounding = 1e-15 * (np.abs(values).max(axis=1) + n_eff)
     return Evidence(values, errors.sum(axis=1) + rounding, "reference")

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
-from bayesdsl.families.rivals.evaluators.rival import Rival, Shaped
+from bayesdsl.families.rivals.evaluators.rival import Rival, WithShape
 from bayesdsl.numerics.stirling import deviance, gamma_excess
 
 
@@ -21,12 +21,12 @@ def _log_probability(x: Floats, mean: Floats, size: Floats) -> Floats:
     return gamma_excess(x + size) - gamma_excess(size) - fit
 
 
-def _over_mean(mean: Floats, size: Floats, worth: Floats) -> Floats:
+def _over_mean(mean: Floats, size: Floats, n_eff: Floats) -> Floats:
     """ln of the beta integral over the mean, less the log likelihood at the sample mean."""
     beta = (
-        gamma_excess(worth * size)
-        + gamma_excess(worth * mean, 0.5)
-        - gamma_excess(worth * (size + mean), 0.5)
+        gamma_excess(n_eff * size)
+        + gamma_excess(n_eff * mean, 0.5)
+        - gamma_excess(n_eff * (size + mean), 0.5)
     )
     return np.asarray(np.log(size) / 2 + beta)
 
@@ -47,10 +47,10 @@ def _log_f_cdf(x: Floats, a: Floats, b: Floats) -> Floats:
 
 
 class Poisson(Rival):
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
         samples = self.samples
         fit = samples.average(deviance(samples.values, samples.mean[samples.group]))
-        return gamma_excess(worth * samples.mean, 0.5) - np.log(worth) / 2 - worth * fit, np.zeros_like(worth)
+        return gamma_excess(n_eff * samples.mean, 0.5) - np.log(n_eff) / 2 - n_eff * fit, np.zeros_like(n_eff)
 
     def fit(self) -> Columns:
         return {"lambda": self.samples.mean}
@@ -67,10 +67,10 @@ class Poisson(Rival):
 class Geometric(Rival):
     """The number of failures before the first success."""
 
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
         samples, size = self.samples, np.ones(1)
         fit = samples.average(_log_probability(samples.values, samples.mean[samples.group], size))
-        return worth * fit + _over_mean(samples.mean, size, worth), np.zeros_like(worth)
+        return n_eff * fit + _over_mean(samples.mean, size, n_eff), np.zeros_like(n_eff)
 
     def fit(self) -> Columns:
         return {"prob": 1 / (1 + self.samples.mean)}
@@ -84,9 +84,9 @@ class Geometric(Rival):
         return _cdf(x, self.samples.mean, np.ones(1))
 
 
-class NegativeBinomial(Shaped):
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
-        return self.over_shape(worth)
+class NegativeBinomial(WithShape):
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
+        return self.over_shape(n_eff)
 
     def profile(self, rows: Ints, shape: Floats) -> Floats:
         samples = self.samples
@@ -96,9 +96,9 @@ class NegativeBinomial(Shaped):
             lambda at, size: _log_probability(samples.values[at], samples.mean[samples.group[at]], size),
         )
 
-    def log_rest(self, rows: Ints, shape: Floats, worth: Floats) -> Floats:
+    def log_remainder(self, rows: Ints, shape: Floats, n_eff: Floats) -> Floats:
         return np.asarray(
-            _over_mean(self.samples.mean[rows], shape, worth) + np.log(shape / (1 + shape) ** 2)
+            _over_mean(self.samples.mean[rows], shape, n_eff) + np.log(shape / (1 + shape) ** 2)
         )
 
     def guess(self) -> tuple[Floats, Floats]:

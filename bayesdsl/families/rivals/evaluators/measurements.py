@@ -12,17 +12,17 @@ from scipy import special
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.families.rivals.evaluators.rival import Rival, Shaped
-from bayesdsl.families.rivals.evaluators.sample import Samples, Tally
+from bayesdsl.families.rivals.evaluators.rival import Rival, WithShape
+from bayesdsl.families.rivals.evaluators.sample import Frequencies, Samples
 from bayesdsl.numerics.stirling import gamma_excess, log1p_gap
 
 
-def _normal_marginal(sd: Floats, worth: Floats) -> Floats:
-    half = (worth - 1) / 2
+def _normal_marginal(sd: Floats, n_eff: Floats) -> Floats:
+    half = (n_eff - 1) / 2
     return np.asarray(
         gamma_excess(half)
-        - half * (1 + np.log(2 * np.pi * sd**2) - np.log1p(-1 / worth))
-        - np.log(4 * worth) / 2
+        - half * (1 + np.log(2 * np.pi * sd**2) - np.log1p(-1 / n_eff))
+        - np.log(4 * n_eff) / 2
     )
 
 
@@ -36,8 +36,8 @@ class Normal(Rival):
     def check(self) -> None:
         self.samples.require_spread("normal")
 
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
-        return _normal_marginal(self.samples.spread, worth), np.zeros_like(worth)
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
+        return _normal_marginal(self.samples.spread, n_eff), np.zeros_like(n_eff)
 
     def fit(self) -> Columns:
         return {"mean": self.samples.mean, "sd": self.samples.spread * self.samples.unit}
@@ -59,9 +59,9 @@ class Exponential(Rival):
                 row=int(self.samples.most.argmin()),
             )
 
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
         log_mean = np.log(self.samples.mean / self.samples.unit)
-        return gamma_excess(worth) - worth * (1 + log_mean), np.zeros_like(worth)
+        return gamma_excess(n_eff) - n_eff * (1 + log_mean), np.zeros_like(n_eff)
 
     def fit(self) -> Columns:
         return {"rate": 1 / self.samples.mean}
@@ -94,8 +94,8 @@ class _Logged(Rival):
 
 
 class Lognormal(_Logged):
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
-        return _normal_marginal(self.log_sd, worth) + worth * self.log_jacobian, np.zeros_like(worth)
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
+        return _normal_marginal(self.log_sd, n_eff) + n_eff * self.log_jacobian, np.zeros_like(n_eff)
 
     def fit(self) -> Columns:
         return {"meanlog": np.log(self.samples.mean) + self.log_centre, "sdlog": self.log_sd}
@@ -108,25 +108,25 @@ class Lognormal(_Logged):
         return special.ndtr((np.log(x / self.samples.mean) - self.log_centre) / self.log_sd)
 
 
-class Gamma(_Logged, Shaped):
+class Gamma(_Logged, WithShape):
     @cached_property
     def _gap(self) -> Floats:
         """ln(arithmetic mean / geometric mean), which is all that the shape sees of the data."""
         gaps = np.where(self.near, log1p_gap(np.maximum(self.relative, -0.5)), self.relative - self.logs)
         return self.samples.average(gaps) - log1p_gap(self.samples.average(self.relative))
 
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
-        value, error = self.over_shape(worth)
-        return value + worth * self.log_jacobian, error
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
+        value, error = self.over_shape(n_eff)
+        return value + n_eff * self.log_jacobian, error
 
     def profile(self, rows: Ints, shape: Floats) -> Floats:
         return np.asarray(-gamma_excess(shape) - shape * self._gap[rows])
 
-    def log_rest(self, rows: Ints, shape: Floats, worth: Floats) -> Floats:
+    def log_remainder(self, rows: Ints, shape: Floats, n_eff: Floats) -> Floats:
         small, inverse = np.minimum(shape, 100), 1 / np.maximum(shape, 100)
         series = 1 / 2 + inverse * (1 / 6 - inverse**2 * (1 / 30 - inverse**2 / 42))
         information = np.where(shape < 100, small**2 * special.zeta(2, small) - small, series)
-        return np.asarray(gamma_excess(worth * shape) + np.log(information) / 2)
+        return np.asarray(gamma_excess(n_eff * shape) + np.log(information) / 2)
 
     def guess(self) -> tuple[Floats, float]:
         """The best shape lies between 1 / (2 gap) and 1 / gap."""
@@ -151,7 +151,7 @@ class Gamma(_Logged, Shaped):
         return special.gammainc(self.shape, x / self.samples.mean * self.shape)
 
 
-class Weibull(_Logged, Shaped):
+class Weibull(_Logged, WithShape):
     @cached_property
     def _highest(self) -> Floats:
         return np.asarray(np.maximum.reduceat(self.logs, self.samples.starts))
@@ -164,18 +164,18 @@ class Weibull(_Logged, Shaped):
         )
 
     @cached_property
-    def _below(self) -> Tally:
+    def _below(self) -> Frequencies:
         return self.samples.condensed(self.logs - self._highest[self.samples.group])
 
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
-        value, error = self.over_shape(worth)
-        return value + worth * (self.log_jacobian - 1) + gamma_excess(worth), error
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
+        value, error = self.over_shape(n_eff)
+        return value + n_eff * (self.log_jacobian - 1) + gamma_excess(n_eff), error
 
     def profile(self, rows: Ints, shape: Floats) -> Floats:
         tilt = shape * (self.log_centre - self._highest)[rows]
         return np.asarray(np.log(shape) + tilt - self._log_moment(rows, shape))
 
-    def log_rest(self, rows: Ints, shape: Floats, worth: Floats) -> Floats:
+    def log_remainder(self, rows: Ints, shape: Floats, n_eff: Floats) -> Floats:
         return -np.log(shape)
 
     def guess(self) -> tuple[Floats, float]:

@@ -27,7 +27,7 @@ class Rival(ABC):
         """Refuse samples whose marginal likelihood is infinite."""
 
     @abstractmethod
-    def log_marginal(self, worth: Floats) -> tuple[Floats, Floats]:
+    def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
         """ln of the integral of prior x likelihood^(worth / n), and its error of quadrature."""
 
     @abstractmethod
@@ -43,7 +43,7 @@ class Rival(ABC):
         """The fitted distribution function of a single sample."""
 
 
-class Shaped(Rival):
+class WithShape(Rival):
     """A family whose mean or scale integrates out in closed form, leaving its log shape."""
 
     @abstractmethod
@@ -51,7 +51,7 @@ class Shaped(Rival):
         """The log likelihood per observation at its best mean or scale, up to a constant."""
 
     @abstractmethod
-    def log_rest(self, rows: Ints, shape: Floats, worth: Floats) -> Floats:
+    def log_remainder(self, rows: Ints, shape: Floats, n_eff: Floats) -> Floats:
         """What the prior and the closed-form integral add to worth x `profile`."""
 
     @abstractmethod
@@ -70,8 +70,8 @@ class Shaped(Rival):
         start, reach = self.guess()
         return np.exp(newton(descent, start - reach, start + reach, start, 1e-6))
 
-    def over_shape(self, worth: Floats) -> tuple[Floats, Floats]:
-        integral = self._integral(worth)
+    def over_shape(self, n_eff: Floats) -> tuple[Floats, Floats]:
+        integral = self._integral(n_eff)
         return integral.log_value, integral.error
 
     def shape_quantiles(self, p: Floats) -> Floats:
@@ -109,12 +109,12 @@ class Shaped(Rival):
     def _posterior(self) -> Integral:
         return self._integral(self.samples.n)
 
-    def _log_density(self, worth: Floats, rows: Ints, log_shape: Floats) -> Floats:
+    def _log_density(self, n_eff: Floats, rows: Ints, log_shape: Floats) -> Floats:
         shape = np.exp(log_shape)
-        return worth[rows] * self.profile(rows, shape) + self.log_rest(rows, shape, worth[rows])
+        return n_eff[rows] * self.profile(rows, shape) + self.log_remainder(rows, shape, n_eff[rows])
 
-    def _integral(self, worth: Floats) -> Integral:
-        mark = Mark(np.log(self.shape), 1.5 / np.sqrt(worth))
+    def _integral(self, n_eff: Floats) -> Integral:
+        mark = Mark(np.log(self.shape), 1.5 / np.sqrt(n_eff))
         # Every tail falls at least as shape^(1/2) does, so nothing lies beyond these ends.
         ends = np.minimum(mark.centre, 0) - 70, np.maximum(mark.centre, 0) + 70
-        return integrate(partial(self._log_density, worth), *ends, [mark])
+        return integrate(partial(self._log_density, n_eff), *ends, [mark])

@@ -14,7 +14,7 @@ _TERMS = 200_000  # evaluated at a time
 _NODES = chebyshev.points(7)
 
 
-class Tally:
+class Frequencies:
     """One sample per group, each as `values` that count so many `times`. The groups come in order."""
 
     def __init__(self, values: Floats, times: Floats, group: Ints) -> None:
@@ -42,7 +42,7 @@ class Tally:
         ]
         return np.asarray(np.concatenate(sums) / self.n[rows])
 
-    def condensed(self, terms: Floats) -> "Tally":
+    def condensed(self, terms: Floats) -> "Frequencies":
         """Fewer values in place of sorted `terms`, with the same mean of exp(k term) for any k > 0.
 
         The terms rise to 0. Those within a 128th of an octave give way to a polynomial rule with their
@@ -51,7 +51,7 @@ class Tally:
         band = terms.view(np.int64) >> 45  # the exponent and seven bits
         firsts = _changes(band, self.group)
         if len(firsts) * len(_NODES) * 4 > len(terms):
-            return Tally(terms, self.times, self.group)
+            return Frequencies(terms, self.times, self.group)
         sizes = np.diff(firsts, append=len(terms))
         low, width = terms[firsts], terms[firsts + sizes - 1] - terms[firsts]
         inside = (terms - low.repeat(sizes)) * (2 / np.where(width == 0, np.inf, width)).repeat(sizes) - 1
@@ -61,14 +61,16 @@ class Tally:
             power *= inside
         weights = np.linalg.solve(np.vander(_NODES, increasing=True).T, moments).T
         nodes = low[:, None] + width[:, None] * (_NODES + 1) / 2
-        return Tally(nodes.ravel(), weights.astype(float).ravel(), self.group[firsts].repeat(len(_NODES)))
+        return Frequencies(
+            nodes.ravel(), weights.astype(float).ravel(), self.group[firsts].repeat(len(_NODES))
+        )
 
 
 def _changes(values: Floats | Ints, group: Ints) -> Ints:
     return np.flatnonzero(np.append(True, (values[1:] != values[:-1]) | (group[1:] != group[:-1])))
 
 
-class Samples(Tally):
+class Samples(Frequencies):
     """The data, as each group's distinct values in order."""
 
     def __init__(self, x: Floats, group: Ints, groups: int, weights: Floats | None = None) -> None:

@@ -4,7 +4,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from bayesdsl.families.outliers.evaluators.tail import TOLERANCE, Errors, log_odds, prior_log_odds, threshold
+from bayesdsl.families.outliers.evaluators.tail import (
+    TOLERANCE,
+    ErrorPosterior,
+    log_odds,
+    prior_log_odds,
+    threshold,
+)
 from tests.oracles.outliers import log_odds_by_line, log_odds_by_series
 
 
@@ -12,7 +18,7 @@ def odds(p, nu, h, d, k):
     nu, h, d, k = np.broadcast_arrays(
         *(np.atleast_1d(np.asarray(value, dtype=float)) for value in (nu, h, d, k))
     )
-    return log_odds(Errors(np.full(len(k), p), nu, h, d), k)
+    return log_odds(ErrorPosterior(np.full(len(k), p), nu, h, d), k)
 
 
 def close_to(expected):

@@ -20,7 +20,7 @@ _NUMBERED = 100  # rows that show whether a column only numbers them
 
 
 @dataclass(frozen=True)
-class Subject:
+class Target:
     span: Span
     names: tuple[str, ...]  # of the variables that are `read`, any response first
     read: tuple[observations.Variable, ...]

@@ -13,7 +13,7 @@ from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.families.meta.evaluators import ensemble
 from bayesdsl.families.meta.evaluators.ensemble import Averaged, AveragedCorrelation, Member
 from bayesdsl.families.meta.evaluators.moderators import Regression
-from bayesdsl.families.meta.scales import SCALES, Scale
+from bayesdsl.families.meta.scales import SCALES, EffectScale
 from bayesdsl.families.meta.studies import Studies
 from bayesdsl.families.parameter.claims import StatedPrior
 
@@ -28,7 +28,7 @@ class Coding(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class Settings:
     parameter: str
     effects: str  # the studies' true effects are "common" or "random", or both models are "averaged" over
     tau: StatedPrior | None  # if the spec states its prior
@@ -40,7 +40,7 @@ class Design:
     sequential: bool
 
     @property
-    def scale(self) -> Scale:
+    def scale(self) -> EffectScale:
         return SCALES[self.parameter]
 
     @property
@@ -58,8 +58,8 @@ class Design:
                 return ensemble.members(
                     ensemble.with_bias(studies.estimates, self.side), taus, studies.estimates
                 )
-            surface = self.regression(studies, terms) if self.moderators else studies.exact
-            return ensemble.members({"plain": (surface, 1.0)}, taus, studies.estimates)
+            joint = self.regression(studies, terms) if self.moderators else studies.exact
+            return ensemble.members({"plain": (joint, 1.0)}, taus, studies.estimates)
 
     def likelihood(
         self, sample: Ints, studies: Sequence[Studies], members: Sequence[Sequence[Member]]
