@@ -65,7 +65,7 @@ def completions(spec: Prepared, offset: int) -> list[Completion]:
 
 
 def help_at(spec: Prepared, offset: int) -> str | None:
-    """On the word under the cursor, in Markdown."""
+    """Help on the word under the cursor, in Markdown."""
     text = spec.source.text
     start = text.rfind("\n", 0, offset) + 1
     words = re.compile(_WORD).finditer(text, start)

@@ -20,13 +20,13 @@ __all__ = ["Combinations", "Engine", "Estimates", "Mixture", "Posterior"]
 
 
 class Posterior(Protocol):
-    """Of one model. Values are in the response's units, or on the link's scale."""
+    """The posterior of one model's effects, in the response's units or on the link's scale."""
 
     def estimates(self, functions: Combinations, level: float, standardised: bool = False) -> Estimates:
-        """Of each function, or if `standardised` of each over the residual SD."""
+        """Posterior quantiles of each linear function; if `standardised`, divided by the residual SD."""
 
     def mixture(self, functions: Combinations) -> Mixture:
-        """Of the functions together."""
+        """The joint posterior of the linear functions, as a mixture of multivariate t distributions."""
 
     def contrasts(self, functions: Combinations, origin: Floats) -> Likelihood:
         """A row for each function: the likelihood of delta = (function - origin) / residual SD.
@@ -48,7 +48,7 @@ class Engine(Protocol):
         advance: Callable[[float], None] = ...,
         rough: bool = False,
     ) -> Evidence:
-        """Of `models`, shaped (models, terms), under each row of `scales`.
+        """The marginal likelihoods of `models`, shaped (models, terms), under each row of prior `scales`.
 
         The free constant is the same in every call, so that a search can pool its batches. `advance` is told
         the share that is done. A `rough` value need only be good to about 0.02.
@@ -58,4 +58,4 @@ class Engine(Protocol):
         """Whether the model can have a posterior. It may have a Bayes factor even if not."""
 
     def posterior(self, model: Bools, scales: Scales) -> Posterior:
-        """Of the model that holds these terms, under `scales` of one row."""
+        """The posterior of the model that has these terms, under prior `scales` of one row."""

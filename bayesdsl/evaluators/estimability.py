@@ -22,7 +22,7 @@ class Shortfall(NamedTuple):
 
 
 def shortfalls(design: Design) -> dict[int, Shortfall]:
-    """By the term's place, for those that lose degrees of freedom to empty cells or to other terms."""
+    """The terms that lose degrees of freedom to empty cells or to other terms, keyed by their index."""
     factors = fixed_factors(design)
     terms = {place: term for place, term in enumerate(design.terms) if factors.keys() >= set(term.variables)}
     if len(factors) < 2 or not terms:

@@ -11,7 +11,7 @@ TOLERANCE = 1e-4  # in the posterior's mass; past it there is no estimate
 
 
 def estimate(whole: Integral, level: float, transform: Callable[[Floats], Floats]) -> Estimate | None:
-    """Of a quantity that rises with the variable of integration."""
+    """The median and credible interval of an increasing `transform` of the variable of integration."""
     if not whole.error[0] < TOLERANCE:
         return None
     return Estimate(*transform(invert(whole.pieces, whole.log_value, quantile_levels(level)).T))

@@ -25,7 +25,7 @@ class ModelPrior:
     arguments: tuple[float, ...] = ()
 
     def log_weights(self, terms: int) -> Floats:
-        """Of a model of each size, up to a constant."""
+        """The log prior probability of one model of each size, up to a constant."""
         size = np.arange(terms + 1.0)
         match self.arguments:
             case (p,):
@@ -87,7 +87,7 @@ class Sides(NamedTuple):
 
 
 def sides(models: Ints, contains: Bools, log_weights: Floats) -> Sides:
-    """Of all the `submodels`, for each row of `log_weights`."""
+    """The `Sides` of every term over all the submodels, for each row of `log_weights`."""
     sums = np.empty((4, len(log_weights), len(contains)))
     for term, (needed, above) in enumerate(zip(masks(contains), masks(contains.T), strict=True)):
         present = (models & 1 << term).astype(bool)

@@ -30,7 +30,7 @@ def basis(x: Floats, count: int) -> Floats:
 
 
 def trimmed(coefficients: Floats, tolerance: float) -> Floats:
-    """Without the highest degrees, where they are below `tolerance` in every series."""
+    """The series without their highest degrees, where those are below `tolerance` in every series."""
     needed = np.flatnonzero(np.abs(coefficients).max(axis=1) > tolerance)
     return coefficients[: max(2, needed[-1] + 1) if needed.size else 2]
 

@@ -115,7 +115,7 @@ class LogCurve:
         return _panel(low, high, *self._function(_points(low, high, 9)))
 
     def _refined(self, panel: _Panel) -> list[_Panel]:
-        """With twice the points, or in halves."""
+        """A more accurate replacement for the panel: one with twice the points, or its two halves."""
         low, high, count = panel.low, panel.high, 2 * len(panel.values) - 1
         if count > 17 and (count > 33 or panel.remainder**2 > self._tolerance):
             return [self._sampled(low, (low + high) / 2), self._sampled((low + high) / 2, high)]

@@ -125,7 +125,7 @@ def _lattice_rule(points: int, dimensions: int, df: float) -> _Rule:
 
 @lru_cache(maxsize=8)
 def _gauss_rule(nodes: int, dimensions: int, df: float) -> _Rule:
-    """In normal scores. With few degrees of freedom the t's tails come from rare small r, so r gets more."""
+    """A product Gauss rule in normal scores. At small df the chi variable gets more nodes, for the tails."""
     radial, radial_weights = np.polynomial.hermite_e.hermegauss(nodes + 14 * (df < 50))
     scores, weights = np.polynomial.hermite_e.hermegauss(nodes)
     tail = special.ndtr(-np.abs(radial))

@@ -17,7 +17,7 @@ def newton(
     start: Floats,
     tolerance: Floats | float,
 ) -> Floats:
-    """Where a function that is negative at `low` and positive at `high` crosses zero.
+    """The root of a function that is negative at `low` and positive at `high`, by safeguarded Newton steps.
 
     `function` returns its values and slopes. A step that leaves the bracket, or gains too little,
     is replaced by bisection. Each element stops after its first step shorter than `tolerance`.

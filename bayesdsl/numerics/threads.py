@@ -11,6 +11,6 @@ _controller = cache(ThreadpoolController)
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """On small matrices a second thread gains nothing, and on a busy machine it costs many times over."""
+    """Limit BLAS to one thread. More gain nothing on small matrices, and are slow on a busy machine."""
     with _controller().limit(limits=1, user_api="blas"):
         yield

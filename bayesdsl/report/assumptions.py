@@ -18,7 +18,7 @@ def dropped(analysis: Analysis, words: Words) -> list[Text]:
 
 
 def sentence(check: Assumption, analysis: Analysis, words: Words) -> Text:
-    """What the check found. The family words the parts: `name`, `evidence`, `instead` and `setting`."""
+    """The sentence on a checked assumption, from the family's entries `assumption.<key>.*`."""
     values = {**analysis.facts, **check.values}
     parts = {
         part: words(f"assumption.{check.key}.{part}", **values)

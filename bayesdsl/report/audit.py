@@ -1,4 +1,4 @@
-"""Printed values beside computed ones."""
+"""A publication's printed values, set beside the computed ones."""
 
 import math
 from collections import Counter
@@ -61,7 +61,7 @@ def overview(titled: Sequence[tuple[Text, Analysis]], words: Words) -> Iterator[
 
 
 def blocks(analysis: Analysis, remark: Sequence[Block], words: Words) -> Iterator[Block]:
-    """The count, the spec's own explanation, the runs of values side by side, and the single values."""
+    """An audited test's report: the tally of verdicts, the spec's note, and the tables of values."""
     yield Paragraph(Strong(_tally(analysis.audits, words)))
     yield from remark
     source = analysis.presentation.source
@@ -129,7 +129,7 @@ def _data(analysis: Analysis, words: Words) -> Table:
 
 
 def _runs(audits: Sequence[Audit], rows: Ints, places: Ints, analysis: Analysis, words: Words) -> Table:
-    """The values at these `places`. An input that they all share goes into the caption."""
+    """A table of printed and computed values at these `places`. Inputs common to all go into its caption."""
     # If the table must be cut, it keeps the values that differ.
     differs = np.any([np.array(audit.verdicts)[places] == "differs" for audit in audits], axis=0)
     kept = places[np.sort(np.argsort(~differs, kind="stable")[tables.shown(len(places))])].tolist()

@@ -55,7 +55,7 @@ def _scales(analyses: Sequence[Analysis], words: Words) -> Iterator[Block]:
 
 
 def _numbered(blocks: Sequence[Block], numbers: Iterator[str]) -> list[Block]:
-    """Beside tables that keep a publication's numbers, the report's own have a series of their own."""
+    """Number the report's own tables in a separate series, beside those that keep a publication's numbers."""
 
     def numbered(block: Block) -> Block:
         if isinstance(block, Folded):
@@ -68,7 +68,7 @@ def _numbered(blocks: Sequence[Block], numbers: Iterator[str]) -> list[Block]:
 
 
 def _blocks(whole: Analysis, words: Words, depth: Depth, models: dict[str, Text]) -> Iterator[Block]:
-    """`models` holds the title of the test that first set out each model, which later ones point to."""
+    """One test's blocks. `models` maps each model already described to its test, so that none is repeated."""
     analysis = whole.answered if isinstance(whole, Incomplete) else whole
     presenter = section(analysis)
     remark = [Paragraph(analysis.remark)] if analysis.remark else []
@@ -107,7 +107,7 @@ def _blocks(whole: Analysis, words: Words, depth: Depth, models: dict[str, Text]
 
 
 def _first_table(blocks: Sequence[Block], audited: bool) -> Iterator[Block]:
-    """For a short report. Printed values, where there are any, have taken its place."""
+    """The one table of a short report; none if a table of printed values has taken its place."""
     return islice((block for block in blocks if isinstance(block, Table)), 0 if audited else 1)
 
 

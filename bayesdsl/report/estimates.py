@@ -13,7 +13,7 @@ from bayesdsl.results.records import Estimate
 
 
 def positive(found: Estimate, under: str, analysis: Analysis, words: Words) -> Text:
-    """A positive quantity `under` a hypothesis, to as many digits as tell the ends of its interval apart."""
+    """A sentence estimating a positive quantity, with enough digits to tell its interval's ends apart."""
     values = {name: float(column[0]) for name, column in found._asdict().items()}
     digits = 2 - math.floor(math.log10(max(1 - found.lower[0] / found.upper[0], 1e-13)))
     return words(

@@ -57,7 +57,7 @@ def compared(analysis: Analysis, words: Words) -> Text:
 
 
 def restricted(analysis: Analysis, name: str | None) -> bool:
-    """Whether the hypothesis cuts its prior to a region."""
+    """Whether the hypothesis truncates its prior to a region."""
     return bool({"<", "<=", ">", ">=", "otherwise"} & set(analysis.statements.get(name or "", ())))
 
 
@@ -177,7 +177,7 @@ def row_posterior(analysis: Comparison[Any], row: int, words: Words) -> Text:
 
 
 def traced(analysis: Comparison[Any], log_bf: Floats, followed: Iterable[int]) -> list[tuple[Text, Floats]]:
-    """Bayes factors against the baseline, which comes first, named. Of two, the favoured one is on top."""
+    """Labelled curves of ln BF against the baseline. Of two hypotheses, the favoured one is the numerator."""
     baseline, *others = followed
     if len(analysis.hypotheses) == 2 and analysis.leaders[0][0] == 0:
         name, sign = directed(analysis, baseline, others[0])

@@ -40,7 +40,7 @@ def worded(name: str, x: Axis, y: Axis, marks: Sequence[Mark], words: Words, /, 
 
 
 def spacing(values: Array, label: Text) -> Axis:
-    """A log axis for values that are spread more evenly in logs."""
+    """An axis for these values: logarithmic if they are spread more evenly in logs, or else linear."""
     distinct = np.unique(values)
     logarithmic = (
         distinct[0] > 0 and distinct[-1] / 30 > distinct[0] and np.median(distinct) < distinct[-1] / 5
@@ -66,7 +66,10 @@ def bayes_factors(
     words: Words,
     extra: Sequence[Mark] = (),
 ) -> Figure:
-    """Named lines of ln BF. The axis reaches 1 only if they come near it."""
+    """A figure with a line for each labelled ln BF.
+
+    Its axis includes BF = 1 only if the lines come near it.
+    """
     logs = traced[:MOST_CURVES]
     marks: list[Mark] = [
         Line(along, values, label if len(logs) > 1 else "", series)
@@ -83,7 +86,7 @@ def bayes_factors(
 
 
 def grid(analysis: Analysis) -> tuple[str, Ints] | None:
-    """For a sweep: `x_axis` or else the input with the most values, and the rows of each curve along it."""
+    """If the rows are a sweep: the input for the horizontal axis, and the rows of each curve along it."""
     inputs = {name: analysis.inputs[name] for name in analysis.varying}
     grouping = {column.name for read in analysis.data if read.role == "data" for column in read.columns}
     sizes = {
@@ -124,7 +127,7 @@ def sweep(
 
 
 def with_curves_cut(figure: Figure, shown: int, total: int, words: Words) -> Figure:
-    """With a remark in its caption if some curves were left out."""
+    """The figure, with a remark in its caption if some curves were left out."""
     return captioned(figure, words("figure.curves_cut", shown=shown, total=total) if shown < total else "")
 
 

@@ -35,7 +35,10 @@ class Quote:
 
 
 def quote(what: str, names: Sequence[str], analysis: Analysis, row: int, words: Words) -> Text:
-    """Any quantity but the answer, which is composed with the whole document."""
+    """One quantity as text.
+
+    The answer paragraph is not among them: it is composed with the whole document.
+    """
     quantities = _SHARED | dict(section(analysis).quotes) if isinstance(analysis, Comparison) else {}
     if what not in quantities:
         raise SpecError(f"this test has no `{what}` to quote", hint=suggestion(what, ["answer", *quantities]))
@@ -53,7 +56,7 @@ def _places(names: Sequence[str], analysis: Analysis) -> list[int]:
 
 
 def _pair(analysis: Comparison[Any], row: int, names: Sequence[str]) -> tuple[int, int, float]:
-    """The two named; or one named and the baseline; or the best supported and the next."""
+    """The two hypotheses to compare, and their ln BF. By default, the best supported and the next."""
     best, second, _ = analysis.leaders
     over, under = [*_places(names, analysis), 0][:2] if names else (best[row], second[row])
     return over, under, analysis.log_bf.matrix[row, over] - analysis.log_bf.matrix[row, under]

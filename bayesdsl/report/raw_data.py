@@ -14,12 +14,12 @@ MOST_RATINGS = 11  # distinct values of a rating scale, as from 0 to 10
 
 
 def jitter(count: int) -> Floats:
-    """From -1/2 to 1/2. Multiples of the golden ratio spread points evenly, and the same way each time."""
+    """Offsets from -1/2 to 1/2, evenly spread and the same each time: multiples of the golden ratio."""
     return np.arange(count) * ((math.sqrt(5) - 1) / 2) % 1 - 0.5
 
 
 def clusters(x: Floats, y: Floats) -> tuple[Floats, Floats] | None:
-    """Pairs of ratings, equal ones spread over a disc whose area is their number. None for other data."""
+    """A sunflower plot: tied pairs of ratings spread over a disc as large as their count. None for others."""
     levels = [np.unique(values) for values in (x, y)]
     if not all(1 < len(each) <= MOST_RATINGS for each in levels):
         return None

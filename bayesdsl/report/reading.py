@@ -1,4 +1,4 @@
-"""How the data were read."""
+"""The sentences that say how the data were read."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The folded part: what a reviewer asks for."""
+"""The collapsible section for reviewers: the model, the method, the error, and how to reproduce it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,10 @@ LONGEST_SPEC = 20_000  # characters
 
 
 def review(analysis: Analysis, words: Words, model: Sequence[Block]) -> Folded:
-    """`model` is the text of the model, or a pointer to an earlier test that has the same."""
+    """The collapsible section.
+
+    `model` describes the model, or points to an earlier test that has the same.
+    """
     return Folded(
         words("review.summary"),
         [
@@ -73,7 +76,7 @@ def _source(analysis: Analysis, words: Words) -> Text:
 
 
 def every_source(analysis: Analysis, words: Words) -> Text:
-    """For a report without the folded part: the works that it would cite."""
+    """The citations of the collapsible section as one line, for a short report that lacks it."""
     keys = dict.fromkeys(
         references.cited([_source(analysis, words), model_text(analysis, words), _method(analysis, words)])
     )

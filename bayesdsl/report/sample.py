@@ -11,13 +11,13 @@ def dropped(analysis: Analysis) -> int:
 
 
 def sentence(analysis: Analysis, words: Words, /, *fuller: str, **values: object) -> Text:
-    """What a lone result's `data` held, as `stated` puts it. Nothing for several results, or without data."""
+    """The sentence on the sample, for a single result from raw data; otherwise nothing."""
     alone = len(analysis) == 1 and any(read.role == "data" for read in analysis.data)
     return stated(analysis, words, *fuller, **values) if alone else ""
 
 
 def stated(analysis: Analysis, words: Words, /, *fuller: str, **values: object) -> Text:
-    """What the first result's sample held: the first of the `fuller` entries that fits, or its size `n`."""
+    """The sentence on the first result's sample: the first of the `fuller` entries that fits, or its size."""
     values = {
         **analysis.facts,
         **({"n": int(analysis.inputs["n"][0])} if "n" in analysis.inputs else {}),

@@ -23,7 +23,7 @@ def sentences(account: Account, words: Words) -> Iterator[Text]:
 
 
 def table(read: DataRead, account: Account, words: Words) -> Table | None:
-    """None if no step changes the rows."""
+    """The rows left after each step that changes them; None if no step does."""
     lines: list[tuple[Text, Size, bool]] = [(words("table.read"), account.start, False)]
     for step in account.steps:
         if step.verb != "mutate":

@@ -27,12 +27,12 @@ _described: WeakKeyDictionary[Analysis, Columns] = WeakKeyDictionary()
 
 
 def shown(count: int, most: int = SHOWN) -> Ints:
-    """The first rows of a table that may be too long to read."""
+    """The indices of the rows to show: the first `most` of a table of `count`."""
     return np.arange(min(count, most))
 
 
 def described(analysis: Analysis) -> Columns:
-    """The statistics of the rows shown. The answer, the tables and the figures all ask, so they are kept."""
+    """The model's statistics for the rows shown, cached for the answer, tables and figures."""
     if analysis not in _described:
         _described[analysis] = analysis.model.statistics(shown(len(analysis)))
     return _described[analysis]
@@ -50,7 +50,7 @@ def heading(name: str, words: Words) -> Text:
 
 
 def input_heading(analysis: Analysis, name: str, words: Words) -> Text:
-    """A setting is a symbol. A column that came from the user's table keeps its own name."""
+    """The heading of an input: a symbol for a setting, or its own name for a column of the user's table."""
     own = any(each.name == name for read in analysis.data if read.role == "data" for each in read.columns)
     settings = [{each.name for each in read.columns} for read in analysis.data if read.role == "cases"]
     carried = analysis.inputs[name].dtype.kind != "f" and any(name not in names for names in settings)
@@ -71,7 +71,7 @@ def in_sentence(head: Text, value: Text) -> Text:
 def given_note(
     analysis: Analysis, words: Words, computed: Sequence[Text] = (), omit: Sequence[str] = ()
 ) -> Text:
-    """The numbers that all rows share, and the statistics `computed` from them."""
+    """A table's note: the inputs that all rows share, and the statistics `computed` from them."""
     digits = 5 if any(read.role == "data" for read in analysis.data) else 10  # a mean was not typed
     given = [
         in_sentence(input_heading(analysis, name, words), words.numbers.exact(float(values[0]), digits))
@@ -125,7 +125,7 @@ def row_names(analysis: Analysis, rows: Ints, words: Words, inputs: Sequence[str
 
 
 def column(head: Text, values: Array, words: Words, style: str | None = None) -> Column:
-    """Values in the format that a placeholder would name; with none, to one number of decimals that suits."""
+    """A column in a `style` of `Words.value`. Without one, numbers share a suitable number of decimals."""
     if values.dtype.kind == "f" and style is None:
         return Column(head, aligned(values, words))
     numeric = values.dtype.kind in "fiu"
@@ -147,7 +147,7 @@ def aligned(values: Array, words: Words, unit: float | None = None) -> list[str]
 
 
 def quantiles(values: Array, words: Words, unit: float) -> list[str]:
-    """Like `aligned`, but positive ones that lie far apart each keep three digits."""
+    """Like `aligned`, except that positive values spanning a factor of ten each keep three digits."""
     if 0 <= np.nanmin(values) < np.nanmax(values) / 10:
         return [words.numbers.number(value) for value in values.tolist()]
     return aligned(values, words, unit)
@@ -187,9 +187,9 @@ def table(
 
 
 def in_data_units(columns: Columns, rows: Ints, words: Words) -> dict[str, list[str]]:
-    """Means, estimates and the like, to three digits of the spread beside them, however large they are.
+    """Format means and estimates to three digits of the SD or interval beside them, whatever their size.
 
-    That is the typical spread, unless a line's own is of quite another size. Empty if there is no spread.
+    The lines share the median spread, unless their own is far from it. Empty if there is no spread.
     """
     found = {
         name: values[rows]

@@ -10,7 +10,7 @@ from bayesdsl.results.analysis import Incomplete
 
 
 def sentences(analysis: Incomplete, words: Words) -> list[Text]:
-    """How many there are. This belongs in the answer, which else would seem to speak of all the data."""
+    """Sentences that count those groups, lest the answer seem to speak of all the data."""
     rows, total = _first_rows(analysis)
     told = [words("unanswered.count", count=len(rows), total=total)]
     if total - len(rows) == 1:
@@ -20,7 +20,7 @@ def sentences(analysis: Incomplete, words: Words) -> list[Text]:
 
 
 def table(analysis: Incomplete, words: Words) -> Table:
-    """Each one's reason."""
+    """A table of those groups, with the reason why each has no result."""
     rows, _ = _first_rows(analysis)
     shown = rows[tables.shown(len(rows))]
     columns = tables.row_columns(analysis, shown, words)[: len(analysis.grouping)]

@@ -10,7 +10,7 @@ from bayesdsl.arrays import Columns, Floats
 
 
 def p_value(below: Floats, above: Floats, side: int) -> Floats:
-    """From the two tail areas of a statistic; two-sided, it is twice the smaller."""
+    """The p value from a statistic's two tail areas. A two-sided one is twice the smaller."""
     return below if side < 0 else above if side > 0 else np.minimum(2 * np.minimum(below, above), 1)
 
 

@@ -66,7 +66,7 @@ class CountSample:
     side: Array | None
 
     def log_likelihood(self, position: Floats) -> Floats:
-        """Of the log rate or the log ratio."""
+        """The log likelihood of the log rate, or of the log rate ratio."""
         centre, width = self.peak
         return self._tabulated(np.arcsinh(np.clip(position - centre, -_FARTHEST, _FARTHEST) / (2 * width)))
 
@@ -188,7 +188,7 @@ class _GivenScatter:
         return Mark(mode, 1 / np.sqrt(np.maximum(self._derivatives(mode)[1], 0.1)))
 
     def area(self, mode: Floats, width: Floats) -> Floats:
-        """Of the likelihood, in units of its height at the mode and of `width`."""
+        """The area under the likelihood, in units of its maximum times `width`."""
         top = self.log_likelihood(mode)
         return np.asarray(
             _WEIGHTS @ np.exp([self.log_likelihood(mode + node * width) - top for node in _NODES])

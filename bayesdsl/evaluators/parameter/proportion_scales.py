@@ -78,7 +78,7 @@ def evaluate(counts: TwoProportions, scale: Scale, hypotheses: Sequence[Hypothes
 
 
 def quantiles(counts: TwoProportions, scale: Scale, prior: Prior, probabilities: Sequence[float]) -> Floats:
-    """Of the posterior on `scale`, shaped (rows, probabilities), under this prior on logor."""
+    """Posterior quantiles on `scale`, shaped (rows, probabilities), under this prior on logor."""
     with np.errstate(all="ignore"):
         whole = _Joint(counts, scale, prior).between(-_ENDLESS, _ENDLESS)
         log_total = np.where(whole.error < USABLE, whole.log_value, np.nan)
@@ -144,7 +144,7 @@ class _Joint:
         return Mark((low + high) / 2, (high - low) / 2) if np.isfinite(high - low).all() else None
 
     def between(self, low: Floats, high: Floats) -> Integral:
-        """Over m, and over the positions from `low` to `high`."""
+        """The integral over the mean log odds m, and over the positions from `low` to `high`."""
         doubt = np.full(len(self._counts), -np.inf)
 
         def log_density(rows: Ints, position: Floats) -> Floats:
@@ -159,7 +159,7 @@ class _Joint:
         return replace(whole, error=whole.error + np.nan_to_num(mark.width * np.exp(doubt - whole.log_value)))
 
     def at(self, rows: Ints, position: Floats) -> Integral:
-        """Over m, at one position for each of these rows."""
+        """The integral over the mean log odds m, at one position for each of these rows."""
 
         def log_f(index: Ints, mean: Floats) -> Floats:
             logor, slope = self._scale.logor(mean, position[index])

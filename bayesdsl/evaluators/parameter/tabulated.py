@@ -30,7 +30,7 @@ class Tabulated(Likelihood):
         return logs
 
     def peak(self) -> Mark:
-        """That of the weightiest curve, with the width of the narrowest that counts."""
+        """The mode of the curve that has most mass, with the width of the narrowest curve that matters."""
         centre, width = np.empty((2, len(self)))
         for sample, rows in self._rows():
             centres, widths = np.array([curve.peak for curve in self.curves[sample]])[..., 0].T

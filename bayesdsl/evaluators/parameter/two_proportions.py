@@ -70,7 +70,7 @@ class TwoProportions(Likelihood):
         return Mark(np.log(hits / misses), np.sqrt(1 / hits + 1 / misses))
 
     def peak(self) -> Mark:
-        """Of a normal approximation to each group's log odds, which the prior on their mean pulls at."""
+        """The mode and width, from a normal approximation to each log odds and the prior on their mean."""
         logits, errors = self.logits()
         total, gap = (errors**2).sum(axis=0), errors[0] ** 2 - errors[1] ** 2
         slope, curvature = self._prior_derivatives(logits.mean(axis=0))

@@ -35,7 +35,7 @@ class Mode(NamedTuple):
 
 
 def find_mode(order: Order, delta: float, start: Floats | None = None) -> Mode:
-    """By Newton's method, from the cuts that delta = 0 would give unless `start` has better ones."""
+    """The mode of the latent cut points by Newton's method, from `start` or their values at delta = 0."""
     if start is None:
         below = np.cumsum(order.sizes)[:-1] / order.sizes.sum()
         start = special.ndtri((1 + below) / 2 if order.signed else below)

@@ -25,7 +25,7 @@ class Order:
 
     @staticmethod
     def of_groups(values: Floats, second: Bools, weights: Floats | None) -> "Order":
-        """From values, which of them are of the second group, and how many observations each stands for."""
+        """The ordering of `values`, given which are in the `second` group and their frequency `weights`."""
         distinct, block = np.unique(values, return_inverse=True)
         counts = np.bincount(block + len(distinct) * second, weights, 2 * len(distinct))
         return Order(counts.reshape(2, -1).astype(float), signed=False)
@@ -56,12 +56,12 @@ class Order:
         return sizes, repeats
 
     def means(self, delta: float) -> Floats:
-        """Shaped (2, 1)."""
+        """The two groups' latent means at this effect size, shaped (2, 1)."""
         mean = delta if self.signed else delta / 2
         return np.array([[mean], [-mean]])
 
     def merged(self, starts: Ints) -> "Order":
-        """With the blocks from each start up to the next joined into one."""
+        """The same ordering, with the blocks from each start up to the next joined into one."""
         return Order(np.add.reduceat(self.counts, starts, axis=1), self.signed)
 
     def wilcoxon(self) -> tuple[float, float, float]:

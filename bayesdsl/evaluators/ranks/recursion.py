@@ -24,7 +24,7 @@ _RUNNING = legendre.legval(_NODES, legendre.legint(_SERIES, lbnd=-1))
 
 
 def log_probability(order: Order, delta: float, mode: Mode) -> float:
-    """For two blocks or more."""
+    """The log probability of the observed ordering at this effect size. It needs two blocks or more."""
     sd, sizes = mode.sd(), order.sizes[:-1]
     # A small block is quicker taken one value at a time, on a grid that resolves single values.
     singly = sizes <= np.maximum(FEW, 2 * np.append(0, mode.rates * sd)[:-1])
@@ -57,7 +57,7 @@ def log_probability(order: Order, delta: float, mode: Mode) -> float:
 
 
 def _edges(low: Floats, high: Floats, widths: Floats) -> Floats:
-    """Of panels that are no wider than `widths` wherever they meet the window from `low` to `high`."""
+    """The edges of panels that are no wider than `widths` wherever they meet the window `low` to `high`."""
     edges = [low[0]]
     while (here := edges[-1]) < high[-1]:
         ahead = slice(np.searchsorted(high, here, "right"), None)

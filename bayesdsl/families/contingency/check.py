@@ -44,7 +44,7 @@ def _claim(body: tree.Node) -> str:
 
 
 def _tallied(checker: Checker, formula: tree.Formula) -> Tallied:
-    """`~ a + b`, one observation to a line, or `count ~ a + b`."""
+    """Check a table that is tallied from data: `~ a + b` for single observations, or `count ~ a + b`."""
     right = formula.right
     if not (isinstance(right, tree.Chain) and right.operators == ("+",)):
         raise SpecError("a table is made from exactly two columns", right.span, SOURCES)
@@ -100,7 +100,7 @@ def _names(node: tree.Node, count: int) -> tuple[str, ...]:
 
 
 def _check_order(lines: Sequence[tree.Node], count: int) -> None:
-    """Counts go by position, so the same names in another order would be misread."""
+    """Refuse rows whose counts have the same names in another order, since counts are read by position."""
     first = _names(lines[0], count)
     for line in lines:
         if (names := _names(line, count)) != first and set(names) == set(first):

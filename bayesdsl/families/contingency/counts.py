@@ -19,7 +19,7 @@ SOURCES = "write `table = rbind(c(10, 20), c(30, 40))`, or with data `~ a + b` o
 
 @dataclass(frozen=True, kw_only=True)
 class Counts(Groups):
-    """A table for each group, over the levels of all the groups."""
+    """A two-way table for each `by` group. All have the same rows and columns, some of which may be empty."""
 
     tables: Array  # of counts or, where they come from `cases`, of their labels among the inputs
     levels: tuple[tuple[str, ...], ...]  # of the tables' rows, and of their columns

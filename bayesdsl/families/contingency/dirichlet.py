@@ -24,6 +24,6 @@ def width(rows: Rows) -> PriorWidth:
 
 
 def shares(shapes: Floats, level: float) -> Estimate:
-    """Each cell's share of its row, row after row. It is beta when the cells are Dirichlet(`shapes`)."""
+    """Posterior quantiles of each cell's proportion within its row, given Dirichlet(`shapes`) cells."""
     others = shapes.sum(axis=1, keepdims=True) - shapes
     return Estimate(*(special.betaincinv(shapes, others, p).ravel() for p in quantile_levels(level)))

@@ -58,7 +58,7 @@ class ContingencyPlan(Plan[Counts]):
 
 
 class Shares(NamedTuple):
-    """Each cell's share of its row or, if the design fixed those, of its column."""
+    """Each cell's proportion within its row or, if the design fixed the column totals, within its column."""
 
     wholes: Sequence[str]
     parts: Sequence[str]
@@ -74,7 +74,10 @@ class Contingency(Model):
 
     @cached_property
     def first(self) -> tuple[Floats, list[str], list[str]]:
-        """The first row's table and its levels, without those that only other groups have."""
+        """The table of the first result, with its row and column levels.
+
+        Levels that it lacks are left out.
+        """
         down, across = self._sides(self.counts.present[self.rows.groups[0]])
         rows, columns = self.counts.levels
         return self.cells[0][down][:, across], [*compress(rows, down)], [*compress(columns, across)]
@@ -155,7 +158,7 @@ class Contingency(Model):
         return np.hsplit(present, [self.cells.shape[1]])
 
     def _evidence_of(self, tables: Floats, rows: Ints, factors: Floats | float = 1.0) -> Evidence:
-        """A level that only other groups have is no category of a table, so each shape is weighed apart."""
+        """The evidence in these tables. A `by` group's table has only the levels that occur in that group."""
         concentration = self._concentration[rows] * factors
         shapes, of_group = np.unique(self.counts.present, axis=0, return_inverse=True)
         shape = of_group.ravel()[self.rows.group[rows]]
@@ -178,7 +181,7 @@ class Contingency(Model):
         return Evidence(marginal[:, [CLAIMS.index(claim) for claim in self.plan.claims]], error, found.method)
 
     def _observed(self) -> Columns:
-        """Each group's table once, however many concentrations it was tested with."""
+        """The observed counts for export: one table for each `by` group, whatever is swept."""
         groups, (down, across), (name, _) = self.rows.groups, self.counts.levels, self.plan.source.names
         group, line = np.nonzero(self.counts.present[groups, : len(down)])
         lines = self.counts.tables[groups[group], line].astype(np.int64)

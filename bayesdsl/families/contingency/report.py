@@ -29,7 +29,7 @@ def _estimate(analysis: Comparison[Contingency], words: Words) -> Text:
 
 
 def _furthest_shares(shares: Shares, analysis: Comparison[Contingency], words: Words) -> Text:
-    """The category whose share differs most, at its least and its greatest."""
+    """A sentence on the category whose proportion differs most, with its lowest and highest estimate."""
     medians = shares.estimate.median.reshape(len(shares.wholes), -1)
     if not (ranges := np.ptp(medians, axis=0)).any():
         return ""
@@ -50,7 +50,7 @@ def _furthest_shares(shares: Shares, analysis: Comparison[Contingency], words: W
 
 
 def _bars(analysis: Comparison[Contingency], words: Words) -> Iterator[Figure]:
-    """How each row of the table divides among the columns or, as `x_axis` may ask, the other way."""
+    """A bar chart of the proportions within each row of the table, or each column if `x_axis` asks."""
     (table, down, across), names = analysis.model.first, analysis.model.plan.source.names
     if turned := names[1] is not None and names[1] == analysis.presentation.x_axis:
         table, down, across = table.T, across, down

@@ -21,7 +21,7 @@ def running(
     evidence_of: Callable[[Floats, Ints], Evidence],
     every: int = 1,
 ) -> Steps:
-    """`evidence_of` takes some tables, each with all its cells from the start, and their rows of the result.
+    """The evidence after every few observations. `evidence_of` evaluates tables for given result rows.
 
     `arrivals` is each observation's cell, numbered through the groups' tables in turn. Each row of the
     result has its last table in `final`, and its group in `groups`.

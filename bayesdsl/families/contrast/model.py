@@ -75,7 +75,7 @@ class Contrasts:
         return marginal.stacked([self.functions[row].typed for row in rows])
 
     def likelihood(self, fit: Fit, rows: Ints, framing: Framing) -> Likelihood:
-        """Of delta in these rows, or of the contrast itself if the hypotheses are in its units."""
+        """The likelihood of delta in these rows, or of the raw contrast for hypotheses in its units."""
         typed, scale = self.typed(rows), self.scale[rows]
         if not framing.in_units:
             return fit.posterior.contrasts(marginal.scaled(scale, typed), scale * framing.origin[rows])

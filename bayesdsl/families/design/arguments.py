@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class Arguments:
-    """One that the call leaves out is sought among the test's settings."""
+    """The arguments of a `design()` call. One that the call omits is looked up among the test's settings."""
 
     def __init__(self, checker: Checker) -> None:
         call = checker.call("design")
@@ -34,7 +34,10 @@ class Arguments:
         return setting.read(node) if (node := self._bound.get(setting.name)) else self.checker.get(setting)
 
     def sweep(self, setting: Swept, domain: Domain | None = None) -> None:
-        """`domain` narrows the setting's own, for this kind of study."""
+        """Read an argument that may be a vector.
+
+        `domain` narrows its allowed range for this kind of study.
+        """
         name, domain = setting.name, domain or setting.domain
         if node := self._bound.get(name):
             self.checker.sweep_value(name, node, domain, f"`{name}`", shown=True)

@@ -1,4 +1,4 @@
-"""The effect that a design takes to be true, and the null value that it is set beside."""
+"""The true effect that a design assumes, and the null value with which it is compared."""
 
 from dataclasses import dataclass
 
@@ -64,7 +64,7 @@ class StatedEffect:
 
 
 def read_effect(arguments: Arguments, parameter: Parameter) -> StatedEffect:
-    """Also declares its numbers."""
+    """Check the assumed effect, and register its numbers as inputs that can be swept."""
     checker, domain = arguments.checker, _DOMAINS[parameter.name]
     hint = f"give {_EXAMPLES[parameter.name]}"
     if NULL in arguments:

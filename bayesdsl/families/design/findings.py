@@ -1,4 +1,4 @@
-"""Answers a design in each of its three modes, under the stated effect and under the null value."""
+"""A design's results, under the assumed effect and under the null value, in each of its three modes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -44,7 +44,7 @@ class Design:
 
 
 class Characteristics(NamedTuple):
-    """What each row's study is likely to show in one scenario."""
+    """The operating characteristics of each row's design, under one true effect."""
 
     probability: Floats  # of each verdict
     true: Ints  # the hypothesis that holds
@@ -65,7 +65,7 @@ class Search(NamedTuple):
 
 
 class FinalSizes(NamedTuple):
-    """Of the simulated studies in one scenario. Each is two rows: the values, and their standard errors."""
+    """The final sample sizes of simulated studies. Each field holds estimates above their standard errors."""
 
     mean: Floats
     quantiles: Floats  # one for each of QUANTILES
@@ -115,7 +115,7 @@ class Answer:
 
     @cached_property
     def by_size(self) -> BySize:
-        """The probabilities for samples up to twice the first row's."""
+        """Power curves: each verdict's probability at sample sizes up to twice that of the first row."""
         design, experiment = self.design, self.design.plan.experiment
         count = CURVE // 3 if isinstance(experiment, TwoTrials) else CURVE
         most = min(max(2 * experiment.n[0], 20), design.largest)

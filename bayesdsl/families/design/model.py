@@ -73,7 +73,7 @@ class PlannedStudy(Planning):
         return findings.fixed(self.design)
 
     def group_sizes(self, n: Floats) -> Sequence[Floats]:
-        """Of each group in each row, when the first has `n`."""
+        """The size of each group in each row, when the first group has `n`."""
         return replace(self.design.plan.experiment, n=n).sizes
 
     def forecast(self) -> Chances:
@@ -116,7 +116,7 @@ class PlannedStudy(Planning):
 
 
 def _largest(plan: StudyPlan, rows: Rows, experiment: Experiment) -> float:
-    """The greatest first group with which, in every row, both groups are within the limit."""
+    """The greatest size of the first group at which both groups are within the limit in every row."""
     most = limits.PLANNED_SIZE
     if isinstance(experiment, TwoTrials):
         most = limits.ENUMERATED_UNCERTAIN_SIZE if plan.effect.distribution else limits.ENUMERATED_SIZE
@@ -175,13 +175,13 @@ def _schedules(plan: StudyPlan, rows: Rows) -> list[Floats]:
 
 
 def _units(claims: Sequence[Claim], framing: Framing) -> list[Note]:
-    """Hypotheses about a mean could suggest that the effect, too, is in the data's units."""
+    """A note that the effect is standardised, where hypotheses about a mean might suggest otherwise."""
     named = {one.parameter for claim in claims for one in constraints(claim.condition)}
     return [Note("standardised")] if named - {framing.parameter} else []
 
 
 def _unsupported_effect(design: findings.Design) -> list[Note]:
-    """An effect that no hypothesis allows is most often a slip of sign."""
+    """A warning if no hypothesis contains the assumed effect, which is most often a slip of sign."""
     stray = np.flatnonzero(design.truths[0].holders == 0)
     if not stray.size:
         return []

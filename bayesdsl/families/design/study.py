@@ -1,4 +1,4 @@
-"""Which study is planned, and how its size is settled: given, sought, or left to the evidence."""
+"""Which test is planned, and whether its sample size is given, searched for or sequential."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -78,7 +78,7 @@ class Study:
 
 
 def read_study(arguments: Arguments) -> Study:
-    """Also declares the numbers that describe it."""
+    """Check the kind of study and its sample size, and register their numbers as inputs that can be swept."""
     checker = arguments.checker
     if not checker.written.hypotheses:
         hint = "state them as for the test: `H0: delta = 0 vs H1: delta != 0`"

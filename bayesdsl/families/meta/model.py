@@ -55,7 +55,10 @@ class MetaAnalysis(Framed):
 
     @cached_property
     def fits(self) -> tuple[Ints, Ints]:
-        """Rows with the same studies and prior on tau share a fit. Each fit's first row; each row's fit."""
+        """The first row of each distinct fit, and each row's fit.
+
+        Rows share one if studies and tau's prior agree.
+        """
         keys = np.column_stack(np.broadcast_arrays(self._group, *(self.tau.arguments if self.tau else ())))
         _, first, kind = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         return first, kind.ravel()
@@ -129,7 +132,7 @@ class MetaAnalysis(Framed):
         }
 
     def spread(self, rows: Ints) -> Heterogeneity | None:
-        """Like the estimate of the effect, these assume the last prior, uncut."""
+        """Estimates of tau and a prediction interval, under the prior that the effect's estimate assumes."""
         if self.tau is None or self.framing.estimating is None:
             return None
         for row in rows:
@@ -142,7 +145,7 @@ class MetaAnalysis(Framed):
         )
 
     def overall(self, rows: Ints) -> Estimate:
-        """The mean effect over the hypotheses too, each weighted by its posterior probability."""
+        """The mean effect averaged over the hypotheses too, each weighted by its posterior probability."""
         framing, likelihood = self.framing.take(rows), self.likelihood.take(rows)
         chances = special.softmax((self.evidence.log_marginal + self.rows.log_prior)[rows], axis=1)
         return Estimate(

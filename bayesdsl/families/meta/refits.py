@@ -35,7 +35,7 @@ def subsets(by_row: Iterable[Studies], kept: Subset) -> list[tuple[int, str, Stu
 
 
 class Refits(NamedTuple):
-    """The results for those subsets."""
+    """The evidence and the estimate for each subset of the studies."""
 
     row: Ints
     study: Array

@@ -51,7 +51,10 @@ class Settings:
     def members(
         self, studies: Studies, tau: Prior | None, terms: Sequence[Sequence[bool]] | None = None
     ) -> list[Member]:
-        """`terms` lists, for each moderator, whether it may be out or in. By default either is as likely."""
+        """The models to average.
+
+        `terms` says if each moderator is out, in, or either, which is the default.
+        """
         taus = [None, tau] if self.effects == "averaged" else [tau]
         with np.errstate(all="ignore"):  # overflow ends as a Bayes factor that is refused
             if self.side:

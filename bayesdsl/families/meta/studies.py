@@ -41,7 +41,7 @@ _DOMAINS = {
 
 @dataclass(frozen=True)
 class Studies:
-    """Those of one meta-analysis, in the order given."""
+    """The studies of one meta-analysis, in the order given."""
 
     given: Mapping[str, Floats]  # by the arguments of `meta()`
     names: Array
@@ -56,7 +56,7 @@ class Studies:
 
     @property
     def informative(self) -> Bools:
-        """A study in which no one, or everyone, succeeded says nothing about an odds ratio."""
+        """Which studies bear on an odds ratio: not those in which no one, or everyone, succeeded."""
         if "successes1" not in (given := self.given):
             return np.ones(len(self), bool)
         successes = given["successes1"] + given["successes2"]
@@ -64,7 +64,7 @@ class Studies:
 
     @cached_property
     def exact(self) -> Estimates | TStatistics | Counts:
-        """The likelihood of the numbers as they were given."""
+        """The likelihood of the studies as they were reported, without a normal approximation."""
         given = self.given
         if "t" in given:
             return TStatistics(given["t"], *sizes(given))

@@ -81,7 +81,7 @@ def _claim(body: tree.Node) -> _Stated | str:
 
 
 def _unnamed(node: tree.Node) -> tuple[tree.Node, tuple[str, ...]]:
-    """`c(a = 9, b = 7)/16` as `c(9, 7)/16`, and the names."""
+    """Split `c(a = 9, b = 7)/16` into `c(9, 7)/16` and the names."""
     if isinstance(node, tree.Chain):
         first, names = _unnamed(node.operands[0])
         return replace(node, operands=(first, *node.operands[1:])), names

@@ -109,7 +109,7 @@ class Multinomial(Model):
         return running(self.tallies.arrivals, self.counts[:, None], self.rows.group, evidence_of)
 
     def statistics(self, rows: Ints) -> Columns:
-        """Pearson's test of the first shares that are stated."""
+        """Pearson's chi-squared test against the first hypothesis that states proportions."""
         counts, df = self.counts[rows], np.full(len(rows), len(self.plan.categories) - 1.0)
         expected = counts.sum(axis=1, keepdims=True) * next(iter(self.stated.values()))
         chi2 = ((counts - expected) ** 2 / expected).sum(axis=1)
@@ -117,7 +117,7 @@ class Multinomial(Model):
 
     @cached_property
     def estimate(self) -> Estimate:
-        """Of the shares, if they are unconstrained: each row's categories in turn."""
+        """Posterior quantiles of the unconstrained proportions, for each result's categories in turn."""
         return dirichlet.shares(self.counts + self._concentration[:, None], self.plan.level)
 
     def tables(self) -> Exports:
@@ -139,7 +139,7 @@ class Multinomial(Model):
         return self.rows[CONCENTRATION.name]
 
     def _evidence_of(self, counts: Floats, concentration: Floats) -> Evidence:
-        """Against the Dirichlet prior, in terms that stay small however large the counts are."""
+        """ln BF of each stated set of proportions against the Dirichlet prior, written as deviances."""
         size, shapes = counts.shape[1], counts + concentration[:, None]
         total = shapes.sum(axis=1)
         common = gamma_excess(shapes).sum(axis=1) - gamma_excess(total)

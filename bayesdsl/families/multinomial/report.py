@@ -18,7 +18,7 @@ def _sample(analysis: Comparison[Multinomial], words: Words) -> Text:
 
 
 def _furthest(analysis: Comparison[Multinomial], words: Words) -> Text:
-    """The category that strays furthest from the first stated shares, in standard errors."""
+    """A sentence on the category that is most standard errors from its first stated proportion."""
     model = analysis.model
     if model.free is None:
         return ""

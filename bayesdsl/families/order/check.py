@@ -70,7 +70,7 @@ def check(checker: Checker) -> OrderPlan:
 
 
 def _require_own_means(formulas: Formulas, factors: tuple[str, ...], node: tree.Node) -> None:
-    """Each group that is named must be free to have any mean."""
+    """Refuse a formula that lacks the term which gives each of the compared groups its own mean."""
     (formula,) = formulas.each
     if set(factors) not in map(set, formula.kept + formula.tested):
         cause = f"these means need the term `{':'.join(factors)}`, which the formula lacks"

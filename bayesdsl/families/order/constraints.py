@@ -33,7 +33,7 @@ class Claims:
     cells: Mapping[Span, tuple[str, ...]]  # the levels that each `mu[...]` names
 
     def constraints(self, levels: Sequence[Sequence[str]]) -> list[Constraint]:
-        """For a sample whose factors have these levels."""
+        """Each hypothesis as a `Constraint`, in a sample whose factors have these levels."""
         groups = {cell: place for place, cell in enumerate(product(*levels))}
         for span, cell in self.cells.items():
             if cell not in groups:
@@ -55,7 +55,7 @@ def means_in(hypotheses: Sequence[tree.Labelled]) -> list[tree.Index]:
 def _constraints(
     hypotheses: Sequence[tree.Labelled], groups: Mapping[Span, int], count: int
 ) -> list[Constraint]:
-    """`otherwise` is wherever no other hypothesis's order holds. Equalities take up no room."""
+    """`otherwise` is the complement of the other hypotheses' orders. Equalities have measure zero."""
     everything = np.arange(count)
     stated = [
         None if _is(each.body, "otherwise") else _stated(each.body, groups, count) for each in hypotheses
@@ -82,7 +82,7 @@ def _constraints(
 
 
 def _pieces(orders: Iterable[Order]) -> list[Order]:
-    """The simple orders that make these up, as far as one past the limit."""
+    """Split partial orders into disjoint tree-shaped ones, stopping just past the limit on their number."""
     return list(islice((piece for order in orders for piece in forests(order)), MOST_PIECES + 1))
 
 
@@ -110,7 +110,7 @@ def _is(body: tree.Node, word: str) -> bool:
 
 
 def _stated(body: tree.Node, groups: Mapping[Span, int], count: int) -> tuple[tuple[int, ...], Order]:
-    """The class of each group, and the order of the classes."""
+    """Read a hypothesis: each group's class of equal means, and the partial order of those classes."""
     written = [] if _is(body, "unconstrained") else list(_comparisons(body))
     compared = [(groups[left.span], sign, groups[right.span]) for left, sign, right in written]
     lowest = np.arange(count)  # the first group of each group's class

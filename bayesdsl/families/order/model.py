@@ -1,4 +1,4 @@
-"""Constraints on means, weighed in the models of a formula."""
+"""Bayes factors for constraints on the means of a formula's groups."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ _SCALES = 1_000  # of the prior, that are weighed together
 
 
 class Means(NamedTuple):
-    """As observed, and as estimated with no constraint."""
+    """Each group's observed mean and SD, and its posterior estimate without any constraint."""
 
     level: Array
     n: Ints
@@ -41,7 +41,7 @@ class Means(NamedTuple):
 
 
 class Marginals(NamedTuple):
-    """Each is shaped (rows of the prior scales, hypotheses)."""
+    """Log marginal likelihoods and their errors, each shaped (prior scales, hypotheses)."""
 
     log_marginal: Floats
     unordered: Floats  # the same with the hypothesis's equalities alone
@@ -167,7 +167,10 @@ def _evidence(weighed: Marginals) -> Evidence:
 
 @dataclass(frozen=True)
 class _Merged:
-    """The formula's other terms, with one factor of the groups in which each hypothesis merges its equals."""
+    """The models for constraints beside other terms.
+
+    Groups that a hypothesis calls equal become one level.
+    """
 
     batch: Batch
     others: Sequence[Term]

@@ -12,7 +12,7 @@ from bayesdsl.families.outliers.evaluators.tail import prior_log_odds, threshold
 
 
 class Bound(NamedTuple):
-    """How far out an outlier lies in each sample, and the prior that follows from it."""
+    """The bound beyond which an error is outlying, in each sample, and the prior that follows from it."""
 
     squared: Floats  # the bound on the squared standardised error
     k: Floats  # as it is written: for a regression, in standard deviations
@@ -23,7 +23,7 @@ class Bound(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """Each `by` group under each combination of swept values, so that the evaluator sees no sweep.
+    """The samples to screen: one for each `by` group and each combination of swept values.
 
     With `newdata`, the rows of the `reference` come first, and only the others are rows of the result.
     """
@@ -52,7 +52,7 @@ class Layout:
 
     @cached_property
     def tested(self) -> Ints:
-        """The rows that `p_none` is about. A few new rows are held to the bound of their reference."""
+        """The number of rows that `p_none` refers to: the larger of the sample and its `newdata`."""
         new = np.bincount(self.by_row[self.reference :], minlength=len(self)) if self.reference else 1
         return np.maximum(self.sizes, new)
 

@@ -78,7 +78,7 @@ class Screening(Model):
 
     @cached_property
     def whole(self) -> Posterior:
-        """Of every row, those of a reference included."""
+        """The posterior of every row, including those of the reference sample behind `newdata`."""
         samples, settings, prior = self.samples, self.settings, self.settings.prior
         method = Method(
             alpha_for(samples.bound.log_p_none) if settings.unmasking else None,
@@ -97,7 +97,7 @@ class Screening(Model):
 
     @cached_property
     def fitted(self) -> Posterior:
-        """Of the rows of the result."""
+        """The posterior of only the rows that get a result."""
         return self.whole.after(self.samples.reference)
 
     def evaluate(self) -> Evidence:
@@ -130,7 +130,7 @@ class Screening(Model):
 
     @cached_property
     def populations(self) -> Ints:
-        """How many each sample has."""
+        """The number of populations in each sample."""
         return np.bincount(self.fitted.models.sample)
 
     @property
@@ -140,7 +140,10 @@ class Screening(Model):
 
     @cached_property
     def misfits(self) -> Bools:
-        """The samples that the model does not fit. The papers' method and new rows are taken as they come."""
+        """Which samples have too many outliers for the model to be believed.
+
+        Only the default method checks.
+        """
         samples, outliers = self.samples, np.flatnonzero(self.reading == Reading.outlier)
         if samples.reference or not self.settings.unmasking or "k" in samples.swept:
             return np.zeros(len(samples), dtype=bool)
@@ -241,7 +244,7 @@ class Screening(Model):
 
     @cached_property
     def population_numbers(self) -> Ints:
-        """Of each population within its sample, from 1 for the largest."""
+        """Each population's number within its sample, from 1 for the largest."""
         sample = self.fitted.models.sample
         return np.arange(len(sample)) - np.searchsorted(sample, sample) + 1
 
@@ -307,7 +310,10 @@ class Screening(Model):
         }
 
     def _placed(self, fault: SpecError) -> SpecError:
-        """The evaluator's rows are samples. With `by`, all the rows of their groups go without a result."""
+        """An evaluator's error with its place in the spec.
+
+        Under `by`, it affects only the failing groups' rows.
+        """
         samples, span = self.samples, self.target.span
         if not (isinstance(fault, RowsError) and samples.grouping):
             return SpecError(fault.cause, span, fault.hint)

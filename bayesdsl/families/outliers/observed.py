@@ -24,7 +24,7 @@ class Observed:
         return cls(seen.columns, seen.group, seen.labels, seen.weights)
 
     def before(self, new: Self) -> Self:
-        """These rows as the reference of the `new` ones. Their `by` groups are matched by name."""
+        """Append the `new` rows to these, their reference sample. `by` groups are matched by name."""
         names = [list(zip(*each.by.values(), strict=True)) or [()] for each in (self, new)]
         numbers = {name: number for number, name in enumerate(dict.fromkeys(names[0] + names[1]))}
         return type(self)(
@@ -36,7 +36,7 @@ class Observed:
         )
 
     def only(self, shown: Ints) -> Self:
-        """The `by` groups that these rows of the result are in."""
+        """Keep only the `by` groups that contain these rows of the result."""
         if len(shown) == len(self.group):
             return self
         left = np.unique(self.group[self.reference + shown])
@@ -51,7 +51,7 @@ class Observed:
 
 
 def _joined(reference: Numeric | Factor, new: Numeric | Factor) -> Numeric | Factor:
-    """A level that the reference lacks has no estimate, so it counts as a gap."""
+    """One column of the reference and then the new rows. A level that the reference lacks becomes missing."""
     if isinstance(reference, Factor) and isinstance(new, Factor):
         known = {level: code for code, level in enumerate(reference.levels)}
         codes = np.array([*(known.get(level, -1) for level in new.levels), -1])[new.codes]

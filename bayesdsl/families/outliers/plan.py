@@ -1,4 +1,4 @@
-"""Takes the rows to be screened from the data, gaps and all, and lays them out as samples."""
+"""Takes the rows to be screened from the data, incomplete ones too, and lays them out as samples."""
 
 from dataclasses import dataclass, replace
 

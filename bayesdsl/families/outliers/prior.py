@@ -49,7 +49,7 @@ def _by_column(node: tree.Node, domain: Domain, what: str, columns: int) -> Floa
 
 
 def _scale(node: tree.Node, columns: int) -> Floats:
-    """A matrix, or its diagonal."""
+    """The inverse Wishart's scale matrix, which is typed in full or as its diagonal."""
     if not (isinstance(node, tree.Call) and keyword(node.name) in ("rbind", "cbind")):
         return np.diag(_by_column(node, POSITIVE, "`scale`", columns))
     matrix = values.matrix(node)

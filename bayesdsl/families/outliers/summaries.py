@@ -1,4 +1,4 @@
-"""What a screening found out about the samples as wholes."""
+"""Summaries of whole samples after screening: robustness to the prior, misfit and descriptives."""
 
 from typing import NamedTuple
 
@@ -51,7 +51,7 @@ def misfits(fitted: Posterior, outliers: Ints, weights: Floats | Bools, sizes: I
 
 
 def medians(fitted: Posterior) -> Floats:
-    """Of each population's columns, in their own units."""
+    """The median of each column in each population, in the data's units."""
     return fitted.models.powers.undo(fitted.models.scale.origin)
 
 
@@ -63,7 +63,7 @@ def separating_column(fitted: Posterior) -> int:
 
 
 def descriptives(data: Columns, weights: Floats | Bools, kept: Bools) -> Columns:
-    """Of the numeric variables, over the rows that are fitted and, if they differ, over those kept."""
+    """Means and SDs of the numeric variables, over all fitted rows and, if some were set aside, the rest."""
     numeric = {name: values for name, values in data.items() if values.dtype.kind == "f"}
     found = {"variable": words(list(numeric))}
     subsets = {"": weights} | ({"_kept": weights * kept} if weights[~kept].any() else {})
@@ -74,7 +74,7 @@ def descriptives(data: Columns, weights: Floats | Bools, kept: Bools) -> Columns
 
 
 def _mean_and_sd(values: Floats, weights: Array) -> tuple[float, float]:
-    """Of the values that are there, each counted `weights` times."""
+    """The mean and SD of the values that are not missing, with frequency `weights`."""
     there = (weights > 0) & ~np.isnan(values)
     values, weights = values[there], weights[there]
     if (count := weights.sum()) < 2:

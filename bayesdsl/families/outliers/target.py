@@ -50,7 +50,7 @@ class Target:
         return Variables([*names, self.names[0]], [*design, numbers[0]], np.array([*numeric, True]))
 
     def warnings(self, variables: Variables) -> tuple[Note, ...]:
-        """Of columns that `.` took, but that only number the rows."""
+        """A warning for each column that `.` selected but that only numbers the rows."""
         return tuple(
             Note("numbering", {"name": name, "advice": f"id = {typeable(name)}"}, warning=True)
             for name, column in zip(variables.names, variables.columns, strict=True)

@@ -29,7 +29,7 @@ def check(checker: Checker) -> RegressionPlan:
 
 
 def _relation(body: tree.Node) -> str:
-    """Of beta to 0."""
+    """Whether a hypothesis says `beta = 0` or `beta != 0`."""
     match body:
         case tree.Chain(
             operands=(tree.Name(text=name), tree.Number(value=0)), operators=("=" | "!=" as sign,)

@@ -87,7 +87,7 @@ class Regression(Model):
 
     @cached_property
     def explained(self) -> Estimate | None:
-        """The share of variance that the slopes explain, in a result of one row."""
+        """The posterior of the proportion of variance explained, for a result of one row."""
         if self.r2[0] == 1:  # by rounding
             return None
         return variance_explained(self.r2[0], self.n[0], self.predictors[0], self.scale[0], self.plan.level)

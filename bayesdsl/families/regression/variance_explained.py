@@ -15,7 +15,7 @@ _ENDLESS = np.full(1, np.inf)
 
 
 def variance_explained(r2: float, n: float, predictors: float, scale: float, level: float) -> Estimate | None:
-    """Of L / (L + n), where L = |X beta|^2 / sigma^2, under the Zellner-Siow prior.
+    """Posterior quantiles of L / (L + n), where L = |X beta|^2 / sigma^2, under the Zellner-Siow prior.
 
     Given g, L is g chi^2(p), so L / (n scale^2) is beta prime (p / 2, 1 / 2). The sample's R^2 is
     noncentral beta, with a likelihood proportional to exp(-L / 2) 1F1((n - 1) / 2; p / 2; L R^2 / 2).

@@ -25,7 +25,7 @@ def check(checker: Checker) -> RivalsPlan:
 
 
 def _typed(checker: Checker, subject: tree.Node, families: list[str]) -> Floats | None:
-    """The sample, if the spec has it, all within every rival's support."""
+    """The sample typed as `x = c(...)`, checked against every support; None if it is in `data`."""
     if (node := checker.get(X)) is None:
         if not checker.has_data:
             hint = 'add `x = c(...)`, or `data = "file.csv"` with a column of this name'

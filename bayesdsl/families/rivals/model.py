@@ -87,7 +87,7 @@ class RivalsPlan(Plan[Values]):
 
 
 class Fits(NamedTuple):
-    """A line for each hypothesis and parameter."""
+    """The parameter estimates, with a line for each hypothesis and parameter."""
 
     hypothesis: Array
     parameter: Array
@@ -160,7 +160,7 @@ class Rivals(Model):
 
     @cached_property
     def _sample(self) -> Ints:
-        """Each row's."""
+        """The index of the sample behind each row of the result."""
         return np.searchsorted(self.rows.groups, self.rows.group)
 
     def _fits_table(self) -> Columns:
@@ -193,7 +193,7 @@ class Rivals(Model):
         return (Note("misfit_by_group", {"groups": groups, "bound": MISFIT}, warning=True),)
 
     def _about_the_pair(self) -> tuple[Note, ...]:
-        """Alone, the Poisson and the geometric get the paper's Bayes factor: say so beside any other."""
+        """A note of the paper's own Bayes factor for Poisson against geometric, if both are rivals."""
         if not self.fitted.keys() >= set(PAPERS_PAIR):
             return ()
         marginal = rivals.reference([self.fitted[family] for family in PAPERS_PAIR]).log_marginal

@@ -17,7 +17,7 @@ LARGEST = 1e300  # coordinate, so that a range never overflows
 
 
 class Ruler:
-    """Coordinates are the values themselves, or their common logs on a logarithmic axis."""
+    """Maps an axis's values to pixels, through coordinates: the values, or on a log axis their logs."""
 
     def __init__(self, axis: Axis, values: Sequence[ArrayLike]) -> None:
         self.axis = axis

@@ -56,7 +56,7 @@ def _crossings(found: Monitoring, analysis: Comparison[Any], words: Words) -> Ta
 
 
 def figures(analysis: Comparison[Any], words: Words) -> Iterator[Figure]:
-    """One result's Bayes factors after each observation; of several, a line for each."""
+    """The Bayes factor against the sample size, with a line for each hypothesis or for each result."""
     if (found := analysis.monitoring) is None:
         return
     threshold, (row, n, _) = found.threshold, found.steps

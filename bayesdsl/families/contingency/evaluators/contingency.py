@@ -52,7 +52,7 @@ def evidence(tables: Floats, sampling: Sampling, concentration: Floats) -> Evide
 
 
 def expected_counts(tables: Floats) -> Floats:
-    """The counts that independence fits."""
+    """The expected counts under independence."""
     rows, columns = tables.sum(axis=2, keepdims=True), tables.sum(axis=1, keepdims=True)
     total = rows.sum(axis=1, keepdims=True)
     return np.asarray(rows * columns / np.where(total > 0, total, 1))
@@ -68,13 +68,13 @@ def _minus_log_hypergeometric(tables: Floats) -> Floats:
 
 
 def _log_ratio(tables: Floats, sampling: Sampling) -> Floats:
-    """ln of the Dirichlet integral under association over those under independence, from flat priors."""
+    """ln BF of association against independence, under flat Dirichlet priors."""
     _, height, width = tables.shape
     rows = tables.sum(axis=2)
     total = rows.sum(axis=1, keepdims=True)
 
     def log_product(first: Floats, factors: int) -> Floats:
-        """Of first, first + 1, ..., for every column of `first`."""
+        """ln of the rising factorial with this many `factors`, summed over the columns of `first`."""
         return np.asarray(np.log(first[..., None] + np.arange(factors)).sum(axis=(1, 2)))
 
     fixed = (

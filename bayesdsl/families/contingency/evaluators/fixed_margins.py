@@ -49,7 +49,7 @@ def _log_weight(counts: Floats, a: float) -> Floats:
 
 
 def _sum_two_by_two(table: Floats, a: float) -> float:
-    """The tables differ by moving counts from one diagonal to the other."""
+    """ln of the total weight of all 2 x 2 tables with these margins, which differ in one free count."""
     direction = np.array([1.0, -1.0, -1.0, 1.0])
     first = table.ravel() - direction * table.diagonal().min()
     return log_unimodal_sum(
@@ -58,7 +58,10 @@ def _sum_two_by_two(table: Floats, a: float) -> float:
 
 
 def _sum_by_columns(table: Floats, a: float, row: int) -> float:
-    """Fill the columns in turn. The state is how much of each row total is used, the largest apart."""
+    """ln of the total weight of all tables with these margins, by dynamic programming over the columns.
+
+    The state is how much of each row total, except the largest, the columns so far have used.
+    """
     rows, columns = min(
         ((np.sort(table.sum(axis=axis)), np.sort(table.sum(axis=1 - axis))) for axis in (0, 1)),
         key=lambda margins: _work(*margins),
@@ -93,7 +96,7 @@ def _sum_by_columns(table: Floats, a: float, row: int) -> float:
 
 
 def _work(rows: Floats, columns: Floats) -> float:
-    """ln of the memory or time that these sorted margins need, whichever is worse, over its limit."""
+    """ln of the cost of the exact sum, in memory or time, over its limit. The margins are sorted."""
     log_states = np.log1p(rows[:-1]).sum()
     if log_states > math.log(MOST_STATES):
         return float(log_states)

@@ -14,7 +14,7 @@ _ENDLESS = np.full(1, np.inf)
 
 
 def odds_ratio(shapes: Floats, level: float) -> Estimate | None:
-    """Of p11 p22 / (p12 p21), when the cells of a 2 x 2 table are Dirichlet with these `shapes` (at least 1).
+    """Posterior quantiles of p11 p22 / (p12 p21), for Dirichlet cells whose `shapes` are at least 1.
 
     Its log is the difference of the rows' logits, which are independent logits of beta variables.
     Their densities are convolved by the trapezoid rule, on the narrower one's nodes.

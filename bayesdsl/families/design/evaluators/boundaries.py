@@ -24,7 +24,7 @@ NUDGE = 1e-5  # in standard errors, for slopes
 
 @dataclass(frozen=True)
 class Boundaries:
-    """Each row's `cuts`, rising and padded with infinity, and the verdicts below, between and above them.
+    """Each design's critical values (`cuts`, padded with infinity), and the verdict in each interval.
 
     `error` estimates that of each cut.
     """
@@ -42,7 +42,7 @@ class Boundaries:
 
 
 class _Scan(NamedTuple):
-    """Values of the statistic, sorted within rows, and how far each hypothesis is over the threshold."""
+    """Sorted values of each design's statistic, with each hypothesis's ln BF less the log threshold."""
 
     row: Ints
     x: Floats
@@ -77,13 +77,13 @@ def boundaries(plan: PlannedTest) -> Boundaries:
 
 
 def _excess(plan: PlannedTest, x: Floats) -> tuple[Floats, Floats]:
-    """Shaped (hypotheses, rows), and its error."""
+    """Each hypothesis's ln BF against its best rival less the log threshold, and its error."""
     evidence = plan.evidence(x)
     return against_best_rival(evidence.log_marginal.T) - plan.log_threshold, evidence.error
 
 
 def _landmarks(plan: PlannedTest) -> tuple[Floats, Floats]:
-    """The statistic and its standard error at each point, edge and prior peak, shaped (places, rows)."""
+    """The expected statistic and its standard error at each point hypothesis, boundary and prior mode."""
     experiment, values = plan.experiment, []
     for hypothesis in plan.hypotheses:
         if isinstance(hypothesis, Point):
@@ -101,7 +101,7 @@ def _landmarks(plan: PlannedTest) -> tuple[Floats, Floats]:
 
 
 def _zoomed(plan: PlannedTest, scan: _Scan) -> _Scan:
-    """Add points about each peak below the threshold, and each dip above it, that may yet cross it."""
+    """Refine the scan around each local extreme of ln BF that might cross the threshold unseen."""
     for _ in range(ZOOMS):
         row, x, excess = scan
         gap, here = np.diff(x), excess[:, 1:-1]
@@ -124,7 +124,7 @@ def _zoomed(plan: PlannedTest, scan: _Scan) -> _Scan:
 def _roots(
     plan: PlannedTest, scan: _Scan, hypothesis: Ints, cell: Ints, sign: Ints, width: Floats
 ) -> tuple[Floats, Floats]:
-    """The crossing in each cell, which is upward if `sign` is 1, and its error."""
+    """The critical value in each bracketing `cell`, and its error. A `sign` of 1 marks an upward crossing."""
     if not len(cell):
         return np.zeros(0), np.zeros(0)
     low, high = scan.x[cell], scan.x[cell + 1]

@@ -22,7 +22,7 @@ NEGLIGIBLE = 1e-9  # the probability of the counts left out at either end
 
 
 class _Interpolation(NamedTuple):
-    """Where to evaluate, and the matrices from those values to all the counts and to the error terms."""
+    """For one group's counts: Chebyshev nodes, the interpolation matrix, and the rows that estimate error."""
 
     nodes: Floats
     spread: Floats
@@ -30,7 +30,7 @@ class _Interpolation(NamedTuple):
 
 
 def chances(plan: PlannedTest, effect: Hypothesis) -> tuple[Floats, Floats, float]:
-    """For a plan of one row: each verdict's probability, that of the counts on its edge, and the error."""
+    """For one design: each verdict's probability, that of the counts on its boundary, and the error."""
     experiment = plan.experiment
     assert isinstance(experiment, TwoTrials)
     first, weights1, error = _plausible(experiment, effect)
@@ -46,7 +46,7 @@ def chances(plan: PlannedTest, effect: Hypothesis) -> tuple[Floats, Floats, floa
 
 
 def _plausible(experiment: Experiment, effect: Hypothesis) -> tuple[Floats, Floats, float]:
-    """The counts that matter, their probabilities, and the error in a sum of those."""
+    """The counts whose probability is not negligible, their probabilities, and the error of their sum."""
     low, high = 0.0, experiment.n[0]
     if isinstance(effect, Point):
         (mean,), (sd,) = experiment.expected(effect.value)
@@ -59,7 +59,7 @@ def _plausible(experiment: Experiment, effect: Hypothesis) -> tuple[Floats, Floa
 
 
 def verdicts(plan: PlannedTest, first: Floats, second: Floats) -> Array:
-    """For a plan of one row, and each pair from two runs of consecutive counts."""
+    """One design's verdict for every pair of counts from two ranges, `first` down and `second` across."""
     if len(first) * len(second) <= LARGEST_BOX:
         (n1,), (n2,) = plan.experiment.sizes
         down, across = _interpolation(first, n1), _interpolation(second, n2)
@@ -83,7 +83,7 @@ def verdicts(plan: PlannedTest, first: Floats, second: Floats) -> Array:
 
 
 def _log_bf(plan: PlannedTest, first: Floats, second: Floats) -> Floats:
-    """Against the first hypothesis, shaped (hypotheses, ...)."""
+    """ln BF against the first hypothesis for pairs of counts, shaped (hypotheses, *first.shape)."""
     pairs = np.array([first.ravel(), second.ravel()])
     logs = plan.take(np.zeros(first.size, dtype=np.intp)).evidence(pairs).log_marginal.T
     log_bf: Floats = (logs - logs[0]).reshape(-1, *first.shape)

@@ -21,7 +21,7 @@ SLICES = 200  # of a distribution, each of equal probability
 
 
 def cdf(experiment: Experiment, statistic: Floats, effect: Hypothesis) -> tuple[Floats, Floats]:
-    """The probability of this value of the statistic or less, averaged over the effect, and its error."""
+    """The distribution function of the statistic, averaged over the effect's distribution, and its error."""
     if isinstance(effect, Point) or not len(statistic):
         value = effect.value if isinstance(effect, Point) else np.zeros(0)
         exact = experiment.cdf(statistic, np.broadcast_to(value, len(statistic)))
@@ -48,7 +48,7 @@ def cdf(experiment: Experiment, statistic: Floats, effect: Hypothesis) -> tuple[
 
 
 def quantiles(experiment: Experiment, effect: Hypothesis, probabilities: Floats) -> Floats:
-    """Shaped (1 or rows, probabilities)."""
+    """Quantiles of the effect's distribution, shaped (1 or rows, probabilities)."""
     if isinstance(effect, Point):
         return np.repeat(effect.value[:, None], len(probabilities), axis=1)
     prior = CutPrior(effect, experiment.axis)
@@ -58,7 +58,7 @@ def quantiles(experiment: Experiment, effect: Hypothesis, probabilities: Floats)
 
 
 def _value(prior: CutPrior, position: Floats) -> Floats:
-    """Rounding must not put an effect on or past the end of its range."""
+    """The effect at a position on the prior's axis, kept strictly inside its range despite rounding."""
     low, high = prior.axis.low, prior.axis.high
     inside: Floats = np.clip(prior.value(position), np.nextafter(low, high), np.nextafter(high, low))
     return inside
@@ -77,7 +77,7 @@ def _mass(prior: CutPrior) -> Integral:
 
 @dataclass(frozen=True)
 class Truth:
-    """For each row: the hypothesis that is right, how many allow the effect, and its share of the effect."""
+    """For each design: the true hypothesis, how many contain the effect, and its probability."""
 
     hypothesis: Ints
     holders: Ints
@@ -85,7 +85,7 @@ class Truth:
 
 
 def truth(plan: PlannedTest, effect: Hypothesis) -> Truth:
-    """The hypothesis that holds the effect, or most of its distribution.
+    """The hypothesis that contains the effect, or most of its distribution.
 
     A point comes before a region around it. Among several that hold it, or if none does, it is the one
     that a large sample would favour.
@@ -110,7 +110,7 @@ def truth(plan: PlannedTest, effect: Hypothesis) -> Truth:
 
 
 def pieces(plan: PlannedTest, effect: Region) -> tuple[Ints, Region, Floats]:
-    """The distribution cut at the hypotheses' edges: each piece's row, the pieces, and their weights."""
+    """Split the effect's distribution at the hypotheses' boundaries: each part's row, region and mass."""
     ((low, high),) = effect.intervals
     regions = [hypothesis for hypothesis in plan.hypotheses if isinstance(hypothesis, Region)]
     edges = [low, high, *(end for region in regions for ends in region.intervals for end in ends)]

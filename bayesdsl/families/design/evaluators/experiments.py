@@ -41,20 +41,20 @@ class Experiment(ABC):
 
     @abstractmethod
     def cdf(self, statistic: Floats, effect: Floats) -> Floats:
-        """The probability of this value of the statistic or less."""
+        """The distribution function of the statistic, given the true effect."""
 
     def transition(self, statistic: Floats) -> Mark:
-        """Where on `axis`, and how fast, `cdf` falls as the effect grows."""
+        """The centre and width, on `axis`, of the range of effects over which `cdf` falls from 1 to 0."""
         return self.likelihood(statistic).peak()
 
     @property
     def ends(self) -> tuple[Floats | float, Floats | float]:
-        """Of the statistic's range."""
+        """The least and the greatest value of the statistic."""
         return -np.inf, np.inf
 
     @property
     def sizes(self) -> tuple[Floats, ...]:
-        """Of each group."""
+        """The size of each group."""
         return (self.n,)
 
     def take(self, rows: Ints) -> Self:
@@ -147,7 +147,7 @@ class Trials(Experiment):
     discrete: ClassVar[bool] = True
 
     def chance(self, effect: Floats) -> Floats:
-        """Of a success (in the first group)."""
+        """The probability of a success (in the first group), given the true effect."""
         return effect
 
     def likelihood(self, statistic: Floats) -> Likelihood:

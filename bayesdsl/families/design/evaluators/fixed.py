@@ -21,7 +21,7 @@ TOLERABLE = 5e-4
 
 @dataclass(frozen=True)
 class Exact(Chances):
-    """`edge` is the probability of the counts that border on each verdict: the height of its sawtooth."""
+    """Exact probabilities of the verdicts. `edge` bounds the sawtooth in each, for a discrete statistic."""
 
     edge: Floats
 

@@ -1,4 +1,4 @@
-"""Simulated studies that grow. Only sufficient statistics are kept, so a batch costs what one case does."""
+"""Simulated studies that gain observations in batches. Only sufficient statistics are drawn and kept."""
 
 from abc import ABC, abstractmethod
 
@@ -49,7 +49,7 @@ class _KnownVariance(SimulatedStudies):
 
 
 class _Means(SimulatedStudies):
-    """The totals are each group's sum of standard normal errors, and last the sum of all their squares."""
+    """t tests. The totals are each group's sum of standard normal errors, and last their sum of squares."""
 
     totals_kept = 3
 

@@ -46,12 +46,12 @@ class PlannedTest:
         return PlannedTest(self.experiment.take(rows), hypotheses, self.threshold[rows], self.row[rows])
 
     def at(self, sizes: Floats, row: int = 0) -> "PlannedTest":
-        """One row's plan at each of these sample sizes."""
+        """Copies of one row's design, with these sample sizes."""
         plan = self.take(np.full(len(sizes), row))
         return replace(plan, experiment=replace(plan.experiment, n=np.asarray(sizes, dtype=float)))
 
     def evidence(self, statistic: Floats) -> Evidence:
-        """If each row's study gave this value of the statistic."""
+        """The evidence that each row's study would give, if its statistic had this value."""
         evidence = evaluate(self.experiment.likelihood(statistic), self.hypotheses)
         spread = np.ptp(evidence.log_marginal, axis=1)
         if not (usable := np.isfinite(spread) & (evidence.error <= USABLE * np.maximum(spread, 1))).all():

@@ -17,13 +17,13 @@ from bayesdsl.families.design.evaluators.fixed import forecasts
 from bayesdsl.families.design.evaluators.plan import PlannedTest
 
 BATCH = 12  # sizes tried at once, where a call costs more than a size
-WITHIN_REACH = 0.1  # more than a smooth peak of the power rises above the nearest rung
+WITHIN_REACH = 0.1  # bounds how far the power can peak above its value at the nearest size tried
 MOST_TEETH, MOST_ENUMERATED_TEETH = 50_000, 100  # sizes tried one by one; beyond that, evenly spaced ones
 
 
 @dataclass(frozen=True)
 class SampleSize:
-    """`n` is the smallest size that reaches the goal or, if none does, the best of those tried."""
+    """`n` is the smallest size that reaches the power sought or, if none does, the best of those tried."""
 
     n: float
     reached: bool
@@ -74,7 +74,7 @@ class _Search:
             self.tried.update(zip(new, pairs, strict=True))
 
     def first(self, teeth: int) -> float | None:
-        """The least size found whose power, plus so many teeth, is enough, and whose predecessor's is not."""
+        """The smallest n at which power + `teeth` x the sawtooth's height reaches the goal, by bisection."""
         batch = 1 if self.costly else BATCH
         while True:
             enough = (n for n, (power, edge) in self.tried.items() if power + teeth * edge >= self._goal)
@@ -88,7 +88,7 @@ class _Search:
             self.power(sizes)
 
     def refine_maximum(self) -> None:
-        """The power can rise and fall again, so a peak between two of the sizes tried may be enough."""
+        """Try more sizes near the best so far, since the power need not rise steadily with n."""
         for _ in range(3):
             best = self.best().n
             low = max((n for n in self.tried if n < best), default=best)
@@ -97,5 +97,5 @@ class _Search:
                 self.power(np.unique(np.linspace(low, high, 8).round()))
 
     def best(self) -> SampleSize:
-        """Of sizes that are as good to three decimals, the smallest."""
+        """The size with the greatest power; of those that tie to three decimals, the smallest."""
         return SampleSize(min(self.tried, key=lambda n: (-round(self.tried[n][0], 3), n)), reached=False)

@@ -40,19 +40,19 @@ class Stopping:
         return shares
 
     def until(self, looks: int) -> "Stopping":
-        """If the same studies had had only so many looks."""
+        """The outcome of the same simulated studies, had they ended after this many looks."""
         counts = self.counts[:looks].copy()
         counts[-1, -1] += self.counts[looks:].sum()
         return Stopping(self.looks[:looks], counts, self.errors[:looks])
 
     def mean(self) -> tuple[float, float]:
-        """Of the sample size at the end, and its standard error."""
+        """The mean final sample size, and its Monte Carlo standard error."""
         weights = self.counts.sum(axis=1) / self.draws
         mean = float(weights @ self.looks)
         return mean, float(np.sqrt(weights @ (self.looks - mean) ** 2 / (self.draws - 1)))
 
     def quantile(self, probability: float) -> tuple[float, float]:
-        """Of the sample size, and its standard error, from the quantiles two binomial errors either side."""
+        """A quantile of the final sample size, and its standard error from its binomial rank."""
         shift = 2 * np.sqrt(probability * (1 - probability) / self.draws)
         ranks = np.clip((probability + np.array([-shift, 0, shift])) * self.draws, 1, self.draws)
         low, value, high = self.looks[np.searchsorted(self.counts.sum(axis=1).cumsum(), ranks)]
@@ -60,7 +60,7 @@ class Stopping:
 
 
 def standard_error(probability: Floats, draws: int) -> Floats:
-    """Of a simulated share. One that never or always came up counts as having missed by one study."""
+    """The Monte Carlo standard error of a proportion. One of 0 or 1 is taken to be off by one study."""
     return np.sqrt(np.maximum(probability * (1 - probability), (1 - 1 / draws) / draws) / draws)
 
 
@@ -72,7 +72,7 @@ def schedule(least: float, most: float, step: float) -> Floats:
 def simulate(
     plan: PlannedTest, scenarios: Sequence[Hypothesis], schedules: Sequence[Floats], draws: int, seed: int
 ) -> Iterator[tuple[int, list[Stopping]]]:
-    """Each row under each true effect, the longest first.
+    """Simulate each row's design under each true effect, yielding the longest schedules first.
 
     Every run starts from the seed, so no row depends on another. Rows with the same test can therefore
     share their critical values and, for the same effect, a run: a shorter schedule takes its beginning.
@@ -90,7 +90,7 @@ def simulate(
 
 
 class _Monitored:
-    """One test, whose plan has a row for each look, and its runs so far."""
+    """One sequential test, with its critical values at every look and its cached simulations."""
 
     def __init__(self, plan: PlannedTest, draws: int, seed: int) -> None:
         self.plan, self._draws, self._seed = plan, draws, seed
@@ -105,7 +105,7 @@ class _Monitored:
 
 
 def _values(record: object) -> Hashable:
-    """Equal for records that hold the same numbers."""
+    """A hashable key that is equal for dataclasses holding the same numbers."""
     if is_dataclass(record):
         return _values(tuple(getattr(record, field.name) for field in fields(record)))
     if isinstance(record, tuple):

@@ -37,7 +37,7 @@ def figures(analysis: Planned, words: Words) -> Iterator[Figure]:
 
 
 def _steps(curve: BySize) -> BySize:
-    """Nothing changes between looks, so where they are few the curves are staircases."""
+    """The curves as step functions, if there are few looks: nothing changes between them."""
     if not 1 < len(curve.n) <= 50:
         return curve
     return BySize(curve.n.repeat(2)[1:], [each.repeat(2, axis=0)[:-1] for each in curve.chances])
@@ -83,7 +83,7 @@ def _many(analysis: Planned, words: Words) -> Iterator[Figure]:
 
 
 def _under_null(axis: Axis, analysis: Planned, words: Words) -> Iterator[Figure]:
-    """The stated effect makes no difference under the null, so only the first one's rows are drawn."""
+    """The power under the null, over a sweep. It does not depend on the effect, so one effect is drawn."""
     stated = [name for name in analysis.varying if name.startswith("effect") or name == "p1"]
     first = np.ones(len(analysis), dtype=bool)
     for name in stated:

@@ -1,4 +1,4 @@
-"""What the paragraph, tables and figures of a design all need to name."""
+"""Names and phrases that a design's paragraph, tables and figures share."""
 
 from typing import TypeAlias
 
@@ -21,7 +21,7 @@ def size_name(analysis: Planned) -> str:
 
 
 def size_in_words(analysis: Planned, words: Words, style: str = "size") -> Text:
-    """The entry `<style>.n`, or with two groups `.n1`, or `.group` if they are equal."""
+    """What to call the sample size: that of the sample, of the first group, or of each equal group."""
     first, *second = analysis.model.group_sizes(np.full(len(analysis), 1e9))
     return words(f"{style}.{'n' if not second else 'n1' if np.any(first != second) else 'group'}")
 
@@ -38,7 +38,7 @@ def verdicts(analysis: Planned, words: Words) -> list[Text]:
 
 
 def supposed(analysis: Planned, scenario: int, words: Words) -> Text:
-    """What is taken to be true, as in "delta = 0.5". A number that varies stands as its name."""
+    """The assumed truth, as in "delta = 0.5". A swept number is shown by its name."""
     model, effect = analysis.model, analysis.model.plan.effect
     parameter = model.framing.parameter.name
 

@@ -95,7 +95,7 @@ def _outcomes(analysis: Planned, scenario: int, words: Words) -> Iterator[Text]:
 
 
 def _misleading(analysis: Planned) -> dict[str, object]:
-    """The highest rate in each scenario."""
+    """The highest rate of misleading evidence in any row, under the effect and under the null."""
     outlooks = zip(PREFIXES, analysis.model.answer.outlooks, strict=True)
     return {f"{prefix}misleading": outlook.misleading.max() for prefix, outlook in outlooks}
 

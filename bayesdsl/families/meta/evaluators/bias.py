@@ -31,7 +31,7 @@ SETTLED = 1e-4
 
 @dataclass(frozen=True)
 class SmallStudyEffect:
-    """Estimates are inflated by a slope times a power of their standard error."""
+    """PET and PEESE: estimates are inflated by a slope times a power of their standard error."""
 
     studies: Estimates
     side: int
@@ -102,7 +102,7 @@ class SelectionModels:
 
     @cached_property
     def _sizes(self) -> tuple[Floats, Floats]:
-        """Standard errors, and how many studies each stands for: a Gauss rule, if there are many."""
+        """The distinct standard errors and their frequencies, condensed to a Gauss rule if there are many."""
         se, repeats = np.unique(self.studies.se, return_counts=True)
         order = 2 + int(np.ceil(np.log(se[-1] / se[0]) * (2 + np.log10(repeats.sum()))))
         if len(se) <= order:
@@ -117,7 +117,7 @@ class SelectionModels:
 
 @dataclass(frozen=True)
 class _Weights:
-    """The integral over a selection model's weights, in many cells of mu and tau.
+    """The integral over a selection model's publication probabilities, at many pairs of mu and tau.
 
     The weights are ordered uniform variables, so the drops in their logs are independent exponential ones.
     `masses`, shaped (cells, sizes, bands), is the chance of each band of p-values, most significant first,
@@ -140,7 +140,7 @@ class _Weights:
 
     @cached_property
     def _approximation(self) -> tuple[Floats, Floats, Floats]:
-        """The scale, and the mode and root of the covariance in u, where a drop is -scale ln Phi(-u).
+        """A normal approximation in u, where a drop is -scale ln Phi(-u): scale, mode and covariance root.
 
         A gamma variable is nearly normal in u if the scale is a fraction of its own, which a first search
         finds. Each drop is nearly such a variable.
@@ -174,7 +174,7 @@ class _Weights:
         return log_sum(logs - self.repeats @ np.log(published, out=published), axis=1)
 
     def _mode(self, scale: Floats, u: Floats, tolerance: float) -> tuple[Floats, Floats]:
-        """By Newton's method, with the Hessian in the form that it has at the mode, which is definite."""
+        """The mode in u and the precision there, by Newton's method with a definite Hessian."""
         steps = np.arange(self.short.shape[1])
         longest, before = np.ones((len(u), 1)), np.zeros(u.shape)
         for _ in range(60):

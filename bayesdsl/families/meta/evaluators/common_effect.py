@@ -42,7 +42,7 @@ class CommonEffect(Likelihood):
         return total
 
     def peak(self) -> Mark:
-        """Newton's method from the pooled estimate, which is far from the peak if the studies conflict."""
+        """The mode and width of the likelihood, by Newton's method from the inverse-variance estimate."""
         centre, width = self._pooled()
         for _ in range(30):
             below, here, above = self.log_likelihood(centre + width * np.array([[-1.0], [0.0], [1.0]]))

@@ -24,7 +24,7 @@ _RULE = Trapezoid(2 * np.sinh(_V), 2 * np.cosh(_V) * (_V[1] - _V[0]))
 
 @dataclass(frozen=True)
 class Counts:
-    """Every study has at least one success and one failure."""
+    """The likelihood of mu and tau from 2 x 2 tables, each of which has a success and a failure."""
 
     successes1: Floats
     n1: Floats
@@ -73,7 +73,7 @@ class _Study:
     centre: float
 
     def averaged(self, mu: Floats, tau: Floats) -> Floats:
-        """Over the study's own effect: the log likelihood and its error, each shaped (mu, tau)."""
+        """The log likelihood integrated over the study's own effect, and its error, each shaped (mu, tau)."""
         knots = self.spline.x
         # The mode of that effect is where mu = effect - tau^2 slope.
         mode = np.array([np.interp(mu, knots - one**2 * self.slopes, knots) for one in tau]).T.ravel()

@@ -42,7 +42,7 @@ def with_bias(studies: Estimates, side: int) -> dict[str, tuple[JointLikelihood,
 def members(
     kinds: Mapping[str, tuple[JointLikelihood, float]], taus: Sequence[Prior | None], rough: Estimates
 ) -> list[Member]:
-    """Every kind of model with each equally likely prior on tau, where None is a common effect."""
+    """The ensemble: each kind of model with each prior on tau, where None stands for a common effect."""
     found, tolerance = [], EXACT if len(kinds) == 1 else WITH_BIAS
     limit = 1e6 * float((np.abs(rough.y) + rough.se).max())
     for tau in taus:
@@ -59,7 +59,7 @@ def members(
 
 @dataclass(frozen=True)
 class Averaged(Tabulated):
-    """The estimate and the classical test are DerSimonian and Laird's, or those of a common effect."""
+    """The model-averaged likelihood of the mean effect. Its classical test is DerSimonian and Laird's."""
 
     studies: Sequence[Estimates]
     ensembles: Sequence[Sequence[Member]]

@@ -18,7 +18,7 @@ NODES = 2_000  # more than this mean that the integral does not settle
 
 
 class TauPrior:
-    """A proper prior of one row, cut to positive values, along an axis without ends."""
+    """The prior of tau, truncated to positive values and mapped to an unbounded variable u."""
 
     @np.errstate(all="ignore")  # the ends of the range are at infinity
     def __init__(self, prior: Prior) -> None:
@@ -34,7 +34,7 @@ class TauPrior:
         return TauPrior, (self.prior,)  # distributions do not pickle
 
     def at(self, u: Floats) -> tuple[Floats, Floats]:
-        """Tau, and the log density of u."""
+        """The value of tau at each u, and the log prior density of u."""
         position, log_slope = u, np.zeros(len(u))
         if self.high < np.inf:
             length = self.high - self.low
@@ -47,7 +47,7 @@ class TauPrior:
 
 
 class TauGrid(NamedTuple):
-    """For each mu, the log masses of equally spaced nodes `u`, and the error in the log of their sum."""
+    """Equally spaced nodes `u`, the log integrand's mass at each for each mu, and the error of their sum."""
 
     u: Floats
     logs: Floats
@@ -56,7 +56,7 @@ class TauGrid(NamedTuple):
 
 @dataclass(frozen=True)
 class MeanLikelihood:
-    """A likelihood of mu times the model's prior probability. With no `tau`, studies share one effect."""
+    """One model's likelihood of mu, with any tau integrated out, times the model's prior probability."""
 
     joint: JointLikelihood
     tau: TauPrior | None

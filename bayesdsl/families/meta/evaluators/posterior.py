@@ -24,7 +24,7 @@ _SLIGHT = 1e-6  # a model this much less probable than another of its kind chang
 
 
 class _Nodes(NamedTuple):
-    """Of one model. `weights`, shaped (mu, tau), sum to its probability. `u` places `tau` on its axis."""
+    """One model's posterior on a grid. `weights`, shaped (mu, tau), sum to its posterior probability."""
 
     member: Member
     mu: Floats
@@ -39,7 +39,7 @@ class Posterior:
 
     @staticmethod
     def of(likelihood: Averaged, region: Region, earlier: Likelihood | None) -> "Posterior":
-        """For a likelihood of one row, under the prior of mu in `region` and any `earlier` study."""
+        """For a likelihood of one row, with the prior of mu in `region` and any `earlier` study."""
         ensemble = likelihood.ensembles[likelihood.sample[0]]
         own = likelihood.of(np.zeros(1, np.intp), likelihood.studies, [ensemble])
         parts: list[Likelihood] = [own.among([member]) for member in range(len(ensemble))]
@@ -62,7 +62,7 @@ class Posterior:
         return Posterior(nodes)
 
     def tau(self, probabilities: Floats) -> tuple[Floats, Floats]:
-        """Quantiles over all models, where a common effect is a tau of 0, and over the random ones."""
+        """Quantiles of tau: over all models (a common effect is 0), and over the random-effects ones."""
         random = [nodes for nodes in self.nodes if nodes.member.random]
         u = np.linspace(min(nodes.u[0] for nodes in random), max(nodes.u[-1] for nodes in random), 1001)
         masses = np.zeros(len(u))
@@ -96,7 +96,7 @@ class Posterior:
         )
 
     def _quantiles(self, normal: Callable[[_Nodes], tuple[Floats, Floats]], probabilities: Floats) -> Floats:
-        """Of a variable that has a normal distribution at each node."""
+        """Quantiles of a mixture of normals, whose means and SDs at the nodes are given by `normal`."""
         parts = [
             np.reshape(np.broadcast_arrays(nodes.weights, *normal(nodes)), (3, -1)) for nodes in self.nodes
         ]

@@ -33,7 +33,7 @@ class Estimates:
         return self
 
     def weights(self, tau: Floats) -> Floats:
-        """Shaped (len(tau), studies)."""
+        """The inverse-variance weights, shaped (len(tau), studies)."""
         return 1 / (self.se**2 + tau[:, None] ** 2)
 
     def pooled(self, tau: float) -> Mark:

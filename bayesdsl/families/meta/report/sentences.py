@@ -17,7 +17,7 @@ Result: TypeAlias = Comparison[MetaAnalysis]
 
 
 def models(analysis: Result, words: Words) -> Text:
-    """What was averaged over."""
+    """The sentences that name the models which were averaged over."""
     keys = [f"models.{analysis.model.settings.effects}", "models.bias", "models.moderators"]
     return joined(words.fitting(key, **analysis.facts) for key in keys)
 

@@ -17,7 +17,7 @@ from bayesdsl.results.columns import labelled
 
 
 def estimates(analysis: Result, words: Words) -> Iterator[Table]:
-    """Of one result: the evidence for heterogeneity and bias, and the estimates."""
+    """For a single result: tables of the evidence for heterogeneity and bias, and of the estimates."""
     model = analysis.model
     if model.inclusion:
         log_bf = np.concatenate(list(model.inclusion.values()))
@@ -49,7 +49,7 @@ def estimates(analysis: Result, words: Words) -> Iterator[Table]:
 
 
 def by_row(analysis: Result, words: Words) -> Iterator[Table]:
-    """The same of several results."""
+    """For several results: a table of the evidence for heterogeneity and bias, tau and the prediction."""
     model, rows = analysis.model, tables.shown(len(analysis))
     columns = [
         tables.column(words(f"column.log_bf_{name}"), log_bf[rows], words, "bf")

@@ -24,7 +24,7 @@ from bayesdsl.numerics.rescaling import near_one
 
 _NORMAL = 1e7  # degrees of freedom that stand for infinitely many
 _LIKELY = 0.7  # the chance of a likelier order is not subtracted from 1, which would magnify its error
-_FIRST_LOOK = 0.01  # a tolerance that the smallest lattice meets
+_FIRST_LOOK = 0.01  # a tolerance that the smallest lattice rule meets
 _TRAPEZOID = 2e-8  # bounds the error of the rule in ln g
 
 
@@ -54,7 +54,7 @@ class Constraint(NamedTuple):
 
 
 def summarise(response: Floats, codes: Ints, counts: Floats | None = None) -> Groups:
-    """The groups, in units of the total sum of squares and about the overall mean.
+    """The groups' sufficient statistics, centred and scaled to a total sum of squares of 1.
 
     Each row stands for `counts` observations.
     """
@@ -113,7 +113,7 @@ def log_bf(
 
 
 def log_chance(means: Mixture, constraint: Constraint, rough: bool = False) -> tuple[Floats, Floats]:
-    """ln P(the constraint's orders) under the joint posterior of the means in any model, and its error."""
+    """ln of the posterior probability of a constraint's orders, given the means' posterior, and its error."""
     weights, location, scale, df = means
     df, held = min(df, _NORMAL), weights > 0
 
@@ -131,7 +131,10 @@ def _log_mass(
     constraint: Constraint,
     rough: bool,
 ) -> tuple[Floats, Floats]:
-    """Of a mixture of t distributions, within the orders. `moments` gives those of any gaps between means."""
+    """ln of the mass that a mixture of multivariate t's gives to the orders, and its error.
+
+    `moments` takes a matrix of differences between the means, and returns their location and scale.
+    """
     whole, tolerance = np.logaddexp.reduce(log_weight, axis=-1), 3e-4 if rough else 4e-5
     identity = np.eye(max(constraint.classes) + 1)
 

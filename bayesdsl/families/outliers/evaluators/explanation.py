@@ -28,7 +28,7 @@ class Unusual:
 
 
 def unusual(fitted: Posterior, rows: Ints) -> Unusual:
-    """Strike out the column that most shortens a row's Mahalanobis distance, until the rest is ordinary."""
+    """Find each row's unusual columns by removing them in turn, until its distance is ordinary."""
     models, population = fitted.models, fitted.population[rows]
     columns, whitener = len(models.variables.columns), models.scatter.whitener
     lengths = np.linalg.norm(whitener, axis=1)
@@ -62,7 +62,7 @@ def unusual(fitted: Posterior, rows: Ints) -> Unusual:
 
 
 def _marginal(precision: Floats, missing: Bools) -> Floats:
-    """The precision of the columns that each row has. The others are made independent of them."""
+    """The precision matrix of each row's observed columns. Its missing columns get unit variance."""
     identity = np.eye(missing.shape[1])
     links = precision * missing[:, :, None]
     block = links * missing[:, None, :] + identity * ~missing[:, None, :]
@@ -71,7 +71,7 @@ def _marginal(precision: Floats, missing: Bools) -> Floats:
 
 
 def _ordinary(fitted: Posterior, rows: Ints) -> Floats:
-    """The largest ordinary squared distance of each row, without 1, 2, ... of its columns.
+    """The critical squared distance of each row, after 1, 2, ... of its columns are removed.
 
     A row that was set aside is new to the fit, so its distance is Hotelling's T^2, which far exceeds
     chi-square when the rows are few for their columns.
@@ -89,8 +89,11 @@ def _ordinary(fitted: Posterior, rows: Ints) -> Floats:
 def _forward_selection(
     precision: Floats, sample: Ints, deviations: Floats, ordinary: Floats
 ) -> tuple[Ints, Ints, Floats, Floats, Bools]:
-    """With precision P, the columns J exceed their mean given the rest by P_JJ^-1 (P x)_J, whose
-    covariance is P_JJ^-1. Striking them out takes (P x)_J' P_JJ^-1 (P x)_J off the squared distance."""
+    """Remove each row's columns in turn, always the one that most shortens its distance.
+
+    With precision P, the columns J exceed their mean given the rest by P_JJ^-1 (P x)_J, whose covariance is
+    P_JJ^-1. Removing them takes (P x)_J' P_JJ^-1 (P x)_J off the squared distance.
+    """
     rows, columns = deviations.shape
     most, diagonal = min(columns, MOST_NAMED), np.diagonal(precision, axis1=1, axis2=2)[sample]
     chosen, (excess, z) = np.zeros((rows, most), dtype=np.intp), np.zeros((2, rows, most))

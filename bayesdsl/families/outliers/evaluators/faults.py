@@ -1,4 +1,4 @@
-"""Data that have no posterior, and what to say about them. A fault's rows are samples."""
+"""Errors for data that give no proper posterior. The `row` of such an error is the index of a sample."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ _MISSING_CODE = "if that is a code for a missing value, empty the cell"
 
 
 def check_reach(variables: Variables, samples: Ints, values: Floats) -> None:
-    """For scaled values, with nothing missing."""
+    """Refuse a value so extreme that its square would overflow. `values` are scaled and complete."""
     far = ~(np.maximum(values.max(axis=2), -values.min(axis=2)) < FURTHEST)
 
     def fault(at: int) -> SpecError:
@@ -66,7 +66,7 @@ def of_full_rank(
 
 
 def _refuse(samples: Ints, failing: Bools, fault: Callable[[int], SpecError]) -> None:
-    """`fault` takes a place among the `samples`."""
+    """Raise one error for all the `failing` samples. `fault` words it, given a position in `samples`."""
     if failing.any():
         places = {sample: place for place, sample in enumerate(samples.tolist()) if failing[place]}
         raise RowsError(list(places), lambda sample: fault(places[sample]))

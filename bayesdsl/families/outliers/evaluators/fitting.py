@@ -34,7 +34,7 @@ class Scatter(ArrayRecord):
 
     @property
     def conditional_sd(self) -> Floats:
-        """Of each column, given all the others."""
+        """The standard deviation of each column, given all the others."""
         sd: Floats = 1 / np.sqrt(np.square(self.whitener).sum(axis=1) * self.count[:, None])
         return sd
 
@@ -57,20 +57,20 @@ class Scatter(ArrayRecord):
         return leading + last
 
     def residuals(self, values: Floats) -> Floats:
-        """Of the last column, regressed on the others."""
+        """The residuals of the last column, regressed on the others."""
         contrast = self.whitener[:, -1:] * self.root[:, -1:, -1:]
         residuals: Floats = (contrast @ values - contrast @ self.centre[:, :, None])[:, 0]
         return residuals
 
     def dependent(self, rounding: Floats) -> Bools:
-        """Which columns those before them explain, to ten digits or to the `rounding` of their values."""
+        """Which columns are linear functions of earlier ones, to ten digits or to their `rounding`."""
         noise = np.sqrt(self.count)[:, None] * np.maximum(rounding, 10 * RIDGE)
         dependent: Bools = self.pivots <= np.maximum(1e-10 * np.linalg.norm(self.root, axis=1), noise)
         return dependent
 
 
 def fit(values: Floats, weights: Bools | Floats, added_sd: Floats | float = 0.0) -> Scatter:
-    """The weighted mean and sums of squares. `added_sd` is a standard deviation added to each column."""
+    """The weighted mean and scatter matrix. `added_sd` regularises it, as noise in each column would."""
     samples, columns, _ = values.shape
     mass = weights.astype(float)
     count = mass.sum(axis=1)

@@ -23,7 +23,7 @@ _RIDGE = 0.5  # imaginary rows, for each gap in the average row
 
 @dataclass(frozen=True)
 class Gaps:
-    """Where values shaped (samples, columns, rows) are missing."""
+    """The pattern of missing values in an array shaped (samples, columns, rows)."""
 
     missing: Bools
     counts: Ints  # in each row
@@ -43,7 +43,7 @@ class Gaps:
 
     @classmethod
     def zeroed(cls, values: Floats) -> Self:
-        """The gaps of scaled values, which are given the median for a start."""
+        """Find the missing values among scaled ones, and set them to 0, the median, as a first imputation."""
         gaps = cls.of(np.isnan(values))
         for sample, row, absent in gaps.parts:
             values[sample[:, None], absent, row[:, None]] = 0
@@ -53,8 +53,7 @@ class Gaps:
         return bool(self.parts)
 
     def fill(self, values: Floats, fitted: Scatter, weights: Bools | Floats | None = None) -> Floats:
-        """Puts expectations in the gaps. Returns the weighted sum of their covariances, which is what the
-        sums of squares of the filled values lack."""
+        """The E step: impute conditional means in place, and return the summed conditional covariances."""
         samples, columns, _ = values.shape
         lacking = np.zeros(samples * columns * columns)
         precision = fitted.whitener.swapaxes(1, 2) @ fitted.whitener
@@ -77,10 +76,10 @@ class Gaps:
     def fit(
         self, values: Floats, weights: Bools | Floats, added_sd: Floats, start: Scatter | None = None
     ) -> Scatter:
-        """The fit to the weighted rows. It fills the gaps of `values`, which must be finite.
+        """The EM estimate from the weighted rows. It imputes in place the `values`, which must be finite.
 
         A few imaginary rows of uncorrelated values, more as the gaps grow, keep the fit from collapsing onto
-        the few rows that are complete. A large sample takes one step from the fit to a section of it.
+        the few rows that are complete. A large sample takes one step from the fit to a subsample.
         """
         if not self:
             return fit(values, weights, added_sd)
@@ -107,12 +106,12 @@ class Gaps:
         return fitted
 
     def added_sd(self, fitted: Scatter) -> Floats:
-        """About the spread that filling takes from each column."""
+        """Roughly the standard deviation that each column loses by imputing conditional means."""
         added_sd: Floats = fitted.conditional_sd * np.sqrt(self.missing.mean(axis=2))
         return added_sd
 
     def p_values(self, values: Floats, fitted: Scatter, rows: Ints) -> Floats:
-        """The p-value of these filled rows as new observations, each in the columns that it has."""
+        """Hotelling's predictive p value of these imputed rows, each in the columns that it has."""
         columns = values.shape[1]
         present = np.maximum(columns - self.counts[:, rows], 1)
         # A covariance is learnt from the rows that have both its columns.

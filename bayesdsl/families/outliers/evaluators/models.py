@@ -32,7 +32,10 @@ class NormalInverseWishart:
     scale: Floats
 
     def updated(self, samples: Ints, scale: RobustScale, fitted: Scatter) -> Scatter:
-        """The root of scale + S + kappa m / (kappa + m) (Ybar - mean)(Ybar - mean)', and the mean."""
+        """The conjugate posterior: its mean, and the Cholesky root of its scale matrix.
+
+        That matrix is scale + S + kappa m / (kappa + m) (Ybar - mean)(Ybar - mean)'.
+        """
         with np.errstate(over="ignore"):
             shift = (self.mean - scale.origin) / scale.unit - fitted.centre
             root = np.linalg.cholesky(self.scale, upper=True) / scale.unit[:, None, :]
@@ -47,7 +50,7 @@ class NormalInverseWishart:
 
 @dataclass(frozen=True)
 class Models:
-    """One entry for each population. Its sums of squares are of values that are transformed, then scaled."""
+    """The fitted model of each population. Values are first transformed, then scaled, then fitted."""
 
     variables: Variables  # with heaped values as gaps
     sample: Ints
@@ -77,7 +80,7 @@ class Models:
         return condition
 
     def scaled(self, batch: Ints, rows: Ints) -> tuple[Floats, Gaps]:
-        """The values of rows shaped (populations, rows), as the populations in `batch` are fitted."""
+        """The values of `rows`, transformed and scaled as for their populations in `batch`."""
         values = self.variables.at(rows)
         with np.errstate(over="ignore", invalid="ignore"):
             self.powers[batch].apply(values)
@@ -87,8 +90,11 @@ class Models:
         return values, gaps
 
     def errors(self, batch: Ints, values: Floats, gaps: Gaps) -> ErrorPosterior:
-        """Of rows whose gaps are filled. Leaving a column out of an inverse Wishart matrix takes a degree of
-        freedom with it, and leaving a predictor out of a regression gives one back."""
+        """The posterior of the errors of rows whose missing values have been imputed.
+
+        A missing column takes a degree of freedom from the inverse Wishart, and gives one back to a
+        regression.
+        """
         fitted, df = self.scatter[batch], self.df[batch, None]
         leading, last = fitted.distances(values)
         leverage = np.broadcast_to(1 / fitted.count[:, None], last.shape)
@@ -101,7 +107,7 @@ class Models:
         return ErrorPosterior(np.ones_like(gaps.counts), df + gaps.counts, leverage + leading, last)
 
     def predicted(self, batch: Ints, values: Floats, gaps: Gaps) -> Floats:
-        """The values, with the response and any missing predictors as the other predictors foretell them."""
+        """The values, with the response and any missing predictors replaced by their conditional means."""
         values, missing = values.copy(), gaps.missing.copy()
         missing[:, -1] = True
         Gaps.of(missing).fill(values, self.scatter[batch])

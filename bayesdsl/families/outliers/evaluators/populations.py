@@ -1,4 +1,4 @@
-"""Parts each sample into populations, and marks the clusters that are too small to be one."""
+"""Divides each sample into well-separated populations, and marks clusters that are too small to be one."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -40,7 +40,10 @@ class Populations:
 def populations(
     variables: Variables, rows: Ints, sample: Ints, ratings: Bools, alpha: Floats, transform: bool
 ) -> Populations:
-    """`rows` are the observations, and `sample` says whose each is. `ratings` marks each one's columns."""
+    """Split each sample in two repeatedly.
+
+    `sample` is that of each of the `rows`; `ratings` marks columns.
+    """
     samples, columns = ratings.shape
     group, owner, unsettled = sample.copy(), np.arange(samples), np.arange(len(rows))
     for depth in range(_ROUNDS):
@@ -59,7 +62,7 @@ def populations(
 
 
 def _by_size(group: Ints, owner: Ints) -> Populations:
-    """Tells populations from clusters. `owner` is each group's sample."""
+    """Class the groups as populations or, if they are small, clusters. `owner` is each group's sample."""
     sizes = np.bincount(group, minlength=len(owner))
     order = np.lexsort((-sizes, owner))
     largest = order[np.searchsorted(owner[order], owner)]
@@ -75,7 +78,7 @@ def _by_size(group: Ints, owner: Ints) -> Populations:
 
 
 def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, alpha: Floats, transform: bool) -> Bools:
-    """Its rows, in each sample that falls into two groups.
+    """The rows of the smaller group, in each sample that splits in two.
 
     A second group skews the columns, and the tail of a skewed column can look like a second group. So groups
     in the values as they are count only if they fit better than the transformed values do.
@@ -106,7 +109,7 @@ def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, alpha: Floa
 
 @dataclass(frozen=True)
 class _View:
-    """Rows of some samples, transformed and scaled, with their gaps filled."""
+    """Rows of some samples, transformed and scaled, with their missing values imputed."""
 
     powers: Powers
     scale: RobustScale
@@ -116,7 +119,7 @@ class _View:
 
     @classmethod
     def of(cls, raw: Floats, powers: Powers, ratings: Bools, scale: RobustScale | None = None) -> Self:
-        """A new `scale` is found for a copy of the values. A given one is applied in place."""
+        """Transform and scale `raw`: in place with a given `scale`, or else as a copy with its own."""
         values = raw if scale else raw.copy()
         with np.errstate(over="ignore", invalid="ignore"):
             powers.apply(values)
@@ -130,8 +133,11 @@ class _View:
         return self.gaps.fit(self.values, used, np.where(self.ratings, 1, self.scale.resolution / 2) + 1e-6)
 
     def searched(self) -> tuple[Bools, Scatter]:
-        """The complete rows if they are many, less those that stand out though the fit includes them.
-        Such rows would hide the groups, whose own rows mask one another and so stay."""
+        """The rows in which to seek a split, and their fit: the complete ones if they are many, trimmed.
+
+        Single gross outliers would hide the groups and are trimmed. A group's rows mask one another, and
+        stay.
+        """
         _, columns, rows = self.values.shape
         complete = self.gaps.counts == 0
         used: Bools = complete | (complete.sum(axis=1, keepdims=True) < max(rows / 3, 5 * columns))
@@ -147,8 +153,7 @@ class _View:
         return used, fitted
 
     def score(self, split: Split, used: Bools, raw: Floats, unit: Floats) -> Floats:
-        """The log likelihood of the `raw` values, less a price for a second mean and for any fitted origin.
-        It is of values in their own `unit`s, so that one that became a gap favours no choice of those."""
+        """The log likelihood of the `raw` values, penalised for a second mean and for any fitted origin."""
         log_units = (np.log(unit / self.scale.unit)[:, None] @ ~self.gaps.missing)[:, 0]
         log_jacobian = self.powers.log_jacobian(raw) + log_units
         origins = np.count_nonzero(self.powers.used & (self.powers.origin != 0), axis=1)
@@ -157,7 +162,7 @@ class _View:
         return score
 
     def beyond(self, split: Split, fitted: Scatter, variables: Variables, rows: Ints) -> Bools:
-        """The smaller group among all the `rows`, of which this view may be a section."""
+        """Which of all the `rows` are in the smaller group. This view may hold only a subsample of them."""
         if rows.shape[1] == self.values.shape[2]:
             return split.beyond(self.values)
         smaller = np.zeros(rows.shape, dtype=bool)

@@ -22,13 +22,13 @@ from bayesdsl.families.outliers.evaluators.scaling import scale_of
 from bayesdsl.families.outliers.evaluators.tail import ErrorPosterior
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
 
-_APART = 1e-3  # units of blur in a population, where a column can be constant though it varies in the sample
+_APART = 1e-3  # the SD added in a population, where a column can be constant though it varies in the sample
 
 
 @dataclass(frozen=True)
 class Method:
     alpha: Floats | None  # each sample's chance of setting a clean row aside; None for the papers' method
-    adaptive: bool  # whether populations are sought, rows with gaps fitted and wide samples shrunk
+    adaptive: bool  # whether populations are sought, incomplete rows fitted and wide samples shrunk
     transform: bool
     prior: NormalInverseWishart | None = None
 
@@ -49,7 +49,7 @@ class Posterior:
         return self.models.sample[self.population]
 
     def after(self, first: int) -> Self:
-        """Of the rows from the `first` on."""
+        """The same posterior for only the rows from index `first` on."""
         variables = self.models.variables
         models = replace(
             self.models, variables=replace(variables, columns=[each[first:] for each in variables.columns])
@@ -70,7 +70,7 @@ class Posterior:
 
 
 def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, method: Method) -> Posterior:
-    """`weights` count each row's observations in the fit. A row that has none is judged all the same."""
+    """Fit the samples and find every row's posterior. A row of weight 0 is judged, but not fitted."""
     count, samples = len(sample), int(sample.max()) + 1
     rows = observations(variables, sample, weights)
     owner = sample[rows]
@@ -111,14 +111,16 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
 
 
 def _fewest(variables: Variables, method: Method) -> int:
-    """Rows in a sample. Under the reference prior, with one fewer every row would be equally far out."""
+    """The fewest rows of a sample. With one fewer, the reference prior puts all rows equally far out."""
     least = 2 + (len(variables.columns) if variables.numeric is None else int(variables.numeric.sum()))
     return min(least, shrinkage.FEWEST) if method.adaptive else 1 if method.prior else least
 
 
 def _choose_powers(found: Posterior, batch: Ints, rows: Ints, share: Floats, method: Method) -> None:
-    """Finds the skewed columns of the populations in `batch`, and every column's scale after any power.
-    Their `rows` are this `share` of their samples' rows."""
+    """Choose Box-Cox powers and robust scales for the populations in `batch`.
+
+    Their `rows` are this `share` of their samples' rows.
+    """
     models, variables = found.models, found.models.variables
     sample, rows = models.sample[batch], subsample(rows, FITTED)
     raw, ratings, excluded = variables.at(rows), found.recording.added_sd[sample], found.clustered[rows]

@@ -48,14 +48,14 @@ class Powers(ArrayRecord):
                 values[samples, column, some] = np.sign(one.span) * box_cox(ratio, one.power, one.knot)[0]
 
     def log_jacobian(self, values: Floats) -> Floats:
-        """Of each row of values that are yet to be transformed."""
+        """The log Jacobian of the transformation for each row of untransformed values."""
         one = self[np.s_[:, :, None]]
         log_slope = (one.power - 1) * np.log(np.maximum((values - one.origin) / one.span, one.knot))
         total: Floats = np.nansum(log_slope - np.log(np.abs(one.span)), axis=1, where=values != one.floor)
         return total
 
     def undo(self, values: Floats) -> Floats:
-        """The original values, of which there is one for each of these powers."""
+        """The inverse transformation. `values` has one element for each of these powers."""
         curve, at_knot = np.sign(self.span) * values, special.boxcox(self.knot, self.power)
         ratio = special.inv_boxcox(np.maximum(curve, at_knot), self.power)
         ratio += np.minimum(curve - at_knot, 0) * self.knot ** (1 - self.power)
@@ -63,7 +63,7 @@ class Powers(ArrayRecord):
 
 
 def box_cox(ratio: Floats, power: Floats, knot: Floats) -> tuple[Floats, Floats]:
-    """The curve, with its tangent below the knot, and the log of its slope."""
+    """The Box-Cox transform, continued by its tangent below the knot, and the log of its derivative."""
     log = np.log(np.maximum(ratio, knot))
     curve = np.divide(np.expm1(power * log), power, out=log.copy(), where=power != 0) if power.any() else log
     return curve + np.minimum(ratio - knot, 0) * knot ** (power - 1), (power - 1) * log

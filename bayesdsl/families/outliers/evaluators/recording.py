@@ -18,14 +18,16 @@ _HEAP, _SMALLEST_HEAP = 0.25, 8  # the share and the number of rows that one val
 
 @dataclass(frozen=True)
 class Recording:
-    """Both fields are shaped (samples, columns)."""
+    """Which columns of each sample are ratings or have a heaped value. Fields are (samples, columns)."""
 
     added_sd: Floats  # for a rating, the standard deviation that is added to it; 0 for any other column
     heap: Floats  # a value of a measurement that over a quarter of the rows share, or NaN
 
     def without_heaps(self, variables: Variables, sample: Ints) -> Variables:
-        """A heaped value, such as a zero or a detection limit, is ordinary but says nothing of the spread of
-        the others. So it is fitted like a gap."""
+        """The variables with each heaped value, such as 0 or a detection limit, treated as missing.
+
+        Such a value is no outlier, but says nothing about the spread of the others.
+        """
         columns = [
             column if np.isnan(heap).all() else np.where(column == heap[sample], np.nan, column)
             for column, heap in zip(variables.columns, self.heap.T, strict=True)
@@ -53,7 +55,7 @@ def recording(variables: Variables, rows: Ints, sample: Ints, samples: int, heap
 
 
 def _rating_sd(levels: Floats, counts: Ints) -> float:
-    """The spread that leaves no level of a rating remarkable for being rare, or 0 if this is no rating.
+    """The SD to add to a rating scale so that no level is outlying for being rare; 0 for other columns.
 
     A rating has a few evenly spaced levels. A value far off their scale, such as a code, is not one of them.
     """

@@ -10,7 +10,7 @@ from bayesdsl.families.outliers.evaluators.samples import Variables, batches
 
 
 def fitted_values(fitted: Posterior, rows: Ints) -> Floats:
-    """Of the response in its own units, given the predictors that each row has."""
+    """The fitted response in its own units, given the predictors that each row has."""
     models, found = fitted.models, np.empty(len(rows))
     for batch, places in batches(fitted.population[rows], len(models.variables.columns)):
         predicted, scale = models.predicted(batch, *models.scaled(batch, rows[places])), models.scale[batch]
@@ -21,7 +21,10 @@ def fitted_values(fitted: Posterior, rows: Ints) -> Floats:
 
 
 def allow_for_skew(fitted: Posterior, weights: Floats | Bools, method: Method) -> None:
-    """Screens the residuals as one column. Where that needs a power, their sizes in `fitted` are replaced."""
+    """Screen the residuals as a column of their own.
+
+    If they are skewed, judge them after a power transform.
+    """
     response, sample = fitted.models.variables.columns[-1], fitted.sample
     z = np.copysign(fitted.size, response - fitted_values(fitted, np.arange(len(sample))))
     second = posterior(

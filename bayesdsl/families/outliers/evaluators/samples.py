@@ -9,8 +9,8 @@ import numpy as np
 from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.numerics.batches import slices
 
-SEARCHED = 2_000  # rows, at least, of the section in which a large sample's structure is sought
-FITTED = 30_000  # rows, at least, of the section to which that structure is fitted
+SEARCHED = 2_000  # rows, at least, of the subsample in which a large sample's structure is sought
+FITTED = 30_000  # rows, at least, of the subsample to which that structure is fitted
 _BATCH = 60_000  # cells of small samples that are worked on together
 _REPEATED = 100_000  # observations, about, that stand for the rows of a sample with larger weights
 
@@ -26,7 +26,7 @@ class Variables:
 
     @property
     def dimensions(self) -> int:
-        """Of the error."""
+        """The dimension of a row's error: the number of columns, or 1 for a regression."""
         return len(self.columns) if self.numeric is None else 1
 
     @cached_property
@@ -46,7 +46,7 @@ class Variables:
 
 
 def batches(sample: Ints, columns: int) -> Iterator[tuple[Ints, Ints]]:
-    """Samples of one size, with their positions in `sample` shaped (samples, rows)."""
+    """Group the samples by size. Yields their indices, and their rows' positions shaped (samples, rows)."""
     if not len(sample):
         return
     if sample.min() == sample.max():
@@ -62,7 +62,7 @@ def batches(sample: Ints, columns: int) -> Iterator[tuple[Ints, Ints]]:
 
 
 def observations(variables: Variables, sample: Ints, weights: Floats | Bools) -> Ints:
-    """The rows, each as often as its weight says, in an order in which a `subsample` of a sample is fair.
+    """The rows, repeated by their weights, and ordered so that a systematic `subsample` is representative.
 
     Large weights are scaled down. They only guide the search: the final fit has the true ones.
     """
@@ -80,7 +80,7 @@ def observations(variables: Variables, sample: Ints, weights: Floats | Bools) ->
 
 
 def _from_the_centre(variables: Variables, rows: Ints) -> Ints:
-    """Orders rows by their values alone, whatever the order, signs and units of the columns."""
+    """Sort rows by distance from the centre, whatever the order, signs and units of the columns."""
     radius = np.zeros(len(rows))
     with np.errstate(all="ignore"):
         for column in variables.columns:
@@ -93,6 +93,6 @@ def _from_the_centre(variables: Variables, rows: Ints) -> Ints:
 
 
 def subsample(values: Array, least: int) -> Array:
-    """Evenly spaced rows (the last axis): all of them, or between `least` and twice as many."""
+    """A systematic sample of the rows (the last axis): all, or between `least` and twice as many."""
     step = max(values.shape[-1] // least, 1)
     return values if step == 1 else np.ascontiguousarray(values[..., step // 2 :: step])

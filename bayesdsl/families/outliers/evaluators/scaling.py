@@ -13,7 +13,7 @@ class RobustScale(ArrayRecord):
     """A robust origin and unit for each column. Every field is shaped (samples, columns)."""
 
     origin: Floats  # the median
-    unit: Floats  # the median absolute deviation, or the grain if that is larger
+    unit: Floats  # the median absolute deviation, or the resolution if that is larger
     resolution: Floats  # the step between neighbouring values where many are tied, in units; 0 if none are
 
     @property
@@ -29,7 +29,7 @@ class RobustScale(ArrayRecord):
 
 
 def scale_of(values: Floats) -> RobustScale:
-    """For values shaped (samples, columns, rows), which may have gaps."""
+    """The median, MAD and resolution of each column of values shaped (samples, columns, rows), NaN aside."""
     shape, rows = values.shape[:2], values.shape[2]
     ordered = np.sort(values.reshape(-1, rows), axis=1)
     if (gappy := np.isnan(ordered[:, -1])).any():
@@ -42,7 +42,7 @@ def scale_of(values: Floats) -> RobustScale:
 
 
 def quantiles(ordered: Floats, length: int) -> Floats:
-    """So many evenly spaced quantiles of each row of `ordered`, whose gaps come last."""
+    """`length` evenly spaced quantiles of each sorted row of `ordered`, in which any NaN come last."""
     count = np.count_nonzero(ordered == ordered, axis=1, keepdims=True)
     twice = (2 * np.arange(length) + 1) * count  # a place between two values gives their mean
     lower, upper = (np.take_along_axis(ordered, at // (2 * length), axis=1) for at in (twice - 1, twice))
@@ -50,7 +50,7 @@ def quantiles(ordered: Floats, length: int) -> Floats:
 
 
 def median_and_deviation(ordered: Floats) -> tuple[Floats, Floats]:
-    """The median and the median absolute deviation along the last axis, which is kept."""
+    """The median and the MAD of values that are already sorted along the last axis, without sorting again."""
     count = ordered.shape[-1]
     median = ordered[..., (count - 1) // 2, None] / 2 + ordered[..., count // 2, None] / 2
     # The nearest half of the values is a run of the ordered ones.
@@ -82,7 +82,7 @@ def _resolution(ordered: Floats) -> Floats:
 
 
 def _beyond_a_cluster(share: Floats) -> Floats:
-    """From 0 to 1 as ties fill half the rows. A fifth of all rows could just be identical outliers."""
+    """A weight that rises from 0 to 1 with the share of ties. A few ties could be identical outliers."""
     return np.clip((share - 0.4) / 0.6, 0, 1)
 
 

@@ -30,8 +30,11 @@ class Selection:
 
 
 def powers_of_columns(raw: Floats, ratings: Floats, alpha: Floats, excluded: Bools) -> tuple[Powers, Floats]:
-    """With each column's log Bayes factor against symmetry. A slight sign of skew is acted on only where the
-    normal model would set a row aside. `ratings` is the blur of such columns."""
+    """Box-Cox powers for the columns, with each one's log Bayes factor against symmetry.
+
+    Weak evidence of skew is acted on only if the normal model would set a row aside. `ratings` is the SD
+    added to rating scales, and 0 for other columns.
+    """
     powers, log_skew = chosen(np.where(excluded[:, None], np.nan, raw), ratings == 0)
     if len(slight := np.flatnonzero(powers.used.any(axis=1) & (log_skew.max(axis=1) < PLAIN_SKEW))):
         values, scale = _scaled(raw[slight])
@@ -76,7 +79,7 @@ def power_of_response(raw: Floats, ratings: Floats, alpha: Floats, numeric: Bool
 
 
 def _best_power(values: Floats, response: Floats) -> tuple[Powers, Floats]:
-    """For a `response` that is NaN in the rows that do not count, and takes the last place in `values`."""
+    """The best Box-Cox power of the response, and ln BF for having one. It is NaN in rows left out."""
     kept, span = ~np.isnan(response[:, 0]), np.nanmedian(response, axis=2)
     least = np.where(response > 0, response, np.inf).min(axis=2) / span
     knot = least * np.where((response == 0).any(axis=2), 1, 1e-3)  # where zeros occur, they are ordinary
@@ -93,7 +96,7 @@ def _best_power(values: Floats, response: Floats) -> tuple[Powers, Floats]:
 
 
 def _scaled(values: Floats) -> tuple[Floats, RobustScale]:
-    """In place. A value that is too far out for a fit is refused later, if it still is once transformed."""
+    """Scale the values robustly in place, and clip any so extreme that a fit would overflow."""
     scale = scale_of(values)
     scale.apply(values)
     return np.clip(values, -FURTHEST, FURTHEST, out=values), scale
@@ -102,7 +105,10 @@ def _scaled(values: Floats) -> tuple[Floats, RobustScale]:
 def of_columns(
     values: Floats, gaps: Gaps, scale: RobustScale, added_sd: Floats, alpha: Floats, excluded: Bools
 ) -> Selection:
-    """For scaled values, whose gaps this fills. The `excluded` rows are set aside in any case."""
+    """Choose the rows to keep, and fit them.
+
+    Missing values are imputed in place; `excluded` rows stay out.
+    """
     samples, columns, rows = values.shape
     if shrinkage.is_wide(rows, columns):
         selection = Selection(*shrinkage.shrunk(values, gaps.missing, added_sd, alpha))

@@ -22,7 +22,7 @@ def is_wide(rows: int, columns: int) -> bool:
 
 
 def shrunk(values: Floats, missing: Bools, added_sd: Floats, alpha: Floats) -> tuple[Bools, Scatter, Floats]:
-    """The rows that are kept, the posterior's sums of squares, and lambda. Gaps must hold 0, the median.
+    """The rows kept, the posterior scatter matrix, and lambda. Missing values must be set to 0, the median.
 
     No F test applies, so rows are set aside by comparison with one another: those with a gross value, those
     far from the mean column by column, and those that the other rows predict badly.
@@ -56,7 +56,7 @@ def _standardised(values: Floats, counted: Bools, missing: Bools, added_sd: Floa
 
 
 def _ordinary(values: Floats, alpha: Floats) -> Bools:
-    """Unmasks each row of `values` as a sample of one column."""
+    """Which values are no outliers, with each row of `values` screened as a univariate sample."""
     values = values[:, None].copy()
     scale = scale_of(values)
     scale.apply(values)

@@ -26,7 +26,7 @@ _TIED = 0.2  # the share of repeated values from which a column counts as rounde
 _NEAR_ZERO = 1e-3  # of the least value: how far towards an origin at zero the curve goes on
 _GROSS = 0.01  # the least share of gross errors
 _SLIGHT = 2.0  # the log Bayes factor, for any column being skewed, from which powers are offered
-_UNTRIED = -2.0  # stands for the log Bayes factor of a column that does not lean
+_UNTRIED = -2.0  # stands for the log Bayes factor of a column with no sign of skew
 _OWN_WEIGHT = 12  # columns that the prior of the candidates is worth, against those of the sample
 
 # Each candidate's power; its origin's distance beyond the short tail, in lengths of that tail (NaN for an
@@ -42,8 +42,10 @@ _PRIOR = np.where(
 
 @np.errstate(over="ignore", invalid="ignore")  # a candidate that overflows gains NaN, and is not chosen
 def chosen(values: Floats, eligible: Bools) -> tuple[Powers, Floats]:
-    """The powers for values shaped (samples, columns, rows), of which NaN are left out, and each column's
-    log Bayes factor for being skewed. Only the `eligible` columns are tried."""
+    """Choose a power for each `eligible` column, and give its log Bayes factor for being skewed.
+
+    `values` are shaped (samples, columns, rows), and NaN are left out.
+    """
     samples, columns, _ = values.shape
     ordered = np.sort(values, axis=2)
     eligible = eligible & ((ordered == ordered).sum(axis=2) >= _FEWEST)
@@ -75,8 +77,7 @@ def chosen(values: Floats, eligible: Bools) -> tuple[Powers, Floats]:
 
 
 def _most_probable(gain: Floats) -> Ints:
-    """Each column's candidate, or -1 for none. Columns of one sample tend to be alike, so the candidates'
-    prior probabilities are learnt from them all, by EM."""
+    """Each column's most probable candidate, or -1 for none, with priors learnt from all columns by EM."""
     likelihood = special.softmax(np.pad(gain, ((0, 0), (0, 0), (1, 0))), axis=2) + 1e-300
     first = prior = np.append(1, _PRIOR) / 2
     for _ in range(5):
@@ -111,8 +112,10 @@ def _skewness_z(ordered: Floats) -> Floats:
 
 
 def _scored(ordered: Floats, side: Array) -> tuple[Powers, Floats, Floats]:
-    """The candidates for each row of `ordered`, whose long tail is on this `side`. With what each adds to
-    the log likelihood of all the values, and to that of the central ones."""
+    """The candidate transformations for each row of `ordered`, whose long tail is on this `side`.
+
+    Also returns each one's gain in log likelihood, over all the values and over the central ones.
+    """
     floor, step = _floor_and_step(ordered, side)
     ordered = np.sort(np.where(ordered == floor, np.nan, ordered), axis=1)
     z, median, unit = _robust_scores(ordered)
@@ -139,8 +142,7 @@ def _scored(ordered: Floats, side: Array) -> tuple[Powers, Floats, Floats]:
 
 
 def _floor_and_step(ordered: Floats, side: Array) -> tuple[Floats, Floats]:
-    """The end of each short tail if it is zero or values pile up there, else NaN. And the step to which the
-    values are rounded, or 0 if few are tied."""
+    """Each column's floor (a zero or a pile at its short tail, else NaN) and rounding step (else 0)."""
     _, median, unit = _robust_scores(ordered)
     central = np.where(np.abs(ordered - median) < _FENCE * unit, side[:, None] * ordered, np.inf)
     end, steps = side[:, None] * central.min(axis=1, keepdims=True), np.diff(ordered, axis=1)

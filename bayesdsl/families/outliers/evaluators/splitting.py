@@ -38,7 +38,10 @@ class Split:
 
 
 def best_split(values: Floats, used: Bools, fitted: Scatter, alpha: Floats) -> Split:
-    """`fitted` is the fit to the `used` rows, which alone are searched."""
+    """The best split of the `used` rows into two groups, and whether it is real.
+
+    `fitted` is their joint fit.
+    """
     samples, columns, _ = values.shape
     whitener, count = fitted.whitener, fitted.count
     white = whitener @ (values - fitted.centre[:, :, None]) * used[:, None]
@@ -61,8 +64,10 @@ def best_split(values: Floats, used: Bools, fitted: Scatter, alpha: Floats) -> S
 
 
 def _first_directions(values: Floats, white: Floats, fitted: Scatter) -> Floats:
-    """Shaped (samples, starts, columns): the most skewed and the flattest direction, those of the rows
-    furthest from the medians and from the mean, and those of the columns."""
+    """Starting directions, shaped (samples, starts, columns).
+
+    They are the most skewed, the flattest, those of the most distant rows, and those of the columns.
+    """
     samples, columns, rows = white.shape
     if columns == 1:
         return np.ones((samples, 1, 1))
@@ -75,7 +80,7 @@ def _first_directions(values: Floats, white: Floats, fitted: Scatter) -> Floats:
 
 
 def _searched(white: Floats, used: Bools, directions: Floats) -> tuple[Floats, Floats, Ints, Floats, Floats]:
-    """Cuts each direction where two groups fit best, and turns it to join their means, a few times over.
+    """Search as 2-means does: cut each direction at its best point, re-aim it between the means, and repeat.
 
     Returns the best direction, the rows' ordered places along it (the unused ones last), how many lie below
     the cut, R^2, and what the second group adds to the log likelihood.
@@ -101,14 +106,14 @@ def _searched(white: Floats, used: Bools, directions: Floats) -> tuple[Floats, F
 
 
 def _log_beta_tail(x: Floats, a: float, b: Floats) -> Floats:
-    """Of P(beta(a, b) > x). Where that underflows, the leading term of its series stands for it."""
+    """ln P(beta(a, b) > x), from the leading term of its series where the probability underflows."""
     tail = special.betainc(b, a, 1 - x)
     leading = b * np.log1p(-x) + special.xlogy(a - 1, x) - np.log(b) - special.betaln(a, b)
     return np.where(tail > 1e-250, np.log(np.maximum(tail, 1e-250)), leading)
 
 
 def _gapped(ordered: Floats, edge: Floats, lower: Ints, count: Floats, between: Floats) -> Bools:
-    """Whether the rows thin out at the cut. The test alone would also part a flat or a long-tailed sample."""
+    """Whether the density dips at the cut. The test alone would also split a flat or long-tailed sample."""
     upper, sd = count - lower, np.sqrt((1 - between) / count)
     ranks = np.hstack([np.outer(lower, _QUARTILES), lower[:, None] + np.outer(upper, _QUARTILES)]).astype(int)
     centres = np.column_stack([edge, np.take_along_axis(ordered, ranks, axis=1)])

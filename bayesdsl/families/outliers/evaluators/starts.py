@@ -58,7 +58,7 @@ def _nearest_half(scores: Floats, columns: int) -> Bools:
 
 
 def most_skewed(white: Floats, radius: Floats) -> Floats:
-    """The rows' places along a direction of greatest third moment, by power iteration."""
+    """The rows' projections on a direction of greatest skewness, found by power iteration."""
     weights = radius
     for _ in range(_PURSUIT_STEPS):
         projection = _projected(white, white @ weights[:, :, None])
@@ -67,7 +67,7 @@ def most_skewed(white: Floats, radius: Floats) -> Floats:
 
 
 def flattest(white: Floats, radius: Floats) -> Floats:
-    """The rows' places along a direction of small fourth moment, as when two large groups lie apart."""
+    """The rows' projections on a direction of low kurtosis, as when two large groups lie apart."""
     _, axes = np.linalg.eigh((white * radius[:, None]) @ white.swapaxes(1, 2))
     projection = _projected(white, axes[:, :, :1])
     for _ in range(_PURSUIT_STEPS):
@@ -78,7 +78,7 @@ def flattest(white: Floats, radius: Floats) -> Floats:
 
 
 def _projected(white: Floats, direction: Floats) -> Floats:
-    """Along no direction at all if the data are so symmetric that only rounding would choose one."""
+    """Projections on `direction`; all 0 if it is so short that only rounding error chose it."""
     length = np.sqrt(np.square(direction).sum(axis=1))
     projection: Floats = (direction.swapaxes(1, 2) @ white)[:, 0] / np.where(length > 1e-10, length, np.inf)
     return projection

@@ -33,7 +33,7 @@ _WORTH_INTERPOLATING = 3_000
 
 @dataclass(frozen=True)
 class ErrorPosterior(ArrayRecord):
-    """The posterior of each row's error: its p, nu, h and d."""
+    """The parameters of the posterior of each row's error: p, nu, h and d above."""
 
     dimensions: Ints
     df: Floats

@@ -44,27 +44,30 @@ class _Search:
         return self if values is self.values else replace(self, values=values)
 
     def scores(self, fitted: Scatter) -> Floats:
-        """For a new row from the same source, chi-square(dimensions) / chi-square(count - columns)."""
+        """Each row's predictive statistic, which is chi-square(dimensions) / chi-square(count - columns)."""
         leading, last = fitted.distances(self.values)
         spread = 1 + 1 / fitted.count[:, None]
         return last / (spread + leading) if self.regression else (leading + last) / spread
 
     @property
     def roughness(self) -> float:
-        """From 1 for a small sample, whose core must be lenient or clean rows would be left out of it,
-        towards 0 for a large one, whose core can be strict and so stop short of a nearby cluster."""
+        """How unreliable the fit is, from 1 in a small sample towards 0 in a large one.
+
+        A small sample's core must be lenient, or clean rows would be left out of it. A large one's can be
+        strict, and so stop short of a nearby cluster.
+        """
         _, columns, rows = self.values.shape
         return min(1.0, _SMALL * (int(columns) + 2) / int(rows))
 
     @property
     def core_p_value(self) -> Floats:
-        """The least p-value that the core takes."""
+        """The least p value at which a row joins the core."""
         least = _PLAINLY_ORDINARY * (_LENIENT / _PLAINLY_ORDINARY) ** self.roughness
         p_value: Floats = np.maximum(self.alpha / self.values.shape[2], least)
         return p_value
 
     def limit(self, count: Floats, p_value: Floats | float) -> Floats:
-        """The score that has this `p_value` of being exceeded, given a fit to `count` central rows."""
+        """The critical score at this `p_value`, given a fit to `count` central rows."""
         _, columns, rows = self.values.shape
         half = 0.5 if self.regression else columns / 2
         pairs = zip(count.tolist(), (p_value + 0 * count).tolist(), strict=True)
@@ -78,7 +81,8 @@ def _limit(count: float, p_value: float, rows: int, columns: int, half: float, r
     share = np.array([count / rows, 1 - _PLAINLY_ORDINARY])
     truncation, least = share / special.gammainc(half + 1, special.gammaincinv(half, share))
     most = least * (_MOST_TRUNCATION / least) ** roughness
-    return float(min(truncation, most) * (1 / special.betaincinv((count - columns) / 2, half, p_value) - 1))
+    critical = 1 / special.betaincinv((count - columns) / 2, half, p_value) - 1
+    return float(min(truncation, most) * critical)
 
 
 def alpha_for(log_p_none: Floats) -> Floats:
@@ -97,7 +101,7 @@ def kept_rows(
 ) -> Bools:
     """Which rows stay, shaped (samples, rows). The `excluded` ones are set aside in any case.
 
-    `added_sd` is a standard deviation added to each column, so that a half-sample of tied values still lets their
+    `added_sd` is added to each column's spread, so that a half-sample of tied values still lets their
     neighbours in. For a regression, `numeric` marks the columns that are not a factor's.
     """
     samples, columns, rows = values.shape
@@ -145,7 +149,7 @@ def _best_core(search: _Search, added_sd: Floats, numeric: Bools | None) -> Bool
 
 
 def _grown(search: _Search, kept: Bools, stride: float) -> Bools:
-    """Let rows in until every one that is left out fails the test. Rows never leave, so this ends."""
+    """The forward search: add rows until all that are left out fail the test. None is ever removed."""
     growing = np.arange(len(kept))
     going: Array = np.asarray(~kept.all(axis=1))
     while going.any():
@@ -164,7 +168,7 @@ def _grown(search: _Search, kept: Bools, stride: float) -> Bools:
 
 
 def _completed(search: _Search, kept: Bools) -> Bools:
-    """Kept rows that lie exactly on a plane give no posterior, so the nearest row off it joins them."""
+    """While the kept rows have a singular scatter matrix, add the nearest row that lies off their plane."""
     flat = np.flatnonzero(~kept.all(axis=1))
     if (few := search.subsample(SEARCHED)) is not search:
         flat = flat[fit(few.values, subsample(kept, SEARCHED)).dependent(few.rounding)[flat].any(axis=1)]

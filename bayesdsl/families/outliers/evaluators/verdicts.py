@@ -15,7 +15,7 @@ _DRAWN = 500_000  # rows times draws held at once
 
 
 def bounds(fitted: Posterior, k: Floats, prior_odds: Floats) -> Floats:
-    """Each row's k, from each sample's. A row with gaps gets the one that is as improbable in its columns."""
+    """Each row's bound k. A row with missing values gets the same tail probability in fewer dimensions."""
     models, dimensions = fitted.models, fitted.errors.dimensions
     by_row, whole = fitted.by_row(k), models.variables.dimensions
     if len(gappy := np.flatnonzero(dimensions < whole)):
@@ -82,6 +82,6 @@ def _averaged(errors: ErrorPosterior, k: Floats, precision: Floats) -> tuple[Flo
 
 
 def _evidence(fitted: Posterior, log_bf: Floats, error: Floats, method: str) -> Evidence:
-    """A row with nothing to judge is no evidence either way."""
+    """The Bayes factors as `Evidence`. A row that could not be screened gets a Bayes factor of 1."""
     log_bf[np.isnan(fitted.size)] = 0
     return Evidence(np.column_stack([np.zeros(len(log_bf)), log_bf]), error, method)

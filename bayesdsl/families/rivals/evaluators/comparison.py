@@ -31,11 +31,11 @@ MEASUREMENTS: Mapping[str, type[Rival]] = {
     "weibull": Weibull,
 }
 RIVALS = {**COUNTS, **MEASUREMENTS}
-TRAINING_SIZE = 2.0  # observations' worth of likelihood: the fewest that fit two parameters
+TRAINING_SIZE = 2.0  # the size of the training sample: the fewest observations that fit two parameters
 
 
 def fractional(rivals: Sequence[Rival]) -> Evidence:
-    """Every sample must be larger than `TRAINING_SIZE`."""
+    """The fractional marginal likelihoods. Every sample must be larger than `TRAINING_SIZE`."""
     samples = rivals[0].samples
     for rival in rivals:
         rival.check()
@@ -44,14 +44,14 @@ def fractional(rivals: Sequence[Rival]) -> Evidence:
 
 
 def retrained(rivals: Sequence[Rival], training: Floats) -> Evidence:
-    """A single sample's scores, with a row for each number of observations' worth."""
+    """One sample's fractional marginal likelihoods, with a row for each size of `training` sample."""
     whole, *parts = (_marginals(rivals, np.full(1, n_eff)) for n_eff in (*rivals[0].samples.n, *training))
     part = Evidence.stacked(parts)
     return Evidence(whole.log_marginal - part.log_marginal, whole.error + part.error, "fractional")
 
 
 def reference(rivals: Sequence[Rival]) -> Evidence:
-    """Plain marginal likelihoods, each prior the root of the Fisher information, with its constant as 1.
+    """Ordinary marginal likelihoods under Jeffreys priors, whose arbitrary constants are set to 1.
 
     That is the Bayes-factor paper's comparison of the Poisson and the geometric.
     """

@@ -15,14 +15,14 @@ from bayesdsl.numerics.stirling import deviance, gamma_excess
 
 
 def _log_probability(x: Floats, mean: Floats, size: Floats) -> Floats:
-    """Of a negative binomial count, less the term -gamma_excess(x, 1) that all three rivals share."""
+    """The negative binomial log probability, less a term -gamma_excess(x, 1) that all three rivals share."""
     scale, gap = (x + size) / (mean + size), size * (mean - x) / (mean + size)
     fit = deviance(x, mean * scale, gap) + deviance(size, size * scale, -gap)
     return gamma_excess(x + size) - gamma_excess(size) - fit
 
 
 def _over_mean(mean: Floats, size: Floats, n_eff: Floats) -> Floats:
-    """ln of the beta integral over the mean, less the log likelihood at the sample mean."""
+    """ln of the likelihood integrated over the mean, less the log likelihood at the sample mean."""
     beta = (
         gamma_excess(n_eff * size)
         + gamma_excess(n_eff * mean, 0.5)
@@ -36,7 +36,7 @@ def _cdf(x: Floats, mean: Floats, size: Floats) -> Floats:
 
 
 def _log_f_cdf(x: Floats, a: Floats, b: Floats) -> Floats:
-    """Of ln(B / (1 - B)) - ln(a / b), where B is beta(a, b). SciPy is slow where that is all but normal."""
+    """The distribution function of ln F, for F on 2a and 2b degrees of freedom; normal if both are huge."""
     normal = np.minimum(a, b) > 1e6
     odds = np.where(normal, 0, a / b * np.exp(x))
     # The smaller of B and 1 - B keeps its digits.
@@ -102,7 +102,10 @@ class NegativeBinomial(WithShape):
         )
 
     def guess(self) -> tuple[Floats, Floats]:
-        """By moments. Counts no more dispersed than a Poisson's have no best size, so none is sought."""
+        """The moment estimate of the log size.
+
+        Without overdispersion the likelihood has no maximum to seek.
+        """
         mean, excess = self.samples.mean + 1 / self.samples.n, self._excess()
         noise = mean * np.sqrt(2 / self.samples.n)
         return np.log(mean**2 / np.where(excess > 0, excess, noise)), np.where(excess > 0, 45.0, 0)
@@ -126,5 +129,5 @@ class NegativeBinomial(WithShape):
         return _cdf(x, self.samples.mean, self.shape) if self._excess() > 0 else Poisson(self.samples).cdf(x)
 
     def _excess(self) -> Floats:
-        """Of the variance over the mean, beyond rounding."""
+        """The overdispersion: the variance less the mean, after allowing for rounding error."""
         return (self.samples.spread * self.samples.unit) ** 2 - self.samples.mean * (1 + 1e-12)

@@ -27,7 +27,7 @@ def _normal_marginal(sd: Floats, n_eff: Floats) -> Floats:
 
 
 def _normal_quantiles(mean: Floats, sd: Floats, n: Floats, p: Floats) -> tuple[Floats, Floats]:
-    """The mean is t and the precision chi-square, on n - 1 degrees of freedom. `sd` is over n."""
+    """Posterior quantiles of a normal mean and SD. `sd` is the maximum likelihood estimate."""
     means = mean + sd * (special.stdtrit(n - 1, p) / np.sqrt(n - 1))
     return means, sd * np.sqrt(n / special.chdtri(n - 1, p))
 
@@ -75,7 +75,7 @@ class Exponential(Rival):
 
 
 class _Logged(Rival):
-    """Works with ln(x / mean), taken so that values close together keep their differences."""
+    """A distribution of positive values, fitted through ln(x / mean) to keep small differences."""
 
     def __init__(self, samples: Samples) -> None:
         super().__init__(samples)
@@ -111,7 +111,7 @@ class Lognormal(_Logged):
 class Gamma(_Logged, WithShape):
     @cached_property
     def _gap(self) -> Floats:
-        """ln(arithmetic mean / geometric mean), which is all that the shape sees of the data."""
+        """ln(arithmetic mean / geometric mean), the sufficient statistic for the shape."""
         gaps = np.where(self.near, log1p_gap(np.maximum(self.relative, -0.5)), self.relative - self.logs)
         return self.samples.average(gaps) - log1p_gap(self.samples.average(self.relative))
 

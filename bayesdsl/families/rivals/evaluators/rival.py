@@ -18,7 +18,7 @@ _FARTHEST = 600.0  # in the log of a ratio; a quantile beyond it is 0 or infinit
 
 
 class Rival(ABC):
-    """A family of distributions, facing samples that lie within its support."""
+    """One candidate distribution, fitted to samples that lie within its support."""
 
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
@@ -28,7 +28,7 @@ class Rival(ABC):
 
     @abstractmethod
     def log_marginal(self, n_eff: Floats) -> tuple[Floats, Floats]:
-        """ln of the integral of prior x likelihood^(worth / n), and its error of quadrature."""
+        """ln of the integral of prior x likelihood^(n_eff / n), and its error of quadrature."""
 
     @abstractmethod
     def fit(self) -> Columns:
@@ -36,7 +36,7 @@ class Rival(ABC):
 
     @abstractmethod
     def quantiles(self, p: Floats) -> Columns:
-        """Of the same parameters' posteriors, for a single sample, under the reference prior."""
+        """Posterior quantiles of the parameters, for a single sample, under the reference prior."""
 
     @abstractmethod
     def cdf(self, x: Floats) -> Floats:
@@ -48,19 +48,19 @@ class WithShape(Rival):
 
     @abstractmethod
     def profile(self, rows: Ints, shape: Floats) -> Floats:
-        """The log likelihood per observation at its best mean or scale, up to a constant."""
+        """The profile log likelihood of the shape, per observation and up to a constant."""
 
     @abstractmethod
     def log_remainder(self, rows: Ints, shape: Floats, n_eff: Floats) -> Floats:
-        """What the prior and the closed-form integral add to worth x `profile`."""
+        """The rest of the log integrand beside n_eff x `profile`: the prior and the closed-form integral."""
 
     @abstractmethod
     def guess(self) -> tuple[Floats, Floats | float]:
-        """A rough log shape, and how far from it the best may be."""
+        """A starting value for the log shape, and a bound on its distance from the maximum."""
 
     @cached_property
     def shape(self) -> Floats:
-        """The maximum of the profile."""
+        """The maximum likelihood estimate of the shape."""
         rows, step = np.arange(len(self.samples.n)), 1e-4
 
         def descent(log_shape: Floats) -> tuple[Floats, Floats]:
@@ -86,7 +86,7 @@ class WithShape(Rival):
         width: Floats,
         nodes: int = 200,
     ) -> Floats:
-        """Of the other parameter over its estimate, a ratio whose log has a standard error of about `width`.
+        """Posterior quantiles of the mean or scale over its estimate. `width` is about the SE of its log.
 
         `given(shapes)` is the distribution function of that log at each of a column of shapes. Its mean over
         the shape's posterior, by the trapezoid rule, is inverted on the probit scale, where it is straight.

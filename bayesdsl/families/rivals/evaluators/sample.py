@@ -1,4 +1,4 @@
-"""The samples that rival distributions face, as tallies of distinct values."""
+"""The samples to which rival distributions are fitted, as distinct values with their frequencies."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ _NODES = chebyshev.points(7)
 
 
 class Frequencies:
-    """One sample per group, each as `values` that count so many `times`. The groups come in order."""
+    """A frequency table for each group: `values` that occur so many `times`, sorted by group."""
 
     def __init__(self, values: Floats, times: Floats, group: Ints) -> None:
         self.values, self.times, self.group = values, times, group
@@ -31,7 +31,7 @@ class Frequencies:
         return self.average((terms - self.average(terms)[self.group]) ** 2)
 
     def average_at(self, rows: Ints, points: Floats, term: Callable[[Ints, Floats], Floats]) -> Floats:
-        """Means of term(indices of values, points) in the groups `rows`, at points shaped (nodes, rows)."""
+        """Each group's mean of `term(value indices, parameter)`, at `points` shaped (nodes, rows)."""
         sizes = self.distinct[rows]
         starts = np.cumsum(sizes) - sizes
         index = np.arange(sizes.sum()) + np.repeat(self.starts[rows] - starts, sizes)
@@ -43,7 +43,7 @@ class Frequencies:
         return np.asarray(np.concatenate(sums) / self.n[rows])
 
     def condensed(self, terms: Floats) -> "Frequencies":
-        """Fewer values in place of sorted `terms`, with the same mean of exp(k term) for any k > 0.
+        """A short weighted sample with the same mean of exp(k term) as the sorted `terms`, for any k > 0.
 
         The terms rise to 0. Those within a 128th of an octave give way to a polynomial rule with their
         first moments, whose error in that mean is about the rounding.
@@ -71,7 +71,7 @@ def _changes(values: Floats | Ints, group: Ints) -> Ints:
 
 
 class Samples(Frequencies):
-    """The data, as each group's distinct values in order."""
+    """The data of each group, as a frequency table, with its mean, SD and range."""
 
     def __init__(self, x: Floats, group: Ints, groups: int, weights: Floats | None = None) -> None:
         if groups == 1 and weights is None:
