@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from os import PathLike
@@ -18,7 +18,7 @@ from bayesdsl.interpreter.check import Spec, check
 from bayesdsl.interpreter.files import Files, Role
 from bayesdsl.interpreter.given import with_settings
 from bayesdsl.interpreter.inspection import inspect_spec
-from bayesdsl.interpreter.reuse import Checked
+from bayesdsl.interpreter.reuse import Changed, Checked
 from bayesdsl.report.report import Report
 from bayesdsl.report.wording import Catalogues
 from bayesdsl.results.records import Inspection
@@ -70,19 +70,28 @@ class Prepared:
 
     def __call__(self, data: object = None, cases: object = None, **settings: object) -> Report:
         """Run it. The arguments are those of `run`."""
-        names, earlier = tuple(settings), self._earlier
-        if data is None and cases is None and names in earlier and (spec := earlier[names].given(settings)):
-            with suppress(SpecError):  # a fault is found again below, where it can quote this call's values
-                return Report(runner.run(spec), self.templates, [self.path] if self.path else [])
-        return self.run(data, cases, settings)
+        kind = (data is None, cases is None, *settings)
+        if earlier := self._earlier.get(kind):
+            try:
+                return Report(earlier.run(data, settings), self.templates, [self.path] if self.path else [])
+            except (
+                Changed,
+                SpecError,
+            ):  # a fault is found again below, where it can quote this call's values
+                pass
+        spec = self.check(data, cases, settings, read := list[Path]())
+        report = self._answer(spec, read)
+        if Checked.can_keep(spec, data, settings) and not read:
+            self._earlier[kind] = Checked(spec, settings, len(self.source.text))
+        return report
 
     def __reduce__(self) -> tuple[type["Prepared"], tuple[object, ...]]:
         """What it remembers of earlier calls stays behind."""
         return Prepared, tuple(getattr(self, each.name) for each in fields(self))
 
     @cached_property
-    def _earlier(self) -> dict[tuple[str, ...], Checked]:
-        """The last check of each set of settings, by their names."""
+    def _earlier(self) -> dict[tuple[object, ...], Checked]:
+        """The last check of each kind of call: with or without tables, and with settings of these names."""
         return {}
 
     @cached_property
@@ -95,11 +104,11 @@ class Prepared:
     ) -> Report:
         """`read` collects the files that it opens."""
         read = [] if read is None else read
-        spec = self.check(data, cases, settings, read)
+        return self._answer(self.check(data, cases, settings, read), read)
+
+    def _answer(self, spec: Spec, read: list[Path]) -> Report:
         with _quoting(spec.source):
             results = runner.run(spec)
-        if Checked.can_keep(spec, settings):
-            self._earlier[tuple(settings)] = Checked(spec, self.source, dict(settings))
         return Report(results, self.templates, [self.path, *read] if self.path else read)
 
     def verify(self, data: object = None, cases: object = None) -> Spec:

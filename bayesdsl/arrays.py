@@ -17,3 +17,8 @@ Columns: TypeAlias = Mapping[str, Array]
 def row_count(table: Columns) -> int:
     """The length of a table that has at least one column."""
     return len(next(iter(table.values())))
+
+
+def every(truths: Bools) -> bool:
+    """`truths.all()`, in a fifth of the time for a short array, which a test in a loop notices."""
+    return int(np.count_nonzero(truths)) == truths.size

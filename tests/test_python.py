@@ -94,6 +94,36 @@ def test_a_call_does_not_depend_on_the_calls_before_it(spec):
         assert outcome(test, settings) == outcome(bayesdsl.prepare(spec), settings)
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        f"{T_TEST}; y ~ g",
+        f'{T_TEST}; y ~ g; reference = "b"',
+        "H0: mu = 0 vs H1: mu > 0; prior: mu ~ normal(0, 2); log(y) ~ 1; by = g",
+        "H0: mu = 0 vs H1: abs(mu) > 1; y ~ 1",
+        "H0: p = 0.5 vs H1: p != 0.5; g ~ 1",
+        "H0: rho = 0 vs H1: rho != 0; ~ .",
+    ],
+)
+def test_a_call_does_not_depend_on_the_data_before_it(spec):
+    test = bayesdsl.prepare(spec)
+    y = np.array([1.0, 3, 2, 6, 4, 9])
+    first = {"y": y, "x": y**2, "g": list("aaabbb")}
+    changes = [
+        {"y": 10 * y[::-1]},
+        {"y": np.where(y > 8, np.nan, y)},
+        {"y": np.where(y > 8, -999, y)},
+        {"y": 0 * y + 1},
+        {"y": list("uvwxyz")},
+        {"g": list("BBBaaa")},
+        {"g": ["no", "yes"] * 3},
+        {"g": [0, 1] * 3},
+        {"Y": y},
+    ]
+    for data in [each for change in changes for each in (first, first | change)] + [pd.DataFrame(first)]:
+        assert outcome(test, {"data": data}) == outcome(bayesdsl.prepare(spec), {"data": data})
+
+
 def test_a_prepared_spec_reads_its_file_at_every_call(tmp_path):
     (spec := tmp_path / "spec.bayes").write_text('H0: mu = 0 vs H1: mu != 0; y ~ 1; data = "y.csv"')
     test = bayesdsl.prepare(spec)

@@ -2,7 +2,7 @@
 
     BF = E (1 + g)^((n - p - 1) / 2) (1 + g (1 - R^2))^(-(n - 1) / 2),   g ~ InvGamma(1/2, n scale^2 / 2).
 
-The two-sided JZS t test is the same integral with one predictor.
+The JZS t test is the same integral with one predictor.
 """
 
 from functools import partial
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayesdsl.arrays import Floats, Ints
+from bayesdsl.arrays import Floats, Ints, every
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.piecewise import interpolated
 from bayesdsl.numerics.quadrature import ROUNDING, Mark, integrate
@@ -25,6 +25,40 @@ _MANY, _SMOOTH = 30_000, 1e-10  # so many models are interpolated, to this share
 # Trapezoid nodes in ln g, in widths from the mode. They spread out along the slow upper tail.
 _X, _STEP = np.linspace(-9.25, 9.25, 46, retstep=True)
 _RULE = Trapezoid(_X + np.expm1(_X / 2) / 4, _STEP * (1 + np.exp(_X / 2) / 8))
+
+# With one predictor the posterior of ln g is as wide as its prior, so one set of nodes suits any data.
+# They are those of u = g / (n scale^2), which is InvGamma(1/2, 1/2).
+_V = np.arange(-4.25, 10.25, 0.25)
+_OF_T = Trapezoid(_V + np.exp((_V - 5) / 1.5), 0.25 * (1 + np.exp((_V - 5) / 1.5) / 1.5))
+_PRECISION = np.exp(-_OF_T.nodes)  # 1 / u
+_DENSITY = np.exp(-_PRECISION / 2) * np.sqrt(_PRECISION / (2 * np.pi))  # of ln u
+
+
+def log_bf_of_t(t: Floats, df: Floats, spread: Floats, side: int) -> tuple[Floats, Floats]:
+    """The t test's ln BF and its error, for `spread` = n scale^2, with NumPy's warnings off.
+
+    `side` may cut the prior to positive (1) or negative (-1) effects.
+    """
+    if len(t) > CHUNK:
+        parts = [log_bf_of_t(t[rows], df[rows], spread[rows], side) for rows in slices(len(t), CHUNK)]
+        return np.concatenate([value for value, _ in parts]), np.concatenate([error for _, error in parts])
+    # The integrand is taken over its upper bound, (1 + t^2 / df)^((df + 1) / 2).
+    ratio, power = t * t / df, -0.5 * (df + 1.0)
+    shrinkage = _PRECISION / (_PRECISION + spread)  # 1 / (1 + g)
+    left = ratio * shrinkage
+    values = np.exp(power * np.log1p(left)) * np.sqrt(shrinkage) * _DENSITY
+    if side:  # given g, the effect has a t posterior
+        values *= 2 * special.stdtr(df + 1, side * t * np.sqrt((1 + 1 / df) * (1 - shrinkage) / (1 + left)))
+    value, error = _OF_T.of_values(values)
+    bound = power * np.log1p(ratio)
+    value, settled = value - bound, (error < TOLERANCE) & (spread >= 0.5)
+    error -= ROUNDING * bound
+    if not every(settled):  # a huge effect or a narrow prior
+        hard = ~settled
+        t, df, rate = t[hard], df[hard], spread[hard] / 2
+        total, agreement = df + t**2, np.where(side * t < 0, -1.0, 1.0) * abs(side)
+        value[hard], error[hard] = log_g_mixture(t**2 / total, df / total, df + 1, 1, rate, agreement)
+    return value, error
 
 
 def log_bf(

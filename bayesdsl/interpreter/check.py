@@ -15,7 +15,7 @@ from bayesdsl.data.table import Table
 from bayesdsl.errors import Source, Span, SpecError
 from bayesdsl.interpreter import sweeps, values
 from bayesdsl.interpreter.blocks import PRINTED, Block, split
-from bayesdsl.interpreter.checker import Checker
+from bayesdsl.interpreter.checker import Checker, Typed
 from bayesdsl.interpreter.clauses import Clauses, key_of
 from bayesdsl.interpreter.common import LANG, LEVEL, NOTE, PRINTED_DRAWS, SCALE, SEQUENTIAL, TITLE
 from bayesdsl.interpreter.family import Family, Plan
@@ -43,6 +43,7 @@ class Test:
     sweeps: tuple[sweeps.Sweep, ...]
     tests: int  # in the spec, which share its limit on rows
     data: Schema | None
+    variables: tuple[Typed, ...]
     newdata: Schema | None
     cases: Table | None
     uses_weights: bool
@@ -189,6 +190,7 @@ def _test(checker: Checker, opener: Opener, family: Family, tests: int, wording:
         sweeps=tuple(checker.sweeps),
         tests=tests,
         data=checker.schema,
+        variables=tuple(checker.variables),
         newdata=checker.new_schema,
         cases=cases,
         uses_weights=checker.uses_weights,

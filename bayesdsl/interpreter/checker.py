@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from bayesdsl.syntax import tree
 
 T = TypeVar("T")
 Clause = TypeVar("Clause", bound=tree.Node)
+Typed: TypeAlias = tuple[tree.Node, Kind, tuple[str, ...] | None]
+"""A variable, what it was read as, and its levels."""
 
 
 class Checker:
@@ -42,6 +44,7 @@ class Checker:
         self.names: tuple[str, ...] = ()  # of the hypotheses, once they are taken
         self.schema: Schema | None = None  # once `data` is taken
         self.new_schema: Schema | None = None  # once `newdata` is
+        self.variables: list[Typed] = []  # of the data, as far as they have been checked
         self.uses_weights = False  # the family has asked for them
         self.threshold: float | None = None  # of a sequential analysis
         self._opener = opener
@@ -187,6 +190,7 @@ class Checker:
         levels = self.data.levels(node, kind, self.faults) if known < limits.FAULTS else None
         if isinstance(node, tree.Call) and self.faults[known:]:  # it may be a function of another tool
             self.faults[-1].hint = self._language.hints.get(key_of(f"{node.name}()"), self.faults[-1].hint)
+        self.variables.append((node, kind, levels))
         return levels
 
     @cached_property

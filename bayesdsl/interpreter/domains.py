@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import inf
+from typing import Any, overload
 
 import numpy as np
 
@@ -29,7 +30,11 @@ class Domain:
             return values
         return np.where(np.isclose(values, np.round(values), rtol=5e-16, atol=0), np.round(values), values)
 
-    def holds(self, values: Floats) -> Bools:
+    @overload
+    def holds(self, values: float) -> bool: ...
+    @overload
+    def holds(self, values: Floats) -> Bools: ...
+    def holds(self, values: Any) -> Any:
         above = values > self.low if self.open_low else values >= self.low
         inside = above & (values < self.high if self.open_high else values <= self.high)
         if self.whole:

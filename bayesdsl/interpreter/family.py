@@ -55,6 +55,11 @@ G = TypeVar("G", bound=Groups)
 class Plan(ABC, Generic[G]):
     """A family's part of a checked test: frozen, and free of data. Neither method computes any evidence."""
 
+    @property
+    def suits_like_data(self) -> bool:
+        """Whether its check learnt only the header and what `Checker.variable` told. A loop then keeps it."""
+        return False
+
     def observe(self, data: Dataset) -> G:
         """Take the samples from the data. A test of summaries alone has none to take."""
         return cast(G, Groups())

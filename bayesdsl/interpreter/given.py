@@ -40,9 +40,9 @@ def line(name: str, value: object) -> str:
 
 def typed(name: str, value: object) -> str:
     """The value as a spec would have it."""
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, (bool, np.bool_)):
         return str(value).upper()
-    if isinstance(value, Real):
+    if isinstance(value, (float, Real)):
         return repr(float(value)).removesuffix(".0")
     if isinstance(value, str | PathLike):
         return '"' + str(fspath(value)).replace("\\", "\\\\").replace('"', '\\"').replace("\n", " ") + '"'

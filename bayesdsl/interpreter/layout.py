@@ -1,9 +1,8 @@
 """The second stage: a checked test meets its data, and its rows are laid out. No evidence is computed yet."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,22 +19,24 @@ from bayesdsl.results.columns import apart
 from bayesdsl.results.records import ColumnRead, DataRead, Note
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     test: Test
     groups: Groups
     rows: Rows
     read: tuple[DataRead, ...]
     notes: tuple[Note, ...]
+    spec: str  # the clauses that reproduce it
 
 
 def lay_out(test: Test) -> Layout:
-    with placing(test):
+    try:
         if test.data and not test.uses_weights:
             test.data.refuse_weights()
         data = Dataset(test.data, test.newdata) if test.data else NO_DATA
         groups = test.plan.observe(data)
         rows = _rows(test, groups)
+    except SpecError as fault:
+        raise placed(fault, test) from None
     read = [data.record(test.files["data"])] if test.data else []
     if data.new:
         read.append(replace(data.new.record(test.files["newdata"]), role="newdata"))
@@ -45,7 +46,7 @@ def lay_out(test: Test) -> Layout:
         read.append(
             DataRead("cases", test.files["cases"], len(table), 0, columns, table.layout, table.checksum)
         )
-    return Layout(test, groups, rows, tuple(read), data.notes() + test.notes)
+    return Layout(test, groups, rows, tuple(read), data.notes() + test.notes, test.spec)
 
 
 def _rows(test: Test, groups: Groups) -> Rows:
@@ -86,22 +87,19 @@ def _cases(test: Test, taken: set[str]) -> Dimension:
     return Dimension(columns, len(test.cases), tuple(columns), own[0].span)
 
 
-@contextmanager
-def placing(test: Test, rows: Rows | None = None) -> Iterator[None]:
-    """Add to a fault what an evaluator could not know: its place in the spec, and which row it meant."""
-    try:
-        try:
-            yield
-        except RowsError as many:
-            # Each line of `cases` has to be mended by itself; one row of a sweep tells of the rest.
+def placed(fault: SpecError, test: Test, rows: Rows | None = None) -> SpecError:
+    """With what an evaluator could not know: its place in the spec, and which row it meant."""
+    if isinstance(many := fault, RowsError):
+        try:  # each line of `cases` has to be mended by itself; one row of a sweep tells of the rest
             refuse(_at(many.fault(row), row) for row in many.rows[: None if test.cases else 1])
-    except SpecError as fault:
-        fault.span = fault.span or test.span
-        for each in (fault, *fault.others):
-            if rows is not None and each.row is not None and each.row < len(rows):
-                place = rows.place(each.row, test.cases.place if test.cases else None)
-                each.cause, each.row = f"{place}: {each.cause}" if place else each.cause, None
-        raise
+        except SpecError as listed:
+            fault = listed
+    fault.span = fault.span or test.span
+    for each in (fault, *fault.others):
+        if rows is not None and each.row is not None and each.row < len(rows):
+            place = rows.place(each.row, test.cases.place if test.cases else None)
+            each.cause, each.row = f"{place}: {each.cause}" if place else each.cause, None
+    return fault
 
 
 def _at(fault: SpecError, row: int) -> SpecError:

@@ -1,83 +1,120 @@
-"""Gives a checked spec new numbers, so that a loop need not check it again.
+"""Gives a checked spec new numbers and new data, so that a loop need not check it again.
 
 A family's check never sees the values of a sweep, so the rest of a checked test holds for any values.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from os import PathLike
+from typing import TypeGuard
 
 import numpy as np
 
-from bayesdsl.errors import Source
+from bayesdsl.data.sources import open_table
+from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.check import Spec, Test
 from bayesdsl.interpreter.clauses import key_of
 from bayesdsl.interpreter.given import line
+from bayesdsl.interpreter.layout import Layout, lay_out
+from bayesdsl.interpreter.run import answer
+from bayesdsl.interpreter.schema import Schema
+from bayesdsl.interpreter.sweeps import Sweep
+from bayesdsl.results.analysis import Results
+from bayesdsl.syntax import tree
 
 _NUMBERS = (float, int, np.floating, np.integer)
 
 
-@dataclass(frozen=True)
-class Checked:
-    """The check of `source` with these settings from Python."""
+class Changed(Exception):
+    """A call differs from the one that was checked in a way that needs a check of its own."""
 
-    spec: Spec
-    source: Source
-    settings: Mapping[str, object]
+
+class Checked:
+    """The check of a spec with these settings from Python, which stand after its `length` characters."""
+
+    def __init__(self, spec: Spec, settings: Mapping[str, object], length: int) -> None:
+        self._heading = spec.title, spec.remark, spec.lang
+        lines = {name: line(name, value) for name, value in settings.items()}
+        # A setting may change if it is a number, and a sweep in every test that takes it.
+        free = {
+            name: text
+            for name, text in lines.items()
+            if _is_number(settings[name])
+            and all(_sweep(test, name, length) for test in spec.tests if text in test.spec.split("\n"))
+        }
+        self._fixed = {name: text for name, text in lines.items() if name not in free}
+        self._tests = [_CheckedTest(test, free, length) for test in spec.tests]
 
     @staticmethod
-    def can_keep(spec: Spec, settings: Mapping[str, object]) -> bool:
-        """Files, frames and arrays may have changed by the next call."""
-        single = all(isinstance(value, (*_NUMBERS, str)) for value in settings.values())
-        return single and not any(test.files for test in spec.tests)
-
-    def given(self, settings: Mapping[str, object]) -> Spec | None:
-        """With other values of the same settings, or None if they need a check. Spans stay as they were."""
-        lines, sweeps = {}, [list(test.sweeps) for test in self.spec.tests]
-        texts = [f"\n{test.spec}\n" for test in self.spec.tests]
-        for name, value in settings.items():
-            if not isinstance(value, (*_NUMBERS, str)):
-                return None
-            lines[name] = line(name, value)
-            if lines[name] == self._lines[name]:
-                continue
-            if isinstance(value, bool | str) or not self._places[name]:
-                return None
-            values = np.array([float(value)])
-            for test, at in self._places[name]:
-                if not sweeps[test][at].domain.holds(values)[0]:
-                    return None
-                sweeps[test][at] = replace(sweeps[test][at], source=values)
-                texts[test] = f"\n{lines[name]}\n".join(texts[test].rsplit(f"\n{self._lines[name]}\n", 1))
-        tests = tuple(
-            replace(test, sweeps=tuple(own), spec=text[1:-1])
-            for test, own, text in zip(self.spec.tests, sweeps, texts, strict=True)
+    def can_keep(spec: Spec, data: object, settings: Mapping[str, object]) -> bool:
+        """Files and arrays may have changed by the next call. A frame passed as `data` is looked at again."""
+        return all(isinstance(value, (*_NUMBERS, str)) for value in settings.values()) and all(
+            not test.files or _takes_like_data(test, data) for test in spec.tests
         )
-        source = Source(self.source.name, "\n".join([self.source.text, *lines.values()]))
-        return replace(self.spec, source=source, tests=tests)
 
-    @cached_property
-    def _lines(self) -> dict[str, str]:
-        return {name: line(name, value) for name, value in self.settings.items()}
+    def run(self, data: object, settings: Mapping[str, object]) -> Results:
+        """With other values of the same settings. Faults do not quote those values."""
+        for name, text in self._fixed.items():
+            if not isinstance(settings[name], (*_NUMBERS, str)) or line(name, settings[name]) != text:
+                raise Changed
+        return Results(tuple([answer(test.layout(data, settings)) for test in self._tests]), *self._heading)
 
-    @cached_property
-    def _places(self) -> dict[str, list[tuple[int, int]]]:
-        """Each setting's tests, and its sweep in them. It has none if a test takes it in another way."""
-        places = {}
-        for name, text in self._lines.items():
-            tests = enumerate(self.spec.tests)
-            found = {at: self._sweep(test, name) for at, test in tests if text in test.spec.split("\n")}
-            swept = [(test, at) for test, at in found.items() if at is not None]
-            places[name] = swept if len(swept) == len(found) else []
-        return places
 
-    def _sweep(self, test: Test, name: str) -> int | None:
-        """Settings from Python stand after the end of the spec's own text."""
-        for at, sweep in enumerate(test.sweeps):
-            if (
-                key_of(sweep.label) == key_of(name)
-                and sweep.span
-                and sweep.span.start > len(self.source.text)
-            ):
-                return at
-        return None
+class _CheckedTest:
+    def __init__(self, test: Test, lines: Mapping[str, str], length: int) -> None:
+        self._lines = test.spec.split("\n")
+        self._sweeps = [
+            (name, sweep, len(self._lines) - 1 - self._lines[::-1].index(text))
+            for name, text in lines.items()
+            if (sweep := _sweep(test, name, length))
+        ]
+        self._test = replace(test, data=None)  # the first call's table is not kept alive
+        self._start = _Columns(test.data, test) if test.data else lay_out(test)
+
+    def layout(self, data: object, settings: Mapping[str, object]) -> Layout:
+        numbers, lines = {}, self._lines.copy()
+        for name, sweep, at in self._sweeps:
+            if not (_is_number(value := settings[name]) and sweep.domain.holds(value := float(value))):
+                raise Changed
+            numbers[sweep.label], lines[at] = sweep.typed([value]), line(name, value)
+        if isinstance(start := self._start, _Columns):
+            start = lay_out(replace(self._test, data=start.of(data)))
+        test, groups, rows, read, notes, _ = start
+        return Layout(test, groups, rows.having(numbers), read, notes, "\n".join(lines))
+
+
+class _Columns:
+    """All that a check has learnt of a table: its header, and the type and levels of each variable."""
+
+    def __init__(self, schema: Schema, test: Test) -> None:
+        self._header, self._reading, self._by = schema.table.contents.header, schema.table.reading, schema.by
+        self._variables = test.variables
+        self._wanted = [word for node, _, _ in test.variables for word in tree.words(node)]
+
+    def of(self, data: object) -> Schema:
+        if isinstance(data, str | PathLike):
+            raise Changed
+        schema, faults = (
+            Schema(open_table(data, self._wanted, False, self._reading), self._by),
+            list[SpecError](),
+        )
+        if schema.table.contents.header != self._header or any(
+            schema.levels(node, kind, faults) != levels or faults for node, kind, levels in self._variables
+        ):
+            raise Changed
+        return schema
+
+
+def _takes_like_data(test: Test, data: object) -> bool:
+    in_memory = data is not None and not isinstance(data, str | PathLike)
+    plain = test.data is not None and not (test.data.history or test.data.weighting)
+    return in_memory and plain and list(test.files) == ["data"] and test.plan.suits_like_data
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
+
+
+def _sweep(test: Test, name: str, length: int) -> Sweep | None:
+    given = (sweep for sweep in test.sweeps if sweep.span and sweep.span.start > length)
+    return next((sweep for sweep in given if key_of(sweep.label) == key_of(name)), None)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,7 @@ from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.errors import Span, SpecError
 
 
-@dataclass(frozen=True)
-class Dimension:
+class Dimension(NamedTuple):
     """Columns that vary together."""
 
     columns: Columns
@@ -21,7 +21,7 @@ class Dimension:
     span: Span | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Rows:
     """The product of the dimensions, the last varying fastest. `rows[label]` is one float for each row."""
 
@@ -30,6 +30,10 @@ class Rows:
     hypotheses: Sequence[str] = ()  # as the spec names them
     spans: Mapping[str, Span | None] = field(default_factory=dict)  # of each sweep; None for a default
     hidden: frozenset[str] = frozenset()  # single numbers that are not shown as inputs
+
+    def __post_init__(self) -> None:
+        self._count = math.prod([dimension.length for dimension in self.dimensions])
+        self._home = {label: at for at, each in enumerate(self.dimensions) for label in each.columns}
 
     def __len__(self) -> int:
         return self._count
@@ -48,7 +52,7 @@ class Rows:
 
     @property
     def varying(self) -> tuple[str, ...]:
-        return tuple(label for dimension in self.dimensions for label in dimension.varying)
+        return tuple([label for dimension in self.dimensions for label in dimension.varying])
 
     @property
     def inputs(self) -> Mapping[str, Array]:
@@ -109,8 +113,18 @@ class Rows:
         """The rows of some of the groups."""
         first, *others = self.dimensions
         columns = {label: values[kept] for label, values in first.columns.items()}
-        first = replace(first, columns=columns, length=len(kept))
+        first = first._replace(columns=columns, length=len(kept))
         return replace(self, dimensions=[first, *others], groups=self.groups[kept])
+
+    def having(self, numbers: Columns) -> "Rows":
+        """With other values in place of sweeps of one number, other than those of `P()`."""
+        dimensions = list(self.dimensions)
+        for label, values in numbers.items():
+            dimensions[self._home[label]] = Dimension({label: values}, 1, (), self.spans[label])
+        rows = Rows(dimensions, self.groups, self.hypotheses, self.spans, self.hidden)
+        if self.hypotheses:
+            rows.log_prior = self.log_prior
+        return rows
 
     def place(self, row: int, line: Callable[[int], str] | None) -> str:
         """Names a row in a message, as "line 4 of studies.csv, n = 20". `line` names one of `cases`."""
@@ -124,14 +138,6 @@ class Rows:
                     f"{name} = {_shown(dimension.columns[name][at])}" for name in dimension.varying[::-1]
                 ]
         return ", ".join(reversed(parts))
-
-    @cached_property
-    def _count(self) -> int:
-        return math.prod(dimension.length for dimension in self.dimensions)
-
-    @cached_property
-    def _home(self) -> dict[str, int]:
-        return {label: position for position, each in enumerate(self.dimensions) for label in each.columns}
 
     def _spread(self, values: Array, position: int) -> Array:
         if len(values) == self._count:

@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from bayesdsl.arrays import every
 from bayesdsl.errors import RowsError, SpecError
 from bayesdsl.interpreter.audit import audits
 from bayesdsl.interpreter.check import Spec
 from bayesdsl.interpreter.faults import together
-from bayesdsl.interpreter.layout import Layout, lay_out, placing
+from bayesdsl.interpreter.layout import Layout, lay_out, placed
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.analysis import Analysis, Comparison, Forecast, Incomplete, Results
 from bayesdsl.results.columns import with_gaps
@@ -37,7 +38,7 @@ def run(spec: Spec) -> Results:
     analyses = _each(answer, _each(lay_out, spec.tests, faults), faults)
     if faults:
         raise together(faults)
-    return Results(tuple(analyses), spec.source, spec.title, spec.remark, spec.lang)
+    return Results(tuple(analyses), spec.title, spec.remark, spec.lang)
 
 
 def _each(step: Callable[[A], B], items: Iterable[A], faults: list[SpecError]) -> list[B]:
@@ -51,29 +52,32 @@ def _each(step: Callable[[A], B], items: Iterable[A], faults: list[SpecError]) -
 
 
 def _verify(layout: Layout) -> None:
-    def build(rows: Rows) -> object:
+    def build(layout: Layout, rows: Rows) -> object:
         return layout.test.plan.model(layout.groups, rows), rows.hypotheses and rows.log_prior
 
-    with placing(layout.test, layout.rows):
+    try:
         _without_failures(build, layout)
+    except SpecError as fault:
+        raise placed(fault, layout.test, layout.rows) from None
 
 
 def answer(layout: Layout) -> Analysis:
-    with placing(layout.test, layout.rows):
-        analysis, reasons = _without_failures(lambda rows: _analysis(layout, rows), layout)
+    try:
+        analysis, reasons = _without_failures(_analysis, layout)
         if reasons and isinstance(analysis, Comparison):
             analysis = _incomplete(analysis, layout, reasons)
-        if layout.test.printed:
-            analysis = replace(analysis, audits=audits(layout, analysis))
-    return analysis
+        return replace(analysis, audits=audits(layout, analysis)) if layout.test.printed else analysis
+    except SpecError as fault:
+        raise placed(fault, layout.test, layout.rows) from None
 
 
-def _without_failures(work: Callable[[Rows], A], layout: Layout) -> tuple[A, dict[int, str]]:
+def _without_failures(work: Callable[[Layout, Rows], A], layout: Layout) -> tuple[A, dict[int, str]]:
     """Do the work on the `by` groups that allow it. Also returns why each of the others does not."""
-    rows, reasons, first = layout.rows, dict[int, str](), None
+    reasons: dict[int, str] = {}
+    rows, first = layout.rows, None
     while True:
         try:
-            return work(rows), reasons
+            return work(layout, rows), reasons
         except SpecError as fault:
             if fault.row is None or not (layout.test.data and layout.test.data.by):
                 raise
@@ -91,34 +95,33 @@ def _analysis(layout: Layout, rows: Rows) -> Analysis:
     test = layout.test
     log_prior = rows.log_prior if rows.hypotheses else None
     model = test.plan.model(layout.groups, rows)
+    kind: Callable[..., Analysis] = Forecast if isinstance(model, Planning) else Comparison
     outcome = model.forecast() if isinstance(model, Planning) else model.evidence
     told = model.description()
-    names = rows.hypotheses if told.hypotheses is None else told.hypotheses
-    shared: dict[str, Any] = {
-        "model": model,
-        "outcome": outcome,
-        "section": f"{test.family.package}.report",
-        "kind": told.kind,
-        "family": told.family,
-        "hypotheses": names,
-        "log_prior": log_prior if told.log_prior is None else told.log_prior,
-        "inputs": {**rows.inputs, **told.inputs},
-        "varying": rows.varying,
-        "statements": told.statements,
-        "priors": told.priors,
-        "facts": told.facts,
-        "notes": told.notes + layout.notes,
-        "title": test.title,
-        "remark": test.remark,
-        "scale": test.scale,
-        "level": test.level,
-        "data": layout.read,
-        "spec": test.spec,
-        "presentation": test.presentation,
-    }
-    if isinstance(model, Planning):
-        return Forecast(**shared)
-    analysis: Comparison[Model] = Comparison(**shared)
+    analysis = kind(
+        model=model,
+        outcome=outcome,
+        section=f"{test.family.package}.report",
+        kind=told.kind,
+        family=told.family,
+        hypotheses=rows.hypotheses if told.hypotheses is None else told.hypotheses,
+        log_prior=log_prior if told.log_prior is None else told.log_prior,
+        inputs={**rows.inputs, **told.inputs},
+        varying=rows.varying,
+        statements=told.statements,
+        priors=told.priors,
+        facts=told.facts,
+        notes=told.notes + layout.notes,
+        title=test.title,
+        remark=test.remark,
+        scale=test.scale,
+        level=test.level,
+        data=layout.read,
+        spec=layout.spec,
+        presentation=test.presentation,
+    )
+    if not isinstance(analysis, Comparison):
+        return analysis
     _require_accurate(analysis)
     return _monitored(analysis, test.threshold) if test.threshold else analysis
 
@@ -127,6 +130,8 @@ def _require_accurate(analysis: Comparison[Model]) -> None:
     """No Bayes factor leaves the interpreter infinite, undefined or inexact."""
     evidence, tolerance = analysis.outcome, analysis.model.tolerance
     finite = np.abs(evidence.log_marginal) < LARGEST / 2
+    if every(finite) and every(evidence.error <= tolerance):
+        return
 
     def fault(row: int) -> SpecError:
         if finite[row].all():
@@ -134,10 +139,8 @@ def _require_accurate(analysis: Comparison[Model]) -> None:
         name = analysis.hypotheses[int(finite[row].argmin())]
         return SpecError(f"the evidence for `{name}` cannot be computed: these values are too extreme")
 
-    if not (finite.all() and evidence.error.max() <= tolerance):
-        failing = np.flatnonzero(~(finite.all(axis=1) & evidence.accurate(tolerance)))
-        if failing.size:
-            raise RowsError(failing.tolist(), fault)
+    if failing := np.flatnonzero(~(finite.all(axis=1) & evidence.accurate(tolerance))).tolist():
+        raise RowsError(failing, fault)
 
 
 def _monitored(analysis: Comparison[Model], threshold: float) -> Comparison[Model]:

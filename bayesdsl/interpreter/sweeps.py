@@ -26,8 +26,8 @@ class Sweep:
     span: Span | None  # None for a default
     shown: bool  # whether it is an input even if it is one number
 
-    def typed(self, found: Floats) -> Array:
-        return found.astype(np.int64) if self.domain.whole else found
+    def typed(self, found: Floats | list[float]) -> Array:
+        return np.asarray(found, np.int64 if self.domain.whole else float)
 
 
 def from_cases(sweep: Sweep, table: Table) -> Array:

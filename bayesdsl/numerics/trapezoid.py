@@ -21,12 +21,18 @@ class Trapezoid:
         self._sums = np.vstack([weights, wave.real, wave.imag, np.isin(place, place[[0, -1]])])
 
     def __call__(self, logs: Floats) -> tuple[Floats, Floats]:
-        """The log integral and its error, from the log integrand shaped (nodes, rows), which is used up.
+        """The log integral and its error, from the log integrand shaped (nodes, rows), which is used up."""
+        top = logs.max(axis=0)
+        logs -= top
+        log_total, error = self.of_values(np.exp(np.maximum(logs, -600, out=logs), out=logs))
+        return top + log_total, error
+
+    def of_values(self, values: Floats) -> tuple[Floats, Floats]:
+        """The same from the integrand itself, where that cannot leave the range of the floats.
 
         The rule errs by the integrand's spectrum at one cycle a step. The spectrum falls at least
         exponentially, so that is below the square of its size at 0.425 cycles. The ends add the rest.
         """
-        top = logs.max(axis=0)
-        logs -= top
-        total, real, imaginary, ends = self._sums @ np.exp(np.maximum(logs, -600, out=logs), out=logs)
-        return top + np.log(total), ((real**2 + imaginary**2) / total + ends) / total
+        sums = self._sums.dot(values)
+        total, real, imaginary, ends = sums[0], sums[1], sums[2], sums[3]
+        return np.log(total), ((real * real + imaginary * imaginary) / total + ends) / total

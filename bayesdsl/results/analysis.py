@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns, Floats, Ints
-from bayesdsl.errors import Source, SpecError, suggestion
+from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.results.columns import Flat, labelled, repeated, with_gaps
 from bayesdsl.results.evidence import Chances, Evidence
 from bayesdsl.results.frames import as_pandas, as_polars
@@ -296,12 +296,10 @@ def _top_two(matrix: Floats) -> tuple[Ints, Ints, Floats]:
     return best, second, matrix[rows, best] - matrix[rows, second]
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Results:
+class Results(NamedTuple):
     """Everything that one spec produced."""
 
     analyses: tuple[Analysis, ...]
-    source: Source
     title: str | None = None
     remark: str | None = None
     lang: str = "en"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import count
 
 from bayesdsl.arrays import Columns, Floats
 from bayesdsl.results.model import Exports
@@ -38,7 +39,7 @@ class ByHypothesis(Mapping[str, Floats]):
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self._names)}
+        return dict(zip(self._names, count()))
 
     def __getitem__(self, name: str) -> Floats:
         return self.matrix[:, self._positions[name]]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayesdsl.evaluators.zellner_siow import log_bf, log_bf_of_models
+from bayesdsl.evaluators.zellner_siow import log_bf, log_bf_of_models, log_bf_of_t
 
 
 def brute_force(unexplained, n, predictors, scale):
@@ -25,6 +25,24 @@ def test_ordinary_and_hard_inputs():
     value, error = log_bf(*rows)
     assert value == pytest.approx([brute_force(*row) for row in zip(*rows, strict=True)], rel=1e-9, abs=1e-9)
     assert (error < 1e-8).all()
+
+
+def test_t_tests_with_any_effect_and_prior():
+    random = np.random.default_rng(4)
+    n, d, scale = np.exp(random.uniform(np.log([2, 1e-3, 0.03]), np.log([1e4, 1e4, 10]), (300, 3))).T
+    n = np.round(n)
+    t, df, spread = d * np.sqrt(n), n - 1, n * scale**2
+    expected = [
+        brute_force(rest, *row)
+        for rest, *row in zip(df / (df + t**2), n + 1, n * 0 + 1, np.sqrt(spread / (n + 1)), strict=True)
+    ]
+    with np.errstate(all="ignore"):
+        value, error = log_bf_of_t(t, df, spread, 0)
+        up, down = (log_bf_of_t(np.minimum(t, 4), df, spread, side)[0] for side in (1, -1))
+        both = log_bf_of_t(np.minimum(t, 4), df, spread, 0)[0]
+    assert value == pytest.approx(expected, rel=1e-10, abs=5e-10)
+    assert (error < 1e-8).all()
+    assert np.logaddexp(up, down) - np.log(2) == pytest.approx(both, abs=1e-9)
 
 
 def test_arguments_broadcast():

@@ -1,6 +1,6 @@
 """Cutting a test into blocks of rows, in the form that the core works on."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -25,16 +25,21 @@ class Block(NamedTuple):
     origin: Floats | float
 
 
-def blocks(likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Iterator[Block]:
-    count = len(likelihood)
-    for rows in slices(count, BLOCK):
-        part = likelihood.take(rows) if count > BLOCK else likelihood
-        cut = [_cut(hypothesis, rows, likelihood.place) for hypothesis in hypotheses]
-        if all(map(_movable, cut)) and (centred := part.centred(cut)):
-            part, origin = centred
-            yield Block(rows, part, [_moved(hypothesis, origin) for hypothesis in cut], origin)
-        else:
-            yield Block(rows, part.anchored(cut), cut, 0.0)
+def blocks(likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Iterable[Block]:
+    if (count := len(likelihood)) <= BLOCK:
+        return [_block(slice(None), likelihood, hypotheses)] if count else []
+    return (
+        _block(rows, likelihood.take(rows), [narrowed(hypothesis, rows) for hypothesis in hypotheses])
+        for rows in slices(count, BLOCK)
+    )
+
+
+def _block(rows: slice, likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Block:
+    cut = [_placed(hypothesis.compact, likelihood) for hypothesis in hypotheses]
+    if (centred := likelihood.centred(cut)) and all(map(_movable, cut)):
+        part, origin = centred
+        return Block(rows, part, [_moved(hypothesis, origin) for hypothesis in cut], origin)
+    return Block(rows, likelihood.anchored(cut), cut, 0.0)
 
 
 def pick(values: Floats, rows: Ints | slice) -> Floats:
@@ -42,25 +47,15 @@ def pick(values: Floats, rows: Ints | slice) -> Floats:
     return values if len(values) == 1 else values[rows]
 
 
-def narrowed(hypothesis: Kind, rows: Ints) -> Kind:
+def narrowed(hypothesis: Kind, rows: Ints | slice) -> Kind:
     """Some rows of a block's hypothesis."""
     return cast("Kind", hypothesis.each(lambda values: pick(values, rows)))
 
 
-def _cut(hypothesis: Hypothesis, rows: slice, place: Callable[[Prior], Prior]) -> Hypothesis:
-    def compact(values: Floats) -> Floats:
-        part = pick(values, rows)
-        return part if len(part) == 1 or (part.strides[0] and (part != part[0]).any()) else part[:1]
-
-    if isinstance(hypothesis, Point):
-        return Point(compact(hypothesis.value))
-    intervals: list[tuple[Floats, Floats]] = []
-    for ends in hypothesis.intervals:
-        low, high = map(compact, ends)
-        if intervals and ((intervals[-1][1] == low) & (intervals[-1][0] <= low) & (low <= high)).all():
-            low = intervals.pop()[0]
-        intervals.append((low, high))
-    return Region(tuple(intervals), place(hypothesis.prior).each(compact))
+def _placed(hypothesis: Hypothesis, likelihood: Likelihood) -> Hypothesis:
+    if isinstance(hypothesis, Point) or (prior := likelihood.place(hypothesis.prior)) is hypothesis.prior:
+        return hypothesis
+    return Region(hypothesis.intervals, prior)
 
 
 def _movable(hypothesis: Hypothesis) -> bool:

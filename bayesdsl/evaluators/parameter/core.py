@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bayesdsl.arrays import Floats
+from bayesdsl.arrays import Floats, every
 from bayesdsl.evaluators.parameter.blocks import blocks, narrowed
-from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Point, Region
+from bayesdsl.evaluators.parameter.hypotheses import Hypothesis, Region
 from bayesdsl.evaluators.parameter.likelihood import FAR, Likelihood
 from bayesdsl.evaluators.parameter.marginal import CutPrior, integrate_region
 from bayesdsl.results.evidence import Evidence
@@ -17,26 +17,28 @@ def evaluate(likelihood: Likelihood, hypotheses: Sequence[Hypothesis]) -> Eviden
 
     The method is "exact" or "quadrature". A row that could not be computed has an infinite error.
     """
-    log_marginal = np.empty((len(likelihood), len(hypotheses)))
-    error = np.zeros(len(likelihood))
+    count = len(likelihood)
+    log_marginal, error = np.zeros((count, len(hypotheses))), np.empty(count)
     with np.errstate(all="ignore"):
         for rows, part, cut, _ in blocks(likelihood, hypotheses):
-            error[rows] += part.error()
+            errors = part.error()
             for column, hypothesis in enumerate(cut):
-                if isinstance(hypothesis, Point):
+                if isinstance(hypothesis, Region):
+                    log_marginal[rows, column], own = _over_region(part, hypothesis)
+                    errors = errors + own
+                elif hypothesis.constant != part.zero_at:
                     log_marginal[rows, column] = _at_point(part, hypothesis.value)
-                else:
-                    log_marginal[rows, column], doubt = _over_region(part, hypothesis)
-                    error[rows] += doubt
-        error[~(error + log_marginal.max(axis=1) < np.inf)] = np.inf
-    return Evidence(log_marginal, error, "quadrature" if error.any() else "exact")
+            error[rows] = errors
+        if not (every(np.isfinite(log_marginal)) and every(np.isfinite(error))):
+            error[~(error + log_marginal.max(axis=1) < np.inf)] = np.inf
+    return Evidence(log_marginal, error, "quadrature" if np.count_nonzero(error) else "exact")
 
 
 def _over_region(likelihood: Likelihood, region: Region) -> tuple[Floats, Floats]:
     if (shortcut := likelihood.shortcut(region)) is None:
         return _by_quadrature(likelihood, region)
     value, error = shortcut
-    if (rows := np.flatnonzero(np.isnan(value))).size:
+    if (rows := np.isnan(value).nonzero()[0]).size:
         error = error + np.zeros(len(value))
         value[rows], error[rows] = _by_quadrature(likelihood.take(rows), narrowed(region, rows))
     return value, error

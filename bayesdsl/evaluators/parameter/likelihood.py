@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -26,6 +27,7 @@ class Likelihood(ABC):
     """
 
     axis: ClassVar[Transform] = IDENTITY
+    zero_at: ClassVar[float | None] = None  # a value at which `log_likelihood` is 0 in every row
 
     if TYPE_CHECKING:
 
@@ -92,10 +94,15 @@ class Likelihood(ABC):
         return nearest
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(getattr(self, _field_names(type(self))[0]))
 
     def take(self, rows: Ints | slice) -> Self:
-        return type(self)(*[taken(getattr(self, field.name), rows) for field in fields(self)])
+        return type(self)(*[taken(getattr(self, name), rows) for name in _field_names(type(self))])
+
+
+@cache
+def _field_names(kind: type[Likelihood]) -> list[str]:
+    return [field.name for field in fields(kind)]
 
 
 def taken(value: object, rows: Ints | slice) -> Any:

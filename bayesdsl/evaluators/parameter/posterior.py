@@ -51,7 +51,7 @@ def densities(likelihood: Likelihood, region: Region) -> Columns:
     The prior is NaN if it is improper. Both are 0 outside the region.
     """
     with np.errstate(all="ignore"):
-        _, part, (cut,), origin = next(blocks(likelihood, [region]))
+        _, part, (cut,), origin = next(iter(blocks(likelihood, [region])))
         assert isinstance(cut, Region)
         posterior = _Posterior.of(part, cut)
         prior, value = posterior.prior, _grid(posterior)[:, None]

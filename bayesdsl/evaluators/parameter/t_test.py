@@ -10,13 +10,12 @@ from bayesdsl.evaluators.parameter.blocks import BLOCK
 from bayesdsl.evaluators.parameter.classical import p_value, t_columns
 from bayesdsl.evaluators.parameter.hypotheses import Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
-from bayesdsl.evaluators.zellner_siow import log_g_mixture
+from bayesdsl.evaluators.zellner_siow import log_bf_of_t
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.chi import reduced_log_mgf
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.stirling import log_gamma_peak
 
-_SIDES = {(-np.inf, 0.0): -1, (-np.inf, np.inf): 0, (0.0, np.inf): 1}
 _FEW = 4
 _OPPOSED = -5.0  # a t further against the hypothesis moves the mode in g too far from the two-sided one
 
@@ -28,6 +27,8 @@ class TTest(Likelihood):
     t: Floats
     n_eff: Floats
     df: Floats
+
+    zero_at = 0.0
 
     @property
     def estimate(self) -> Floats:
@@ -63,21 +64,11 @@ class TTest(Likelihood):
 
     def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
         """A Cauchy prior about 0 is a normal one whose variance has an inverse gamma distribution."""
-        side = cauchy_side(region)
+        side = region.cauchy_side
         # A side costs more arithmetic than the core's rule but fewer calls, so it pays only for a few rows.
         if side is None or (side and (len(self.t) > _FEW or (side * self.t).min() < _OPPOSED)):
             return None
-        total, rate = self.df + self.t**2, self.n_eff * region.prior.arguments[1] ** 2 / 2
-        agreement = np.where(side * self.t < 0, -1.0, 1.0) if side else 0.0
-        return log_g_mixture(self.t**2 / total, self.df / total, self.df + 1, 1, rate, agreement)
-
-
-def cauchy_side(region: Region) -> int | None:
-    """For a Cauchy prior about 0: 0 over the whole line, -1 or 1 over that half of it. Otherwise None."""
-    (low, high), prior = region.intervals[0], region.prior
-    if prior.name != "cauchy" or prior.link or prior.arguments[0].any() or len(region.intervals) > 1:
-        return None
-    return _SIDES.get((low.item(), high.item())) if low.size == high.size == 1 else None
+        return log_bf_of_t(self.t, self.df, self.n_eff * np.square(region.prior.arguments[1]), side)
 
 
 def noncentral_tail(t: Floats, df: Floats, shift: Floats) -> Floats:

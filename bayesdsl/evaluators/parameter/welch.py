@@ -16,7 +16,7 @@ from bayesdsl.evaluators.parameter.blocks import narrowed
 from bayesdsl.evaluators.parameter.classical import t_columns, z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Region
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
-from bayesdsl.evaluators.parameter.t_test import TTest, cauchy_side
+from bayesdsl.evaluators.parameter.t_test import TTest
 from bayesdsl.evaluators.parameter.variances import TwoVariances
 from bayesdsl.numerics.quadrature import Mark, integrate
 from bayesdsl.numerics.special import log_cosh
@@ -65,7 +65,7 @@ class Welch(Likelihood):
 
     def shortcut(self, region: Region) -> tuple[Floats, Floats] | None:
         """Where the t test has a quick way over delta, take that integral first."""
-        if cauchy_side(region) != 0:
+        if region.cauchy_side != 0:
             return None
         worst = np.zeros(len(self))
 

@@ -120,7 +120,7 @@ class ContrastTest(OneParameter):
 
     def description(self) -> Description:
         framing, batches = self.framing, self.contrasts.batches
-        statements, priors, inputs = notation(self.claims, framing, self.rows)
+        statements, priors, inputs = self.stated
         labels = {contrast.label for contrast in self.contrasts.each}
         facts: dict[str, Fact] = {
             "parameter": framing.parameter.name,
@@ -220,6 +220,7 @@ def contrast_test(contrasts: Contrasts, claims: tuple[Claim, ...]) -> ContrastTe
         name=PROCEDURE.name,
         claims=claims,
         framing=framing,
+        stated=notation(claims, framing, rows),
         samples=Samples(),
         rows=rows,
         given={},

@@ -11,6 +11,7 @@ from bayesdsl.families.parameter.sources import read_source
 from bayesdsl.interpreter import sequential
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.common import EVERY, LEVEL
+from bayesdsl.syntax import tree
 
 
 def check(checker: Checker) -> ParameterPlan:
@@ -37,6 +38,7 @@ def check(checker: Checker) -> ParameterPlan:
         every=every,
         level=level,
         published=published,
+        every_column=written.formula is not None and "." in tree.words(written.formula),
     )
 
 

@@ -33,6 +33,8 @@ class Framed(Model):
     def evaluate(self) -> Evidence:
         evidence = self.framing.evaluate(self.likelihood)
         ends = (self.framing.parameter.low, self.framing.parameter.high)
+        if ends == (-np.inf, np.inf):
+            return evidence
         for claim, one, column in zip(
             self.claims, self.framing.hypotheses, evidence.log_marginal.T, strict=True
         ):

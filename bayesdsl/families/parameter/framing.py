@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Framing:
     earlier: tuple[Likelihood | None, ...]  # for each hypothesis, the study that its prior has learnt from
     scale: Parameter | None  # what the points and regions are values of, if not the parameter
 
-    @property
+    @cached_property
     def common_null(self) -> float | None:
         null = self.null
         return float(null[0]) if null.min() == null.max() and np.isfinite(null[0]) else None

@@ -16,7 +16,7 @@ from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
 from bayesdsl.families.parameter import descriptives, trials
 from bayesdsl.families.parameter.framed import Framed
 from bayesdsl.families.parameter.framing import Framing
-from bayesdsl.families.parameter.notation import notation
+from bayesdsl.families.parameter.notation import Stated
 from bayesdsl.families.parameter.procedure import Numbers, Procedure, Stance, relaxed
 from bayesdsl.families.parameter.procedures import PROCEDURES
 from bayesdsl.families.parameter.sample import Sample
@@ -47,6 +47,7 @@ class Samples(Groups):
 @dataclass(frozen=True, kw_only=True)
 class OneParameter(Framed):
     name: str  # of the procedure
+    stated: Stated
     samples: Samples
     given: Numbers
     assumption: Assumption | None
@@ -68,15 +69,20 @@ class OneParameter(Framed):
 
     def description(self) -> Description:
         framing, assumed = self.framing, self.procedure.assumed
-        statements, priors, inputs = notation(self.claims, framing, self.rows)
+        statements, priors, inputs = self.stated
         facts: dict[str, Fact] = {"parameter": framing.parameter.name, "one_sided": bool(framing.side)}
         facts |= {**self.samples.facts, "null": framing.common_null}
-        facts |= {"kept": self.controls} if self.controls else {}
-        facts |= {"every": self.every} if self.every and self.every > 1 else {}
-        notes = [*self.samples.notes, *filter(None, [self.assumption])]
-        notes += [Note("parameter.in_units")] * framing.in_units
-        notes += [Note("parameter.replication")] * any(framing.earlier)
-        notes += [Note("parameter.negative_binomial")] * (self.stance == "dropped")
+        if self.controls:
+            facts["kept"] = self.controls
+        if self.every and self.every > 1:
+            facts["every"] = self.every
+        notes = [*self.samples.notes, self.assumption] if self.assumption else [*self.samples.notes]
+        if framing.in_units:
+            notes.append(Note("parameter.in_units"))
+        if any(framing.earlier):
+            notes.append(Note("parameter.replication"))
+        if self.stance == "dropped":
+            notes.append(Note("parameter.negative_binomial"))
         if isinstance(self.likelihood, LatentRanks):
             notes += [Note("separated")] * bool(np.isnan(self.likelihood.estimate).any())
             notes += [Note("spreads_differ", warning=True)] * self.likelihood.spreads_differ

@@ -1,6 +1,7 @@
 """The hypotheses and priors of a test as notation, for outputs to show."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.parameter.hypotheses import Prior, Region
@@ -12,11 +13,11 @@ from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.notation import Notation, applied
 from bayesdsl.results.records import PriorUsed
 
+Stated: TypeAlias = tuple[dict[str, Notation], tuple[PriorUsed, ...], dict[str, Floats]]
+"""Statements, priors, and the default prior's arguments that differ by row, which become inputs."""
 
-def notation(
-    claims: Sequence[Claim], framing: Framing, rows: Rows
-) -> tuple[dict[str, Notation], tuple[PriorUsed, ...], dict[str, Floats]]:
-    """Statements, priors, and the default prior's arguments that differ by row, which become inputs."""
+
+def notation(claims: Sequence[Claim], framing: Framing, rows: Rows) -> Stated:
     statements, priors, inputs = dict[str, Notation](), list[PriorUsed](), dict[str, Floats]()
 
     def default_arguments(prior: Prior) -> tuple[str | float, ...]:

@@ -1,17 +1,18 @@
 """A checked test of one parameter: it reduces its data to summaries, and builds its model on them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.families.parameter import SUMMARIES
 from bayesdsl.families.parameter.claims import Claim
-from bayesdsl.families.parameter.framing import frame
+from bayesdsl.families.parameter.framing import Framing, frame
 from bayesdsl.families.parameter.model import OneParameter, Samples
+from bayesdsl.families.parameter.notation import Stated, notation
 from bayesdsl.families.parameter.observed import Pairs, Source
-from bayesdsl.families.parameter.procedure import Stance
+from bayesdsl.families.parameter.procedure import Numbers, Procedure, Stance
 from bayesdsl.families.parameter.procedures import PROCEDURES
 from bayesdsl.families.parameter.published import PublishedMean, has_own_formula
 from bayesdsl.families.parameter.sample import Sample
@@ -32,6 +33,12 @@ class ParameterPlan(Plan[Samples]):
     every: int | None  # rows between the looks of a sequential analysis
     level: float
     published: Span | None  # of `method = published`
+    every_column: bool  # its formula has `.`
+    _kept: dict[tuple[float | None, ...], tuple[Framing, Stated]] = field(default_factory=dict, compare=False)
+
+    @property
+    def suits_like_data(self) -> bool:
+        return not self.every_column
 
     def observe(self, data: Dataset) -> Samples:
         procedure = PROCEDURES[self.name]
@@ -64,12 +71,14 @@ class ParameterPlan(Plan[Samples]):
         )
 
     def model(self, groups: Samples, rows: Rows) -> OneParameter:
-        procedure, group = PROCEDURES[self.name], rows.group
+        procedure = PROCEDURES[self.name]
         given = {name: rows[name] for name in self.settings}
-        given |= {name: column[group] for name, column in groups.numbers.items()}
+        if groups.numbers:
+            group = rows.group
+            given |= {name: column[group] for name, column in groups.numbers.items()}
         procedure.require_answerable(given, self.settings)
         checked, note = procedure.checked(given, self.stance)
-        framing = frame(procedure, self.claims, rows, checked)
+        framing, stated = self._framed(procedure, rows, checked)
         by_the_paper = self.published and has_own_formula(
             self.published, procedure, self.claims, framing, given, rows
         )
@@ -82,6 +91,7 @@ class ParameterPlan(Plan[Samples]):
             name=self.name,
             claims=self.claims,
             framing=framing,
+            stated=stated,
             samples=groups,
             rows=rows,
             given=checked,
@@ -91,3 +101,15 @@ class ParameterPlan(Plan[Samples]):
             every=self.every,
             level=self.level,
         )
+
+    def _framed(self, procedure: Procedure, rows: Rows, given: Numbers) -> tuple[Framing, Stated]:
+        """The hypotheses as numbers and as notation. A loop keeps them, unless the data scale them."""
+        numbers = (len(rows), *[rows.constant(label) for label in rows.spans if label not in self.settings])
+        if found := self._kept.get(numbers):
+            return found
+        framing = frame(procedure, self.claims, rows, given)
+        found = framing, notation(self.claims, framing, rows)
+        if None not in numbers and not (framing.in_units or procedure.prior_in_units):
+            self._kept.clear()
+            self._kept[numbers] = found
+        return found

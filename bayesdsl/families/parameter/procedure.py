@@ -100,6 +100,7 @@ class Procedure:
     assumed: Assumed | None = None
     intercept: Prior | None = None  # the default prior of the likelihood's field of this name
     from_sample: Callable[[Sample], object] | None = None  # "sample", where summaries are not enough
+    prior_in_units: bool = False  # the default prior takes its scale from the settings
     flat_for_half_lines: bool = False
     of_pairs: bool | None = None  # what `paired` must be, where summaries look the same either way
     tolerance: float = QUADRATURE
@@ -122,15 +123,15 @@ class Procedure:
 
     def require_answerable(self, given: Numbers, places: Mapping[str, Span]) -> None:
         """`places` are those of the settings that the spec gave."""
-        failures = self._failures(given)
+        if not (failures := self._failures(given)):
+            return
 
         def fault(row: int) -> SpecError:
             check = next(check for check, failing in failures if failing[row])
             cause = check.cause.format_map({name: column[row] for name, column in given.items()})
             return SpecError(cause, places.get(check.reads or ""), check.hint)
 
-        if any(failing.any() for _, failing in failures):
-            raise RowsError(np.flatnonzero(~self.answerable(given)).tolist(), fault)
+        raise RowsError(np.flatnonzero(~self.answerable(given)).tolist(), fault)
 
     def checked(self, given: Numbers, stance: Stance) -> tuple[Numbers, Assumption | None]:
         """The numbers with "relaxed", which marks the rows that do without the assumption, and its record."""
@@ -145,8 +146,12 @@ class Procedure:
         return given, Assumption.checked(self.assumed.key, stance == "stated", rejected, **evidence)
 
     def _failures(self, given: Numbers) -> list[tuple[Check, Bools]]:
+        """The checks that some rows fail, with those rows."""
         with np.errstate(all="ignore"):
-            return [(check, check.fails(given)) for check in self.checks if check.reads in (None, *given)]
+            found = [
+                (each, each.fails(given)) for each in self.checks if not each.reads or each.reads in given
+            ]
+        return [(check, failing) for check, failing in found if np.count_nonzero(failing)]
 
 
 def relaxed(given: Numbers) -> Bools:

@@ -100,6 +100,7 @@ _IN_ORDER = (
         lambda given: NormalMean(given["xbar"], likelihoods.sigma(given) / np.sqrt(given["n"])),
         lambda given, null: Prior("normal", (null, likelihoods.sigma(given))),
         raw=("sample", "moments"),
+        prior_in_units=True,
         flat_for_half_lines=True,
     ),
     _ONE_SAMPLE,
