@@ -83,7 +83,9 @@ class Integral:
     pieces: list[Piece]
 
 
-def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Mark]) -> Integral:
+def integrate(
+    log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Mark], tolerance: float = TOLERANCE
+) -> Integral:
     """Integrate exp(log_f) from `low` to `high`, which may be infinite; an empty range gives -inf.
 
     The first mark's centre has one element per row; the other arrays broadcast against it. Between
@@ -104,13 +106,13 @@ def integrate(log_f: LogIntegrand, low: Floats, high: Floats, marks: Sequence[Ma
             log_mass = log_unit + np.log(sums[0])
             roughness = np.abs(sums[1:]).sum(axis=0) / sums[0]
             total = _accumulate(log_value, row, log_mass)
-            negligible = total[row] + np.log(TOLERANCE)
+            negligible = total[row] + np.log(tolerance)
 
             # The nodes themselves are rounded, which tells where the integrand is steep.
             steepness = 1 + np.abs(integrand[0] - integrand[-1]) / (4 * panels.half * sums[0])
             grain = ROUNDING * np.abs(panels.centre / panels.scale) * steepness
             log_doubt = log_mass + np.log(roughness + grain)
-            rough = roughness > TOLERANCE + ROUNDING * np.abs(top) + grain
+            rough = roughness > tolerance + ROUNDING * np.abs(top) + grain
             split = rough & (log_doubt > negligible)
             if (unseen := np.flatnonzero(rough & ~split & (roughness > 1e-4))).size:
                 split[unseen] = log_doubt[unseen] + _hidden_rise(logs[:, unseen]) > negligible[unseen]

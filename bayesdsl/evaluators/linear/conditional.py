@@ -1,6 +1,5 @@
 """One model: points that stand for the posterior of its g's, and its fixed effects given each point."""
 
-from collections.abc import Iterator
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -21,7 +20,8 @@ from bayesdsl.evaluators.linear.sampling import Sampler
 from bayesdsl.evaluators.linear.variances import CellVariances
 from bayesdsl.numerics.logs import log_sum
 
-_CUTOFF = 11.0  # points less probable than exp(-_CUTOFF) are left out
+_CUTOFF = 27.0  # over the number of g's: points less probable than exp(-that) are left out
+_SMALL = 40  # effects
 _NANOSECONDS = 2e8  # to spend on sampled points
 
 
@@ -70,15 +70,18 @@ class Model:
         weights = weights[:, layout.intercept :] @ self.mixed.fixed.transform @ self.basis
         return weights, intercept * self._response.mean / self._response.spread
 
-    def conditionals(self, g: Floats) -> Iterator[Conditional]:
-        """For runs of these points."""
-        centre = self.mixed.centre[self.mixed.layout.intercept :, 0] @ self.basis
+    def conditional(self, g: Floats, weights: Floats | None = None, cheaply: bool = False) -> Conditional:
+        """Of the effects, or of these functions of them. `cheaply` lets an emulator serve for contrasts."""
+        likelihood, parts = self.landscape.cheapest if cheaply else self.mixed, []
+        weights = np.eye(self.basis.shape[1]) if weights is None else weights
+        centre = weights @ (self.mixed.centre[self.mixed.layout.intercept :, 0] @ self.basis)
         for run in blocks(len(g), self.basis.size // 8):
             with naming(self.mixed.reduced.design, self._terms):
-                (factors,), (log_det,) = self.mixed.factorise(self.selection, g[None, run])
-            root = np.asarray(np.linalg.inv(factors[:, :-1, :-1]), float)
-            location = centre + (factors[:, -1:, :-1] @ root)[:, 0]
-            yield Conditional(g[run], location, root, np.square(factors[:, -1, -1]), log_det)
+                (factors,), (log_det,) = likelihood.factorise(self.selection, g[None, run])
+            root = _solved(factors[:, :-1, :-1], weights.T)
+            location = centre + np.einsum("pe,pef->pf", factors[:, -1, :-1], root)
+            parts.append((g[run], location, root, np.square(factors[:, -1, -1]), log_det))
+        return Conditional(*map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
     def landscape(self) -> Landscape:
@@ -90,14 +93,11 @@ class Model:
         list(sampler.sample(np.zeros(1, np.intp), SIZES[1]))  # which may improve its proposal
         return sampler
 
-    def nanoseconds(self, size: int) -> float:
-        """Roughly the time for points in replicates of this size."""
-        return size * REPLICATES * self.landscape.exact_cost
-
     @property
-    def size(self) -> int:
+    def _size(self) -> int:
         """Of the lattice rule for estimates."""
-        return max((size for size in SIZES[2:4] if self.nanoseconds(size) < _NANOSECONDS), default=SIZES[1])
+        affordable = _NANOSECONDS / REPLICATES / self.landscape.exact_cost
+        return max((size for size in SIZES[2:4] if size < affordable), default=SIZES[1])
 
     def points(
         self, depth: float = 0, size: int = 0, others: Orthogonal | None = None
@@ -109,13 +109,21 @@ class Model:
         """
         with naming(self.mixed.reduced.design, self._terms):
             if self.sampled:
-                runs = list(self._sampler.points(np.zeros(1, np.intp), size or self.size, others))
+                runs = list(self._sampler.points(np.zeros(1, np.intp), size or self._size, others))
                 return np.vstack([g[0] for _, g, _ in runs]), -np.hstack([log_sum(q, 0)[0] for *_, q in runs])
             if not self.mixed.owners:
                 return np.ones((1, 0)), np.zeros(1)
-            return Grid(
-                self.mixed,
-                self._terms,
-                self._scales,
-                _CUTOFF + min(depth, 7) * (len(self.mixed.owners) < DIMENSIONS),
-            ).points(_CUTOFF + depth)
+            cutoff = min(_CUTOFF / len(self.mixed.owners), _CUTOFF / 2 + depth)
+            return Grid(self.mixed, self._terms, self._scales, cutoff).points(cutoff + depth)
+
+
+def _solved(lower: Floats, right: Floats) -> Floats:
+    """Many triangular systems with one right side. NumPy's general solver is slow on small ones."""
+    if len(right) > _SMALL:
+        return np.asarray(np.linalg.solve(lower, right), float)
+    lower, solved = np.ascontiguousarray(lower.transpose(1, 2, 0)), np.empty((*right.shape, len(lower)))
+    for row, values in enumerate(right):
+        solved[row] = (values[:, None] - np.einsum("ep,efp->fp", lower[row, :row], solved[:row])) / lower[
+            row, row
+        ]
+    return solved.transpose(2, 0, 1)

@@ -12,6 +12,7 @@ from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.linear.approximation import Orthogonal, probes
 from bayesdsl.evaluators.linear.groups import blocks
 from bayesdsl.evaluators.linear.likelihood import MixedModel
+from bayesdsl.evaluators.linear.products import Products
 from bayesdsl.evaluators.linear.selection import Selection
 
 
@@ -37,19 +38,32 @@ class Emulator:
         kernels[0, :-1, :-1], kernels[0, -1] = covariance[0], np.append(effects[0], 1e100)
         kernels[0] -= np.tensordot(np.append(g, shrinkage[0]), kernels[1:], 1)
 
+    def _features(self, g: Floats) -> Floats:
+        return np.concatenate([np.ones((*g.shape[:-1], 1)), g, 1 / (1 + self._restricted.b * g)], axis=-1)
+
+    def covariance(self, g: Floats) -> Floats:
+        """Of the least-squares effects but the intercept, at points in the random terms' g's."""
+        turned = np.tensordot(self._features(g), self._kernels[:, :-1, :-1], 1)
+        return np.asarray(self._turn @ turned @ self._turn.T, float)
+
+    def factorise(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
+        """As `MixedModel.factorise`, for all effects but the intercept."""
+        random, fixed = np.split(g, [self._count], axis=-1)
+        log_det, unexplained = self._restricted.at(random)
+        matrices = np.tensordot(self._features(random), self._kernels, 1)
+        covariance, effects = matrices[..., :-1, :-1], matrices[..., -1:, :-1]
+        precision = np.linalg.inv(covariance)
+        gram, cross = self._turn @ precision @ self._turn.T, self._turn @ precision @ effects.mT
+        gram[..., 0, 0] = 1
+        squares = unexplained[..., None] + (effects @ precision * effects).sum(axis=-1)
+        log_det = log_det + np.linalg.slogdet(covariance)[1]
+        return selection.factorise(Products(gram, cross, squares, log_det, np.zeros(cross.shape)), fixed)
+
     def at(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
         """As `MixedModel.at`."""
         random, size = g[..., : self._count], len(self._kernels[0])
         log_det, unexplained = self._restricted.at(random)
-        features = np.concatenate(
-            [
-                np.ones((*g.shape[:2], 1)),
-                random,
-                1 / (1 + self._restricted.b * random),
-                g[..., self._count :],
-            ],
-            axis=2,
-        )
+        features = np.concatenate([self._features(random), g[..., self._count :]], axis=2)
         columns = np.pad(self._turn.T @ selection.basis[..., 1:], ((0, 0), (0, 1), (0, 0)))
         owned = selection.owner[:, None] == np.arange(g.shape[2] - self._count)[:, None]
         for some in blocks(len(g), max(g.shape[1:]) * size**2):

@@ -19,6 +19,10 @@ def blocks(length: int, size: int) -> list[slice]:
 
 def project(matrix: Floats, columns: int) -> tuple[Floats, Floats]:
     """The first `columns` rows of the QR triangle, and the sums of squares they leave of later columns."""
+    if columns > 8 * (matrix.shape[1] - columns):  # then forming the basis would double the work
+        root = np.asarray(np.linalg.qr(matrix, mode="r"), float)
+        top = np.pad(root[:columns], ((0, max(columns - len(root), 0)), (0, 0)))
+        return top, np.square(root[columns:, columns:]).sum(axis=0)
     basis, root = np.linalg.qr(matrix[:, :columns])
     along = basis.T @ matrix[:, columns:]
     top = np.zeros((columns, matrix.shape[1]))

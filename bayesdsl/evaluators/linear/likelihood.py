@@ -229,21 +229,15 @@ class MixedModel:
         )
 
     def factorise(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
-        """Cholesky factors of the bordered posterior precisions, and ln det V, for g led by (models, points).
-
-        Q is the square of a factor's last entry.
-        """
+        """As `Selection.factorise`, given all the g's."""
         count, which, random = self.leading, np.zeros((1, 1), np.intp), g[:1, 0, :0]
         if count:  # points that differ only in their fixed terms' g's share the costly part
             rows = np.ascontiguousarray(g[..., :count]).reshape(-1, count)
             _, first, which = np.unique(rows.view(f"V{rows[0].nbytes}").reshape(g.shape[:2]), True, True)
             random = rows[first]
-        own = selection.restrict(Products(*(each[which] for each in self.over_random(random))))
-        precision = 1 / g[..., count:].mT[np.arange(len(g))[:, None], selection.owner].mT
-        factors = np.asarray(np.linalg.cholesky(own.bordered(precision, slice(1, own.gram.shape[-1]))), float)
-        pivots = np.square(factors.diagonal(0, -2, -1)[..., :-1])
-        pivots[..., 1:] /= precision
-        return factors, own.log_det + np.log(pivots).sum(axis=-1)
+        return selection.factorise(
+            Products(*(each[which] for each in self.over_random(random))), g[..., count:]
+        )
 
     def at(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
         """ln det V and Q, for g shaped (models, points, g's)."""

@@ -54,14 +54,15 @@ def find_modes(
 
 
 class Landscape:
-    """The likelihood of models with the same random terms, as it is cheapest `at` points near `start`.
+    """The likelihood of models with the same random terms, and its `cheapest` form near `start`.
 
     `start` is the mode of the largest of the `models`, under priors with these `scales`.
     """
 
     def __init__(self, mixed: MixedModel, models: Bools, scales: Floats, half_cauchy: Bools) -> None:
-        self.mixed, self.priors, self.at, size = mixed, Priors(scales, half_cauchy), mixed.at, len(mixed.gram)
-        # Roughly the nanoseconds for a point: from `at`, and from the true likelihood.
+        self.mixed, self.priors, size = mixed, Priors(scales, half_cauchy), len(mixed.gram)
+        self.cheapest: MixedModel | Emulator = mixed
+        # Roughly the nanoseconds for a point: from the cheapest form, and from the true likelihood.
         cost = 300 + 40 * len(scales) + size**2 * (2 + size / 40)
         self.emulated = bool(mixed.random) and mixed.cost > max(_COSTLY, 3 * cost) and mixed.df > 2 * size
         self.exact_cost = cost + (mixed.cost + cost) * bool(mixed.leading)
@@ -74,7 +75,7 @@ class Landscape:
         largest = self.mixed.select(models[[models.sum(axis=1).argmax()]])
         for _ in range(4 if self.emulated else 1):
             if self.emulated:
-                self.at = Emulator(self.mixed, start[: self.mixed.leading]).at
+                self.cheapest = Emulator(self.mixed, start[: self.mixed.leading])
             before, start = start, self._search(largest, start)[0].anchor[0]
             if np.abs(self._distance(start, before)).max(initial=0) < _NEAR / 2:
                 break
@@ -110,7 +111,7 @@ class Landscape:
         """A g that a model lacks has no effect at all, not even one of rounding."""
         held = np.hstack([np.ones((len(g), 1), bool), selection.held, selection.held])
         found = np.empty((2, *held.shape))
-        found[..., held.any(axis=0)] = self.at(selection, probes(g)[:, held.any(axis=0)])
+        found[..., held.any(axis=0)] = self.cheapest.at(selection, probes(g)[:, held.any(axis=0)])
         log_det, unexplained = np.where(held, found, found[..., :1])
         return self.mixed.monotone(probes(g), log_det, unexplained)
 
@@ -161,5 +162,5 @@ class Landscape:
         before, after = designs.at(np.array([designs.anchor, np.where(single, self._low, designs.anchor)]))[1]
         free, lost = np.maximum(designs.anchor, 10 * designs.anchor[single, None]), after - before
         g = np.stack([free, np.where(single, self._low, free)], axis=1)
-        unexplained = self.mixed.monotone(g, *self.at(selection, g))[1]
+        unexplained = self.mixed.monotone(g, *self.cheapest.at(selection, g))[1]
         return np.asarray((self.mixed.df * lost > 4 * before) & (np.diff(unexplained)[:, 0] < lost / 2), bool)

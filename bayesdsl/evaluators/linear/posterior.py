@@ -14,6 +14,7 @@ from bayesdsl.evaluators.linear.classical import Classical
 from bayesdsl.evaluators.linear.coding import columns
 from bayesdsl.evaluators.linear.conditional import Conditional, Model
 from bayesdsl.evaluators.linear.contrasts import Contrasts, contrast_likelihood
+from bayesdsl.evaluators.linear.emulator import Emulator
 from bayesdsl.evaluators.linear.functions import Combinations, Estimates, Mixture
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.numerics.batches import slices
@@ -34,7 +35,7 @@ class Posterior:
     def _points(self) -> tuple[Floats, Conditional]:
         """The probabilities of points in the g's, and the effects' distribution at each."""
         g, logs = self._model.points()
-        given = Conditional(*map(np.concatenate, zip(*self._model.conditionals(g), strict=True)))
+        given = self._model.conditional(g)
         return special.softmax(logs + log_likelihood(given.log_det, given.unexplained, self._mixed.df)), given
 
     @one_thread()
@@ -61,9 +62,8 @@ class Posterior:
     @one_thread()
     def contrasts(self, functions: Combinations, origin: Floats, standardised: bool = True) -> Contrasts:
         """Unless `standardised`, it is of each function less its origin, in the response's units."""
-        (chances, given), (weights, _) = self._points, self._model.weights(functions)
-        typical = Conditional(*(each[[chances.argmax()]] for each in given))
-        return contrast_likelihood(self._model, self._classical, typical, weights, origin, standardised)
+        weights, _ = self._model.weights(functions)
+        return contrast_likelihood(self._model, self._classical, weights, origin, standardised)
 
     @cached_property
     def _draws(self) -> tuple[Ints, Floats]:
@@ -119,7 +119,10 @@ class Posterior:
     def _flat_covariance(self) -> Floats:
         """Of the generalised least-squares effects, at each point; at one only, if it is the same at all."""
         count = self._mixed.leading
-        return self._mixed.least_squares(self._points[1].g[: None if count else 1, :count]).covariance
+        g = self._points[1].g[: None if count else 1, :count]
+        if self._model.sampled and isinstance(emulator := self._model.landscape.cheapest, Emulator):
+            return emulator.covariance(g)
+        return self._mixed.least_squares(g).covariance
 
     @one_thread()
     def fitted(self, rows: Ints) -> Floats:

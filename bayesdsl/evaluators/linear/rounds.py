@@ -18,6 +18,7 @@ REPLICATES = 12  # shifted copies of the rule
 _STANDARD_ERRORS = 4.0  # in a sampling error: Student's t on 11 df exceeds this twice in a thousand
 _NEGLIGIBLE = 1e-3  # a posterior probability, with equal priors, for which `WORST` will do
 _NANOSECONDS = 1e9  # to spend on getting from `WORST` to `AIM`
+_GAIN = 2.5  # about how much a round of four times the points cuts an error
 _FIRST = 0.005  # of that time, which the first round may take at least
 
 # For cases and a rule's size: batches of cases, each with its estimates and their replicates' deviations.
@@ -77,8 +78,11 @@ class Rounds:
             matters = log_bf - log_sum(log_bf, axis=1, keepdims=True) > math.log(_NEGLIGIBLE)
             needed = self._short_of(ROUGH if rough else WORST)
             wanted = needed if rough else self._short_of(np.where(matters, AIM, WORST))
-            budget -= self._cost(wanted)
-            again = (wanted if budget > 0 else needed) & (self._cost(needed) < 1e9 * limits.LINEAR_SECONDS)
+            # Part of the way to `AIM` is not worth the time, so the rest of it is forecast too.
+            shortfall = np.maximum(sampling_error(self._deviations) / AIM / _GAIN, 1) ** math.log(4, _GAIN)
+            again = wanted if self._cost(wanted, shortfall) < budget else needed
+            budget -= self._cost(again)
+            again &= self._cost(needed) < 1e9 * limits.LINEAR_SECONDS
         advance(left)
         return log_bf, self._errors()
 
@@ -95,8 +99,8 @@ class Rounds:
         blamed[0, ..., 0] = blamed[1].any(axis=-1)
         return np.asarray(blamed[0], bool)
 
-    def _cost(self, chosen: Bools) -> float:
-        return float(REPLICATES * np.take(SIZES, self._next[chosen]) @ self._costs[chosen])
+    def _cost(self, chosen: Bools, times: Floats | float = 1) -> float:
+        return float(REPLICATES * np.take(SIZES, self._next[chosen]) @ (self._costs * times)[chosen])
 
     def _sample(self, chosen: Bools, rate: float, advance: Callable[[float], None]) -> None:
         for estimator, models in self._estimators:

@@ -95,7 +95,9 @@ class Sampler:
             logs, squares, heaviest, each = [], [], [], np.arange(len(batch))
             for selection, g, densities in self.points(batch, size):
                 total = log_sum(densities, axis=0)
-                logs.append(log_likelihood(*self._landscape.at(selection, g), self._mixed.df) - total)
+                logs.append(
+                    log_likelihood(*self._landscape.cheapest.at(selection, g), self._mixed.df) - total
+                )
                 squares.append(log_sum(2 * logs[-1] + densities - total, axis=2))
                 heaviest.append(g[each, logs[-1].argmax(axis=1)])
             (log_bf, deviations), tops = (
@@ -131,7 +133,7 @@ class Sampler:
         """The model, its points, the emulated log likelihood at each, and their weights by replicate."""
         selections, points, densities = zip(*self.points(case, size), strict=True)
         g = np.concatenate(points, axis=1)
-        logs = log_likelihood(*self._landscape.at(selections[0], g), self._mixed.df)[0]
+        logs = log_likelihood(*self._landscape.cheapest.at(selections[0], g), self._mixed.df)[0]
         weights = special.softmax(logs - log_sum(np.concatenate(densities, axis=2), axis=0)[0])
         return selections[0], g[0], logs, weights.reshape(REPLICATES, size) * REPLICATES
 

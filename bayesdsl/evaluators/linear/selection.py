@@ -33,6 +33,17 @@ class Selection(NamedTuple):
         gram, cross = basis.mT @ gram @ basis, basis.mT @ cross
         return Products(gram, cross, squares + models[..., None], log_det + models, own)
 
+    def factorise(self, products: Products, g: Floats) -> tuple[Floats, Floats]:
+        """Cholesky factors of the bordered posterior precisions, and ln det V, given the fixed terms' g's.
+
+        `g` is led by (models, points). Q is the square of a factor's last entry.
+        """
+        own, precision = self.restrict(products), 1 / g.mT[np.arange(len(g))[:, None], self.owner].mT
+        factors = np.asarray(np.linalg.cholesky(own.bordered(precision, slice(1, own.gram.shape[-1]))), float)
+        pivots = np.square(factors.diagonal(0, -2, -1)[..., :-1])
+        pivots[..., 1:] /= precision
+        return factors, own.log_det + np.log(pivots).sum(axis=-1)
+
 
 class FixedColumns:
     """The intercept, and then columns that each belong to a `term`. `root` has their cross-products.

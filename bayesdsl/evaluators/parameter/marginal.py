@@ -14,7 +14,7 @@ from bayesdsl.evaluators.parameter.hypotheses import Region
 from bayesdsl.evaluators.parameter.likelihood import FAR, Likelihood
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS, LINKS
 from bayesdsl.numerics.axes import IDENTITY, Transform
-from bayesdsl.numerics.quadrature import Integral, Mark, Piece, integrate
+from bayesdsl.numerics.quadrature import TOLERANCE, Integral, Mark, Piece, integrate
 
 WINDOW = 10.0  # standard errors either side of the likelihood's peak
 LEFT_OUT = 1e-11  # the largest share of an integral that may lie outside that window
@@ -93,8 +93,10 @@ def _interval(
             return data + prior.log_kernel(chosen, position)
 
         marks = [Mark(pick(centre, rows), pick(width, rows)) for centre, width in marks]
-        return integrate(log_f, pick(start, rows), pick(stop, rows), marks)
+        return integrate(log_f, pick(start, rows), pick(stop, rows), marks, tolerance)
 
+    # A likelihood that is itself approximate is not worth integrating to many more digits.
+    tolerance = min(max(float(np.min(likelihood.error())) / 20, TOLERANCE), 1e-5)
     first, last = prior.to_likelihood(low), prior.to_likelihood(high)
     mark = peak.confined(first, last)
     away = np.abs(peak.centre - mark.centre) / peak.width

@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 
 import bayesdsl
+from tests.evaluators.linear.designs import crossing, simulated, without
 
 pytestmark = pytest.mark.usefixtures("in_examples")
 TEETH = "len ~ supp * factor(dose)"
@@ -213,3 +214,13 @@ def test_named_formulas_have_post_hoc_tests_though_the_best_lacks_the_factor():
     assert named.decision[0] == "H0"
     expected = analyse("Wt ~ Mother + Litter", "genotype").tables["post_hoc"]["log_bf"]
     np.testing.assert_allclose(named.tables["post_hoc"]["log_bf"], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("effect", "log_bf", "se"), [(0.3, -1.0435, 0.0022), (1.5, 16.4791, 0.0076)])
+def test_many_subjects_crossed_with_many_items(effect, log_bf, se):
+    """Large enough for an emulator. The values are from dense matrices, by importance sampling."""
+    table = simulated(crossing(a=2, id=24, item=22), 1, a=effect, id=1, item=0.5)
+    spec = "y ~ factor(a) + (factor(a) | id) + (factor(a) | item); contrast = mu[1] - mu[0]"
+    found = analyse(spec, without(table, *range(0, 1056, 23)))
+    assert found.log_bf["H1"][0] == pytest.approx(log_bf, abs=3 * se + 0.005)
+    assert found.error[0] < 0.01 + abs(log_bf) / 400
