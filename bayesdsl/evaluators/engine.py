@@ -47,11 +47,13 @@ class Engine(Protocol):
         scales: Scales,
         advance: Callable[[float], None] = ...,
         rough: bool = False,
+        others: int = 0,
     ) -> Evidence:
         """The marginal likelihoods of `models`, shaped (models, terms), under each row of prior `scales`.
 
         The free constant is the same in every call, so that a search can pool its batches. `advance` is told
-        the share that is done. A `rough` value need only be good to about 0.02.
+        the share that is done. A `rough` value need only be good to about 0.02. `others` counts
+        the test's other samples, which share the time for accuracy beyond what is required.
         """
 
     def within_reach(self, model: Bools) -> bool:

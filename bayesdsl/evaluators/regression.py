@@ -49,6 +49,7 @@ class RegressionEngine(LinearEngine):
         scales: Scales,
         advance: Callable[[float], None] = lambda _: None,
         rough: bool = False,
+        others: int = 0,
     ) -> Evidence:
         sizes = np.einsum("mt->m", models, dtype=np.intp)
         some = sizes > 0

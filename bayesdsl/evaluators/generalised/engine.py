@@ -57,6 +57,7 @@ class GeneralisedEngine:
         scales: Scales,
         advance: Callable[[float], None] = lambda _: None,
         rough: bool = False,
+        others: int = 0,
     ) -> Evidence:
         accuracy = LOOSEST if rough or len(models) > _FEW else self._accuracy(models.max(axis=0))
         rows, parts = len(scales.fixed), []

@@ -1,5 +1,6 @@
 """One model: points that stand for the posterior of its g's, and its fixed effects given each point."""
 
+from collections.abc import Iterator
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -25,6 +26,15 @@ _SMALL = 40  # effects
 _NANOSECONDS = 2e8  # to spend on sampled points
 
 
+class Moments(NamedTuple):
+    """By (points, functions). The last two are the same for all functions."""
+
+    mean: Floats
+    variance: Floats  # in error variances
+    unexplained: Floats
+    log_det: Floats
+
+
 class Conditional(NamedTuple):
     """At each point, the effects have this mean, and the covariance root' root times the error variance."""
 
@@ -34,10 +44,14 @@ class Conditional(NamedTuple):
     unexplained: Floats  # Q
     log_det: Floats  # of V
 
-    def moments(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Those of linear functions, shaped (points, functions). Their variances are in error variances."""
-        roots = (self.root.reshape(-1, weights.shape[1]) @ weights.T).reshape(len(self.g), -1, len(weights))
-        return self.location @ weights.T, np.einsum("pef,pef->pf", roots, roots)
+    def moments(self, weights: Floats | None = None) -> Moments:
+        """Of the effects, or of these linear functions of them."""
+        mean, root = self.location, self.root
+        if weights is not None:
+            mean, root = mean @ weights.T, np.tensordot(root, weights, (2, 1))
+        return Moments(
+            mean, np.einsum("pef,pef->pf", root, root), self.unexplained[:, None], self.log_det[:, None]
+        )
 
 
 class Model:
@@ -70,18 +84,29 @@ class Model:
         weights = weights[:, layout.intercept :] @ self.mixed.fixed.transform @ self.basis
         return weights, intercept * self._response.mean / self._response.spread
 
-    def conditional(self, g: Floats, weights: Floats | None = None, cheaply: bool = False) -> Conditional:
-        """Of the effects, or of these functions of them. `cheaply` lets an emulator serve for contrasts."""
-        likelihood, parts = self.landscape.cheapest if cheaply else self.mixed, []
-        weights = np.eye(self.basis.shape[1]) if weights is None else weights
+    def conditional(self, g: Floats) -> Conditional:
+        return Conditional(
+            *map(np.concatenate, zip(*self._runs(g, np.eye(self.basis.shape[1])), strict=True))
+        )
+
+    def moments(self, g: Floats, weights: Floats, cheaply: bool = False) -> Moments:
+        """Of linear functions of the effects. `cheaply` lets an emulator serve, which lacks the intercept."""
+        if len(weights) > len(weights.T):  # then solving for the effects is less work
+            runs = (given.moments(weights) for given in self._runs(g, np.eye(len(weights.T)), cheaply))
+        else:
+            runs = (given.moments() for given in self._runs(g, weights, cheaply))
+        return Moments(*map(np.concatenate, zip(*runs, strict=True)))
+
+    def _runs(self, g: Floats, weights: Floats, cheaply: bool = False) -> Iterator[Conditional]:
+        """With these functions in place of the effects."""
+        likelihood = self.landscape.cheapest if cheaply else self.mixed
         centre = weights @ (self.mixed.centre[self.mixed.layout.intercept :, 0] @ self.basis)
         for run in blocks(len(g), self.basis.size // 8):
             with naming(self.mixed.reduced.design, self._terms):
                 (factors,), (log_det,) = likelihood.factorise(self.selection, g[None, run])
             root = _solved(factors[:, :-1, :-1], weights.T)
             location = centre + np.einsum("pe,pef->pf", factors[:, -1, :-1], root)
-            parts.append((g[run], location, root, np.square(factors[:, -1, -1]), log_det))
-        return Conditional(*map(np.concatenate, zip(*parts, strict=True)))
+            yield Conditional(g[run], location, root, np.square(factors[:, -1, -1]), log_det)
 
     @cached_property
     def landscape(self) -> Landscape:

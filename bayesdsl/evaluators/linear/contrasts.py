@@ -94,13 +94,12 @@ class _Null(NamedTuple):
     @classmethod
     def at(cls, model: Model, g: Floats, weights: Floats, origin: Floats, cheaply: bool = False) -> "_Null":
         """With psi measured from the origin."""
-        _, mean, root, left, log_det = model.conditional(g, weights, cheaply)
-        variance, left = np.einsum("pef,pef->pf", root, root), left[:, None]
+        mean, variance, left, log_det = model.moments(g, weights, cheaply)
         prior = g[:, model.mixed.leading + model.selection.owner[0]] @ np.square(weights[:, 1:].T)
         information = np.maximum(1 / variance - 1 / prior, 1e-12 / variance)
         unexplained = np.maximum(left + np.square(mean - origin) / variance - origin**2 / prior, 1e-12 * left)
         score = mean / variance - origin * information
-        return cls(log_det[:, None] + np.log(variance / prior), unexplained, score, information)
+        return cls(log_det + np.log(variance / prior), unexplained, score, information)
 
     def log_ratio(self, position: Floats, df: float, unit: float | None) -> Floats:
         """The log likelihood at these positions, shaped (positions, 1, contrasts), against that at 0.
@@ -203,8 +202,8 @@ def _estimates(
     model: Model, g: Floats, weights: Floats, origin: Floats, cheaply: bool = False
 ) -> tuple[Floats, Floats]:
     """The contrasts at the first of these points, and the largest t that each has at any."""
-    _, mean, root, unexplained, _ = model.conditional(g, weights, cheaply)
-    t = (mean - origin) * np.sqrt(model.mixed.df / np.square(root).sum(axis=1) / unexplained[:, None])
+    mean, variance, unexplained, _ = model.moments(g, weights, cheaply)
+    t = (mean - origin) * np.sqrt(model.mixed.df / variance / unexplained)
     return mean[0], np.abs(t).max(axis=0)
 
 

@@ -44,9 +44,10 @@ class LinearEngine:
         scales: Scales,
         advance: Callable[[float], None] = lambda _: None,
         rough: bool = False,
+        others: int = 0,
     ) -> Evidence:
         """ln BF against the intercept with one variance. Each response has a row for each of `scales`."""
-        return compare(self._sample, models, scales, advance, rough)
+        return compare(self._sample, models, scales, advance, rough, others)
 
     def within_reach(self, model: Bools) -> bool:
         """Whether the model is small enough for estimates. A balanced one has Bayes factors even if not."""

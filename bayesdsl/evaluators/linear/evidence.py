@@ -54,7 +54,7 @@ def routes(sample: Sample, models: Bools) -> Ints:
 
 
 def compare(
-    sample: Sample, models: Bools, scales: Scales, advance: Callable[[float], None], rough: bool
+    sample: Sample, models: Bools, scales: Scales, advance: Callable[[float], None], rough: bool, others: int
 ) -> Evidence:
     """For `models` shaped (models, terms): a row for each response and, within it, each row of `scales`.
 
@@ -78,7 +78,9 @@ def compare(
         for similar in _similar(scales, rough):
             integrals = _Integrals(own, models, scales[similar], rough, progress)
             with in_rows(some.start, rows):
-                log_bf[some, similar], error[some, similar] = integrals.run(route, len(similar) / error.size)
+                log_bf[some, similar], error[some, similar] = integrals.run(
+                    route, len(similar) / rows / (responses + others)
+                )
     advance(1)
     return Evidence(log_bf.reshape(-1, len(models)), error.ravel(), METHODS[[0, 1, 1, 2][route.max()]])
 

@@ -43,7 +43,7 @@ class Posterior:
         (chances, given), (weights, offset) = self._points, self._model.weights(functions)
         df, sizes, parts = self._mixed.df, unit_of(np.abs(weights).max(axis=1)), []
         for some in slices(len(weights), _BLOCK // max(given.location.size, _DRAWS * standardised)):
-            location, variance = (each.T for each in given.moments(weights[some] / sizes[some, None]))
+            location, variance = (each.T for each in given.moments(weights[some] / sizes[some, None])[:2])
             location = location + (offset / sizes)[some, None]
             if standardised:  # given the residual SD as well, they are normal
                 (points, sd), even = self._draws, np.full(_DRAWS, 1 / _DRAWS)

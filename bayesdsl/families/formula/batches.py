@@ -167,10 +167,14 @@ class Batches(Sequence[Batch]):
 
     def evidence(self, models: Callable[[Batch], Bools]) -> Evidence:
         """Of the same models in every row of the result."""
+        count = len(self.samples)
 
         def weigh(batch: Batch, advance: Advance) -> list[tuple[Batch, Evidence]]:
             return [
-                (part, part.engine.evidence(models(part), self.scales, share))
+                (
+                    part,
+                    part.engine.evidence(models(part), self.scales, share, others=count - len(part.samples)),
+                )
                 for part, share in shares(batch.parts, advance)
             ]
 
