@@ -165,9 +165,11 @@ class _View:
         """Which of all the `rows` are in the smaller group. This view may hold only a subsample of them."""
         if rows.shape[1] == self.values.shape[2]:
             return split.beyond(self.values)
-        smaller = np.zeros(rows.shape, dtype=bool)
-        for some in slices(rows.shape[1] * bool(split.found.any()), 10 * SEARCHED):
-            view = self.of(variables.at(rows[:, some]), self.powers, self.ratings, self.scale)
+        if not split.found.any():
+            return np.zeros(rows.shape, dtype=bool)
+        smaller, in_order = np.zeros(len(variables.columns[0]), dtype=bool), np.sort(rows)  # quicker to fetch
+        for some in slices(rows.shape[1], 10 * SEARCHED):
+            view = self.of(variables.at(in_order[:, some]), self.powers, self.ratings, self.scale)
             view.gaps.fill(view.values, fitted)
-            smaller[:, some] = split.beyond(view.values)
-        return smaller
+            smaller[in_order[:, some]] = split.beyond(view.values)
+        return smaller[rows]

@@ -41,7 +41,7 @@ class Variables:
         """The values of rows shaped (samples, rows), shaped (samples, columns, rows)."""
         values = np.empty((len(rows), len(self.columns), rows.shape[1]))
         for place, column in enumerate(self.columns):
-            values[:, place] = column[rows]
+            column.take(rows, out=values[:, place], mode="clip")  # the default mode makes a copy
         return values
 
 
@@ -81,12 +81,14 @@ def observations(variables: Variables, sample: Ints, weights: Floats | Bools) ->
 
 def _from_the_centre(variables: Variables, rows: Ints) -> Ints:
     """Sort rows by distance from the centre, whatever the order, signs and units of the columns."""
-    radius = np.zeros(len(rows))
+    radius, deviation = np.zeros((2, len(rows)))
     with np.errstate(all="ignore"):
         for column in variables.columns:
-            deviation = column[rows]
-            deviation -= np.nansum(deviation) / np.count_nonzero(deviation == deviation)
-            np.fmax(np.abs(deviation, out=deviation), 0, out=deviation)
+            gaps = np.flatnonzero(np.isnan(column.take(rows, out=deviation, mode="clip")))
+            deviation[gaps] = 0
+            deviation -= deviation.sum() / (len(rows) - len(gaps))
+            deviation[gaps] = 0
+            np.abs(deviation, out=deviation)
             deviation /= deviation.mean() or 1
             radius += deviation
     return rows[np.argsort(radius)]
