@@ -112,10 +112,7 @@ class _Integrals:
         self._log_bf, self._bound = np.zeros((2, *shape))
 
     def run(self, route: Ints, share: float) -> tuple[Floats, Floats]:
-        """ln BF, and its largest error against the first model, for this share of the rows in each response.
-
-        The time for sampling shrinks faster than the share: with many rows, most are beyond its reach anyway.
-        """
+        """ln BF, and its largest error against the first model, with this share of the time for a response."""
         anova, blocks, grids, sampled = (np.flatnonzero(route == each) for each in range(4))
         errors, n = np.zeros_like(self._bound), self.sample.reduced.n
         if len(grids):
@@ -128,7 +125,7 @@ class _Integrals:
                 if len(blocks):
                     self._in_blocks(own, first, blocks)
                 if len(sampled):
-                    errors[some] = self._sampled(own, some, sampled, share**2 * len(some))
+                    errors[some] = self._sampled(own, some, sampled, share * len(some))
         self._bound += 4 * EPSILON * (n * math.log(n) + np.abs(self._log_bf))  # large logs cancel
         errors += np.hypot(self._bound, self._bound[..., :1])
         for response, _, model in np.argwhere(~(errors <= 1.001 * (ROUGH if self.rough else WORST)))[:1]:

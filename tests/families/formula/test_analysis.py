@@ -388,6 +388,7 @@ def test_the_order_of_terms_changes_no_contrast(seed, terms):
 
 @pytest.mark.parametrize("spec", ["y ~ a * x", "y ~ a + x; weights = w"])
 def test_groups_with_one_design_get_the_results_that_they_would_alone(spec):
+    spec += "; var_equal = TRUE"  # else one group is sampled, for a time that depends on the others
     site, row = np.indices((5, 11)).reshape(2, -1)
     y = np.random.default_rng(1).normal(row % 2) * (site != 1)  # the second site has no result
     data = {"site": site, "y": y, "a": np.array(["p", "q"])[row % 2], "x": row, "w": 1 + (site == 3) * row}
