@@ -1,16 +1,17 @@
 """The program behind cases/oracle.jsonl: ln BF10 of each spec there, from the model's definition, in mpmath.
 
-`python -m tests.oracles.summaries` prints how far the file is from these values; `--write` replaces its own.
+`python -m tests.oracles.summaries` writes the whole file, with the specs that summary_specs.py draws.
 """
 
 import json
 import re
-import sys
 from itertools import pairwise
 from pathlib import Path
 
 import mpmath
 import numpy as np
+
+from tests.oracles.summary_specs import specs
 
 CASES = Path(__file__).parents[1] / "cases" / "oracle.jsonl"
 mp = mpmath.MPContext()
@@ -152,16 +153,9 @@ def log_bf(spec):
     return float(model(given, prior, numbers(arguments), side, spec))
 
 
-def cases():
-    return [json.loads(line) for line in CASES.read_text("utf-8").splitlines()]
+def case(spec):
+    return {"group": "oracle", "spec": spec, "rows": 1, "expect": {"0/log_bf/H1": log_bf(spec)}, "tol": 1e-8}
 
 
 if __name__ == "__main__":
-    found, worst = cases(), 0.0
-    for case in found:
-        stored, computed = case["expect"]["0/log_bf/H1"], log_bf(case["spec"])
-        worst = max(worst, abs(stored - computed) / max(1, abs(stored)))
-        case["expect"]["0/log_bf/H1"] = computed
-    print(f"{len(found)} cases; the largest difference is {worst:.1e} of max(1, |ln BF|)")
-    if "--write" in sys.argv:
-        CASES.write_text("".join(f"{json.dumps(case)}\n" for case in found), "utf-8")
+    CASES.write_text("".join(f"{json.dumps(case(spec))}\n" for spec in specs()), "utf-8")
