@@ -40,9 +40,9 @@ nav:
       - Data files: data.md
       - steps.md
       - settings.md
+      - limits.md
   - Tests:
       - families/t-tests.md
-      - z test: families/normal-mean.md
       - families/rank-tests.md
       - families/variances.md
       - Regression and ANOVA: families/formulas.md
@@ -51,12 +51,9 @@ nav:
       - Generalised models: families/generalised.md
       - families/regression.md
       - families/correlation.md
-      - families/kendall.md
-      - families/proportion.md
-      - families/two-proportions.md
+      - families/proportions.md
       - families/rates.md
-      - families/multinomial.md
-      - families/contingency.md
+      - families/tables.md
       - families/rivals.md
       - families/meta-analysis.md
       - families/outliers.md
@@ -66,9 +63,11 @@ nav:
       - python.md
       - editors.md
       - reports.md
+      - results.md
       - An example report: example/report.md
   - papers.md
-  - Numerical methods:
+  - Models and methods:
+      - numerics/models.md
       - numerics/one-parameter.md
       - numerics/linear.md
       - numerics/generalised.md
