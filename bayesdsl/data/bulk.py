@@ -17,20 +17,12 @@ import numpy as np
 import polars as pl
 
 from bayesdsl.data import delimited, footers, grid, labels, numerals, totals
-from bayesdsl.data.columns import CellError, Cells, Numbers, Stored, gather
-from bayesdsl.data.frames import (
-    POLARS_ERRORS,
-    categorical_cells,
-    few_labels,
-    fresh_categorical,
-    from_series,
-    listed_cells,
-    position,
-    text_cells,
-    to_array,
-)
+from bayesdsl.data.columns import CellError, Cells, Stored, gather
+from bayesdsl.data.frames import POLARS_ERRORS, from_series
 from bayesdsl.data.numerals import MISSING_NUMBER, OTHER_MARK, Convention
 from bayesdsl.data.regularity import Shape, shape_of
+from bayesdsl.data.series import Coding, SeriesNumbers, read_columns, text_cells
+from bayesdsl.data.spelling import name_key
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
@@ -66,7 +58,7 @@ class _Bulk:
         reading: Reading,
         beside: Executor,
     ) -> None:
-        self.source, self.name = source, name
+        self.source, self.name, self.for_steps = source, name, reading.for_steps
         lines = _first_lines(data)
         self.row_bytes = sum(map(len, lines)) // max(1, len(lines))
         if len(data) < grid.SAMPLE_ROWS * self.row_bytes:  # wide, not long: the sample would be most of it
@@ -153,28 +145,28 @@ class _Bulk:
     def _columns(self, positions: Sequence[int]) -> dict[int, Stored]:
         rows = self.sample[:: min(1 + len(self.sample) * len(positions) // SAMPLE_CELLS, 11)]
         texts = {at: [str(row[at]) for row in rows] for at in positions}
-        few = {at: found for at in positions if (found := few_labels(texts[at]))}
-        types = {at: pl.String() if at in few else self._likely_type(gather(texts[at])) for at in positions}
+        types = {at: self._likely_type(at, gather(texts[at])) for at in positions}
+        coded = {at: Coding.suited_to(texts[at]) for at in positions if types[at] == pl.Categorical}
         numeric = [at for at in positions if types[at].is_numeric()]
+        as_text = dict.fromkeys(positions, pl.String())
+        typed = as_text | {at: types[at] for at in numeric}
         seen = {at: MISSING_NUMBER.intersection(texts[at]) - {""} for at in numeric}
         usual = set[str]().union(*seen.values())  # for a column whose gaps are all further down
         gaps = {at: min(seen[at] or usual) for at in numeric if usual}
-        try:
-            columns = self._scan(types, few, gaps)
-        except POLARS_ERRORS:  # some cell further down is not like those of the sample
-            columns = self._scan(types | dict.fromkeys(numeric, pl.String()), few, {})
-        return {
-            at: (listed_cells(series, few[at]) or self._written(at))
-            if at in few
-            else self._stored(at, series)
-            for at, series in zip(positions, columns, strict=True)
-        }
+        # Some cell further down may be unlike those of the sample: most often, a first gap.
+        for tried in [gaps] if usual else [gaps, dict.fromkeys(numeric, "NA")]:
+            with suppress(*POLARS_ERRORS):
+                columns = self._scan(typed, coded, tried)
+                break
+        else:
+            columns = self._scan(as_text, coded, {})
+        return {at: self._stored(at, columns[at]) if at in columns else self._written(at) for at in positions}
 
-    def _likely_type(self, sample: Cells) -> pl.DataType:
-        if len(sample.distinct) <= grid.FEW_VALUES or labels.spelling_matters(sample):
-            return fresh_categorical()
-        if not labels.holds_numbers(sample):
-            return fresh_categorical()
+    def _likely_type(self, at: int, sample: Cells) -> pl.DataType:
+        # A test may take a few numbers for groups, and then needs their spelling. A step does not.
+        few = len(sample.distinct) <= grid.FEW_VALUES and name_key(self.head.header[at]) not in self.for_steps
+        if few or labels.spelling_matters(sample) or not labels.holds_numbers(sample):
+            return pl.Categorical()
         try:
             numerals.to_numbers(sample, self.convention)
         except CellError:
@@ -186,9 +178,9 @@ class _Bulk:
         return pl.Float64() if mark in written else pl.Int64()
 
     def _scan(
-        self, types: Mapping[int, pl.DataType], few: Mapping[int, Sequence[str]], gaps: Mapping[int, str]
-    ) -> pl.DataFrame:
-        """Read columns as `types`. Those in `few` come as positions in their lists."""
+        self, types: Mapping[int, pl.DataType], coded: Mapping[int, Coding], gaps: Mapping[int, str]
+    ) -> dict[int, pl.Series | Cells]:
+        """The columns in `types`, less any of the `coded` that has other labels than were expected."""
         scan = pl.scan_csv(
             self.source,
             has_header=False,
@@ -200,33 +192,38 @@ class _Bulk:
             truncate_ragged_lines=True,  # only empty ones are
             glob=False,
         )
-        columns = {str(at): position(pl.col(str(at)), few[at]) if at in few else str(at) for at in types}
         try:
-            frame = scan.select(**columns).collect(engine="streaming")
+            height, columns = read_columns(scan, list(types), coded)
         finally:
             shape = self.shape  # if the file is irregular, that is the fault, whatever polars made of it
-        if types and frame.height != shape.records:
+        if types and height != shape.records:
             raise pl.exceptions.ShapeError
-        if not types or (shape.blank >= shape.rows).all():
-            return frame.head(shape.rows)
-        kept = np.ones(frame.height, bool)
+        if not types or not shape.blank.size:
+            return columns
+        kept = np.ones(height, bool)
         kept[shape.blank] = False
-        return frame.filter(pl.Series(kept))
+        return {
+            at: replace(column, codes=column.codes[kept])
+            if isinstance(column, Cells)
+            else column.filter(kept)
+            for at, column in columns.items()
+        }
 
-    def _stored(self, at: int, series: pl.Series) -> Stored:
-        if isinstance(series.dtype, pl.Categorical):
-            return categorical_cells(series)
+    def _stored(self, at: int, series: pl.Series | Cells) -> Stored:
+        if isinstance(series, Cells):
+            return series
         numbers = series if series.dtype.is_numeric() else _plain_numbers(series, self.convention)
         if numbers is None:
             return text_cells(series)
-        return Numbers(to_array(numbers), written=cache(partial(self._written, at)))
+        return SeriesNumbers(numbers, written=cache(partial(self._written, at)))
 
     def _written(self, at: int) -> Stored:
         """A column with none of its spelling lost: integers if they print back the same, else cells."""
         try:
-            text = self._scan({at: pl.String()}, {}, {}).to_series()
+            text = self._scan({at: pl.String()}, {}, {})[at]
         except (OSError, *POLARS_ERRORS):
             raise SpecError(f"{self.name} changed while it was being read") from None
+        assert isinstance(text, pl.Series)
         integers = text.cast(pl.Int64, strict=False)
         return from_series(integers) if integers.cast(pl.String).equals(text) else text_cells(text)
 

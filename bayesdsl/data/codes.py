@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from bayesdsl.arrays import Array, Floats
-from bayesdsl.data.columns import CellError, Factor
+from bayesdsl.data.columns import CellError, Factor, Numbers
 from bayesdsl.data.spelling import number_label
 from bayesdsl.errors import listing
 
@@ -19,9 +19,9 @@ CODES = frozenset([*_LONG, *(-code for code in _LONG), 9.0, -9.0, -8.0, -7.0, -1
 _AMONG_WORDS = re.compile(r"-?9{2,}|-9+[78]?|-7{2,}|-8{2,}")
 
 
-def ends_in_code(values: Array) -> bool:
+def ends_in_code(numbers: Numbers) -> bool:
     """A quick look at the least value and the greatest, which clears nearly every column."""
-    return not CODES.isdisjoint(map(_typed, (np.fmin.reduce(values), np.fmax.reduce(values))))
+    return not CODES.isdisjoint(map(_typed, numbers.ends))
 
 
 def _suspected(values: Floats) -> list[float]:
@@ -76,7 +76,8 @@ def _is_far(code: float, count: int, others: Array, total: int) -> bool:
 
 def _typed(value: float) -> float:
     """999.9 for the 999.900024 of single precision."""
-    return float(f"{value:.7g}") if value % 1 and value == np.float32(value) else float(value)
+    value = float(value)
+    return float(f"{value:.7g}") if value % 1 and value == float(np.float32(value)) else value
 
 
 def _fault(coded: Array, codes: list[float], others: str) -> CellError:

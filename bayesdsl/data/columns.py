@@ -1,9 +1,9 @@
 """Columns as a source stores them, and as an analysis gets them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,21 @@ from bayesdsl.arrays import Array, Bools, Floats, Ints
 
 Cell: TypeAlias = str | float
 """What one cell holds: text still to be interpreted, or a number that the source stored as a number."""
+
+GLANCE = 20_000  # rows; most columns show all their labels in so many
+
+
+class Selection(Protocol):
+    """Rows of a table, in any order and perhaps repeated."""
+
+    @property
+    def height(self) -> int: ...
+
+    @property
+    def positions(self) -> Array: ...
+
+    def take(self, values: Any) -> Array:
+        """Those rows of an array or a polars series."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +102,13 @@ class Cells:
         """Spread one value for each distinct cell, and a last one for empty cells, over the rows."""
         return values[self.codes]
 
-    def take(self, rows: Array) -> "Cells":
-        return replace(self, codes=self.codes[rows]).occurring()
+    def take(self, rows: Selection) -> "Cells":
+        return replace(self, codes=rows.take(self.codes)).occurring()
 
     def occurring(self) -> "Cells":
         """Less the distinct cells that no row has."""
-        if (used := self.counts() > 0).all():
+        glance = replace(self, codes=self.codes[:: len(self.codes) // GLANCE + 1])
+        if glance.counts().all() or (used := self.counts() > 0).all():
             return self
         distinct = [cell for cell, occurs in zip(self.distinct, used, strict=True) if occurs]
         return replace(self, codes=np.append(np.cumsum(used) - 1, -1)[self.codes], distinct=distinct)
@@ -105,18 +121,39 @@ class Cells:
 class Numbers:
     """A column stored as floats or integers.
 
-    `labels` are SPSS or Stata value labels. `written` reads a column of a large text file again,
+    `labels` are SPSS or Stata value labels. `written` gives the cells of a column of a text file,
     for the times when the spelling of its numbers matters.
     """
 
-    values: Array
+    held: Any  # an array, or what a subclass makes one of
     labels: Mapping[float, str] | None = None
     written: Callable[[], "Stored"] | None = None
     ordered: bool = False  # the labels are ranks
 
-    def take(self, rows: Array) -> "Numbers":
+    @cached_property
+    def values(self) -> Array:
+        return np.asarray(self.held)
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        """The least value and the greatest, which are NaN if there is none."""
+        return np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+
+    @cached_property
+    def finite(self) -> bool:
+        """Whether the column certainly has no NaN and nothing infinite."""
+        return bool(np.isfinite(self.values).all())
+
+    def without(self, codes: Collection[float]) -> "Numbers":
+        """With gaps in place of these values."""
+        empty = np.isin(self.values, [*codes])
+        return replace(self, held=np.where(empty, np.nan, self.values)) if empty.any() else self
+
+    def take(self, rows: Selection) -> "Numbers":
         written = self.written
-        return replace(self, values=self.values[rows], written=written and (lambda: written().take(rows)))
+        return Numbers(
+            rows.take(self.held), self.labels, written and (lambda: written().take(rows)), self.ordered
+        )
 
 
 Stored: TypeAlias = Cells | Numbers

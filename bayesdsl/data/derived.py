@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal, TypeAlias
 
-from bayesdsl.arrays import Array
+import numpy as np
+
+from bayesdsl.arrays import Array, Ints
 from bayesdsl.data import numerals
-from bayesdsl.data.columns import Numeric, Stored
+from bayesdsl.data.columns import Numeric, Selection, Stored
 from bayesdsl.data.spelling import quoted
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
@@ -21,25 +24,29 @@ class Derived(Table):
         self,
         source: Table,
         names: Sequence[str],
-        rows: Array | None,
+        rows: Selection | None,
         made: Mapping[str, Callable[[], Stored]],
         reshaping: Reshaping = None,
     ) -> None:
         self._source, self._rows, self._made, self._reshaping = source, rows, made, reshaping
-        height = len(source) if rows is None else len(rows)
+        height = len(source) if rows is None else rows.height
         contents = replace(source.contents, header=names, height=height, row_labels=self._row_labels)
         super().__init__(source.name, contents, reading=source.reading)
         self.checksum = source.checksum
-        if rows is not None and not reshaping:
-            self.row_numbers = source.row_numbers[rows]
+
+    @cached_property
+    def row_numbers(self) -> Ints:
+        if self._rows is None or self._reshaping:
+            return np.arange(1, len(self) + 1)
+        return self._source.row_numbers[self._rows.positions]
 
     @property
     def stacked_from(self) -> Array | None:
         """The source's row for each of its own, if `pivot_longer()` made them."""
-        return self._rows if self._reshaping == "pivot_longer" else None
+        return self._rows.positions if self._rows and self._reshaping == "pivot_longer" else None
 
     def place(self, row: int) -> str:
-        place = self._source.place(row if self._rows is None else self._rows[row])
+        place = self._source.place(row if self._rows is None else self._rows.positions[row])
         return f"the group that starts in {place}" if self._reshaping == "summarise" else place
 
     def header(self, name: str) -> str:
@@ -70,7 +77,7 @@ class Derived(Table):
 
     def _row_labels(self) -> Array | None:
         labels = None if self._reshaping else self._source.row_labels
-        return labels if labels is None or self._rows is None else labels[self._rows]
+        return labels if labels is None or self._rows is None else labels[self._rows.positions]
 
 
 def lost_column(name: str, reshaping: Reshaping) -> SpecError:

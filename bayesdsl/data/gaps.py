@@ -20,8 +20,9 @@ def without_named(stored: Stored, gaps: frozenset[str], convention: Convention) 
     codes |= {float(np.float32(code)) for code in codes if code % 1 and abs(code) < 2**23}
     if isinstance(stored, Numbers):
         labelled = [code for code, label in (stored.labels or {}).items() if tidy(label) in gaps - {""}]
-        empty = np.isin(stored.values, [*codes, *labelled])
-        return replace(stored, values=np.where(empty, np.nan, stored.values)) if empty.any() else stored
+        low, high = stored.ends
+        within = [code for code in (*codes, *labelled) if low <= code <= high]
+        return stored.without(within) if within else stored
     mark = convention.likely(stored.distinct)
     cells = [
         "" if tidy(cell) in gaps or numerals.rough_value(cell, mark) in codes else cell

@@ -35,6 +35,8 @@ def holds_numbers(cells: Cells) -> bool:
     if numerals.are_bare(cells.distinct):
         return True
     texts = tidy_all(cells.distinct)
+    if all(text[:1].isalpha() and text[0] not in "iI" for text in texts):  # words or ids, and none is Inf
+        return False
     numbers: list[int] = []
     words: list[int] = []
     for index, text in enumerate(texts):
@@ -208,6 +210,8 @@ def _recoded(cells: Cells, texts: Sequence[str], levels: Sequence[str]) -> Facto
 
 
 def level_names(values: Sequence[float], labels: Mapping[float, str]) -> tuple[str, ...]:
+    if not labels:
+        return tuple(map(number_label, values))
     names = [tidy(labels.get(value, "")) or number_label(value) for value in values]
     uses = Counter(names)
     return tuple(

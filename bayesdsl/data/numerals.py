@@ -226,7 +226,8 @@ def _decimal_mark(cells: Cells, texts: dict[int, str], marks: dict[int, str], co
     mark = convention.stated or max(needing, key=lambda mark: len(needing[mark]))
 
     def clash(row: int) -> CellError:
-        reason = "the spec says" if convention.stated else f"{quoted(texts[needing[mark][0]])} shows"
+        shown = texts[cells.codes[cells.first_row(*needing[mark])]] if needing[mark] else ""
+        reason = "the spec says" if convention.stated else f"{quoted(shown)} shows"
         cause = (
             f"{quoted(texts[cells.codes[row]])} is not a number if, as {reason}, the decimal mark is `{mark}`"
         )

@@ -30,6 +30,7 @@ class Reading:
     missing: tuple[str, ...] = ()  # further cells that are gaps; with "" among them, NA is a label
     skip: int | None = None  # rows under the header that are not data
     codes: bool = True  # whether a number such as -99, far from the rest, is refused
+    for_steps: frozenset[str] = frozenset()  # the columns that no test reads, by `name_key`
 
 
 @dataclass(frozen=True)
@@ -140,8 +141,8 @@ class Table:
         name = self.header(name)
         if self._doubts_codes and name not in self._free_of_codes:
             stored = self._load(name)
-            values = stored.values if isinstance(stored, Numbers) else self.distinct_numbers(name)
-            if codes.ends_in_code(values):
+            numbers = stored if isinstance(stored, Numbers) else Numbers(self.distinct_numbers(name))
+            if codes.ends_in_code(numbers):
                 with self._naming(name):
                     codes.check_numbers(self.unchecked_numbers(name).values)
             self._free_of_codes.add(name)

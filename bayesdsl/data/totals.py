@@ -5,7 +5,6 @@ that a value like the others would come as close, and a row is refused only if c
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import filterfalse, islice
 
@@ -16,7 +15,7 @@ from bayesdsl.data import numerals
 from bayesdsl.data.columns import Cell, CellError, gather
 from bayesdsl.data.grid import HEAD_ROWS, Row, filled
 from bayesdsl.data.numerals import Convention, is_number, rough_value
-from bayesdsl.data.spelling import quoted, tidy
+from bayesdsl.data.spelling import quoted, tidy, tidy_all
 from bayesdsl.errors import SpecError
 
 STATISTICS = ("totals", "means", "standard deviations")
@@ -187,7 +186,7 @@ def _oddities(row: Row, others: Sequence[Row]) -> int:
     for at, text in enumerate(texts):
         if is_number(text):
             continue
-        column = Counter(tidy(other[at]) for other in others if at < len(other))
+        column = set(tidy_all([*{other[at] for other in others if at < len(other)}]))
         if text in column or (text and text in numerals.MISSING_NUMBER):
             texts[at] = ""
         elif not text:

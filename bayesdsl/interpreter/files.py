@@ -18,7 +18,7 @@ from bayesdsl.interpreter.clauses import Clauses, key_of
 from bayesdsl.interpreter.domains import COUNT
 from bayesdsl.interpreter.schema import Schema, Weighting
 from bayesdsl.interpreter.settings import Expression, Number, Text
-from bayesdsl.interpreter.steps import History, columns_named, reach_unnamed_columns
+from bayesdsl.interpreter.steps import History, columns_named, columns_read_only_by, reach_unnamed_columns
 from bayesdsl.syntax import tree
 
 Role = Literal["data", "newdata", "cases"]
@@ -138,15 +138,18 @@ class Opener:
         naming = {FORMULA, HYPOTHESES, *self.naming_columns}
         clauses = (clause for key, clause in self.clauses.all.items() if key in naming)
         names = dict.fromkeys(name for clause in clauses for name in tree.words(clause))
+        for_steps = columns_read_only_by(steps, names)
         names |= dict.fromkeys(columns_named(steps))
         everything = "." in names or reach_unnamed_columns(steps)
-        return self._open(role, [name for name in names if name != "."], everything)
+        return self._open(role, [name for name in names if name != "."], everything, for_steps)
 
     def cases(self, settings: Sequence[str]) -> Table:
         """The names of the family's `settings` pick out the header."""
         return self._open("cases", settings, everything=True)
 
-    def _open(self, role: Role, wanted: Sequence[str], everything: bool) -> Table:
+    def _open(
+        self, role: Role, wanted: Sequence[str], everything: bool, for_steps: frozenset[str] = frozenset()
+    ) -> Table:
         node, given = self.clauses.node(_SOURCES[role]), self.files.given
         source = given[role] if role in given or node is None else self._source(node)
         if role in given and node is not None:
@@ -154,6 +157,7 @@ class Opener:
                 self.files.paths.append(self._path(node))
         # Among `cases`, a sample size of 999 is no code.
         reading = _reading(self.clauses, codes=role == "data" and not self.seeks_far_values)
+        reading = replace(reading, for_steps=for_steps)
         if role == "cases" and self.offers("data"):  # `skip` is then meant for the data
             reading = replace(reading, skip=None)
         with pointing_at(self.clauses.place(role)):

@@ -14,6 +14,7 @@ import pytest
 import bayesdsl
 from bayesdsl.data.derived import Derived
 from bayesdsl.errors import SpecError
+from bayesdsl.interpreter.steps.lineage import ALL_ROWS
 
 FILES = Path(__file__).parent / "files"
 RECORDS = [{"y": 1.5, "g": "b", "more": {"a": 1}}, {"y": None, "g": "a"}, {"g": "b", "y": -2}]
@@ -152,4 +153,5 @@ def test_rows_have_labels_unless_they_are_only_counted(opened):
     assert opened(frame).row_labels is opened(FILES / "trial.rds").row_labels is None
     assert opened(frame[1:]).row_labels.tolist() == ["1", "2"]
     named = opened(FILES / "trial.RData", sheet="pilot")
-    assert Derived(named, ["y"], [2, 0], {}).row_labels.tolist() == ["c", "a"]
+    rows = ALL_ROWS.then(pl.Series([2, 0]))
+    assert Derived(named, ["y"], rows, {}).row_labels.tolist() == ["c", "a"]

@@ -1,9 +1,10 @@
 """Data steps: dplyr's verbs as clauses, translated to polars. Only a spec that has steps loads it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from bayesdsl.arrays import Bools
+from bayesdsl.data.spelling import name_key
 from bayesdsl.results.records import Account
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
@@ -21,11 +22,22 @@ def columns_named(steps: Sequence[tree.Call]) -> list[str]:
     return [node.text for step in steps for node in tree.walk(step) if isinstance(node, tree.Name)]
 
 
+def columns_read_only_by(steps: Sequence[tree.Call], tested: Iterable[str]) -> frozenset[str]:
+    """The keys of the file's columns that the steps name, and a test that names `tested` does not read."""
+    named = frozenset(map(name_key, columns_named(steps)))
+    summarised = any(keyword(step.name) in ("summarise", "summarize") for step in steps)
+    return named if summarised else named.difference(map(name_key, tested))
+
+
 def reach_unnamed_columns(steps: Sequence[tree.Call]) -> bool:
     """Whether a step may read columns that it does not name, as `A1:A5` does."""
     return any(
         (isinstance(node, tree.Call) and keyword(node.name) in (*PATTERNS, "pivot_longer"))
-        or (isinstance(node, tree.Chain) and node.operators[0] == ":")
+        or (
+            isinstance(node, tree.Chain)
+            and node.operators[0] == ":"
+            and not isinstance(node.operands[0], tree.Number)
+        )
         for step in steps
         for node in tree.walk(step)
     )

@@ -88,10 +88,14 @@ class Translator:
             )
         return value.expr.cast(pl.Boolean)
 
-    def aggregated(self, node: tree.Node) -> pl.Expr:
+    def aggregated(self, node: tree.Node, gaps_as_nan: bool = False) -> pl.Expr:
         """The numbers that an aggregate is taken of."""
         with self.query.over_rows():
-            numbers = self.settled_number(node)
+            numbers = (
+                self.query.hold(self.number(node).fill_null(math.nan))
+                if gaps_as_nan
+                else self.settled_number(node)
+            )
         self.check_codes(self.query.table, node)
         return numbers
 

@@ -205,7 +205,7 @@ def _recoded(expr: pl.Expr, recoding: Mapping[float, int]) -> pl.Expr:
         strict=False,
     )
     new = pl.Series([*recoding.values()], dtype=pl.Int32)
-    return expr.cast(old.dtype).replace_strict(old, new, default=None, return_dtype=pl.Int32)
+    return expr.cast(old.dtype, strict=False).replace_strict(old, new, default=None, return_dtype=pl.Int32)
 
 
 def _labels(of: Type) -> list[str]:

@@ -176,7 +176,9 @@ def _statistic(step: Translator, call: tree.Call, x: pl.Expr, statistic: pl.Expr
     return result if skip_gaps else pl.when(step.query.within_groups(x.null_count()) == 0).then(result)
 
 
-def _aggregate(statistic: Unary, elsewhere: str = "") -> Function:
+def _aggregate(statistic: Unary, elsewhere: str = "", adds_up: bool = False) -> Function:
+    """If the statistic `adds_up` its values, a NaN among them makes it NaN, so gaps need not be counted."""
+
     def translate(step: Translator, call: tree.Call) -> Value:
         nodes, given = _unnamed(call, ("na.rm",))
         if len(nodes) > 1:
@@ -186,8 +188,9 @@ def _aggregate(statistic: Unary, elsewhere: str = "") -> Function:
                 else None
             )
             raise SpecError(f"`{call.name}()` takes one column", nodes[1].span, hint)
-        x = step.aggregated(nodes[0])
-        return computed(_statistic(step, call, x, statistic(x), _flag(given, "na.rm")))
+        skip_gaps = _flag(given, "na.rm")
+        x = step.aggregated(nodes[0], gaps_as_nan=adds_up and not skip_gaps)
+        return computed(_statistic(step, call, x, statistic(x), skip_gaps or adds_up))
 
     return translate
 
@@ -289,13 +292,13 @@ FUNCTIONS: dict[str, Function] = {
     "rowSums": _across(pl.sum_horizontal, selecting=True),
     "pmin": _across(pl.min_horizontal, selecting=False),
     "pmax": _across(pl.max_horizontal, selecting=False),
-    "mean": _aggregate(pl.Expr.mean, "rowMeans"),
+    "mean": _aggregate(pl.Expr.mean, "rowMeans", adds_up=True),
     "median": _aggregate(pl.Expr.median),
-    "sum": _aggregate(pl.Expr.sum, "rowSums"),
+    "sum": _aggregate(pl.Expr.sum, "rowSums", adds_up=True),
     "min": _aggregate(pl.Expr.min, "pmin"),
     "max": _aggregate(pl.Expr.max, "pmax"),
-    "sd": _aggregate(pl.Expr.std),
-    "var": _aggregate(pl.Expr.var),
+    "sd": _aggregate(pl.Expr.std, adds_up=True),
+    "var": _aggregate(pl.Expr.var, adds_up=True),
     "mad": _aggregate(lambda x: MAD_TO_SD * (x - x.median()).abs().median()),
     "IQR": _aggregate(lambda x: x.quantile(0.75, "linear") - x.quantile(0.25, "linear")),
     "quantile": _quantile,

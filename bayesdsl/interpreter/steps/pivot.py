@@ -69,11 +69,11 @@ def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
         with pointing_at(span):
             column = _stack(table, [source.get(combination) for combination in combinations], span)
         long = long.with_column(
-            name, column and replace(column, series=column.series.gather(cell * height + row))
+            name, column and replace(column, whole=column.whole.gather(cell * height + row))
         )
     if "values_drop_na" in given and values.flag(given["values_drop_na"], "`values_drop_na`") and height:
-        present = pl.select(pl.any_horizontal(long.column(name).series.is_not_null() for name in sources))
-        long = long.where(present.to_series())
+        present = pl.select(pl.any_horizontal(long.column(name).expr.is_not_null() for name in sources))
+        long = long.rows(present.to_series())
     return long, stacked
 
 
@@ -96,7 +96,7 @@ def _stack(table: Working, names: Sequence[str | None], span: Span) -> Column | 
         columns = query.run(factors.alike(parts, span, query))
     except Unknown:
         return None
-    return Column(pl.concat(column.series for column in columns), columns[0].type)
+    return Column(pl.concat(column.whole for column in columns), columns[0].type)
 
 
 def _split(names: list[str], count: int, given: Mapping[str, tree.Node], call: tree.Call) -> list[list[str]]:

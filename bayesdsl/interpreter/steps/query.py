@@ -26,7 +26,8 @@ class Query:
     def __init__(self, table: Working, by: Sequence[str] = (), summarising: bool = False) -> None:
         self.table = table
         self.per_group = summarising
-        self._inputs = {"rows": pl.repeat(None, len(table), eager=True)}  # for a step that reads no column
+        self._row_by_row = not summarising
+        self._inputs = {"position": pl.int_range(table.uncut_height, dtype=pl.UInt32)}
         self._row_stages: list[pl.Expr] = []
         self._aggregates: list[pl.Expr] = []
         self._group_stages: list[pl.Expr] = []
@@ -34,8 +35,8 @@ class Query:
 
     def column(self, name: str, wanted: Wanted = None) -> Value:
         column = self.table.column(name, wanted)
-        slot = f"{name} as {wanted}"
-        self._inputs[slot] = column.series
+        slot = f"{name} at {id(column.whole)}"  # it may be read in several ways
+        self._inputs[slot] = column.expr
         return Value(pl.col(slot), column.type)
 
     def hold(self, expr: pl.Expr) -> pl.Expr:
@@ -61,6 +62,7 @@ class Query:
 
     def within_groups(self, expr: pl.Expr) -> pl.Expr:
         """An aggregate, or a function of neighbouring rows, taken in each group."""
+        self._row_by_row = False
         if not self.per_group:
             return self.hold(expr.over([key.expr for key in self.keys.values()]) if self.keys else expr)
         slot = f"aggregate {len(self._aggregates)}"
@@ -68,30 +70,47 @@ class Query:
         return pl.col(slot)
 
     def first_row(self) -> Value:
-        return Value(self.within_groups(pl.col("position").first()), Type("number"))
+        return Value(pl.col("position"), Type("number"))
 
     def distinct(self, expr: pl.Expr) -> list[float]:
         """The values that occur, in order."""
         if not len(self.table):
             raise Unknown
-        return self._plan().select(expr.drop_nulls().unique().sort()).collect().to_series().to_list()
+        return (
+            self._collect(self._plan(cut=True).select(expr.drop_nulls().unique().sort()))
+            .to_series()
+            .to_list()
+        )
+
+    @property
+    def aligned(self) -> Working:
+        """The table that the results of `run` belong beside, unless it summarises."""
+        return self.table if self._row_by_row else self.table.cut
 
     def run(self, results: Sequence[Value]) -> list[Column]:
         results = [*map(self.settled, results)]
         named = [result.expr.alias(f"result {at}") for at, result in enumerate(results)]
-        plan = self._plan().with_columns(named).select(each.meta.output_name() for each in named)
-        frame = plan.collect(engine="streaming" if len(self.table) >= _MANY_ROWS else "in-memory")
-        return [Column(series, result.type) for series, result in zip(frame, results, strict=True)]
+        plan = (
+            self._plan(cut=not self._row_by_row)
+            .with_columns(named)
+            .select(each.meta.output_name() for each in named)
+        )
+        return [Column(series, each.type) for series, each in zip(self._collect(plan), results, strict=True)]
 
-    def _plan(self) -> pl.LazyFrame:
-        plan = pl.LazyFrame(self._inputs).with_row_index("position")
+    def _collect(self, plan: pl.LazyFrame) -> pl.DataFrame:
+        return plan.collect(engine="streaming" if self.table.uncut_height >= _MANY_ROWS else "in-memory")
+
+    def _plan(self, cut: bool) -> pl.LazyFrame:
+        plan = pl.LazyFrame().select(**self._inputs)
+        if cut and self.table.kept is not None:
+            plan = plan.filter(pl.lit(self.table.kept))
         for stage in self._row_stages:
             plan = plan.with_columns(stage)
         if not self.per_group:
             return plan
-        aggregates = [pl.len(), *self._aggregates]
+        aggregates = [pl.col("position").first(), *self._aggregates]
         keys = [key.expr for key in self.keys.values()]
-        plan = plan.group_by(keys, maintain_order=True).agg(aggregates) if keys else plan.select(aggregates)
+        plan = plan.group_by(keys).agg(aggregates).sort("position") if keys else plan.select(aggregates)
         for stage in self._group_stages:
             plan = plan.with_columns(stage)
         return plan

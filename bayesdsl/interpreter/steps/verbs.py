@@ -13,6 +13,7 @@ from bayesdsl.interpreter.steps import columns_named
 from bayesdsl.interpreter.steps.expressions import Translator
 from bayesdsl.interpreter.steps.functions import FUNCTIONS
 from bayesdsl.interpreter.steps.history import Stages
+from bayesdsl.interpreter.steps.lineage import ALL_ROWS
 from bayesdsl.interpreter.steps.pivot import pivot_longer
 from bayesdsl.interpreter.steps.query import Query, Value
 from bayesdsl.interpreter.steps.selections import selected
@@ -22,6 +23,7 @@ from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
 MOST_PIECES = 20_000
+_NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
 def prepare(
@@ -31,20 +33,21 @@ def prepare(
     if sum(len(tree.walk(step)) for step in steps) > MOST_PIECES:
         cause = f"the steps of a test may hold at most {MOST_PIECES:,} names, values and operations"
         raise SpecError(cause, steps[0].span)
-    checker = _Pipeline(Working.without_rows(source), typed, weights)
+    start = Working(source, ALL_ROWS, source.names)
+    checker = _Pipeline(start.rows(_NO_ROWS), typed, weights)
     for step in steps:
         with checker.gathering():
             checker.run(step)
         if checker.lost:
             break
     raise_together(checker.faults)
-    pipeline = _Pipeline(Working.of(source), typed, weights)
+    pipeline = _Pipeline(start, typed, weights)
     tables, done = [pipeline.table], []
     for step in steps:
         with pointing_at(step.span):
             done.append(pipeline.run(step))
         tables.append(pipeline.table)
-    return pipeline.table.table(), Stages(tables, done, columns_named(steps))
+    return pipeline.table.table(), Stages(tables, done, columns_named(steps), pipeline.assigned)
 
 
 class _Pipeline:
@@ -53,6 +56,7 @@ class _Pipeline:
     def __init__(self, table: Working, typed: Callable[[tree.Node], str], weights: str | None) -> None:
         self.table = table
         self.faults: list[SpecError] = []
+        self.assigned: set[str] = set()
         self.lost = False  # a fault has left the columns in doubt, so later steps cannot be checked
         self._checking = not len(table)
         self._typed = typed
@@ -74,7 +78,8 @@ class _Pipeline:
         parts = [argument for argument in call.arguments if argument.name != ".by"]
         self.lost = verb != "filter"
         if verb == "pivot_longer":
-            self.table, stacked = pivot_longer(self.table, call)
+            self.table, stacked = pivot_longer(self.table.cut, call)
+            self.assigned.update(stacked)
             step = Step(verb, self._typed(call), tuple(stacked), (), Size(len(self.table)))
         else:
             if not parts:
@@ -118,11 +123,11 @@ class _Pipeline:
                 conditions.append(value.expr)
         if self._checking:
             return 0
-        kept = step.query.run([Value(pl.all_horizontal(conditions), LOGICAL)])[0].series
-        self.table = self.table.where(kept)
+        kept = step.query.run([Value(pl.all_horizontal(conditions), LOGICAL)])[0].whole
+        self.table, gaps = step.query.aligned.where(kept)
         for part in parts:  # afterwards, since the filter may be what removes them
             step.check_codes(self.table, part.value)
-        return kept.null_count()
+        return gaps
 
     def _mutate(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> None:
         for part in parts:
@@ -136,11 +141,13 @@ class _Pipeline:
                 value = step.value(part.value)
                 step.check_codes(self.table, part.value)
                 (column,) = step.query.run([value])
+                self.table = step.query.aligned
             self.table = self.table.with_column(name, column)
+            self.assigned.add(name)
 
     def _summarise(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> None:
         made: dict[str, Column | None] = dict.fromkeys([*by, *(tidy(part.name or "") for part in parts)])
-        origin = self.table.origin
+        firsts = _NO_ROWS
         with self.gathering():
             step = self._translator(by, summarising=True)
             weights = step.weights
@@ -150,14 +157,15 @@ class _Pipeline:
                 step.weights = None if name == weights else weights  # `Freq = sum(Freq)` pools rows
                 value = step.value(part.value)
                 step.results[name] = replace(value, expr=step.query.hold(value.expr))
+            self.assigned.update(step.results)
             results = step.query.keys | step.results
             first, *columns = step.query.run([step.query.first_row(), *results.values()])
             if self._checking:
-                columns = [replace(column, series=column.series.clear()) for column in columns]
+                columns = [replace(column, whole=column.whole.clear()) for column in columns]
             else:
-                origin = first.series if origin is None else origin.gather(first.series)
+                firsts = first.whole
             made |= dict(zip(results, columns, strict=True))
-        self.table = Working(self.table.source, origin, tuple(made), made, reshaping="summarise")
+        self.table = replace(self.table.rows(firsts), names=tuple(made), made=made, reshaping="summarise")
 
 
 _KINDS = {"number": "numbers", "labels": "labels", "gap": "a gap"}

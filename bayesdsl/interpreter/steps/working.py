@@ -1,27 +1,28 @@
 """The table between two steps: rows of the file, and the columns that earlier steps made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Literal, TypeAlias, TypeVar
+from functools import cache, cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from bayesdsl.arrays import Array, Floats
 from bayesdsl.data import frames, memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
 from bayesdsl.data.derived import Derived, Reshaping, lost_column
 from bayesdsl.data.labels import EXACT_DIGITS
 from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, TRUTH
+from bayesdsl.data.series import to_array, to_series
 from bayesdsl.data.spelling import lower_cases, name_key, quoted, tidy
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError, suggestion
+from bayesdsl.interpreter.steps.lineage import ALL_ROWS, Lineage
 
 Wanted: TypeAlias = Literal["number", "labels", "lower case"] | None
 """How to read a column of the file. None is whatever it holds."""
-
-Read = TypeVar("Read")
 
 
 class Unknown(Exception):
@@ -44,14 +45,22 @@ NUMBER, LOGICAL, GAP = Type("number"), Type("logical"), Type("gap")
 
 @dataclass(frozen=True)
 class Column:
-    series: pl.Series
+    """The rows of `whole` that its lineage leaves."""
+
+    whole: pl.Series
     type: Type
+    lineage: Lineage = ALL_ROWS
+
+    @property
+    def expr(self) -> pl.Expr:
+        return self.lineage.applied(self.whole)
 
     def stored(self) -> Stored:
+        series = pl.select(self.expr).to_series()
         if self.type.kind == "labels":
-            codes = frames.to_array(self.series.cast(pl.Int32).fill_null(-1))
+            codes = to_array(series.cast(pl.Int32).fill_null(-1))
             return memory.in_use(codes, self.type.levels, self.type.ordered)
-        stored = frames.from_series(self.series)
+        stored = frames.from_series(series)
         return (
             replace(stored, labels=self.type.names, ordered=self.type.ordered)
             if isinstance(stored, Numbers)
@@ -61,26 +70,30 @@ class Column:
 
 @dataclass(frozen=True)
 class Working:
-    """A column of the file is read when a step first needs it, so cells in rows that are gone do no harm."""
+    """A column of the file is read when a step first needs it, so cells in rows that are gone do no harm.
+
+    A filter only marks the rows that are `kept`, which spares a copy of every column. The others stay in
+    the columns, until a step looks beyond its own row and takes the table that is `cut`.
+    """
 
     source: Table
-    origin: pl.Series | None  # each row's position in the file; None while the rows are exactly its own
+    lineage: Lineage  # of the file's rows
     names: tuple[str, ...]
     made: Mapping[str, Column | None] = field(default_factory=dict)  # None where the type is `Unknown`
-    kept: pl.Series | None = None  # which of the file's rows these are, after one filter
+    kept: pl.Series | None = None
     reshaping: Reshaping = None  # the last step that made other rows than the file's
-
-    @classmethod
-    def of(cls, source: Table) -> "Working":
-        return cls(source, None, source.names)
-
-    @classmethod
-    def without_rows(cls, source: Table) -> "Working":
-        """For checking: steps on it find every fault of name and type, and compute nothing."""
-        return cls(source, pl.Series(dtype=pl.UInt32), source.names)
+    fetched: dict[tuple[str, Wanted], Column] = field(default_factory=dict)  # whole, for all steps to share
 
     def __len__(self) -> int:
-        return len(self.source if self.origin is None else self.origin)
+        return self.cut.uncut_height
+
+    @property
+    def uncut_height(self) -> int:
+        return len(self.source) if self.lineage is ALL_ROWS else self.lineage.height
+
+    @cached_property
+    def cut(self) -> "Working":
+        return self if self.kept is None else self.rows(self.kept)
 
     def find(self, name: str) -> str | None:
         if tidy(name) in self.names:
@@ -100,62 +113,80 @@ class Working:
             if (column := self.made[name]) is None:
                 raise Unknown
             return column
-        if (name, wanted) not in self._fetched:
-            self.source.check_unique(name)
-            column, on_all_rows = self._read(lambda table: _from_file(table, name, wanted))
-            series = column.series
-            if on_all_rows and self.origin is not None:
-                series = series.gather(self.origin) if self.kept is None else series.filter(self.kept)
-            self._fetched[name, wanted] = replace(column, series=series)
-        return self._fetched[name, wanted]
+        self.source.check_unique(name)
+        key = name, None if isinstance(self.source.stored(name), Numbers) else wanted
+        if key not in self.fetched and key not in self._salvaged:
+            try:
+                self.fetched[key] = _from_file(self.source, name, wanted)
+            except SpecError:
+                if self.cut.lineage is ALL_ROWS:
+                    raise
+                self._salvaged[key] = self._uncut(_from_file(self._remaining, name, wanted))
+        return self._salvaged.get(key) or replace(self.fetched[key], lineage=self.lineage)
 
     def check_codes(self, name: str) -> None:
         """Refuse a code such as -99 in the rows that are left."""
         if name not in self.made and len(self):
-            self._read(lambda table: table.check_codes(name))
+            try:
+                self.source.check_codes(name)  # all the rows are quicker to look at
+            except SpecError:
+                self._remaining.check_codes(name)
 
     def with_column(self, name: str, column: Column | None) -> "Working":
         return replace(
             self, names=tuple(dict.fromkeys((*self.names, name))), made={**self.made, name: column}
         )
 
-    def rows(self, positions: pl.Series) -> "Working":
+    def where(self, condition: pl.Series) -> tuple["Working", int]:
+        """The rows where it is true, and the number of those that go because it is a gap."""
+        kept = condition if self.kept is None else self.kept & condition
+        return replace(self, kept=kept.fill_null(False)), kept.null_count()
+
+    def rows(self, move: pl.Series) -> "Working":
+        """Those of the uncut rows that are at these positions, or where this condition is true."""
+        moved = cache(lambda lineage: lineage.then(move))
         made = {
-            name: column and replace(column, series=column.series.gather(positions))
+            name: column and replace(column, lineage=moved(column.lineage))
             for name, column in self.made.items()
         }
-        origin = positions if self.origin is None else self.origin.gather(positions)
-        return replace(self, origin=origin, made=made, kept=None)
-
-    def where(self, kept: pl.Series) -> "Working":
-        return replace(self.rows(kept.arg_true()), kept=kept if self.origin is None else None)
+        return replace(self, lineage=moved(self.lineage), made=made, kept=None)
 
     def table(self) -> Table:
-        made = {name: column.stored for name, column in self.made.items() if column}
-        origin = None if self.origin is None else self.origin.to_numpy()
-        return Derived(self.source, self.names, origin, made, self.reshaping)
+        made = {name: column.stored for name, column in self.cut.made.items() if column}
+        return Derived(self.source, self.names, self._selection, made, self.reshaping)
+
+    def _uncut(self, column: Column) -> Column:
+        """A column of the kept rows, with gaps in the others."""
+        if self.kept is None:
+            return column
+        positions = pl.select(pl.when(self.kept).then(self.kept.cum_sum() - 1)).to_series()
+        return replace(column, whole=column.whole.gather(positions))
+
+    @property
+    def _selection(self) -> Lineage | None:
+        return None if self.cut.lineage is ALL_ROWS else self.cut.lineage
 
     @cached_property
-    def _fetched(self) -> dict[tuple[str, Wanted], Column]:
+    def _salvaged(self) -> dict[tuple[str, Wanted], Column]:
+        """Columns that cannot be read whole, read from the rows that are left."""
         return {}
 
-    def _read(self, reader: Callable[[Table], Read]) -> tuple[Read, bool]:
-        """From all the file's rows, which is quicker, or else from those that are left. Says if from all."""
-        if self.origin is None:
-            return reader(self.source), True
-        with suppress(SpecError):
-            return reader(self.source), True
+    @cached_property
+    def _remaining(self) -> Table:
+        """The file's own columns, in the rows that are left."""
         if not len(self):
             raise Unknown
-        return reader(Derived(self.source, self.source.names, self.origin.to_numpy(), {})), False
+        return Derived(self.source, self.source.names, self._selection, {})
 
 
 def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
     stored = table.stored(name)
     if isinstance(stored, Numbers):
-        series = pl.Series(stored.values, nan_to_null=True)
-        if series.dtype.is_float() and np.isinf(stored.values).any():
-            table.unchecked_numbers(name)  # which names the row
+        series = to_series(stored.held)
+        if series.dtype.is_float() and not stored.finite:
+            if np.isinf(stored.ends).any():
+                table.unchecked_numbers(name)  # which names the row
+            series = series.fill_nan(None)
         if series.dtype == pl.Float32:  # so that its 0.1 equals the spec's
             series = series.cast(pl.String).cast(pl.Float64)
         return Column(series, replace(NUMBER, names=stored.labels, ordered=stored.ordered))
@@ -169,16 +200,25 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
     if numbers_wanted or (table.is_numeric(name) and not _has_long_ids(stored)) or _is_empty(stored):
         # Cells such as `control` among doses are faults, unless the spec compares with such a word.
         with suppress(SpecError) if wanted == "labels" else nullcontext():
-            numbers = pl.Series(table.distinct_numbers(name), nan_to_null=True)
-            if numbers.drop_nulls().is_in([float(small) for small in range(100)]).all():
-                numbers = numbers.cast(pl.Int8)  # an eighth of the memory, for a column such as `correct`
-            return Column(numbers.gather(pl.Series(stored.codes)), NUMBER)
+            return Column(_spread(stored, table.distinct_numbers(name)), NUMBER)
     factor = table.factor(name)
-    codes = pl.Series(factor.narrow)
-    codes = codes if factor.complete else codes.set(codes < 0, None)
+    codes = _with_gaps(factor.narrow)
     if factor.levels and TRUTH.keys() >= set(factor.levels):
         return Column(pl.Series([bool(TRUTH[level]) for level in factor.levels]).gather(codes), LOGICAL)
     return Column(codes, Type("labels", factor.levels, factor.ordered))
+
+
+def _spread(cells: Cells, numbers: Floats) -> pl.Series:
+    """The number in each row, from that of each distinct cell."""
+    if not np.isin(numbers[~np.isnan(numbers)], range(100)).all():
+        return pl.Series(cells.by_row(numbers), nan_to_null=True)
+    small = np.nan_to_num(numbers, nan=-1).astype(np.int8)  # an eighth of the memory, for such as `correct`
+    return _with_gaps(cells.by_row(small))
+
+
+def _with_gaps(codes: Array) -> pl.Series:
+    series = pl.Series(codes)
+    return series if codes.min() >= 0 else series.set(series < 0, None)
 
 
 def _has_long_ids(cells: Cells) -> bool:

@@ -1,21 +1,11 @@
 # Generates pipelines that are valid both as R and as a spec, and records what dplyr and tidyr make of them.
 #
 #   Rscript dplyr.R [SEED COUNT]     writes dplyr.csv (the data) and dplyr.jsonl (pipelines and results)
+stopifnot(packageVersion("dplyr") >= "1.1")  # for `.by`
 suppressMessages({library(dplyr); library(tidyr)})
 arguments <- as.integer(commandArgs(TRUE))
 set.seed(if (length(arguments)) arguments[1] else 1)
 count <- if (length(arguments)) arguments[2] else 120
-
-# Debian's dplyr 1.0.10 has no `.by`. It is `group_by()` for one verb, with the groups in order of appearance.
-grouped <- function(verb) function(data, ..., .by = NULL) {
-  data |> group_by(across({{ .by }})) |> verb(...) |> ungroup()
-}
-filter <- grouped(dplyr::filter)
-mutate <- grouped(dplyr::mutate)
-summarise <- function(data, ..., .by = NULL) {
-  data |> dplyr::mutate(.row = row_number()) |> group_by(across({{ .by }})) |>
-    dplyr::summarise(..., .row = min(.row), .groups = "drop") |> arrange(.row) |> select(-.row)
-}
 
 rows <- 14
 gaps <- function(x, share = 0.15) replace(x, sample(rows, round(share * rows)), NA)
@@ -49,7 +39,7 @@ number <- function(data, depth) {
     "abs(@N)", "log(@N)", "log1p(@N)", "sqrt(@N)", "round(@N)", "round(@N, 1)", "floor(@N)", "ceiling(@N)",
     "ifelse(@L, @N, @N)", "ifelse(@L, NA, @N) * 1", "(@N - @A)", "(@N + @L)", "pmin(@N, @N@R)", "pmax(@N, 1@R)",
     "coalesce(@N, 0)", "na_if(@N, 3)", "lag(@N)", "lead(@N, 2)", "row_number()", "as.numeric(scale(@N))",
-    if (has_items(data)) c("rowMeans(across(pre_a:post_b)@R)", "rowSums(across(pre_a, post_a)@R)",
+    if (has_items(data)) c("rowMeans(across(pre_a:post_b)@R)", "rowSums(across(c(pre_a, post_a))@R)",
                            "rowSums(is.na(across(starts_with(\"p\"))))")
   ), data, depth)
 }
@@ -102,7 +92,7 @@ lines <- character()
 while (length(lines) < count) {
   data <- start
   steps <- character()
-  for (new in c("u", "v", "w")[seq_len(sample(3, 1))]) {
+  for (new in c("u", "v", "w", "q", "r", "s", "t")[seq_len(sample(c(1:3, 1:3, 7), 1))]) {
     steps <- c(steps, step(data, new))
     data <- try(suppressWarnings(eval(parse(text = paste("data |>", tail(steps, 1))))), silent = TRUE)
     # R refuses a few, such as a column whose type differs between groups.

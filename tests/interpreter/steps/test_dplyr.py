@@ -1,4 +1,4 @@
-"""Generated pipelines give what R's dplyr 1.0.10 and tidyr 1.3.0 gave; dplyr.R wrote both."""
+"""Generated pipelines give what R's dplyr 1.2.1 and tidyr 1.3.2 gave; dplyr.R wrote both."""
 
 import json
 from pathlib import Path
