@@ -27,7 +27,7 @@ METHODS = ("balanced", "grid", "quasi_monte_carlo")  # from the most exact
 _BALANCED, _BLOCKS, _GRID, _SAMPLED = range(4)
 _SECONDS = np.array([1e-6, 1e-5, 1e-4, 1e-3])  # about the least that each takes for a model
 _EXACT, _ROUGH_SUM = 4e-7, 2e-3  # errors of a grid
-_RESPONSES, _ROWS = 96, 32  # to take together
+_RESPONSES, _ROWS = 48, 32  # to take together
 
 
 def routes(sample: Sample, models: Bools) -> Ints:
@@ -112,7 +112,7 @@ class _Integrals:
         self._log_bf, self._bound = np.zeros((2, *shape))
 
     def run(self, route: Ints, share: float) -> tuple[Floats, Floats]:
-        """ln BF, and its largest error against the first model, with this share of the time for a response."""
+        """ln BF, and its largest error against the first model. A response gets this `share` of the time."""
         anova, blocks, grids, sampled = (np.flatnonzero(route == each) for each in range(4))
         errors, n = np.zeros_like(self._bound), self.sample.reduced.n
         if len(grids):

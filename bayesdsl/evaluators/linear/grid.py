@@ -88,7 +88,9 @@ class Grid:
             tops.append(joint.reshape(len(logs), -1, logs.shape[-1]).max(axis=1))
             joint -= np.expand_dims(tops[-1], tuple(range(1, len(windows) + 1)))
             np.exp(np.maximum(joint, -700, out=joint), out=joint)
-            marginals.append([np.einsum(f"m{letters}r->m{letter}r", joint) for letter in letters])
+            rest = joint.sum(axis=1)  # which spares the later g's a pass over the whole grid
+            later = (np.einsum(f"m{letters[1:]}r->m{letter}r", rest) for letter in letters[1:])
+            marginals.append([np.einsum(f"m{letters}r->mar", joint), *later])
         sums = np.array([each[0].sum(axis=1) for each in marginals])
         return tops + np.log(sums), [np.log(each / sums[:, :, None]) for each in zip(*marginals, strict=True)]
 

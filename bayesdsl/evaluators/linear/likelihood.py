@@ -30,7 +30,10 @@ ROUNDED = 1e-12  # a saturated model whose Q is less at a mode has a part that f
 
 
 def log_likelihood(log_det: Floats, unexplained: Floats, df: float) -> Floats:
-    return -(log_det + df * np.log(unexplained)) / 2
+    logs = np.log(unexplained)
+    logs *= -df / 2  # in place, since a grid for many responses is large
+    logs -= log_det / 2
+    return logs
 
 
 class LeastSquares(NamedTuple):
