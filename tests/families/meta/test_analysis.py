@@ -198,6 +198,14 @@ def test_the_figures_show_the_studies_and_the_report_pickles():
     assert set(DATA["study"]) <= set(funnel.words)
 
 
+def test_a_funnel_plot_numbers_studies_whose_names_would_cross_its_curves():
+    names = [f"Author and Others {2001 + at}" for at in range(len(Y))]
+    report = bayesdsl.run(META, data=DATA | {"study": names})
+    assert {"1", "2", "3"} <= (written := set(figures(report)["funnel"].words))
+    assert not written & set(names)
+    assert f"{names[0]} (1); {names[1]} (2);" in report.to_html()
+
+
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [

@@ -10,12 +10,13 @@ from bayesdsl.families.meta.refits import Refits
 from bayesdsl.families.meta.report.sentences import Result
 from bayesdsl.families.parameter.report import drawings, estimation
 from bayesdsl.report import plots, robustness, tables
-from bayesdsl.report.document import MUTED, Axis, Figure, Intervals, Line, Mark, Points, Text
+from bayesdsl.report.document import MUTED, Axis, Figure, Intervals, Line, Mark, Points, Text, joined
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.records import Estimate
 
-ROOM = 90  # letters of studies' names that a funnel plot can hold
+LABELLED = 15  # studies in a funnel plot
+SHORT = 4  # letters of a name that fits between its curves; with longer ones, the studies are numbered
 
 
 def figures(analysis: Result, words: Words) -> Iterator[Figure]:
@@ -73,12 +74,18 @@ def _funnel(analysis: Result, words: Words) -> Figure:
     if found := estimation.estimates(analysis):
         marks.append(Line(link.place(found.median).repeat(2), precisions[[0, -1]], words("figure.pooled"), 1))
     furthest = np.argsort(-np.abs(studies.estimates.y - studies.estimates.pooled(0).centre) * precision)
-    named = set(furthest[np.cumsum([len(name) + 2 for name in studies.names[furthest]]) <= ROOM].tolist())
-    names = [words.value(name) if at in named else "" for at, name in enumerate(studies.names)]
-    marks.append(Points(studies.estimates.y, precision, names=names))
+    named = {at: studies.names[at] for at in sorted(furthest[:LABELLED].tolist())}
+    key: list[Text] = []
+    if max(map(len, named.values())) > SHORT:
+        key = [f"{name} ({at + 1})" for at, name in named.items()]
+        named = {at: str(at + 1) for at in named}
+    marks.append(
+        Points(studies.estimates.y, precision, names=[named.get(at, "") for at in range(len(studies))])
+    )
     x = Axis(words("figure.scale.z")) if model.settings.scale.link else _axis(analysis, words)
     figure = plots.worded("funnel", x, Axis(), marks, words, count=len(studies))
-    return plots.captioned(figure, words("figure.funnel.some") if len(named) < len(studies) else "")
+    some = words("figure.funnel.some") if len(named) < len(studies) else ""
+    return plots.captioned(figure, some, key and words("figure.funnel.key", studies=joined(key, "; ")))
 
 
 def _without_each(refits: Refits, found: Estimate, analysis: Result, words: Words) -> Figure:
