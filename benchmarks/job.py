@@ -40,7 +40,7 @@ class Job:
     draw: Callable  # random generator -> columns
     peers: tuple[Peer, ...]
     truth: Truth | None
-    given: str | None = "data"  # as `data` or `cases`; as a `csv` or `parquet` file; or None, in the spec
+    given: str | None = "data"  # as `data`, `cases`, a polars `frame`, a `csv` or `parquet` file, or None
     read: str = "log_bf['H1']"  # what the API is asked for
     # Each route, with the least ratio of the fastest peer's time to ours. A route is `api`, `text` (the
     # command line's own output), or the extension of a file that the command line writes.
@@ -69,8 +69,9 @@ def run(job, seed):
     spec = job.spec(columns) if callable(job.spec) else job.spec
     frame = pl.DataFrame(columns)
     with TemporaryDirectory() as folder:
-        file = Path(folder, "input.parquet" if job.given == "parquet" else "input.csv")
-        (frame.write_parquet if job.given == "parquet" else frame.write_csv)(file)
+        binary = job.given in ("parquet", "frame")
+        file = Path(folder, f"input.{job.given if binary else 'csv'}")
+        (frame.write_parquet if binary else frame.write_csv)(file)
         ours = {route: _ours(job, route, spec, columns, file) for route in job.targets}
         peers, scaled = {}, set()
         for peer in job.peers:

@@ -4,12 +4,12 @@ Prints the seconds of the best call, and those spent after the first.
 """
 
 import sys
+from pathlib import Path
+from struct import pack
 from time import perf_counter
 
-import numpy as np
-
 setup, code, file, answer_file, patience = sys.argv[1:]
-scope = {"np": np, "file": file}
+scope = {"file": file}
 exec(setup, scope)
 expression = compile(code, "<timed>", "eval")
 times = []
@@ -18,5 +18,6 @@ while not times or sum(times) < float(patience) / (1 if len(times) < 3 else 10):
     start = perf_counter()
     answer = eval(expression, scope)
     times.append(perf_counter() - start)
-np.asarray(answer, float).tofile(answer_file)
+np = scope.get("np")  # a peer that has no use for NumPy does not pay for loading it
+Path(answer_file).write_bytes(np.asarray(answer, float).tobytes() if np else pack("d", answer))
 print(min(times), sum(times[1:]))

@@ -13,12 +13,15 @@ PATIENCE = 3.0  # seconds: no measurement is repeated once it has taken this lon
 PYTHON = (sys.executable, "-P", Path(__file__).with_name("timer.py"))
 R = ("Rscript", Path(__file__).with_name("timer.R"))
 ROOT = str(Path(__file__).parents[1])
-FRAME = "import pandas; d = pandas.read_csv(file); globals().update({c: d[c].to_numpy() for c in d})"
+FRAME = "import numpy as np, pandas; d = pandas.read_csv(file); "
+FRAME += "globals().update({c: d[c].to_numpy() for c in d})"
+POLARS_FRAME = "\nif file.endswith('.frame'): import polars as pl; d = pl.read_parquet(file)"
 # The timer, and what is done before the clock starts. A peer sees its input as `d`, and by column.
 TOOLS = {
     "bayesdsl": (
         PYTHON,
-        "from bayesdsl import prepare, run; d = dict(np.load(file)) if '.npz' in file else file",
+        "import numpy as np; from bayesdsl import prepare, run\n"
+        f"d = dict(np.load(file)) if '.npz' in file else file{POLARS_FRAME}",
     ),
     "BayesFactor": (R, "library(BayesFactor)"),
     "robustbase": (R, "library(robustbase)"),
@@ -32,7 +35,7 @@ TOOLS = {
         PYTHON,
         f"import sys; sys.path.append({ROOT!r}); from tests.oracles import meta, ranks; {FRAME}",
     ),
-    "polars": (PYTHON, "import polars as pl"),
+    "polars": (PYTHON, f"import polars as pl{POLARS_FRAME}"),
 }
 
 

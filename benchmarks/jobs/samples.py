@@ -29,6 +29,24 @@ RIVALS = Job(
     Truth(ORACLE, lambda d: rivals.precise("weibull", d["y"]) - rivals.precise("gamma", d["y"])),
     targets=NO_TARGETS,
 )
+# Data steps, and the same in polars.
+AVERAGED = ".group_by('id', 'cond').agg(pl.col.rt.log().mean())"
+PIPELINES = [
+    (
+        "steps",
+        "Filter, average",
+        "filter(correct == 1 & rt >= 200)",
+        ".filter(pl.col.correct == 1, pl.col.rt >= 200)",
+    ),
+    (
+        "trim",
+        "Trim by subject, average",
+        "filter(correct == 1); filter(abs(rt - mean(rt)) < 2.5 * sd(rt), .by = id)",
+        ".filter(pl.col.correct == 1)"
+        ".filter((pl.col.rt - pl.col.rt.mean().over('id')).abs() < 2.5 * pl.col.rt.std().over('id'))",
+    ),
+]
+
 SAMPLES = [
     *sizes(
         "kendall",
@@ -113,24 +131,20 @@ SAMPLES = [
     ),
     *(
         Job(
-            f"steps-{kind}",
-            f"Filter, average and test, 10,000,000 trials of {label}",
-            "filter(correct == 1 & rt >= 200); summarise(logrt = mean(log(rt)), .by = c(id, cond))\n"
-            f"{T}; logrt ~ cond; paired = id",
+            f"{name}-{kind}",
+            f"{what} and test, 10,000,000 trials {label}",
+            f"{steps}; summarise(logrt = mean(log(rt)), .by = c(id, cond))\n{T}; logrt ~ cond; paired = id",
             drawn(inputs.trials, 10**7),
-            (
-                Peer(
-                    "polars",
-                    "*the same query*",
-                    f"len(pl.scan_{kind}(file).filter(pl.col('correct') == 1, pl.col('rt') >= 200)"
-                    ".group_by('id', 'cond').agg(pl.col('rt').log().mean()).collect())",
-                    same=False,
-                ),
-            ),
+            (Peer("polars", "*the same query*", f"len({scan}{query}{AVERAGED}.collect())", same=False),),
             None,
             kind,
-            targets={"api": 1 / 1.5, "text": 1 / 1.5},
+            targets=dict.fromkeys(["api"] if kind == "frame" else ["api", "text"], 1 / 1.5),
         )
-        for kind, label in (("csv", "CSV"), ("parquet", "Parquet"))
+        for name, what, steps, query in PIPELINES
+        for kind, label, scan in (
+            ("csv", "of CSV", "pl.scan_csv(file)"),
+            ("parquet", "of Parquet", "pl.scan_parquet(file)"),
+            ("frame", "in a polars frame", "d.lazy()"),
+        )
     ),
 ]
