@@ -61,8 +61,6 @@ class _Bulk:
         self.source, self.name, self.for_steps = source, name, reading.for_steps
         lines = _first_lines(data)
         self.row_bytes = sum(map(len, lines)) // max(1, len(lines))
-        if len(data) < grid.SAMPLE_ROWS * self.row_bytes:  # wide, not long: the sample would be most of it
-            raise _Irregular
         self.separator, head = delimited.parse(b"".join(lines).decode("utf-8-sig"), name, keys, reading)
         if len(head.rows) < totals.FOOT_ROWS or len(head.rows[0]) < len(head.header):
             raise _Irregular

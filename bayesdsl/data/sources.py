@@ -3,11 +3,13 @@
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from io import SEEK_END, BytesIO
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bayesdsl.data import delimited, forks, kinds, memory, records, workbook
+from bayesdsl.data import delimited, forks, grid, kinds, memory, records, workbook
 from bayesdsl.data.columns import Stored
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.spelling import name_key
@@ -147,8 +149,7 @@ def _read_text(
     path: Path, unpacked: bytes | None, keys: frozenset[str], needed: Callable[[str], bool], reading: Reading
 ) -> Contents:
     found = None
-    size = path.stat().st_size if unpacked is None else len(unpacked)
-    large = size >= BULK_BYTES and forks.polars_works()
+    large = _is_long(path, unpacked) and forks.polars_works()
     if large:
         from bayesdsl.data import bulk  # polars is slow to load
 
@@ -165,6 +166,12 @@ def _read_text(
     if encoding != CODE_PAGE or reading.encoding:
         return contents
     return replace(contents, layout=lambda: {**contents.layout(), "assumed encoding": "Windows-1254"})
+
+
+def _is_long(path: Path, unpacked: bytes | None) -> bool:
+    """A file that is merely wide is no quicker in bulk, since its sample would be the whole of it."""
+    with path.open("rb") if unpacked is None else BytesIO(unpacked) as file:
+        return any(islice(file, grid.SAMPLE_ROWS, None)) and file.seek(0, SEEK_END) >= BULK_BYTES
 
 
 def _not_found(path: Path) -> SpecError:
