@@ -260,7 +260,10 @@ def _refuse_labels(cells: Cells, texts: dict[int, str]) -> None:
         shown = listing(map(quoted, labels), most=5)
         hint = "if they have an order, number them: `mutate(x = as.numeric(factor(x, levels = c(...))))`"
         if len(labels) == 2:  # numbered 1 and 2, their mean would be no proportion
-            hint = 'test them as a proportion, or count one of them: `mutate(x = ifelse(x == "yes", 1, 0))`'
+            hint = (
+                "test them as a proportion, or in a table (`H0: independent vs H1: associated`); "
+                'or count one of them: `mutate(x = ifelse(x == "yes", 1, 0))`'
+            )
         raise CellError(cells.first_row(*texts), f"numbers are needed, but it holds labels: {shown}", hint)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bayesdsl.data.derived import Derived
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.checker import Checker
@@ -34,6 +35,10 @@ def expanded(
             case tree.Name(text=name) | tree.String(value=name) if name not in (".", "pi"):
                 if not data.table.find(name):  # even a column that is only taken away must exist
                     checker.variable(node, "either")
+                    stacked = isinstance(data.table, Derived) and data.table.stacked_from is not None
+                    if stacked and node in _groupings(nodes):
+                        remedy = f"number the subjects before stacking: `mutate({name} = row_number())`"
+                        checker.faults[-1].hint = f"{checker.faults[-1].hint}; or {remedy}"
     predicted = {variables.of(node) for node in responses(left)}
     for terms in formulas:
         for term in (*terms.fixed, *(term.slope + term.group for term in terms.random)):

@@ -35,7 +35,7 @@ _FUNCTIONS = ["c", "seq", "rep", *(name for name in _ELEMENTWISE if name != "i")
 # What R's users put in formulas, and what to write here.
 _FROM_R = {
     "poly": "write `x + I(x^2)`",
-    "relevel": 'set the order of the levels first: `mutate(g = factor(g, levels = c("b", "a")))`',
+    "relevel": "list all the levels in the order that you want: `mutate(g = factor(g, levels = c(...)))`",
 }
 _CONSTANTS = {"pi": math.pi, "inf": math.inf}
 _WORK = 10 * limits.VECTOR_LENGTH  # numbers that one expression may produce on its way

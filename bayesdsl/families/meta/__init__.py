@@ -35,7 +35,10 @@ LEAVE_ONE_OUT = Flag(
     "leave_one_out", "Repeats a meta-analysis without each study in turn.", False, known_as=("loo",)
 )
 
-_HINTS = {"cumulative": "for the evidence as the studies come in, write `sequential = TRUE`"}
+_HINTS = {
+    "cumulative": "for the evidence as the studies come in, write `sequential = TRUE`",
+    **dict.fromkeys(("study", "slab"), "studies are named inside the call: `meta(..., study = author)`"),
+}
 
 
 def _match(clauses: Clauses, opener: Opener) -> Match:

@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from bayesdsl.errors import SpecError, listing
-from bayesdsl.families.meta import BIAS, DIRECTION, HETEROGENEITY, LEAVE_ONE_OUT, MODERATOR_SD, MODERATORS
+from bayesdsl.families.meta import (
+    BIAS,
+    DIRECTION,
+    FAMILY,
+    HETEROGENEITY,
+    LEAVE_ONE_OUT,
+    MODERATOR_SD,
+    MODERATORS,
+)
 from bayesdsl.families.meta.plan import MetaPlan
 from bayesdsl.families.meta.scales import MODERATOR_SCALE, SCALES, TAU, EffectScale
 from bayesdsl.families.meta.settings import Settings
@@ -41,6 +49,14 @@ _METAFOR = {
 def check(checker: Checker) -> MetaPlan:
     call = checker.call("meta")
     assert call is not None
+    outside = {word: each.name for each in FAMILY.settings for word in (each.name, *each.known_as)}
+    for argument in call.arguments:
+        if argument.name in outside:
+            hint = f"settings stand outside the brackets: `meta(...); {outside[argument.name]} = ...`"
+            raise SpecError(f"`meta()` has no argument `{argument.name}`", argument.span, hint)
+    if checker.written.owns("weights") and checker.has_data and checker.data.weighting:
+        hint = "remove it: each study is already weighted by its precision"
+        raise SpecError("a meta-analysis takes no `weights`", checker.written.place("weights"), hint)
     given = values.bind(_named(call), _ARGUMENTS, synonyms=_METAFOR)
     if isinstance(se := given.get("se"), tree.Name) and se.text in ("vi", "variance"):
         hint = f"write `variance = {se.text}`; if it does hold standard errors, give it another name"

@@ -50,7 +50,7 @@ REFERENCE = Level(
     "reference",
     "The group that each of the others is compared with.",
     known_as=("control",),
-    unused='a formula compares every pair; to put a level first, write `mutate(g = factor(g, c("b", "a")))`',
+    unused="a formula compares every pair; for one of them, write `contrast = mu[new] - mu[control]`",
 )
 EXPOSURES = Expression("exposure", "The exposure of each raw count.", "a column, or a number", True)
 KEEP = Expression(
