@@ -21,7 +21,7 @@ def of_file(path: Path) -> str:
 
 
 def of_columns(positions: Mapping[str, list[int]], load: Callable[[int], Stored]) -> str:
-    """Of the names and cells of data in memory."""
+    """The checksum of the names and cells of data in memory."""
     digest = hashlib.sha256()
     for name, (position, *_) in positions.items():
         digest.update(repr(name).encode())

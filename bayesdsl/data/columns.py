@@ -106,7 +106,7 @@ class Cells:
         return replace(self, codes=rows.take(self.codes)).occurring()
 
     def occurring(self) -> "Cells":
-        """Less the distinct cells that no row has."""
+        """The same column, without the distinct cells that no row has."""
         glance = replace(self, codes=self.codes[:: len(self.codes) // GLANCE + 1])
         if glance.counts().all() or (used := self.counts() > 0).all():
             return self
@@ -145,7 +145,7 @@ class Numbers:
         return bool(np.isfinite(self.values).all())
 
     def without(self, codes: Collection[float]) -> "Numbers":
-        """With gaps in place of these values."""
+        """The same column, with these values made missing."""
         empty = np.isin(self.values, [*codes])
         return replace(self, held=np.where(empty, np.nan, self.values)) if empty.any() else self
 

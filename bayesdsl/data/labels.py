@@ -149,7 +149,7 @@ def _digit_order(text: str) -> tuple[int, str, str]:
 
 
 def _check_gaps(cells: Cells, texts: list[str]) -> None:
-    """Among codes such as EU and AS, NA may be North America."""
+    """Refuse words that may be labels or missing values: among EU and AS, NA may be North America."""
     if "NA" in texts and (others := set(texts) - MISSING) and all(map(_TWO_CAPITALS.fullmatch, others)):
         cause = f"`NA` could be a gap, or a label like {quoted(min(others))}"
         hint = 'add `missing = "NA"` to the spec if it is a gap, or `missing = ""` if it is a label'

@@ -114,7 +114,7 @@ def log_g_mixture(
 
 
 def _log_integrand(table: Floats, log_g: Floats) -> Floats:
-    """On the ln g axis, less ln sqrt(rate / pi)."""
+    """The log integrand as a function of ln g, less the constant ln sqrt(rate / pi)."""
     explained, rest, half_df, half_p, rate, side = table
     h = np.exp(-log_g)
     signal = explained / (h + rest)

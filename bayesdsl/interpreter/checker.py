@@ -73,7 +73,7 @@ class Checker:
         return clause
 
     def hypotheses(self, implied: Sequence[str] = ()) -> tuple[tree.Labelled, ...]:
-        """Those of the spec. Where it has none, `P()` may refer to the `implied` names."""
+        """Take the spec's hypotheses. Where it has none, `P()` may refer to the `implied` names."""
         self.take(HYPOTHESES, tree.Versus)
         self.names = tuple(one.label.text for one in self.written.hypotheses) or tuple(implied)
         return self.written.hypotheses

@@ -75,7 +75,7 @@ def checked(node: tree.Node, domain: Domain, what: str) -> Floats:
 
 
 def _check_thousands(node: tree.Node) -> None:
-    """In much of Europe, a count of 10.000 is ten thousand."""
+    """Refuse a count written as 10.000, which in much of Europe is ten thousand."""
     for item in values.items(node):
         if isinstance(item, tree.Number) and item.text.endswith(".000") and 1 <= item.value < 1000:
             ways = f"{item.value:.0f} or as {item.value:.0f}000"

@@ -81,7 +81,7 @@ class _Variables:
         return Variable(self._known.setdefault((plain.bare if labels else plain).name, name), plain.node)
 
     def _plain(self, node: tree.Node) -> tree.Node:
-        """With each column spelt as in the table, and `factor` for its synonyms."""
+        """The node with each column spelt as in the table, and `factor` in place of its synonyms."""
         match node:
             case tree.Name(text=name) | tree.String(value=name):
                 return tree.Name(node.span, self._table.find(name) or name)

@@ -105,7 +105,7 @@ class Opener:
         return values.text(node) if node else None
 
     def keys(self, role: Role) -> set[str]:
-        """Of the clauses that say how to read a table."""
+        """The keys of the clauses that say how to read a table."""
         settings = (_SOURCES[role], *READING, *([WEIGHTS] if role == "data" else []))
         steps = (key for key in self.clauses.all if role == "data" and key.startswith(STEP))
         return {*(key_of(setting) for setting in settings if self.clauses.has(setting)), *steps}

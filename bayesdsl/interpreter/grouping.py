@@ -29,7 +29,7 @@ def numbered(by: Mapping[str, Factor], rows: int) -> tuple[Ints, int, Columns]:
 
 
 def with_gaps_as_level(factor: Factor) -> Factor:
-    """With the levels that occur, and last the level NA if there are gaps."""
+    """The factor with only the levels that occur, and a last level NA for any missing values."""
     occurring, codes = np.unique(factor.codes % (len(factor.levels) + 1), return_inverse=True)
     return Factor(codes, tuple(np.array([*factor.levels, "NA"], dtype=object)[occurring]))
 

@@ -88,7 +88,7 @@ def _cases(test: Test, taken: set[str]) -> Dimension:
 
 
 def placed(fault: SpecError, test: Test, rows: Rows | None = None) -> SpecError:
-    """With what an evaluator could not know: its place in the spec, and which row it meant."""
+    """An evaluator's error, with its place in the spec and the name of the row that it meant."""
     if isinstance(many := fault, RowsError):
         try:  # each line of `cases` has to be mended by itself; one row of a sweep tells of the rest
             refuse(_at(many.fault(row), row) for row in many.rows[: None if test.cases else 1])

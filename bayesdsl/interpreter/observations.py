@@ -101,7 +101,7 @@ class Dataset(Schema):
 
     @cached_property
     def weights(self) -> Numeric | None:
-        """Over all rows, with a gap for 0, since such a row stands for no observation."""
+        """The frequency weight of every row. A weight of 0 is missing, as it stands for no observation."""
         if self.weighting is None:
             return None
         header, span, from_file = self.weighting

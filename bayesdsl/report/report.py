@@ -55,11 +55,11 @@ class Report:
         return html.render(self._document("figures"), self._words())
 
     def to_markdown(self) -> str:
-        """Without figures, which need files: `save` writes them beside the report."""
+        """The report in Markdown, without figures. `save` writes those as files beside it."""
         return markdown.render(self._document("tables"), self._words())
 
     def to_latex(self) -> str:
-        """Without figures, which need files: `save` writes them beside the report."""
+        """The report in LaTeX, without figures. `save` writes those as files beside it."""
         return latex.render(self._document("tables"), self._words())
 
     def to_bibtex(self) -> str:

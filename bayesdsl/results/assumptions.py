@@ -26,7 +26,7 @@ class Assumption(Note):
 
     @classmethod
     def checked(cls, key: str, stated: bool, rejected: Bools, **evidence: Array) -> "Assumption":
-        """From one verdict, and one value of each piece of `evidence`, for every row."""
+        """Record a check from each row's verdict, and each row's value of each piece of `evidence`."""
         first = int(rejected.argmax())
         values = {name: column.item(first) for name, column in evidence.items()}
         rows = tuple(np.flatnonzero(rejected).tolist())

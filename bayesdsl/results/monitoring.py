@@ -19,7 +19,7 @@ class Monitoring:
 
     @cached_property
     def log_bf(self) -> Floats:
-        """Against the baseline, shaped (steps, hypotheses)."""
+        """ln BF against the baseline, shaped (steps, hypotheses)."""
         return self.steps.evidence.log_marginal - self.steps.evidence.log_marginal[:, :1]
 
     @cached_property

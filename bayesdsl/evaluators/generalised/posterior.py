@@ -42,11 +42,11 @@ class GeneralisedPosterior:
         return self._points[:, : len(self.family.start)]
 
     def variance(self, name: str) -> Floats:
-        """At each point, by a random term's label or `DISPERSION`."""
+        """One variance at each posterior point, named by a random term's label or `DISPERSION`."""
         return self._variances[:, list(self._survey.profiles).index(name)]
 
     def summary(self, values: Floats, level: float) -> Estimates:
-        """Of values shaped (points, functions). The estimate is the median: separated data leave no mean."""
+        """Medians and intervals of values shaped (points, functions). Separated data have no mean."""
         return Estimates(*self._quantiles(values, np.array([0.5, (1 - level) / 2, (1 + level) / 2])))
 
     def _quantiles(self, values: Floats, probabilities: Floats) -> Floats:
@@ -85,7 +85,7 @@ class GeneralisedPosterior:
         return times[np.append(first[1:], len(times)) - 1], Estimates(*chances)
 
     def chances(self, eta: Floats) -> Floats:
-        """Of each ordinal category, along a new last axis. `eta` is shaped (points, functions)."""
+        """Each ordinal category's probability, on a new last axis. `eta` is shaped (points, functions)."""
         return np.diff(self.link.cdf(self.own[:, None, :] - eta[..., None]), prepend=0, append=1)
 
     def estimates(

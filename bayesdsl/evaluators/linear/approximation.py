@@ -34,7 +34,7 @@ class Orthogonal(NamedTuple):
 
     @classmethod
     def matching(cls, g: Floats, log_det: Floats, unexplained: Floats, column_counts: Ints) -> "Orthogonal":
-        """From the values at the `probes` about g."""
+        """The orthogonal design that matches the true values at the `probes` about g."""
         down, up = np.split(log_det[:, 1:] - log_det[:, :1], 2, axis=1)
         up = np.maximum(up, 0)
         factor = np.interp(up / np.minimum(down, -1e-300), _RATIOS, _FACTORS)
@@ -70,7 +70,7 @@ class Orthogonal(NamedTuple):
         return log_det, self.residual + np.einsum("...j,...j", self.squares, 1 / (1 + self.b * g))
 
     def scaled(self, share: Floats | float) -> "Orthogonal":
-        """With this share of each term's sum of squares, and the same Q at the anchor."""
+        """The same design with this share of each term's sum of squares, and the same Q at the anchor."""
         lost = (self.squares * (1 - share) / (1 + self.b * self.anchor)).sum(axis=-1)
         return self._replace(residual=self.residual + lost, squares=self.squares * share)
 
@@ -84,7 +84,7 @@ class Priors(NamedTuple):
     half_cauchy: Bools  # (g's,)
 
     def log_density(self, g: Floats) -> Floats:
-        """Of all the ln g together, but for a constant."""
+        """The joint log prior density of the ln g, up to a constant."""
         ratio = self.scales**2 / g
         each = np.where(self.half_cauchy, np.log(ratio) / 2 - np.log1p(ratio), (np.log(ratio) - ratio) / 2)
         return np.asarray(each.sum(axis=-1), float)
@@ -114,7 +114,7 @@ def approximate_mode(design: Orthogonal, priors: Priors, df: float, pinned: Bool
 
 
 def localised(design: Orthogonal, priors: Priors, df: float) -> Orthogonal:
-    """With effects too small to draw any g far above the anchor, so that the mass stays near it."""
+    """The design with its effects shrunk, so that no g has posterior mass far above the anchor."""
     fit, prior, penalty = _balance(design, priors, df, design.anchor)
     return design.scaled(np.clip((1.5 * penalty - prior) / (fit + 1e-300), 0, 1))
 

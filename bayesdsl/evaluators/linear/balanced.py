@@ -74,7 +74,7 @@ class Strata(NamedTuple):
 
 
 def stratify(reduced: Reduced) -> Strata | None:
-    """None unless the factors fill a table evenly. Terms with numeric or random variables cover nothing."""
+    """The ANOVA strata, or None if the design is unbalanced. Numeric and random terms cover none."""
     sizes, cells = list(reduced.levels.values()), len(reduced.counts)
     if not 0 < len(sizes) <= _FACTORS or math.prod(sizes) != cells or np.ptp(reduced.counts):
         return None

@@ -21,7 +21,7 @@ class Classical:
         return self._mixed.reduced.n - len(self._mixed.estimable[0].T)
 
     def _fit(self, points: Floats) -> tuple[LeastSquares, Floats]:
-        """Also the REML deviance."""
+        """The generalised least-squares fit at these points, and its REML deviance."""
         fit = self._mixed.least_squares(np.expm1(points) / self._mixed.replicates[: points.shape[1]])
         return fit, fit.log_det + self._df * np.log(fit.unexplained)
 
@@ -93,7 +93,7 @@ class Classical:
 
 
 def _inverse(hessian: Floats, free: Bools) -> Floats:
-    """Of the free part, made positive. A flat direction, as when a term repeats the errors, is left out."""
+    """The inverse of the Hessian's free part, made positive definite. Flat directions are left out."""
     values, vectors = np.linalg.eigh(hessian * np.outer(free, free))
     curved = np.abs(values) > 1e-4 * np.abs(values).max()
     return np.asarray(vectors[:, curved] / np.abs(values[curved]) @ vectors[:, curved].T, float)

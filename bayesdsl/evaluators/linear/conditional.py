@@ -45,7 +45,7 @@ class Conditional(NamedTuple):
     log_det: Floats  # of V
 
     def moments(self, weights: Floats | None = None) -> Moments:
-        """Of the effects, or of these linear functions of them."""
+        """The posterior moments of the effects, or of these linear functions of them."""
         mean, root = self.location, self.root
         if weights is not None:
             mean, root = mean @ weights.T, np.tensordot(root, weights, (2, 1))
@@ -90,7 +90,7 @@ class Model:
         )
 
     def moments(self, g: Floats, weights: Floats, cheaply: bool = False) -> Moments:
-        """Of linear functions of the effects. `cheaply` lets an emulator serve, which lacks the intercept."""
+        """Moments of linear functions of the effects. `cheaply` allows an emulator, with no intercept."""
         if len(weights) > len(weights.T):  # then solving for the effects is less work
             runs = (given.moments(weights) for given in self._runs(g, np.eye(len(weights.T)), cheaply))
         else:
@@ -120,7 +120,7 @@ class Model:
 
     @property
     def _size(self) -> int:
-        """Of the lattice rule for estimates."""
+        """The number of points in the lattice rule for estimates."""
         affordable = _NANOSECONDS / REPLICATES / self.landscape.exact_cost
         return max((size for size in SIZES[2:4] if size < affordable), default=SIZES[1])
 

@@ -93,7 +93,7 @@ class _Null(NamedTuple):
 
     @classmethod
     def at(cls, model: Model, g: Floats, weights: Floats, origin: Floats, cheaply: bool = False) -> "_Null":
-        """With psi measured from the origin."""
+        """The quadratic in psi at each point g, with psi measured from the origin."""
         mean, variance, left, log_det = model.moments(g, weights, cheaply)
         prior = g[:, model.mixed.leading + model.selection.owner[0]] @ np.square(weights[:, 1:].T)
         information = np.maximum(1 / variance - 1 / prior, 1e-12 / variance)
@@ -115,7 +115,7 @@ class _Null(NamedTuple):
         return np.asarray(laplace - position**2 / 2 * self.information, float)
 
     def likelihood(self, df: float, unit: float | None) -> TTest | StudentMean:
-        """Of delta, or of psi in this unit, at a single point."""
+        """The likelihood of delta, or of psi in this unit, at a single point."""
         _, unexplained, score, information = (each.ravel() for each in self)
         freedom = np.full(len(score), max(df - 1, 1))
         rest = np.maximum(unexplained - score**2 / information, 1e-300)

@@ -103,12 +103,12 @@ class _Model:
             list(self.sample(np.flatnonzero(~self._even), size))
 
     def _sums(self, cases: Ints | slice, effects: Floats) -> tuple[Floats, Floats]:
-        """Of squares: the residuals' in each cell, and the effects' in each term over its prior's scale."""
+        """Sums of squares: of each cell's residuals, and of each term's effects over its prior's scale."""
         residuals = self._y[cases] - self._x @ effects
         return self._cells @ np.square(residuals), self._terms @ np.square(effects) / self._squares[cases]
 
     def _modes(self) -> tuple[Floats, Floats, Floats]:
-        """By reweighted least squares, from starts that each trust one cell most.
+        """The posterior modes, by reweighted least squares from starts that each trust one cell most.
 
         The effects, their precision and the log likelihood are each led by (cases, starts).
         """
@@ -147,7 +147,7 @@ class _Model:
         )
 
     def _log_density(self, cases: Ints, effects: Floats, chi: Floats) -> Floats:
-        """Of the data, the effects and the log variances, but for a constant and exp(-chi-square / 2)."""
+        """The joint log density of data, effects and log variances, less a constant and -chi-square / 2."""
         residuals, sizes = self._sums(cases, effects)
         log_variances = np.log(residuals) - chi
         mean = np.exp(log_variances).mean(axis=1, keepdims=True)

@@ -42,7 +42,7 @@ class Emulator:
         return np.concatenate([np.ones((*g.shape[:-1], 1)), g, 1 / (1 + self._restricted.b * g)], axis=-1)
 
     def covariance(self, g: Floats) -> Floats:
-        """Of the least-squares effects but the intercept, at points in the random terms' g's."""
+        """The covariance of the least-squares effects but the intercept, at points in the random g's."""
         turned = np.tensordot(self._features(g), self._kernels[:, :-1, :-1], 1)
         return np.asarray(self._turn @ turned @ self._turn.T, float)
 

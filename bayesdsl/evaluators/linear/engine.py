@@ -59,7 +59,7 @@ class LinearEngine:
 
     @one_thread()
     def f_tests(self, model: Bools) -> Columns:
-        """Of the model's fixed terms, by their places in the design."""
+        """The F tests of the model's fixed terms, which are named by their indices in the design."""
         terms, tests = np.flatnonzero(model & ~self._sample.random), self._classical(model)
         f, df1, df2 = np.reshape([tests.f_test(term) for term in terms.tolist()], (-1, 3)).T
         return {"term": terms, "F": f, "df1": df1, "df2": df2, "p_value": special.fdtrc(df1, df2, f)}

@@ -117,7 +117,7 @@ class Posterior:
 
     @cached_property
     def _flat_covariance(self) -> Floats:
-        """Of the generalised least-squares effects, at each point; at one only, if it is the same at all."""
+        """The covariance of the generalised least-squares effects at each point, or one if all agree."""
         count = self._mixed.leading
         g = self._points[1].g[: None if count else 1, :count]
         if self._model.sampled and isinstance(emulator := self._model.landscape.cheapest, Emulator):

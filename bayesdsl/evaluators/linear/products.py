@@ -96,7 +96,7 @@ class Products(NamedTuple):
 
 
 def flattened(products: Products) -> Products:
-    """With its two leading axes joined."""
+    """The same products, with their two leading axes joined."""
     return Products(*(each.reshape(products.log_det.size, *each.shape[2:]) for each in products))
 
 

@@ -57,7 +57,7 @@ class Sampler:
         return np.array([len(self._shares[case]) for case in cases.tolist()])
 
     def _batches(self, cases: Ints, size: int) -> list[Ints]:
-        """Of cases that are alike in size."""
+        """Divide the cases into batches of models that are alike in size."""
         count = math.ceil(self._counts(cases).sum() * max(1 / 128, size / 2**14))
         order = np.lexsort((self._models[self._model[cases]].sum(axis=1), self._counts(cases)))
         return np.array_split(cases[order], min(len(cases), count))

@@ -36,7 +36,7 @@ class Likelihood(ABC):
 
     @abstractmethod
     def log_likelihood(self, position: Floats) -> Floats:
-        """At positions on the axis shaped (nodes, rows), up to a constant in each row.
+        """The log likelihood at positions shaped (nodes, rows), up to a constant in each row.
 
         It has a single peak or is monotone. Choose the constant so that values that matter are
         small. Positions reach +-FAR, where the result may be -inf but not NaN.

@@ -43,7 +43,7 @@ class CutPrior:
         return self.link.value(self.distribution.axis.value(position))
 
     def to_likelihood(self, position: Floats) -> Floats:
-        """From the prior's axis to the likelihood's."""
+        """Map a position on the prior's axis to the likelihood's axis."""
         return position if self.shares_axis else np.clip(self.axis.place(self.value(position)), -FAR, FAR)
 
     def from_likelihood(self, position: Floats) -> Floats:
@@ -67,7 +67,7 @@ class CutPrior:
         return mass.log_value, mass.error
 
     def integral(self) -> Integral:
-        """Of the kernel alone, which must have a peak."""
+        """The integral of the prior's kernel alone, which must have a peak."""
         assert self.peak is not None
         zero = np.zeros(
             np.broadcast(*self.arguments, *(end for ends in self.intervals for end in ends)).shape
@@ -77,7 +77,7 @@ class CutPrior:
 
 
 def integrate_region(likelihood: Likelihood, prior: CutPrior, log_mass: Floats) -> Integral:
-    """Of the likelihood times the prior's kernel, whose own integral is exp(`log_mass`)."""
+    """The marginal likelihood over a region. The prior's kernel integrates to exp(`log_mass`)."""
     peak = likelihood.peak()
     return _sum([_interval(likelihood, peak, prior, log_mass, low, high) for low, high in prior.intervals])
 

@@ -36,7 +36,7 @@ class _Posterior:
 
 
 def quantiles(likelihood: Likelihood, region: Region, probabilities: Sequence[float]) -> Floats:
-    """Shaped (rows, probabilities); NaN where the posterior is improper or could not be computed."""
+    """Posterior quantiles shaped (rows, probabilities); NaN where improper or not computable."""
     result = np.empty((len(likelihood), len(probabilities)))
     with np.errstate(all="ignore"):
         for rows, part, (cut,), origin in blocks(likelihood, [region]):

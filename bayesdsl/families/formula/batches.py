@@ -81,7 +81,7 @@ class Batch:
 
     @cached_property
     def shortfalls(self) -> dict[int, Shortfall]:
-        """By the places of the terms, each judged in the last formula that has it."""
+        """The terms that lose degrees of freedom, by index, each judged in the last formula that has it."""
         found = dict[int, Shortfall]()
         for held in self.coded.members:
             places, terms = np.flatnonzero(held).tolist(), list(compress(self.coded.terms, held))
@@ -166,7 +166,7 @@ class Batches(Sequence[Batch]):
         return done
 
     def evidence(self, models: Callable[[Batch], Bools]) -> Evidence:
-        """Of the same models in every row of the result."""
+        """The evidence for the same models in every row of the result."""
         count = len(self.samples)
 
         def weigh(batch: Batch, advance: Advance) -> list[tuple[Batch, Evidence]]:
@@ -202,7 +202,7 @@ class Batches(Sequence[Batch]):
 
 
 def gathered(parts: Sequence[tuple[Batch, Evidence]]) -> Evidence:
-    """In the order of the result's rows."""
+    """The batches' evidence, put in the order of the result's rows."""
     if len(parts) == 1:
         return parts[0][1]
     order = np.concatenate([batch.rows.ravel() for batch, _ in parts]).argsort()

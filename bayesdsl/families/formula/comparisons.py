@@ -70,7 +70,7 @@ def pairs(design: Design, model: Bools, name: str, turned: bool, term: Term | No
 
 
 def simple_effects(design: Design, model: Bools, term: Term, turned: bool) -> Compared | None:
-    """Of an interaction's first numeric variable, or else of its factor with the fewest levels."""
+    """The simple effects of an interaction's first numeric variable, or else of its smallest factor."""
     factors, numeric = marginal.fixed_factors(design), marginal.numeric_variables(design)
     sizes = {name: len(factors[name].levels) if name in factors else len(AT_SDS) for name in term.variables}
     if slopes := [name for name in term.variables if name in numeric]:

@@ -77,7 +77,7 @@ class Fit:
         return self.posterior.estimates(functions, self.level)
 
     def predicted(self, functions: Combinations) -> Estimates:
-        """On the response's own scale."""
+        """Estimates of these linear functions, on the response's own scale."""
         return self.batch.formulas.response.means(
             self.posterior, functions, self.batch.samples[0], self.level
         )

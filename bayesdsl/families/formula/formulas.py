@@ -84,7 +84,7 @@ class Formulas:
 
     @property
     def scales(self) -> tuple[Swept, ...]:
-        """Those that some term has."""
+        """The settings of the prior scales that some term uses."""
         used = {self.scale(term) for one in self.each for term in (*one.tested, *one.kept, *one.random)}
         return tuple(scale for scale in (RSCALE_FIXED, RSCALE_RANDOM, RSCALE_NUMERIC) if scale in used)
 

@@ -260,7 +260,7 @@ class ModelComparison(Model):
         return stacked(parts, self.batches.rows.names) if any(parts.values()) else {}
 
     def _descriptives(self) -> Columns:
-        """Once for each sample, whatever is swept."""
+        """The table of descriptive statistics, given once for each sample, whatever is swept."""
         rows = self.batches.rows
         firsts = range(0, len(rows), len(self.batches.scales.fixed))
         parts = {row: exported(self.fit(row).descriptives) for row in firsts}

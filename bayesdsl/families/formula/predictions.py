@@ -32,7 +32,7 @@ def parameters(fit: Fit) -> Estimated | None:
 
 
 def probabilities(fit: Fit) -> Estimated | None:
-    """Of an ordinal response: a line for each category at each level of each factor."""
+    """The probability of each ordinal category, at each level of each factor."""
     categories, terms = (
         outcomes_of(fit).categories,
         [term for term in fit.groupings if not term.variables[1:]],
@@ -53,7 +53,7 @@ def probabilities(fit: Fit) -> Estimated | None:
 
 
 def chances(fit: Fit, factor: str) -> Estimates:
-    """Of each category of an ordinal response, shaped (levels, categories)."""
+    """The probability of each ordinal category, shaped (levels, categories)."""
     posterior, functions = posterior_of(fit), marginal.means(fit.design, fit.model, [factor])
 
     def flat(eta: Floats) -> Floats:

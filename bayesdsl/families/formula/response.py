@@ -99,7 +99,7 @@ class Response(ABC):
         return ()
 
     def means(self, posterior: Posterior, functions: Combinations, sample: Sample, level: float) -> Estimates:
-        """On the response's own scale, from these values of the linear predictor."""
+        """Estimates on the response's own scale, from these values of the linear predictor."""
         return posterior.estimates(functions, level)
 
     def described(self, sample: Sample) -> tuple[Floats, Floats | None]:

@@ -36,7 +36,7 @@ class Space(ABC):
     @property
     @abstractmethod
     def log_prior(self) -> Floats:
-        """Shaped (1 or rows, models)."""
+        """The models' log prior probabilities, shaped (1 or rows, models)."""
 
     @abstractmethod
     def held(self, batch: Batch, models: Ints | slice = slice(None)) -> Bools:

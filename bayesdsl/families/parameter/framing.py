@@ -54,7 +54,7 @@ class Framing:
 
     @property
     def estimation(self) -> tuple[Region, Likelihood | None]:
-        """That prior, uncut, since estimates should not be squeezed into the region under test."""
+        """The prior for estimates. It is unrestricted, lest they be squeezed into the region under test."""
         at = self.estimating
         one = None if at is None else self.hypotheses[at]
         prior = one.prior if isinstance(one, Region) else self.default_prior or Prior("flat")
@@ -99,7 +99,7 @@ class Framing:
         )
 
     def prior_width(self) -> PriorWidth | None:
-        """Of the first row. An earlier study's posterior has no width to choose."""
+        """The width of the first row's prior. An earlier study's posterior has none to vary."""
         widths = [found for one in self.hypotheses if isinstance(one, Region) and (found := width(one.prior))]
         if not widths or any(self.earlier):
             return None

@@ -50,7 +50,7 @@ def two_means(given: Numbers) -> tuple[Floats, Floats, Floats]:
 
 
 def unequal_means(given: Numbers) -> tuple[Floats, Floats, Floats]:
-    """With the Welch-Satterthwaite degrees of freedom."""
+    """The difference in means, its unpooled standard error, and the Welch-Satterthwaite df."""
     first, second = (given[f"sd{i}"] / np.sqrt(given[f"n{i}"]) for i in (1, 2))
     se = np.hypot(first, second)
     df = 1 / ((first / se) ** 4 / (given["n1"] - 1) + (second / se) ** 4 / (given["n2"] - 1))

@@ -52,7 +52,7 @@ def notation(claims: Sequence[Claim], framing: Framing, rows: Rows) -> Stated:
 
 
 def tokens(wording: Wording, rows: Rows) -> tuple[str | float, ...]:
-    """With each number in place, or its label if it differs between the rows."""
+    """The notation with each number in place, or its label if it differs between the rows."""
 
     def filled(slot: Slot) -> str | float:
         value = rows.constant(slot.label)

@@ -13,7 +13,7 @@ def is_ranked(formula: tree.Formula | None) -> bool:
 
 
 def unranked(formula: tree.Formula, pairs: bool) -> tree.Formula:
-    """Without `rank()`, which must be around every response and, of `pairs`, around every variable."""
+    """The formula without `rank()`, which must be around every response, or every variable of `pairs`."""
     if not is_ranked(formula):
         return formula
     left = formula.left and _inside(formula.left, responses(formula.left))

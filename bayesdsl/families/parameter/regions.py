@@ -76,5 +76,5 @@ def require_somewhere(region: Intervals | None, claim: Claim, cause: str) -> Non
 
 
 def first_row(faulty: Bools) -> int | None:
-    """None when one element stands for all the rows, so that no row is blamed."""
+    """The first faulty row; None when one element stands for all the rows, so that none is blamed."""
     return int(faulty.argmax()) if len(faulty) > 1 else None

@@ -68,7 +68,7 @@ def _typed(checker: Checker, shape: Shape, measure: Measure) -> Sample:
 
 
 def _require_numbers(checker: Checker, measure: Measure) -> None:
-    """In R, `x` may be a column or a count of successes."""
+    """Refuse an `x` that is a column or a count of successes, as it may be in R."""
     node = checker.written.node(X)
     if isinstance(node, tree.Name) and checker.has_data:
         hint = "name columns in a formula, as in `score ~ group` or `after - before ~ 1`"

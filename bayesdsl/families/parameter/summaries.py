@@ -49,7 +49,7 @@ def summarise(sample: Sample, shape: Shape, measure: Measure) -> Numbers:
 
 
 def running_summaries(sample: Sample, shape: Shape, measure: Measure, looks: Ints) -> Numbers:
-    """Of one group, after each of these numbers of rows. "observations" counts them with their weights."""
+    """One group's summaries after each of these numbers of rows. "observations" sums their weights."""
     if sample.controls is None and measure != "spearman":
         tally = Running(len(sample), sample.level, 1 if sample.level is None else 2, sample.weights)
         found = {name: column[looks - 1] for name, column in _named(sample, shape, measure, tally).items()}

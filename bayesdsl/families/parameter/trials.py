@@ -62,7 +62,7 @@ class Arms(NamedTuple):
 
 
 def arms(labels: Columns, numbers: Numbers, reference: str, groups: Ints) -> Arms:
-    """From the `groups` that each compare one arm with the reference."""
+    """Each arm's results, from the `groups` that each compare one arm with the reference."""
     others = {name: column for name, column in labels.items() if name != "first"}
     trials: dict[tuple[str, ...], list[int]] = {}
     for group in groups.tolist():

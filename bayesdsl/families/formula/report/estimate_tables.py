@@ -54,7 +54,7 @@ class Estimates:
         return self._table("coefficients", lambda row: self._model.fit(row).coefficients, self._estimated)
 
     def of_the_family(self) -> Iterator[Table]:
-        """Of a generalised response."""
+        """The tables that only a generalised model has."""
         if not self._model.formulas.response.has_residual:
             for name, make in (
                 ("probabilities", predictions.probabilities),

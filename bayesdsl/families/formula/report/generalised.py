@@ -127,7 +127,7 @@ def _categories(fit: Fit, factor: str, response: Text, words: Words) -> Figure:
 def _survival(
     fit: Fit, name: str, functions: Combinations, group: Ints | None, labels: Sequence[Text], words: Words
 ) -> Figure:
-    """With the Kaplan-Meier curve of each `group`, if there are groups."""
+    """A figure of fitted survival curves, with the Kaplan-Meier curve of each `group` if there are any."""
     sample, marks = predictions.outcomes_of(fit), list[Mark]()
     times, (estimate, lower, upper) = predictions.posterior_of(fit).survival(functions, fit.level)
     times = np.append(0, times)

@@ -69,7 +69,7 @@ def groups(fit: Fit, factors: Sequence[str], response: Text, words: Words) -> It
 
 
 def scatter(fit: Fit, name: str, moderator: str | None, response: Text, words: Words) -> Figure:
-    """With the fitted line at each level of a `moderator`, or at three values of a numeric one."""
+    """A scatter plot, with a fitted line at each level of a `moderator`, or at three of its values."""
     design, formulas = fit.design, fit.batch.formulas
     if not formulas.response.has_residual:
         return generalised.scatter(fit, name, moderator, response, words)

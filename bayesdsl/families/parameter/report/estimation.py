@@ -43,7 +43,7 @@ def assuming(analysis: Comparison[Framed], words: Words) -> Text:
 
 
 def estimates(analysis: Comparison[Framed]) -> Estimate | None:
-    """Of the rows shown; None if no hypothesis has a prior."""
+    """The posterior medians and intervals of the rows shown; None if no hypothesis has a prior."""
     found = tables.described(analysis)
     known = "median" in found and np.isfinite(found["median"]).any()
     return Estimate(*(found[name] for name in Estimate._fields)) if known else None
