@@ -7,6 +7,8 @@ from numpy.polynomial.chebyshev import chebval, chebvander
 
 from bayesdsl.arrays import Floats
 
+_FEW = 100  # points, up to which T_k(cos a) = cos(k a) is quicker than Clenshaw's loop over the degrees
+
 
 @cache
 def points(count: int) -> Floats:
@@ -36,5 +38,8 @@ def trimmed(coefficients: Floats, tolerance: float) -> Floats:
 
 
 def evaluate(coefficients: Floats, x: Floats) -> Floats:
-    """Sum series shaped (degrees, series) at `x` shaped (..., series), by Clenshaw's recurrence."""
-    return np.asarray(chebval(x, coefficients, tensor=False), float)
+    """Sum series shaped (degrees, series) at `x` from -1 to 1, shaped (..., series)."""
+    if x.size > _FEW:
+        return np.asarray(chebval(x, coefficients, tensor=False), float)
+    angles = np.arccos(np.minimum(np.maximum(x, -1), 1))[..., None] * np.arange(len(coefficients))
+    return np.asarray(np.vecdot(np.cos(angles), coefficients.T))

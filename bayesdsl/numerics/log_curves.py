@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.polynomial import Chebyshev
 
 from bayesdsl.arrays import Floats
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.quadrature import Mark
 
 PANELS = 100  # more than this mean noise, which halving does not cure
+_STEPS = np.geomspace(1e-9, 1, 200)  # from the mode, in lengths of the whole curve
 
 Function: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 """From points to the values there, and their errors."""
@@ -21,7 +21,7 @@ class _Panel(NamedTuple):
     high: float
     values: Floats  # at Chebyshev points
     errors: Floats
-    series: Chebyshev
+    series: Floats  # the coefficients of their interpolant
 
     @property
     def points(self) -> Floats:
@@ -30,7 +30,12 @@ class _Panel(NamedTuple):
     @property
     def remainder(self) -> float:
         """The error of interpolation."""
-        return float(np.abs(self.series.coef[-2:]).sum())
+        return float(np.abs(self.series[-2:]).sum())
+
+    def outward_slope(self, side: int) -> float:
+        """At the lower (-1) or upper (1) end."""
+        degree = np.arange(len(self.series))
+        return float(self.series @ (side**degree * degree**2)) * 2 / (self.high - self.low)
 
 
 class LogCurve:
@@ -84,14 +89,18 @@ class LogCurve:
         """Beyond its panels the curve goes on as a power of the distance, and never rises."""
         first, last = self._panels[0], self._panels[-1]
         inside = np.clip(x, first.low, last.high)
-        index = np.searchsorted([panel.high for panel in self._panels[:-1]], inside)
-        values = np.empty(x.shape)
-        for each in np.unique(index):
-            values[index == each] = self._panels[each].series(inside[index == each])
+        edges = np.array([first.low, *(panel.high for panel in self._panels)])
+        series = np.zeros((max(len(panel.series) for panel in self._panels), len(self._panels)))
+        for column, panel in zip(series.T, self._panels, strict=True):
+            column[: len(panel.series)] = panel.series
+        flat = inside.ravel()
+        at = edges[1:-1].searchsorted(flat) if first is not last else np.zeros(1, np.intp)
+        along = 2 * (flat - edges[at]) / (edges[at + 1] - edges[at]) - 1
+        values = chebyshev.evaluate(series[:, at], along).reshape(x.shape)
         if (x == inside).all():
             return values
         length = last.high - first.low
-        falls = np.where(x < inside, first.series.deriv()(first.low), -last.series.deriv()(last.high))
+        falls = -np.where(x < inside, first.outward_slope(-1), last.outward_slope(1))
         return values - np.maximum(falls, 0) * length * np.log1p(np.abs(x - inside) / length)
 
     def _peak(self) -> tuple[Mark, float]:
@@ -101,7 +110,7 @@ class LogCurve:
         at = np.linspace(at[max(best - 2, 0)], at[min(best + 2, len(at) - 1)], 257)
         mode = at[self(at).argmax()]
         top = self(np.array([mode]))[0]
-        steps = (self._panels[-1].high - self._panels[0].low) * np.geomspace(1e-9, 1, 200)
+        steps = (self._panels[-1].high - self._panels[0].low) * _STEPS
         bends = []
         for side in (-1, 1):
             fall = np.maximum.accumulate(top - self(mode + side * steps))
@@ -135,6 +144,4 @@ def _points(low: float, high: float, count: int) -> Floats:
 
 
 def _panel(low: float, high: float, values: Floats, errors: Floats) -> _Panel:
-    return _Panel(
-        low, high, values, errors, Chebyshev(chebyshev.transform(len(values)) @ values, [low, high])
-    )
+    return _Panel(low, high, values, errors, chebyshev.transform(len(values)) @ values)

@@ -41,19 +41,17 @@ class _Pieces:
 
     def __init__(self, function: Callable[[Floats], Floats], length: float) -> None:
         self._function, self._length = function, length
-        self._series: dict[int, Floats] = {}
+        self._series: dict[float, Floats] = {}
 
     def __call__(self, x: Floats) -> Floats:
         piece, inside = np.divmod(x / self._length, 1)
-        values = np.empty(len(x))
-        for start in map(int, np.unique(piece)):
-            if start not in self._series:
-                nodes = self._length * (start + (chebyshev.points(_TERMS) + 1) / 2)
-                self._series[start] = chebyshev.transform(_TERMS) @ self._function(nodes)
-            values[piece == start] = self._series[start] @ chebyshev.basis(
-                2 * inside[piece == start] - 1, _TERMS
-            )
-        return values
+        used, which = np.unique(piece, return_inverse=True)
+        if new := [start for start in used.tolist() if start not in self._series]:
+            nodes = self._length * (np.array(new)[:, None] + (chebyshev.points(_TERMS) + 1) / 2)
+            values = self._function(nodes.ravel()).reshape(nodes.shape)
+            self._series |= zip(new, values @ chebyshev.transform(_TERMS).T, strict=True)
+        series = np.array([self._series[start] for start in used.tolist()]).T
+        return chebyshev.evaluate(series.take(which, axis=1), 2 * inside - 1)
 
 
 @dataclass(frozen=True, eq=False)

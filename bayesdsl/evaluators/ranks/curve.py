@@ -45,24 +45,28 @@ class _Ratio:
             chances = special.log_ndtr(order.means(1.0) * deltas - order.floor)
             return order.counts[:, 0] @ chances - self.log_null, np.zeros(len(deltas))
         values, errors = np.empty(len(deltas)), np.full(len(deltas), recursion.ACCURACY)
-        solved = dict[float, Floats]()
+        solved, whole = dict[float, Floats](), dict[int, laplace.Mode]()
         for index, delta in enumerate(deltas):
             mode = laplace.find_mode(order, delta, _foreseen(solved, delta, order.floor))
             solved = dict([*solved.items(), (delta, mode.cuts)][-3:])
             cuts, starts = mode.cuts, self._starts(mode)
             if len(starts) == len(order.sizes):
-                values[index] = recursion.log_probability(order, delta, mode)
+                whole[index] = mode
                 continue
             coarse = order.merged(starts)
             rough = laplace.find_mode(coarse, delta, cuts[starts[1:] - 1])
             detail = laplace.log_probability(order, mode) - laplace.log_probability(coarse, rough)
-            values[index] = recursion.log_probability(coarse, delta, rough) + detail
+            values[index] = recursion.log_probabilities(coarse, deltas[[index]], [rough])[0] + detail
             errors[index] = 2e-4
+        if whole:
+            values[[*whole]] = recursion.log_probabilities(order, deltas[[*whole]], [*whole.values()])
         return values - self.log_null, errors
 
     def _starts(self, mode: laplace.Mode) -> Ints:
         """Of the merged blocks. A cut's crowding is the squared number of values within an SD of it."""
         crowding, ends = (mode.rates * mode.sd()) ** 2, np.cumsum(self.order.sizes)
+        if crowding.max() <= self.crowded:
+            return np.arange(len(ends))
         starts = [0, 1]
         while True:
             cut = starts[-1] - 1
