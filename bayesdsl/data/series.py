@@ -36,7 +36,7 @@ class SeriesNumbers(Numbers):
 
     def without(self, codes: Collection[float]) -> Numbers:
         named = pl.any_horizontal(pl.first().cast(pl.Float64) == code for code in codes)
-        return replace(self, held=_computed(self.held, pl.when(~named).then(pl.first())))
+        return replace(self, held=computed(self.held, pl.when(~named).then(pl.first())))
 
     @cached_property
     def _summary(self) -> Array:
@@ -129,7 +129,7 @@ def _repeated(labels: pl.Series, starts: pl.Series) -> Cells:
 
 
 def _hashed(texts: pl.Series) -> Cells:
-    return _sorted(_computed(texts, Coding().codes(pl.first())))
+    return _sorted(computed(texts, Coding().codes(pl.first())))
 
 
 def _sorted(coded: pl.Series) -> Cells:
@@ -138,10 +138,10 @@ def _sorted(coded: pl.Series) -> Cells:
     distinct = coded.dtype.categories.to_series()
     narrow = pl.Int8 if len(distinct) < 127 else pl.Int16 if len(distinct) < 32_767 else pl.Int32
     ranks = pl.lit((distinct.rank("ordinal") - 1).cast(narrow))
-    codes = _computed(coded, ranks.gather(pl.first().to_physical()).fill_null(-1))
+    codes = computed(coded, ranks.gather(pl.first().to_physical()).fill_null(-1))
     return Cells(to_array(codes), distinct.sort().to_list())
 
 
-def _computed(series: pl.Series, expression: pl.Expr) -> pl.Series:
+def computed(series: pl.Series, expression: pl.Expr) -> pl.Series:
     """An expression of `pl.first()`, which unlike a method of the series is shared among the cores."""
     return series.to_frame().lazy().select(expression).collect().to_series()

@@ -51,6 +51,8 @@ _MISTAKES = (
     (r"^[^=:~]+", r"[<>≠≤≥]|!=", "a hypothesis needs a name", "write `H0: mu = 0 vs H1: mu != 0`"),
     (r"[\w)\"]\s+", r"([^\W\d][\w.]*)\s*=", "`;` or a line end is missing before `{0}`", None),
     (r"^([\w.]+)\s+", r"(-?[\d.]+)", "`=` is missing after `{0}`", "write `{0} = {1}`"),
+    (r"\(.*[\w)\"]\s+", r"(and|or|not|in|AND|OR)\b", "`{0}` is written as a sign",
+     "write `a & b`, `a | b`, `!a` or `x %in% c(...)`"),
     (r"\(.*[\w)\"]\s+", r"[\w.\"]", "a comma or an operator is missing here", None),
     (r"~.*[\w)]\s+", r"[^\W\d]", "an operator is missing here",
      "terms are joined by `+`; a column name with spaces goes in backticks"),

@@ -86,6 +86,7 @@ class Responses:
         if self.reference is None or len(factor.levels) == 1:
             others = "give the formula with no hypotheses for an ANOVA, or order the means: `mu[a] < mu[b]`"
             hint = f'compare each with one of them: `reference = "{factor.levels[0]}"`'
+            hint += "; or keep two with `filter()`"
             sides = _sides(grouping, factor, f"{hint}; or {others}" if self.measure == "spreads" else hint)
             yield replace(sample, level=factor.narrow, facts={**sample.facts, **sides})
             return

@@ -11,6 +11,7 @@ from bayesdsl.syntax.spelling import keyword
 
 VERBS = ("filter", "mutate", "summarise", "summarize", "pivot_longer")
 PATTERNS = ("starts_with", "ends_with", "contains", "everything")
+MOST_PIECES = 20_000
 
 
 class History(Protocol):
@@ -18,8 +19,17 @@ class History(Protocol):
         """`identifiers` are the test's columns of ids, and `kept` the rows of the last table that it used."""
 
 
+def pieces(node: tree.Node) -> list[tree.Node]:
+    """Like `tree.walk`, but with the column and the condition of `rt[correct]` too."""
+    found = tree.walk(node)
+    for index in [each for each in found if isinstance(each, tree.Index)]:
+        found.append(tree.Name(index.span, index.name))
+        found += [piece for level in index.levels for piece in pieces(level.value)]
+    return found
+
+
 def columns_named(steps: Sequence[tree.Call]) -> list[str]:
-    return [node.text for step in steps for node in tree.walk(step) if isinstance(node, tree.Name)]
+    return [node.text for step in steps for node in pieces(step) if isinstance(node, tree.Name)]
 
 
 def columns_read_only_by(steps: Sequence[tree.Call], tested: Iterable[str]) -> frozenset[str]:
@@ -32,12 +42,12 @@ def columns_read_only_by(steps: Sequence[tree.Call], tested: Iterable[str]) -> f
 def reach_unnamed_columns(steps: Sequence[tree.Call]) -> bool:
     """Whether a step may read columns that it does not name, as `A1:A5` does."""
     return any(
-        (isinstance(node, tree.Call) and keyword(node.name) in (*PATTERNS, "pivot_longer"))
+        (isinstance(node, tree.Call) and keyword(node.name) in (*PATTERNS, "pivot_longer", "across"))
         or (
             isinstance(node, tree.Chain)
             and node.operators[0] == ":"
             and not isinstance(node.operands[0], tree.Number)
         )
         for step in steps
-        for node in tree.walk(step)
+        for node in pieces(step)
     )

@@ -36,6 +36,7 @@ _COMPARISONS: dict[str, Binary] = {
     ">=": operator.ge,
 }
 _CONSTANTS = {"pi": math.pi, "Inf": math.inf}
+_KINDS = {"number": "numbers", "labels": "labels", "gap": "a gap"}
 _LONGEST_RUN = 50  # operators in one polars expression, whose depth is bounded
 
 
@@ -68,9 +69,8 @@ class Translator:
                 return self._chain(node)
             case tree.Faulty():
                 raise node.error
-        raise SpecError(
-            "a value is needed here", node.span, "choose rows with `filter()`, and values with `ifelse()`"
-        )
+        hint = 'choose rows with `filter()`, values with `ifelse()`, or write `mean(rt[cond == "a"])`'
+        raise SpecError("a value is needed here", node.span, hint)
 
     def number(self, node: tree.Node) -> pl.Expr:
         """It may be NaN."""
@@ -88,14 +88,27 @@ class Translator:
             )
         return value.expr.cast(pl.Boolean)
 
+    def condition(self, node: tree.Node, user: str) -> pl.Expr:
+        """Where rows are chosen, a number is not taken for true or false."""
+        value = self.value(node)
+        if value.type.kind != "logical":
+            cause = f"{user} needs a condition, not {_KINDS[value.type.kind]}"
+            raise SpecError(cause, node.span, "compare it, as in `correct == 1`")
+        return value.expr
+
     def aggregated(self, node: tree.Node, gaps_as_nan: bool = False) -> pl.Expr:
         """The numbers that an aggregate is taken of."""
+        hold, chosen = self.query.hold, None
         with self.query.over_rows():
-            numbers = (
-                self.query.hold(self.number(node).fill_null(math.nan))
-                if gaps_as_nan
-                else self.settled_number(node)
-            )
+            if isinstance(node, tree.Index) and len(node.levels) == 1 and not node.levels[0].name:
+                chosen = hold(self.condition(node.levels[0].value, "`[ ]`"))
+                column = self.query.settled(self._numeric(tree.Name(node.span, node.name)))
+                value = Value(pl.when(chosen).then(column.expr), NUMBER)
+            else:
+                value = self._numeric(node)
+            numbers = hold(value.expr.fill_null(math.nan) if gaps_as_nan else self.query.settled(value).expr)
+        if chosen is not None:  # as in R, a condition that is a gap picks a gap
+            numbers = numbers.filter(chosen.fill_null(True))
         self.check_codes(self.query.table, node)
         return numbers
 
@@ -216,7 +229,8 @@ class Translator:
         known = {keyword(name): function for name, function in self._functions.items()}
         if function := known.get(keyword(node.name)):
             return function(self, node)
-        match = nearest(node.name, list(self._functions))
+        # A slip of the hand keeps the first letter. Without that, `cor` would suggest `factor`.
+        match = nearest(node.name, [name for name in self._functions if name[0] == node.name[0].lower()])
         hint = _ELSEWHERE.get(node.name) or (
             f"did you mean `{match}()`?"
             if match
@@ -266,7 +280,12 @@ _ELSEWHERE = {
     "c": "compare with several values by `%in% c(...)`",
     "case_when": "nest `ifelse()`, or use `cut()` for ranges",
     "recode": "write `factor(x, levels = c(...), labels = c(...))`",
-    "across": "write one part for each column: `mutate(A1 = 6 - A1, A4 = 6 - A4)`",
+    "across": "it is a whole part, with no name: `mutate(across(c(A1, A4), ~ 6 - .x))`",
+    "replace_na": "write `coalesce(x, 0)`",
+    "duplicated": "to keep the first row of each, write `filter(row_number() == 1, .by = id)`",
+    "ntile": "write `cut()` with the breaks listed, or compare with `quantile(x, 0.25)`",
+    **dict.fromkeys(("grepl", "str_detect", "startsWith"), "list the labels: `x %in% c(...)`"),
+    **dict.fromkeys(("paste", "paste0", "interaction"), "name each column: `.by = c(a, b)`, or `y ~ a * b`"),
     "complete.cases": "write `!is.na(a) & !is.na(b)`; a test leaves out its incomplete rows by itself",
     "length": "write `n()`",
     "count": "write `n()`",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import polars as pl
+from scipy.special import ndtri
 
 from bayesdsl.data.spelling import lower_cases
 from bayesdsl.errors import SpecError
@@ -52,6 +53,10 @@ def _log(step: Translator, call: tree.Call) -> Value:
         if "base" in given
         else x.log()
     )
+
+
+def _normal_quantiles(shares: pl.Series) -> pl.Series:
+    return pl.Series(ndtri(shares.to_numpy()))
 
 
 def _round(step: Translator, call: tree.Call) -> Value:
@@ -195,11 +200,18 @@ def _aggregate(statistic: Unary, elsewhere: str = "", adds_up: bool = False) -> 
     return translate
 
 
+def _between_values(x: pl.Expr, statistic: pl.Expr) -> pl.Expr:
+    """polars interpolates to NaN from an infinite value. The sum has that infinity, as R's result does."""
+    return statistic.fill_nan(x.sum())
+
+
 def _quantile(step: Translator, call: tree.Call) -> Value:
     given = values.bind(call, ["x", "probs", "na.rm"], required=2)
     share = _constant(given["probs"], "one probability", lambda share: 0 <= share <= 1)
     x = step.aggregated(given["x"])
-    return computed(_statistic(step, call, x, x.quantile(share, "linear"), _flag(given, "na.rm")))
+    return computed(
+        _statistic(step, call, x, _between_values(x, x.quantile(share, "linear")), _flag(given, "na.rm"))
+    )
 
 
 def _scale(step: Translator, call: tree.Call) -> Value:
@@ -207,6 +219,8 @@ def _scale(step: Translator, call: tree.Call) -> Value:
     if "center" in given and not _flag(given, "center"):
         raise SpecError("`scale()` always centres", given["center"].span, "write `x / sd(x)`")
     _refuse_in_summary(step, call)
+    if isinstance(given["x"], tree.Index):
+        raise SpecError("`scale()` takes a whole column", given["x"].span, "choose the rows with `filter()`")
     x = step.aggregated(given["x"])
     centred = x - _statistic(step, call, x, x.mean(), skip_gaps=True)
     if "scale" in given and not _flag(given, "scale"):
@@ -273,6 +287,7 @@ FUNCTIONS: dict[str, Function] = {
     "log10": _elementwise(pl.Expr.log10),
     "log1p": _elementwise(pl.Expr.log1p),
     "logit": _elementwise(lambda p: p.log() - (-p).log1p()),
+    "qnorm": _elementwise(lambda p: p.map_batches(_normal_quantiles, pl.Float64, is_elementwise=True)),
     "floor": _elementwise(pl.Expr.floor),
     "ceiling": _elementwise(pl.Expr.ceil),
     "round": _round,
@@ -293,7 +308,7 @@ FUNCTIONS: dict[str, Function] = {
     "pmin": _across(pl.min_horizontal, selecting=False),
     "pmax": _across(pl.max_horizontal, selecting=False),
     "mean": _aggregate(pl.Expr.mean, "rowMeans", adds_up=True),
-    "median": _aggregate(pl.Expr.median),
+    "median": _aggregate(lambda x: _between_values(x, x.median())),
     "sum": _aggregate(pl.Expr.sum, "rowSums", adds_up=True),
     "min": _aggregate(pl.Expr.min, "pmin"),
     "max": _aggregate(pl.Expr.max, "pmax"),

@@ -64,13 +64,12 @@ def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
     for key, labels in zip(keys, zip(*combinations, strict=True), strict=True):
         levels = tuple(dict.fromkeys(labels))
         codes = pl.Series([levels.index(label) for label in labels], dtype=pl.Int32).gather(cell)
-        long = long.with_column(key, Column(codes, Type("labels", levels)))
+        long = long.with_columns({key: Column(codes, Type("labels", levels))})
     for name, source in sources.items():
         with pointing_at(span):
             column = _stack(table, [source.get(combination) for combination in combinations], span)
-        long = long.with_column(
-            name, column and replace(column, whole=column.whole.gather(cell * height + row))
-        )
+        column = column and replace(column, whole=column.whole.gather(cell * height + row))
+        long = long.with_columns({name: column})
     if "values_drop_na" in given and values.flag(given["values_drop_na"], "`values_drop_na`") and height:
         present = pl.select(pl.any_horizontal(long.column(name).expr.is_not_null() for name in sources))
         long = long.rows(present.to_series())

@@ -1,6 +1,6 @@
 """Checks a test's steps, runs them in order, and keeps an account of the rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -9,7 +9,8 @@ import polars as pl
 from bayesdsl.data.spelling import tidy
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError, pointing_at, raise_together
-from bayesdsl.interpreter.steps import columns_named
+from bayesdsl.interpreter.steps import MOST_PIECES, columns_named, pieces
+from bayesdsl.interpreter.steps.across import assignments
 from bayesdsl.interpreter.steps.expressions import Translator
 from bayesdsl.interpreter.steps.functions import FUNCTIONS
 from bayesdsl.interpreter.steps.history import Stages
@@ -22,7 +23,6 @@ from bayesdsl.results.records import Size, Step
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
-MOST_PIECES = 20_000
 _NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
@@ -30,7 +30,7 @@ def prepare(
     source: Table, steps: Sequence[tree.Call], typed: Callable[[tree.Node], str], weights: str | None
 ) -> tuple[Table, Stages]:
     """The table after the steps. `typed` gives a node's text, and `weights` names any frequency weights."""
-    if sum(len(tree.walk(step)) for step in steps) > MOST_PIECES:
+    if sum(len(pieces(step)) for step in steps) > MOST_PIECES:
         cause = f"the steps of a test may hold at most {MOST_PIECES:,} names, values and operations"
         raise SpecError(cause, steps[0].span)
     start = Working(source, ALL_ROWS, source.names)
@@ -114,13 +114,7 @@ class _Pipeline:
         step, conditions = self._translator(by), []
         for part in parts:
             with self.gathering():
-                value = step.value(part.value)
-                if value.type.kind != "logical":
-                    hint = "compare it, as in `correct == 1`"
-                    raise SpecError(
-                        f"`filter()` needs a condition, not {_KINDS[value.type.kind]}", part.span, hint
-                    )
-                conditions.append(value.expr)
+                conditions.append(step.condition(part.value, "`filter()`"))
         if self._checking:
             return 0
         kept = step.query.run([Value(pl.all_horizontal(conditions), LOGICAL)])[0].whole
@@ -131,32 +125,35 @@ class _Pipeline:
 
     def _mutate(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> None:
         for part in parts:
-            assert part.name is not None
-            name, column = tidy(part.name), None
+            nodes = assignments(part, self.table, by)
             if part.name in tree.words(part.value):  # `rt = log(rt)` replaces the column headed RT
-                name = self.table.find(name) or name
+                nodes = {self.table.find(name) or name: node for name, node in nodes.items()}
+            made: dict[str, Column | None] = dict.fromkeys(nodes)
             with self.gathering():
-                _check_not_grouping(name, by, part)
+                _check_not_grouping(nodes, by, part)
                 step = self._translator(by)
-                value = step.value(part.value)
+                found = [*map(step.value, nodes.values())]
                 step.check_codes(self.table, part.value)
-                (column,) = step.query.run([value])
+                made |= dict(zip(nodes, step.query.run(found), strict=True))
                 self.table = step.query.aligned
-            self.table = self.table.with_column(name, column)
-            self.assigned.add(name)
+            self.table = self.table.with_columns(made)
+            self.assigned.update(made)
 
     def _summarise(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> None:
-        made: dict[str, Column | None] = dict.fromkeys([*by, *(tidy(part.name or "") for part in parts)])
+        assigned = [assignments(part, self.table, by) for part in parts]
+        made: dict[str, Column | None] = dict.fromkeys([*by, *(name for nodes in assigned for name in nodes)])
         firsts = _NO_ROWS
         with self.gathering():
             step = self._translator(by, summarising=True)
             weights = step.weights
-            for part in parts:
-                name = tidy(part.name or "")
-                _check_not_grouping(name, by, part)
-                step.weights = None if name == weights else weights  # `Freq = sum(Freq)` pools rows
-                value = step.value(part.value)
-                step.results[name] = replace(value, expr=step.query.hold(value.expr))
+            for part, nodes in zip(parts, assigned, strict=True):
+                _check_not_grouping(nodes, by, part)
+                results = {}
+                for name, node in nodes.items():
+                    step.weights = None if name == weights else weights  # `Freq = sum(Freq)` pools rows
+                    value = step.value(node)
+                    results[name] = replace(value, expr=step.query.hold(value.expr))
+                step.results |= results
             self.assigned.update(step.results)
             results = step.query.keys | step.results
             first, *columns = step.query.run([step.query.first_row(), *results.values()])
@@ -168,11 +165,8 @@ class _Pipeline:
         self.table = replace(self.table.rows(firsts), names=tuple(made), made=made, reshaping="summarise")
 
 
-_KINDS = {"number": "numbers", "labels": "labels", "gap": "a gap"}
-
-
-def _check_not_grouping(name: str, by: Sequence[str], part: tree.Argument) -> None:
-    if name in by:
+def _check_not_grouping(names: Collection[str], by: Sequence[str], part: tree.Argument) -> None:
+    if name := next((name for name in by if name in names), None):
         raise SpecError(f"`{name}` cannot be changed while it makes the groups", part.span)
 
 
@@ -183,6 +177,7 @@ def _check_naming(part: tree.Argument, verb: str, table: Working) -> None:
         raise SpecError(f"`{verb}()` has no argument `{part.name}`", part.span, "groups are named by `.by`")
     if verb == "filter" and part.name is not None:
         raise SpecError("`=` names an argument here", part.span, f"to compare, write `{part.name} == ...`")
-    if verb != "filter" and not tidy(part.name or ""):
+    across = part.name is None and tree.is_call(part.value, "across")
+    if verb != "filter" and not (across or tidy(part.name or "")):
         hint = "write `name = ...`; several grouping columns go inside `c()`: `.by = c(id, cond)`"
         raise SpecError("this new column needs a name", part.span, hint)

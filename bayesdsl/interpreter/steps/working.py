@@ -15,7 +15,7 @@ from bayesdsl.data.columns import Cells, Numbers, Stored
 from bayesdsl.data.derived import Derived, Reshaping, lost_column
 from bayesdsl.data.labels import EXACT_DIGITS
 from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, TRUTH
-from bayesdsl.data.series import to_array, to_series
+from bayesdsl.data.series import computed, to_array, to_series
 from bayesdsl.data.spelling import lower_cases, name_key, quoted, tidy
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError, suggestion
@@ -132,10 +132,8 @@ class Working:
             except SpecError:
                 self._remaining.check_codes(name)
 
-    def with_column(self, name: str, column: Column | None) -> "Working":
-        return replace(
-            self, names=tuple(dict.fromkeys((*self.names, name))), made={**self.made, name: column}
-        )
+    def with_columns(self, made: Mapping[str, Column | None]) -> "Working":
+        return replace(self, names=tuple(dict.fromkeys((*self.names, *made))), made={**self.made, **made})
 
     def where(self, condition: pl.Series) -> tuple["Working", int]:
         """The rows where it is true, and the number of those that go because it is a gap."""
@@ -188,7 +186,7 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
                 table.unchecked_numbers(name)  # which names the row
             series = series.fill_nan(None)
         if series.dtype == pl.Float32:  # so that its 0.1 equals the spec's
-            series = series.cast(pl.String).cast(pl.Float64)
+            series = computed(series, pl.first().cast(pl.String).cast(pl.Float64))
         return Column(series, replace(NUMBER, names=stored.labels, ordered=stored.ordered))
     if wanted == "lower case":  # before `male` and `Male` are refused
         cells = [

@@ -39,13 +39,15 @@ number <- function(data, depth) {
     "abs(@N)", "log(@N)", "log1p(@N)", "sqrt(@N)", "round(@N)", "round(@N, 1)", "floor(@N)", "ceiling(@N)",
     "ifelse(@L, @N, @N)", "ifelse(@L, NA, @N) * 1", "(@N - @A)", "(@N + @L)", "pmin(@N, @N@R)", "pmax(@N, 1@R)",
     "coalesce(@N, 0)", "na_if(@N, 3)", "lag(@N)", "lead(@N, 2)", "row_number()", "as.numeric(scale(@N))",
+    "qnorm(@N / 7)",
     if (has_items(data)) c("rowMeans(across(pre_a:post_b)@R)", "rowSums(across(c(pre_a, post_a))@R)",
                            "rowSums(is.na(across(starts_with(\"p\"))))")
   ), data, depth)
 }
 aggregate <- function(data, depth) fill(one(
   "mean(@N@R)", "median(@N@R)", "sd(@N@R)", "var(@N@R)", "sum(@N@R)", "min(@N)", "max(@N)", "mad(@N@R)", "n()",
-  "mean(@L@R)", "sum(@L@R)", "IQR(@N, na.rm = TRUE)", "quantile(@N, 0.3, na.rm = TRUE)", "first(@N)", "last(@N)"
+  "mean(@L@R)", "sum(@L@R)", "IQR(@N, na.rm = TRUE)", "quantile(@N, 0.3, na.rm = TRUE)", "first(@N)", "last(@N)",
+  paste0(one("mean", "sum", "median", "sd", "mad"), "(", column(data, is.numeric), "[@L]@R)")
 ), data, depth + 1)
 logical <- function(data, depth) {
   labelled <- names(data)[sapply(data, function(x) is_label(x) && !all(is.na(x)))]
@@ -77,6 +79,8 @@ step <- function(data, new) {
     sprintf("mutate(%s = @N, %s2 = %s + @N%s)", new, new, new, maybe),
     sprintf("summarise(%s = @A, %s2 = %s * 2 + @A%s)", new, new, new, by),
     if (has_items(data)) one(
+      sprintf("mutate(across(pre_a:post_a, ~ .x - pre_a * mean(.x@R))%s)", maybe),
+      sprintf("summarise(across(c(y, starts_with(\"post\")), %s)%s)", one("max", "~ mean(.x[@L]@R)"), by),
       'pivot_longer(pre_a:post_b, names_to = c("time", "item"), names_sep = "_", values_to = "score")',
       'pivot_longer(c(post_b, pre_a, pre_b), names_to = c("time", ".value"), names_sep = "_")',
       'pivot_longer(starts_with("pre"), names_prefix = "pre_", values_drop_na = TRUE)'
@@ -99,8 +103,8 @@ while (length(lines) < count) {
     if (usable <- is.data.frame(data) && nrow(data) > 0 && any(sapply(data, is.numeric))) next else break
   }
   if (!usable) next
-  # The column y tells the rows apart, so the other columns of the file need not be recorded.
-  shown <- data[union(setdiff(names(data), names(start)), intersect(c("id", "g", "y"), names(data)))]
+  # The column y tells the rows apart, so most columns of the file need not be recorded.
+  shown <- data[union(setdiff(names(data), names(start)), intersect(c("id", "g", "y", "pre_a", "post_a"), names(data)))]
   lines <- c(lines, sprintf(
     '{"steps":"%s","names":%s,"columns":{%s}}', gsub('"', '\\\\"', paste(steps, collapse = "; ")),
     json(names(data)), paste(sprintf('"%s":%s', names(shown), sapply(shown, json)), collapse = ",")

@@ -46,6 +46,14 @@ def after(steps, data=TRIALS):
         ("mutate(z = cut(rt, ⟦3⟧))", "two or more different breaks"),
         ("mutate(z = mean(rt, ⟦ok⟧))", "`rowMeans(a, b)`"),
         ("summarise(rt = mean(rt), s = sd(⟦rt⟧), .by = id)", "already been summarised"),
+        ("summarise(m = mean(rt[⟦ok⟧]), .by = id)", "`[ ]` needs a condition, not numbers"),
+        ("summarise(m = mean(log(⟦rt[ok == 1]⟧)), .by = id)", "a value is needed here"),
+        ("mutate(z = scale(⟦rt[ok == 1]⟧))", "takes a whole column"),
+        ("mutate(across(c(rt, ⟦okk⟧), log))", "did you mean `ok`?"),
+        ("mutate(across(c(rt, cond), ~ 6 - ⟦.x⟧))", "numbers are needed"),
+        ("mutate(across(rt:ok, ⟦6 - .x⟧))", "a function is needed here"),
+        ("mutate(z = ⟦paste(id, cond)⟧)", "name each column"),
+        ("filter(ok == 1 ⟦and⟧ rt > 200)", "`a & b`"),
         ("summarise(m = ⟦rt⟧, .by = id)", "needs one for each group"),
         ("summarise(m = mean(rt), ⟦by = id⟧)", "`.by`, with a dot"),
         ("summarise(rt = mean(rt), .by = id); filter(⟦ok⟧ == 1)", "`ok` is gone after `summarise()`"),
@@ -94,6 +102,10 @@ def test_division_is_exact():
     assert after("filter(rt / 1000 == 0.35)")["rt"] == [350]
 
 
+def test_an_infinite_median_is_no_gap():
+    assert after("summarise(low = median(log(y)) < 0)", {"y": [0, 0, 2, 3]}) == {"low": ["TRUE"]}
+
+
 def test_cells_in_rows_that_are_gone_do_no_harm():
     data = {"task": ["rate", "text", "rate", "rate"], "answer": ["3", "fine, thanks", "5", "1"]}
     assert after('filter(task == "rate"); filter(answer > 2)', data)["answer"] == [3, 5]
@@ -105,7 +117,15 @@ CODED = {"y": [1, 2, 3, 4, 5, 2, 3, 999]}
 
 
 @pytest.mark.parametrize(
-    "steps", ["summarise(m = mean(y))", "mutate(z = 6 - y)", "filter(y > 1)", "pivot_longer(y)"]
+    "steps",
+    [
+        "summarise(m = mean(y))",
+        "summarise(m = sum(y[y > 1]))",
+        "mutate(across(y, sqrt))",
+        "mutate(z = 6 - y)",
+        "filter(y > 1)",
+        "pivot_longer(y)",
+    ],
 )
 def test_a_step_does_not_hide_a_code(steps):
     with pytest.raises(bayesdsl.SpecError, match="999 could stand for a gap"):
