@@ -86,7 +86,9 @@ def _parser() -> argparse.ArgumentParser:
     data.add_argument("--data", type=Path, metavar="FILE", help="a data file, in place of the spec's")
     data.add_argument("--test", type=int, metavar="N", help="only the table of this test, counted from 1")
     data.add_argument("--lang", default="en", choices=("en", "tr"), help="the language of what is shown")
-    data.add_argument("-o", dest="output", type=Path, metavar="FILE", help="save the table as .csv")
+    data.add_argument(
+        "-o", dest="output", type=Path, metavar="FILE", help="save it as .csv, .sav, .parquet or .feather"
+    )
     data.set_defaults(command="data", templates=None)
     new = commands.add_parser("new", help="write a commented starter spec")
     new.add_argument(

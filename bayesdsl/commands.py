@@ -11,8 +11,10 @@ from pathlib import Path
 from bayesdsl.api import Prepared, read_spec
 from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.report import inspection
-from bayesdsl.report.files import check_target
+from bayesdsl.report.exports.csv import data_as_csv
+from bayesdsl.report.files import check_place, check_target, write_all
 from bayesdsl.report.report import FORMATS
+from bayesdsl.results.records import Inspection
 from bayesdsl.syntax.parser import source_of
 
 WATCH_SECONDS = 0.2
@@ -54,10 +56,29 @@ def _data(options: argparse.Namespace) -> None:
     if options.test is not None and not (tables := [each for each in tables if options.test in each.tests]):
         raise SpecError(f"there is no test {options.test} that reads data")
     if options.output:
-        inspection.save(tables, options.output, read)
+        _save_table(tables, options.output, read)
         print(f"wrote {options.output}", file=sys.stderr)
     else:
         _show(inspection.as_text(tables, options.lang, with_rows=bool(is_spec)))
+
+
+def _save_table(tables: list[Inspection], path: Path, read: list[Path]) -> None:
+    table, suffix = tables[0], path.suffix.lower()
+    if suffix not in (".csv", ".sav", ".parquet", ".feather"):
+        hint = "end the name with .csv, .sav, .parquet or .feather"
+        raise SpecError(f"cannot tell which format to write from the name {path}", hint=hint)
+    if tables[1:]:
+        raise SpecError("the tests of this spec see different tables", hint="choose one, as in `--test 1`")
+    check_place(path, read)
+    if suffix == ".csv":
+        text = data_as_csv(table.cells)
+        content = text.encode("utf-8" if text.isascii() else "utf-8-sig")  # which Excel needs
+    else:
+        from bayesdsl.data.writing import encoded  # its libraries are slow to load
+
+        factors = {each.name: ([*each.levels], each.ordered) for each in table.summaries if each.levels}
+        content = encoded(table.cells, factors, suffix)
+    write_all({path: content}, read)
 
 
 def _lsp(options: argparse.Namespace) -> None:

@@ -17,6 +17,11 @@ def check_target(path: Path, protected: Sequence[Path] = ()) -> str:
     if format is None:
         hint = f"end the name with {listing((f'.{name}' for name in EXTENSIONS), 'or')}"
         raise SpecError(f"cannot tell which format to write from the name {path}", hint=hint)
+    check_place(path, protected)
+    return format
+
+
+def check_place(path: Path, protected: Sequence[Path]) -> None:
     with _explained(path):
         _check_file(path, protected)
         folder = Path(os.path.realpath(path)).parent
@@ -24,7 +29,6 @@ def check_target(path: Path, protected: Sequence[Path] = ()) -> str:
             raise SpecError(f"cannot write {path}: the folder {path.parent} does not exist")
         if not os.access(folder, os.W_OK):
             raise SpecError(f"cannot write {path}: the folder is read-only")
-    return format
 
 
 def write_all(files: Mapping[Path, bytes], protected: Sequence[Path]) -> None:

@@ -1,16 +1,12 @@
-"""A table as a test will see it, for the terminal or as CSV."""
+"""A table as a test will see it, for the terminal."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from bayesdsl.arrays import Array, row_count
-from bayesdsl.errors import SpecError
 from bayesdsl.report import reading
 from bayesdsl.report.document import Block, Chapter, Column, Document, Paragraph, Table, Text
-from bayesdsl.report.exports.csv import data_as_csv
-from bayesdsl.report.files import check_target, write_all
 from bayesdsl.report.formats import terminal
 from bayesdsl.report.wording import Words
 from bayesdsl.results.records import ColumnSummary, Inspection
@@ -32,15 +28,6 @@ def as_text(inspections: Sequence[Inspection], lang: str, with_rows: bool) -> st
         for each in inspections
     ]
     return terminal.render(Document("", [], chapters), words)
-
-
-def save(inspections: Sequence[Inspection], path: Path, protected: Sequence[Path]) -> None:
-    if path.suffix.lower() != ".csv":
-        raise SpecError("the table is saved as CSV", hint="end the name with .csv")
-    if inspections[1:]:
-        raise SpecError("the tests of this spec see different tables", hint="choose one, as in `--test 1`")
-    check_target(path, protected)
-    write_all({path: data_as_csv(inspections[0].cells).encode()}, protected)
 
 
 def _blocks(inspection: Inspection, words: Words, with_rows: bool) -> Iterator[Block]:

@@ -3,7 +3,9 @@ import gzip
 import json
 import lzma
 import multiprocessing
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pandas as pd
@@ -86,6 +88,22 @@ def test_r_frames_that_fit_alike_must_be_named(opened, listed):
 def test_sas_transport(opened, listed, tmp_path):
     pyreadstat.write_xport(pd.DataFrame({"y": [1.5, None], "g": ["b", "a"]}), tmp_path / "a.xpt")
     assert [listed(opened(tmp_path / "a.xpt").column(name)) for name in "yg"] == [[1.5, None], ["b", "a"]]
+
+
+def test_sas_takes_labels_from_the_catalogue_beside_it(opened, listed, tmp_path, monkeypatch):
+    file = Path(shutil.copy(FILES / "trial.sas7bdat", tmp_path))
+    assert [listed(opened(file).column(name)) for name in ("y", "name", "sex")] == [
+        [1.5, None, -2, 4],
+        ["Ayşe", None, "b", "b"],
+        [2, 1, None, 2],
+    ]
+    (tmp_path / "formats.sas7bcat").write_bytes(b"damaged")
+    with pytest.raises(SpecError, match="cannot be read as a SAS catalogue"):
+        opened(file)
+    # Neither haven nor pyreadstat can write a catalogue.
+    catalogue = SimpleNamespace(value_labels={"SEX.": {1.0: "male", 2.0: "female"}})
+    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda *_, **__: ({}, catalogue))
+    assert opened(file).column("sex").levels == ("male", "female")
 
 
 def test_a_stata_float_keeps_its_short_name(opened, tmp_path):

@@ -1,4 +1,4 @@
-# Writes trial.rds and trial.RData.
+# Writes trial.rds, trial.RData and trial.sas7bdat.
 trial <- data.frame(
   y = c(1.5, NA, -2, 4),
   n = c(1L, 2L, NA, 4L),
@@ -17,3 +17,6 @@ saveRDS(trial, "trial.rds")
 pilot <- data.frame(y = 1:3, row.names = c("a", "b", "c"))
 alpha <- 0.05
 save(trial, pilot, alpha, file = "trial.RData", compress = "xz")
+sas <- data.frame(y = trial$y, name = trial$name, sex = c(2, 1, NA, 2))
+attr(sas$sex, "format.sas") <- "SEX"
+haven::write_sas(sas, "trial.sas7bdat")

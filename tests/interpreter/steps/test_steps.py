@@ -215,6 +215,30 @@ class TestTheCommand:
         assert (tmp_path / "b.csv").read_text() == "g,y,note\nb,1.5,'=1+1\nb,4.0,NA\n"
 
     @pytest.mark.parametrize(
+        ("file", "read"),
+        [("b.parquet", pd.read_parquet), ("b.feather", pd.read_feather), ("b.sav", pd.read_spss)],
+    )
+    def test_a_saved_factor_keeps_its_order(self, file, read):
+        spec = 'data = "a.csv"; mutate(g = ordered(g, c("b", "a"), c("üst", "alt")))'
+        assert main(["data", "-e", spec, "-o", file]) == 0
+        assert read(file).astype(object).fillna("gap").to_dict("list") == {
+            "g": ["üst", "alt", "üst"],
+            "y": [1.5, "gap", 4],
+            "note": ["=1+1", "x", "gap"],
+        }
+        g = bayesdsl.prepare("").inspect(file)[0].summaries[0]
+        assert (list(g.levels), g.ordered) == (["üst", "alt"], True)
+
+    def test_spss_codes_are_the_numbers_that_the_labels_spell(self):
+        assert main(["data", "-e", 'data = "a.csv"; mutate(ok = y > 2, y = factor(y))', "-o", "b.sav"]) == 0
+        saved = pd.read_spss("b.sav", ["y", "ok"], convert_categoricals=False).dropna()
+        assert saved.to_dict("list") == {"y": [1.5, 4], "ok": [0, 1]}
+
+    def test_spss_takes_no_name_with_a_space(self, capsys):
+        assert main(["data", "-e", 'data = "a.csv"; mutate(`y z` = y)', "-o", "b.sav"]) == 2
+        assert "y z" in capsys.readouterr().err
+
+    @pytest.mark.parametrize(
         "given", [["a.csv"], ["a.bayes", "--test", "2"], ["a.bayes", "--test", "2", "--data", "c.csv"]]
     )
     def test_an_input_is_never_overwritten(self, tmp_path, capsys, given):
