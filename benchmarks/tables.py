@@ -11,6 +11,8 @@ from benchmarks.timing import TOOLS, R, process
 
 R_VERSION = 'cat(format(getRversion()), "with", basename(extSoftVersion()["BLAS"]))'
 ROUTES = {"api": "Python", "text": "terminal", "html": "HTML", "csv": "CSV", "json": "JSON", "docx": "Word"}
+ROUTES |= {"md": "Markdown", "tex": "LaTeX"}
+NOTICED = 0.2  # seconds: the general target, twice the speed, holds only where the peer takes longer
 
 
 def table(title, heads, lines, aligned=None):
@@ -120,6 +122,7 @@ def _peer(result, peer, seconds):
 
 def _verdict(theirs, ours, target):
     ratio = f"{_digits(theirs / ours)}×" if theirs else ""
+    target = None if target == 2 and theirs < NOTICED else target
     return [ratio, f"{_digits(target)}×", _mark(theirs / ours >= target)] if target else [ratio, "", ""]
 
 

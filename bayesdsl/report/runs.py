@@ -53,7 +53,7 @@ def runs(text: Text) -> list[Run]:
 
 def plain(text: Text) -> str:
     """The text without its styles."""
-    return linear(runs(text))
+    return printable(text) if isinstance(text, str) else linear(runs(text))
 
 
 def linear(pieces: Iterable[Run]) -> str:

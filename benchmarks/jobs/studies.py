@@ -43,6 +43,16 @@ RANKS = [
         targets={"api": 100},
     ),
     Job(
+        "ranks-by",
+        "Signed ranks by 200 groups",
+        f"{T}; rank(y) ~ 1; by = site",
+        drawn(inputs.groups, 200),
+        (),
+        OWN_ESTIMATE,
+        read="error",
+        targets=NO_TARGETS,
+    ),
+    Job(
         "ranks-large",
         "Mann–Whitney, 1,000,000 rows",
         _RANKS,

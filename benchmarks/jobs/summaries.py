@@ -268,7 +268,7 @@ SUMMARIES = [
         T_PEERS[1:],
         T_TRUTH,
         None,
-        targets={"api": 2, "html": 1},
+        targets={"api": 2, "html": 1, "md": None, "tex": None, "docx": None},
     ),
     Job(
         "start",
@@ -300,6 +300,6 @@ SUMMARIES = [
         T_PEERS[1:],
         None,
         None,
-        targets={"text": 2, "html": None},
+        targets={"text": 2, "html": None, "md": None, "tex": None, "docx": None},
     ),
 ]

@@ -46,7 +46,7 @@ def names(marks: Sequence[Mark], x: Ruler, y: Ruler, drawn: Sequence[Shape]) -> 
             + 1e4 * _covered(places, half + halves, centres)
             + 1e3 * np.minimum(_covered(places, half + MARKER - 1, points) + unclear, 5)
             + 60 * (_covered(places, half, curves) > 0)
-            + 60 * (sum(_covered(along, halves, centres) for along in leaders) > 0)
+            + 60 * _covered(leaders.reshape(-1, 2), halves, centres).reshape(len(leaders), -1).any(axis=0)
         )
         if cost[best := cost.argmin()] >= 1e4:
             continue  # there is no room at all
@@ -60,7 +60,10 @@ def names(marks: Sequence[Mark], x: Ruler, y: Ruler, drawn: Sequence[Shape]) -> 
 
 def _covered(centres: Floats, half: Floats, points: Floats) -> Ints:
     """How many of the points lie in the box around each centre."""
-    counts: Ints = (np.abs(centres[:, None] - points) < half).all(axis=2).sum(axis=1)
+    half = np.broadcast_to(half, points.shape)
+    near = ((points + half > centres.min(axis=0)) & (points - half < centres.max(axis=0))).all(axis=1)
+    (x, y), (across, down) = points[near].T, half[near].T
+    counts: Ints = ((np.abs(centres[:, :1] - x) < across) & (np.abs(centres[:, 1:] - y) < down)).sum(axis=1)
     return counts
 
 

@@ -2,7 +2,9 @@
 
 import math
 import warnings
+import zlib
 from collections.abc import Iterator
+from functools import lru_cache
 from io import BytesIO
 
 import numpy as np
@@ -36,8 +38,11 @@ def painted(scene: Scene, extension: str) -> bytes:
             for artist in _artists(shape):
                 artist.set(transform=to_page, zorder=order)
                 figure.add_artist(artist)
-        metadata = {"Title": scene.alt} | ({"CreationDate": None} if extension == "pdf" else {})
-        figure.savefig(content, format=extension, dpi=DPI, metadata=metadata)
+        if extension == "pdf":
+            figure.savefig(content, format="pdf", metadata={"Title": scene.alt, "CreationDate": None})
+        else:
+            runs = {"compress_type": zlib.Z_RLE}  # quick, and as good for line drawings
+            figure.savefig(content, format="png", dpi=DPI, metadata={"Title": scene.alt}, pil_kwargs=runs)
     return content.getvalue()
 
 
@@ -86,6 +91,7 @@ def _texts(label: Label, colour: str) -> Iterator[Text]:
         )
 
 
+@lru_cache(maxsize=1024)  # ticks and symbols recur
 def _advance(text: str, font: FontProperties) -> float:
     """Measured between bars, so that spaces at the ends count."""
     full, empty = (text_to_path.get_text_width_height_descent(f"|{s}|", font, False)[0] for s in (text, ""))
