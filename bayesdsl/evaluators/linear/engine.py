@@ -1,6 +1,7 @@
 """Linear models with normal errors, as an `Engine`."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -23,9 +24,14 @@ from bayesdsl.results.evidence import Evidence
 class LinearEngine:
     def __init__(self, design: Design, cell_variances: bool = False) -> None:
         """With `cell_variances`, each cell of the design's factors has its own. None may then be random."""
-        reduced = reduce(design, list(design.variables) if cell_variances else ())
-        self.design, self._sample = design, Sample(reduced, CellVariances if cell_variances else MixedModel)
+        self.design, self._cell_variances = design, cell_variances
         self._tests: dict[bytes, Classical] = {}
+
+    @cached_property
+    def _sample(self) -> Sample:
+        """A regression needs it only for estimates."""
+        reduced = reduce(self.design, list(self.design.variables) if self._cell_variances else ())
+        return Sample(reduced, CellVariances if self._cell_variances else MixedModel)
 
     def unequal_variances(self) -> Floats:
         """For each response, ln BF for a variance in each cell against one for all.

@@ -101,9 +101,10 @@ class ModelComparison(Model):
         return all(
             batch.engine.within_reach(model)
             for batch in (part for whole in self.batches for part in whole.parts)
-            for model in np.unique(
-                [self.space.estimating(batch, row) for row in batch.rows.ravel().tolist()], axis=0
-            )
+            for model in {
+                model.tobytes(): model
+                for model in (self.space.estimating(batch, row) for row in batch.rows.ravel().tolist())
+            }.values()
         )
 
     def fit(self, row: int = 0) -> Fit:

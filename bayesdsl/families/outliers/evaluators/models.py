@@ -99,7 +99,8 @@ class Models:
         leading, last = fitted.distances(values)
         leverage = np.broadcast_to(1 / fitted.count[:, None], last.shape)
         if self.variables.numeric is None:
-            return ErrorPosterior(values.shape[1] - gaps.counts, df - gaps.counts, leverage, leading + last)
+            leading += last
+            return ErrorPosterior(values.shape[1] - gaps.counts, df - gaps.counts, leverage, leading)
         if gaps:
             whole = leading + last
             leading = fitted.whole_distances(self.predicted(batch, values, gaps))

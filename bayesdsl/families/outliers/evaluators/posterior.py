@@ -172,7 +172,9 @@ def _fit(
                 models.scale.unit[batch] = np.where(redundant, np.inf, scale.unit)
                 fitted = fit(values, weights, added_sd)
     models.scatter[batch], models.df[batch], found.kept[rows] = fitted, df, kept
-    found.record(rows, models.errors(batch, values, gaps))
+    errors = models.errors(batch, values, gaps)
+    del values, gaps  # as large as the data
+    found.record(rows, errors)
 
 
 def _assign_population(found: Posterior, rows: Ints, sample: Ints) -> None:

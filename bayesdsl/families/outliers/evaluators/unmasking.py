@@ -47,7 +47,8 @@ class _Search:
         """Each row's predictive statistic, which is chi-square(dimensions) / chi-square(count - columns)."""
         leading, last = fitted.distances(self.values)
         spread = 1 + 1 / fitted.count[:, None]
-        return last / (spread + leading) if self.regression else (leading + last) / spread
+        leading += spread if self.regression else last
+        return np.divide(last, leading, out=last) if self.regression else np.divide(leading, spread, out=last)
 
     @property
     def roughness(self) -> float:
