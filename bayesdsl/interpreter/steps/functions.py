@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import polars as pl
-from scipy.special import ndtri
 
 from bayesdsl.data.spelling import lower_cases
 from bayesdsl.errors import SpecError
@@ -55,8 +54,10 @@ def _log(step: Translator, call: tree.Call) -> Value:
     )
 
 
-def _normal_quantiles(shares: pl.Series) -> pl.Series:
-    return pl.Series(ndtri(shares.to_numpy()))
+def _normal_quantiles(shares: pl.Expr) -> pl.Expr:
+    from scipy.special import ndtri  # slow to load, and `bayesdsl data` has no other use for it
+
+    return shares.map_batches(lambda part: pl.Series(ndtri(part.to_numpy())), pl.Float64, is_elementwise=True)
 
 
 def _round(step: Translator, call: tree.Call) -> Value:
@@ -287,7 +288,7 @@ FUNCTIONS: dict[str, Function] = {
     "log10": _elementwise(pl.Expr.log10),
     "log1p": _elementwise(pl.Expr.log1p),
     "logit": _elementwise(lambda p: p.log() - (-p).log1p()),
-    "qnorm": _elementwise(lambda p: p.map_batches(_normal_quantiles, pl.Float64, is_elementwise=True)),
+    "qnorm": _elementwise(_normal_quantiles),
     "floor": _elementwise(pl.Expr.floor),
     "ceiling": _elementwise(pl.Expr.ceil),
     "round": _round,
