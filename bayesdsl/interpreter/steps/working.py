@@ -73,7 +73,7 @@ class Working:
     """A column of the file is read when a step first needs it, so cells in rows that are gone do no harm.
 
     A filter only marks the rows that are `kept`, which spares a copy of every column. The others stay in
-    the columns, until a step looks beyond its own row and takes the table that is `cut`.
+    the columns until they are the most, or a step looks beyond its own row. Then the table is `cut`.
     """
 
     source: Table
@@ -138,7 +138,8 @@ class Working:
     def where(self, condition: pl.Series) -> tuple["Working", int]:
         """The rows where it is true, and the number of those that go because it is a gap."""
         kept = condition if self.kept is None else self.kept & condition
-        return replace(self, kept=kept.fill_null(False)), kept.null_count()
+        marked = replace(self, kept=kept.fill_null(False))
+        return marked if 2 * len(marked) > len(kept) else marked.cut, kept.null_count()
 
     def rows(self, move: pl.Series) -> "Working":
         """Those of the uncut rows that are at these positions, or where this condition is true."""
