@@ -74,11 +74,8 @@ class Prepared:
         if earlier := self._earlier.get(kind):
             try:
                 return Report(earlier.run(data, settings), self.templates, [self.path] if self.path else [])
-            except (
-                Changed,
-                SpecError,
-            ):  # a fault is found again below, where it can quote this call's values
-                pass
+            except (Changed, SpecError):
+                pass  # a fault is found again below, where it can quote this call's values
         spec = self.check(data, cases, settings, read := list[Path]())
         report = self._answer(spec, read)
         if Checked.can_keep(spec, data, settings) and not read:

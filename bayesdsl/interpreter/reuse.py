@@ -61,6 +61,8 @@ class Checked:
 
 
 class _CheckedTest:
+    """One test, and the `lines` of the settings that may change. Without data, it is laid out only once."""
+
     def __init__(self, test: Test, lines: Mapping[str, str], length: int) -> None:
         self._lines = test.spec.split("\n")
         self._sweeps = [
@@ -94,10 +96,8 @@ class _Columns:
     def of(self, data: object) -> Schema:
         if isinstance(data, str | PathLike):
             raise Changed
-        schema, faults = (
-            Schema(open_table(data, self._wanted, False, self._reading), self._by),
-            list[SpecError](),
-        )
+        schema = Schema(open_table(data, self._wanted, False, self._reading), self._by)
+        faults: list[SpecError] = []
         if schema.table.contents.header != self._header or any(
             schema.levels(node, kind, faults) != levels or faults for node, kind, levels in self._variables
         ):
