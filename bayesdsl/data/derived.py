@@ -30,7 +30,7 @@ class Derived(Table):
     ) -> None:
         self._source, self._rows, self._made, self._reshaping = source, rows, made, reshaping
         height = len(source) if rows is None else rows.height
-        contents = replace(source.contents, header=names, height=height, row_labels=self._row_labels)
+        contents = replace(source.contents, header=names, height=height)
         super().__init__(source.name, contents, reading=source.reading)
         self.checksum = source.checksum
 
@@ -75,7 +75,8 @@ class Derived(Table):
         stored = self._source.stored(name)
         return stored if self._rows is None else stored.take(self._rows)
 
-    def _row_labels(self) -> Array | None:
+    @cached_property
+    def row_labels(self) -> Array | None:
         labels = None if self._reshaping else self._source.row_labels
         return labels if labels is None or self._rows is None else labels[self._rows.positions]
 

@@ -91,9 +91,9 @@ class Working:
     def uncut_height(self) -> int:
         return len(self.source) if self.lineage is ALL_ROWS else self.lineage.height
 
-    @cached_property
+    @property
     def cut(self) -> "Working":
-        return self if self.kept is None else self.rows(self.kept)
+        return self if self._cut is None else self._cut
 
     def find(self, name: str) -> str | None:
         if tidy(name) in self.names:
@@ -164,6 +164,11 @@ class Working:
     @property
     def _selection(self) -> Lineage | None:
         return None if self.cut.lineage is ALL_ROWS else self.cut.lineage
+
+    @cached_property
+    def _cut(self) -> "Working | None":
+        """Never the table itself, which would keep its columns in memory until garbage is next collected."""
+        return None if self.kept is None else self.rows(self.kept)
 
     @cached_property
     def _salvaged(self) -> dict[tuple[str, Wanted], Column]:

@@ -89,6 +89,12 @@ def test_one_odd_cell_is_refused_unless_its_row_has_gone(saved, trials, column, 
     assert table.cells["m"] == pytest.approx(expected.to_numpy(), rel=1e-12)
 
 
+def test_a_nan_does_not_hide_a_code():
+    frame = pl.DataFrame({"y": [1, 2, 3, np.nan, 4, 5, 2, 999]}, strict=False)
+    with pytest.raises(bayesdsl.SpecError, match="999 could stand for a gap"):
+        bayesdsl.prepare("summarise(m = mean(y, na.rm = TRUE))").inspect(frame)
+
+
 def test_a_named_code_and_a_nan_are_gaps():
     frame = pl.DataFrame({"k": [1, 99, 3, 4], "x": [1.5, 2.5, float("nan"), 3.5]})
     steps = "missing = 99; filter(k > 0, x > 0); summarise(k = sum(k), x = sum(x))"
