@@ -1,5 +1,6 @@
 """The polars query of one step, built up as its expressions are translated."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -104,13 +105,23 @@ class Query:
         plan = pl.LazyFrame().select(**self._inputs)
         if cut and self.table.kept is not None:
             plan = plan.filter(pl.lit(self.table.kept))
-        for stage in self._row_stages:
-            plan = plan.with_columns(stage)
+        plan = _staged(plan, self._row_stages)
         if not self.per_group:
             return plan
         aggregates = [pl.col("position").first(), *self._aggregates]
         keys = [key.expr for key in self.keys.values()]
         plan = plan.group_by(keys).agg(aggregates).sort("position") if keys else plan.select(aggregates)
-        for stage in self._group_stages:
-            plan = plan.with_columns(stage)
-        return plan
+        return _staged(plan, self._group_stages)
+
+
+def _staged(plan: pl.LazyFrame, stages: Sequence[pl.Expr]) -> pl.LazyFrame:
+    """Columns that do not depend on each other are added together, so that polars finds their groups once."""
+    depths: dict[str, int] = {}
+    layers = defaultdict[int, list[pl.Expr]](list)
+    for stage in stages:
+        depth = 1 + max((depths.get(name, 0) for name in stage.meta.root_names()), default=0)
+        depths[stage.meta.output_name()] = depth
+        layers[depth].append(stage)
+    for layer in layers.values():
+        plan = plan.with_columns(layer)
+    return plan
