@@ -6,15 +6,17 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 
+STEP = 1.3  # between probes of a g: a wider one would misplace the narrow mode of a term with many columns
 _LEAST, _MOST = 1e-4, 1 - 1e-9  # of a shrinkage factor
 _FACTORS = np.linspace(_LEAST, 1, 4001)
-_RATIOS = np.log1p(_FACTORS) / np.log1p(-_FACTORS / 2)  # of the changes in ln det V, which tells the factor
+# The ratio of the changes in ln det V at the two probes tells the factor.
+_RATIOS = np.log1p(_FACTORS * (STEP - 1)) / np.log1p(_FACTORS * (1 / STEP - 1))
 
 
 def probes(g: Floats) -> Floats:
-    """Each of these points as it is, with each g halved, and with each g doubled."""
+    """Each of these points as it is, with each g a `STEP` lower, and with each g a `STEP` higher."""
     each = np.eye(g.shape[1])
-    return np.multiply(g[:, None], np.vstack([each.sum(axis=0), 1 - each / 2, 1 + each]))
+    return np.multiply(g[:, None], STEP ** np.vstack([np.zeros(g.shape[1]), -each, each]))
 
 
 class Orthogonal(NamedTuple):
@@ -38,14 +40,16 @@ class Orthogonal(NamedTuple):
         down, up = np.split(log_det[:, 1:] - log_det[:, :1], 2, axis=1)
         up = np.maximum(up, 0)
         factor = np.interp(up / np.minimum(down, -1e-300), _RATIOS, _FACTORS)
-        factor = np.clip(np.maximum(factor, np.expm1(np.minimum(up / column_counts, 1))), _LEAST, _MOST)
-        rank = up / np.log1p(factor)
+        factor = np.clip(
+            np.maximum(factor, np.expm1(np.minimum(up / column_counts, 1)) / (STEP - 1)), _LEAST, _MOST
+        )
+        rank = up / np.log1p(factor * (STEP - 1))
 
         rise, fall = np.split(np.abs(unexplained[:, 1:] - unexplained[:, :1]), 2, axis=1)
-        share = np.clip((2 * rise - fall) / (rise + fall + 1e-300), _LEAST, _MOST)
+        share = np.clip((STEP * rise - fall) / (STEP - 1) / (rise + fall + 1e-300), _LEAST, _MOST)
         # With b far below a, a small g would gain in the determinant at no cost in fit: a false mode.
         share = np.maximum(share, factor / (4 - 3 * factor))
-        slope = fall * (1 + share)  # of -Q in ln g
+        slope = fall * (1 / (STEP - 1) + share)  # of -Q in ln g
         # Terms that overlap all claim the same variance. Between them they can take no more than there is.
         slope *= np.minimum(1, _MOST * unexplained[:, :1] / (slope.sum(axis=1, keepdims=True) + 1e-300))
         room, claimed = unexplained[:, :1] - slope.sum(axis=1, keepdims=True), slope * (1 / share - 1)
@@ -73,6 +77,18 @@ class Orthogonal(NamedTuple):
         """The same design with this share of each term's sum of squares, and the same Q at the anchor."""
         lost = (self.squares * (1 - share) / (1 + self.b * self.anchor)).sum(axis=-1)
         return self._replace(residual=self.residual + lost, squares=self.squares * share)
+
+
+class Designs(NamedTuple):
+    """Designs to draw from, and numbers in proportion to their shares of the draws."""
+
+    designs: Orthogonal
+    shares: Floats
+
+    def leading(self, most: int) -> "Designs":
+        kept = np.argsort(-self.shares, kind="stable")[:most]
+        kept = np.sort(kept[self.shares[kept] > 1e-3 * self.shares.max()])
+        return Designs(self.designs.take(kept), self.shares[kept])
 
 
 def joined(*designs: Orthogonal) -> Orthogonal:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
-from bayesdsl.evaluators.linear.approximation import Orthogonal
+from bayesdsl.evaluators.linear.approximation import Designs
 from bayesdsl.evaluators.linear.coding import codings
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.faults import naming
@@ -110,7 +110,8 @@ class Model:
 
     @cached_property
     def landscape(self) -> Landscape:
-        return next(self._sample.landscape(self.mixed, self._terms, self._scales).regions(self._terms))[0]
+        with naming(self.mixed.reduced.design, self._terms):
+            return next(self._sample.landscape(self.mixed, self._terms, self._scales).regions(self._terms))[0]
 
     @cached_property
     def _sampler(self) -> Sampler:
@@ -119,23 +120,29 @@ class Model:
         return sampler
 
     @property
-    def _size(self) -> int:
-        """The number of points in the lattice rule for estimates."""
-        affordable = _NANOSECONDS / REPLICATES / self.landscape.exact_cost
-        return max((size for size in SIZES[2:4] if size < affordable), default=SIZES[1])
+    def mixture(self) -> Designs:
+        """What suits the posterior of a `sampled` model."""
+        return self._sampler.mixture(0)
 
-    def points(
-        self, depth: float = 0, size: int = 0, others: Orthogonal | None = None
-    ) -> tuple[Floats, Floats]:
+    def draw(self, size: int, mixture: Designs) -> tuple[Floats, Floats]:
+        """The g's in replicates of a rule of this size, and each design's part in their log density."""
+        with naming(self.mixed.reduced.design, self._terms):
+            _, points, densities = zip(
+                *self._sampler.points(np.zeros(1, np.intp), size, mixture), strict=True
+            )
+        return np.hstack(points)[0], np.dstack(densities)[:, 0]
+
+    def points(self, depth: float = 0) -> tuple[Floats, Floats]:
         """The g's, shaped (points, g's), and the logs of their weights in an integral over the prior.
 
-        A grid reaches `depth` further down in log density than the posterior needs. Sampled points come in
-        replicates of this `size`, and from the `others` as well.
+        A grid reaches `depth` further down in log density than the posterior needs.
         """
         with naming(self.mixed.reduced.design, self._terms):
             if self.sampled:
-                runs = list(self._sampler.points(np.zeros(1, np.intp), size or self._size, others))
-                return np.vstack([g[0] for _, g, _ in runs]), -np.hstack([log_sum(q, 0)[0] for *_, q in runs])
+                affordable = _NANOSECONDS / REPLICATES / self.landscape.exact_cost
+                size = max((size for size in SIZES[2:4] if size < affordable), default=SIZES[1])
+                g, densities = self.draw(size, self.mixture)
+                return g, -log_sum(densities, axis=0)
             if not self.mixed.owners:
                 return np.ones((1, 0)), np.zeros(1)
             cutoff = min(_CUTOFF / len(self.mixed.owners), _CUTOFF / 2 + depth)

@@ -9,7 +9,7 @@ matches the true values at one point.
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.linear.approximation import Orthogonal, probes
+from bayesdsl.evaluators.linear.approximation import STEP, Orthogonal, probes
 from bayesdsl.evaluators.linear.groups import blocks
 from bayesdsl.evaluators.linear.likelihood import MixedModel
 from bayesdsl.evaluators.linear.products import Products
@@ -31,9 +31,9 @@ class Emulator:
 
         # The bordered matrix [covariance, effects] is linear in 1, the g's and their shrinkage factors.
         size, (low, high) = len(self._turn.T), np.split(np.arange(1, 1 + 2 * count), 2)
-        shrinkage = 1 / (1 + self._restricted.b * g * [[1], [0.5], [2]])
+        shrinkage = 1 / (1 + self._restricted.b * g * [[1], [1 / STEP], [STEP]])
         self._kernels = kernels = np.zeros((1 + 2 * count, size + 1, size + 1))
-        kernels[low, :-1, :-1] = (covariance[high] - covariance[low]) / (1.5 * g[:, None, None])
+        kernels[low, :-1, :-1] = (covariance[high] - covariance[low]) / ((STEP - 1 / STEP) * g[:, None, None])
         kernels[high, -1, :-1] = (effects[high] - effects[low]) / (shrinkage[2] - shrinkage[1])[:, None]
         kernels[0, :-1, :-1], kernels[0, -1] = covariance[0], np.append(effects[0], 1e100)
         kernels[0] -= np.tensordot(np.append(g, shrinkage[0]), kernels[1:], 1)

@@ -61,7 +61,7 @@ class Posterior:
 
     @one_thread()
     def contrasts(self, functions: Combinations, origin: Floats, standardised: bool = True) -> Contrasts:
-        """Unless `standardised`, it is of each function less its origin, in the response's units."""
+        """Unless `standardised`, it is of each function in the response's units, and is best at `origin`."""
         weights, _ = self._model.weights(functions)
         return contrast_likelihood(self._model, self._classical, weights, origin, standardised)
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
-from bayesdsl.evaluators.linear.approximation import Orthogonal, joined, tempered
+from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, tempered
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.modes import Landscape
@@ -62,22 +62,24 @@ class Sampler:
         order = np.lexsort((self._models[self._model[cases]].sum(axis=1), self._counts(cases)))
         return np.array_split(cases[order], min(len(cases), count))
 
+    def mixture(self, case: int) -> Designs:
+        return Designs(self._designs[case], self._shares[case])
+
     def points(
-        self, cases: Ints, size: int, others: Orthogonal | None = None
+        self, cases: Ints, size: int, mixture: Designs | None = None
     ) -> Iterator[tuple[Selection, Floats, Floats]]:
         """Runs of points in the replicates of one rule, with `Proposal.log_densities` at them.
 
-        A single case may draw from `others` as well as from its own designs.
+        A single case may draw from another `mixture` than its own.
         """
-        mixed, counts, scales = self._mixed, self._counts(cases)[:, None], self._scales[self._row[cases]]
+        mixtures = [mixture or self.mixture(case) for case in cases.tolist()]
+        mixed, scales = self._mixed, self._scales[self._row[cases]]
+        counts = np.array([[len(each.shares)] for each in mixtures])
         # A case with fewer designs than the others is filled up with ones that get no draws.
         index = counts.cumsum(axis=0) - counts + np.minimum(np.arange(counts.max()), counts - 1)
-        designs = joined(*(self._designs[case] for case in cases)).take(index)
-        shares = np.concatenate([self._shares[case] for case in cases])[index]
+        designs = joined(*(each.designs for each in mixtures)).take(index)
+        shares = np.concatenate([each.shares for each in mixtures])[index]
         shares = np.maximum(shares, _LEAST * shares.max(axis=1)[:, None]) * (np.arange(counts.max()) < counts)
-        if others:
-            designs = joined(designs.take(0), others).take(None)
-            shares = np.append(shares, np.full(len(others.anchor), shares.sum() / len(others.anchor)))[None]
         selection = mixed.select(self._models[self._model[cases]])
         rules = mixed.rules(scales, selection, cutoff_for(RULE_ERROR, 4))
         priors = self._landscape.priors._replace(scales=mixed.scales(scales))

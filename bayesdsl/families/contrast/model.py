@@ -80,7 +80,9 @@ class Contrasts:
         if not framing.in_units:
             return fit.posterior.contrasts(marginal.scaled(scale, typed), scale * framing.origin[rows])
         if isinstance(fit.posterior, Posterior):
-            return fit.posterior.contrasts(typed, np.zeros(len(rows)), standardised=False)
+            return fit.posterior.contrasts(
+                typed, np.nan_to_num(framing.null[rows], posinf=0, neginf=0), standardised=False
+            )
         return fit.posterior.contrasts(typed, np.zeros(len(rows)))
 
     def spreads(self) -> Floats:

@@ -299,4 +299,6 @@ class Fit:
         )
         classical = {name: values * known for name, values in likelihood.classical(zero, 0).items()}
         log_bf = known * (evidence.log_marginal[:, 1] - evidence.log_marginal[:, 0])
-        return table._replace(t=classical.get("t"), df=classical.get("df"), log_bf=log_bf)
+        return table._replace(
+            t=classical.get("t"), df=classical.get("df"), log_bf=log_bf, log_bf_error=known * evidence.error
+        )

@@ -52,7 +52,7 @@ class Response(ABC):
     shares_designs = False  # whether one engine takes several responses, as the columns of `Design.response`
     tolerance = ANY_METHOD  # of ln BF
     assumption = "equal_variances"  # the wording of what `doubts` checks
-    contrast_tolerance = ANY_METHOD
+    contrast_tolerance = 6 * ANY_METHOD  # where more accuracy would be slow
     has_intercept = True
 
     @property

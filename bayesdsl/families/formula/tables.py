@@ -76,6 +76,7 @@ class Differences(NamedTuple):
     t: Floats | None = None
     df: Floats | None = None
     log_bf: Floats | None = None
+    log_bf_error: Floats | None = None
     prior_odds: Floats | None = None
     log_posterior_odds: Floats | None = None
 

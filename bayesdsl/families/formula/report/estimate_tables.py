@@ -1,5 +1,6 @@
 """The tables of a comparison's estimates and descriptives, for its first results."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
@@ -26,9 +27,11 @@ from bayesdsl.families.formula.tables import (
 from bayesdsl.report.document import Column, Table, Text, joined
 from bayesdsl.report.tables import SHOWN, column, cut_note, heading, in_data_units, row_columns, shown
 from bayesdsl.report.wording import Words
+from bayesdsl.results.evidence import ANY_METHOD
 
 T = TypeVar("T", Estimated, Differences, Descriptives)
 
+_HUGE = math.log(1000)
 _OWN = {INTERCEPT: "intercept", CUT_POINT: "parameter_name.cut_point", SIZE: "parameter_name.size"}
 
 
@@ -101,6 +104,11 @@ class Estimates:
         for kind, some in kinds.items():
             notes.append(words.get(f"table_note.{name}_{kind}") if some else "")
         notes.append(words.get(f"table_note.{name}_offset") if formulas.response.facts.get("offset") else "")
+        if isinstance(table, Differences) and table.log_bf_error is not None and table.log_bf is not None:
+            # The leading digits of a huge Bayes factor hardly matter.
+            errors = table.log_bf_error[np.abs(table.log_bf) < _HUGE]
+            if (error := errors.max(initial=0)) > ANY_METHOD:
+                notes.append(words("table_note.sampled", percent=math.ceil(100 * error)))
         notes.append(
             words("table_note.first_results")
             if row + step < len(analysis)
