@@ -21,7 +21,7 @@ from bayesdsl.data.columns import CellError, Cells, Stored, gather
 from bayesdsl.data.frames import POLARS_ERRORS, from_series
 from bayesdsl.data.numerals import MISSING_NUMBER, OTHER_MARK, Convention
 from bayesdsl.data.regularity import Shape, shape_of
-from bayesdsl.data.series import Coding, SeriesNumbers, read_columns, text_cells
+from bayesdsl.data.series import Coding, numbers_of, read_columns, text_cells
 from bayesdsl.data.spelling import name_key
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
@@ -213,7 +213,7 @@ class _Bulk:
         numbers = series if series.dtype.is_numeric() else _plain_numbers(series, self.convention)
         if numbers is None:
             return text_cells(series)
-        return SeriesNumbers(numbers, written=cache(partial(self._written, at)))
+        return replace(numbers_of(numbers), written=cache(partial(self._written, at)))
 
     def _written(self, at: int) -> Stored:
         """A column with none of its spelling lost: integers if they print back the same, else cells."""

@@ -5,26 +5,28 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from bayesdsl.data import memory
 from bayesdsl.data.columns import Cells, Stored
 from bayesdsl.data.numerals import Convention
-from bayesdsl.data.series import SAMPLE, Coding, SeriesNumbers, read_columns, text_cells
+from bayesdsl.data.series import SAMPLE, Coding, numbers_of, read_columns, text_cells
 from bayesdsl.data.spelling import quoted
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 SAMPLED_FROM = 4_000_000  # bytes; in fewer, looking at the labels first saves no time
+_LONG = (pl.UInt64, pl.Int128, pl.UInt128)
 
 
 def read_frame(
     frame: pl.DataFrame | pl.LazyFrame, needed: Callable[[str], bool], reading: Reading
 ) -> Contents:
+    if isinstance(frame, pl.DataFrame):  # a clone shares its cells, but not the caller's later changes
+        return _contents(memory.FRAME, frame.columns, frame.height, frame.clone().to_series, reading)
     with _reading(memory.FRAME):
-        return _contents(frame.lazy(), memory.FRAME, needed, reading, {})
+        return _scanned(frame, memory.FRAME, needed, reading, {})
 
 
 def read_file(path: Path, is_parquet: bool, needed: Callable[[str], bool], reading: Reading) -> Contents:
@@ -34,7 +36,7 @@ def read_file(path: Path, is_parquet: bool, needed: Callable[[str], bool], readi
         types = scan.collect_schema()
         factors = {name for name, dtype in types.items() if dtype == pl.Categorical}
         codings = _codings(scan, needed) if path.stat().st_size >= SAMPLED_FROM else {}
-        contents = _contents(
+        contents = _scanned(
             scan, path.name, lambda name: needed(name) and name not in factors, reading, codings
         )
 
@@ -51,14 +53,11 @@ def read_file(path: Path, is_parquet: bool, needed: Callable[[str], bool], readi
 def from_series(series: pl.Series) -> Stored:
     dtype = series.dtype
     if dtype.is_float() or dtype.is_decimal() or dtype == pl.Null:
-        return SeriesNumbers(series if dtype == pl.Float32 else series.cast(pl.Float64))
-    if dtype.is_integer():
-        numbers = SeriesNumbers(series)
-        if dtype.is_signed_integer() and dtype != pl.Int128 and not series.has_nulls():
-            return numbers
-        if not (
-            np.abs(numbers.ends) >= 2.0 ** (53 if series.has_nulls() else 63)
-        ).any():  # a gap makes floats
+        return numbers_of(series if dtype == pl.Float32 else series.cast(pl.Float64))
+    too_long = dtype in _LONG and series.cast(pl.Int64, strict=False).null_count() > series.null_count()
+    if dtype.is_integer() and not too_long:
+        numbers = numbers_of(series)
+        if not (series.has_nulls() and any(abs(end) >= 2**53 for end in numbers.ends)):  # a gap makes floats
             return numbers
     if isinstance(dtype, pl.Enum):
         codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
@@ -82,7 +81,7 @@ def _codings(scan: pl.LazyFrame, needed: Callable[[str], bool]) -> dict[int, Cod
     return {at: Coding.suited_to(sample.to_list()) for at, sample in zip(texts, ends, strict=True)}
 
 
-def _contents(
+def _scanned(
     scan: pl.LazyFrame,
     name: str,
     needed: Callable[[str], bool],
@@ -95,9 +94,18 @@ def _contents(
         read_columns(scan, wanted, codings) if wanted else (scan.select(pl.len()).collect().item(), {})
     )
 
+    def fetch(at: int) -> pl.Series | Cells:
+        return loaded[at] if at in loaded else scan.select(pl.nth(at)).collect().to_series()
+
+    return _contents(name, header, height, fetch, reading)
+
+
+def _contents(
+    name: str, header: list[str], height: int, fetch: Callable[[int], pl.Series | Cells], reading: Reading
+) -> Contents:
     def load(at: int) -> Stored:
         with _reading(name):
-            column = loaded[at] if at in loaded else scan.select(pl.nth(at)).collect().to_series()
+            column = fetch(at)
             return column if isinstance(column, Cells) else from_series(column)
 
     # pandas stores an index that has no name under this one.

@@ -9,15 +9,16 @@ import numpy as np
 import polars as pl
 
 from bayesdsl.arrays import Array
-from bayesdsl.data.columns import Cells, Numbers
+from bayesdsl.data.columns import Cells, Numbers, gather
 from bayesdsl.data.spelling import alphabetical
 
 FEW_LABELS = 6  # comparing a column with each of so few is quicker than hashing it
 SHORTEST_RUN = 4  # rows, on average
 SAMPLE = 1000  # rows
+MANY_ROWS = 100_000  # fewer numbers are copied in less time than it takes to start a query
 
 
-class SeriesNumbers(Numbers):
+class _SeriesNumbers(Numbers):
     """They become an array only when a test asks for one, so data steps need no copy."""
 
     held: pl.Series
@@ -45,6 +46,11 @@ class SeriesNumbers(Numbers):
         total = value.sum() if self.held.dtype.is_float() else 0
         summary = self.held.to_frame().lazy().select(low=value.min(), high=value.max(), total=total)
         return np.array(summary.collect().row(0), float)
+
+
+def numbers_of(series: pl.Series) -> Numbers:
+    numbers = _SeriesNumbers(series)
+    return numbers if len(series) >= MANY_ROWS else Numbers(numbers.values)
 
 
 @dataclass(frozen=True)
@@ -100,18 +106,19 @@ def read_columns(
 
 def text_cells(series: pl.Series) -> Cells:
     texts = series.cast(pl.String)
-    if len(texts) > SAMPLE:
-        sample = texts.head(SAMPLE).to_list() + texts.gather_every(len(texts) // 100).to_list()
-        _, found = read_columns(texts.to_frame().lazy(), [0], {0: Coding.suited_to(sample)})
-        if isinstance(cells := found.get(0), Cells):
-            return cells
-    return _hashed(texts)
+    if len(texts) <= SAMPLE:
+        return gather([text or "" for text in texts.to_list()])
+    sample = texts.head(SAMPLE).to_list() + texts.gather_every(len(texts) // 100).to_list()
+    _, found = read_columns(texts.to_frame().lazy(), [0], {0: Coding.suited_to(sample)})
+    return cells if isinstance(cells := found.get(0), Cells) else _hashed(texts)
 
 
 def to_array(numbers: pl.Series) -> Array:
     """Numbers for NumPy, with NaN for null. NumPy joins the pieces of a series faster than polars does."""
+    if numbers.n_chunks() == 1:
+        return numbers.to_numpy()
     pieces = [piece.to_numpy() for piece in numbers.get_chunks()]
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    return np.concatenate(pieces)
 
 
 def to_series(values: Array | pl.Series) -> pl.Series:

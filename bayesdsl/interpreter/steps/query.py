@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from bayesdsl.data import series
 from bayesdsl.interpreter.steps.working import Column, Type, Unknown, Wanted, Working
-
-_MANY_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -96,10 +95,12 @@ class Query:
             .with_columns(named)
             .select(each.meta.output_name() for each in named)
         )
-        return [Column(series, each.type) for series, each in zip(self._collect(plan), results, strict=True)]
+        return [Column(found, each.type) for found, each in zip(self._collect(plan), results, strict=True)]
 
     def _collect(self, plan: pl.LazyFrame) -> pl.DataFrame:
-        return plan.collect(engine="streaming" if self.table.uncut_height >= _MANY_ROWS else "in-memory")
+        return plan.collect(
+            engine="streaming" if self.table.uncut_height >= series.MANY_ROWS else "in-memory"
+        )
 
     def _plan(self, cut: bool) -> pl.LazyFrame:
         plan = pl.LazyFrame().select(**self._inputs)

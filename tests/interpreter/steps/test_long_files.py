@@ -6,8 +6,7 @@ import polars as pl
 import pytest
 
 import bayesdsl
-from bayesdsl.data import frames, sources
-from bayesdsl.interpreter.steps import query
+from bayesdsl.data import frames, series, sources
 
 HEIGHT = 4000
 FAR = 2503  # a row that no sample shows
@@ -16,7 +15,7 @@ TEST = "H0: delta = 0 vs H1: delta != 0; m ~ 1"
 
 @pytest.fixture(params=["csv", "parquet", "polars", "pandas"])
 def saved(request, tmp_path, monkeypatch):
-    for module, name in (sources, "BULK_BYTES"), (frames, "SAMPLED_FROM"), (query, "_MANY_ROWS"):
+    for module, name in (sources, "BULK_BYTES"), (frames, "SAMPLED_FROM"), (series, "MANY_ROWS"):
         monkeypatch.setattr(module, name, 0)
 
     def save(frame):
@@ -89,13 +88,15 @@ def test_one_odd_cell_is_refused_unless_its_row_has_gone(saved, trials, column, 
     assert table.cells["m"] == pytest.approx(expected.to_numpy(), rel=1e-12)
 
 
-def test_a_nan_does_not_hide_a_code():
+def test_a_nan_does_not_hide_a_code(monkeypatch):
+    monkeypatch.setattr(series, "MANY_ROWS", 0)
     frame = pl.DataFrame({"y": [1, 2, 3, np.nan, 4, 5, 2, 999]}, strict=False)
     with pytest.raises(bayesdsl.SpecError, match="999 could stand for a gap"):
         bayesdsl.prepare("summarise(m = mean(y, na.rm = TRUE))").inspect(frame)
 
 
-def test_a_named_code_and_a_nan_are_gaps():
+def test_a_named_code_and_a_nan_are_gaps(monkeypatch):
+    monkeypatch.setattr(series, "MANY_ROWS", 0)
     frame = pl.DataFrame({"k": [1, 99, 3, 4], "x": [1.5, 2.5, float("nan"), 3.5]})
     steps = "missing = 99; filter(k > 0, x > 0); summarise(k = sum(k), x = sum(x))"
     (table,) = bayesdsl.prepare(steps).inspect(frame)
