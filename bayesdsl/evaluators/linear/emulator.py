@@ -15,31 +15,44 @@ from bayesdsl.evaluators.linear.likelihood import MixedModel
 from bayesdsl.evaluators.linear.products import Products
 from bayesdsl.evaluators.linear.selection import Selection
 
+_FAR = 1e6  # times a stratum's variance, at which all that is bounded has levelled off
+
 
 class Emulator:
     def __init__(self, mixed: MixedModel, g: Floats) -> None:
         """It is exact where the random terms have these g's."""
         self._count = count = len(g)
         known = mixed.estimable[0]
-        fit = mixed.least_squares(probes(g[None])[0])
+        far = _FAR * (g + 1 / np.array(mixed.replicates[:count]))
+        fit, near = mixed.least_squares(np.vstack([probes(g[None])[0], g + np.diag(far)])), 1 + 2 * count
         # The intercept has a flat prior, so only what is orthogonal to it counts.
         self._turn = known @ np.linalg.svd(known[:1])[2][1:].T
         effects, covariance = fit.effects @ self._turn, self._turn.T @ fit.covariance @ self._turn
         self._restricted = Orthogonal.matching(
-            g[None], fit.log_det[None], fit.unexplained[None], mixed.column_counts[:count]
+            g[None], fit.log_det[None, :near], fit.unexplained[None, :near], mixed.column_counts[:count]
         ).take(0)
 
-        # The bordered matrix [covariance, effects] is linear in 1, the g's and their shrinkage factors.
-        size, (low, high) = len(self._turn.T), np.split(np.arange(1, 1 + 2 * count), 2)
-        shrinkage = 1 / (1 + self._restricted.b * g * [[1], [1 / STEP], [STEP]])
-        self._kernels = kernels = np.zeros((1 + 2 * count, size + 1, size + 1))
-        kernels[low, :-1, :-1] = (covariance[high] - covariance[low]) / ((STEP - 1 / STEP) * g[:, None, None])
-        kernels[high, -1, :-1] = (effects[high] - effects[low]) / (shrinkage[2] - shrinkage[1])[:, None]
+        # Only an effect that a random term can stand in for has a variance that grows with g without end.
+        values, vectors = np.linalg.eigh((covariance[near:] - covariance[0]) / far[:, None, None])
+        values *= values * mixed.column_counts[:count, None] > _FAR**-0.5
+        endless = vectors * values[:, None] @ vectors.mT
+
+        # The bordered matrix [covariance, effects] is the sum of these kernels, each times its feature.
+        size, (low, high) = len(self._turn.T), np.split(np.arange(1, near), 2)
+        slopes = (covariance[high] - covariance[low]) / ((STEP - 1 / STEP) * g[:, None, None])
+        shrinkage = 1 / (1 + self._restricted.b * g * [[1 / STEP], [STEP]])
+        self._kernels = kernels = np.zeros((1 + 3 * count, size + 1, size + 1))
+        kernels[low, :-1, :-1], kernels[high, :-1, :-1] = endless, slopes - endless
+        kernels[near:, -1, :-1] = (effects[high] - effects[low]) / np.diff(shrinkage, axis=0).T
         kernels[0, :-1, :-1], kernels[0, -1] = covariance[0], np.append(effects[0], 1e100)
-        kernels[0] -= np.tensordot(np.append(g, shrinkage[0]), kernels[1:], 1)
+        kernels[0] -= np.tensordot(self._features(g)[1:], kernels[1:], 1)
 
     def _features(self, g: Floats) -> Floats:
-        return np.concatenate([np.ones((*g.shape[:-1], 1)), g, 1 / (1 + self._restricted.b * g)], axis=-1)
+        """1, the g's, the g's levelled off above the anchor, and their shrinkage factors."""
+        anchor, b = self._restricted.anchor, self._restricted.b
+        excess = np.maximum(g - anchor, 0)
+        levelled = np.minimum(g, anchor) + excess / (1 + excess / (anchor + 1 / b))
+        return np.concatenate([np.ones((*g.shape[:-1], 1)), g, levelled, 1 / (1 + b * g)], axis=-1)
 
     def covariance(self, g: Floats) -> Floats:
         """The covariance of the least-squares effects but the intercept, at points in the random g's."""
