@@ -23,6 +23,7 @@ _HEAVY = 3.0  # a point gets a design if it has this many times the weight that 
 _FACTORS = 3.0 ** np.arange(1, 8)  # by which a variance may have to grow to take up an effect
 _STARTS, _DESIGNS = 5, 40  # at most: for the modes of one null model, and in all
 _COSTLY = 3e5  # nanoseconds for a point, above which the first rule is smaller
+_CLOSE = 0.03  # an emulator with less error than this starts with the smallest correction
 _ENOUGH = 0.05  # the error to settle for, where `WORST` would take too long
 # Nanoseconds for one rule: to get to `WORST` for one or two contrasts, or for more, and to get to `_ENOUGH`.
 _FOR_FEW, _FOR_MANY, _AT_MOST = 1e9, 1e8, 5e9
@@ -36,7 +37,11 @@ def sampled_sums(model: Model, weights: Floats, origin: Floats) -> tuple[list[Su
     """
     landscape, proposal = model.landscape, _Proposal(model, weights, origin)
     # For each stage: the place of its rule in SIZES, and the nanoseconds for a point.
-    levels = np.array([2, 1] if landscape.emulated else [2 if landscape.exact_cost < _COSTLY else 1])
+    levels = np.array(
+        [2, int(landscape.misfit > _CLOSE)]
+        if landscape.emulated
+        else [2 if landscape.exact_cost < _COSTLY else 1]
+    )
     costs = np.array([landscape.cost, landscape.exact_cost])[: len(levels)] + 30 * weights.size
     sums, due = list[Sum](), {0, 1}
     while True:

@@ -21,6 +21,7 @@ Probe = Callable[[Ints, Floats], tuple[Floats, Floats]]
 _MODES = 12  # at most, for one model
 _SLIGHT = 14.0  # how far below the highest a mode can matter, in log density
 _COSTLY = 10_000  # nanoseconds to integrate out the random effects, from which on it can pay to emulate that
+_MISFIT = 200  # times an emulator's error is how much cheaper it must be, to be worth correcting
 _NEAR = 0.8  # how far an emulator is trusted, in the log of a stratum's variance
 
 
@@ -66,13 +67,17 @@ class Landscape:
         cost = 300 + 40 * len(scales) + size**2 * (2 + size / 40)
         self.emulated = bool(mixed.random) and mixed.cost > max(_COSTLY, 3 * cost) and mixed.df > 2 * size
         self.exact_cost = cost + (mixed.cost + cost) * bool(mixed.leading)
-        self.cost = cost if self.emulated else self.exact_cost
         self._settle(models, np.maximum(scales**2, 1))
+        self.misfit = self._misfit(models) if self.emulated else 0.0
+        if self.emulated and self.misfit * _MISFIT * cost > mixed.cost:
+            self.emulated, self.cheapest = False, mixed
+            self._settle(models, self.start)
+        self.cost = cost if self.emulated else self.exact_cost
         self._low = np.append(self.start[: mixed.leading], scales[mixed.leading :] ** 2 / 2)
         self._regions = {(0.0,) * mixed.leading: self}
 
     def _settle(self, models: Bools, start: Floats) -> None:
-        largest = self.mixed.select(models[[models.sum(axis=1).argmax()]])
+        largest = self._largest(models)
         for _ in range(4 if self.emulated else 1):
             if self.emulated:
                 self.cheapest = Emulator(self.mixed, start[: self.mixed.leading])
@@ -81,6 +86,20 @@ class Landscape:
                 break
         self.start = start
         self.corrections: dict[tuple[bytes, int], tuple[Floats, Floats]] = {}  # that samplers have found
+
+    def _misfit(self, models: Bools) -> float:
+        """The SD of the emulator's error in the log likelihood, about as far out as the posterior reaches."""
+        mixed, count = self.mixed, self.mixed.leading
+        replicates, g = np.array(mixed.replicates[:count]), np.tile(self.start, (1, 16, 1))
+        steps = np.random.default_rng(0).normal(0, np.sqrt(2 / mixed.column_counts[:count]), (16, count))
+        g[..., :count] = np.maximum((1 + replicates * g[..., :count]) * np.exp(steps) - 1, 0.01) / replicates
+        true, emulated = (
+            log_likelihood(*each.at(self._largest(models), g), mixed.df) for each in (mixed, self.cheapest)
+        )
+        return float(np.std(true - emulated))
+
+    def _largest(self, models: Bools) -> Selection:
+        return self.mixed.select(models[[models.sum(axis=1).argmax()]])
 
     def _distance(self, g: Floats, other: Floats) -> Floats:
         count = self.mixed.leading
@@ -102,16 +121,18 @@ class Landscape:
                 self._regions[step]._settle(models[members], np.median(modes[members], axis=0))
             yield self._regions[step], members
 
-    def approximate(self, selection: Selection, g: Floats) -> Orthogonal:
+    def approximate(self, selection: Selection, g: Floats, exact: bool = False) -> Orthogonal:
         """Each model about its own point, with its mass there."""
-        designs = Orthogonal.matching(g, *self._probe(selection, g), self.mixed.column_counts)
+        designs = Orthogonal.matching(g, *self._probe(selection, g, exact), self.mixed.column_counts)
         return localised(designs, self.priors, self.mixed.df)
 
-    def _probe(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
+    def _probe(self, selection: Selection, g: Floats, exact: bool = False) -> tuple[Floats, Floats]:
         """A g that a model lacks has no effect at all, not even one of rounding."""
         held = np.hstack([np.ones((len(g), 1), bool), selection.held, selection.held])
         found = np.empty((2, *held.shape))
-        found[..., held.any(axis=0)] = self.cheapest.at(selection, probes(g)[:, held.any(axis=0)])
+        found[..., held.any(axis=0)] = (self.mixed if exact else self.cheapest).at(
+            selection, probes(g)[:, held.any(axis=0)]
+        )
         log_det, unexplained = np.where(held, found, found[..., :1])
         return self.mixed.monotone(probes(g), log_det, unexplained)
 

@@ -28,7 +28,7 @@ class Proposal:
         df: float,
     ) -> None:
         self._designs, self._shares, self._scales, self._held = designs, shares, priors.scales, held
-        self._rules, self._df = rules, df
+        self._rules, self._df, self.size = rules, df, shares.size
         mode = approximate_mode(designs, priors._replace(scales=priors.scales[:, None]), df)
         self._typical = typical = designs.at(mode)[1]
         self._precision = precision = Precision(df, rules[0].cutoff)
@@ -48,12 +48,12 @@ class Proposal:
         tau, *self._nodes = (rule.nodes(window) for rule, window in zip(rules, windows, strict=True))
         tau = tau / self._typical[..., None]  # shaped (models, designs, precisions)
         joint, tables = self._precision.log_weight(tau) - tau * designs.residual[..., None], []
+        self._tau, self._log_sums = tau, list[Floats]()
         for place, (rule, g) in enumerate(zip(self._rules, self._nodes, strict=True)):
             rank, a, squares, b = (each[..., place, None, None] for each in designs[2:6])
             prior = rule.log_weight(g, self._scales[:, place, None])
-            prior[~self._held[:, place]] = np.where(
-                g == g[1], 0, -1e3
-            )  # any one node serves a g that is absent
+            # Any one node serves a g that is absent.
+            prior[~self._held[:, place]] = np.where(g == g[1], 0, -1e3)
             logs = (
                 prior[:, None, None] - rank / 2 * np.log1p(a * g) - tau[..., None] * (squares / (1 + b * g))
             )
@@ -61,10 +61,12 @@ class Proposal:
             table = np.exp(np.maximum(logs - top, -700, out=logs), out=logs)
             sums = table.sum(axis=-1, keepdims=True)
             tables.append(np.divide(table, sums, out=table))
-            joint += (top + np.log(sums))[..., 0]
+            self._log_sums.append((top + np.log(sums))[..., 0])
+        joint += sum(self._log_sums)
         mass = log_sum(joint, axis=2)
         chances = np.exp(np.maximum(joint - mass[..., None], -700)) * self._shares[..., None]
         self._log_shares = np.log(self._shares + 1e-300) - mass + designs.log_det / 2
+        self._log_chances = joint - mass[..., None] + np.log(self._shares + 1e-300)[..., None]
         self._joint = chances.reshape(len(chances), -1).cumsum(axis=1)
         self._tables = [table.reshape(-1, table.shape[-1]).cumsum(axis=1) for table in tables]
         held = zip(tables, self._held.T, strict=True)
@@ -77,9 +79,30 @@ class Proposal:
         """The g's, shaped (models, points, g's), from uniform numbers shaped (points, 1 + g's)."""
         models = np.arange(len(self._joint))[:, None]
         rows = _choose(self._joint, models, uniform[:, 0]) + models * self._joint.shape[1]
-        g = np.empty((len(self._rules), *rows.shape))
-        for place, (nodes, table) in enumerate(zip(self._nodes, self._tables, strict=True)):
-            g[place] = nodes[_choose(table, rows, uniform[:, place + 1]) if self._held[:, place].any() else 0]
+        return self._given(rows, uniform[:, 1:])
+
+    def completed(self, leading: Floats, uniform: Floats) -> tuple[Floats, Floats]:
+        """Each model's g's given these leading ones, with the log density of these over their prior."""
+        count, models = leading.shape[1], len(self._joint)
+        own = Orthogonal(*np.zeros((2, 1)), *(each[:, :, None, :count] for each in self._designs[2:]))
+        log_det, unexplained = own.at(leading)
+        logs = (self._log_chances - sum(self._log_sums[:count]))[..., None] - log_det[:, :, None] / 2
+        logs = (logs - self._tau[..., None] * unexplained[:, :, None]).reshape(models, -1, len(leading))
+        top = logs.max(axis=1, keepdims=True)
+        cumulative = np.exp(np.maximum(logs - top, -700)).cumsum(axis=1)
+        rows = np.count_nonzero(cumulative < uniform[:, 0] * cumulative[:, -1:], axis=1)
+        rest = self._given(rows + np.arange(models)[:, None] * logs.shape[1], uniform[:, 1:])
+        g = np.concatenate([np.broadcast_to(leading, (models, *leading.shape)), rest], axis=2)
+        return g, top[:, 0] + np.log(cumulative[:, -1])
+
+    def _given(self, rows: Ints, uniform: Floats) -> Floats:
+        """The last so many g's as there are uniform numbers, from these rows of their tables."""
+        g = np.empty((uniform.shape[1], *rows.shape))
+        for place in range(-len(g), 0):
+            held = self._held[:, place].any()
+            g[place] = self._nodes[place][
+                _choose(self._tables[place], rows, uniform[:, place]) if held else 0
+            ]
         return np.ascontiguousarray(g.transpose(1, 2, 0))
 
     def log_densities(self, g: Floats) -> Floats:

@@ -68,6 +68,7 @@ class Rounds:
     def run(self, rough: bool, share: float, advance: Callable[[float], None]) -> tuple[Floats, Floats]:
         """All ln BF, and their sampling errors, in this share of the time. `advance` is told each step."""
         again, budget, left = self._costs > 0, share * _NANOSECONDS, 1.0
+        first = np.zeros(len(self._known), np.intp)
         # A larger first rule is likelier to reach mass that the proposal has missed.
         cost = REPLICATES * self._costs[0].sum()
         self._next[0] = 1 + sum(cost * size < budget * _FIRST * (not rough) for size in SIZES[1:3])
@@ -76,27 +77,30 @@ class Rounds:
             self._sample(again, left / self._cost(again), advance)
             log_bf = self._known + self._values.sum(axis=0)
             matters = log_bf - log_sum(log_bf, axis=1, keepdims=True) > math.log(_NEGLIGIBLE)
-            needed = self._short_of(ROUGH if rough else WORST)
-            wanted = needed if rough else self._short_of(np.where(matters, AIM, WORST))
+            needed = self._short_of(ROUGH if rough else WORST, first)
+            # If the first model is negligible, it is the others' odds on the best one that deserve more.
+            reference = np.where(matters[:, 0], 0, log_bf.argmax(axis=1))
+            wanted = needed if rough else needed | self._short_of(np.where(matters, AIM, np.inf), reference)
             # Part of the way to `AIM` is not worth the time, so the rest of it is forecast too.
             shortfall = np.maximum(sampling_error(self._deviations) / AIM / _GAIN, 1) ** math.log(4, _GAIN)
             again = wanted if self._cost(wanted, shortfall) < budget else needed
             budget -= self._cost(again)
             again &= self._cost(needed) < 1e9 * limits.LINEAR_SECONDS
         advance(left)
-        return log_bf, self._errors()
+        return log_bf, self._errors(first)
 
-    def _errors(self) -> Floats:
-        """All models take the same uniform numbers, so part of their errors cancels."""
-        return np.asarray(np.hypot(*sampling_error(self._deviations - self._deviations[:, :, :1])), float)
+    def _errors(self, reference: Ints) -> Floats:
+        """Against each row's reference. All models take the same uniform numbers, so part of them cancels."""
+        others = self._deviations[:, np.arange(len(reference)), reference, None]
+        return np.asarray(np.hypot(*sampling_error(self._deviations - others)), float)
 
-    def _short_of(self, target: Floats | float) -> Bools:
-        """The stages that are most to blame for errors beyond the target: a model's own, or the first's."""
-        short = self._errors() > np.maximum(target - self._bound, target / 2)
-        own = sampling_error(self._deviations) * (self._next < len(SIZES))
-        blame = np.array([own, np.broadcast_to(own[..., :1], own.shape)])
+    def _short_of(self, target: Floats | float, reference: Ints) -> Bools:
+        """The stages most to blame for errors beyond the target: a model's own, or the reference's."""
+        short = self._errors(reference) > np.maximum(target - self._bound, target / 2)
+        own, rows = sampling_error(self._deviations) * (self._next < len(SIZES)), np.arange(len(reference))
+        blame = np.array([own, np.broadcast_to(own[:, rows, reference, None], own.shape)])
         blamed = short & (blame > np.maximum(blame.max(axis=(0, 1)) * 0.7, target / 8))
-        blamed[0, ..., 0] = blamed[1].any(axis=-1)
+        blamed[0][:, rows, reference] = blamed[1].any(axis=-1)
         return np.asarray(blamed[0], bool)
 
     def _cost(self, chosen: Bools, times: Floats | float = 1) -> float:

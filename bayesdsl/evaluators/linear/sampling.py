@@ -8,16 +8,15 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, tempered
+from bayesdsl.evaluators.linear.correction import corrections
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.proposal import Proposal
-from bayesdsl.evaluators.linear.reduction import EPSILON
-from bayesdsl.evaluators.linear.rounds import REPLICATES, SIZES, Stage, mean_weight, uniform_points
+from bayesdsl.evaluators.linear.rounds import Stage, mean_weight, uniform_points
 from bayesdsl.evaluators.linear.rules import cutoff_for
 from bayesdsl.evaluators.linear.selection import Selection
 from bayesdsl.numerics.batches import slices
@@ -27,7 +26,10 @@ RULE_ERROR = 2e-4  # of the trapezoid rules on whose nodes the points lie
 _LEAST = 0.02  # of a design's share of the draws, against the largest
 _HEAVY = 4.0  # a point with this many times the mean weight gets a design of its own
 _POWER = 0.35  # of the likelihood, in a design that guards against more such points
-_TIED, _UNFITTED = 2.5, 0.25  # a correction's error is at least these times those with and without its fit
+_SHARING, _GROUP = (
+    5e3,
+    24,
+)  # nanoseconds for a model to use another's point; the most models that share theirs
 _VALUES = 2**19  # in the largest arrays
 
 
@@ -65,13 +67,7 @@ class Sampler:
     def mixture(self, case: int) -> Designs:
         return Designs(self._designs[case], self._shares[case])
 
-    def points(
-        self, cases: Ints, size: int, mixture: Designs | None = None
-    ) -> Iterator[tuple[Selection, Floats, Floats]]:
-        """Runs of points in the replicates of one rule, with `Proposal.log_densities` at them.
-
-        A single case may draw from another `mixture` than its own.
-        """
+    def _proposal(self, cases: Ints, mixture: Designs | None = None) -> tuple[Selection, Proposal]:
         mixtures = [mixture or self.mixture(case) for case in cases.tolist()]
         mixed, scales = self._mixed, self._scales[self._row[cases]]
         counts = np.array([[len(each.shares)] for each in mixtures])
@@ -83,11 +79,19 @@ class Sampler:
         selection = mixed.select(self._models[self._model[cases]])
         rules = mixed.rules(scales, selection, cutoff_for(RULE_ERROR, 4))
         priors = self._landscape.priors._replace(scales=mixed.scales(scales))
-        proposal = Proposal(
-            designs, shares / shares.sum(axis=1)[:, None], priors, selection.held, rules, mixed.df
-        )
-        uniform = uniform_points(size, len(rules) + 1)
-        for run in slices(len(uniform), _VALUES // (len(cases) * (len(rules) + shares.shape[1]))):
+        shares /= shares.sum(axis=1)[:, None]
+        return selection, Proposal(designs, shares, priors, selection.held, rules, mixed.df)
+
+    def points(
+        self, cases: Ints, size: int, mixture: Designs | None = None
+    ) -> Iterator[tuple[Selection, Floats, Floats]]:
+        """Runs of points in the replicates of one rule, with `Proposal.log_densities` at them.
+
+        A single case may draw from another `mixture` than its own.
+        """
+        selection, proposal = self._proposal(cases, mixture)
+        uniform = uniform_points(size, len(self._mixed.column_counts) + 1)
+        for run in slices(len(uniform), _VALUES // (len(cases) * uniform.shape[1] + proposal.size)):
             g = proposal.draw(uniform[run])
             yield selection, g, proposal.log_densities(g)
 
@@ -126,49 +130,24 @@ class Sampler:
     def correct(self, cases: Ints, size: int) -> Iterator[tuple[Ints, Floats, Floats]]:
         """A `rounds.Stage` for what the emulator leaves out, which is about the same under all the scales."""
         known, count, rows = self._landscape.corrections, len(self._models), len(self._scales.fixed)
-        for model in np.unique(self._model[cases]).tolist():
-            if (key := (self._models[model].tobytes(), size)) not in known:
-                known[key] = self._correction(np.array([rows // 2 * count + model]), size)
-            yield model + count * np.arange(rows), *known[key]
-
-    def _emulated(self, case: Ints, size: int) -> tuple[Selection, Floats, Floats, Floats]:
-        """The model, its points, the emulated log likelihood at each, and their weights by replicate."""
-        selections, points, densities = zip(*self.points(case, size), strict=True)
-        g = np.concatenate(points, axis=1)
-        logs = log_likelihood(*self._landscape.cheapest.at(selections[0], g), self._mixed.df)[0]
-        weights = special.softmax(logs - log_sum(np.concatenate(densities, axis=2), axis=0)[0])
-        return selections[0], g[0], logs, weights.reshape(REPLICATES, size) * REPLICATES
-
-    def _correction(self, case: Ints, size: int) -> tuple[Floats, Floats]:
-        """The log of the mean ratio of the true likelihood to the emulated one, and its deviations.
-
-        That log is nearly quadratic in the random terms' shrinkage. So each replicate estimates only what a
-        fit to the other replicates leaves of it, and the fit is averaged over many emulated points.
-        """
-        mixed, landscape, count = self._mixed, self._landscape, self._mixed.leading
-        selection, g, emulated, weights = self._emulated(case, size)
-        affordable = size * min(2 * landscape.exact_cost / landscape.cost, 64)
-        more = max(each for each in SIZES[:-1] if each <= affordable)
-        _, many, _, chances = self._emulated(case, more)
-        logs = (log_likelihood(*mixed.at(selection, g[None]), mixed.df)[0] - emulated).reshape(weights.shape)
-        logs -= (offset := logs.mean())
-
-        kept = 1 / (1 + np.vstack([g, many])[:, :count] * mixed.replicates[:count])
-        z = np.column_stack([np.ones(len(kept)), (kept - kept.mean(axis=0)) / (kept.std(axis=0) + 1e-300)])
-        own, others = (each.reshape(REPLICATES, -1, count + 1) for each in np.split(z, [len(g)]))
-        first, second = np.triu_indices(count + 1)
-        features, forms = own[..., first] * own[..., second], np.zeros((REPLICATES, count + 1, count + 1))
-        gram, cross = features.mT @ features, features.mT @ logs[..., None]
-        ridge = len(first) / len(g) * np.eye(len(first))
-        forms[:, first, second] = np.linalg.solve(gram.sum(0) - gram + ridge, cross.sum(0) - cross)[..., 0]
-        fitted, average = (np.exp((each @ forms * each).sum(axis=2).clip(-3, 3)) for each in (own, others))
-        left, known = (
-            (weights * (np.exp(logs) - fitted)).mean(axis=1),
-            (chances * average).sum(1) / chances.sum(1),
+        keys, most = (
+            [(model.tobytes(), size) for model in self._models],
+            self._landscape.exact_cost / _SHARING,
         )
-        total = max((left + known).mean(), EPSILON)
-        # The fits tie the replicates together, and a few points miss the skew of what the fits leave.
-        plain = (weights * np.exp(logs)).sum(axis=1) / weights.sum(axis=1)
-        spread = np.array([_TIED * left + known, _UNFITTED * plain])
-        spread -= spread.mean(axis=1, keepdims=True)
-        return offset + np.log([total]), spread[[np.square(spread).sum(axis=1).argmax()]] / total
+        for group in np.array_split(np.arange(count), math.ceil(count / min(max(most, 1), _GROUP))):
+            wanted = np.intersect1d(group, self._model[cases]).tolist()
+            if any(keys[model] not in known for model in wanted):
+                wanted, middle = group.tolist(), rows // 2 * count + group
+                selection, proposal = self._proposal(middle)
+                found = corrections(self._landscape, selection, proposal, size)
+                for model, log_ratio, deviations in zip(
+                    wanted, found.log_ratio, found.deviations, strict=True
+                ):
+                    known[keys[model]] = log_ratio, deviations
+                if (uneven := np.flatnonzero(found.excess > _HEAVY)).size:
+                    designs = self._landscape.approximate(
+                        selection.take(uneven), found.worst[uneven], exact=True
+                    )
+                    self._add(middle[uneven], designs)
+            for model in wanted:
+                yield model + count * np.arange(rows), *known[keys[model]]

@@ -7,7 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bayesdsl.errors import SpecError
+from bayesdsl.evaluators.linear import modes
 from bayesdsl.evaluators.linear.design import Scales
+from bayesdsl.evaluators.linear.emulator import Emulator
+from bayesdsl.evaluators.linear.likelihood import MixedModel
+from bayesdsl.evaluators.linear.reduction import reduce
 from tests.evaluators.linear.designs import (
     RANDOM,
     crossing,
@@ -192,6 +196,32 @@ def test_crossed_slopes_are_emulated_to_within_the_error(effect):
     assert (exact.method, sampled.method) == ("grid", "quasi_monte_carlo")
     difference = (sampled.log_marginal - exact.log_marginal)[0]
     assert np.abs(difference - difference[0]).max() < sampled.error[0] <= 0.01
+
+
+def test_a_poor_emulator_is_corrected_to_within_the_error(monkeypatch):
+    """With less than a row for each random effect, the slopes overlap far more than when balanced."""
+    table = simulated(crossing(a=2, b=2, c=2, id=12), 1, a=0.4, id=1)
+    table["y"] += np.random.default_rng(2).normal(size=(12, 2, 2))[table["id"], table["a"], table["b"]]
+    table, terms = without(table, *range(0, 96, 5)), [*slopes("id", "a", "b", "c")[:-1], "a"]
+    models, scales = np.array([[False], [True]]).repeat(8, axis=1), one_row(oracle.HALF_CAUCHY)
+    direct = engine(table, terms).evidence(models, scales)
+    monkeypatch.setattr(modes, "_COSTLY", 0)
+    monkeypatch.setattr(modes, "_MISFIT", 0)
+    emulated = engine(table, terms).evidence(models, scales)
+    assert emulated.log_marginal != pytest.approx(direct.log_marginal, abs=1e-9)
+    assert emulated.log_marginal == pytest.approx(direct.log_marginal, abs=(emulated.error + direct.error)[0])
+    # Dense matrices and importance sampling give this, with a standard error of 0.0012.
+    assert emulated.log_marginal[0, 1] == pytest.approx(-0.0965, abs=0.0036)
+
+
+def test_only_a_slope_of_its_own_takes_up_an_effect_that_is_left_out():
+    """The emulator must follow the true likelihood however large one variance is, or it makes false modes."""
+    table = without(simulated(crossing(a=2, id=24, item=20), 1, a=10, id=1, item=0.5), *range(0, 960, 11))
+    design = engine(table, ["id", "item", "x:id", "x:item", "a:id", "a:item", "a"]).design
+    mixed = MixedModel(reduce(design), range(7))
+    anchor, lacking = np.full(6, 0.05), mixed.select(np.array([[True] * 6 + [False]]))
+    g = np.column_stack([anchor + 1e5 * np.eye(6), np.ones(6)])[None]
+    assert Emulator(mixed, anchor).at(lacking, g)[1] == pytest.approx(mixed.at(lacking, g)[1], rel=0.05)
 
 
 @pytest.mark.parametrize("terms", [["a", "b", "a:b"], ["a", "x", "a:x"], ["a", "id", "x:id"]])

@@ -1,0 +1,128 @@
+"""What an emulator leaves out of the Bayes factors of several models, from true values that they share.
+
+The costly part of the likelihood depends on the random terms' g's alone. So each model gives some points in
+those to a pool, and weighs all of the pool by its own posterior. Where the posteriors overlap, every point
+then serves every model, and most of their errors cancel.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bayesdsl.arrays import Floats
+from bayesdsl.evaluators.linear.likelihood import log_likelihood
+from bayesdsl.evaluators.linear.modes import Landscape
+from bayesdsl.evaluators.linear.products import Products
+from bayesdsl.evaluators.linear.proposal import Proposal
+from bayesdsl.evaluators.linear.reduction import EPSILON
+from bayesdsl.evaluators.linear.rounds import REPLICATES, uniform_points
+from bayesdsl.evaluators.linear.selection import Selection
+from bayesdsl.numerics import lattice_rules
+from bayesdsl.numerics.batches import slices
+from bayesdsl.numerics.logs import log_sum
+
+_TIED = 1.2  # the fits tie the replicates together, so their spread understates the error
+_POINTS = 2**14  # of a model, times its designs, to take at once
+_FITTED = 700  # points of each replicate, at most, that the fit is to
+
+
+class Corrections(NamedTuple):
+    """Each field has a row for each model."""
+
+    log_ratio: Floats  # of the true Bayes factor to the emulated one
+    deviations: Floats
+    worst: Floats  # the g's at which the emulator and the fit leave the most
+    excess: Floats  # what they leave there, in mean weights
+
+
+def corrections(landscape: Landscape, selection: Selection, proposal: Proposal, size: int) -> Corrections:
+    """The log ratio of the two likelihoods is nearly quadratic in the random terms' shrinkage.
+
+    So each replicate estimates only what a fit to the other replicates leaves of the ratio, and the fit is
+    averaged over many emulated points.
+    """
+    mixed, models, count = landscape.mixed, len(selection.held), landscape.mixed.leading
+    g, logs, log_weights = _pooled(landscape, selection, proposal, _rule(size * (models + 1) / 2))
+    weights = np.exp(log_weights)
+    logs -= (offset := (weights * logs).mean(axis=1, keepdims=True))
+    kept = 1 / (1 + g[0, :, :count] * mixed.replicates[:count])
+
+    def standardised(g: Floats) -> Floats:
+        z = (1 / (1 + g[:, :count] * mixed.replicates[:count]) - kept.mean(axis=0)) / (
+            kept.std(axis=0) + 1e-9
+        )
+        return np.column_stack([np.ones(len(z)), z]).reshape(REPLICATES, -1, count + 1)
+
+    z, more = standardised(g[0]), _rule(size * min(landscape.exact_cost / landscape.cost, 32))
+    left, known = np.exp(log_weights + logs), np.empty((models, REPLICATES))
+    for model, (many, chances) in enumerate(
+        zip(*_emulated(landscape, selection, proposal, more), strict=True)
+    ):
+        own, weight = (each[model].reshape(REPLICATES, -1)[:, :_FITTED] for each in (logs, weights))
+        forms = _fits(z[:, :_FITTED], own, np.minimum(weight, 3))
+        fitted, average = (
+            np.exp((each @ forms * each).sum(axis=2).clip(-3, 3)) for each in (z, standardised(many))
+        )
+        left[model] -= weights[model] * fitted.ravel()
+        known[model] = (chances * average).sum(axis=1) / chances.sum(axis=1)
+    rest = left.reshape(models, REPLICATES, -1).mean(axis=2)
+    total, spread = np.maximum((rest + known).mean(axis=1, keepdims=True), EPSILON), _TIED * rest + known
+    return Corrections(
+        offset + np.log(total),
+        (spread - spread.mean(axis=1, keepdims=True)) / total,
+        g[np.arange(models), left.argmax(axis=1)],
+        left.max(axis=1) / total[:, 0],
+    )
+
+
+def _rule(size: float) -> int:
+    return min((each for each in lattice_rules.SIZES if each >= size), default=lattice_rules.SIZES[-1])
+
+
+def _pooled(
+    landscape: Landscape, selection: Selection, proposal: Proposal, size: int
+) -> tuple[Floats, Floats, Floats]:
+    """For each model: its g's, the log ratio of the likelihoods there, and the logs of weights with mean 1.
+
+    The random terms' g's are the same for all. The others are each model's own, given those.
+    """
+    mixed, (models, dimensions), parts = landscape.mixed, selection.held.shape, []
+    count, uniform = mixed.leading, uniform_points(size, dimensions + 3)
+    for run in slices(len(uniform), _POINTS // proposal.size):
+        source, first, second = np.split(uniform[run], [1, count + 2], axis=1)
+        drawn = proposal.draw(np.pad(first, ((0, 0), (0, dimensions - count)), constant_values=0.5))
+        random = drawn[(source[:, 0] * models).astype(np.intp), np.arange(len(first)), :count]
+        g, marginals = proposal.completed(random, second)
+        products = Products(*(each[None] for each in mixed.over_random(random)))
+        factors, log_det = selection.factorise(products, g[..., count:])
+        true = log_likelihood(log_det, np.square(factors[..., -1, -1]), mixed.df)
+        emulated = log_likelihood(*landscape.cheapest.at(selection, g), mixed.df)
+        density = log_sum(proposal.log_densities(g), axis=0) - marginals + log_sum(marginals, axis=0)
+        parts.append((g, true - emulated, emulated - density))
+    points, logs, weights = map(np.hstack, zip(*parts, strict=True))
+    return points, logs, special.log_softmax(weights, axis=1) + np.log(len(uniform))
+
+
+def _emulated(
+    landscape: Landscape, selection: Selection, proposal: Proposal, size: int
+) -> tuple[Floats, Floats]:
+    """Each model's own points in the random terms' g's, and their probabilities by replicate."""
+    mixed, uniform, parts = landscape.mixed, uniform_points(size, selection.held.shape[1] + 1), []
+    for run in slices(len(uniform), _POINTS // proposal.size):
+        g = proposal.draw(uniform[run])
+        logs = log_likelihood(*landscape.cheapest.at(selection, g), mixed.df)
+        parts.append((g[..., : mixed.leading], logs - log_sum(proposal.log_densities(g), axis=0)))
+    points, weights = map(np.hstack, zip(*parts, strict=True))
+    return points, special.softmax(weights, axis=1).reshape(len(points), REPLICATES, size)
+
+
+def _fits(z: Floats, logs: Floats, weights: Floats) -> Floats:
+    """For each replicate, the quadratic form in z that best fits the others."""
+    first, second = np.triu_indices(z.shape[2])
+    features, forms = z[..., first] * z[..., second], np.zeros((REPLICATES, z.shape[2], z.shape[2]))
+    weighted = features.mT * weights[:, None]
+    gram, cross = weighted @ features, weighted @ logs[..., None]
+    ridge = len(first) / weights.sum() * np.eye(len(first))
+    forms[:, first, second] = np.linalg.solve(gram.sum(0) - gram + ridge, cross.sum(0) - cross)[..., 0]
+    return forms
