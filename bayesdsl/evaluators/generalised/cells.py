@@ -11,6 +11,7 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.generalised.families import Family, Independent, Observations, examples, numbered
 from bayesdsl.evaluators.generalised.likelihood import Fixed
 from bayesdsl.evaluators.generalised.links import Link
+from bayesdsl.evaluators.generalised.mixed import Mixed
 from bayesdsl.evaluators.generalised.model import (
     DISPERSION,
     Model,
@@ -19,7 +20,6 @@ from bayesdsl.evaluators.generalised.model import (
     half_cauchy,
     inverse_gamma,
 )
-from bayesdsl.evaluators.generalised.subjects import Mixed
 from bayesdsl.evaluators.linear.coding import contrasts, crossed
 from bayesdsl.evaluators.linear.design import Design, Factor, Scales
 from bayesdsl.evaluators.linear.faults import collinear, named
@@ -65,7 +65,11 @@ class Cells:
         family = self.family(self.observed, cell, self.link)
         numeric = [term for term in terms if self.terms[term].numeric and not self.terms[term].random]
         within = self._within_subjects(terms)
-        blocks = [[term] for term in terms if term not in numeric + within] + [numeric] * bool(numeric)
+        # Random terms come first, so that models which differ in fixed ones get the same points for them.
+        single = sorted(
+            set(terms) - {*numeric, *within}, key=lambda term: (not self.terms[term].random, term)
+        )
+        blocks = [[term] for term in single] + [numeric] * bool(numeric)
         variances = [Variance(DISPERSION, exponential, 1.0)] * family.dispersed
         variances += [self._variance(term, scales) for term in [*within, *(block[0] for block in blocks)]]
 

@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 
 from bayesdsl.arrays import Array, Columns, Floats
+from bayesdsl.evaluators.generalised.integration import Advance, share
 from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics.quadrature import Mark
@@ -24,17 +25,22 @@ class Curve:
     """The log likelihood of one contrast, which is about 0 at its highest."""
 
     def __init__(
-        self, at: Callable[[float, float], tuple[float, float]], quantiles: Floats, aim: float
+        self,
+        function: Callable[[float, float, Advance], tuple[float, float]],
+        quantiles: Floats,
+        aim: float,
+        advance: Advance,
     ) -> None:
-        """`at(value, aim)` is the log likelihood and its error. The `quantiles` are 16, 50 and 84%."""
-        low, middle, high = quantiles.tolist()
-        found = {middle: at(middle, aim)}
-        for step in _STEPS[1:]:
+        """`function` gives the log likelihood and its error. The `quantiles` are 16, 50 and 84%."""
+        (low, middle, high), found = quantiles.tolist(), dict[float, tuple[float, float]]()
+
+        def at(value: float, aim: float) -> tuple[float, float]:
+            return function(value, aim, share(advance, min(len(found), len(_STEPS)), len(_STEPS) + 1))
+
+        for step in _STEPS:
             value = middle + step * (high - middle if step > 0 else middle - low)
             if abs(value) > 0.3 * min(high - middle, middle - low):  # else 0 will stand for it
                 found[value] = at(value, aim * min(np.exp(step**2 / 3), 30))
-        if abs(middle) < 0.3 * min(high - middle, middle - low):
-            del found[middle]
         found[0.0] = at(0.0, aim)
 
         while True:
@@ -46,12 +52,12 @@ class Curve:
             )
             between = (values[1:] + values[:-1]) / 2
             # What matters is the error of the likelihood's integral, so each stretch counts by its share.
-            share = np.exp(np.maximum(logs[1:], logs[:-1])) * np.minimum(np.diff(values) / (high - low), 1)
-            doubt = _PLUNGE * np.abs(cubic(between) - quintic(between)) * share
+            mass = np.exp(np.maximum(logs[1:], logs[:-1])) * np.minimum(np.diff(values) / (high - low), 1)
+            doubt = _PLUNGE * np.abs(cubic(between) - quintic(between)) * mass
             if doubt.max() < aim or len(values) >= _MOST_VALUES:
                 break
             value = float(between[doubt.argmax()])
-            found[value] = at(value, aim / max(share[doubt.argmax()], 0.03))
+            found[value] = at(value, aim / max(mass[doubt.argmax()], 0.03))
         self._spline, self._ends, self._width = cubic, values[[0, -1]], (high - low) / 2
         self.error = float(np.hypot(found[0.0][1], (errors * np.exp(logs)).max()) + doubt.max() / 4)
 

@@ -1,6 +1,6 @@
 """The evidence and the posteriors of the generalised models that a design's terms can make."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,11 +12,21 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.generalised.cells import Cells
 from bayesdsl.evaluators.generalised.families import Family, Observations
+from bayesdsl.evaluators.generalised.integration import (
+    LOOSEST,
+    Advance,
+    Integral,
+    Integrator,
+    Progress,
+    share,
+    unwatched,
+)
 from bayesdsl.evaluators.generalised.links import Link
-from bayesdsl.evaluators.generalised.model import Model
-from bayesdsl.evaluators.generalised.posterior import LOOSEST, GeneralisedPosterior
-from bayesdsl.evaluators.generalised.profiles import Profile, survey
-from bayesdsl.evaluators.generalised.sampling import REPLICATES, Integral, Sampler, sampling_error
+from bayesdsl.evaluators.generalised.mixed import LARGE
+from bayesdsl.evaluators.generalised.model import Model, Variance
+from bayesdsl.evaluators.generalised.points import REPLICATES, sampling_error
+from bayesdsl.evaluators.generalised.posterior import GeneralisedPosterior
+from bayesdsl.evaluators.generalised.profiles import survey
 from bayesdsl.evaluators.generalised.screening import screened
 from bayesdsl.evaluators.linear.design import Design, Scales
 from bayesdsl.evaluators.linear.faults import named
@@ -25,15 +35,18 @@ from bayesdsl.results.evidence import Evidence
 
 _ACCURACY = (1e-3, 3e-3, LOOSEST)  # of ln BF: with no random term, with one, and with more
 _ROUGH = 3 * LOOSEST  # what a rough value may settle for
-_SHARE = 0.7  # of the accuracy for each of two models, whose errors add in squares
 _FEW = 128  # models: more than these get the loosest accuracy
 _MANY = 400  # models: more than these are screened
-_COSTLY = 5e7  # work, after which a model's points are kept for other prior scales and for its posterior
+_COSTLY = 2e7  # work, after which a model's points are kept for other prior scales and for its posterior
 
 
 class _Kept(NamedTuple):
-    sampler: Sampler
     integral: Integral
+    held: Bools
+    variances: Sequence[Variance]  # with their scales
+
+    def is_of(self, held: Bools, model: Model) -> bool:
+        return bool((self.held == held).all()) and self.variances == model.variances
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +55,9 @@ class GeneralisedEngine:
     observed: Observations
     family: type[Family]
     link: Link
+    progress: Progress = unwatched  # for work that its caller does not watch
     _kept: dict[bytes, _Kept] = field(default_factory=dict, init=False)
+    _references: dict[bytes, _Kept | None] = field(default_factory=dict, init=False)  # by their random terms
 
     @cached_property
     def cells(self) -> Cells:
@@ -55,38 +70,58 @@ class GeneralisedEngine:
         self,
         models: Bools,
         scales: Scales,
-        advance: Callable[[float], None] = lambda _: None,
+        advance: Advance = lambda _: None,
         rough: bool = False,
         others: int = 0,
     ) -> Evidence:
         accuracy = LOOSEST if rough or len(models) > _FEW else self._accuracy(models.max(axis=0))
-        rows, parts = len(scales.fixed), []
-        for row in range(rows):
-
-            def share(part: float, row: int = row) -> None:
-                advance((row + part) / rows)
-
-            parts.append(self._row(models, scales[row : row + 1], accuracy, share, rough))
-        return Evidence.stacked(parts)
+        rows = len(scales.fixed)
+        return Evidence.stacked(
+            [
+                self._row(models, scales[row : row + 1], accuracy, share(advance, row, rows), rough)
+                for row in range(rows)
+            ]
+        )
 
     def roughly(self, models: Bools, scales: Scales, accuracy: float) -> Floats:
         """The log marginal likelihoods under `scales` of one row, aiming at this accuracy."""
-        return np.asarray(self._each(models, scales, accuracy, lambda _: None, rough=True)[0])
+        with self.progress() as advance:
+            return np.asarray(self._each(models, scales, accuracy, advance, True, None)[0])
 
     def posterior(self, model: Bools, scales: Scales) -> GeneralisedPosterior:
         built, maps = self.cells.model(model, scales)
         kept, accuracy = self._kept.get(model.tobytes()), self._accuracy(model)
-        with self._naming(model):
-            if not kept or kept.sampler.survey.model.variances != built.variances:
-                sampler = Sampler(survey(built, {}))
-                kept = _Kept(sampler, sampler.integrate(max(accuracy, 0.005), 2 * LOOSEST))
-                self._require(model, kept.integral.error <= 2 * LOOSEST)
-            draws = kept.sampler.draws(kept.integral)
-        return GeneralisedPosterior(self.cells, maps, kept.sampler.survey, draws, accuracy)
+        with self._naming(model), self.progress() as advance:
+            if kept and kept.is_of(model, built):
+                found = kept.integral
+            else:
+                found = Integrator(survey(built)).integrate(
+                    max(3 * accuracy, 0.005), _ROUGH, share(advance, 0, 2)
+                )
+                self._require(model, found.accurate)
+            # Smaller models only contribute to averages.
+            draws = found.integrator.draws(found.draws, 13 if model.all() else 10, share(advance, 1, 2))
+        return GeneralisedPosterior(
+            self.cells, maps, built, found._replace(draws=draws), accuracy, self.progress
+        )
 
-    def _row(
-        self, models: Bools, scales: Scales, accuracy: float, advance: Callable[[float], None], rough: bool
-    ) -> Evidence:
+    def _reference(self, models: Bools, scales: Scales) -> _Kept | None:
+        """For models that share their random terms: the first such model that was asked for.
+
+        It is not worth its own points if the rows are few, or if it is separated.
+        """
+        random = models & [bool(each.random) for each in self.cells.terms]
+        if not random.any() or len(self.cells.share) < LARGE or (random != random[0]).any():
+            return None
+        if (key := random[0].tobytes()) not in self._references:
+            with self._naming(models[0]):
+                model = self.cells.model(models[0], scales)[0]
+                integrator = Integrator(survey(model))
+                found = None if integrator.survey.separated else integrator.as_reference()
+            self._references[key] = _Kept(found, models[0], model.variances) if found else None
+        return self._references[key]
+
+    def _row(self, models: Bools, scales: Scales, accuracy: float, advance: Advance, rough: bool) -> Evidence:
         if len(models) > _MANY and not any(each.random for each in self.cells.terms):
 
             def measure(chosen: Ints) -> Floats:
@@ -95,46 +130,54 @@ class GeneralisedEngine:
             with self._naming(models.max(axis=0)):
                 if found := screened(self.cells, models, scales, measure, accuracy):
                     return Evidence(found[0][None], np.array([found[1]]), "calibrated_laplace")
-        values, errors = self._each(models, scales, accuracy, advance, rough)
+        values, errors = self._each(models, scales, accuracy, advance, rough, self._reference(models, scales))
         return Evidence(values[None], np.hypot(errors[:1], errors[1:].max(initial=0)), "corrected_laplace")
 
     def _each(
-        self, models: Bools, scales: Scales, accuracy: float, advance: Callable[[float], None], rough: bool
+        self,
+        models: Bools,
+        scales: Scales,
+        accuracy: float,
+        advance: Advance,
+        rough: bool,
+        reference: _Kept | None,
     ) -> Floats:
         """The log marginal likelihoods, and then their errors."""
-        found, known = np.empty((2, len(models))), dict[str, Profile]()
-        aim = _SHARE * accuracy
+        results, against = np.empty((2, len(models))), reference.integral if reference else None
+        like = against.integrator.survey if against else None
+        # Errors add in squares. The baseline's is in every Bayes factor, so it gets the smaller share.
+        aim = accuracy * (0.7 if rough else (1 + max(len(models) - 1, 1) ** 0.5) ** -0.5)
         for place, held in enumerate(models):
             with self._naming(held):
                 model = self.cells.model(held, scales)[0]
-                reweighted = rough and self._reweighted(held, model)
-                found[:, place] = reweighted or self._integrated(held, model, known, aim, rough)
+                if not (result := _closed(model) or (rough and self._reweighted(held, model))):
+                    if reference and reference.is_of(held, model):
+                        found = reference.integral
+                    else:
+                        integrator = Integrator(like := survey(model, like), against)
+                        found = integrator.integrate(aim, _ROUGH * rough, share(advance, place, len(models)))
+                    self._require(held, found.accurate)
+                    result = found.log_value, found.error
+                    if found.integrator.sampler.work > _COSTLY and not rough and len(self._kept) < _FEW:
+                        self._kept.setdefault(held.tobytes(), _Kept(found, held, model.variances))
+            results[:, place] = result
             if not (place or rough):  # what the baseline leaves of the error allowed goes to the others
-                aim = np.sqrt(max(accuracy**2 - found[1, 0] ** 2, aim**2))
+                aim = np.sqrt(max(accuracy**2 - result[1] ** 2, accuracy**2 / 2))
             advance((place + 1) / len(models))
-        return found
-
-    def _integrated(
-        self, held: Bools, model: Model, known: dict[str, Profile], aim: float, rough: bool
-    ) -> tuple[float, float]:
-        sampler = Sampler(survey(model, known))
-        known |= sampler.survey.profiles
-        # The posterior of separated data is a cone, whose volume is slow to pin down.
-        enough = max(aim, _ROUGH if rough else _SHARE * LOOSEST * sampler.survey.separated)
-        integral = sampler.integrate(aim, enough)
-        self._require(held, integral.error <= enough)
-        if sampler.work > _COSTLY and not rough and len(self._kept) < _FEW:
-            self._kept.setdefault(held.tobytes(), _Kept(sampler, integral))
-        return integral.log_value, integral.error
+        return results
 
     def _reweighted(self, held: Bools, model: Model) -> tuple[float, float] | None:
         """From the points of the same model under other prior scales, if they reach far enough."""
         if not (kept := self._kept.get(held.tobytes())):
             return None
-        draws, before = kept.integral.draws, kept.sampler.survey.model
-        logs = draws.log_weights + model.log_prior_ratio(before, draws.positions, draws.coefficients)
-        after, total = (log_sum(each.reshape(REPLICATES, -1), axis=1) for each in (logs, draws.log_weights))
-        error = np.hypot(sampling_error(after - total), kept.integral.error)
+        draws, scales = kept.integral.draws, {each.name: each.scale for each in model.variances}
+        ratios = kept.integral.integrator.survey.model.log_prior_ratio(
+            scales, draws.positions, draws.coefficients
+        )
+        after, total = (
+            log_sum((draws.log_weights + each).reshape(REPLICATES, -1), axis=1) for each in (ratios, 0)
+        )
+        error = np.hypot(sampling_error(after, total), kept.integral.error)
         value = kept.integral.log_value + float(log_sum(after) - log_sum(total))
         return (value, error) if error < _ROUGH else None
 
@@ -157,3 +200,9 @@ class GeneralisedEngine:
                 f"the model with {terms} cannot be computed accurately: the data say too little about it",
                 hint="merge rare levels or categories, or make a factor of many levels random: `(1 | name)`",
             ) from None
+
+
+def _closed(model: Model) -> tuple[float, float] | None:
+    """The exact value of a model without terms, if it has one."""
+    value = model.likelihood.family.log_null
+    return None if value is None or model.variances or model.likelihood.offset is not None else (value, 0)

@@ -15,6 +15,7 @@ from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.generalised.links import Link, softplus
 from bayesdsl.evaluators.linear.groups import combinations, totals
 
+_FEW_TRIALS = 2**16  # single precision errs by less than 1e-7 for each, and takes a third of the time
 _BEYOND = 1e9  # stands for the infinite cut points at the ends of an ordinal scale
 
 
@@ -45,6 +46,9 @@ class Family(ABC):
     has_intercept: ClassVar[bool] = True
     sums_offsets: ClassVar[bool] = False  # if not, rows must share theirs, and it is part of `eta`
     dispersed: ClassVar[bool] = False  # whether it has a variance parameter
+    rounding: type[np.floating] = np.float64  # that is fine enough for a sampled linear predictor
+    log_null: float | None = None  # the marginal likelihood without terms or offset, if it has a closed form
+    sparse = False  # whether its own coefficients are many, and each rests on a row or two
     source: Ints  # for each row, an observation that has its predictors
     columns: Floats  # of the family's own coefficients
     start: Floats  # their estimates in a model without terms
@@ -72,9 +76,23 @@ class Family(ABC):
     def prior_derivatives(self, own: Floats) -> Derivatives:
         return Derivatives(np.zeros(own.shape), np.zeros((*own.shape, own.shape[1])))
 
+    def curved(self, own: Floats, mode: Floats) -> Floats:
+        """Own coefficients that were drawn from a normal fit about a `mode`, moved to where they belong."""
+        return own
+
+    def log_volume(self, mode: Floats) -> Floats:
+        """What each fit's `curved` map adds to the log of its volume, beyond what `log_prior` has."""
+        return np.zeros(len(mode))
+
 
 class Independent(Family):
     """A family whose rows are independent given `eta`, so that it can have random effects."""
+
+    sides: ClassVar[int] = 1  # the rows of an observation, which lie in as many blocks
+
+    def room(self, own: Floats, step: Floats) -> Floats:
+        """The share of each fit's step that the family's own coefficients can safely take."""
+        return np.ones(len(own))
 
     @abstractmethod
     def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
@@ -92,9 +110,11 @@ class Binomial(Independent):
         self.successes = _summed(cell, observed.weights * observed.response)
         self.trials = _summed(cell, observed.weights * observed.extra)
         self.start = link.quantile(np.array([(self.successes.sum() + 1) / (self.trials.sum() + 2)]))
+        self.log_null = special.betaln(self.successes.sum() + 1, (self.trials - self.successes).sum() + 1)
+        self.rounding = np.float32 if self.trials.sum() <= _FEW_TRIALS else np.float64
 
     def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
-        return self.link.binomial(eta, self.successes, self.trials)
+        return self.link.binomial(eta, self.successes.astype(eta.dtype), self.trials.astype(eta.dtype))
 
     def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
         return self.link.binomial_derivatives(eta, self.successes, self.trials)
@@ -172,6 +192,7 @@ class Ordinal(Independent):
     """The cumulative link model. An observation has two rows: eta less each of its two cut points."""
 
     has_intercept = False
+    sides = 2
 
     def __init__(self, observed: Observations, cell: Ints, link: Link) -> None:
         self.link = link
@@ -179,15 +200,22 @@ class Ordinal(Independent):
         row, _ = combinations([(cell, cell.max() + 1), (rank, ranks)], len(cell))
         self.source, self.weights = np.tile(examples(row), 2), _summed(row, observed.weights)
         rank = rank[examples(row)]
-        self.columns = -np.eye(ranks + 1)[np.append(rank + 1, rank), 1:-1]
+        self.columns = -np.eye(ranks - 1)[np.append(rank, rank - 1).clip(0, ranks - 2)]
         self._top, self._bottom = (_BEYOND * (rank == end)[:, None, None] for end in (ranks - 1, 0))
         self._counts = totals(rank, self.weights.ravel())
+        self.log_null = special.gammaln(self._counts + 1).sum() - math.lgamma(self._counts.sum() + ranks)
+        self.sparse = (self._counts <= 2).sum() >= 12
+        # How the cut points move as each gap opens, about the middle of the data.
+        beside, above = self._counts[1:] + self._counts[:-1], np.tri(ranks - 1, k=-1).T[:-1]
+        self._openings = above - (above @ beside / beside.sum())[:, None]
         self.start = link.quantile(self._counts.cumsum()[:-1] / self._counts.sum())
 
     def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
-        terms = np.zeros_like(eta)
-        terms[: len(self.weights)] = self.weights * self._log_chance(*self._edges(eta))
-        return terms
+        return self.weights * self._log_chance(*self._edges(eta))
+
+    def room(self, own: Floats, step: Floats) -> Floats:
+        """No gap between cut points loses more than half of itself."""
+        return np.asarray(1 / (-2 * np.diff(step) / np.diff(own)).max(axis=1, initial=1))
 
     def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
         """What these leave out of the information involves only the gap between the two cut points."""
@@ -200,17 +228,28 @@ class Ordinal(Independent):
         return np.concatenate([-upper, lower]), np.maximum(np.concatenate([upper * above, -lower * below]), 0)
 
     def log_prior(self, own: Floats, dispersion: Floats) -> Floats:
-        """Uniform on the categories' probabilities at the centre of the data."""
-        return np.where((np.diff(own) > 0).all(axis=-1), self.link.log_pdf(own).sum(axis=-1), -np.inf)
+        """Uniform on the categories' probabilities at the centre of the data, in the `curved` coordinates."""
+        logs = self.link.log_pdf(own).sum(axis=-1) - self.log_volume(own)
+        return np.where((np.diff(own) > 0).all(axis=-1), logs, -np.inf)
+
+    def curved(self, own: Floats, mode: Floats) -> Floats:
+        """The gap across a rare category is about gamma, so it is its cube root that is near normal."""
+        gaps = np.diff(mode)
+        change = (np.diff(own) / gaps - 1) / 3
+        return np.asarray(own + (gaps * change**2 * (3 + change)) @ self._openings)
+
+    def log_volume(self, mode: Floats) -> Floats:
+        return np.asarray(-2 / 3 * np.log(np.abs(np.diff(mode))).sum(axis=-1))
 
     def prior_derivatives(self, own: Floats) -> Derivatives:
         """With the information on the gaps that `scores` leaves out: exact for the logit, else close."""
         slope, curvature = self.link.log_pdf_derivatives(own)
         steepness = 2 * math.exp(self.link.log_pdf(np.zeros(1))[0])
-        on_gaps = self._counts[1:-1] * (steepness / np.sinh(steepness * np.diff(own))) ** 2
-        identity = np.eye(own.shape[1])
+        gaps, identity = np.diff(own), np.eye(own.shape[1])
+        on_gaps = self._counts[1:-1] * (steepness / np.sinh(steepness * gaps)) ** 2 + 2 / 3 / gaps**2
+        across = np.diff(identity, axis=0)
         return Derivatives(
-            slope, curvature[..., None] * identity + gram(np.diff(identity, axis=0), on_gaps.T)
+            slope + 2 / 3 / gaps @ across, curvature[..., None] * identity + gram(across, on_gaps.T)
         )
 
     def _edges(self, eta: Floats) -> tuple[Floats, Floats]:

@@ -11,8 +11,12 @@ from bayesdsl.arrays import Floats
 
 def softplus(x: Floats) -> Floats:
     """ln(1 + e^x), at a tenth of the cost of `np.logaddexp`."""
-    result = np.minimum(x, 40.0)
-    np.log1p(np.exp(result, out=result), out=result)
+    result = np.clip(x, -700 if x.itemsize > 4 else -40, 40)
+    np.exp(result, out=result)
+    if x.itemsize > 4:
+        np.log1p(result, out=result)
+    else:  # single precision is used only where the absolute error counts
+        np.log(np.add(result, 1, out=result), out=result)
     return np.maximum(result, x, out=result)
 
 

@@ -5,19 +5,18 @@ Given the variances the effects are normal, so the posterior is log-concave and 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Floats, Ints
-from bayesdsl.evaluators.generalised.likelihood import CACHE, Expansion, Fixed
+from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.evaluators.generalised.likelihood import Expansion, Fixed, Prior
 from bayesdsl.evaluators.generalised.links import softplus
-from bayesdsl.numerics.batches import slices
+from bayesdsl.evaluators.generalised.points import mirrored_normals
 
 DISPERSION = "(dispersion)"  # the name of a family's own variance
-_STEPS = 100
 
 
 def inverse_gamma(position: Floats) -> Floats:
@@ -35,26 +34,18 @@ def exponential(position: Floats) -> Floats:
     return position / 2 - np.exp(position / 2) - math.log(2)
 
 
+def log_cauchy(squares: Floats, columns: Bools, scale: float) -> Floats:
+    """The density of the coefficients in these `columns`, which share a g, from the `squares` of all."""
+    half = (columns.sum() + 1) / 2
+    return np.asarray(
+        math.lgamma(half) + math.log(scale) - half * np.log(np.pi * (scale**2 + squares @ columns))
+    )
+
+
 class Variance(NamedTuple):
     name: str  # the same in every model that has it
     log_prior: Callable[[Floats], Floats]
     scale: float
-
-
-class Prior(NamedTuple):
-    """Normal priors of the coefficients, one for each fit. They are flat in the family's own."""
-
-    mean: Floats
-    precision: Floats
-    log_constant: Floats
-
-    def take(self, fits: Ints | slice) -> "Prior":
-        return Prior(self.mean[fits], self.precision[fits], self.log_constant[fits])
-
-    def log_density(self, points: Floats) -> Floats:
-        """At points shaped (fits, points, coefficients)."""
-        offset = points - self.mean[:, None]
-        return np.asarray(self.log_constant[:, None] - np.vecdot(offset @ self.precision, offset) / 2)
 
 
 class Constraint(NamedTuple):
@@ -65,25 +56,21 @@ class Constraint(NamedTuple):
     error: float
 
 
-class Laplace(NamedTuple):
-    """Normal approximations to the posterior of the coefficients, one for each fit."""
+class Cauchy(NamedTuple):
+    """The prior of some coefficients with their g integrated out."""
 
-    mode: Floats
-    precision: Floats
-    log_peak: Floats  # of likelihood times prior
-    expansion: Expansion
-
-    @property
-    def log_marginal(self) -> Floats:
-        return np.asarray(self.log_peak - np.linalg.slogdet(self.precision / (2 * np.pi))[1] / 2)
+    variance: Variance
+    columns: Bools
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     likelihood: Fixed
     variances: Sequence[Variance]
-    owner: Ints  # the variance of each coefficient after the family's own
+    owner: Ints  # for each coefficient after the family's own, its place in `variances`, or -1
     constraint: Constraint | None = None
+    cauchy: Sequence[Cauchy] = ()
+    stand_in: Prior | None = None  # for those in fits: a normal prior that gives much the same posterior
 
     def values(self, positions: Floats) -> Floats:
         """The variances at positions shaped (fits, variances)."""
@@ -93,86 +80,64 @@ class Model:
         logs = (each.log_prior(position) for each, position in zip(self.variances, positions.T, strict=True))
         return sum(logs, np.zeros(len(positions)))
 
+    def columns(self, axis: int) -> Bools:
+        """The coefficients that have this variance."""
+        return np.append(np.zeros(len(self.likelihood.family.start), bool), self.owner == axis)
+
     def prior(self, positions: Floats) -> Prior:
-        own = ((0, 0), (len(self.likelihood.family.start), 0))
-        variance = self.values(positions)[:, self.owner]
+        """Given the variances."""
+        own, held = len(self.likelihood.family.start), np.flatnonzero(self.owner >= 0)
+        variance = self.values(positions)[:, self.owner[held]]
         log_constant = -np.log(2 * np.pi * variance).sum(axis=1) / 2
-        diagonal = np.pad(1 / variance, own)
-        mean, precision = np.zeros(diagonal.shape), diagonal[..., None] * np.eye(diagonal.shape[1])
+        mean = np.zeros((len(positions), own + len(self.owner)))
+        precision, held = np.zeros((*mean.shape, mean.shape[1])), own + held
+        precision[:, held, held] = 1 / variance
+        if self.stand_in:
+            mean += self.stand_in.mean
+            precision += self.stand_in.precision
         if self.constraint:
             weights, value, error = self.constraint
-            covariance = np.pad(variance, own) * weights
-            total = covariance @ weights + error**2
-            mean += covariance * (value / total)[:, None]
+            covariance = variance * weights[held]
+            total = covariance @ weights[held] + error**2
+            mean[:, held] += covariance * (value / total)[:, None]
             precision += np.outer(weights, weights) / error**2
             log_constant += np.log(total / error**2) / 2
         return Prior(mean, precision, log_constant)
 
-    def log_prior_ratio(self, other: "Model", positions: Floats, points: Floats) -> Floats:
-        """Of this model to the same one under `other` scales, at the other's points and positions."""
-        effects, ratio = points[..., len(self.likelihood.family.start) :], np.zeros(points.shape[:2])
-        for axis, (new, old) in enumerate(zip(self.variances, other.variances, strict=True)):
-            stretch, width = (new.scale / old.scale) ** 2, (self.owner == axis).sum()
-            if (
-                width and new.log_prior is inverse_gamma
-            ):  # without their g, Cauchy effects have a bounded ratio
-                length = effects**2 @ (self.owner == axis) / old.scale**2
-                ratio += (math.log(stretch) + (width + 1) * np.log((1 + length) / (stretch + length))) / 2
+    def log_cauchy_ratio(self, points: Floats) -> Floats | float:
+        """Of the Cauchy priors to their stand-in, at points shaped (fits, points, coefficients)."""
+        if not self.stand_in:
+            return 0.0
+        squares = np.square(points)
+        exact = sum(log_cauchy(squares, columns, variance.scale) for variance, columns in self.cauchy)
+        return exact - self.stand_in.log_density(points)
+
+    def cauchy_third(self, mode: Floats, axes: Floats) -> Floats:
+        """The Cauchy priors' third derivatives along the `axes`, averaged over a normal fit."""
+        total = np.zeros((len(axes),) * 3)
+        for variance, columns in self.cauchy:
+            own = axes[:, columns]
+            points = mode[columns] + mirrored_normals(len(axes)) @ own
+            inverse, slopes = 1 / (variance.scale**2 + np.vecdot(points, points)), points @ own.T
+            mixed = (own @ own.T)[:, :, None] * (inverse**2 @ slopes)
+            slopes *= inverse[:, None]
+            cubed = (slopes.T[:, None] * slopes.T) @ slopes
+            total += (1 + columns.sum()) * (2 * (mixed + mixed.T + mixed.mT) - 8 * cubed) / len(points)
+        return total
+
+    def log_prior_ratio(self, scales: Mapping[str, float], positions: Floats, points: Floats) -> Floats:
+        """Of this model with other `scales` for its variances, by their names, to this one."""
+        ratio, squares = np.zeros(points.shape[:2]), np.square(points)
+        sampled = [(each, self.columns(axis)) for axis, each in enumerate(self.variances)]
+        for axis, (old, columns) in enumerate([*sampled, *self.cauchy]):
+            new = scales[old.name]
+            if columns.any() and old.log_prior is inverse_gamma:  # without their g, the ratio is bounded
+                ratio += log_cauchy(squares, columns, new) - log_cauchy(squares, columns, old.scale)
             else:
                 position = positions[:, axis, None]
-                ratio += new.log_prior(position - math.log(stretch)) - old.log_prior(position)
+                ratio += old.log_prior(position - 2 * math.log(new / old.scale)) - old.log_prior(position)
         return ratio
 
     def start(self, position: Floats) -> Expansion:
         point = np.append(self.likelihood.family.start, np.zeros(len(self.owner)))
         return self.likelihood.expand(point[None], self.values(position))
-
-
-def laplace(
-    likelihood: Fixed, variances: Floats, prior: Prior, start: Expansion, near: float = 0.3
-) -> Laplace:
-    """Newton's method for many fits at once, from one expansion that they share.
-
-    A fit ends with a step that moves no linear predictor further than `near`, over which the expansion holds.
-    So with plenty of data, most fits never look at the rows.
-    """
-    count, size = prior.mean.shape
-    at = Expansion(*(np.array(np.broadcast_to(part, (count, *part.shape[1:]))) for part in start))
-    result = Laplace(np.empty((count, size)), np.empty((count, size, size)), np.empty(count), at)
-    height = at.value + prior.log_density(at.point[:, None])[:, 0]
-    height[
-        (at.variances != variances[:, : likelihood.variances]).any(axis=1)
-    ] = -np.inf  # so it is expanded anew
-    fits, length = np.arange(count), np.ones(count)
-    for _ in range(_STEPS):
-        own = prior.take(fits)
-        gradient = at.gradient[fits] - np.matvec(own.precision, at.point[fits] - own.mean)
-        precision = nudged(at.information[fits]) + own.precision
-        step = np.linalg.solve(precision, gradient[..., None])[..., 0]
-        gain = np.vecdot(step, gradient) / 2
-        move = _largest_change(likelihood.x, step)
-        done = (move <= near) & (move**2 * gain <= near**2 / 10) & np.isfinite(height[fits])
-        # A fit that never gets there keeps its best point, since its expansion may promise anything.
-        result.mode[fits], result.precision[fits] = at.point[fits] + done[:, None] * step, precision
-        result.log_peak[fits] = height[fits] + done * gain
-        going = ~done & (length[fits] > 1e-4)
-        fits, step = fits[going], step[going]
-        if not len(fits):
-            break
-        trial = likelihood.expand(at.point[fits] + length[fits, None] * step, variances[fits])
-        reached = trial.value + prior.take(fits).log_density(trial.point[:, None])[:, 0]
-        better = (reached > height[fits]) & np.isfinite(trial.information).all(axis=(1, 2))
-        for whole, part in zip((*at, height), (*trial, reached), strict=True):
-            whole[fits[better]] = part[better]
-        length[fits] = np.where(better, np.minimum(2 * length[fits], 1), length[fits] / 4)
-    return result
-
-
-def nudged(information: Floats) -> Floats:
-    """So that rounding cannot make it indefinite."""
-    return information * (1 + 1e-12 * np.eye(information.shape[-1]))
-
-
-def _largest_change(x: Floats, steps: Floats) -> Floats:
-    runs = slices(len(steps), 4 * CACHE // len(x))
-    return np.concatenate([np.abs(steps[some] @ x.T).max(axis=1) for some in runs])

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy import special
@@ -12,13 +11,19 @@ from bayesdsl.evaluators.engine import Combinations, Estimates, Mixture
 from bayesdsl.evaluators.generalised.cells import Cells
 from bayesdsl.evaluators.generalised.contrasts import Contrasts, Curve
 from bayesdsl.evaluators.generalised.cox import Cox
-from bayesdsl.evaluators.generalised.model import Constraint
+from bayesdsl.evaluators.generalised.integration import (
+    LOOSEST,
+    Advance,
+    Integral,
+    Integrator,
+    Progress,
+    share,
+)
+from bayesdsl.evaluators.generalised.model import Constraint, Model
 from bayesdsl.evaluators.generalised.profiles import Survey, survey
-from bayesdsl.evaluators.generalised.sampling import Draws, Sampler
 from bayesdsl.evaluators.linear.faults import inaccurate
 from bayesdsl.numerics.batches import slices
 
-LOOSEST = 0.02  # error in ln BF
 _MANY_CONTRASTS = 3  # so many are a table to scan, for which less accuracy will do
 _COMPONENTS = 256
 _TIMES = 200  # on a survival curve
@@ -27,14 +32,24 @@ _CURVE_ROWS = 10**7  # rows times the curves drawn: many rows leave little sprea
 
 class GeneralisedPosterior:
     def __init__(
-        self, cells: Cells, maps: Mapping[int, Floats], found: Survey, draws: Draws, accuracy: float
+        self,
+        cells: Cells,
+        maps: Mapping[int, Floats],
+        model: Model,
+        found: Integral,
+        accuracy: float,
+        progress: Progress,
     ) -> None:
         """`maps` leads from the model's coefficients to those of each of its terms outside the subjects."""
-        self._cells, self._maps, self._survey, self._accuracy = cells, maps, found, accuracy
-        self.link, self.family = cells.link, found.model.likelihood.family
+        self._cells, self._maps, self._model, self._accuracy = cells, maps, model, accuracy
+        self._survey, self._progress, draws = found.integrator.survey, progress, found.draws
+        self._reference = found if found.integrator.relative else None
+        self.link, self.family = cells.link, model.likelihood.family
         self.weights = draws.weights.ravel()
         self._points = draws.coefficients.reshape(len(self.weights), -1)
-        self._variances = found.model.values(draws.positions).repeat(draws.log_weights.shape[1], axis=0)
+        self._variances = self._survey.model.values(draws.positions).repeat(
+            draws.log_weights.shape[1], axis=0
+        )
 
     @property
     def own(self) -> Floats:
@@ -114,23 +129,37 @@ class GeneralisedPosterior:
         quantiles = self._quantiles(self._points @ rows.T, special.ndtr(np.array([-1.0, 0, 1]))) - origin
         se = (quantiles[2] - quantiles[0]) / 2
         accuracy = self._accuracy if len(rows) < _MANY_CONTRASTS else min(10 * self._accuracy, 3 * LOOSEST)
-        curves = [
-            Curve(
-                partial(self._conditioned, Constraint(row, shift, 1e-3 * min(spread, 1))), own, 0.6 * accuracy
-            )
-            for row, shift, spread, own in zip(rows, origin, se, quantiles.T, strict=True)
-        ]
+        with self._progress() as advance:
+            curves = [
+                Curve(
+                    self._conditioned(Constraint(row, shift, 1e-3 * min(spread, 1))),
+                    own,
+                    0.6 * accuracy,
+                    share(advance, place, len(rows)),
+                )
+                for place, (row, shift, spread, own) in enumerate(
+                    zip(rows, origin, se, quantiles.T, strict=True)
+                )
+            ]
         return Contrasts(quantiles[1], se, np.array(curves, object))
 
-    def _conditioned(self, constraint: Constraint, delta: float, aim: float) -> tuple[float, float]:
-        model = replace(self._survey.model, constraint=constraint._replace(value=constraint.value + delta))
-        with np.errstate(all="ignore"):
-            try:
-                found = survey(model, self._survey.profiles, self._survey.expansion)
-                integral = Sampler(found).integrate(aim, max(aim, 0.6 * LOOSEST))
-            except np.linalg.LinAlgError:
-                raise inaccurate(self._cells.design, self._maps) from None
-        return integral.log_value, integral.error
+    def _conditioned(self, constraint: Constraint) -> Callable[[float, float, Advance], tuple[float, float]]:
+        """The log likelihood of a contrast and its error, by its value and the accuracy wanted."""
+        surveys = dict[float, Survey]()
+
+        def at(delta: float, aim: float, advance: Advance) -> tuple[float, float]:
+            model = replace(self._model, constraint=constraint._replace(value=constraint.value + delta))
+            like = surveys[min(surveys, key=lambda other: abs(other - delta))] if surveys else self._survey
+            with np.errstate(all="ignore"):
+                try:
+                    surveys[delta] = survey(model, like, like.expansion)
+                    return Integrator(surveys[delta], self._reference).integrate(aim, 0.6 * LOOSEST, advance)[
+                        :2
+                    ]
+                except np.linalg.LinAlgError:
+                    raise inaccurate(self._cells.design, self._maps) from None
+
+        return at
 
     def _rows(self, functions: Combinations) -> Floats:
         """The functions as weights of the coefficients. Without an intercept, 0 is the data's centre."""

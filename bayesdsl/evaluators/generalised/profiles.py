@@ -1,7 +1,7 @@
 """Where a model's variances lie: the Laplace approximation to their posterior, tabulated along each axis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,17 +10,21 @@ import scipy
 from scipy import special
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.generalised.likelihood import Expansion
-from bayesdsl.evaluators.generalised.model import Laplace, Model, inverse_gamma, laplace
+from bayesdsl.evaluators.generalised.collapse import collapsed
+from bayesdsl.evaluators.generalised.likelihood import Expansion, Laplace
+from bayesdsl.evaluators.generalised.model import Model, inverse_gamma
 from bayesdsl.evaluators.generalised.separation import blurred, is_separated
 
+CLOSE = 0.1  # how `near` each fit is taken when that matters
 LIMIT = 28.0  # on a position: beyond it, a prior has less than a millionth of its mass
 _NODES = np.array([-3.9, -2.9, -2, -1.2, -0.4, 0.4, 1.2, 2, 2.9, 3.9])  # as normal scores
 _FIRST = np.array([-2.9, -2.2, -1.6, -1, -0.3, 0.5, 1.5, 2.8, 4.5, 7])  # their positions, to begin with
 _FAR = 5.0  # below the nodes, where a variance may no longer matter and the density level off
 _SCORES = np.linspace(-6, 6, 61)
-_SHARES = (0.4, 1.0)  # of a vanishing variance, that another may take over
+_PARTS = np.array([0, 0.2, 0.5, 1, 2])  # of a vanishing variance, that another may take over
 _ROUNDS = 12
+_SKEWED = 0.25  # a shortfall of the normal approximation, whose changes then shift the profiles
+_ROUGH = 100  # so that sites stay as they are: along a trade, the linear predictors do too
 
 
 class Profile:
@@ -61,12 +65,21 @@ class Profile:
 
 
 class Trade(NamedTuple):
-    """As one variance falls below `start`, the position of its `heir` rises, at most by `rise`."""
+    """Two variances of which the data tell a weighted sum better than either, as with classes in schools.
+
+    The `heir`'s axis then stands for that sum, and the other's for their ratio. Volumes stay as they are.
+    """
 
     gone: int
     heir: int
-    start: float
-    rise: float
+    centre: Floats  # of all positions, which the trade leaves in place
+    share: float  # of the sum there that is not the heir's
+
+    def made(self, positions: Floats) -> Floats:
+        positions, apart = positions.copy(), positions[:, self.gone] - self.centre[self.gone]
+        positions[:, self.heir] -= np.log1p(self.share * np.expm1(apart))
+        positions[:, self.gone] += positions[:, self.heir] - self.centre[self.heir]
+        return positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,44 +88,70 @@ class Survey:
     profiles: Mapping[str, Profile]  # of each variance in turn, by its name, before any trades
     expansion: Expansion  # near the posterior's centre
     separated: bool = False
+    skewed: bool = False  # so much that the normal approximations need correcting
     trades: tuple[Trade, ...] = ()
+    earlier: Mapping[str, Profile] = field(default_factory=dict)  # of like models
 
-    def fit(self, positions: Floats, near: float = 0.3) -> Laplace:
+    def fit(self, positions: Floats, near: float = 0.3, peak: bool = True) -> Laplace:
+        near = min(near, CLOSE) if self.separated and self.expansion.sites.size else near
         likelihood, variances = self.model.likelihood, self.model.values(positions)
         prior = self.model.prior(positions)
-        normal = laplace(likelihood, variances, prior, self.expansion, near)
+        normal = likelihood.fit(variances, prior, self.expansion, near, peak)
         return blurred(likelihood, variances, prior, normal) if self.separated else normal
 
     def position(self, score: float) -> Floats:
         """Of one fit, with every variance at this score."""
         return np.array([[each.position(np.array(score)) for each in self.profiles.values()]])
 
+    @property
+    def centre(self) -> dict[str, float]:
+        """The median of each variance, by its name."""
+        return dict(zip(self.profiles, self.model.values(self.position(0))[0], strict=True))
+
     def traded(self, positions: Floats) -> Floats:
-        """Each trade is a shear, so volumes stay as they are."""
-        positions = positions.copy()
-        for gone, heir, start, rise in self.trades:
-            positions[:, heir] += rise * np.expm1(np.minimum(positions[:, gone] - start, 0)) ** 2
+        for trade in self.trades:
+            positions = trade.made(positions)
         return positions
 
-    def log_density(self, positions: Floats) -> Floats:
-        normal = self.fit(np.clip(positions, -LIMIT, LIMIT), 0.2)
-        return normal.log_marginal + self.model.log_hyperprior(positions)
+    def log_density(self, positions: Floats, roughness: float = 1) -> Floats:
+        likelihood, within = self.model.likelihood, np.clip(positions, -LIMIT, LIMIT)
+        normal = self.fit(within, CLOSE if self.skewed else roughness * likelihood.far)
+        logs = normal.log_marginal + likelihood.family.log_volume(
+            normal.mode[:, : len(likelihood.family.start)]
+        )
+        if self.skewed:
+            logs += likelihood.shortfall(normal, self.model.prior(within))
+        return logs + self.model.log_hyperprior(positions)
 
 
-def survey(model: Model, known: Mapping[str, Profile], start: Expansion | None = None) -> Survey:
-    """It begins at the `known` profiles of a like model, and at any `start` of the same likelihood."""
-    guesses = [
-        known[each.name].position(_NODES) if each.name in known else _FIRST for each in model.variances
-    ]
-    nodes = np.reshape(guesses, (-1, len(_NODES)))
-    found = _searched(Survey(model, {}, start or model.start(_centre(nodes))), nodes)
-    if not len(nodes):
-        return found
-    wide = found.position(1.5)
-    separated, trades = is_separated(model.likelihood, model.values(wide), found.fit(wide)), _trades(found)
-    if separated or trades:
-        nodes = np.array([each.position(_NODES) for each in found.profiles.values()])
-        return _searched(replace(found, separated=separated, trades=trades), nodes)
+def survey(model: Model, like: Survey | None = None, start: Expansion | None = None) -> Survey:
+    """It begins with what is known of a `like` model, and at any `start` of the same likelihood."""
+    known = {**like.earlier, **like.profiles} if like else {}
+    guesses = {
+        each.name: known[each.name].position(_NODES) if each.name in known else _FIRST
+        for each in model.variances
+    }
+
+    def nodes_of(model: Model) -> Floats:
+        return np.reshape([guesses[each.name] for each in model.variances], (-1, len(_NODES)))
+
+    centre = _centre(nodes_of(model))
+    fewer, start = collapsed(model, centre, start or model.start(centre))
+    found = _searched(Survey(fewer, {}, start), nodes_of(fewer))
+    if fewer.cauchy and found.profiles.keys() - known.keys():  # a guess may have made the effects seem sharp
+        guesses |= {name: each.position(_NODES) for name, each in found.profiles.items()}
+        fewer, start = collapsed(model, _centre(nodes_of(model)), found.expansion)
+        same = fewer.variances == found.model.variances
+        found = replace(found, model=fewer) if same else _searched(Survey(fewer, {}, start), nodes_of(fewer))
+    if not found.profiles:
+        return replace(found, earlier=known)
+    wide, trades = found.position(1.5), _trades(found)
+    normal = found.fit(wide, CLOSE)
+    separated = is_separated(fewer.likelihood, fewer.values(wide), normal)
+    skewed = not separated and fewer.likelihood.shortfall(normal, fewer.prior(wide))[0] > _SKEWED
+    found = replace(found, separated=separated, skewed=skewed, trades=trades, earlier=known)
+    if separated or skewed or trades:
+        return _searched(found, np.array([each.position(_NODES) for each in found.profiles.values()]))
     return found
 
 
@@ -124,7 +163,6 @@ def _searched(found: Survey, nodes: Floats) -> Survey:
         found = replace(found, expansion=found.fit(found.traded(centre), 0.05).expansion)
         if not names:
             break
-        found.model.likelihood.remember(found.expansion)
         offsets = np.column_stack([nodes[:, 0] - _FAR, nodes]) - centre.T
         positions = centre + (offsets[:, :, None] * np.eye(len(names))[:, None, :]).reshape(-1, len(names))
         logs = found.log_density(found.traded(positions)).reshape(len(names), -1)
@@ -140,21 +178,31 @@ def _searched(found: Survey, nodes: Floats) -> Survey:
 
 
 def _trades(found: Survey) -> tuple[Trade, ...]:
-    """A variance that seems needed may vanish if another takes its share, as classes' does for schools'."""
+    """A variance that seems needed may vanish if another takes its share."""
     model, centre = found.model, found.position(0)
     vanishing = [axis for axis, each in enumerate(model.variances) if each.log_prior is not inverse_gamma]
-    variances, trades = model.values(centre)[0], []
-    peak = found.log_density(centre)[0] if vanishing[1:] else 0
-    for gone in vanishing if vanishing[1:] else ():
-        heirs = np.repeat([axis for axis in vanishing if axis != gone], len(_SHARES))
-        rises = np.log1p(np.resize(_SHARES, len(heirs)) * variances[gone] / variances[heirs])
-        positions = centre.repeat(1 + len(heirs), axis=0)
+    if not vanishing[1:]:
+        return ()
+    variances, peak = model.values(centre)[0], found.log_density(centre)[0]
+
+    def without(gone: int, heirs: list[int], parts: Floats | float) -> Floats:
+        positions = centre.repeat(len(heirs), axis=0)
         positions[:, gone] -= _FAR
-        positions[1 + np.arange(len(heirs)), heirs] += rises
-        alone, *inherited = found.log_density(positions)
-        if inherited[best := int(np.argmax(inherited))] > max(alone + 0.3, peak - 15):
-            trades.append(Trade(gone, heirs[best], centre[0, gone], rises[best]))
-    return tuple(trades)
+        positions[range(len(heirs)), heirs] += np.log1p(parts * variances[gone] / variances[heirs])
+        return found.log_density(positions, _ROUGH)
+
+    gains = []
+    for gone in vanishing:
+        others = [axis for axis in vanishing if axis != gone]
+        heir = others[int(without(gone, others, 0.5).argmax()) if others[1:] else 0]
+        logs = without(gone, [heir] * len(_PARTS), _PARTS)
+        if logs.max() > max(logs[0] + 1.5, peak - 10):
+            part = _PARTS[logs.argmax()] * variances[gone]
+            gains.append(
+                (logs.max() - logs[0], Trade(gone, heir, centre[0], part / (part + variances[heir])))
+            )
+    gains.sort(key=lambda each: each[0])  # of two that mirror each other, the stronger is kept
+    return tuple({frozenset(trade[:2]): trade for _, trade in gains}.values())
 
 
 def _centre(nodes: Floats) -> Floats:

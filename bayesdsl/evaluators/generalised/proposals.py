@@ -9,6 +9,7 @@ from bayesdsl.arrays import Floats
 
 _HEAVIEST = 0.6  # tails
 _MOST_SKEW = 1.5
+_MOST_SCALE = 1.5
 _REACH = 5.0  # in SDs: third derivatives at the mode say nothing of points further out
 _ASYMMETRY = 0.8  # of Johnson's curve, at which it follows the log of a gamma variable
 
@@ -20,28 +21,45 @@ class Shape:
     the average, since light tails hide their error.
     """
 
-    def __init__(self, centre: Floats, covariance: Floats) -> None:
-        self.centre, self.covariance = centre, covariance
-        squares, axes = np.linalg.eigh(covariance + np.outer(centre, centre))
-        squares, axes = squares[::-1], axes[:, ::-1]  # a net is most even in its first coordinates
-        tails = np.clip(0.8 * np.sqrt(np.abs(squares - 1)), 1e-3, _HEAVIEST)
+    def __init__(self, centre: Floats, covariance: Floats, turned: bool = True, least: float = 0) -> None:
+        """Unless `turned` to its principal axes, each coordinate depends only on those before it."""
+        self.centre, self.covariance, self._turned, self._least = centre, covariance, turned, least
+        moments = covariance + np.outer(centre, centre)
+        squares, axes = np.linalg.eigh(moments) if turned else (moments.diagonal(), np.eye(len(centre)))
+        if turned:
+            squares, axes = squares[::-1], axes[:, ::-1]  # a net is most even in its first coordinates
+        tails = np.clip((0.8 if turned else 0.5) * np.sqrt(np.abs(squares - 1)), max(least, 1e-3), _HEAVIEST)
         self._tails = np.maximum(tails, np.sqrt((tails**2).sum() / max(len(tails), 1)))
         self._stretch = np.expm1(2 * self._tails**2) / (2 * self._tails**2)  # of the variance, by the tails
         values, vectors = np.linalg.eigh(axes.T @ covariance @ axes)
-        self._root = axes @ (vectors * np.sqrt(np.maximum(values, 0.3))) @ vectors.T / self._stretch**0.25
+        root = vectors * np.sqrt(np.maximum(values, 0.3)) @ vectors.T
+        self._root = (axes @ root if turned else np.linalg.cholesky(root @ root)) / self._stretch**0.25
 
     @classmethod
-    def standard(cls, dimensions: int) -> "Shape":
-        return cls(np.zeros(dimensions), np.eye(dimensions))
+    def standard(cls, dimensions: int, least: float = 0) -> "Shape":
+        return cls(np.zeros(dimensions), np.eye(dimensions), False, least)
+
+    def resized(self, dimensions: int) -> "Shape":
+        """The same in the first coordinates, and standard in any more."""
+        shared, centre, covariance = (
+            slice(min(dimensions, len(self.centre))),
+            np.zeros(dimensions),
+            np.eye(dimensions),
+        )
+        centre[shared], covariance[shared, shared] = self.centre[shared], self.covariance[shared, shared]
+        return Shape(centre, covariance, self._turned)
 
     def draw(self, uniform: Floats) -> tuple[Floats, Floats]:
-        """Offsets from the centre, and the log of their density."""
-        scores = special.ndtri(uniform)
-        logs = scores**2 / 2 + np.log(np.cosh(self._tails * scores)) + math.log(2 * math.pi) / 2
-        offsets = np.sinh(self._tails * scores) @ (self._root / self._tails).T
-        return offsets, -logs @ np.ones(len(self.centre)) - np.linalg.slogdet(self._root)[1]
+        """Offsets from the centre, and the log of their density. Coordinates lie along the first axis."""
+        scores = special.ndtri(uniform).reshape(len(uniform), math.prod(uniform.shape[1:]))
+        stretched = np.sinh(self._tails[:, None] * scores)
+        logs = (scores**2 + np.log1p(stretched**2)).sum(axis=0) / 2 + len(scores) * math.log(2 * math.pi) / 2
+        offsets = (self._root / self._tails) @ stretched
+        return offsets.reshape(uniform.shape), -logs.reshape(uniform.shape[1:]) - np.linalg.slogdet(
+            self._root
+        )[1]
 
-    def refitted(self, drawn: Floats, weights: Floats) -> "Shape":
+    def refitted(self, drawn: Floats, weights: Floats, turned: bool) -> "Shape":
         """Moved and stretched as weighting moves and stretches the points, as far as the replicates agree.
 
         `weights` is shaped (replicates, points), and sums to 1.
@@ -54,7 +72,38 @@ class Shape:
         # A stretch common to all directions shows in far fewer points than the rest does.
         common = np.linalg.trace(changes)[:, None, None] * np.eye(len(own)) / max(len(own), 1)
         change = _agreed(common) + _agreed(changes - common)
-        return Shape(self.centre + shift, self.covariance + change)
+        return (
+            Shape(self.centre + shift, self.covariance + change, turned, self._least)
+            if shift.any() or change.any()
+            else self
+        )
+
+
+def regressed(points: Floats, log_density: Floats, log_weights: Floats) -> Shape | None:
+    """From a quadratic regression of the log posterior, if that explains some of the weights' variation.
+
+    Where the weights are smooth, it needs far fewer points than their moments would.
+    """
+    count, size = points.shape
+    first, second = np.triu_indices(size)
+    features = np.column_stack([np.ones(count), points, points[:, first] * points[:, second]])
+    if count < 2 * features.shape[1]:
+        return None
+    logs = np.maximum(log_weights - log_weights.max(), -50)
+    weights = np.exp(np.minimum(logs - np.quantile(logs, 0.8), 0))
+    excess = logs + np.maximum(log_density + np.vecdot(points, points) / 2, -50)
+    weighted = features.T * weights
+    coefficients = np.linalg.solve(
+        weighted @ features + 0.3 * np.diag(np.arange(len(weighted)) > 0), weighted @ excess
+    )
+    left = weights @ (excess - features @ coefficients) ** 2 * count / (count - len(weighted))
+    if not left < weights @ (logs - weights @ logs / weights.sum()) ** 2 * 0.85:
+        return None
+    curvature = np.zeros((size, size))
+    curvature[first, second] = coefficients[1 + size :]
+    values, axes = np.linalg.eigh(np.eye(size) - curvature - curvature.T)
+    covariance = axes / np.clip(values, 0.25, 2) @ axes.T
+    return Shape(covariance @ coefficients[1 : 1 + size], covariance, turned=False)
 
 
 class Skew:
@@ -64,22 +113,34 @@ class Skew:
     triangular, and its Jacobian a product.
     """
 
-    def __init__(self, third: Floats) -> None:
+    def __init__(self, third: Floats, mean: Floats) -> None:
+        """The mapped points have about this `mean`."""
         own, before = np.einsum("iii->i", third), np.tri(len(third), k=-1)
-        self._bend = np.where(own < 0, -1, 1) * np.clip(np.abs(own), 1e-3, _MOST_SKEW) / (3 * _ASYMMETRY)
+        self._own, self._mean = own + np.where(own < 0, -1e-3, 1e-3), mean
         self._stretch = np.einsum("iij->ij", third) * before / 2
-        self._move = (third * before[:, :, None] * before[:, None, :] / 2).reshape(-1, len(third))
-        self._shift = self._stretch.sum(axis=0) + self._bend * _ASYMMETRY
+        move = third * before[:, :, None] * before[:, None, :] / 2
+        self._move, self._mean_move = move.reshape(-1, len(third)), np.einsum("ijj->ij", move)
 
-    def __call__(self, points: Floats) -> tuple[Floats, Floats]:
-        """The mapped points, and the log of the Jacobian."""
-        growth = np.exp(self._bend * points)
+    def __call__(self, points: Floats, scale: Floats) -> tuple[Floats, Floats]:
+        """The mapped points, shaped (coordinates, fits, points), and the log of the Jacobian.
+
+        `scale`, shaped (coordinates, fits), is each fit's SDs over those that the derivatives were taken at.
+        """
+        scale = np.clip(scale, 0.1, _MOST_SCALE)
+        bend = np.clip(self._own[:, None] * scale**3, -_MOST_SKEW, _MOST_SKEW) / (3 * _ASYMMETRY)
+        shift = scale**3 * self._mean[:, None] - bend * _ASYMMETRY / 2 - scale * (self._mean_move @ scale**2)
+        scale, bend, shift = scale[..., None], bend[..., None], shift[..., None]
+        growth = np.exp(bend * points)
         rising, falling = (1 + _ASYMMETRY) / 2 * growth, (1 - _ASYMMETRY) / 2 / growth
-        bounded = _REACH * np.tanh(points / _REACH)
-        log_stretch = bounded @ self._stretch.T
-        move = np.matvec((bounded @ self._move.T).reshape(*points.shape, -1), bounded)
-        mapped = (rising - falling - _ASYMMETRY) / self._bend * np.exp(log_stretch) + move + self._shift
-        return mapped, (np.log(rising + falling) + log_stretch) @ np.ones(len(self._bend))
+        bounded = (_REACH * scale * np.tanh(points / _REACH)).reshape(len(points), -1)
+        log_stretch = scale**2 * (self._stretch @ bounded).reshape(points.shape)
+        move = np.einsum("ijn,jn->in", (self._move @ bounded).reshape(-1, *bounded.shape), bounded)
+        mapped = (
+            (rising - falling - _ASYMMETRY) / bend * np.exp(log_stretch)
+            + scale * move.reshape(points.shape)
+            + shift
+        )
+        return mapped, (np.log(rising + falling) + log_stretch).sum(axis=0)
 
 
 def _agreed(estimates: Floats) -> Floats:

@@ -10,8 +10,8 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.generalised.cells import Cells
-from bayesdsl.evaluators.generalised.likelihood import Expansion, Fixed
-from bayesdsl.evaluators.generalised.model import Prior, inverse_gamma, laplace
+from bayesdsl.evaluators.generalised.likelihood import Expansion, Fixed, Prior
+from bayesdsl.evaluators.generalised.model import inverse_gamma
 from bayesdsl.evaluators.generalised.profiles import survey
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.numerics.batches import slices
@@ -62,16 +62,20 @@ def _features(models: Bools, columns: Ints, rough: Floats) -> Floats:
 def _approximated(cells: Cells, models: Bools, scales: Scales) -> Floats:
     """Laplace's method with each g near its posterior mean, and then corrected for each g's spread."""
     terms = np.flatnonzero(models.any(axis=0))
-    full = survey(cells.model(models.max(axis=0), scales)[0], {})
-    family, variances = full.model.likelihood.family, full.model.values(full.position(0))
+    full = cells.model(models.max(axis=0), scales)[0]
+    found = survey(full).centre  # a g that it has integrated out starts at 1
+    family, variances = (
+        full.likelihood.family,
+        np.array([[found.get(each.name, 1.0) for each in full.variances]]),
+    )
     blocks = [cells.terms[term].columns for term in terms]
     likelihood = Fixed(
         family,
         np.hstack([family.columns, *(block[family.source] for block in blocks)]),
-        full.model.likelihood.offset,
+        full.likelihood.offset,
     )
     own, term = len(family.start), np.repeat(terms, [block.shape[1] for block in blocks])
-    gs = full.model.variances[likelihood.variances :]
+    gs = full.variances[likelihood.variances :]
     member = np.array([[float(cells.variance_name(each) == g.name) for g in gs] for each in term.tolist()])
     grid = np.array([each.scale**2 for each in gs])[:, None] * np.exp(_GRID)
     # Zellner's prior gives the numeric columns of each model the precision of their own covariance.
@@ -85,7 +89,7 @@ def _approximated(cells: Cells, models: Bools, scales: Scales) -> Floats:
         np.multiply((held / (g @ member.T))[:, :, None] * held[:, None, :], shape, out=inner)
         inner[:, range(len(term)), range(len(term))] += ~held / _ABSENT
         prior = Prior(np.zeros(precision.shape[:2]), precision, _log_det(inner) / 2)
-        normal = laplace(likelihood, variances.repeat(len(held), axis=0), prior, start, near)
+        normal = likelihood.fit(variances.repeat(len(held), axis=0), prior, start, near)
 
         # What another g would do to a normal posterior that is equally wide in all its term's directions.
         mode, covariance, width = (

@@ -9,8 +9,7 @@ import numpy as np
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.generalised.families import Independent, gram
-from bayesdsl.evaluators.generalised.likelihood import Fixed
-from bayesdsl.evaluators.generalised.model import Laplace, Prior, nudged
+from bayesdsl.evaluators.generalised.likelihood import Fixed, Laplace, Prior, nudged
 
 _UNBOUNDED = 10.0  # a linear predictor's variance, at which its row's likelihood is a sharp wall
 _BLUR = 0.5  # the squared blur for each unit of that variance
@@ -23,6 +22,11 @@ def is_separated(likelihood: Fixed, variances: Floats, normal: Laplace) -> bool:
     return bool(max(_variances(likelihood.x, normal.precision).max(), of_subjects / 10) > _UNBOUNDED)
 
 
+def blurring(variance: Floats) -> Floats:
+    """The factor by which a wall is made wider, for a linear predictor of this variance."""
+    return np.asarray((1 + (_BLUR * variance) ** 2) ** 0.25)
+
+
 def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace) -> Laplace:
     """The same approximation, unless the family has walls and there are no subjects."""
     family, x, own = likelihood.family, likelihood.x, slice(len(likelihood.family.start))
@@ -32,7 +36,7 @@ def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace)
     walls = np.where(walled, family.walls, 0)
 
     def wanted(precision: Floats) -> Floats:
-        return (1 + (_BLUR * walled * _variances(x, precision)[..., None]) ** 2) ** 0.25
+        return blurring(walled * _variances(x, precision)[..., None])
 
     def predictor(point: Floats, blur: Floats) -> Floats:
         return walls + (likelihood.predictor(point[:, None]) - walls) / blur

@@ -16,12 +16,14 @@ from bayesdsl.evaluators.engine import Combinations, Engine, Estimates, Posterio
 from bayesdsl.evaluators.generalised import families, scatter
 from bayesdsl.evaluators.generalised.cox import Cox
 from bayesdsl.evaluators.generalised.engine import GeneralisedEngine
+from bayesdsl.evaluators.generalised.integration import LOOSEST
 from bayesdsl.evaluators.generalised.links import LINKS
-from bayesdsl.evaluators.generalised.posterior import LOOSEST, GeneralisedPosterior
+from bayesdsl.evaluators.generalised.posterior import GeneralisedPosterior
 from bayesdsl.evaluators.linear.design import Design
 from bayesdsl.families.formula.response import Response, Sample, Variables
 from bayesdsl.interpreter.domains import COUNT, Domain, outside
 from bayesdsl.interpreter.observations import Dataset, Observations, Variable
+from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.variables import spelling
 from bayesdsl.results.records import Fact
 from bayesdsl.syntax import tree
@@ -171,7 +173,9 @@ class Generalised(Response):
 
     def _engine(self, design: Design, sample: Sample, family: type[families.Family]) -> GeneralisedEngine:
         assert isinstance(sample, Outcomes)
-        return GeneralisedEngine(design, sample.observed, family, LINKS.get(self.link, LINKS["logit"]))
+        return GeneralisedEngine(
+            design, sample.observed, family, LINKS.get(self.link, LINKS["logit"]), progress
+        )
 
     def _outcomes(self, response: Floats, extra: Floats) -> Floats:
         return extra
