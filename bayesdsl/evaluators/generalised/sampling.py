@@ -78,8 +78,11 @@ class Sampler:
         self.near: float = like.near if like else self._likelihood.far
         self.nodes: int = like.nodes if like else NODES
         self._outer: Shape = (like._outer if like else Shape.standard(0)).resized(len(survey.profiles))
-        tails = (0.12 if survey.profiles else 0.2) * min(1, 8 / max(self._dimensions, 1))  # for Cauchy priors
-        self._inner = Shape.standard(self._dimensions, tails * bool(self._model.cauchy))
+        # A Cauchy prior gives the posterior heavier tails, the more so the wider that is.
+        mode, squares = self._centre.mode[0], (self._root**2).sum(axis=0)
+        widths = [squares[own].max() / (each.scale**2 + mode**2 @ own) for each, own in self._model.cauchy]
+        tails = min(max(widths, default=0) ** 0.5 / 2, 0.12 if survey.profiles else 0.2)
+        self._inner = Shape.standard(self._dimensions, tails * min(1, 8 / max(self._dimensions, 1)))
         self._skew: Skew | None = None
         if like and like._skew:
             self.skew()
