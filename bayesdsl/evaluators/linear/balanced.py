@@ -57,17 +57,17 @@ class Strata(NamedTuple):
 
         table, log_bf = np.zeros((len(column_counts) + 2, len(tau))), np.empty((len(scales), len(models)))
         table[-2], table[-1] = -tau, precision.log_weight(tau)
-        uses = np.column_stack([models, residual, np.ones(len(models))])
+        uses, held = np.column_stack([models, residual, np.ones(len(models))]), models.any(axis=0)
         for row, scale in enumerate(scales.tolist()):
-            for term in np.flatnonzero(models.any(axis=0)).tolist():
-                energy, replicates, width = explained[term] * tau, self.replicates[term], column_counts[term]
-                rule = InverseGamma(
-                    [scale], width, replicates, _CUTOFF, (4 * energy[-1] + 2 * width) / replicates
-                )
-                g = rule.nodes(rule.window(4 * energy[-1]))[:, None]
+            for width in set(column_counts[held].tolist()):  # terms of one width share a rule
+                terms = np.flatnonzero(held & (column_counts == width))
+                energy, replicates = explained[terms, None] * tau, self.replicates[terms, None]
+                most, fewest = 4 * energy.max(), replicates.min()
+                rule = InverseGamma([scale], width, fewest, _CUTOFF, (most + 2 * width) / fewest)
+                g = rule.nodes(rule.window(most))[:, None, None]
                 base = rule.log_weight(g, scale) - width / 2 * np.log1p(replicates * g)
-                for part in blocks(len(tau), len(g)):
-                    table[term, part] = log_sum(base - energy[part] / (1 + replicates * g), axis=0)
+                for part in blocks(len(tau), base.size):
+                    table[terms, part] = log_sum(base - energy[:, part] / (1 + replicates * g), axis=0)
             for part in blocks(len(uses), len(tau)):
                 log_bf[row, part] = log_sum(uses[part] @ table, axis=1)
         return log_bf * (counts > 0), (counts + 1) * 4 * math.exp(-_CUTOFF) + rounding
