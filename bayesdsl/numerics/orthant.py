@@ -18,6 +18,8 @@ from bayesdsl.numerics.logs import log_sum
 _GAUSS_NODES = (4, 7, 11, 16, 23, 32, 45, 64, 100)
 _MOST_NODES = 20_000
 _LATTICE_POINTS = (31, 257, 1009, 4001, 16001)
+_MOST_TERMS = 10**5  # nodes in all the terms of a mixture, beyond which the terms are drawn
+_DRAWN = 25  # times the tolerance of one term is that of a mixture whose terms are drawn
 _REPLICATES = 8
 _BLOCK = 2**15
 
@@ -30,7 +32,7 @@ class _Tilted(NamedTuple):
     shift: Floats  # z is drawn around this
     stretch: Floats  # and r is drawn this many times too large
 
-    def only(self, chosen: Bools) -> "_Tilted":
+    def only(self, chosen: Bools | slice) -> "_Tilted":
         return _Tilted(*(part[chosen] for part in self))
 
 
@@ -47,6 +49,10 @@ def log_mixture(
     dimensions = location.shape[1]
     products = [nodes for nodes in _GAUSS_NODES if nodes**dimensions <= _MOST_NODES]
 
+    mattering = np.count_nonzero(log_weight + logs > (log_weight + logs).max() - 14)
+    if log_weight.ndim == 1 and mattering * 8.0**dimensions > _MOST_TERMS:
+        return _drawn_mixture(log_weight + logs, tilted, logs, df, _DRAWN * tolerance)
+
     def shares() -> Floats:
         return special.softmax(log_weight + logs, axis=-1)
 
@@ -59,6 +65,33 @@ def log_mixture(
             estimates = _integrals(tilted.only(rough), make(size, dimensions, df), df)
             logs[rough], errors[rough] = _judged(estimates, logs[rough])
     return np.logaddexp.reduce(log_weight + logs, axis=-1), shares() @ errors
+
+
+def log_bound(location: Floats, covariance: Floats, df: float) -> Floats:
+    """An upper bound on each ln P(r location[i] + N(0, covariance[i]) > 0), which stays close in the tail."""
+    return _tilt(location, covariance, df)[1]
+
+
+def _drawn_mixture(
+    log_terms: Floats, tilted: _Tilted, bounds: Floats, df: float, tolerance: float
+) -> tuple[Floats, Floats]:
+    """For many terms, one more coordinate of the lattice draws a term, in proportion to its bound."""
+    order = np.argsort(bounds, kind="stable")
+    cumulative = special.softmax(log_terms[order]).cumsum()
+    for points in _LATTICE_POINTS[1:]:
+        estimates = []
+        for radius, log_quantiles, log_weights in zip(
+            *(np.moveaxis(part, -2, 0) for part in _lattice_rule(points, tilted.root.shape[1] + 1, df)),
+            strict=True,
+        ):
+            drawn = order[np.searchsorted(cumulative[:-1], np.exp(log_quantiles[0]))]
+            each = _Tilted(*(np.moveaxis(part[drawn], 0, -1)[None] for part in tilted))
+            logs = _integrand(each, _Rule(radius, log_quantiles[1:], log_weights), df)
+            estimates.append(log_sum(logs - bounds[drawn], axis=1))
+        (mean,), (error,) = _judged(np.transpose(estimates), bounds)
+        if error < tolerance:
+            break
+    return mean + log_sum(log_terms, axis=0), error
 
 
 def _tilt(location: Floats, covariance: Floats, df: float) -> tuple[_Tilted, Floats]:
@@ -85,7 +118,7 @@ def _tilt(location: Floats, covariance: Floats, df: float) -> tuple[_Tilted, Flo
     a = np.zeros_like(offset)
     miss, h, r = conditions(a)
     for _ in range(100):
-        if np.abs(miss).max() < 1e-4:
+        if np.abs(miss).max() < 1e-2:
             break
         response = coupling + (r**2 / (r**2 + df))[:, :, None] * offset[:, :, None] * offset[:, None, :]
         jacobian = np.eye(a.shape[1]) + response * np.clip(h * (a + h), 0, 1)[:, None, :]
@@ -140,15 +173,19 @@ def _gauss_rule(nodes: int, dimensions: int, df: float) -> _Rule:
 
 def _integrals(tilted: _Tilted, rule: _Rule, df: float) -> Floats:
     """ln of each vector's chance, by each replicate of the rule."""
-    results = []
-    for some in slices(len(tilted.root), _BLOCK // rule.radius.size):
-        root, offset, shift, stretch = (part[some, ..., None, None] for part in tilted)
-        logs = rule.log_weights + df * np.log(stretch) + (1 - stretch**2) * rule.radius**2 / 2
-        slack = offset * (stretch * rule.radius)[:, None] + shift
-        for i, log_quantile in enumerate(rule.log_quantiles):
-            chance = special.log_ndtr(slack[:, i])
-            z = shift[:, i] - special.ndtri_exp(chance + log_quantile)
-            logs += chance + shift[:, i] * (shift[:, i] / 2 - z)
-            slack[:, i + 1 :] += root[:, i + 1 :, i] * z[:, None]
-        results.append(log_sum(logs + special.log_ndtr(slack[:, -1]), axis=2))
-    return np.vstack(results)
+    runs = slices(len(tilted.root), _BLOCK // rule.radius.size)
+    each = _Tilted(*(part[..., None, None] for part in tilted))
+    return np.vstack([log_sum(_integrand(each.only(some), rule, df), axis=2) for some in runs])
+
+
+def _integrand(tilted: _Tilted, rule: _Rule, df: float) -> Floats:
+    """ln of each node's term. The last axes of `tilted` broadcast against those of the rule."""
+    root, offset, shift, stretch = tilted
+    logs = rule.log_weights + df * np.log(stretch) + (1 - stretch**2) * rule.radius**2 / 2
+    slack = offset * (stretch * rule.radius)[:, None] + shift
+    for i, log_quantile in enumerate(rule.log_quantiles):
+        chance = special.log_ndtr(slack[:, i])
+        z = shift[:, i] - special.ndtri_exp(chance + log_quantile)
+        logs += chance + shift[:, i] * (shift[:, i] / 2 - z)
+        slack[:, i + 1 :] += root[:, i + 1 :, i] * z[:, None]
+    return np.asarray(logs + special.log_ndtr(slack[:, -1]))

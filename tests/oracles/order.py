@@ -1,7 +1,7 @@
 """Order constraints by brute force: the t density of the gaps between the means, summed over a dense grid."""
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg, special, stats
 
 
 def log_bf_chain(y, codes, scale=0.5, step=0.1):
@@ -28,3 +28,19 @@ def log_bf_chain(y, codes, scale=0.5, step=0.1):
         terms.append(special.logsumexp(density + log_weights) + prior)
     constant = special.gammaln((n + k - 2) / 2) - special.gammaln((n - 1) / 2) + special.gammaln(k + 1)
     return special.logsumexp(terms) + constant + np.linalg.slogdet(to_effects)[1]
+
+
+def log_bf_rising(y, second, covariances, log_weights):
+    """ln BF of a higher mean in the `second` of two groups against equal means.
+
+    Apart from that effect, the rows have one of these `covariances`, with these log prior weights.
+    """
+    contrasts, df = linalg.helmert(len(y)), len(y) - 1
+    covariances, both = contrasts @ covariances @ contrasts.T, contrasts @ np.c_[(second - 0.5) * 2**0.5, y]
+    (xx, xy), (_, yy) = (both.T @ np.linalg.inv(covariances) @ both).transpose(1, 2, 0)
+    log_weights = log_weights - np.linalg.slogdet(covariances)[1] / 2
+    g = np.exp(np.arange(-7, 25, 0.5))[:, None]
+    rest = yy - xy**2 / (xx + 1 / g)
+    logs = stats.invgamma.logpdf(g, 0.5, scale=1 / 8) + np.log(0.5 * g) - np.log1p(g * xx) / 2
+    logs += np.log(2 * special.stdtr(df, xy * np.sqrt(df / rest / (xx + 1 / g)))) - df / 2 * np.log(rest)
+    return special.logsumexp(logs + log_weights) - special.logsumexp(log_weights - df / 2 * np.log(yy))

@@ -4,6 +4,7 @@ Given the g's, the effects have a multivariate t distribution with n - 1 degrees
 the mixture of these over weighted points in the g's.
 """
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -17,6 +18,7 @@ from bayesdsl.evaluators.linear.contrasts import Contrasts, contrast_likelihood
 from bayesdsl.evaluators.linear.emulator import Emulator
 from bayesdsl.evaluators.linear.functions import Combinations, Estimates, Mixture
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
+from bayesdsl.evaluators.linear.tilted import Tilted
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.rescaling import unit_of
 from bayesdsl.numerics.student_mixture import quantile
@@ -54,10 +56,32 @@ class Posterior:
 
     @one_thread()
     def mixture(self, functions: Combinations) -> Mixture:
-        (chances, given), (weights, offset) = self._points, self._model.weights(functions)
-        unit, df = self._model.unit, self._mixed.df
+        chances, given = self._points
+        return Mixture(chances, *self._given(functions, given))
+
+    @one_thread()
+    def tilted(
+        self,
+        functions: Combinations,
+        log_chance: Callable[[Floats, Floats, float], Floats],
+        cost: float,
+        rough: bool,
+    ) -> tuple[Floats, tuple[Floats, Floats, float], float]:
+        """The `mixture` with components enough for the chance of an event, however small.
+
+        `log_chance` bounds that chance, from the components' location, scale and df, in `cost` nanoseconds
+        for each. The result is the logs of the weights, those three, and the error that the choice of
+        components leaves in ln of the chance.
+        """
+        logs, given, error = Tilted(
+            self._model, lambda at: log_chance(*self._given(functions, at)), cost
+        ).points(rough)
+        return logs, self._given(functions, given), error
+
+    def _given(self, functions: Combinations, given: Conditional) -> tuple[Floats, Floats, float]:
+        (weights, offset), unit, df = self._model.weights(functions), self._model.unit, self._mixed.df
         roots = given.root @ weights.T * (unit * np.sqrt(given.unexplained / df))[:, None, None]
-        return Mixture(chances, (given.location @ weights.T + offset) * unit, roots.mT @ roots, df)
+        return (given.location @ weights.T + offset) * unit, roots.mT @ roots, df
 
     @one_thread()
     def contrasts(self, functions: Combinations, origin: Floats, standardised: bool = True) -> Contrasts:

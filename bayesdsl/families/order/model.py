@@ -12,16 +12,17 @@ from bayesdsl.errors import SpecError
 from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.evaluators.descriptives import by_group
 from bayesdsl.evaluators.linear.design import Factor, Scales, Term
+from bayesdsl.evaluators.linear.posterior import Posterior
 from bayesdsl.families.formula import notes
 from bayesdsl.families.formula.batches import Advance, Batch, Batches
-from bayesdsl.families.formula.fit import Fit
+from bayesdsl.families.formula.fit import Fit, reliable
 from bayesdsl.families.order.constraints import Claims, statement
 from bayesdsl.families.order.evaluators import order
 from bayesdsl.families.scales import RSCALE_FIXED
 from bayesdsl.interpreter.progress import tracked
 from bayesdsl.numerics.batches import slices
 from bayesdsl.results.columns import stacked, words
-from bayesdsl.results.evidence import Evidence
+from bayesdsl.results.evidence import LARGEST, Evidence
 from bayesdsl.results.model import Description, Exports, Model
 from bayesdsl.results.robustness import PriorWidth
 
@@ -49,9 +50,10 @@ class Marginals(NamedTuple):
 
 
 class OrderTest(Model):
+    tolerance = LARGEST  # `reliable` decides instead
+
     def __init__(self, batches: Batches, claims: Claims) -> None:
         self.batches, self.claims = batches, claims
-        self.tolerance = batches.formulas.response.tolerance
         self._constraints: dict[tuple[Sequence[str], ...], list[order.Constraint]] = {}
         batches.each(lambda batch, _: self.constraints(batch))
 
@@ -73,7 +75,10 @@ class OrderTest(Model):
         return self._constraints[levels]
 
     def evaluate(self) -> Evidence:
-        return _evidence(self._marginals)
+        logs, _, errors = self._marginals
+        evidence = Evidence(logs, errors[:, 0] + errors[:, 1:].max(axis=1), "orthant")
+        kept = reliable(evidence, self.batches.formulas.response.contrast_tolerance)
+        return replace(evidence, error=np.where(kept, evidence.error, np.inf))
 
     def prior_width(self) -> PriorWidth:
         if len(self.batches.formulas.scales) > 1:
@@ -120,7 +125,7 @@ class OrderTest(Model):
             raise SpecError(f"the group `{', '.join(empty)}` has no rows, so the means cannot be ordered")
         batch.require_estimable(set(self.claims.factors))
         others = [term for term in design.terms if not set(term.variables) <= set(self.claims.factors)]
-        if others or batch.relaxed or not batch.formulas.response.has_residual:
+        if others or batch.relaxed:
             return _Merged(batch, others, cell, constraints).marginals(scales, rough)
         groups = order.summarise(design.response, cell, design.weights)
         free = [constraint._replace(orders=[frozenset()]) for constraint in constraints]
@@ -161,10 +166,6 @@ class OrderTest(Model):
         return stacked({row: make(row) for row in tracked(range(len(rows)))}, rows.names)
 
 
-def _evidence(weighed: Marginals) -> Evidence:
-    return Evidence(weighed.log_marginal, weighed.error[:, 0] + weighed.error[:, 1:].max(axis=1), "orthant")
-
-
 @dataclass(frozen=True)
 class _Merged:
     """The models for constraints beside other terms.
@@ -202,16 +203,13 @@ class _Merged:
         log_marginal, error = unordered.copy(), np.tile(found.error[:, None] / 2, len(names))
         unit = np.ptp(merged.response)  # in which squares cannot overflow
         for row in tracked(range(len(error))):
-            means = {}
             for place, (name, constraint) in enumerate(zip(names, self.constraints, strict=True)):
                 if any(constraint.orders):
-                    if name not in means:
-                        posterior = engine.posterior(models[place], scales[row : row + 1])
-                        functions = marginal.means(merged, models[place], [name])
-                        means[name] = posterior.mixture(
-                            marginal.scaled(functions.intercept / unit, functions)
-                        )
-                    chance, chance_error = order.log_chance(means[name], constraint, rough)
+                    posterior = engine.posterior(models[place], scales[row : row + 1])
+                    assert isinstance(posterior, Posterior)  # only a normal response has orders
+                    means = marginal.means(merged, models[place], [name])
+                    means = marginal.scaled(means.intercept / unit, means)
+                    chance, chance_error = order.log_chance(posterior, means, constraint, rough)
                     log_marginal[row, place] += chance - constraint.log_share
                     error[row, place] += chance_error
         return Marginals(log_marginal, unordered, error)

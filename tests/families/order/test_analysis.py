@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import linalg, optimize, stats
+from scipy import linalg, optimize, special, stats
 
 import bayesdsl
-from tests.oracles.order import log_bf_chain
+from tests.oracles.order import log_bf_chain, log_bf_rising
 
 pytestmark = pytest.mark.usefixtures("in_examples")
 EQUAL = "H0: mu[ctrl] = mu[trt1] = mu[trt2]"
@@ -147,6 +147,37 @@ def test_an_order_beside_a_covariate_against_a_grid_over_both_gs():
     )
 
 
+def rival_variances(kind, second, rng):
+    """A formula, its other columns, noise, and a grid of the rows' covariances with log prior weights."""
+    n, u = len(second), np.arange(-14, 14, 0.5)
+    if kind == "covariate":
+        x = stats.zscore(rng.normal(size=n))
+        prior = stats.invgamma.logpdf(np.exp(u), 0.5, scale=1 / 16) + u
+        return "g + x", {"x": x}, x, np.eye(n) + np.exp(u)[:, None, None] * np.outer(x, x), prior
+    if kind == "variances":
+        u = np.arange(-14, 14, 0.1)
+        covariances = np.eye(n) * 2 * special.expit(np.outer(u, 2 * second - 1))[:, None]
+        return "g; var_equal = FALSE", {}, 0, covariances, -np.logaddexp(u / 2, -u / 2)
+    subject, grid = np.arange(n) // 6, np.stack(np.meshgrid(u, u)).reshape(2, -1, 1, 1)
+    same = subject[:, None] == subject
+    slopes = same * np.outer(second - 0.5, second - 0.5) * 2
+    covariances = np.eye(n) + np.exp(grid[0]) * same + np.exp(grid[1]) * slopes
+    prior = -np.logaddexp(grid / 2, -grid / 2).sum(axis=0).ravel()
+    return "g + (1 | s)", {"s": subject}, rng.normal(size=n)[subject], covariances, prior
+
+
+@pytest.mark.parametrize(("kind", "n"), [("covariate", 90), ("variances", 90), ("slopes", 48)])
+def test_an_order_that_the_data_oppose_moves_the_variances(kind, n):
+    rng, second = np.random.default_rng(1), np.arange(n) % 3 == 0
+    right, columns, noise, covariances, prior = rival_variances(kind, second, rng)
+    y = rng.normal(size=n) + noise - 6 * second
+    spec = f"y ~ {right}; H0: mu[a] = mu[b] vs H1: mu[a] < mu[b]" + "; var_equal = TRUE" * (
+        kind == "covariate"
+    )
+    found = bayesdsl.run(spec, data={"y": y, "g": np.where(second, "b", "a"), **columns}).analyses[0]
+    assert abs(found.log_bf["H1"] - log_bf_rising(y, second, covariances, prior)) < found.error + 1e-3 < 0.02
+
+
 def test_the_cells_of_two_factors_are_ordered_as_the_groups_of_one():
     frame = pd.read_csv("data/toothgrowth.csv")
     claim = "H0: mu[{0}OJ] = mu[{0}VC] vs H1: mu[{0}OJ] > mu[{0}VC] & mu[{1}OJ] = mu[{1}VC]"
@@ -158,9 +189,10 @@ def test_the_cells_of_two_factors_are_ordered_as_the_groups_of_one():
 
 def test_an_order_keeps_the_pairing():
     claims = "H0: mu[round] = mu[square] vs H1: mu[round] > mu[square] vs H2: mu[round] < mu[square]"
-    found = bayesdsl.run(f"RT ~ shape + (1 | ID); {claims}", data="data/puzzles.csv").analyses[0].log_bf
+    analysis = bayesdsl.run(f"RT ~ shape + (1 | ID); {claims}", data="data/puzzles.csv").analyses[0]
+    found, error = analysis.log_bf, analysis.error[0]
     two_sided = bayesdsl.run("RT ~ shape + (1 | ID)", data="data/puzzles.csv").analyses[0].log_bf["shape"]
-    assert np.logaddexp(found["H1"], found["H2"]) - np.log(2) == pytest.approx(two_sided, abs=1e-4)
+    assert abs(np.logaddexp(found["H1"], found["H2"]) - np.log(2) - two_sided) < error < 0.005
     assert found["H1"] > two_sided
 
 

@@ -10,6 +10,7 @@ the means are multivariate t, and P(order | data, g) is the chance of an orthant
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import log
 from typing import NamedTuple
 
@@ -17,12 +18,13 @@ import numpy as np
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.errors import SpecError
-from bayesdsl.evaluators.engine import Mixture
-from bayesdsl.numerics.orthant import log_mixture
+from bayesdsl.evaluators.engine import Combinations
+from bayesdsl.evaluators.linear.posterior import Posterior
+from bayesdsl.numerics.orthant import log_bound, log_mixture
 from bayesdsl.numerics.partial_orders import Order, covers, share
 from bayesdsl.numerics.rescaling import near_one
 
-_NORMAL = 1e7  # degrees of freedom that stand for infinitely many
+_GAP = 3e3  # nanoseconds that an inequality adds to a bound on a chance
 _LIKELY = 0.7  # the chance of a likelier order is not subtracted from 1, which would magnify its error
 _FIRST_LOOK = 0.01  # a tolerance that the smallest lattice rule meets
 _TRAPEZOID = 2e-8  # bounds the error of the rule in ln g
@@ -112,16 +114,30 @@ def log_bf(
     return total - constraint.log_share, error + _TRAPEZOID + 1e-15 * df
 
 
-def log_chance(means: Mixture, constraint: Constraint, rough: bool = False) -> tuple[Floats, Floats]:
-    """ln of the posterior probability of a constraint's orders, given the means' posterior, and its error."""
-    weights, location, scale, df = means
-    df, held = min(df, _NORMAL), weights > 0
+def log_chance(
+    posterior: Posterior, means: Combinations, constraint: Constraint, rough: bool = False
+) -> tuple[Floats, Floats]:
+    """ln of the posterior probability that a linear model's `means` obey a constraint, and its error."""
+    pieces = [_gaps(order, constraint) for order in constraint.orders]
 
-    def moments(gaps: Floats) -> tuple[Floats, Floats]:
-        gaps = gaps / np.sqrt(np.einsum("gi,ij,gj->g", gaps, scale[weights.argmax()], gaps))[:, None]
-        return location[held] @ gaps.T / df**0.5, gaps @ scale[held] @ gaps.T
+    def moments(location: Floats, scale: Floats, df: float, gaps: Floats) -> tuple[Floats, Floats]:
+        return location @ gaps.T / df**0.5, gaps @ scale @ gaps.T
 
-    return _log_mass(np.log(weights[held]), moments, df, constraint, rough)
+    def bound(location: Floats, scale: Floats, df: float) -> Floats:
+        each = [log_bound(*moments(location, scale, df, gaps), df) for gaps in pieces]
+        return np.asarray(np.logaddexp.reduce(each))
+
+    log_weight, (location, scale, df), doubt = posterior.tilted(
+        means, bound, _GAP * sum(map(len, pieces)), rough
+    )
+    total, error = _log_mass(log_weight, partial(moments, location, scale, df), df, constraint, rough)
+    return total, error + doubt
+
+
+def _gaps(order: Order, constraint: Constraint) -> Floats:
+    """The differences between the classes' means that the order makes positive."""
+    (low, high), identity = np.array(covers(order)).T, np.eye(max(constraint.classes) + 1)
+    return np.asarray(identity[high] - identity[low])
 
 
 def _log_mass(
@@ -136,13 +152,11 @@ def _log_mass(
     `moments` takes a matrix of differences between the means, and returns their location and scale.
     """
     whole, tolerance = np.logaddexp.reduce(log_weight, axis=-1), 3e-4 if rough else 4e-5
-    identity = np.eye(max(constraint.classes) + 1)
 
     def within(orders: Sequence[Order], tolerance: float) -> tuple[Floats, Floats]:
-        pieces = []
-        for order in orders:
-            low, high = np.array(covers(order)).T
-            pieces.append(log_mixture(log_weight, *moments(identity[high] - identity[low]), df, tolerance))
+        pieces = [
+            log_mixture(log_weight, *moments(_gaps(each, constraint)), df, tolerance) for each in orders
+        ]
         logs, errors = np.swapaxes(pieces, 0, 1)
         total = np.logaddexp.reduce(logs)
         return total, (np.exp(logs - total) * errors).sum(axis=0)
