@@ -61,7 +61,7 @@ GENERALISED = [
         "crossed",
         _CROSSED,
         f"{_CROSSED} + cond",
-        4.956,
+        4.936,
         30,
     ),
     _alone(

@@ -4,7 +4,7 @@ The difference is cauchy(0, sqrt(2)/2), and the group indicator is centred. Cons
 """
 
 import numpy as np
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 STEPS = np.linspace(-12, 12, 481)
 DIFFERENCES = 0.2 * np.sinh(STEPS)  # out to 16,000, for the tail of separated data
@@ -29,6 +29,19 @@ def poisson(counts, exposures):
     """Given their total, the two counts are binomial."""
     log_odds = DIFFERENCES + np.log(exposures[1] / exposures[0])
     return counts[1] * special.log_expit(log_odds) + counts[0] * special.log_expit(-log_odds)
+
+
+def ranked(second):
+    """An ordinal response with one row in each category, in order. Cut points are integrated in turn."""
+    cuts = np.linspace(-16, 16, 1601)[:, None]
+    below = [special.expit(cuts - x * DIFFERENCES) for x in second - np.mean(second)]
+    density = stats.logistic.pdf(cuts) * below[0]
+    for own in below[1:-1]:
+        whole, part = (
+            integrate.cumulative_trapezoid(each, axis=0, initial=0) for each in (density, density * own)
+        )
+        density = stats.logistic.pdf(cuts) * np.maximum(own * whole - part, 0)
+    return np.log((density * (1 - below[-1])).sum(axis=0) + 1e-300)
 
 
 def cox(times, events, second):

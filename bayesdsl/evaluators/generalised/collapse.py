@@ -20,7 +20,7 @@ _ROUNDS = 3
 
 
 def collapsed(model: Model, position: Floats, start: Expansion) -> tuple[Model, Expansion]:
-    """The same model, judged with its other variances at this position. With it, a better start."""
+    """The model without such g's, judged with the other variances at this position, and a better start."""
     pinned = model.constraint.weights != 0 if model.constraint else False  # a contrast's prior needs its g's
     found = {
         axis: Cauchy(each, columns)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl import limits
+from bayesdsl.arrays import Bools, Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.generalised.cells import Cells
 from bayesdsl.evaluators.generalised.families import Family, Observations
@@ -27,7 +28,7 @@ from bayesdsl.evaluators.generalised.model import Model, Variance
 from bayesdsl.evaluators.generalised.points import REPLICATES, sampling_error
 from bayesdsl.evaluators.generalised.posterior import GeneralisedPosterior
 from bayesdsl.evaluators.generalised.profiles import survey
-from bayesdsl.evaluators.generalised.screening import screened
+from bayesdsl.evaluators.generalised.screening import Screened, screened
 from bayesdsl.evaluators.linear.design import Design, Scales
 from bayesdsl.evaluators.linear.faults import named
 from bayesdsl.numerics.logs import log_sum
@@ -35,8 +36,11 @@ from bayesdsl.results.evidence import Evidence
 
 _ACCURACY = (1e-3, 3e-3, LOOSEST)  # of ln BF: with no random term, with one, and with more
 _ROUGH = 3 * LOOSEST  # what a rough value may settle for
+_BRIEF = 0.2  # seconds that it may take to do better
 _FEW = 128  # models: more than these get the loosest accuracy
 _MANY = 400  # models: more than these are screened
+_SEARCHING = 16  # models: a search starts with more than these
+_SEARCHED = 0.15  # its worst error: the usual one is far less, and the best models are done anew
 _COSTLY = 2e7  # work, after which a model's points are kept for other prior scales and for its posterior
 
 
@@ -58,6 +62,7 @@ class GeneralisedEngine:
     progress: Progress = unwatched  # for work that its caller does not watch
     _kept: dict[bytes, _Kept] = field(default_factory=dict, init=False)
     _references: dict[bytes, _Kept | None] = field(default_factory=dict, init=False)  # by their random terms
+    _screens: dict[bytes, Screened | None] = field(default_factory=dict, init=False)  # by their scales
 
     @cached_property
     def cells(self) -> Cells:
@@ -96,7 +101,7 @@ class GeneralisedEngine:
                 found = kept.integral
             else:
                 found = Integrator(survey(built)).integrate(
-                    max(3 * accuracy, 0.005), _ROUGH, share(advance, 0, 2)
+                    max(3 * accuracy, 0.005), _ROUGH, _BRIEF, share(advance, 0, 2)
                 )
                 self._require(model, found.accurate)
             # Smaller models only contribute to averages.
@@ -106,7 +111,7 @@ class GeneralisedEngine:
         )
 
     def _reference(self, models: Bools, scales: Scales) -> _Kept | None:
-        """For models that share their random terms: the first such model that was asked for.
+        """The reference of models that share their random terms is the first such model asked for.
 
         It is not worth its own points if the rows are few, or if it is separated.
         """
@@ -122,16 +127,33 @@ class GeneralisedEngine:
         return self._references[key]
 
     def _row(self, models: Bools, scales: Scales, accuracy: float, advance: Advance, rough: bool) -> Evidence:
-        if len(models) > _MANY and not any(each.random for each in self.cells.terms):
-
-            def measure(chosen: Ints) -> Floats:
-                return self.roughly(models[chosen], scales, accuracy / 3)
-
+        if not any(each.random for each in self.cells.terms):
             with self._naming(models.max(axis=0)):
-                if found := screened(self.cells, models, scales, measure, accuracy):
-                    return Evidence(found[0][None], np.array([found[1]]), "calibrated_laplace")
+                if len(models) > _MANY and (found := self._screened(models, scales, accuracy)):
+                    return Evidence(found.log_marginals[None], np.array([found.error]), "calibrated_laplace")
+                if rough and (found := self._searched(models, scales)):
+                    return Evidence(
+                        found.predict(models)[None], np.array([found.error]), "calibrated_laplace"
+                    )
         values, errors = self._each(models, scales, accuracy, advance, rough, self._reference(models, scales))
         return Evidence(values[None], np.hypot(errors[:1], errors[1:].max(initial=0)), "corrected_laplace")
+
+    def _screened(self, models: Bools, scales: Scales, accuracy: float) -> Screened | None:
+        return screened(
+            self.cells, models, scales, lambda some: self.roughly(some, scales, LOOSEST / 3), accuracy
+        )
+
+    def _searched(self, models: Bools, scales: Scales) -> Screened | None:
+        """A search asks for thousands of models, a few at a time. One screened sample serves for all."""
+        key, terms = np.array(list(scales)).tobytes(), models.shape[1]
+        if (
+            key not in self._screens
+            and 2**terms > limits.LISTED_GENERALISED_MODELS
+            and len(models) > _SEARCHING
+        ):
+            sample = np.random.default_rng(0).random((_MANY, terms)) < np.linspace(0, 1, _MANY)[:, None]
+            self._screens[key] = self._screened(sample, scales, _SEARCHED)
+        return self._screens.get(key)
 
     def _each(
         self,
@@ -155,7 +177,10 @@ class GeneralisedEngine:
                         found = reference.integral
                     else:
                         integrator = Integrator(like := survey(model, like), against)
-                        found = integrator.integrate(aim, _ROUGH * rough, share(advance, place, len(models)))
+                        enough, patience = (_ROUGH, _BRIEF) if rough else (0, 1)
+                        found = integrator.integrate(
+                            aim, enough, patience, share(advance, place, len(models))
+                        )
                     self._require(held, found.accurate)
                     result = found.log_value, found.error
                     if found.integrator.sampler.work > _COSTLY and not rough and len(self._kept) < _FEW:

@@ -31,7 +31,7 @@ class Observations(NamedTuple):
 
 
 class Derivatives(NamedTuple):
-    """Of a log density, for each of several fits: its gradient, and minus its Hessian."""
+    """The gradient and the negative Hessian of a log density, for each of several fits."""
 
     gradient: Floats
     information: Floats
@@ -62,7 +62,7 @@ class Family(ABC):
 
     @abstractmethod
     def derivatives(self, x: Floats, eta: Floats, dispersion: Floats) -> Derivatives:
-        """By the coefficients of the columns `x`, at one point for each fit."""
+        """Log likelihood derivatives by the coefficients of the columns `x`, at one point for each fit."""
 
     @property
     def walls(self) -> Floats:
@@ -70,7 +70,7 @@ class Family(ABC):
         return np.full((len(self.source), 1, 1), np.nan)
 
     def log_prior(self, own: Floats, dispersion: Floats) -> Floats:
-        """Of the family's own coefficients, shaped (fits, points, coefficients). It is flat by default."""
+        """The log prior of the family's own coefficients, shaped (fits, points, coefficients)."""
         return np.zeros(own.shape[:-1])
 
     def prior_derivatives(self, own: Floats) -> Derivatives:
@@ -257,8 +257,9 @@ class Ordinal(Independent):
 
     def _log_chance(self, upper: Floats, lower: Floats) -> Floats:
         """ln(F(upper) - F(lower)), without cancellation. It stays finite where the prior is zero."""
-        gap = np.clip(np.abs(self.link.log_odds(upper) - self.link.log_odds(lower)), 1e-100, 40)
-        return np.asarray(self.link.log_cdf(upper) + self.link.log_cdf(-lower) + np.log(-np.expm1(-gap)))
+        # F is symmetric, so the interval can be turned into its lower half.
+        high, low = self.link.log_cdf(np.minimum(upper, -lower)), self.link.log_cdf(np.minimum(lower, -upper))
+        return np.asarray(high + np.log(-np.expm1(np.clip(low - high, -40, -1e-100))))
 
 
 def gram(x: Floats, weights: Floats) -> Floats:

@@ -38,7 +38,7 @@ def unwatched() -> AbstractContextManager[Advance]:
 
 
 def share(advance: Advance, place: int, count: int) -> Advance:
-    """For one of so many equal parts of the work."""
+    """The progress of one of so many equal parts of the work."""
     return lambda done: advance((place + done) / count)
 
 
@@ -70,8 +70,8 @@ class Integrator:
         value = log_sum(found.estimates) - math.log(REPLICATES) + self._anchor(0).mean()
         return Integral(float(value), 0, True, draws, self)
 
-    def integrate(self, aim: float, enough: float = 0, advance: Advance = lambda _: None) -> Integral:
-        """To an error within `aim`, or after some work within `enough`, unless neither can be had."""
+    def integrate(self, aim: float, enough: float, patience: float, advance: Advance) -> Integral:
+        """Integrate to an error within `aim`, or within `enough` after about `patience` seconds."""
         awkward = self.survey.separated or self.survey.model.likelihood.family.sparse
         enough = max(aim, enough, _AWKWARD * awkward)
         for doublings in range(_ANCHOR_DOUBLINGS + 1):
@@ -85,7 +85,7 @@ class Integrator:
             advance(self.sampler.work / (self.sampler.work + _SOME_WORK))
 
         left = [math.sqrt(max(each**2 - missed**2, each**2 / 2)) for each in (aim, enough)]
-        value, error, draws = self._sampled(left[0], left[1], tick)
+        value, error, draws = self._sampled(left[0], left[1], patience * _SOME_WORK, tick)
         value, error = value + anchor.mean(), math.hypot(error, missed)
         if self._reference:
             value, enough = value + self._reference.log_value, max(enough, _VAST * abs(value))
@@ -107,7 +107,9 @@ class Integrator:
             size, _SPARE, lambda: advance((sampler.work - before) / sampler.cost(size)), weigh
         )[1]
 
-    def _sampled(self, aim: float, enough: float, tick: Callable[[], None]) -> tuple[float, float, Draws]:
+    def _sampled(
+        self, aim: float, enough: float, spare: float, tick: Callable[[], None]
+    ) -> tuple[float, float, Draws]:
         sampler, size = self.sampler, self._first_size(aim)
         # At a fine aim, rare large weights make the error, and a few replicates tend to miss them.
         sampler.near, margin = (min(sampler.near, CLOSE), 1.25) if aim < 0.005 else (sampler.near, 1.0)
@@ -119,14 +121,14 @@ class Integrator:
             estimates, against = own.estimates, other.estimates
             error = max(margin * sampling_error(estimates, against), least)
             inner = margin * sampling_error(own.halves - estimates, other.halves - against) / (error + 1e-300)
-            while 1 < error / (aim if sampler.work < _SOME_WORK else enough) < (39 / len(estimates)) ** 0.5:
+            while 1 < error / (aim if sampler.work < spare else enough) < (39 / len(estimates)) ** 0.5:
                 own, other, more = self._paired(size, next(turns[size]), tick)  # nearly there
                 estimates, against = np.append(estimates, own.estimates), np.append(against, other.estimates)
                 error = max(margin * sampling_error(estimates, against), least := 0.7 * least)
                 if draws.log_weights.size < 2**13:
                     draws = Draws(*map(np.concatenate, zip(draws, more, strict=True)))
             most = _MOST_WORK + _MOST_POINTS * self.survey.model.likelihood.costs(size.nodes)[0]
-            allowed = (_SOME_WORK if error <= enough else most) - sampler.work
+            allowed = (spare if error <= enough else most) - sampler.work
             if not aim < error < math.inf or sampler.cost(size) > allowed:
                 return float(log_sum(estimates) - log_sum(against)), error, draws
 
@@ -138,14 +140,14 @@ class Integrator:
             gain = self._improve(draws, error, reshape)
             size = larger = size._replace(nodes=sampler.nodes)
             if gain < math.inf:
-                target = aim if sampler.work + 4 * sampler.cost(size) < _SOME_WORK else enough
+                target = aim if sampler.work + 4 * sampler.cost(size) < spare else enough
                 larger = self._grown(size, error / gain / target, inner, allowed)
             # A few replicates may agree by luck, so the error is not believed to fall faster than it can.
             size, least = larger, error / gain / 2 ** (sum(larger) - sum(size) + 1.5)
 
     @property
     def _enough_fits(self) -> int:
-        """For a first round to show how the variances depend on each other."""
+        """The fits that a first round needs, to show how the variances depend on each other."""
         return min(1 + len(self.survey.profiles), 5)
 
     def _first_size(self, aim: float) -> Size:
@@ -194,7 +196,7 @@ class Integrator:
         return math.inf if noise > _MOST_NOISE else gain
 
     def _grown(self, size: Size, excess: float, inner: float, allowed: float) -> Size:
-        """For an error of `excess` times the aim, of which the share `inner` comes from within the fits."""
+        """The size for an error of `excess` times the aim, of which a share `inner` is within the fits."""
         within, cost = float(np.clip(inner**2, 0.1, 0.9)) if size.fits else 1.0, self.sampler.cost
 
         def variance(grown: Size) -> float:  # nets do better than random points

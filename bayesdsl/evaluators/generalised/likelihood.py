@@ -1,4 +1,4 @@
-"""The likelihood of a model's coefficients, times the prior of the family's own ones."""
+"""The likelihood of a model's coefficients, times the prior of the family's own ones, and its normal fits."""
 
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ class Prior(NamedTuple):
         return Prior(self.mean[fits], self.precision[fits], self.log_constant[fits])
 
     def log_density(self, points: Floats) -> Floats:
-        """At points shaped (fits, points, coefficients)."""
+        """The log prior density at points shaped (fits, points, coefficients)."""
         offset = points.mT - self.mean[..., None]
         return np.asarray(self.log_constant[:, None] - (self.precision @ offset * offset).sum(axis=1) / 2)
 
@@ -60,7 +60,7 @@ class Laplace(NamedTuple):
 
 
 class Fixed:
-    """Of a model without subjects. `variances` is shaped (fits, all the model's variances)."""
+    """The likelihood of a model without subjects. `variances` is shaped (fits, the model's variances)."""
 
     far = 0.2  # what is `near` enough for a profile
 
@@ -75,7 +75,7 @@ class Fixed:
         return point, 6 * point
 
     def log_likelihood(self, points: Floats, near: Expansion, rules: Rules | None) -> Floats:
-        """At `points` shaped (fits, points, coefficients). Subjects are integrated by a rule for each fit."""
+        """The value at `points` shaped (fits, points, coefficients), with a rule for each fit's subjects."""
         own = self.family.log_prior(points[..., : len(self.family.start)], near.variances[:, :1])
         return own + self._values(points, near, rules)
 
@@ -131,7 +131,7 @@ class Fixed:
         return result
 
     def own_derivatives(self, point: Floats) -> Derivatives:
-        """Of the prior of the family's own coefficients."""
+        """The derivatives of the log prior of the family's own coefficients."""
         count = len(self.family.start)
         gradient, information = self.family.prior_derivatives(point[:, :count])
         # Far out, both likelihood and prior may be straight, which would leave Newton's step undefined.
@@ -151,7 +151,7 @@ class Fixed:
         return np.asarray(self._third(normal, variances, axes) + (behind - ahead) / (2 * _STEP) - bend)
 
     def _third(self, normal: Laplace, variances: Floats, axes: Floats) -> Floats:
-        """Of the rows, from the change of their information."""
+        """The rows' part of those derivatives, from the change of their information."""
         around = normal.mode + _STEP * np.vstack([axes, -axes])
         parts = [self._expand(around[some], variances)[2] for some in slices(len(around), self._fits)]
         ahead, behind = np.split(axes @ np.concatenate(parts) @ axes.T, 2)
@@ -172,7 +172,7 @@ class Fixed:
         return np.zeros((0, REPLICATES))
 
     def predictor(self, points: Floats) -> Floats:
-        """Shaped (rows, fits, points), with the longest runs together in memory."""
+        """The linear predictor, shaped (rows, fits, points), with the longest runs together in memory."""
         flat = points.reshape(points.shape[0] * points.shape[1], points.shape[2])
         x = self._rounded if points.dtype == self._rounded.dtype else self.x
         eta = x @ flat.T if len(flat) > len(x) else (flat @ x.T).T
@@ -200,7 +200,7 @@ class Fixed:
 
 
 def nudged(information: Floats) -> Floats:
-    """So that rounding cannot make it indefinite."""
+    """The information matrix with a slightly larger diagonal, so that rounding leaves it definite."""
     return information * (1 + 1e-12 * np.eye(information.shape[-1]))
 
 

@@ -37,12 +37,11 @@ class Link(ABC):
     def log_pdf_derivatives(self, x: Floats) -> tuple[Floats, Floats]:
         """The first, and minus the second."""
 
-    def log_odds(self, x: Floats) -> Floats:
-        return self.log_cdf(x) - self.log_cdf(-x)
-
     def binomial(self, x: Floats, successes: Floats, trials: Floats) -> Floats:
         """The log likelihood, when a success has probability F(x)."""
-        return successes * self.log_cdf(x) + (trials - successes) * self.log_cdf(-x)
+        rarer = self.log_cdf(-np.abs(x))
+        count = np.where(x < 0, successes, trials - successes)
+        return np.asarray(count * rarer + (trials - count) * np.log1p(-np.exp(rarer)))
 
     def binomial_derivatives(self, x: Floats, successes: Floats, trials: Floats) -> tuple[Floats, Floats]:
         """The first, and minus the second."""
@@ -68,9 +67,6 @@ class Logit(Link):
     def log_pdf_derivatives(self, x: Floats) -> tuple[Floats, Floats]:
         slope = -np.tanh(x / 2)
         return slope, (1 - slope**2) / 2
-
-    def log_odds(self, x: Floats) -> Floats:
-        return x
 
     def binomial(self, x: Floats, successes: Floats, trials: Floats) -> Floats:
         result = softplus(x)

@@ -61,7 +61,7 @@ class Mixed(Fixed):
         )
 
     def expand(self, point: Floats, variances: Floats) -> Expansion:
-        """With the subjects' effects at zero, which is only a place to start from."""
+        """Sites with the subjects' effects at zero, which are only a place to start from."""
         sites = started(self.family, self.predictor(point[:, None]), variances[:, :1])
         empty = np.zeros((len(point), 0))
         return Expansion(point, variances[:, : self.variances], empty, empty, empty, sites.packed(), empty)
@@ -85,7 +85,7 @@ class Mixed(Fixed):
         )
 
     def _third(self, normal: Laplace, variances: Floats, axes: Floats) -> Floats:
-        """From how each row's curvature changes across its posterior, as the subjects follow the axes."""
+        """Third derivatives from the change of each row's curvature, as the subjects follow the axes."""
         sites, root = Sites.unpacked(normal.expansion.sites), normal.expansion.roots
         moved = (self._subjects.columns @ axes.T)[:, None]
         moved -= self._subjects.spread(times(root @ root.mT, self._subjects.gather(sites.weight * moved)))
@@ -93,7 +93,7 @@ class Mixed(Fixed):
         return np.array([(rows * (change * column[:, None])).T @ rows for column in rows.T])
 
     def shortfall(self, normal: Laplace, prior: Prior) -> Floats:
-        """From the mean and variance of the log weights of a few points. Many rare outcomes make it large."""
+        """It comes from the mean and variance of a few points' log weights. Rare outcomes make it large."""
         size, own = self.x.shape[1], slice(len(self.family.start))
         standard = mirrored_normals(size).reshape(2, -1, size)[:, :8].reshape(-1, size)
         points = normal.mode[:, None] + standard @ root_of(normal.precision)
@@ -124,6 +124,7 @@ class Mixed(Fixed):
     def _fitted(
         self, variances: Floats, prior: Prior, start: Expansion, products: Products, near: float
     ) -> tuple[Floats, ...]:
+        """Each fit's mean, information, packed sites, and roots of its subjects' covariances."""
         subjects, count, own = self._subjects, len(variances), slice(len(self.family.start))
         fits, sites, point = np.arange(count), Sites.unpacked(start.sites), start.point
         points, informations = point.repeat(count, axis=0), np.empty_like(prior.precision)

@@ -1,4 +1,4 @@
-"""One model: its likelihood, its prior, and the normal approximation to its posterior given its variances.
+"""One model: its likelihood and its prior.
 
 Given the variances the effects are normal, so the posterior is log-concave and has one mode. A variance's
 `position` is the log of its ratio to the square of its prior's scale.
@@ -85,7 +85,7 @@ class Model:
         return np.append(np.zeros(len(self.likelihood.family.start), bool), self.owner == axis)
 
     def prior(self, positions: Floats) -> Prior:
-        """Given the variances."""
+        """The normal prior of the coefficients, given the variances."""
         own, held = len(self.likelihood.family.start), np.flatnonzero(self.owner >= 0)
         variance = self.values(positions)[:, self.owner[held]]
         log_constant = -np.log(2 * np.pi * variance).sum(axis=1) / 2
@@ -105,7 +105,7 @@ class Model:
         return Prior(mean, precision, log_constant)
 
     def log_cauchy_ratio(self, points: Floats) -> Floats | float:
-        """Of the Cauchy priors to their stand-in, at points shaped (fits, points, coefficients)."""
+        """The log of the Cauchy priors over their stand-in, at points shaped (fits, points, coefficients)."""
         if not self.stand_in:
             return 0.0
         squares = np.square(points)
@@ -126,7 +126,7 @@ class Model:
         return total
 
     def log_prior_ratio(self, scales: Mapping[str, float], positions: Floats, points: Floats) -> Floats:
-        """Of this model with other `scales` for its variances, by their names, to this one."""
+        """The log of the prior under other `scales`, given by the variances' names, over this prior."""
         ratio, squares = np.zeros(points.shape[:2]), np.square(points)
         sampled = [(each, self.columns(axis)) for axis, each in enumerate(self.variances)]
         for axis, (old, columns) in enumerate([*sampled, *self.cauchy]):

@@ -18,7 +18,7 @@ _NOTHING = -1e299  # a log weight below this stands for a weight of 0
 
 
 def net(dimensions: int, size: int) -> NDArray[np.int32]:
-    """Shaped (dimensions, size), as whole numbers. Every aligned run of 2^k points is a net too.
+    """A digital net as integers shaped (dimensions, size). Every aligned run of 2^k points is one too.
 
     Nets agree in the coordinates that they share, so that like models get like points.
     """
@@ -45,7 +45,7 @@ def shifted(points: NDArray[np.int32], shift: NDArray[np.int32]) -> Floats:
 
 
 def shifted_nets(dimensions: int, size: int, copies: tuple[int, ...], rng: np.random.Generator) -> Floats:
-    """Shaped (dimensions, *copies, size)."""
+    """Randomly shifted copies of a digital net, shaped (dimensions, *copies, size)."""
     points = net(dimensions, size).reshape(dimensions, *[1] * len(copies), size)
     return shifted(points, shifts((dimensions, *copies, 1), rng))
 
@@ -58,7 +58,7 @@ def mirrored_normals(dimensions: int) -> Floats:
 
 
 def sampling_error(logs: Floats, against: Floats | None = None) -> float:
-    """Of the log of the replicates' mean, or of its ratio to that of their partners."""
+    """The `half_width` for the log of the replicates' mean, or of its ratio to that of their partners."""
     if logs.max() <= _NOTHING:
         return math.inf
     shares = np.exp(logs - log_sum(logs)) - (0 if against is None else np.exp(against - log_sum(against)))
@@ -66,6 +66,6 @@ def sampling_error(logs: Floats, against: Floats | None = None) -> float:
 
 
 def half_width(replicates: Floats) -> float:
-    """Of the 98% confidence interval of their mean."""
+    """The half-width of a 98% confidence interval for the replicates' mean."""
     count = len(replicates)
     return float(special.stdtrit(count - 1, 0.99) * replicates.std(ddof=1) / math.sqrt(count))

@@ -25,6 +25,7 @@ from bayesdsl.evaluators.linear.faults import inaccurate
 from bayesdsl.numerics.batches import slices
 
 _MANY_CONTRASTS = 3  # so many are a table to scan, for which less accuracy will do
+_PATIENCE = 0.3  # seconds for each value of a contrast, beyond the loosest accuracy
 _COMPONENTS = 256
 _TIMES = 200  # on a survival curve
 _CURVE_ROWS = 10**7  # rows times the curves drawn: many rows leave little spread, and need few
@@ -132,7 +133,7 @@ class GeneralisedPosterior:
         with self._progress() as advance:
             curves = [
                 Curve(
-                    self._conditioned(Constraint(row, shift, 1e-3 * min(spread, 1))),
+                    self._conditioned(Constraint(row, shift, 1e-3 * min(spread, 1)), _PATIENCE / len(rows)),
                     own,
                     0.6 * accuracy,
                     share(advance, place, len(rows)),
@@ -143,7 +144,9 @@ class GeneralisedPosterior:
             ]
         return Contrasts(quantiles[1], se, np.array(curves, object))
 
-    def _conditioned(self, constraint: Constraint) -> Callable[[float, float, Advance], tuple[float, float]]:
+    def _conditioned(
+        self, constraint: Constraint, patience: float
+    ) -> Callable[[float, float, Advance], tuple[float, float]]:
         """The log likelihood of a contrast and its error, by its value and the accuracy wanted."""
         surveys = dict[float, Survey]()
 
@@ -153,9 +156,8 @@ class GeneralisedPosterior:
             with np.errstate(all="ignore"):
                 try:
                     surveys[delta] = survey(model, like, like.expansion)
-                    return Integrator(surveys[delta], self._reference).integrate(aim, 0.6 * LOOSEST, advance)[
-                        :2
-                    ]
+                    integrator = Integrator(surveys[delta], self._reference)
+                    return integrator.integrate(aim, 0.6 * LOOSEST, patience, advance)[:2]
                 except np.linalg.LinAlgError:
                     raise inaccurate(self._cells.design, self._maps) from None
 

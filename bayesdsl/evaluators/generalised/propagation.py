@@ -28,7 +28,7 @@ class Sites(NamedTuple):
     variance: Floats
 
     def packed(self) -> Floats:
-        """Shaped (fits, parts, rows)."""
+        """The parts in one array, shaped (fits, parts, rows)."""
         return np.stack([part[..., 0].T for part in self], axis=1)
 
     @classmethod

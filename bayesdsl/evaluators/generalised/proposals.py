@@ -80,7 +80,7 @@ class Shape:
 
 
 def regressed(points: Floats, log_density: Floats, log_weights: Floats) -> Shape | None:
-    """From a quadratic regression of the log posterior, if that explains some of the weights' variation.
+    """A shape from a quadratic regression of the log posterior, if that helps to explain the weights.
 
     Where the weights are smooth, it needs far fewer points than their moments would.
     """
@@ -117,9 +117,11 @@ class Skew:
         """The mapped points have about this `mean`."""
         own, before = np.einsum("iii->i", third), np.tri(len(third), k=-1)
         self._own, self._mean = own + np.where(own < 0, -1e-3, 1e-3), mean
-        self._stretch = np.einsum("iij->ij", third) * before / 2
+        self._stretch = (np.einsum("iij->ij", third) * before / 2).astype(np.float32)
         move = third * before[:, :, None] * before[:, None, :] / 2
-        self._move, self._mean_move = move.reshape(-1, len(third)), np.einsum("ijj->ij", move)
+        self._pairs = first, second = np.triu_indices(len(third) - 1)
+        self._move = (move[:, first, second] * (1 + (first != second))).astype(np.float32)
+        self._mean_move = np.einsum("ijj->ij", move)
 
     def __call__(self, points: Floats, scale: Floats) -> tuple[Floats, Floats]:
         """The mapped points, shaped (coordinates, fits, points), and the log of the Jacobian.
@@ -129,18 +131,18 @@ class Skew:
         scale = np.clip(scale, 0.1, _MOST_SCALE)
         bend = np.clip(self._own[:, None] * scale**3, -_MOST_SKEW, _MOST_SKEW) / (3 * _ASYMMETRY)
         shift = scale**3 * self._mean[:, None] - bend * _ASYMMETRY / 2 - scale * (self._mean_move @ scale**2)
-        scale, bend, shift = scale[..., None], bend[..., None], shift[..., None]
-        growth = np.exp(bend * points)
-        rising, falling = (1 + _ASYMMETRY) / 2 * growth, (1 - _ASYMMETRY) / 2 / growth
-        bounded = (_REACH * scale * np.tanh(points / _REACH)).reshape(len(points), -1)
-        log_stretch = scale**2 * (self._stretch @ bounded).reshape(points.shape)
-        move = np.einsum("ijn,jn->in", (self._move @ bounded).reshape(-1, *bounded.shape), bounded)
-        mapped = (
-            (rising - falling - _ASYMMETRY) / bend * np.exp(log_stretch)
-            + scale * move.reshape(points.shape)
-            + shift
+        # Single precision is ample for standardised points, and twice as quick.
+        single, *rest = (each.astype(np.float32) for each in (points, scale, bend, shift))
+        size, bent, moved = (each[..., None] for each in rest)
+        bounded = (_REACH * size * np.tanh(single / _REACH)).reshape(len(points), -1)
+        log_stretch = size**2 * (self._stretch @ bounded).reshape(points.shape)
+        move = (self._move @ (bounded[self._pairs[0]] * bounded[self._pairs[1]])).reshape(points.shape)
+        growth = np.expm1(np.clip(bent * single, -12, 40))
+        ahead, behind = (1 + _ASYMMETRY) / 2, (1 - _ASYMMETRY) / 2 / (1 + growth)
+        mapped = (ahead + behind) * growth / bent * np.exp(log_stretch) + size * move + moved
+        return mapped.astype(float), (np.log(ahead * (1 + growth) + behind) + log_stretch).sum(
+            axis=0, dtype=float
         )
-        return mapped, (np.log(rising + falling) + log_stretch).sum(axis=0)
 
 
 def _agreed(estimates: Floats) -> Floats:

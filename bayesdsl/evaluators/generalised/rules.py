@@ -13,7 +13,7 @@ _TAILS = 0.3  # heavier than normal ones, since a subject's posterior may fall o
 
 
 class Rules(NamedTuple):
-    """For integrands that are close to standard normal."""
+    """Nodes and weights for integrands that are close to standard normal."""
 
     nodes: Floats  # shaped (effects, subjects, rules, nodes)
     log_weights: Floats  # shaped (subjects, rules, nodes)
@@ -40,7 +40,7 @@ class Rules(NamedTuple):
 def random_rules(
     shape: tuple[int, int], count: int, nodes: int, rng: np.random.Generator, skip: int = 0
 ) -> Rules:
-    """For a `shape` of effects and subjects. They are runs of each subject's net, after `skip` runs."""
+    """Rules for a `shape` of effects and subjects: runs of each subject's net, after `skip` runs."""
     effects, subjects = shape
     run = nodes if effects == 1 else nodes // 2
     points = net(effects, 2 ** ((skip + count) * run - 1).bit_length())[

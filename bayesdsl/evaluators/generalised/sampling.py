@@ -192,9 +192,9 @@ class Sampler:
             positions[:, axis], log_slope = profile.place(scores[:, axis])
             logs += log_slope
         positions = self.survey.traded(positions)
-        logs[(np.abs(positions) > LIMIT).any(axis=1)] = -1e300
-        positions = np.clip(positions, -LIMIT, LIMIT)
-        return scores, log_density, positions, self._model.log_hyperprior(positions) + logs
+        logs[(positions > LIMIT).any(axis=1)] = -1e300  # below the limit, a variance is as good as zero
+        logs += self._model.log_hyperprior(positions)
+        return scores, log_density, np.clip(positions, -LIMIT, LIMIT), logs
 
     def _coefficients(
         self, positions: Floats, uniform: Floats, rules: Rules | None, weigh: bool

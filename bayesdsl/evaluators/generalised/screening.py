@@ -5,10 +5,11 @@ measured in some of them, and predicted in the rest by a regression that is chec
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.arrays import Bools, Floats
 from bayesdsl.evaluators.generalised.cells import Cells
 from bayesdsl.evaluators.generalised.likelihood import Expansion, Fixed, Prior
 from bayesdsl.evaluators.generalised.model import inverse_gamma
@@ -21,20 +22,35 @@ _ABSENT = 1e-9  # the prior variance of a coefficient that a model lacks
 _GRID = np.linspace(-3.5, 12, 48)  # positions of a g
 _RUN = 256  # models that are fitted together
 _BEST = 6  # models that are among those measured
-_TRIES = 3
+_TRIES, _STEPS = 3, 6
+
+
+class Screened(NamedTuple):
+    log_marginals: Floats
+    error: float  # the largest
+    predict: Callable[[Bools], Floats]  # for other models of the same terms
 
 
 def screened(
-    cells: Cells, models: Bools, scales: Scales, measure: Callable[[Ints], Floats], accuracy: float
-) -> tuple[Floats, float] | None:
-    """The log marginal likelihoods and their largest error, if that can be brought within `accuracy`.
+    cells: Cells, models: Bools, scales: Scales, measure: Callable[[Bools], Floats], accuracy: float
+) -> Screened | None:
+    """The log marginal likelihoods, if their error can be brought within `accuracy`.
 
-    `measure` gives those of the chosen models, to within a fraction of it.
+    `measure` gives those of some chosen models, to within a fraction of it.
     """
-    rough = _approximated(cells, models, scales)
-    features = _features(models, models @ [each.columns.shape[1] for each in cells.terms], rough)
-    basis, singular, _ = np.linalg.svd(features, full_matrices=False)
-    basis = basis[:, singular > 1e-8 * singular[0]]
+    approximate = _laplace(cells, models.max(axis=0), scales)
+    rough, widths = approximate(models), np.array([each.columns.shape[1] for each in cells.terms])
+
+    def features(held: Bools, values: Floats) -> Floats:
+        """Each term's own share of the error, and how the error grows with a model's size and fit."""
+        pairs = (held @ widths, models @ widths), (values, rough)
+        size, fit = ((each - among.mean()) / (among.std() + 1e-300) for each, among in pairs)
+        powers = [size**i * fit**j for i in range(3) for j in range(3 - i)]
+        return np.column_stack([held, held * fit[:, None], *powers, size**2 * fit, size**3])
+
+    basis, singular, axes = np.linalg.svd(features(models, rough), full_matrices=False)
+    kept = singular > 1e-8 * singular[0]
+    basis = basis[:, kept]
     # Models that are unlike the rest say most about the regression, so they are likelier to be chosen.
     leverage, rng = np.vecdot(basis, basis), np.random.default_rng(0)
     order = np.argsort(rng.exponential(size=len(models)) / leverage**2)
@@ -42,27 +58,26 @@ def screened(
     exact = np.zeros(0)
     for tries in range(_TRIES):
         chosen = queue[: (basis.shape[1] * 2 + 10) * 2**tries]
-        exact = np.append(exact, measure(chosen[len(exact) :]))
+        exact = np.append(exact, measure(models[chosen[len(exact) :]]))
         inverse, missed = np.linalg.pinv(basis[chosen]), exact - rough[chosen]
         predicted = rough + basis @ (inverse @ missed)
         left_out = (exact - predicted[chosen]) / (1 - np.vecdot(basis[chosen], inverse.T))
         if (error := 1.5 * float(np.abs(left_out).max())) <= accuracy:
-            predicted[chosen] = exact
-            return predicted, error
-    return None
+            break
+    else:
+        return None
+    predicted[chosen], coefficients = exact, (inverse @ missed / singular[kept]) @ axes[kept]
+
+    def predict(others: Bools) -> Floats:
+        values = approximate(others)
+        return np.asarray(values + features(others, values) @ coefficients)
+
+    return Screened(predicted, error, predict)
 
 
-def _features(models: Bools, columns: Ints, rough: Floats) -> Floats:
-    """Each term's own share of the error, and how the error grows with a model's size and fit."""
-    size, fit = ((each - each.mean()) / (each.std() + 1e-300) for each in (columns, rough))
-    powers = [size**i * fit**j for i in range(3) for j in range(3 - i)]
-    return np.column_stack([models, models * fit[:, None], *powers, size**2 * fit, size**3])
-
-
-def _approximated(cells: Cells, models: Bools, scales: Scales) -> Floats:
+def _laplace(cells: Cells, among: Bools, scales: Scales) -> Callable[[Bools], Floats]:
     """Laplace's method with each g near its posterior mean, and then corrected for each g's spread."""
-    terms = np.flatnonzero(models.any(axis=0))
-    full = cells.model(models.max(axis=0), scales)[0]
+    terms, full = np.flatnonzero(among), cells.model(among, scales)[0]
     found = survey(full).centre  # a g that it has integrated out starts at 1
     family, variances = (
         full.likelihood.family,
@@ -107,15 +122,23 @@ def _approximated(cells: Cells, models: Bools, scales: Scales) -> Floats:
         value = normal.log_peak - _log_det(normal.precision) / 2 + each.sum(axis=1)
         return value, 1 / np.vecdot(np.exp(logs - each[..., None]), 1 / grid), normal.expansion
 
-    # Neighbours in the list differ in few terms, so each run starts where the one before ended.
-    start = likelihood.expand(np.append(family.start, np.zeros(len(term)))[None], variances)
-    results, g = [], variances[:, likelihood.variances :]
-    for some in slices(len(models), _RUN):
-        held = models[some][:, term]
-        _, g, start = fitted(held, g[: len(held)], Expansion(*(part[: len(held)] for part in start)), 0.5)
-        value, g, start = fitted(held, g, start, 0.005)
-        results.append(value)
-    return np.concatenate(results)
+    first = likelihood.expand(np.append(family.start, np.zeros(len(term)))[None], variances)
+
+    def approximate(models: Bools) -> Floats:
+        # Neighbours in the list differ in few terms, so each run starts where the one before ended.
+        results, g, start = [], variances[:, likelihood.variances :], first
+        for some in slices(len(models), _RUN):
+            held = models[some][:, term]
+            g, start = g[: len(held)], start.take(slice(len(held)))
+            for _ in range(_STEPS):
+                before, (_, g, start) = g, fitted(held, g, start, 0.5)
+                if np.abs(np.log(g / before)).mean() < 0.15:
+                    break
+            value, g, start = fitted(held, g, start, 0.005)
+            results.append(value)
+        return np.concatenate(results)
+
+    return approximate
 
 
 def _log_det(matrices: Floats) -> Floats:

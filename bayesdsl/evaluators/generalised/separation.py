@@ -17,7 +17,7 @@ _SWEEPS = 20
 
 
 def is_separated(likelihood: Fixed, variances: Floats, normal: Laplace) -> bool:
-    """By the effects, or by subjects who always give the same response."""
+    """Whether the effects, or subjects who always give one response, separate the data."""
     of_subjects = variances[:, likelihood.family.dispersed : likelihood.variances].max(initial=0)
     return bool(max(_variances(likelihood.x, normal.precision).max(), of_subjects / 10) > _UNBOUNDED)
 
@@ -59,5 +59,5 @@ def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace)
 
 
 def _variances(x: Floats, precision: Floats) -> Floats:
-    """Of the linear predictors, shaped (rows, fits)."""
+    """The approximate posterior variances of the linear predictors, shaped (rows, fits)."""
     return np.asarray(np.vecdot(x @ np.linalg.inv(precision), x).T)

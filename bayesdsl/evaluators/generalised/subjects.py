@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Products(NamedTuple):
-    """Of the columns of a weighted regression, for each of several sets of weights."""
+    """The cross products of a weighted regression's columns, for each of several sets of weights."""
 
     own: Floats  # shaped (effects, effects, fits, subjects)
     across: Floats  # shaped (fits, subjects, effects, other coefficients)
@@ -39,15 +39,15 @@ class Subjects:
         self._xx = _crossed(columns, columns).T if sparse else None
 
     def spread(self, effects: Floats) -> Floats:
-        """From subjects' effects to rows."""
+        """Multiply subjects' effects by the random design Z, which gives a value for each row."""
         return _product(self._z, effects.reshape(-1, *effects.shape[2:]))
 
     def gather(self, rows: Floats) -> Floats:
-        """From rows to subjects' effects."""
+        """Multiply rows' values by the transpose of the random design Z, which sums them by effect."""
         return _product(self._z_sum, rows).reshape(*self.shape, *rows.shape[1:])
 
     def total(self, terms: Floats) -> Floats:
-        """For each subject, of a term for each of the first rows."""
+        """Each subject's sum of the terms, of which each observation has one, in its first row."""
         if len(terms) < self._sum.shape[1]:
             self._sum = self._sum[:, : len(terms)]
         return _product(self._sum, terms)
@@ -80,7 +80,7 @@ class Subjects:
         return np.ascontiguousarray(root.transpose(2, 3, 0, 1))
 
     def variances(self, root: Floats, shared: Floats, precision: Floats) -> Floats:
-        """Of the rows' linear predictors, when the other coefficients have this precision."""
+        """The variances of the rows' linear predictors, when the other coefficients have this precision."""
         covariance = np.linalg.inv(precision)
         fits, size = covariance.shape[:2]
         slopes = root @ shared

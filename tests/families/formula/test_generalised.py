@@ -8,6 +8,7 @@ from scipy import special, stats
 
 import bayesdsl
 from tests.oracles import generalised as oracle
+from tests.oracles.mixed_outcomes import DESIGNS
 from tests.report.figures import figures
 
 GROUPS, SECOND = np.array(["a", "b"]), np.array([0, 1])
@@ -76,6 +77,30 @@ def test_a_mixed_model_of_separated_data():
     data = {"y": [0, 1] * 24, "g": np.tile(GROUPS, 24), "id": np.arange(48) // 4}
     found = first("y ~ g + (1 | id); slopes = FALSE", data)
     assert abs(found.log_bf["g"][0] - oracle.alike_subjects(12, (0, 2), 2)) <= found.error[0] + 2e-3 <= 0.022
+
+
+def test_ordinal_categories_of_one_row_each():
+    second = np.array([0, 0, 1, 0, 0, 0, 1, 0, 1, 1, 0, 1, 1, 1])
+    found = first("y ~ g; family = ordinal", {"y": np.arange(14), "g": GROUPS[second]})
+    assert_close(found, oracle.log_bf(oracle.ranked(second)))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "standard_error"),  # as `python -m tests.oracles.mixed_outcomes` prints them
+    [
+        ("nested counts", 6.2769, 0.0057),
+        ("nested outcomes", -0.5925, 0.0060),
+        ("crossed counts", -1.4364, 0.0103),
+        ("crossed outcomes", 4.0085, 0.0073),
+    ],
+)
+def test_nested_and_crossed_designs(name, expected, standard_error):
+    data, intercepts, slopes, family = DESIGNS[name]
+    random = " + ".join(f"({'cond' if each in slopes else 1} | {each})" for each in intercepts)
+    report = bayesdsl.run(f"y ~ cond + {random}; family = {family}; slopes = FALSE", data=data)
+    found = pickle.loads(pickle.dumps(report)).analyses[0]
+    assert found.error[0] <= 0.02
+    assert abs(found.log_bf["cond"][0] - expected) <= np.hypot(1.3 * found.error[0], 2.5 * standard_error)
 
 
 def test_contrast_and_odds_ratio_of_two_groups():
