@@ -87,12 +87,12 @@ def log_bf(table, terms, random=(), scales=DEFAULT, step=0.4, top=24):
     return special.logsumexp(logs)
 
 
-def cell_variances_log_bf(table, terms, step=0.7):
+def cell_variances_log_bf(table, terms, step=0.7, reach=8):
     """With a variance for each level of `a`, against the intercept with one variance. For one g or none."""
     y, kernels, radii = _kernels(table, terms, (), DEFAULT)
     g, weights = _axis(radii[0], step, 14) if terms else (np.zeros(1), np.zeros(1))
     contrasts, count, logs = linalg.helmert(len(y) + 1), table["a"].max() + 1, []
-    reach = 20 if count == 2 else 8
+    reach = 20 if count == 2 else reach
     for ratios in itertools.product(np.arange(-reach, reach, step), repeat=count - 1):
         shares = special.softmax([0, *ratios])
         errors = contrasts * (count * shares[table["a"]]) @ contrasts.T

@@ -22,6 +22,8 @@ from bayesdsl.evaluators.linear.variances import CellVariances
 from bayesdsl.numerics.logs import log_sum
 
 _CUTOFF = 27.0  # over the number of g's: points less probable than exp(-that) are left out
+_PILOTS = 17, 61, 257, 257, 257  # rules to try while the weights are uneven
+_UNEVEN = 0.5  # their relative variance
 _SMALL = 40  # effects
 _NANOSECONDS = 2e8  # to spend on sampled points
 
@@ -114,21 +116,25 @@ class Model:
             return next(self._sample.landscape(self.mixed, self._terms, self._scales).regions(self._terms))[0]
 
     @cached_property
-    def _sampler(self) -> Sampler:
+    def _piloted(self) -> tuple[Sampler, bool]:
+        """A sampler whose proposal has been improved by trials, and whether its weights are then even."""
         sampler = Sampler(self.landscape, self._terms, self._scales, lambda _: None)
-        list(sampler.sample(np.zeros(1, np.intp), SIZES[1]))  # which may improve its proposal
-        return sampler
+        for size in _PILOTS:
+            ((_, _, deviations),) = sampler.sample(np.zeros(1, np.intp), size)
+            if size * np.mean(np.square(deviations)) < _UNEVEN:
+                return sampler, True
+        return sampler, False
 
     @property
     def mixture(self) -> Designs:
         """What suits the posterior of a `sampled` model."""
-        return self._sampler.mixture(0)
+        return self._piloted[0].mixture(0)
 
     def draw(self, size: int, mixture: Designs) -> tuple[Floats, Floats]:
         """The g's in replicates of a rule of this size, and each design's part in their log density."""
         with naming(self.mixed.reduced.design, self._terms):
             _, points, densities = zip(
-                *self._sampler.points(np.zeros(1, np.intp), size, mixture), strict=True
+                *self._piloted[0].points(np.zeros(1, np.intp), size, mixture), strict=True
             )
         return np.hstack(points)[0], np.dstack(densities)[:, 0]
 
@@ -140,7 +146,8 @@ class Model:
         with naming(self.mixed.reduced.design, self._terms):
             if self.sampled:
                 affordable = _NANOSECONDS / REPLICATES / self.landscape.exact_cost
-                size = max((size for size in SIZES[2:4] if size < affordable), default=SIZES[1])
+                sizes = SIZES[2 : 4 if self._piloted[1] else 5]
+                size = max((size for size in sizes if size < affordable), default=SIZES[1])
                 g, densities = self.draw(size, self.mixture)
                 return g, -log_sum(densities, axis=0)
             if not self.mixed.owners:

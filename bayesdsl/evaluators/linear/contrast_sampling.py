@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, localised, probes, tempered
+from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, localised, tempered
 from bayesdsl.evaluators.linear.conditional import Model
 from bayesdsl.evaluators.linear.contrast_sums import Null, Sum, t_values
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
@@ -109,9 +109,15 @@ class _Proposal:
 
     def _probe(self, contrasts: Ints, values: Floats, g: Floats) -> tuple[Floats, Floats]:
         """ln det V and Q about each of these points, with its own contrast at its own value."""
-        null = Null.at(self._model, probes(g).reshape(-1, g.shape[1]), self._weights[contrasts], values, True)
+        null = Null.at(
+            self._model,
+            self._model.mixed.probes(g).reshape(-1, g.shape[1]),
+            self._weights[contrasts],
+            values,
+            True,
+        )
         log_det, unexplained = (np.einsum("cpc->cp", each.reshape(len(g), -1, len(g))) for each in null[:2])
-        return self._model.mixed.monotone(probes(g), log_det, unexplained)
+        return self._model.mixed.monotone(self._model.mixed.probes(g), log_det, unexplained)
 
     def sums(self, size: int, cheaply: list[bool]) -> list[Sum]:
         g, densities = self._model.draw(size, self._mixture)

@@ -3,18 +3,18 @@
 A model that leaves out an effect can put it into the variance of either of two cells, so the variances have
 many modes. The effects have few. Given them the variances are about inverse gamma, and the g's integrate
 to Cauchy densities. The effects are drawn from a mixture that is fitted to each round's points by EM.
+Where that leaves the weights uneven, as with many small cells, each round's points seed the next one's too.
 """
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.design import Scales
+from bayesdsl.evaluators.linear.effect_proposals import Kernels, Mixtures
 from bayesdsl.evaluators.linear.groups import blocks
 from bayesdsl.evaluators.linear.rounds import REPLICATES, SIZES, mean_weight, uniform_points
 from bayesdsl.evaluators.linear.variances import CellVariances
@@ -22,67 +22,12 @@ from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
 
 MOST_EFFECTS = 16  # a model with more leaves little out, and its variances are the easier to sample
-_KNOTS = np.linspace(-7, 7, 1401)  # normal numbers, at which chi-square quantiles are tabulated
 _PARTS, _FITTED = 8, 2**13  # at most: parts of a mixture, and points that it is fitted to
 _SMALL = 12  # rows, below which a cell gives the effects such long tails that they need a part of their own
+_UNEVEN = 0.5  # the effective share of the points, below which a long run gets kernels as well
+_KERNELS, _WIDER = 256, 1.3  # how many, and their variance over that of the effects given the variances
+_GUARD = 0.2  # the share of the draws that the mixture then keeps
 _EVEN = 0.8  # the effective share of the points, above which a mixture needs no more fitting
-
-
-class _Mixtures(NamedTuple):
-    """Every field is led by (cases, parts). Points run along the last axis of what is drawn."""
-
-    share: Floats  # 0 for a part that is not in use
-    centre: Floats
-    covariance: Floats
-    stretch: Floats  # normal numbers z become sinh(stretch z) / stretch, for heavier tails
-    df: Floats  # given the effects, a variance is its residual sum of squares over a chi-square on this many
-
-    def draw(self, choice: Floats, normal: Floats) -> tuple[Floats, Floats, Floats]:
-        """The effects, the logs of the chi-squares, and each part's log density at them, times its share.
-
-        The densities lack exp(-chi-square / 2), which the likelihood has too.
-        """
-        shares = self.share**0.8
-        shares = 0.9 * shares / shares.sum(axis=1, keepdims=True) + 0.1 / shares.shape[1]
-        chosen = (choice > shares.cumsum(axis=1)[:, :-1, None]).sum(axis=1, keepdims=True)
-        values, vectors = np.linalg.eigh(self.covariance)
-        (first, second), sds = np.split(normal, [values.shape[-1]]), np.sqrt(values)[..., None, :]
-        centre, stretch = self.centre[..., None], self.stretch[..., None, None]
-        stretches, which = np.unique(self.stretch, return_inverse=True)
-        stretched = np.array([np.sinh(each * first) / each for each in stretches])
-        effects = np.take_along_axis(centre + vectors * sds @ stretched[which], chosen[:, None], 1)[:, 0]
-
-        dfs, which = np.unique(self.df, return_inverse=True)
-        tables, (knot, past) = (
-            np.hstack([*map(_log_chi_square, dfs)]),
-            np.divmod(100 * (second - _KNOTS[0]), 1),
-        )
-        knot = np.take_along_axis(which.mT, chosen, 2) * len(_KNOTS) + knot.astype(np.intp)
-        chi = tables[knot] * (1 - past) + tables[knot + 1] * past
-
-        x = stretch * (vectors / sds).mT @ (effects[:, None] - centre)
-        squares = (np.square(np.arcsinh(x) / stretch) + np.log1p(x * x)).sum(axis=2)
-        constant = (special.gammaln(self.df / 2) + self.df / 2 * math.log(2)).sum(axis=2)
-        constant += np.log(2 * math.pi * values).sum(axis=2) / 2 - np.log(shares)
-        return effects, chi, (self.df @ chi - squares) / 2 - constant[..., None]
-
-    def fitted(self, effects: Floats, chi: Floats, weights: Floats) -> "_Mixtures":
-        """To points with a weight for each part, as far as their effective number can be trusted."""
-        own = weights / weights.sum(axis=2, keepdims=True)
-        trust, mean = 1 / (1 + effects.shape[1] * np.square(own).sum(axis=2, keepdims=True)), own @ effects.mT
-        gaps = effects[:, None] - mean[..., None]
-        return _Mixtures(
-            weights.sum(axis=2),
-            self.centre + trust * (mean - self.centre),
-            self.covariance + trust[..., None] * (gaps * own[:, :, None] @ gaps.mT - self.covariance),
-            self.stretch,
-            np.maximum(np.round(2 * (self.df + trust * (own @ np.exp(chi).mT - self.df))) / 2, 1),
-        )
-
-
-@lru_cache(maxsize=512)
-def _log_chi_square(df: float) -> Floats:
-    return np.asarray(np.log(2 * special.gammaincinv(df / 2, special.ndtr(_KNOTS))), float)
 
 
 class _Model:
@@ -98,9 +43,10 @@ class _Model:
         squares = np.square(scales[:, mixed.leading + np.unique(owner), None])
         self._squares = np.tile(squares, (responses.shape[1], 1, 1))
         self._half = (self._terms.sum(axis=1) + 1) / 2
-        self._mixtures, self._even = self._at_modes(), np.zeros(len(self._y), bool)
+        self._mixtures, self._effective = self._at_modes(), np.zeros(len(self._y))
+        self._kernels: dict[int, Kernels] = {}
         for size in (SIZES[1], SIZES[2], SIZES[2]):
-            list(self.sample(np.flatnonzero(~self._even), size))
+            list(self.sample(np.flatnonzero(self._effective < _EVEN), size))
 
     def _sums(self, cases: Ints | slice, effects: Floats) -> tuple[Floats, Floats]:
         """Sums of squares: of each cell's residuals, and of each term's effects over its prior's scale."""
@@ -112,19 +58,28 @@ class _Model:
 
         The effects, their precision and the log likelihood are each led by (cases, starts).
         """
-        count, unit = len(self._sizes), np.eye(self._x.shape[1])
+        count = len(self._sizes)
         variances = 1 - 0.99 * np.eye(count, min(count + 1, 32))[None]
         prior = np.full((1, len(self._terms), 1), 1e-9)
         for _ in range(15):
-            weighted = self._x.T * (1 / variances.mT @ self._cells)[:, :, None]
-            precision = weighted @ self._x + (prior.mT @ self._terms)[..., None] * unit
-            effects = np.linalg.solve(precision, weighted @ self._y[:, None])[..., 0]
+            effects, precision = self._given(slice(None), variances, prior)
             residuals, sizes = self._sums(slice(None), effects.mT)
             variances = residuals / self._sizes[:, None]
-            prior = 2 * self._half[:, None] / (variances.mean(axis=1, keepdims=True) + sizes) / self._squares
+            prior = self._prior(slice(None), variances, sizes)
         return effects, precision, -self._sizes @ np.log(residuals) / 2
 
-    def _at_modes(self) -> _Mixtures:
+    def _given(self, cases: Ints | slice, variances: Floats, prior: Floats) -> tuple[Floats, Floats]:
+        """The mean and precision of the effects, given the variances and each term's prior precision."""
+        weighted = self._x.T * (1 / variances.mT @ self._cells)[:, :, None]
+        precision = weighted @ self._x + (prior.mT @ self._terms)[..., None] * np.eye(self._x.shape[1])
+        return np.linalg.solve(precision, weighted @ self._y[cases, None])[..., 0], precision
+
+    def _prior(self, cases: Ints | slice, variances: Floats, sizes: Floats) -> Floats:
+        """Each term's expected prior precision, given its effects."""
+        totals = variances.mean(axis=1, keepdims=True) + sizes
+        return np.asarray(2 * self._half[:, None] / totals / self._squares[cases], float)
+
+    def _at_modes(self) -> Mixtures:
         """A part at each distinct mode that matters, the highest first."""
         effects, precision, fits = self._modes()
         cases, shares = np.arange(len(fits))[:, None], np.exp(fits - fits.max(axis=1, keepdims=True))
@@ -138,7 +93,7 @@ class _Model:
         used = np.arange(_PARTS) < counts
         modes = np.argsort(shares == 0, axis=1, kind="stable")[cases, np.arange(_PARTS) * used]
         tails = (np.arange(_PARTS) == counts) & ((self._sizes.min() < _SMALL) | (counts > 1))
-        return _Mixtures(
+        return Mixtures(
             shares[cases, modes] * used + 0.2 * tails,
             effects[cases, modes],
             np.linalg.inv(precision[cases, modes]) * np.where(tails.any(axis=1), 2, 1.2)[:, None, None, None],
@@ -162,28 +117,68 @@ class _Model:
         """A `rounds.Stage`, which also improves the mixtures."""
         if not len(cases):
             return
-        dimensions, counts = (
-            self._x.shape[1] + len(self._sizes),
+        dimensions = self._x.shape[1] + len(self._sizes)
+        counts, uniform = (
             np.count_nonzero(self._mixtures.share, axis=1),
+            uniform_points(size, 1 + dimensions).T,
         )
-        uniform = uniform_points(size, 1 + dimensions).T
-        normal = np.clip(special.ndtri(uniform[1:]), -6.9, 6.9)
-        for count in np.unique(counts[cases]).tolist():
-            alike = cases[counts[cases] == count]
+        normal, hard = np.clip(special.ndtri(uniform[1:]), -6.9, 6.9), np.isin(cases, list(self._kernels))
+        for case in cases[hard, None]:
+            yield case, *mean_weight(self._with_kernels(case, counts[case[0]], uniform[0], normal))
+        for count in np.unique(counts[cases[~hard]]).tolist():
+            alike = cases[~hard & (counts[cases] == count)]
             for batch in (alike[some] for some in blocks(len(alike), REPLICATES * size * count * dimensions)):
-                mixtures, logs = _Mixtures(*(each[batch, :count] for each in self._mixtures)), []
+                mixtures, logs = Mixtures(*(each[batch, :count] for each in self._mixtures)), []
                 for run in reversed(slices(REPLICATES * size, _FITTED)):
-                    effects, chi, densities = mixtures.draw(uniform[0, run], normal[:, run])
+                    effects, chi = mixtures.draw(uniform[0, run], normal[:, run])
+                    densities = mixtures.log_densities(effects, chi)
                     logs.append(self._log_density(batch, effects, chi) - log_sum(densities, axis=1))
                 self._improve(batch, mixtures, effects, chi, logs[-1], special.softmax(densities, axis=1))
+                for place in np.flatnonzero(self._effective[batch] < _UNEVEN * (size > SIZES[2])).tolist():
+                    self._seed(batch[[place]], np.vstack([effects[place], chi[place]]), logs[-1][place])
                 yield batch, *mean_weight(np.hstack(logs[::-1]))
 
+    def _with_kernels(self, case: Ints, count: int, choice: Floats, normal: Floats) -> Floats:
+        """The log weights of one case's points. Its kernels are then seeded anew."""
+        mixture, kernels = Mixtures(*(each[case, :count] for each in self._mixtures)), self._kernels[case[0]]
+        logs, seeds, masses = [], [], []
+        for run in slices(len(choice), _FITTED // 8):
+            guard, own = choice[run] < _GUARD, normal[:, run]
+            points = np.vstack(kernels.draw(np.maximum(choice[run] - _GUARD, 0) / (1 - _GUARD), own))
+            points[:, guard] = np.hstack(mixture.draw(choice[run][guard] / _GUARD, own[:, guard]))[0]
+            effects, chi = np.split(points[None], [self._x.shape[1]], axis=1)
+            density = np.logaddexp(
+                math.log(_GUARD) + log_sum(mixture.log_densities(effects, chi), axis=1),
+                math.log(1 - _GUARD) + kernels.log_density(effects[0], chi[0]),
+            )
+            logs.append(self._log_density(case, effects, chi) - density)
+            seeds.append(points[:, _resampled(logs[-1][0])])
+            masses.append(np.full(_KERNELS, log_sum(logs[-1])))
+        self._seed(case, np.hstack(seeds), np.hstack(masses))
+        return np.hstack(logs)
+
+    def _seed(self, case: Ints, points: Floats, logs: Floats) -> None:
+        """Put a kernel at the variances of each of some points, which are effects and then chi-squares."""
+        effects, chi = np.split(points[None, :, _resampled(logs)], [self._x.shape[1]], axis=1)
+        residuals, sizes = self._sums(case, effects)
+        variances = residuals / np.exp(chi)
+        (centres,), (precisions,) = self._given(case, variances, self._prior(case, variances, sizes))
+        # The priors that scale with the mean variance add degrees of freedom, most to the widest cells.
+        mean = variances[0].mean(axis=0)
+        added = (
+            2 * self._shape * len(self._sizes)
+            + self._terms.sum()
+            - 2 * self._half @ (sizes[0] / (mean + sizes[0]))
+        )
+        df = self._sizes - 2 * self._shape + (variances[0] / mean * added).T / len(self._sizes)
+        self._kernels[case[0]] = Kernels(centres, precisions / _WIDER, np.maximum(np.round(2 * df) / 2, 1))
+
     def _improve(
-        self, cases: Ints, mixtures: _Mixtures, effects: Floats, chi: Floats, logs: Floats, owned: Floats
+        self, cases: Ints, mixtures: Mixtures, effects: Floats, chi: Floats, logs: Floats, owned: Floats
     ) -> None:
         """A step of EM, and a new part at a heavy point. `owned` is each part's share of a point."""
         weights, count, points = special.softmax(logs, axis=1), *owned.shape[1:]
-        self._even[cases] = np.square(weights).sum(axis=1) * points * _EVEN < 1
+        self._effective[cases] = 1 / np.square(weights).sum(axis=1) / points
         capped = np.minimum(weights, np.partition(weights, -4, axis=1)[:, [-4]]) + 1e-300
         capped /= capped.sum(axis=1, keepdims=True)
         fitted = mixtures.fitted(effects, chi, owned * capped[:, None] + 1e-300)
@@ -192,10 +187,15 @@ class _Model:
         if count < _PARTS:
             heavy = np.flatnonzero(weights.max(axis=1) * points > 12)
             point = weights[heavy].argmax(axis=1)
-            nearest = _Mixtures(*(each[heavy, owned[heavy, :, point].argmax(axis=1)] for each in fitted))
+            nearest = Mixtures(*(each[heavy, owned[heavy, :, point].argmax(axis=1)] for each in fitted))
             added = nearest._replace(share=np.full(len(heavy), 0.1), centre=effects[heavy, :, point])
             for field, values in zip(self._mixtures, added, strict=True):
                 field[cases[heavy], count] = values
+
+
+def _resampled(logs: Floats) -> Ints:
+    """A systematic sample in proportion to these weights."""
+    return np.searchsorted(special.softmax(logs).cumsum(), (np.arange(_KERNELS) + 0.5) / _KERNELS)
 
 
 class EffectSampler:

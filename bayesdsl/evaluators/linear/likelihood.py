@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats
+from bayesdsl.evaluators.linear.approximation import probes
 from bayesdsl.evaluators.linear.coding import columns
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.faults import perfect_fit
@@ -251,6 +252,10 @@ class MixedModel:
                 factors, log_det[some, part] = self.factorise(selection.take(some), g[some, part])
                 unexplained[some, part] = np.square(factors[..., -1, -1])
         return log_det, unexplained
+
+    def probes(self, g: Floats) -> Floats:
+        """The points about each of these at which an orthogonal design is matched."""
+        return probes(g)
 
     def monotone(self, g: Floats, log_det: Floats, unexplained: Floats) -> tuple[Floats, Floats]:
         """ln det V and Q in a unit in which V grows with every g, as it does here in that of the errors."""

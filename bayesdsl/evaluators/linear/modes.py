@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear import approximation
-from bayesdsl.evaluators.linear.approximation import Orthogonal, Priors, joined, localised, probes
+from bayesdsl.evaluators.linear.approximation import Orthogonal, Priors, joined, localised
 from bayesdsl.evaluators.linear.emulator import Emulator
 from bayesdsl.evaluators.linear.faults import Divergence
 from bayesdsl.evaluators.linear.groups import blocks
@@ -131,10 +131,10 @@ class Landscape:
         held = np.hstack([np.ones((len(g), 1), bool), selection.held, selection.held])
         found = np.empty((2, *held.shape))
         found[..., held.any(axis=0)] = (self.mixed if exact else self.cheapest).at(
-            selection, probes(g)[:, held.any(axis=0)]
+            selection, self.mixed.probes(g)[:, held.any(axis=0)]
         )
         log_det, unexplained = np.where(held, found, found[..., :1])
-        return self.mixed.monotone(probes(g), log_det, unexplained)
+        return self.mixed.monotone(self.mixed.probes(g), log_det, unexplained)
 
     def _search(
         self, models: Selection, g: Floats, pinned: Bools | bool = False

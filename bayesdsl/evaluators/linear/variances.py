@@ -106,6 +106,8 @@ class CellVariances(MixedModel):
         self._cell_group, self._estimates = variance_groups(reduced.counts, squares[:, 0])
         self.sizes = totals(self._cell_group, reduced.counts)
         self.leading = len(self.sizes) - 1
+        # Of the half-Cauchy. Like the Dirichlet, it falls off only where one variance is most of the sum.
+        self._scale = math.sqrt(self._estimates.sum() / self._estimates[0]) if self.leading else 1.0
         # Three shares are uniform. More get the same total weight, lest it outweigh a small, noisy cell.
         self.shape = shape = 3 / len(self.sizes) if self.leading > 1 else 0.5
         self.log_constant = math.lgamma(shape * len(self.sizes)) - len(self.sizes) * math.lgamma(shape)
@@ -128,7 +130,7 @@ class CellVariances(MixedModel):
         return [*(1e3 * self._estimates[0] / self._estimates[1:]), *super().replicates]
 
     def scales(self, scales: Scales) -> Floats:
-        return np.pad(super().scales(scales), ((0, 0), (self.leading, 0)), constant_values=1)
+        return np.pad(super().scales(scales), ((0, 0), (self.leading, 0)), constant_values=self._scale)
 
     def half_cauchy(self, scales: Scales) -> Bools:
         return np.arange(len(self.column_counts)) < self.leading
@@ -153,9 +155,18 @@ class CellVariances(MixedModel):
     def factorise(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
         factors, log_det = super().factorise(selection, g)
         ratios = g[..., : self.leading]
-        prior = (np.log(np.pi * (1 + ratios)) + (self.shape - 0.5) * np.log(ratios)).sum(axis=-1)
+        prior = (
+            np.log(np.pi * (self._scale + ratios / self._scale)) + (self.shape - 0.5) * np.log(ratios)
+        ).sum(axis=-1)
         prior += self.log_constant - self.shape * len(self.sizes) * np.log1p(ratios.sum(axis=-1))
         return factors, log_det - 2 * prior
+
+    def probes(self, g: Floats) -> Floats:
+        """The effects keep their prior variances, or a wide cell would seem to own all their columns."""
+        points = super().probes(g)
+        sums = 1 + points[..., : self.leading].sum(axis=-1, keepdims=True)
+        points[..., self.leading :] *= sums[:, :1] / sums
+        return points
 
     def monotone(self, g: Floats, log_det: Floats, unexplained: Floats) -> tuple[Floats, Floats]:
         """In units of the largest cell's variance."""

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
+from bayesdsl.evaluators.linear import effect_sampling
 from tests.evaluators.linear.designs import engine, one_row
 from tests.oracles import linear as oracle
 
@@ -85,3 +86,22 @@ def test_responses_are_sampled_together_as_the_oracle_weighs_each():
         assert value == pytest.approx(expected, abs=error)
     alone = engine(tables[2], ["a"], cell_variances=True).evidence(BOTH, one_row())
     assert log_bf[2] == pytest.approx(np.diff(alone.log_marginal).item(), abs=found.error[2] + alone.error[0])
+
+
+def test_kernels_agree_with_the_oracle(monkeypatch):
+    monkeypatch.setattr(effect_sampling, "_UNEVEN", 2)  # so that every long run has them
+    table = groups([2, 3, 4], [0.05, 2, 0.3], [0, 3, 1])
+    found = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row())
+    expected = [oracle.cell_variances_log_bf(table, terms, reach=14) for terms in ([], ["a"])]
+    assert np.diff(found.log_marginal) == pytest.approx(np.diff([expected]), abs=found.error[0])
+
+
+def test_many_small_cells_get_an_answer():
+    """Without the interaction, the fit can pass through any few of the narrowest cells."""
+    sizes = [4, 4, 3, 3, 3, 2, 4, 5, 2, 4, 4, 4, 2, 3, 3, 4]
+    means = [0.5, -1.9, -1.5, 1.8, 2.7, 1.3, 1.2, -1.2, 2.4, 1, -0.5, 1.1, 2.1, 5.4, 4.2, 4.8]
+    sds = [2.5, 0.7, 0.4, 0.6, 0.6, 0.07, 0.04, 0.7, 0.09, 0.4, 2.2, 0.6, 0.3, 1, 2, 0.7]
+    cell, z = np.repeat(np.arange(16), sizes), np.concatenate([stats.zscore(range(n), ddof=1) for n in sizes])
+    y = np.take(means, cell) + np.take(sds, cell) * z
+    table, models = {"a": cell // 4, "b": cell % 4, "y": y}, np.array([[False, False], [True, True]])
+    assert engine(table, ["a", "b"], cell_variances=True).evidence(models, one_row()).error < 0.01

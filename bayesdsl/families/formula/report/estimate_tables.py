@@ -109,6 +109,8 @@ class Estimates:
             errors = table.log_bf_error[np.abs(table.log_bf) < _HUGE]
             if (error := errors.max(initial=0)) > ANY_METHOD:
                 notes.append(words("table_note.sampled", percent=math.ceil(100 * error)))
+            if (np.isnan(table.log_bf) & np.isfinite(table.difference)).any():
+                notes.append(words("table_note.inaccurate"))
         notes.append(
             words("table_note.first_results")
             if row + step < len(analysis)
