@@ -23,7 +23,7 @@ _FAR = 5.0  # below the nodes, where a variance may no longer matter and the den
 _SCORES = np.linspace(-6, 6, 61)
 _PARTS = np.array([0, 0.2, 0.5, 1, 2])  # of a vanishing variance, that another may take over
 _ROUNDS = 12
-_SKEWED = 0.25  # a shortfall of the normal approximation, whose changes then shift the profiles
+_SKEWED = 0.5  # a change in the normal approximation's shortfall that would shift the profiles
 _ROUGH = 100  # so that sites stay as they are: along a trade, the linear predictors do too
 
 
@@ -145,10 +145,10 @@ def survey(model: Model, like: Survey | None = None, start: Expansion | None = N
         found = replace(found, model=fewer) if same else _searched(Survey(fewer, {}, start), nodes_of(fewer))
     if not found.profiles:
         return replace(found, earlier=known)
-    wide, trades = found.position(1.5), _trades(found)
-    normal = found.fit(wide, CLOSE)
-    separated = is_separated(fewer.likelihood, fewer.values(wide), normal)
-    skewed = not separated and fewer.likelihood.shortfall(normal, fewer.prior(wide))[0] > _SKEWED
+    both, trades = np.vstack([found.position(0), found.position(1.5)]), _trades(found)
+    normal = found.fit(both, CLOSE)
+    separated = is_separated(fewer.likelihood, fewer.values(both), normal)
+    skewed = not separated and np.ptp(fewer.likelihood.shortfall(normal, fewer.prior(both))) > _SKEWED
     found = replace(found, separated=separated, skewed=skewed, trades=trades, earlier=known)
     if separated or skewed or trades:
         return _searched(found, np.array([each.position(_NODES) for each in found.profiles.values()]))
