@@ -46,6 +46,7 @@ class LogCurve:
 
     def __init__(self, function: Function, low: float, high: float, tolerance: float, limit: float) -> None:
         self._function, self._tolerance, self._limit = function, tolerance, limit
+        self._centre = (low + high) / 2
         self._step = 2 * (high - low)  # the least by which it is extended
         self._panels = [self._sampled(max(low, -limit), min(high, limit))]
         self.cover(0.0, 0.0)
@@ -59,7 +60,8 @@ class LogCurve:
             at = np.concatenate([_points(panel.low, panel.high, 33) for panel in panels])
             peak = at[self(at).argmax()]
             left, right = self(np.array([min(low, peak), max(high, peak)]))
-            before, after = (max(2 * abs(end - peak), self._step) for end in (first.low, last.high))
+            # Not from the peak: on a level tail, rounding can put that at the very end.
+            before, after = (max(2 * abs(end - self._centre), self._step) for end in (first.low, last.high))
             if first.low > -self._limit and (low < first.low or first.values[0] > left - depth):
                 panels.insert(0, self._sampled(max(first.low - before, -self._limit), first.low))
                 continue

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import bayesdsl
+from bayesdsl.families.meta.evaluators.counts import Counts
 from tests.oracles.meta import Grid
 from tests.report.figures import figures
 
@@ -94,15 +95,34 @@ def _noncentral(t, df, shift):
     return (stats.chi.pdf(s * df**0.5, df) * s * np.exp(-((t * s - shift) ** 2) / 2)).sum(axis=0)
 
 
+def conditional(a, n1, b, n2):
+    counts = np.arange(a + b + 1)[:, None]
+    return lambda logor: special.softmax(
+        stats.hypergeom.logpmf(counts, n1 + n2, n1, a + b) + counts * logor, 0
+    )[a]
+
+
+def test_an_arm_with_no_events_in_any_study():
+    tables = [(0, 292, 2, 292), (0, 284, 3, 284), (0, 68, 2, 68)]
+    grid = Grid(np.pi / 3**0.5, width=1.0, effects=61, taus=30)
+    logs = grid.convolved([conditional(*table) for table in tables], 25)
+    # Below the grid's effects the likelihood is 1, with or without tau. Above its taus, each study's is 1/2.
+    below, above = 2 * stats.cauchy.cdf(-np.sinh(4.575), scale=np.pi / 6**0.5), 0.15 * np.exp(-3.643) / 8
+    effect, null = np.exp([grid.total(logs, np.s_[1:]), grid.total(logs, np.s_[:1])])
+    expected = np.log((effect + below + above) / (null + above))
+    data = dict(zip(("a", "m", "b", "n"), np.transpose(tables), strict=True))
+    found = run(f"{LOGOR}; meta(successes1 = a, n1 = m, successes2 = b, n2 = n)", data)
+    assert found.log_bf["H1"][0] == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_likelihood_of_a_table_with_few_events():
+    logor = np.linspace(1, 4, 200)
+    found, _ = Counts(*np.array([[40.0], [2000], [4], [2000]]))(logor, np.zeros(1))
+    assert found[:, 0] == pytest.approx(np.log(conditional(40, 2000, 4, 2000)(logor)), abs=1e-8)
+
+
 def test_counts_of_zero_need_no_correction():
     tables = [(0, 60, 3, 58), (2, 150, 7, 148), (5, 80, 0, 25), (30, 400, 55, 380), (0, 9, 0, 9)]
-
-    def conditional(a, n1, b, n2):
-        counts = np.arange(a + b + 1)[:, None]
-        return lambda logor: special.softmax(
-            stats.hypergeom.logpmf(counts, n1 + n2, n1, a + b) + counts * logor, 0
-        )[a]
-
     grid = Grid(np.pi / 3**0.5, centre=-0.6, width=0.4, effects=61, taus=30)
     data = dict(zip(("a", "m", "b", "n"), np.transpose(tables), strict=True))
     found = run(f"{LOGOR}; meta(successes1 = a, n1 = m, successes2 = b, n2 = n)", data)

@@ -107,8 +107,9 @@ def _conditional(cells: Floats, logor: Floats) -> tuple[Floats, Floats, Floats]:
         middle = (low + high) / 2
         rising = (signs * np.log(cells[:, None] + signs * middle + 0.5)).sum(axis=0) < logor
         low, high = np.where(rising, middle, low), np.where(rising, high, middle)
-    stride = np.ceil((1 / (cells[:, None] + signs * low + 0.5)).sum(axis=0) ** -0.5 / 2)
-    shift = np.round(low) + stride * np.arange(-20, 21)[:, None]
+    # A small count is nearly Poisson, for which every second term errs by exp(-2 variance).
+    stride = np.ceil((1 / (cells[:, None] + signs * low + 0.5)).sum(axis=0) ** -0.5 / 3.5)
+    shift = np.round(low) + stride * np.arange(-30, 31)[:, None]
     shifted = cells + 1 + signs.T * shift[..., None]
     ways = special.gammaln(cells + 1).sum() - special.gammaln(shifted).sum(axis=-1)
     terms = np.where((least <= shift) & (shift <= most), ways + shift * logor, -np.inf)

@@ -11,12 +11,13 @@ from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.tabulated import Tabulated
 from bayesdsl.families.meta.evaluators import bias
+from bayesdsl.families.meta.evaluators.counts import Counts
 from bayesdsl.families.meta.evaluators.heterogeneity import MeanLikelihood, TauPrior
 from bayesdsl.families.meta.evaluators.studies import Estimates, JointLikelihood
 from bayesdsl.numerics.axes import ATANH, Transform
 from bayesdsl.numerics.log_curves import LogCurve
 
-EXACT, WITH_BIAS = 1e-7, 2e-4  # tolerances in the log likelihood
+EXACT, OF_COUNTS, WITH_BIAS = 1e-7, 1e-5, 2e-4  # tolerances in the log likelihood
 
 
 class Member(NamedTuple):
@@ -43,8 +44,10 @@ def members(
     kinds: Mapping[str, tuple[JointLikelihood, float]], taus: Sequence[Prior | None], rough: Estimates
 ) -> list[Member]:
     """The ensemble: each kind of model with each prior on tau, where None stands for a common effect."""
-    found, tolerance = [], EXACT if len(kinds) == 1 else WITH_BIAS
-    limit = 1e6 * float((np.abs(rough.y) + rough.se).max())
+    counts = any(isinstance(joint, Counts) for joint, _ in kinds.values())
+    found, tolerance = [], WITH_BIAS if len(kinds) > 1 else OF_COUNTS if counts else EXACT
+    # If one arm has no events at all, the likelihood never falls away, and is followed up to the limit.
+    limit = 1e3 if counts else 1e6 * float((np.abs(rough.y) + rough.se).max())
     for tau in taus:
         centre, width = np.concatenate(rough.pooled(0 if tau is None else rough.moment_tau()))
         for kind, (joint, share) in kinds.items():
