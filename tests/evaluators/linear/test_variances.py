@@ -99,9 +99,26 @@ def test_kernels_agree_with_the_oracle(monkeypatch):
 def test_many_small_cells_get_an_answer():
     """Without the interaction, the fit can pass through any few of the narrowest cells."""
     sizes = [4, 4, 3, 3, 3, 2, 4, 5, 2, 4, 4, 4, 2, 3, 3, 4]
-    means = [0.5, -1.9, -1.5, 1.8, 2.7, 1.3, 1.2, -1.2, 2.4, 1, -0.5, 1.1, 2.1, 5.4, 4.2, 4.8]
+    means = [
+        0.53,
+        -1.87,
+        -1.45,
+        1.79,
+        2.69,
+        1.34,
+        1.15,
+        -1.23,
+        2.36,
+        0.95,
+        -0.46,
+        1.06,
+        2.06,
+        5.43,
+        4.18,
+        4.76,
+    ]
     sds = [2.5, 0.7, 0.4, 0.6, 0.6, 0.07, 0.04, 0.7, 0.09, 0.4, 2.2, 0.6, 0.3, 1, 2, 0.7]
     cell, z = np.repeat(np.arange(16), sizes), np.concatenate([stats.zscore(range(n), ddof=1) for n in sizes])
     y = np.take(means, cell) + np.take(sds, cell) * z
-    table, models = {"a": cell // 4, "b": cell % 4, "y": y}, np.array([[False, False], [True, True]])
+    table, models = {"a": cell // 4, "b": cell % 4, "y": y}, np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
     assert engine(table, ["a", "b"], cell_variances=True).evidence(models, one_row()).error < 0.01
