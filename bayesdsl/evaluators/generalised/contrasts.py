@@ -11,9 +11,9 @@ import numpy as np
 import scipy
 
 from bayesdsl.arrays import Array, Columns, Floats
-from bayesdsl.evaluators.generalised.integration import Advance, share
 from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.progress import Advance, share
 from bayesdsl.numerics.quadrature import Mark
 
 _STEPS = (0, 1.2, -1.2, 3, -3, 6, -6)  # from the posterior median, in its SDs on that side

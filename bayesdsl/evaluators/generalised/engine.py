@@ -15,12 +15,8 @@ from bayesdsl.evaluators.generalised.cells import Cells
 from bayesdsl.evaluators.generalised.families import Family, Observations
 from bayesdsl.evaluators.generalised.integration import (
     LOOSEST,
-    Advance,
     Integral,
     Integrator,
-    Progress,
-    share,
-    unwatched,
 )
 from bayesdsl.evaluators.generalised.links import Link
 from bayesdsl.evaluators.generalised.mixed import LARGE
@@ -31,6 +27,7 @@ from bayesdsl.evaluators.generalised.profiles import survey
 from bayesdsl.evaluators.generalised.screening import Screened, screened
 from bayesdsl.evaluators.linear.design import Design, Scales
 from bayesdsl.evaluators.linear.faults import named
+from bayesdsl.evaluators.progress import Advance, Progress, share, unwatched
 from bayesdsl.numerics.logs import log_sum
 from bayesdsl.results.evidence import Evidence
 

@@ -8,7 +8,6 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +16,8 @@ from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.generalised.points import REPLICATES, half_width, sampling_error
 from bayesdsl.evaluators.generalised.profiles import CLOSE, Survey
 from bayesdsl.evaluators.generalised.sampling import Draws, Round, Sampler, Size
+from bayesdsl.evaluators.progress import Advance
 from bayesdsl.numerics.logs import log_sum
-
-Advance = Callable[[float], None]  # is told the share of some work that is done
-Progress = Callable[[], AbstractContextManager[Advance]]
 
 LOOSEST = 0.02  # error in ln BF
 _AWKWARD = 0.7 * LOOSEST  # will do for a posterior that is far from normal, as the cone of separated data is
@@ -31,15 +28,6 @@ _MOST_NODES, _MOST_NOISE = 1024, 0.3
 _ANCHOR_DOUBLINGS = 6
 _ADAPTATIONS = 6
 _SPARE = 1000  # a turn that no integral gets to
-
-
-def unwatched() -> AbstractContextManager[Advance]:
-    return nullcontext(lambda _: None)
-
-
-def share(advance: Advance, place: int, count: int) -> Advance:
-    """The progress of one of so many equal parts of the work."""
-    return lambda done: advance((place + done) / count)
 
 
 class Integral(NamedTuple):

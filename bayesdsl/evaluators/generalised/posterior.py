@@ -13,15 +13,13 @@ from bayesdsl.evaluators.generalised.contrasts import Contrasts, Curve
 from bayesdsl.evaluators.generalised.cox import Cox
 from bayesdsl.evaluators.generalised.integration import (
     LOOSEST,
-    Advance,
     Integral,
     Integrator,
-    Progress,
-    share,
 )
 from bayesdsl.evaluators.generalised.model import Constraint, Model
 from bayesdsl.evaluators.generalised.profiles import Survey, survey
 from bayesdsl.evaluators.linear.faults import inaccurate
+from bayesdsl.evaluators.progress import Advance, Progress, share
 from bayesdsl.numerics.batches import slices
 
 _MANY_CONTRASTS = 3  # so many are a table to scan, for which less accuracy will do

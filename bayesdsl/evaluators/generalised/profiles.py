@@ -148,7 +148,7 @@ def survey(model: Model, like: Survey | None = None, start: Expansion | None = N
     both, trades = np.vstack([found.position(0), found.position(1.5)]), _trades(found)
     normal = found.fit(both, CLOSE)
     separated = is_separated(fewer.likelihood, fewer.values(both), normal)
-    skewed = not separated and np.ptp(fewer.likelihood.shortfall(normal, fewer.prior(both))) > _SKEWED
+    skewed = not separated and float(np.ptp(fewer.likelihood.shortfall(normal, fewer.prior(both)))) > _SKEWED
     found = replace(found, separated=separated, skewed=skewed, trades=trades, earlier=known)
     if separated or skewed or trades:
         return _searched(found, np.array([each.position(_NODES) for each in found.profiles.values()]))

@@ -15,6 +15,7 @@ from bayesdsl.evaluators.linear.contrast_sums import Null, Sum, t_values
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.modes import find_modes
 from bayesdsl.evaluators.linear.rounds import REPLICATES, SIZES, WORST, sampling_error
+from bayesdsl.evaluators.progress import Advance
 from bayesdsl.numerics.logs import log_sum
 
 _FOLLOWED = 8  # so many contrasts, the hardest, get designs of their own in a round
@@ -29,7 +30,7 @@ _ENOUGH = 0.05  # the error to settle for, where `WORST` would take too long
 _FOR_FEW, _FOR_MANY, _AT_MOST = 1e9, 1e8, 5e9
 
 
-def sampled_sums(model: Model, weights: Floats, origin: Floats) -> tuple[list[Sum], Floats]:
+def sampled_sums(model: Model, weights: Floats, origin: Floats, advance: Advance) -> tuple[list[Sum], Floats]:
     """Sums over sampled points, and their error. A huge Bayes factor gets fewer decimals.
 
     Where the likelihood has an emulator, the first sum is of that, over many points. The others are of the
@@ -61,6 +62,7 @@ def sampled_sums(model: Model, weights: Floats, origin: Floats) -> tuple[list[Su
             _AT_MOST if (error - slack > _ENOUGH).any() else time
         ):
             return sums, error
+        advance(levels.max() / len(SIZES))
         proposal.improve(error / (slack + _ENOUGH))
 
 

@@ -18,6 +18,7 @@ from bayesdsl.evaluators.linear.contrast_sums import Null, Sum, t_values
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.normal_mean import StudentMean
 from bayesdsl.evaluators.parameter.t_test import TTest
+from bayesdsl.evaluators.progress import Advance
 from bayesdsl.numerics.quadrature import Mark
 
 _KNOTS, _EVEN = 41, 3.0  # of the correction's spline; they are evenly spaced within this many SEs of the peak
@@ -83,11 +84,16 @@ def _on_a_grid(model: Model, weights: Floats, origin: Floats) -> tuple[list[Sum]
 
 
 def contrast_likelihood(
-    model: Model, tests: Classical, weights: Floats, origin: Floats, standardised: bool
+    model: Model, tests: Classical, weights: Floats, origin: Floats, standardised: bool, advance: Advance
 ) -> Contrasts:
     """A row for each row of `weights`."""
     df, unit = model.mixed.df, None if standardised else model.unit
-    sums, error = (sampled_sums if model.sampled else _on_a_grid)(model, weights, origin / model.unit)
+    null_values = origin / model.unit
+    sums, error = (
+        sampled_sums(model, weights, null_values, advance)
+        if model.sampled
+        else _on_a_grid(model, weights, null_values)
+    )
 
     # The reference is the component of middling information.
     null, _, shares, _ = sums[0]

@@ -17,14 +17,16 @@ from bayesdsl.evaluators.linear.posterior import Posterior
 from bayesdsl.evaluators.linear.reduction import reduce
 from bayesdsl.evaluators.linear.sample import Sample
 from bayesdsl.evaluators.linear.variances import CellVariances, unequal_variances
+from bayesdsl.evaluators.progress import Progress, unwatched
 from bayesdsl.numerics.threads import one_thread
 from bayesdsl.results.evidence import Evidence
 
 
 class LinearEngine:
-    def __init__(self, design: Design, cell_variances: bool = False) -> None:
+    def __init__(self, design: Design, cell_variances: bool = False, progress: Progress = unwatched) -> None:
         """With `cell_variances`, each cell of the design's factors has its own. None may then be random."""
         self.design, self._cell_variances = design, cell_variances
+        self._progress = progress  # for work that its caller does not watch
         self._tests: dict[bytes, Classical] = {}
 
     @cached_property
@@ -61,7 +63,7 @@ class LinearEngine:
 
     @one_thread()
     def posterior(self, model: Bools, scales: Scales) -> Posterior:
-        return Posterior(Model(self._sample, model, scales), self._classical(model))
+        return Posterior(Model(self._sample, model, scales), self._classical(model), self._progress)
 
     @one_thread()
     def f_tests(self, model: Bools) -> Columns:

@@ -19,6 +19,7 @@ from bayesdsl.evaluators.linear.emulator import Emulator
 from bayesdsl.evaluators.linear.functions import Combinations, Estimates, Mixture
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.tilted import Tilted
+from bayesdsl.evaluators.progress import Progress
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.rescaling import unit_of
 from bayesdsl.numerics.student_mixture import quantile
@@ -30,7 +31,8 @@ _BLOCK = 2**20
 
 
 class Posterior:
-    def __init__(self, model: Model, classical: Classical) -> None:
+    def __init__(self, model: Model, classical: Classical, progress: Progress) -> None:
+        self._progress = progress
         self._model, self._mixed, self._classical = model, model.mixed, classical
 
     @cached_property
@@ -87,7 +89,8 @@ class Posterior:
     def contrasts(self, functions: Combinations, origin: Floats, standardised: bool = True) -> Contrasts:
         """Unless `standardised`, it is of each function in the response's units, and is best at `origin`."""
         weights, _ = self._model.weights(functions)
-        return contrast_likelihood(self._model, self._classical, weights, origin, standardised)
+        with self._progress() as advance:
+            return contrast_likelihood(self._model, self._classical, weights, origin, standardised, advance)
 
     @cached_property
     def _draws(self) -> tuple[Ints, Floats]:

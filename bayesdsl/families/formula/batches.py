@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from bayesdsl.errors import RowsError, Span, SpecError
 from bayesdsl.evaluators.engine import Engine
 from bayesdsl.evaluators.estimability import Shortfall, shortfalls
 from bayesdsl.evaluators.linear.design import Design, Factor, Scales
+from bayesdsl.evaluators.progress import Advance, share
 from bayesdsl.families.formula import RSCALE_RANDOM
 from bayesdsl.families.formula.coding import Cells, Coded, code
 from bayesdsl.families.formula.formulas import Formulas
@@ -28,7 +29,6 @@ from bayesdsl.results.notation import applied
 from bayesdsl.results.records import PriorUsed
 
 T = TypeVar("T")
-Advance = Callable[[float], None]
 
 HALF_CAUCHY_SCALE = 1.0  # of each random term's SD, in residual SDs
 _MOST_VALUES = 2**23  # of the responses in one batch
@@ -160,8 +160,8 @@ class Batches(Sequence[Batch]):
         """Do some work on every batch, with a progress bar. A fault names the sample that has it."""
         done, faults = [], dict[int, SpecError]()
         with progress() as advance:
-            for batch, share in shares(self, advance):
-                done += _attempts(work, batch, share, faults)
+            for batch, own in shares(self, advance):
+                done += _attempts(work, batch, own, faults)
         _raise(faults)
         return done
 
@@ -173,9 +173,9 @@ class Batches(Sequence[Batch]):
             return [
                 (
                     part,
-                    part.engine.evidence(models(part), self.scales, share, others=count - len(part.samples)),
+                    part.engine.evidence(models(part), self.scales, own, others=count - len(part.samples)),
                 )
-                for part, share in shares(batch.parts, advance)
+                for part, own in shares(batch.parts, advance)
             ]
 
         return gathered([part for _, parts in self.each(weigh) for part in parts])
@@ -213,11 +213,7 @@ def gathered(parts: Sequence[tuple[Batch, Evidence]]) -> Evidence:
 def shares(items: Sequence[T], advance: Advance) -> Iterator[tuple[T, Advance]]:
     """Each item with its own share of a progress bar."""
     for place, item in enumerate(items):
-        yield item, partial(_advance_part, advance, place, len(items))
-
-
-def _advance_part(advance: Advance, before: int, parts: int, done: float) -> None:
-    advance((before + done) / parts)
+        yield item, share(advance, place, len(items))
 
 
 def _attempts(

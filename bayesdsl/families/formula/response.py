@@ -16,6 +16,7 @@ from bayesdsl.evaluators.linear.engine import LinearEngine
 from bayesdsl.evaluators.marginal_means import fixed_factors
 from bayesdsl.evaluators.regression import RegressionEngine
 from bayesdsl.interpreter.observations import Dataset, Observations, Variable
+from bayesdsl.interpreter.progress import progress
 from bayesdsl.interpreter.variables import spelling
 from bayesdsl.results.evidence import ANY_METHOD
 from bayesdsl.results.records import Fact
@@ -149,7 +150,11 @@ class Gaussian(Response):
 
     def engine(self, design: linear.Design, sample: Sample, named: bool, relaxed: bool) -> Engine:
         factors = any(isinstance(variable, linear.Factor) for variable in design.variables.values())
-        return LinearEngine(design, relaxed and factors) if factors or named else RegressionEngine(design)
+        return (
+            LinearEngine(design, relaxed and factors, progress)
+            if factors or named
+            else RegressionEngine(design)
+        )
 
     @property
     def assumed(self) -> bool | None:

@@ -16,7 +16,8 @@ from bayesdsl.evaluators import model_space
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.evaluators.model_search import Search, search
 from bayesdsl.evaluators.model_space import ModelPrior, Sides
-from bayesdsl.families.formula.batches import Advance, Batch, Batches, shares
+from bayesdsl.evaluators.progress import Advance
+from bayesdsl.families.formula.batches import Batch, Batches, shares
 from bayesdsl.numerics.logs import log_sum
 from bayesdsl.results.evidence import Evidence
 from bayesdsl.results.notation import Notation

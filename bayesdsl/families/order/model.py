@@ -13,8 +13,9 @@ from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.evaluators.descriptives import by_group
 from bayesdsl.evaluators.linear.design import Factor, Scales, Term
 from bayesdsl.evaluators.linear.posterior import Posterior
+from bayesdsl.evaluators.progress import Advance
 from bayesdsl.families.formula import notes
-from bayesdsl.families.formula.batches import Advance, Batch, Batches
+from bayesdsl.families.formula.batches import Batch, Batches
 from bayesdsl.families.formula.fit import Fit, reliable
 from bayesdsl.families.order.constraints import Claims, statement
 from bayesdsl.families.order.evaluators import order
