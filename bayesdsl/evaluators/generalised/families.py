@@ -141,6 +141,7 @@ class Poisson(Independent):
         self.counts = _summed(cell, observed.weights * observed.response)
         self.exposure = _summed(cell, observed.weights * np.exp(observed.offset))
         self.start = np.log([self.counts.sum() / self.exposure.sum()])
+        self.log_null = special.gammaln(self.counts.sum()) - self.counts.sum() * np.log(self.exposure.sum())
 
     def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
         return self.counts * eta - self._mean(eta)
