@@ -15,7 +15,7 @@ from bayesdsl.evaluators.generalised.separation import blurring
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 _POWERS = _NODES ** np.arange(3)[:, None]
 _DAMPING = 0.8  # rows that say the same would overshoot if all took a full step together
-_WIDE = 3.0  # an SD at which a row is a sharp wall, which falls between the nodes
+_WIDE = 2.0  # an SD at which a row is a sharp wall, which falls between the nodes
 _NARROW = 0.5  # an SD over which any likelihood is nearly normal
 
 
