@@ -146,6 +146,11 @@ class Integrator:
             if self.sampler.cost(larger := size.doubled(bool(size.fits), 1)) > 3000 / aim:
                 break
             size = larger
+        # Several variances may be large together in rare fits, which a few would miss without showing it.
+        while len(self.survey.profiles) > 1 and aim < 0.05 and size.fits < 6 and not self._other:
+            if self.sampler.cost(larger := size.doubled(1, 0)) > _SOME_WORK / 20:
+                break
+            size = larger
         return size
 
     def _anchor(self, doublings: int) -> Floats:
