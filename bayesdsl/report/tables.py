@@ -147,8 +147,8 @@ def aligned(values: Array, words: Words, unit: float | None = None) -> list[str]
 
 
 def quantiles(values: Array, words: Words, unit: float) -> list[str]:
-    """Like `aligned`, except that positive values spanning a factor of ten each keep three digits."""
-    if 0 <= np.nanmin(values) < np.nanmax(values) / 10:
+    """Like `aligned`, except that values of one sign that span a factor of ten each keep three digits."""
+    if any(0 <= np.nanmin(each) < np.nanmax(each) / 10 for each in (values, -values)):
         return [words.numbers.number(value) for value in values.tolist()]
     return aligned(values, words, unit)
 

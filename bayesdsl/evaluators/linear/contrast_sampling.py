@@ -13,7 +13,7 @@ from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined
 from bayesdsl.evaluators.linear.conditional import Model
 from bayesdsl.evaluators.linear.contrast_sums import Null, Sum, t_values
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
-from bayesdsl.evaluators.linear.modes import find_modes
+from bayesdsl.evaluators.linear.modes import find_modes, mode_shares
 from bayesdsl.evaluators.linear.rounds import REPLICATES, SIZES, WORST, sampling_error
 from bayesdsl.evaluators.progress import Advance
 from bayesdsl.numerics.logs import log_sum
@@ -21,7 +21,6 @@ from bayesdsl.numerics.logs import log_sum
 _FOLLOWED = 8  # so many contrasts, the hardest, get designs of their own in a round
 _FAR = 3.0  # from this t on, there is one for halfway between the null value and the estimate too
 _HEAVY = 3.0  # a point gets a design if it has this many times the weight that its designs' shares explain
-_FACTORS = 3.0 ** np.arange(1, 8)  # by which a variance may have to grow to take up an effect
 _STARTS, _DESIGNS = 5, 40  # at most: for the modes of one null model, and in all
 _COSTLY = 3e5  # nanoseconds for a point, above which the first rule is smaller
 _CLOSE = 0.03  # an emulator with less error than this starts with the smallest correction
@@ -81,24 +80,19 @@ class _Proposal:
         designs, densities = self._modes(contrasts, values, starts)
         # The distinct modes of one contrast at one value divide a share between them.
         rival = (contrasts[:, None] == contrasts) & (values[:, None] == values)
-        near = np.abs(np.log(designs.anchor[:, None] / designs.anchor)).max(axis=2) < 0.3
-        densities[np.tril(rival & near, -1).any(axis=1)] = -np.inf
-        shares = special.softmax(np.where(rival, densities, -np.inf), axis=1).diagonal()
-        shares = np.append(own.shares / own.shares.sum(), shares)
+        shares = np.append(own.shares / own.shares.sum(), mode_shares(designs, densities, rival))
         self._mixture, self._guarded = Designs(joined(own.designs, designs), shares).leading(_DESIGNS), False
 
     def _starts(self, contrasts: Ints) -> tuple[Ints, Floats]:
         """For each contrast at its null value, the variances that best take up its effect, made large."""
-        model, count = self._model, self._model.mixed.leading
-        raised = np.vstack([np.eye(count), -np.ones(count)])  # the last raises the errors' variance
-        raised = np.pad(raised, ((0, 0), (0, len(model.landscape.start) - count)))
-        g = (model.landscape.start * _FACTORS[:, None, None] ** raised).reshape(-1, raised.shape[1])
-        null = Null.at(model, g, self._weights, self._origin, True)
-        logs = log_likelihood(null.log_det, null.unexplained, model.mixed.df)[:, contrasts]
-        logs = (logs + model.landscape.priors.log_density(g)[:, None]).reshape(len(_FACTORS), len(raised), -1)
-        best = np.argsort(-logs.max(axis=0), axis=0, kind="stable")[: min(count, _STARTS)]
-        factor = np.take_along_axis(logs.argmax(axis=0), best, axis=0)
-        return np.tile(contrasts, len(best)), g[(factor * len(raised) + best).ravel()]
+        model = self._model
+
+        def at_null(g: Floats) -> Floats:
+            null = Null.at(model, g, self._weights, self._origin, True)
+            return log_likelihood(null.log_det, null.unexplained, model.mixed.df)
+
+        starts = model.landscape.raised(at_null, min(model.mixed.leading, _STARTS))[:, contrasts]
+        return np.tile(contrasts, len(starts)), starts.reshape(-1, starts.shape[2])
 
     def _modes(self, contrasts: Ints, values: Floats, starts: Floats) -> tuple[Orthogonal, Floats]:
         return find_modes(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from copy import copy
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear import approximation
@@ -19,6 +20,8 @@ from bayesdsl.evaluators.linear.selection import Selection
 Probe = Callable[[Ints, Floats], tuple[Floats, Floats]]
 
 _MODES = 12  # at most, for one model
+_SAME = 0.3  # modes that are closer in every ln g count as one
+_GROWTH = 3.0 ** np.arange(1, 8)  # by which a variance may have to grow to take up an effect
 _SLIGHT = 14.0  # how far below the highest a mode can matter, in log density
 _COSTLY = 10_000  # nanoseconds to integrate out the random effects, from which on it can pay to emulate that
 _MISFIT = 200  # times an emulator's error is how much cheaper it must be, to be worth correcting
@@ -52,6 +55,13 @@ def find_modes(
     if mixed.saturated.all() and best.at(best.anchor)[1].min() < ROUNDED:
         raise Divergence
     return best, density
+
+
+def mode_shares(designs: Orthogonal, densities: Floats, rivals: Bools | bool = True) -> Floats:
+    """Each mode's share among its `rivals`, which are the modes of the same density. A repeat gets none."""
+    near = np.abs(np.log(designs.anchor[:, None] / designs.anchor)).max(axis=2) < _SAME
+    counted = rivals & np.tile(~np.tril(near & rivals, -1).any(axis=1), (len(near), 1))
+    return np.asarray(special.softmax(np.where(counted, densities, -np.inf), axis=1).diagonal(), float)
 
 
 class Landscape:
@@ -121,6 +131,19 @@ class Landscape:
                 self._regions[step]._settle(models[members], np.median(modes[members], axis=0))
             yield self._regions[step], members
 
+    def raised(self, log_likelihoods: Callable[[Floats], Floats], most: int) -> Floats:
+        """Starts at which one variance has grown to take up an effect, shaped (starts, cases, g's).
+
+        `log_likelihoods` are those of some cases, shaped (points, cases). Each gets its own best starts.
+        """
+        count = self.mixed.leading
+        powers = np.vstack([np.eye(count), -np.ones(count)])  # the last raises the errors' variance
+        g = self.start * _GROWTH[:, None, None] ** np.pad(powers, ((0, 0), (0, len(self.start) - count)))
+        logs = log_likelihoods(g.reshape(-1, g.shape[2])).reshape(*g.shape[:2], -1)
+        logs = logs + self.priors.log_density(g)[..., None]
+        best = np.argsort(-logs.max(axis=0), axis=0, kind="stable")[:most]
+        return np.asarray(g[np.take_along_axis(logs.argmax(axis=0), best, axis=0), best], float)
+
     def approximate(self, selection: Selection, g: Floats, exact: bool = False) -> Orthogonal:
         """Each model about its own point, with its mass there."""
         designs = Orthogonal.matching(g, *self._probe(selection, g, exact), self.mixed.column_counts)
@@ -168,7 +191,7 @@ class Landscape:
             new, local = np.zeros(len(models), bool), localised(designs, self.priors, self.mixed.df)
             for each in np.argsort(-density, kind="stable"):
                 known, densities = found[models[each]]
-                apart = np.abs(np.log(known.anchor / designs.anchor[each])).max(axis=1).min() > 0.3
+                apart = np.abs(np.log(known.anchor / designs.anchor[each])).max(axis=1).min() > _SAME
                 if apart and density[each] > densities.max() - _SLIGHT and len(densities) < _MODES:
                     found[models[each]] = (
                         joined(known, local.take([each])),

@@ -11,14 +11,13 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, localised, probes, tempered
+from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, localised, tempered
 from bayesdsl.evaluators.linear.conditional import Conditional, Model
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
-from bayesdsl.evaluators.linear.modes import find_modes
+from bayesdsl.evaluators.linear.modes import find_modes, mode_shares
 from bayesdsl.evaluators.linear.rounds import AIM, REPLICATES, SIZES, WORST, sampling_error
 from bayesdsl.numerics.logs import log_sum
 
-_FACTORS = 3.0 ** np.arange(1, 8)  # by which a variance may have to grow to take up an effect
 _STARTS = 8  # at most, besides the posterior's own mode
 _DEPTH = 3.0  # in log density, by which a grid reaches below the event's chance
 _NEGLIGIBLE = 23.0  # points with so much less log probability than the event are left out
@@ -82,7 +81,8 @@ class Tilted:
         model, own = self._model, self._model.mixture
         if self._log_chance(model.conditional(model.landscape.start[None]))[0] > -_DEPTH / 2:
             return own
-        starts = self._starts()
+        raised = model.landscape.raised(lambda g: log_likelihood(*self._fit(g), model.mixed.df), _STARTS)
+        starts = np.vstack([model.landscape.start, raised[:, 0]])
         modes, densities = find_modes(
             lambda _, g: self._probe(g),
             starts,
@@ -90,8 +90,7 @@ class Tilted:
             model.mixed,
             np.zeros(starts.shape, bool),
         )
-        near = np.abs(np.log(modes.anchor[:, None] / modes.anchor)).max(axis=2) < 0.3
-        shares = special.softmax(np.where(np.tril(near, -1).any(axis=1), -np.inf, densities))
+        shares = mode_shares(modes, densities)
         return Designs(
             joined(own.designs, modes, tempered(modes, 0.3)),
             np.concatenate([own.shares / own.shares.sum(), shares, shares / 8]),
@@ -103,16 +102,6 @@ class Tilted:
         return given.log_det, given.unexplained * np.exp(-2 * self._log_chance(given) / df)
 
     def _probe(self, g: Floats) -> tuple[Floats, Floats]:
-        log_det, unexplained = (each.reshape(len(g), -1) for each in self._fit(np.vstack(list(probes(g)))))
-        return self._model.mixed.monotone(probes(g), log_det, unexplained)
-
-    def _starts(self) -> Floats:
-        """The posterior's mode, and the same with each variance as large as best suits the event."""
-        landscape, count = self._model.landscape, self._model.mixed.leading
-        raised = np.vstack([np.eye(count), -np.ones(count)])  # the last raises the errors' variance
-        raised = np.pad(raised, ((0, 0), (0, len(landscape.start) - count)))
-        g = landscape.start * _FACTORS[:, None, None] ** raised
-        logs = log_likelihood(*self._fit(np.vstack(list(g))), self._model.mixed.df).reshape(g.shape[:2])
-        logs += landscape.priors.log_density(g)
-        best = np.argsort(-logs.max(axis=0), kind="stable")[:_STARTS]
-        return np.vstack([landscape.start, g[logs.argmax(axis=0)[best], best]])
+        points = self._model.mixed.probes(g)
+        log_det, unexplained = (each.reshape(len(g), -1) for each in self._fit(np.vstack(list(points))))
+        return self._model.mixed.monotone(points, log_det, unexplained)
