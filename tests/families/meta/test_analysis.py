@@ -278,3 +278,9 @@ def test_bare_columns_are_the_arguments_that_they_are_called_like():
     for bare, named in ("r, n", "r = r, n = n"), ("yi, vi", "estimate = yi, variance = vi"):
         found, expected = (run(f"H0: z = 0 vs H1: z > 0; meta({each})", data) for each in (bare, named))
         assert found.log_bf["H1"] == expected.log_bf["H1"]
+
+
+def test_one_absurd_study_leaves_no_evidence_either_way():
+    """The heterogeneity must be as vast as that study's effect, and then the mean effect cannot matter."""
+    report = bayesdsl.run("meta(t = c(0.28, -2.6, 0.37, 1e15), n = c(114, 296, 67, 310))")
+    assert report.analyses[0].log_bf["H1"] == pytest.approx([0], abs=1e-6)
