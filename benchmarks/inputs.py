@@ -139,20 +139,20 @@ def factorial(rng, levels, replicates, missing=0.0, subjects=False):
     return {name: column[kept] for name, column in (columns | {"y": y}).items()}
 
 
-def crossed(rng, subjects, items):
+def crossed(rng, subjects, items, effects=(0.3, 0.1, 0)):
     """Subjects crossed with items in a 2 by 2 design, each with their own slopes. 5% of trials are lost."""
     s, i, a, b = np.indices((subjects, items, 2, 2)).reshape(4, -1)
-    y = rng.normal(0.3 * a + 0.1 * b)
+    y = rng.normal(np.dot(effects, [a, b, a * b]))
     for unit, sd in ((s, 0.7), (i, 0.4)):
-        effects = rng.normal(0, sd * np.array([1, 0.4, 0.2]), (unit.max() + 1, 3))[unit]
-        y += effects[:, 0] + effects[:, 1] * (a - 0.5) + effects[:, 2] * (b - 0.5)
+        own = rng.normal(0, sd * np.array([1, 0.4, 0.2]), (unit.max() + 1, 3))[unit]
+        y += own[:, 0] + own[:, 1] * (a - 0.5) + own[:, 2] * (b - 0.5)
     kept, codes = rng.random(len(y)) > 0.05, {"s": s, "i": i, "a": a, "b": b}
     return {name: _labels(name, code)[kept] for name, code in codes.items()} | {"y": y[kept]}
 
 
-def responses(rng, count):
-    """Many responses on one unbalanced 2 by 2 design."""
-    columns = factorial(rng, (2, 2), 25, 0.1)
+def responses(rng, count, shape=(2, 2)):
+    """Many responses on one unbalanced design."""
+    columns = factorial(rng, shape, 25, 0.1)
     return columns | {f"y{k}": rng.normal(0.3 * (columns["a"] == "a0")) for k in range(count)}
 
 

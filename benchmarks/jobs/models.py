@@ -29,12 +29,16 @@ FOUR_WAY = Peer(
     "length(anovaBF(y ~ a * b * c * d, data.frame(y, a, b, c, d)))",
     same=False,
 )
+LOOP = Peer(
+    "BayesFactor", "anovaBF", "length(anovaBF(y ~ a * b, data.frame(y, a, b)))", times=2000, same=False
+)
 SUBSETS = "regressionBF(y ~ ., d[1:11])"
 SEARCH = (
     "bas.lm(y ~ ., d, prior = 'JZS', alpha = 1/8, modelprior = uniform(), method = 'MCMC', n.models = 2e5,"
     " MCMC.iterations = 2e5, renormalize = FALSE)$probne0.MCMC[-1]"
 )
 DRAWS = "posterior(lmBF(len ~ supp * dose, transform(d, dose = factor(dose))), iterations = 10000)[1]"
+MIXED_DRAWS = "posterior(lmBF(y ~ a * b + id + a:id + b:id, d, whichRandom = 'id'), iterations = 10000)[1]"
 ORDER = (
     "{ bf <- anovaBF(y ~ a, d); draws <- posterior(bf, iterations = 10000);"
     " bf@bayesFactor$bf + log(6 * mean(draws[, 2] < draws[, 3] & draws[, 3] < draws[, 4])) }"
@@ -127,7 +131,17 @@ MODELS = [
         "A contrast in ToothGrowth",
         "len ~ supp * factor(dose); contrast = mu[OJ, 0.5] - mu[VC, 0.5]",
         drawn(inputs.example, "toothgrowth"),
-        (Peer("BayesFactor", "*posterior, 10,000 draws*", DRAWS, same=False),),
+        (Peer("BayesFactor", "*lmBF and posterior, 10,000 draws*", DRAWS, same=False),),
+        OWN_ESTIMATE,
+        read="error",
+        targets={"api": 10},
+    ),
+    Job(
+        "contrast-mixed",
+        "A contrast in a 2 × 3 with random slopes, 30 subjects",
+        "y ~ a * b + (a + b | id); contrast = mu[b2] - mu[b0]",
+        drawn(inputs.factorial, (2, 3), 30, subjects=True),
+        (Peer("BayesFactor", "*lmBF and posterior, 10,000 draws*", MIXED_DRAWS, same=False),),
         OWN_ESTIMATE,
         read="error",
         targets={"api": 10},
@@ -147,33 +161,33 @@ MODELS = [
     *(
         Job(
             name,
-            f"2 × 2 with slopes for {subjects} subjects and 80 items, 5% missing",
+            f"2 × 2 with slopes for {subjects} subjects and 80 items, 5% missing"
+            + ", strong effects" * bool(effects[2]),
             "y ~ a * b + (a * b | s) + (a * b | i)",
-            drawn(inputs.crossed, subjects, 80),
+            drawn(inputs.crossed, subjects, 80, effects),
             peers,
             OWN_ESTIMATE,
             read="error",
             targets={"api": None, "html": 2 if peers else None},
         )
-        for name, subjects, peers in (("crossed", 60, (LMER,)), ("crossed-large", 600, ()))
+        for name, subjects, effects, peers in (
+            ("crossed", 60, (0.3, 0.1, 0), (LMER,)),
+            ("crossed-strong", 60, (0.8, 0.6, 0.5), (LMER,)),
+            ("crossed-large", 600, (0.3, 0.1, 0), ()),
+        )
     ),
-    Job(
-        "responses",
-        "2,000 responses on an unbalanced 2 × 2",
-        f"cbind({', '.join(f'y{k}' for k in range(2000))}) ~ a * b",
-        drawn(inputs.responses, 2000),
-        (
-            Peer(
-                "BayesFactor",
-                "anovaBF",
-                "length(anovaBF(y ~ a * b, data.frame(y, a, b)))",
-                times=2000,
-                same=False,
-            ),
-        ),
-        OWN_ESTIMATE,
-        read="error",
-        targets={"api": 100, "html": 100},
+    *(
+        Job(
+            name,
+            f"2,000 responses on an unbalanced 2 × {levels}",
+            f"cbind({', '.join(f'y{k}' for k in range(2000))}) ~ a * b",
+            drawn(inputs.responses, 2000, (2, levels)),
+            (LOOP,),
+            OWN_ESTIMATE,
+            read="error",
+            targets={"api": 100, "html": 100},
+        )
+        for name, levels in (("responses", 2), ("responses-wider", 3))
     ),
     *(
         Job(name, label, spec, draw, (FOUR_WAY,), OWN_ESTIMATE, read="error", targets={"api": 1})
