@@ -43,7 +43,7 @@ def corrections(landscape: Landscape, selection: Selection, proposal: Proposal, 
     averaged over many emulated points.
     """
     mixed, models, count = landscape.mixed, len(selection.held), landscape.mixed.leading
-    g, logs, log_weights = _pooled(landscape, selection, proposal, _rule(size * (models + 1) / 2))
+    g, logs, log_weights = _pooled(landscape, selection, proposal, _rule(size * max(models / 3, 1)))
     weights = np.exp(log_weights)
     logs -= (offset := (weights * logs).mean(axis=1, keepdims=True))
     kept = 1 / (1 + g[0, :, :count] * mixed.replicates[:count])

@@ -205,6 +205,7 @@ class Landscape:
         """Whether, with a `single` g held low, the other terms can make up for much of what the fit loses."""
         before, after = designs.at(np.array([designs.anchor, np.where(single, self._low, designs.anchor)]))[1]
         free, lost = np.maximum(designs.anchor, 10 * designs.anchor[single, None]), after - before
-        g = np.stack([free, np.where(single, self._low, free)], axis=1)
+        g = np.stack([np.where(single, each, free) for each in (designs.anchor, self._low)], axis=1)
         unexplained = self.mixed.monotone(g, *self.cheapest.at(selection, g))[1]
-        return np.asarray((self.mixed.df * lost > 4 * before) & (np.diff(unexplained)[:, 0] < lost / 2), bool)
+        regained = lost - np.diff(unexplained)[:, 0]
+        return np.asarray((self.mixed.df * regained > 3 * before) & (regained > lost / 4), bool)
