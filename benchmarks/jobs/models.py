@@ -34,8 +34,8 @@ LOOP = Peer(
 )
 SUBSETS = "regressionBF(y ~ ., d[1:11])"
 SEARCH = (
-    "bas.lm(y ~ ., d, prior = 'ZS-null', alpha = nrow(d) / 8, modelprior = uniform(), method = 'MCMC', n.models = 2e5,"
-    " MCMC.iterations = 2e5, renormalize = FALSE)$probne0.MCMC[-1]"
+    "bas.lm(y ~ ., d, prior = 'ZS-null', alpha = nrow(d) / 8, modelprior = uniform(), method = 'MCMC',"
+    " n.models = 2e5, MCMC.iterations = 2e5, renormalize = FALSE)$probne0.MCMC[-1]"
 )
 DRAWS = "posterior(lmBF(len ~ supp * dose, transform(d, dose = factor(dose))), iterations = 10000)[1]"
 MIXED_DRAWS = "posterior(lmBF(y ~ a * b + id + a:id + b:id, d, whichRandom = 'id'), iterations = 10000)[1]"

@@ -14,6 +14,7 @@ from bayesdsl.evaluators.parameter.t_test import TTest
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
 
+_CACHED = 12_000  # numbers in an array, of which the many that a step makes stay in the cache
 _KEPT = 8000  # points, at most, for the shape of the likelihood
 
 
@@ -92,10 +93,11 @@ class Sum(NamedTuple):
         logs = np.empty(positions.shape)
         for run in slices(positions.shape[1], 2**11 // len(self.at_zero)):
             kept, scale = self._thinned(run.start) if len(self.at_zero) > _KEPT else (slice(None), 0.0)
-            ratios = Null(*(part[kept, run] for part in self.null)).log_ratio(
-                positions[:, None, run], df, unit
-            )
-            logs[:, run] = log_sum(ratios + (self.at_zero[kept, run] + scale), axis=1)
+            null, at_zero = Null(*(part[kept, run] for part in self.null)), self.at_zero[kept, run] + scale
+            for some in slices(len(positions), _CACHED // at_zero.size):
+                logs[some, run] = log_sum(
+                    null.log_ratio(positions[some, None, run], df, unit) + at_zero, axis=1
+                )
         return logs
 
     def _thinned(self, contrast: int) -> tuple[Ints, Floats]:
