@@ -7,13 +7,13 @@ Every model has the linear predictor
 with the term's numeric variables x in the data's units, and random effects at zero.
 """
 
-from collections.abc import Callable
 from typing import Protocol
 
 from bayesdsl.arrays import Bools, Floats
 from bayesdsl.evaluators.linear.design import Design, Scales
 from bayesdsl.evaluators.linear.functions import Combinations, Estimates, Mixture
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
+from bayesdsl.evaluators.progress import Advance
 from bayesdsl.results.evidence import Evidence
 
 __all__ = ["Combinations", "Engine", "Estimates", "Mixture", "Posterior"]
@@ -23,7 +23,7 @@ class Posterior(Protocol):
     """The posterior of one model's effects, in the response's units or on the link's scale."""
 
     def estimates(self, functions: Combinations, level: float, standardised: bool = False) -> Estimates:
-        """Posterior quantiles of each linear function; if `standardised`, divided by the residual SD."""
+        """Each linear function's estimate and credible interval; if `standardised`, in residual SDs."""
 
     def mixture(self, functions: Combinations) -> Mixture:
         """The joint posterior of the linear functions, as a mixture of multivariate t distributions."""
@@ -45,7 +45,7 @@ class Engine(Protocol):
         self,
         models: Bools,
         scales: Scales,
-        advance: Callable[[float], None] = ...,
+        advance: Advance = ...,
         rough: bool = False,
         others: int = 0,
     ) -> Evidence:

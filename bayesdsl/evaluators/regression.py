@@ -1,6 +1,5 @@
 """The engine for models whose terms are all numeric. They have one g, so millions of them are cheap."""
 
-from collections.abc import Callable
 from functools import cached_property, reduce
 
 import numpy as np
@@ -11,6 +10,7 @@ from bayesdsl.evaluators import model_space, subsets, zellner_siow
 from bayesdsl.evaluators.linear.design import Design, Scales
 from bayesdsl.evaluators.linear.engine import LinearEngine
 from bayesdsl.evaluators.marginal_means import numeric_variables
+from bayesdsl.evaluators.progress import Advance
 from bayesdsl.numerics.rescaling import unit_of
 from bayesdsl.results.evidence import Evidence
 
@@ -47,7 +47,7 @@ class RegressionEngine(LinearEngine):
         self,
         models: Bools,
         scales: Scales,
-        advance: Callable[[float], None] = lambda _: None,
+        advance: Advance = lambda _: None,
         rough: bool = False,
         others: int = 0,
     ) -> Evidence:

@@ -50,6 +50,11 @@ def model(call, name):
     return (Peer("BayesFactor", call.split("(")[0], f"{call}@bayesFactor['{name}', 'bf']"),)
 
 
+def contrast(name, label, spec, draw, call):
+    peer = Peer("BayesFactor", "*lmBF and posterior, 10,000 draws*", call, same=False)
+    return Job(name, label, spec, draw, (peer,), OWN_ESTIMATE, read="error", targets={"api": 10})
+
+
 def repeated(name, subjects, missing, *peers, targets=None):
     label = f"2 × 2 × 2 with random slopes, {subjects:,} subjects" + (", 5% missing" if missing else "")
     draw = drawn(inputs.factorial, (2, 2, 2), subjects, missing, subjects=True)
@@ -126,25 +131,19 @@ MODELS = [
         read="tables['effects']['posterior']",
         targets={"api": 2},
     ),
-    Job(
+    contrast(
         "contrast",
         "A contrast in ToothGrowth",
         "len ~ supp * factor(dose); contrast = mu[OJ, 0.5] - mu[VC, 0.5]",
         drawn(inputs.example, "toothgrowth"),
-        (Peer("BayesFactor", "*lmBF and posterior, 10,000 draws*", DRAWS, same=False),),
-        OWN_ESTIMATE,
-        read="error",
-        targets={"api": 10},
+        DRAWS,
     ),
-    Job(
+    contrast(
         "contrast-mixed",
         "A contrast in a 2 × 3 with random slopes, 30 subjects",
         "y ~ a * b + (a + b | id); contrast = mu[b2] - mu[b0]",
         drawn(inputs.factorial, (2, 3), 30, subjects=True),
-        (Peer("BayesFactor", "*lmBF and posterior, 10,000 draws*", MIXED_DRAWS, same=False),),
-        OWN_ESTIMATE,
-        read="error",
-        targets={"api": 10},
+        MIXED_DRAWS,
     ),
     Job(
         "mixed",

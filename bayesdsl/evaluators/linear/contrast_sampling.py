@@ -9,11 +9,11 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, localised, tempered
+from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, tempered
 from bayesdsl.evaluators.linear.conditional import Model
 from bayesdsl.evaluators.linear.contrast_sums import Null, Sum, t_values
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
-from bayesdsl.evaluators.linear.modes import find_modes, mode_shares
+from bayesdsl.evaluators.linear.modes import mode_shares
 from bayesdsl.evaluators.linear.rounds import REPLICATES, SIZES, WORST, sampling_error
 from bayesdsl.evaluators.progress import Advance
 from bayesdsl.numerics.logs import log_sum
@@ -95,25 +95,16 @@ class _Proposal:
         return np.tile(contrasts, len(starts)), starts.reshape(-1, starts.shape[2])
 
     def _modes(self, contrasts: Ints, values: Floats, starts: Floats) -> tuple[Orthogonal, Floats]:
-        return find_modes(
-            lambda each, g: self._probe(contrasts[each], values[each], g),
-            starts,
-            self._model.landscape.priors,
-            self._model.mixed,
-            np.zeros(starts.shape, bool),
+        return self._model.landscape.modes_of(
+            lambda each, g: self._probe(contrasts[each], values[each], g), starts
         )
 
     def _probe(self, contrasts: Ints, values: Floats, g: Floats) -> tuple[Floats, Floats]:
         """ln det V and Q about each of these points, with its own contrast at its own value."""
-        null = Null.at(
-            self._model,
-            self._model.mixed.probes(g).reshape(-1, g.shape[1]),
-            self._weights[contrasts],
-            values,
-            True,
-        )
+        points = self._model.mixed.probes(g)
+        null = Null.at(self._model, points.reshape(-1, g.shape[1]), self._weights[contrasts], values, True)
         log_det, unexplained = (np.einsum("cpc->cp", each.reshape(len(g), -1, len(g))) for each in null[:2])
-        return self._model.mixed.monotone(self._model.mixed.probes(g), log_det, unexplained)
+        return self._model.mixed.monotone(points, log_det, unexplained)
 
     def sums(self, size: int, cheaply: list[bool]) -> list[Sum]:
         g, densities = self._model.draw(size, self._mixture)
@@ -140,10 +131,7 @@ class _Proposal:
         if len(some):
             anchors, values = g[weights[:, some].argmax(axis=0)], np.append(self._origin, self._mean)[some]
             contrasts = some % len(self._origin)
-            matched = Orthogonal.matching(
-                anchors, *self._probe(contrasts, values, anchors), model.mixed.column_counts
-            )
-            designs.append(localised(matched, model.landscape.priors, model.mixed.df))
+            designs.append(model.landscape.matched(anchors, self._probe(contrasts, values, anchors)))
             # One that holds much of its sum may be the edge of a mode that was missed.
             edge = weights[:, some].max(axis=0) > 0.05
             designs += [self._modes(contrasts[edge], values[edge], anchors[edge])[0]] if edge.any() else []

@@ -8,7 +8,7 @@ from scipy import special
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.linear.conditional import Model
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
-from bayesdsl.evaluators.linear.rounds import REPLICATES
+from bayesdsl.evaluators.linear.rounds import ratio_deviations
 from bayesdsl.evaluators.parameter.normal_mean import StudentMean
 from bayesdsl.evaluators.parameter.t_test import TTest
 from bayesdsl.numerics.batches import slices
@@ -86,8 +86,7 @@ class Sum(NamedTuple):
 
     def deviations(self) -> Floats:
         """The error of a Bayes factor is about that of the likelihood at 0 against its integral."""
-        shares = special.softmax(self.at_zero, axis=0) - self.shares
-        return np.asarray(shares.reshape(REPLICATES, -1, shares.shape[1]).sum(axis=1).T * REPLICATES, float)
+        return ratio_deviations(special.softmax(self.at_zero, axis=0), self.shares)
 
     def log_likelihood(self, positions: Floats, df: float, unit: float | None) -> Floats:
         logs = np.empty(positions.shape)

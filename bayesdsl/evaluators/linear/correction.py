@@ -46,12 +46,15 @@ def corrections(landscape: Landscape, selection: Selection, proposal: Proposal, 
     g, logs, log_weights = _pooled(landscape, selection, proposal, _rule(size * max(models / 3, 1)))
     weights = np.exp(log_weights)
     logs -= (offset := (weights * logs).mean(axis=1, keepdims=True))
-    kept = 1 / (1 + g[0, :, :count] * mixed.replicates[:count])
+
+    def shrinkage(g: Floats) -> Floats:
+        return np.asarray(1 / (1 + g[:, :count] * mixed.replicates[:count]), float)
+
+    kept = shrinkage(g[0])
+    centre, unit = kept.mean(axis=0), kept.std(axis=0) + 1e-9
 
     def standardised(g: Floats) -> Floats:
-        z = (1 / (1 + g[:, :count] * mixed.replicates[:count]) - kept.mean(axis=0)) / (
-            kept.std(axis=0) + 1e-9
-        )
+        z = (shrinkage(g) - centre) / unit
         return np.column_stack([np.ones(len(z)), z]).reshape(REPLICATES, -1, count + 1)
 
     z, more = standardised(g[0]), _rule(size * min(landscape.exact_cost / landscape.cost, 32))

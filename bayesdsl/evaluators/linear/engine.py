@@ -1,6 +1,5 @@
 """Linear models with normal errors, as an `Engine`."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +16,7 @@ from bayesdsl.evaluators.linear.posterior import Posterior
 from bayesdsl.evaluators.linear.reduction import reduce
 from bayesdsl.evaluators.linear.sample import Sample
 from bayesdsl.evaluators.linear.variances import CellVariances, unequal_variances
-from bayesdsl.evaluators.progress import Progress, unwatched
+from bayesdsl.evaluators.progress import Advance, Progress, unwatched
 from bayesdsl.numerics.threads import one_thread
 from bayesdsl.results.evidence import Evidence
 
@@ -50,7 +49,7 @@ class LinearEngine:
         self,
         models: Bools,
         scales: Scales,
-        advance: Callable[[float], None] = lambda _: None,
+        advance: Advance = lambda _: None,
         rough: bool = False,
         others: int = 0,
     ) -> Evidence:

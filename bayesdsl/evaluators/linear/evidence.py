@@ -1,7 +1,7 @@
 """Bayes factors of linear models against the intercept alone, and the choice of how to integrate each."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ from bayesdsl.evaluators.linear.rules import cutoff_for
 from bayesdsl.evaluators.linear.sample import Sample
 from bayesdsl.evaluators.linear.sampling import RULE_ERROR, Sampler
 from bayesdsl.evaluators.linear.variances import CellVariances, variance_groups
+from bayesdsl.evaluators.progress import Advance
 from bayesdsl.numerics.batches import slices
 from bayesdsl.results.evidence import Evidence
 
@@ -54,7 +55,7 @@ def routes(sample: Sample, models: Bools) -> Ints:
 
 
 def compare(
-    sample: Sample, models: Bools, scales: Scales, advance: Callable[[float], None], rough: bool, others: int
+    sample: Sample, models: Bools, scales: Scales, advance: Advance, rough: bool, others: int
 ) -> Evidence:
     """For `models` shaped (models, terms): a row for each response and, within it, each row of `scales`.
 
@@ -104,7 +105,7 @@ class _Integrals:
     models: Bools
     scales: Scales
     rough: bool
-    progress: Callable[[float], None]
+    progress: Advance
 
     def __post_init__(self) -> None:
         self._design, self._tolerance = self.sample.reduced.design, _ROUGH_SUM if self.rough else _EXACT

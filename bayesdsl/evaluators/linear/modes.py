@@ -103,9 +103,8 @@ class Landscape:
         replicates, g = np.array(mixed.replicates[:count]), np.tile(self.start, (1, 16, 1))
         steps = np.random.default_rng(0).normal(0, np.sqrt(2 / mixed.column_counts[:count]), (16, count))
         g[..., :count] = np.maximum((1 + replicates * g[..., :count]) * np.exp(steps) - 1, 0.01) / replicates
-        true, emulated = (
-            log_likelihood(*each.at(self._largest(models), g), mixed.df) for each in (mixed, self.cheapest)
-        )
+        largest = self._largest(models)
+        true, emulated = (log_likelihood(*each.at(largest, g), mixed.df) for each in (mixed, self.cheapest))
         return float(np.std(true - emulated))
 
     def _largest(self, models: Bools) -> Selection:
@@ -146,18 +145,27 @@ class Landscape:
 
     def approximate(self, selection: Selection, g: Floats, exact: bool = False) -> Orthogonal:
         """Each model about its own point, with its mass there."""
-        designs = Orthogonal.matching(g, *self._probe(selection, g, exact), self.mixed.column_counts)
-        return localised(designs, self.priors, self.mixed.df)
+        return self.matched(g, self._probe(selection, g, exact))
+
+    def matched(self, g: Floats, probed: tuple[Floats, Floats]) -> Orthogonal:
+        """Designs with their mass at these points, from ln det V and Q at the probes about each."""
+        return localised(
+            Orthogonal.matching(g, *probed, self.mixed.column_counts), self.priors, self.mixed.df
+        )
+
+    def modes_of(self, probe: Probe, starts: Floats) -> tuple[Orthogonal, Floats]:
+        """As `find_modes`, for a variant of this likelihood in which every g is free."""
+        return find_modes(probe, starts, self.priors, self.mixed, np.zeros(starts.shape, bool))
 
     def _probe(self, selection: Selection, g: Floats, exact: bool = False) -> tuple[Floats, Floats]:
         """A g that a model lacks has no effect at all, not even one of rounding."""
         held = np.hstack([np.ones((len(g), 1), bool), selection.held, selection.held])
-        found = np.empty((2, *held.shape))
+        found, points = np.empty((2, *held.shape)), self.mixed.probes(g)
         found[..., held.any(axis=0)] = (self.mixed if exact else self.cheapest).at(
-            selection, self.mixed.probes(g)[:, held.any(axis=0)]
+            selection, points[:, held.any(axis=0)]
         )
         log_det, unexplained = np.where(held, found, found[..., :1])
-        return self.mixed.monotone(self.mixed.probes(g), log_det, unexplained)
+        return self.mixed.monotone(points, log_det, unexplained)
 
     def _search(
         self, models: Selection, g: Floats, pinned: Bools | bool = False

@@ -45,6 +45,13 @@ def mean_weight(logs: Floats) -> tuple[Floats, Floats]:
     return total, np.exp(logs - total[..., None]).reshape(*total.shape, REPLICATES, -1).mean(axis=-1) - 1
 
 
+def ratio_deviations(first: Floats, second: Floats) -> Floats:
+    """Each replicate's deviation in the log ratio of two sums, from each point's share of either."""
+    return np.asarray(
+        (first - second).reshape(REPLICATES, -1, *first.shape[1:]).sum(axis=1).T * REPLICATES, float
+    )
+
+
 def sampling_error(deviations: Floats) -> Floats:
     variance = np.square(deviations).sum(axis=-1) / (REPLICATES * (REPLICATES - 1))
     return np.asarray(_STANDARD_ERRORS * np.sqrt(variance), float)

@@ -11,11 +11,11 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, localised, tempered
+from bayesdsl.evaluators.linear.approximation import Designs, joined, tempered
 from bayesdsl.evaluators.linear.conditional import Conditional, Model
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
-from bayesdsl.evaluators.linear.modes import find_modes, mode_shares
-from bayesdsl.evaluators.linear.rounds import AIM, REPLICATES, SIZES, WORST, sampling_error
+from bayesdsl.evaluators.linear.modes import mode_shares
+from bayesdsl.evaluators.linear.rounds import AIM, REPLICATES, SIZES, WORST, ratio_deviations, sampling_error
 from bayesdsl.numerics.logs import log_sum
 
 _STARTS = 8  # at most, besides the posterior's own mode
@@ -59,8 +59,7 @@ class Tilted:
             g, parts = model.draw(size, mixture)
             given, logs, tilted = self._weighed(g, -log_sum(parts, axis=0))
             weights = special.softmax([tilted, logs], axis=1)
-            deviations = (weights[0] - weights[1]).reshape(REPLICATES, -1).sum(axis=1) * REPLICATES
-            error = float(sampling_error(deviations))
+            error = float(sampling_error(ratio_deviations(*weights)))
             if size == SIZES[1]:  # so small a rule is a poor judge of itself
                 error *= 2
             time = REPLICATES * following * (model.landscape.exact_cost + self._cost) * (10 if rough else 1)
@@ -69,11 +68,8 @@ class Tilted:
             # The variance is least when the weights have the same mean square under every design.
             squares = special.softmax(parts, axis=0) @ np.square(weights).sum(axis=0)
             shares, heaviest = np.sqrt(mixture.shares * squares), g[weights[0].argmax(keepdims=True)]
-            added = Orthogonal.matching(heaviest, *self._probe(heaviest), model.mixed.column_counts)
-            mixture = Designs(
-                joined(mixture.designs, localised(added, model.landscape.priors, model.mixed.df)),
-                np.append(shares, shares.sum() / 8),
-            )
+            added = model.landscape.matched(heaviest, self._probe(heaviest))
+            mixture = Designs(joined(mixture.designs, added), np.append(shares, shares.sum() / 8))
         return given, logs, tilted, error
 
     def _mixture(self) -> Designs:
@@ -83,13 +79,7 @@ class Tilted:
             return own
         raised = model.landscape.raised(lambda g: log_likelihood(*self._fit(g), model.mixed.df), _STARTS)
         starts = np.vstack([model.landscape.start, raised[:, 0]])
-        modes, densities = find_modes(
-            lambda _, g: self._probe(g),
-            starts,
-            model.landscape.priors,
-            model.mixed,
-            np.zeros(starts.shape, bool),
-        )
+        modes, densities = model.landscape.modes_of(lambda _, g: self._probe(g), starts)
         shares = mode_shares(modes, densities)
         return Designs(
             joined(own.designs, modes, tempered(modes, 0.3)),
