@@ -12,6 +12,7 @@ _NODES = chebyshev.points(10)
 _TO_CHEBYSHEV = chebyshev.transform(len(_NODES))
 _TO_POWERS = np.linalg.inv(np.vander(_NODES))  # highest first, for Horner's rule
 _BLOCK = 16_384  # points evaluated at once, to stay in cache
+_MOST_HALVINGS = 24
 
 
 def interpolated(function: Callable[[Floats], Floats], points: Floats, tolerance: float) -> Floats:
@@ -25,7 +26,7 @@ def interpolated(function: Callable[[Floats], Floats], points: Floats, tolerance
     budget = len(points)
     while len(left):
         budget -= len(left) * len(_NODES)
-        if budget < 0 or width == 0:
+        if budget < 0 or width == 0 or len(panels) > _MOST_HALVINGS:
             return function(points)
         nodes = left[:, None] + width * (_NODES + 1) / 2
         values = function(nodes.ravel()).reshape(nodes.shape)
@@ -36,12 +37,15 @@ def interpolated(function: Callable[[Floats], Floats], points: Floats, tolerance
         left = np.concatenate([left[~done], left[~done] + width])
     table = np.concatenate(panels)
     starts, stretch, *coefficients = table[table[:, 0].argsort()].T.copy()
+    # Every panel is a whole number of the narrowest, so a table finds it without a search.
+    owner = np.arange(len(starts), dtype=np.int32).repeat(np.rint(stretch.max() / stretch).astype(np.intp))
     result = np.zeros(len(points))
     for some in slices(len(points), _BLOCK):
         block, total = points[some], result[some]
-        panel = np.searchsorted(starts, block, side="right") - 1
+        cell = ((block - starts[0]) * (stretch.max() / 2)).astype(np.intp)
+        panel = owner.take(cell, mode="clip").astype(np.intp)
         inside = (block - starts[panel]) * stretch[panel] - 1
         for coefficient in coefficients:
             total *= inside
-            total += coefficient[panel]
+            total += coefficient.take(panel)
     return result

@@ -6,7 +6,6 @@ import numpy as np
 
 from bayesdsl import limits
 from bayesdsl.arrays import Array, Bools
-from bayesdsl.data.columns import Numeric
 from bayesdsl.errors import SpecError
 from bayesdsl.families.outliers.evaluators.samples import Variables
 from bayesdsl.families.outliers.layout import Layout
@@ -40,7 +39,7 @@ class OutlierPlan(Plan[EveryRow]):
         seen = data.observe_with_gaps(self.target.read)
         observed, table = Observed.of(seen), data.table
         for name, column, (node, _) in zip(self.target.names, seen.columns, self.target.read, strict=True):
-            if np.isnan(column.values).all() if isinstance(column, Numeric) else not column.levels:
+            if not (column.complete or column.present.any()):
                 raise SpecError(f"`{name}` has no value in any row of {table.name}", node.span)
         if data.new:
             seen, table = data.new.observe_with_gaps(self.target.read), data.new.table

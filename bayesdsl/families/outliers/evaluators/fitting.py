@@ -1,7 +1,8 @@
 """Least squares on chosen rows, for many samples of one size at once.
 
-Values are shaped (samples, columns, rows) and are of order one. The sums of squares are never formed:
-their triangular root comes from a QR decomposition, so a row far from the rest costs half as many digits.
+Values are shaped (samples, columns, rows) and are of order one. The triangular root of the sums of squares
+comes from a QR decomposition, so a row far from the rest costs half as many digits. A long sample whose
+columns are far from collinear has digits to spare, and takes the quicker Cholesky decomposition.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from bayesdsl.families.outliers.evaluators.records import ArrayRecord
 from bayesdsl.numerics.batches import slices
 
 RIDGE = 1e-13  # a spread given to every column, so that a root can be inverted whatever the rows
-_CELLS = 40_000  # of one sample taken at once, to stay in cache
+_CELLS = 60_000  # of one sample taken at once, to stay in cache
+_WELL_CONDITIONED = 1e-3  # the least eigenvalue of a correlation matrix, which then costs three digits
 
 
 @dataclass(frozen=True)
@@ -43,18 +45,11 @@ class Scatter(ArrayRecord):
 
         For a response in the last column these are the leverage less 1 / count, and residual^2 / RSS.
         """
-        whitener = self.whitener
-        leading, last = np.empty(values[:, 0].shape), np.empty(values[:, 0].shape)
-        for block in _blocks(values):
-            white = whitener @ (values[:, :, block] - self.centre[:, :, None])
-            np.einsum("sjr,sjr->sr", white[:, :-1], white[:, :-1], out=leading[:, block])
-            np.square(white[:, -1], out=last[:, block])
-        return leading, last
+        return self._squares(values, self.whitener[:, :-1]), self._squares(values, self.whitener[:, -1:])
 
     def whole_distances(self, values: Floats) -> Floats:
         """Each row's squared distance over all the columns."""
-        leading, last = self.distances(values)
-        return leading + last
+        return self._squares(values, self.whitener)
 
     def residuals(self, values: Floats) -> Floats:
         """The residuals of the last column, regressed on the others."""
@@ -68,6 +63,14 @@ class Scatter(ArrayRecord):
         dependent: Bools = self.pivots <= np.maximum(1e-10 * np.linalg.norm(self.root, axis=1), noise)
         return dependent
 
+    def _squares(self, values: Floats, directions: Floats) -> Floats:
+        """The sum of the squares of each row's deviations along these directions."""
+        squares = np.empty(values[:, 0].shape)
+        for block in _blocks(values):
+            along = directions @ (values[:, :, block] - self.centre[:, :, None])
+            np.einsum("sjr,sjr->sr", along, along, out=squares[:, block])
+        return squares
+
 
 def fit(values: Floats, weights: Bools | Floats, added_sd: Floats | float = 0.0) -> Scatter:
     """The weighted mean and scatter matrix. `added_sd` regularises it, as noise in each column would."""
@@ -77,7 +80,17 @@ def fit(values: Floats, weights: Bools | Floats, added_sd: Floats | float = 0.0)
     centre = (values @ mass[:, :, None])[:, :, 0] / count[:, None]
     factor = weights if weights.dtype == bool else np.sqrt(mass)
     root = np.eye(columns) * ((added_sd + RIDGE) * np.sqrt(count)[:, None])[:, :, None]
-    for block in _blocks(values):
+    blocks = _blocks(values)
+    if len(blocks) > 1:
+        squares = root * root
+        for block in blocks:
+            part = values[:, :, block] - centre[:, :, None]
+            part *= factor[:, None, block]
+            squares += part @ part.swapaxes(1, 2)
+        size = np.sqrt(np.diagonal(squares, axis1=1, axis2=2))
+        if np.linalg.eigvalsh(squares / size[:, None] / size[:, :, None]).min() > _WELL_CONDITIONED:
+            return Scatter(count, centre, np.linalg.cholesky(squares, upper=True))
+    for block in blocks:
         part = values[:, :, block]
         stacked = np.empty((samples, columns, columns + part.shape[2]))
         stacked[:, :, :columns] = root.swapaxes(1, 2)

@@ -12,7 +12,7 @@ from scipy import special
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit, root_of
-from bayesdsl.families.outliers.evaluators.samples import FITTED, subsample
+from bayesdsl.families.outliers.evaluators.samples import pilot_size
 from bayesdsl.numerics.batches import slices
 
 _CELLS = 200_000  # worked on at once
@@ -31,6 +31,8 @@ class Gaps:
 
     @classmethod
     def of(cls, missing: Bools) -> Self:
+        if not missing.any():
+            return cls(missing, np.zeros(missing[:, 0].shape, dtype=np.int16), [])
         counts, parts = missing.sum(axis=1, dtype=np.int16), []
         sample, row = np.nonzero(counts)
         each = counts[sample, row]
@@ -79,16 +81,17 @@ class Gaps:
         """The EM estimate from the weighted rows. It imputes in place the `values`, which must be finite.
 
         A few imaginary rows of uncorrelated values, more as the gaps grow, keep the fit from collapsing onto
-        the few rows that are complete. A large sample takes one step from the fit to a subsample.
+        the few rows that are complete. A large sample takes one step from the fit to its pilot.
         """
         if not self:
             return fit(values, weights, added_sd)
         share = np.einsum("sjr,sr->sj", self.missing, weights, dtype=float) / weights.sum(axis=1)[:, None]
-        if large := (some := subsample(values, FITTED)) is not values:
-            start = Gaps.of(subsample(self.missing, FITTED)).fit(
-                some, subsample(weights, FITTED), added_sd, start
+        _, columns, rows = values.shape
+        if large := (size := pilot_size(rows, columns)) < rows:
+            start = Gaps.of(self.missing[..., :size]).fit(
+                values[..., :size], weights[:, :size], added_sd, start
             )
-        fitted, columns = start or fit(values, weights, np.hypot(added_sd, np.sqrt(share))), values.shape[1]
+        fitted = start or fit(values, weights, np.hypot(added_sd, np.sqrt(share)))
         ridge = _RIDGE * share.sum(axis=1)[:, None, None] * np.eye(columns)
         going = np.ones(len(values), dtype=bool)
         for _ in range(1 if large else _MOST_STEPS):

@@ -96,11 +96,11 @@ class Models:
         regression.
         """
         fitted, df = self.scatter[batch], self.df[batch, None]
-        leading, last = fitted.distances(values)
-        leverage = np.broadcast_to(1 / fitted.count[:, None], last.shape)
+        leverage = np.broadcast_to(1 / fitted.count[:, None], gaps.counts.shape)
         if self.variables.numeric is None:
-            leading += last
-            return ErrorPosterior(values.shape[1] - gaps.counts, df - gaps.counts, leverage, leading)
+            distance = fitted.whole_distances(values)
+            return ErrorPosterior(values.shape[1] - gaps.counts, df - gaps.counts, leverage, distance)
+        leading, last = fitted.distances(values)
         if gaps:
             whole = leading + last
             leading = fitted.whole_distances(self.predicted(batch, values, gaps))

@@ -11,7 +11,7 @@ from bayesdsl.families.outliers.evaluators import shrinkage
 from bayesdsl.families.outliers.evaluators.fitting import Scatter
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
 from bayesdsl.families.outliers.evaluators.powers import Powers
-from bayesdsl.families.outliers.evaluators.samples import SEARCHED, Variables, batches, subsample
+from bayesdsl.families.outliers.evaluators.samples import SEARCHED, Variables, batches, searched, subsample
 from bayesdsl.families.outliers.evaluators.scaling import RobustScale, scale_of
 from bayesdsl.families.outliers.evaluators.skewness import PLAIN_SKEW, chosen
 from bayesdsl.families.outliers.evaluators.splitting import Split, best_split
@@ -83,7 +83,7 @@ def _smaller_group(variables: Variables, rows: Ints, ratings: Bools, alpha: Floa
     A second group skews the columns, and the tail of a skewed column can look like a second group. So groups
     in the values as they are count only if they fit better than the transformed values do.
     """
-    raw = variables.at(subsample(rows, max(SEARCHED, 20 * ratings.shape[1])))
+    raw = variables.at(subsample(rows, searched(ratings.shape[1])))
     view = _View.of(raw, Powers.none(ratings.shape), ratings)
     used, fitted = view.searched()
     split = best_split(view.values, used, fitted, alpha)

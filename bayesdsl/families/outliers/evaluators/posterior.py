@@ -17,7 +17,13 @@ from bayesdsl.families.outliers.evaluators.fitting import fit
 from bayesdsl.families.outliers.evaluators.models import Models, NormalInverseWishart
 from bayesdsl.families.outliers.evaluators.populations import Populations, populations
 from bayesdsl.families.outliers.evaluators.recording import Recording, recording
-from bayesdsl.families.outliers.evaluators.samples import FITTED, Variables, batches, observations, subsample
+from bayesdsl.families.outliers.evaluators.samples import (
+    Variables,
+    batches,
+    observations,
+    pilot_first,
+    pilot_size,
+)
 from bayesdsl.families.outliers.evaluators.scaling import scale_of
 from bayesdsl.families.outliers.evaluators.tail import ErrorPosterior
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
@@ -95,8 +101,9 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
     mass = None if weights.dtype == bool else weights / np.maximum(np.bincount(rows, minlength=count), 1)
     for batch, places in batches(groups.population, len(variables.columns)):
         share = places.shape[1] / sizes[groups.sample[batch]]
-        _choose_powers(found, batch, rows[places], share, method)
-        _fit(found, batch, rows[places], share, mass, method)
+        own = pilot_first(rows[places], len(variables.columns))
+        _choose_powers(found, batch, own, share, method)
+        _fit(found, batch, own, share, mass, method)
     judged = variables.present > 0 if variables.numeric is None else ~np.isnan(variables.columns[-1])
     unfitted = judged & (weights == 0)
     doubtful = ~found.kept & (np.bincount(groups.sample) > 1)[sample]
@@ -122,7 +129,7 @@ def _choose_powers(found: Posterior, batch: Ints, rows: Ints, share: Floats, met
     Their `rows` are this `share` of their samples' rows.
     """
     models, variables = found.models, found.models.variables
-    sample, rows = models.sample[batch], subsample(rows, FITTED)
+    sample, rows = models.sample[batch], rows[:, : pilot_size(rows.shape[1], len(variables.columns))]
     raw, ratings, excluded = variables.at(rows), found.recording.added_sd[sample], found.clustered[rows]
     with np.errstate(over="ignore", invalid="ignore"):
         if method.alpha is not None:

@@ -10,7 +10,7 @@ from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.numerics.batches import slices
 
 SEARCHED = 2_000  # rows, at least, of the subsample in which a large sample's structure is sought
-FITTED = 30_000  # rows, at least, of the subsample to which that structure is fitted
+_PILOT = 15  # times as many, at least, in the subsample to which that structure is fitted
 _BATCH = 60_000  # cells of small samples that are worked on together
 _REPEATED = 100_000  # observations, about, that stand for the rows of a sample with larger weights
 
@@ -53,7 +53,8 @@ def batches(sample: Ints, columns: int) -> Iterator[tuple[Ints, Ints]]:
         yield sample[:1], np.arange(len(sample))[None]
         return
     sizes = np.bincount(sample)
-    order, first = np.argsort(sample, kind="stable"), np.cumsum(sizes) - sizes
+    narrow = sample.astype(np.min_scalar_type(len(sizes)))  # which sorts in linear time
+    order, first = np.argsort(narrow, kind="stable"), np.cumsum(sizes) - sizes
     for size in np.unique(sizes[sizes > 0]):
         alike = np.flatnonzero(sizes == size)
         for some in slices(len(alike), _BATCH // (size * columns)):
@@ -94,7 +95,29 @@ def _from_the_centre(variables: Variables, rows: Ints) -> Ints:
     return rows[np.argsort(radius)]
 
 
+def searched(columns: int) -> int:
+    """The least size of the subsample in which structure is sought among this many columns."""
+    return max(SEARCHED, 20 * columns)
+
+
 def subsample(values: Array, least: int) -> Array:
     """A systematic sample of the rows (the last axis): all, or between `least` and twice as many."""
     step = max(values.shape[-1] // least, 1)
     return values if step == 1 else np.ascontiguousarray(values[..., step // 2 :: step])
+
+
+def pilot_first(rows: Ints, columns: int) -> Ints:
+    """Put first the pilot: the systematic sample to which a large sample's structure is fitted.
+
+    The other rows follow in the order of the data, in which they are three times as quick to fetch.
+    """
+    if (step := rows.shape[1] // (_PILOT * searched(columns))) < 2:
+        return rows
+    chosen = slice(step // 2, None, step)
+    return np.hstack([rows[:, chosen], np.sort(np.delete(rows, chosen, axis=1))])
+
+
+def pilot_size(rows: int, columns: int) -> int:
+    """How many of the rows `pilot_first` puts first: all, if they are few."""
+    step = max(rows // (_PILOT * searched(columns)), 1)
+    return len(range(step // 2, rows, step))

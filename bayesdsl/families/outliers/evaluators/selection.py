@@ -10,7 +10,7 @@ from bayesdsl.families.outliers.evaluators.faults import FURTHEST
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
 from bayesdsl.families.outliers.evaluators.powers import Powers
-from bayesdsl.families.outliers.evaluators.samples import FITTED, subsample
+from bayesdsl.families.outliers.evaluators.samples import pilot_size
 from bayesdsl.families.outliers.evaluators.scaling import RobustScale, scale_of
 from bayesdsl.families.outliers.evaluators.skewness import PLAIN_SKEW, chosen
 from bayesdsl.families.outliers.evaluators.unmasking import kept_rows
@@ -120,10 +120,11 @@ def of_columns(
         return Selection(kept, fit(values, kept, added_sd), np.zeros(samples))
 
     # Rows are first unmasked with their gaps filled from a rough fit.
-    some = subsample(values, FITTED)
-    near = ~subsample(excluded, FITTED) & (np.abs(some).max(axis=1) < _NEAR)
+    pilot = np.s_[..., : pilot_size(rows, columns)]
+    some = values[pilot]
+    near = ~excluded[pilot] & (np.abs(some).max(axis=1) < _NEAR)
     near |= 2 * near.sum(axis=1, keepdims=True) <= near.shape[1]
-    fitted = (gaps if some is values else Gaps.of(subsample(gaps.missing, FITTED))).fit(some, near, searching)
+    fitted = (gaps if some.shape == values.shape else Gaps.of(gaps.missing[pilot])).fit(some, near, searching)
     gaps.fill(values, fitted)
     kept = kept_rows(
         values, np.hypot(searching, gaps.added_sd(fitted)), scale.rounding, alpha, excluded=excluded

@@ -17,7 +17,7 @@ from scipy import special
 from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.families.outliers.evaluators import starts
 from bayesdsl.families.outliers.evaluators.fitting import Scatter, fit
-from bayesdsl.families.outliers.evaluators.samples import FITTED, SEARCHED, subsample
+from bayesdsl.families.outliers.evaluators.samples import SEARCHED, pilot_size, searched, subsample
 
 _SMALL = 15  # rows for each column (and two more), up to which a sample's fit is taken to be rough
 _LENIENT = 0.002  # the least p-value that a rough fit takes into its core
@@ -43,12 +43,19 @@ class _Search:
         values = subsample(self.values, least)
         return self if values is self.values else replace(self, values=values)
 
+    @property
+    def pilot(self) -> Self:
+        _, columns, rows = self.values.shape
+        size = pilot_size(rows, columns)
+        return self if size == rows else replace(self, values=self.values[..., :size].copy())
+
     def scores(self, fitted: Scatter) -> Floats:
         """Each row's predictive statistic, which is chi-square(dimensions) / chi-square(count - columns)."""
-        leading, last = fitted.distances(self.values)
         spread = 1 + 1 / fitted.count[:, None]
-        leading += spread if self.regression else last
-        return np.divide(last, leading, out=last) if self.regression else np.divide(leading, spread, out=last)
+        if not self.regression:
+            return fitted.whole_distances(self.values) / spread
+        leading, last = fitted.distances(self.values)
+        return last / (leading + spread)
 
     @property
     def roughness(self) -> float:
@@ -112,9 +119,8 @@ def kept_rows(
     if numeric is not None:
         added_sd = added_sd * (np.arange(columns) == columns - 1)
     search = _Search(values, added_sd, rounding, alpha, numeric is not None)
-    few = max(SEARCHED, 20 * columns)
-    many = search.subsample(few * FITTED // SEARCHED)
-    some = many.subsample(few)
+    many = search.pilot
+    some = many.subsample(searched(columns))
     core = _best_core(some, joint_sd, numeric)
     fitted = fit(some.values, core, added_sd)
     if some is not many:

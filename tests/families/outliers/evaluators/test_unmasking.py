@@ -61,6 +61,23 @@ def test_the_signs_and_order_of_tied_skewed_columns_change_nothing(seed):
     np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-8)
 
 
+@pytest.mark.parametrize("apart", [1, 1e-5])
+def test_a_long_sample_is_fitted_to_all_its_kept_rows_in_any_order(apart):
+    rng = np.random.default_rng(9)
+    values = rng.normal(size=(70_000, 3))
+    values[:3_500, 0] += 7
+    values[:, 2] = values[:, 1] + apart * values[:, 2]  # at 1e-5, sums of squares would lose ten digits
+    order = rng.permutation(len(values))
+    found, shuffled = (screen(SAMPLE, each[None]).statistics for each in (values, values[order]))
+    assert (shuffled["set_aside"] == found["set_aside"][order]).all()
+    kept = ~found["set_aside"].astype(bool)
+    assert kept[:3_500].mean() < 0.01 < 0.99 < kept[3_500:].mean()
+    centred = values - values[kept].mean(axis=0)
+    _, spreads, axes = np.linalg.svd(centred[kept], full_matrices=False)
+    expected = np.linalg.norm(centred @ axes.T / spreads, axis=1) * np.sqrt(kept.sum() - 1)
+    np.testing.assert_allclose(found["mahalanobis"], expected, rtol=1e-8)
+
+
 @pytest.mark.parametrize("leverage", [0, 10])
 def test_a_cluster_cannot_drag_a_regression_to_itself(leverage):
     values = np.random.default_rng(3).normal(size=(100, 100, 3))
