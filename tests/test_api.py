@@ -72,7 +72,7 @@ def test_a_summary_test_loads_nothing_heavy(spec):
         ).stdout.split()
     )
     assert "lark" in loaded
-    assert not loaded & {"scipy.stats", "polars", "matplotlib", "jinja2", "pandas"}
+    assert not loaded & {"scipy.stats", "polars", "vl_convert", "jinja2", "pandas"}
 
 
 def test_two_points_state_no_prior_and_so_have_no_interval():

@@ -134,7 +134,7 @@ class Report:
 
     def _files(self, path: Path, format: str) -> dict[Path, bytes]:
         if format == "docx":
-            from bayesdsl.report.formats import word  # python-docx and matplotlib are slow to load
+            from bayesdsl.report.formats import word  # python-docx is slow to load
 
             return {path: word.render(self._document("figures"), self._words())}
         if format in ("svg", "png", "pdf"):

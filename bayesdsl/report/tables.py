@@ -60,7 +60,7 @@ def input_heading(analysis: Analysis, name: str, words: Words) -> Text:
 def lower_case(head: Text) -> Text:
     """A heading from the catalogue without its capital, unless it is an abbreviation."""
     if isinstance(head, list) and len(head) == 1 and isinstance(head[0], str) and head[0][1:].islower():
-        return head[0].lower()
+        return head[0].replace("İ", "i").lower()  # Python would give that i a second dot
     return head
 
 

@@ -268,7 +268,7 @@ SUMMARIES = [
         T_PEERS[1:],
         T_TRUTH,
         None,
-        targets={"api": 2, "html": 1, "md": None, "tex": None, "docx": None},
+        targets=dict.fromkeys(("api", "html", "md", "tex", "docx"), 2),
     ),
     Job(
         "start",

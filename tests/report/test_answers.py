@@ -269,3 +269,9 @@ def test_a_report_that_is_dropped_frees_its_results():
     del report
     gc.collect()
     assert result() is None
+
+
+def test_a_turkish_dotted_capital_loses_its_case_and_gains_no_dot():
+    spec = "H0: delta = 0 vs H1: delta != 0; y ~ g; lang = tr"
+    page = bayesdsl.run(spec, data={"y": [1, 2, 3, 4, 7, 5], "g": [*"aaabbb"]}).to_markdown()
+    assert "ikinci ortalama" in page

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from matplotlib.image import imread
+from PIL import Image
 
 import bayesdsl
 
@@ -133,7 +133,7 @@ def test_long_group_names_are_not_cut(pages):
 
 
 def test_dark_mode_is_dark_but_its_text_is_copied_dark_too(pages, folder):
-    assert np.median(imread(folder / "frames.png")[20:140, 20:370, :3]) < 0.15
+    assert np.median(np.asarray(Image.open(folder / "frames.png"))[20:140, 20:370, :3]) < 0.15 * 255
     assert max(int(part) for ink in pages["teeth"]["inks"] for part in re.findall(r"\d+", ink)) < 110
 
 

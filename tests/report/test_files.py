@@ -1,7 +1,12 @@
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import bayesdsl
 from bayesdsl.report.files import EXTENSIONS
@@ -32,6 +37,31 @@ def test_the_extension_picks_the_format(report, tmp_path, extension):
     assert written[0] == tmp_path / f"out.{extension}"
     assert written[0].read_bytes().startswith(OPENINGS[extension])
     assert {file for file in tmp_path.rglob("*.*") if file.stem not in ("data", "spec")} == set(written)
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
+def test_figures_need_no_font_on_the_computer(tmp_path):
+    (tmp_path / "fonts.conf").write_text(f"<fontconfig><dir>{tmp_path}</dir></fontconfig>")
+    (tmp_path / "data.csv").write_text("y,g\n1,Iğdır\n2,Iğdır\n4,Σάμος\n7,Σάμος\n", "utf-8")
+    spec = (
+        f'test "a"\n{SPEC.replace("~ 1", "~ g")}\ntest "b"\nH0: delta = 0 vs H1: delta != 0; t = 2; n = 5:9'
+    )
+    command = [sys.executable, "-m", "bayesdsl", "run", "-e", spec, "-o", "out.pdf"]
+    environment = os.environ | {"FONTCONFIG_FILE": str(tmp_path / "fonts.conf")}
+    subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True)
+    text = "".join(
+        subprocess.check_output(["pdftotext", file, "-"], encoding="utf-8") for file in tmp_path.glob("*.pdf")
+    )
+    assert all(word in text for word in ("Iğdır", "Σάμος", "δ", "| data)"))
+
+
+def test_a_png_has_the_figures_colours_at_the_resolution_of_print(report, tmp_path):
+    image = Image.open(report.save(tmp_path / "out.png")[0])
+    assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
+    assert image.width == 400 / 96 * 300
+    commonest = [colour for _, colour in sorted(image.getcolors(2**20), reverse=True)[:6]]
+    assert commonest[0] == (255, 255, 255, 255)
+    assert (0x00, 0x72, 0xB2, 255) in commonest
 
 
 def test_markdown_links_its_figures(report, tmp_path):

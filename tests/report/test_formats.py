@@ -50,7 +50,7 @@ def test_output_is_the_same_on_every_run(teeth_spec):
 
 
 def test_only_what_an_output_needs_is_imported():
-    heavy = "print(*sorted({'jinja2', 'matplotlib', 'polars', 'docx'} & set(sys.modules)))"
+    heavy = "print(*sorted({'jinja2', 'vl_convert', 'polars', 'docx'} & set(sys.modules)))"
     code = f"report = bayesdsl.run({FIRST!r}); str(report); report.to_json(); report.to_csv(); {heavy}\n"
     code += f"report.to_markdown(); report.to_latex(); report.to_html(); {heavy}"
     assert python(code).splitlines() == [b"", b"jinja2"]

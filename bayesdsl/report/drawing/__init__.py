@@ -1,1 +1,1 @@
-"""Figures: laid out once as shapes and labels, then written as SVG or painted as PNG or PDF."""
+"""Figures: laid out once as shapes and labels, then written as SVG and converted to PNG or PDF."""

@@ -6,15 +6,17 @@ from bayesdsl.arrays import Floats
 from bayesdsl.report.drawing.scene import COLOURS, FONT, RISE, SCRIPT, Dots, Label, Paths, Scene, Shape
 
 _ANCHORS = {0: "start", 0.5: "middle", 1: "end"}
+_READERS_FONTS = "Helvetica, Arial, sans-serif"
 
 
-def svg(scene: Scene, standalone: bool = False) -> str:
+def svg(scene: Scene, standalone: bool = False, font: str = _READERS_FONTS, zoom: float = 1) -> str:
     """Inside a page it has the page's background; as a file it has its own."""
     width, height = f"{scene.width:g}", f"{scene.height:g}"
     namespace = ' xmlns="http://www.w3.org/2000/svg"' * standalone
     lines = [
-        f'<svg{namespace} viewBox="0 0 {width} {height}" width="{width}" height="{height}" role="img" '
-        f'aria-label="{escape(scene.alt)}" font-family="Helvetica, Arial, sans-serif" font-size="{FONT}" '
+        f'<svg{namespace} viewBox="0 0 {width} {height}" '
+        f'width="{zoom * scene.width:g}" height="{zoom * scene.height:g}" role="img" '
+        f'aria-label="{escape(scene.alt)}" font-family="{font}" font-size="{FONT}" '
         'stroke-linejoin="round">',
         f"<title>{escape(scene.alt)}</title>",
         *[f'<rect width="{width}" height="{height}" fill="#fff"/>'] * standalone,
