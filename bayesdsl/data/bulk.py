@@ -173,7 +173,10 @@ class _Bulk:
         written = "".join(str(cell) for cell in sample.distinct if cell not in MISSING_NUMBER)
         if OTHER_MARK[mark] in written or (mark in written and not self.mark_is_safe):
             return pl.String()
-        return pl.Float64() if mark in written else pl.Int64()
+        if mark in written:
+            return pl.Float64()
+        longest = max(len(str(cell)) for cell in sample.distinct)  # with room for a few digits more
+        return pl.Int16() if longest <= 2 else pl.Int32() if longest <= 6 else pl.Int64()
 
     def _scan(
         self, types: Mapping[int, pl.DataType], coded: Mapping[int, Coding], gaps: Mapping[int, str]

@@ -74,8 +74,7 @@ class Coding:
             return column.ne_missing(column.shift())
         if not self.labels:  # the codes of polars' shared categories do not count from 0
             return column.cast(pl.Categorical(pl.Categories.random()))
-        # A null fails every comparison, and `is_null` would cost more than all of them.
-        found = pl.when(column != self.labels[0]).then(pl.lit(-2, pl.Int8)).otherwise(pl.lit(-1, pl.Int8))
+        found = pl.lit(-1, pl.Int8)
         for code, label in enumerate(self.labels):
             found = pl.when(column == label).then(pl.lit(code, pl.Int8)).otherwise(found)
         return found
@@ -85,21 +84,20 @@ def read_columns(
     scan: pl.LazyFrame, positions: Sequence[int], codings: Mapping[int, Coding]
 ) -> tuple[int, dict[int, pl.Series | Cells]]:
     """The number of rows, and the columns. One that has other labels than were expected is left out."""
-    texts = {at: pl.nth(at).alias(f"text {at}") for at in positions if at in codings and codings[at].in_runs}
+    texts = {at: pl.nth(at).alias(f"text {at}") for at in positions if at in codings}
     columns = {str(at): codings[at].codes(pl.nth(at)) if at in codings else pl.nth(at) for at in positions}
     shared = scan.select(*texts.values(), **columns)
-    heads = [shared.filter(str(at)).select(f"text {at}") for at in texts]
-    frame, *found = pl.collect_all([shared.select(*columns), *heads])
-    runs = dict(zip(texts, found, strict=True))
+    heads = {at: shared.filter(str(at)).select(f"text {at}") for at in texts if codings[at].in_runs}
+    gaps = {at: shared.select(pl.col(f"text {at}").null_count()) for at in texts if codings[at].labels}
+    frame, *others = pl.collect_all([shared.select(*columns), *heads.values(), *gaps.values()])
+    found = dict(zip([*heads, *gaps], others, strict=True))
     stored: dict[int, pl.Series | Cells] = {}
     for at, series in zip(positions, frame, strict=True):
-        if at not in codings:
-            stored[at] = series
-        elif at in runs:
-            stored[at] = _repeated(runs[at].to_series(), series)
-        elif not codings[at].labels:
-            stored[at] = _sorted(series)
-        elif (codes := to_array(series)).min(initial=0) >= -1:
+        if at in heads:
+            stored[at] = _repeated(found[at].to_series(), series)
+        elif at not in gaps:
+            stored[at] = _sorted(series) if at in codings else series
+        elif np.count_nonzero((codes := to_array(series)) < 0) == found[at].item():
             stored[at] = Cells(codes, codings[at].labels)
     return frame.height, stored
 
@@ -151,4 +149,9 @@ def _sorted(coded: pl.Series) -> Cells:
 
 def computed(series: pl.Series, expression: pl.Expr) -> pl.Series:
     """An expression of `pl.first()`, which unlike a method of the series is shared among the cores."""
-    return series.to_frame().lazy().select(expression).collect().to_series()
+    return collected(series.to_frame().lazy().select(expression), len(series)).to_series()
+
+
+def collected(plan: pl.LazyFrame, height: int) -> pl.DataFrame:
+    """The result of a query over so many rows. The streaming engine is slower to start."""
+    return plan.collect(engine="streaming" if height >= MANY_ROWS else "in-memory")

@@ -8,6 +8,7 @@ from functools import cache
 import polars as pl
 
 from bayesdsl.arrays import Bools
+from bayesdsl.data.series import collected
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.steps.lineage import ALL_ROWS
 from bayesdsl.interpreter.steps.working import Working
@@ -46,6 +47,6 @@ def _units(table: Working, unit: str | None) -> int | None:
             if column.type.kind == "labels" and unit not in table.made and table.cut.lineage is ALL_ROWS:
                 return len(column.type.levels)
             # A subject's rows mostly stand together, so the first of each run is enough.
-            firsts = pl.LazyFrame().select(column.expr).filter(ids.ne_missing(ids.shift())).drop_nulls()
-            return int(firsts.select(ids.n_unique()).collect().item())
+            firsts = column.lineage.applied(column.whole.to_frame()).filter(ids.ne_missing(ids.shift()))
+            return int(collected(firsts.drop_nulls().select(ids.n_unique()), len(column.whole)).item())
     return None

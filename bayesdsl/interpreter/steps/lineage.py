@@ -6,14 +6,14 @@ from functools import cached_property
 import polars as pl
 
 from bayesdsl.arrays import Array
-from bayesdsl.data.series import to_array, to_series
+from bayesdsl.data.series import collected, to_array, to_series
 
 MOST_MOVES = 4  # more are merged into one, since every query makes them again
 
 
 @dataclass(frozen=True, eq=False)
 class Lineage:
-    """Each move is a condition, true for the rows that stay, or a list of the positions to take."""
+    """Each move is a condition, true for the rows that stay, or the positions to take, in ascending order."""
 
     moves: tuple[pl.Series, ...] = ()
 
@@ -21,14 +21,22 @@ class Lineage:
         earlier = self.moves if len(self.moves) < MOST_MOVES else (self._positions,)
         return Lineage((*earlier, move))
 
-    def applied(self, series: pl.Series) -> pl.Expr:
-        column = pl.lit(series)
+    def applied(self, columns: pl.DataFrame) -> pl.LazyFrame:
+        rows = columns.lazy()
         for move in self.moves:
-            column = column.filter(pl.lit(move)) if move.dtype == pl.Boolean else column.gather(pl.lit(move))
-        return column
+            if move.dtype != pl.Boolean:
+                rows = rows.select(pl.all().gather(move))
+            elif move is self.moves[0]:  # as a column of the frame, it needs no aligning
+                rows = columns.with_columns(move=move).lazy().filter("move").drop("move")
+            else:
+                rows = rows.filter(pl.lit(move))
+        return rows
+
+    def of(self, series: pl.Series) -> pl.Series:
+        return collected(self.applied(series.to_frame("values")), len(series)).to_series()
 
     def take(self, values: Array | pl.Series) -> Array:
-        return to_array(pl.select(self.applied(to_series(values))).to_series())
+        return to_array(self.of(to_series(values)))
 
     @cached_property
     def height(self) -> int:
@@ -43,7 +51,7 @@ class Lineage:
     def _positions(self) -> pl.Series:
         first, *later = self.moves
         positions = first.arg_true() if first.dtype == pl.Boolean else first
-        return pl.select(Lineage(tuple(later)).applied(positions)).to_series().rechunk()
+        return Lineage(tuple(later)).of(positions).rechunk()
 
 
 ALL_ROWS = Lineage()

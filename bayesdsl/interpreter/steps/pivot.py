@@ -71,7 +71,7 @@ def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
         column = column and replace(column, whole=column.whole.gather(cell * height + row))
         long = long.with_columns({name: column})
     if "values_drop_na" in given and values.flag(given["values_drop_na"], "`values_drop_na`") and height:
-        present = pl.select(pl.any_horizontal(long.column(name).expr.is_not_null() for name in sources))
+        present = pl.select(pl.any_horizontal(long.column(name).series.is_not_null() for name in sources))
         long = long.rows(present.to_series())
     return long, stacked
 

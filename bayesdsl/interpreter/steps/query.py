@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from bayesdsl.data import series
+from bayesdsl.interpreter.steps.lineage import ALL_ROWS, Lineage
+from bayesdsl.interpreter.steps.runs import in_runs
 from bayesdsl.interpreter.steps.working import Column, Type, Unknown, Wanted, Working
 
 
@@ -27,7 +29,7 @@ class Query:
         self.table = table
         self.per_group = summarising
         self._row_by_row = not summarising
-        self._inputs = {"position": pl.int_range(table.uncut_height, dtype=pl.UInt32)}
+        self._inputs = defaultdict[Lineage, dict[str, pl.Series]](dict)
         self._row_stages: list[pl.Expr] = []
         self._aggregates: list[pl.Expr] = []
         self._group_stages: list[pl.Expr] = []
@@ -36,7 +38,7 @@ class Query:
     def column(self, name: str, wanted: Wanted = None) -> Value:
         column = self.table.column(name, wanted)
         slot = f"{name} at {id(column.whole)}"  # it may be read in several ways
-        self._inputs[slot] = column.expr
+        self._inputs[column.lineage][slot] = column.whole
         return Value(pl.col(slot), column.type)
 
     def hold(self, expr: pl.Expr) -> pl.Expr:
@@ -98,21 +100,35 @@ class Query:
         return [Column(found, each.type) for found, each in zip(self._collect(plan), results, strict=True)]
 
     def _collect(self, plan: pl.LazyFrame) -> pl.DataFrame:
-        return plan.collect(
-            engine="streaming" if self.table.uncut_height >= series.MANY_ROWS else "in-memory"
-        )
+        return series.collected(plan, self.table.uncut_height)
 
     def _plan(self, cut: bool) -> pl.LazyFrame:
-        plan = pl.LazyFrame().select(**self._inputs)
-        if cut and self.table.kept is not None:
-            plan = plan.filter(pl.lit(self.table.kept))
-        plan = _staged(plan, self._row_stages)
+        kept = self.table.kept if cut else None
+        inputs = (
+            self._inputs
+            if kept is None
+            else self._inputs | {ALL_ROWS: self._inputs[ALL_ROWS] | {"kept": kept}}
+        )
+        parts = [lineage.applied(pl.DataFrame(columns)) for lineage, columns in inputs.items()]
+        rows = pl.concat(parts or [pl.LazyFrame(height=self.table.uncut_height)], how="horizontal")
+        rows = rows.with_row_index("position").filter(True if kept is None else "kept")
         if not self.per_group:
-            return plan
+            return _staged(rows, self._row_stages)
+        return _staged(self._groups(rows).sort("position"), self._group_stages)
+
+    def _groups(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """The keys, the first position and the aggregates of each group."""
         aggregates = [pl.col("position").first(), *self._aggregates]
-        keys = [key.expr for key in self.keys.values()]
-        plan = plan.group_by(keys).agg(aggregates).sort("position") if keys else plan.select(aggregates)
-        return _staged(plan, self._group_stages)
+        keys = {key.expr.meta.output_name(): self.table.column(name).whole for name, key in self.keys.items()}
+        if not keys:
+            return _staged(rows, self._row_stages).select(aggregates)
+        if self.table.uncut_height > series.MANY_ROWS and (runs := in_runs(keys)):
+            parts = (_staged(rows.filter(cell), self._row_stages) for cell in runs.cells)
+            grouped = (part.group_by(run=runs.number).agg(pl.first(*keys), *aggregates) for part in parts)
+            groups = pl.concat(map(self._collect, grouped))
+            if groups.n_unique([*keys]) == len(groups):  # or else a subject has come back in a later run
+                return groups.lazy()
+        return _staged(rows, self._row_stages).group_by(*keys).agg(aggregates)
 
 
 def _staged(plan: pl.LazyFrame, stages: Sequence[pl.Expr]) -> pl.LazyFrame:

@@ -52,11 +52,11 @@ class Column:
     lineage: Lineage = ALL_ROWS
 
     @property
-    def expr(self) -> pl.Expr:
-        return self.lineage.applied(self.whole)
+    def series(self) -> pl.Series:
+        return self.lineage.of(self.whole)
 
     def stored(self) -> Stored:
-        series = pl.select(self.expr).to_series()
+        series = self.series
         if self.type.kind == "labels":
             codes = to_array(series.cast(pl.Int32).fill_null(-1))
             return memory.in_use(codes, self.type.levels, self.type.ordered)

@@ -88,6 +88,28 @@ def test_one_odd_cell_is_refused_unless_its_row_has_gone(saved, trials, column, 
     assert table.cells["m"] == pytest.approx(expected.to_numpy(), rel=1e-12)
 
 
+@pytest.mark.parametrize("keys", ["id", "number", "cond id", "number ok", "id fast late", "none id", "none"])
+@pytest.mark.parametrize(("saved", "stray"), [("csv", False), ("parquet", True)], indirect=["saved"])
+def test_subjects_whose_trials_stand_together_are_summarised_like_any(saved, trials, keys, stray):
+    trials["number"] = trials.index // 100
+    trials.loc[FAR + 1, ["cond", "ok"]] = None
+    if stray:
+        trials.loc[FAR, ["id", "number"]] = "s3", 3
+    steps = f"""mutate(fast = rt < 400, late = number > 20, none = NA); filter(rt > 250)
+        summarise(m = median(rt), s = sum(abs(rt - mean(rt))), .by = c({keys.replace(" ", ", ")}))"""
+    slow = trials.assign(fast=trials.rt < 400, late=trials.number > 20, none=0)[trials.rt > 250]
+    groups = slow.groupby(keys.split(), sort=False, dropna=False).rt
+    (table,) = bayesdsl.prepare(steps).inspect(saved(trials))
+    assert table.cells["m"] == pytest.approx(groups.median().to_numpy(), rel=1e-12)
+    assert table.cells["s"] == pytest.approx([(rt - rt.mean()).abs().sum() for _, rt in groups], rel=1e-12)
+
+
+def test_a_number_far_longer_than_the_first_ones_is_read(saved, trials):
+    trials.loc[FAR, "ok"] = 123_456_789_012
+    (table,) = bayesdsl.prepare("summarise(total = sum(ok))").inspect(saved(trials))
+    assert table.cells["total"] == [trials.ok.sum()]
+
+
 def test_a_nan_does_not_hide_a_code(monkeypatch):
     monkeypatch.setattr(series, "MANY_ROWS", 0)
     frame = pl.DataFrame({"y": [1, 2, 3, np.nan, 4, 5, 2, 999]}, strict=False)
