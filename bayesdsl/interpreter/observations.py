@@ -16,6 +16,7 @@ from bayesdsl.errors import Span, SpecError
 from bayesdsl.interpreter import grouping, subjects, values
 from bayesdsl.interpreter.domains import COUNT, Domain, outside
 from bayesdsl.interpreter.schema import Kind, Schema, unwrapped
+from bayesdsl.interpreter.variables import typeable
 from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead, Note, Weights
 from bayesdsl.syntax import tree
 
@@ -90,12 +91,14 @@ class Dataset(Schema):
         )
 
     def notes(self) -> tuple[Note, ...]:
-        """A warning if the test has read no ids, yet its rows seem to repeat subjects."""
-        if not self._most_kept or any(column.kind == "identifier" for column in self._read_as.values()):
+        """A warning if the test has read no ids of subjects, yet its rows seem to repeat subjects."""
+        ids = [column.name for column in self._read_as.values() if column.kind == "identifier"]
+        if not self._most_kept or not all(map(subjects.names_items, ids)):
             return ()
         unread = [name for name in self.table.names if name not in self._read_as]
         if name := subjects.repeated(self.table, unread, self.grouping, self._always_kept):
-            return (Note("repeated_subjects", {"name": name}, warning=True),)
+            advice = {"term": f"+ (1 | {typeable(name)})", "pairing": f"paired = {typeable(name)}"}
+            return (Note("repeated_subjects", {"name": name, **advice}, warning=True),)
         stacked = subjects.stacked(self.table, self.grouping, self._always_kept)
         return (Note("stacked_subjects", warning=True),) if stacked else ()
 

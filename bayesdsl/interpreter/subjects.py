@@ -14,6 +14,7 @@ from bayesdsl.errors import SpecError
 MOST_ROWS = 1_000_000  # beyond these, reading one more column costs as much as many a test
 _SUBJECTS = ("subject", "subj", "sub", "participant", "pid", "ppt", "person", "patient", "respondent")
 _SUBJECTS_IN_TURKISH = ("denek", "katilimci", "kişi", "hasta")
+_ITEMS = ("item", "stimulus", "stim", "word", "sentence", "madde")
 
 
 def names_subjects(header: str) -> bool:
@@ -22,6 +23,10 @@ def names_subjects(header: str) -> bool:
     if stem == "response":  # a survey's ResponseId names people, but a bare `response` is an outcome
         return key != stem
     return key in ("id", "pid") or stem in (*_SUBJECTS, *_SUBJECTS_IN_TURKISH)
+
+
+def names_items(header: str) -> bool:
+    return name_key(header).replace(".", "").removesuffix("id") in _ITEMS
 
 
 def repeated(table: Table, unread: Collection[str], by: Sequence[str], kept: Bools | None) -> str | None:

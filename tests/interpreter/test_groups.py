@@ -76,6 +76,19 @@ def test_subjects_with_several_rows_are_not_silently_taken_as_independent(spec, 
     assert ("share a value of ID" in bayesdsl.run(spec, "data/sleep.csv").to_text()) == warned
 
 
+@pytest.mark.parametrize(("rest", "warned"), [("(1 | item)", True), ("(1 | item) + (1 | subject)", False)])
+def test_a_random_term_for_items_does_not_stand_in_for_subjects(rest, warned):
+    data = {
+        "y": [3, 1, 4, 1, 5, 9, 2, 6],
+        "g": [*"aaaabbbb"],
+        "item": [*"xyxyxyxy"],
+        "subject": [*"ppqqrrss"],
+    }
+    assert (
+        "`+ (1 | subject)`" in " ".join(bayesdsl.run(f"y ~ g + {rest}", data).to_text().split())
+    ) == warned
+
+
 @pytest.mark.parametrize(
     ("rest", "warned"), [("", True), ("by = name", False), ("filter(name == 'a')", False)]
 )

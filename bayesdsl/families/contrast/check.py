@@ -1,6 +1,6 @@
 """Checks a test of contrasts: a formula, its contrasts, and hypotheses about `delta` or `contrast`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,7 +37,8 @@ class ContrastPlan(Plan[Samples]):
         if count > 1:
             names = words([each.label for each in self.contrasts] * len(samples.each))
             labels[apart("contrast", labels)] = names
-        return Samples(
+        return replace(
+            samples,
             labels=labels,
             summaries={name: column.repeat(count) for name, column in samples.summaries.items()},
             each=[sample for sample in samples.each for _ in range(count)],

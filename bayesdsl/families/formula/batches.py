@@ -115,7 +115,7 @@ class Batch:
 
 class Batches(Sequence[Batch]):
     def __init__(self, formulas: Formulas, samples: Samples, rows: Rows, level: float) -> None:
-        self.formulas, self.rows, self.level = formulas, rows, level
+        self.formulas, self.rows, self.level, self.misfit = formulas, rows, level, samples.misfit
         places = np.arange(len(rows)).reshape(len(rows.groups), -1)
         self.samples = [samples.each[group] for group in rows.groups.tolist()]
 

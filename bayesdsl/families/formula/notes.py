@@ -16,12 +16,14 @@ from bayesdsl.results.assumptions import REJECTING_LOG_BF, Assumption
 from bayesdsl.results.records import Fact, Note
 from bayesdsl.syntax import tree
 
-FEW_VALUES = 10  # a numeric column with no more than these may well be meant as a factor
+FEW_VALUES = 5  # a numeric column with no more than these may well be meant as a factor
+MOST_CODES = 10  # and so may one whose values are 1, 2, 3 and so on, up to this
 
 
 def notes(batches: Batches) -> Iterator[Note]:
     formulas = batches.formulas
     yield from formulas.notes
+    yield from [batches.misfit] if batches.misfit else ()
     yield from _few_values(batches)
     for name in formulas.random if formulas.response.has_residual else ():
         factors = ((sample.variables[name], sample.trials) for sample in batches.samples)
@@ -123,13 +125,15 @@ def _shortfalls(batches: Batches) -> Iterator[Note]:
 
 def _few_values(batches: Batches) -> Iterator[Note]:
     batch = max(batches, key=lambda batch: batch.samples[0].size)
-    most = min(FEW_VALUES, batch.samples[0].size // 2)
+    most = min(MOST_CODES, batch.samples[0].size // 2)
     few = {}
     for name, values in numeric_variables(batch.design).items():
         node = batches.formulas.predictors[name].variable.node
         # The first rows settle it for most columns, without sorting them.
         if isinstance(node, tree.Name) and len(set(values[:50].tolist())) <= most:
-            few[name] = np.unique(values)
+            distinct = np.unique(values)
+            if len(distinct) <= FEW_VALUES or (distinct == np.arange(len(distinct)) + 1).all():
+                few[name] = distinct
     # A covariate with two values, such as sex, adjusts alike as a number and as a factor.
     fewest = {name: 3 if (name,) in batches.formulas.kept else 1 for name in few}
     if few := {name: values for name, values in few.items() if fewest[name] <= len(values) <= most}:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesdsl.arrays import Floats, Ints
+from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.evaluators.linear import design as linear
+from bayesdsl.families import normality
 from bayesdsl.families.formula.formulas import Formulas
 from bayesdsl.families.formula.response import Sample, Variables
 from bayesdsl.interpreter.family import Groups
 from bayesdsl.interpreter.observations import Dataset, Observations
 from bayesdsl.results.columns import apart, joined
+from bayesdsl.results.records import Note
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,7 @@ class Samples(Groups):
     """Samples whose predictors and weights are the same, row for row, have the very same `variables`."""
 
     each: Sequence[Sample]
+    misfit: Note | None  # of the first response that a normal model does not suit
 
 
 def read_samples(data: Dataset, formulas: Formulas) -> Samples:
@@ -27,7 +30,9 @@ def read_samples(data: Dataset, formulas: Formulas) -> Samples:
     response, predictors = formulas.response, formulas.predictors
     wanted = [(each.variable.node, each.kind) for each in predictors.values()]
     outcomes = response.outcomes
-    each, labels = list[Sample](), []
+    each, labels, misfit = list[Sample](), list[Columns](), None
+    # Skew does little to the test of a main effect, but an interaction depends on the response's scale.
+    interacts = any(names[1:] for formula in formulas.each for names in formula.tested)
     complete: tuple[Observations, list[Ints | None], list[Variables]] | None = None
     for name, variables in outcomes.items():
         columns = [data.column(node, kind) for node, kind in variables]
@@ -40,12 +45,16 @@ def read_samples(data: Dataset, formulas: Formulas) -> Samples:
             shared = _designs(formulas, seen, parts)
             complete = (seen, parts, shared) if whole else complete
         columns = columns if seen.kept is None else [column.subset(seen.kept) for column in columns]
+        if response.has_residual and not misfit and len(labels) < normality.MOST_RESPONSES:
+            assert isinstance(columns[0], Numeric)
+            misfit = normality.misfit(name, columns[0].values, seen.weights, interacts)
         for part, own in zip(parts, shared, strict=True):
             outcome = columns if part is None else [column.subset(part) for column in columns]
             each.append(response.sample(data, name, outcome, own, seen, part))
         named = {apart("response", seen.labels): np.full(seen.groups, name, dtype=object)}
         labels.append({**(named if len(outcomes) > 1 else {}), **seen.labels})
-    return Samples(labels=joined(labels), summaries={"n": np.array([one.size for one in each])}, each=each)
+    sizes = {"n": np.array([one.size for one in each])}
+    return Samples(labels=joined(labels), summaries=sizes, each=each, misfit=misfit)
 
 
 def _parts(seen: Observations) -> list[Ints | None]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesdsl.errors import Span, SpecError
+from bayesdsl.families import normality
 from bayesdsl.families.parameter import SUMMARIES
 from bayesdsl.families.parameter.claims import Claim
 from bayesdsl.families.parameter.framing import Framing, frame
 from bayesdsl.families.parameter.model import OneParameter, Samples
 from bayesdsl.families.parameter.notation import Stated, notation
-from bayesdsl.families.parameter.observed import Pairs, Source
+from bayesdsl.families.parameter.observed import Pairs, Source, Typed
 from bayesdsl.families.parameter.procedure import Numbers, Procedure, Stance
 from bayesdsl.families.parameter.procedures import PROCEDURES
 from bayesdsl.families.parameter.published import PublishedMean, has_own_formula
@@ -21,6 +22,7 @@ from bayesdsl.interpreter.family import Plan
 from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.results.columns import apart, joined, words
+from bayesdsl.results.records import Note
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +47,7 @@ class ParameterPlan(Plan[Samples]):
         if self.source is None or procedure.raw is None:
             return Samples()
         kept, facts, parts, by, notes = list[Sample](), [], [], [], []
+        misfit, is_t_test = None, procedure.units and not isinstance(self.source, Typed)
         for sample in self.source.samples(data):
             if self.every or procedure.from_sample or not kept:  # or else only a figure needs one
                 kept.append(sample)
@@ -52,6 +55,9 @@ class ParameterPlan(Plan[Samples]):
             parts.append(summarise(sample, *procedure.raw))
             by.append(sample.labels)
             notes += [note for note in sample.notes if note not in notes]
+            if is_t_test and not misfit and len(facts) <= normality.MOST_RESPONSES:
+                misfit = _misfit(sample)
+        notes += [misfit] if misfit else []
         common = {
             name: value for name, value in facts[0].items() if all(one.get(name) == value for one in facts)
         }
@@ -113,3 +119,12 @@ class ParameterPlan(Plan[Samples]):
             self._kept.clear()
             self._kept[numbers] = found
         return found
+
+
+def _misfit(sample: Sample) -> Note | None:
+    """Of a column's t test. In one sample only wild values count, as a rank test would not suit its skew."""
+    facts = sample.facts
+    if sample.level is not None and "id" not in facts:
+        return normality.misfit(facts["response"], sample.values, sample.weights, False)
+    name = f"{facts['first']} − {facts['second']}" if "first" in facts else facts["response"]
+    return normality.wild_values(name, sample.values, sample.weights)
