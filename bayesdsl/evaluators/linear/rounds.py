@@ -80,8 +80,12 @@ class Rounds:
         cost = REPLICATES * self._costs[0].sum()
         self._next[0] = 1 + sum(cost * size < budget * _FIRST * (not rough) for size in SIZES[1:3])
         while again.any():
-            left /= 2
-            self._sample(again, left / self._cost(again), advance)
+            rate, first_stage = left / 2 / self._cost(again), again & [[[True]], [[False]]]
+            # A costly correction waits for the cheap stage, which improves the proposal that it draws from.
+            if first_stage.any() and self._cost(first_stage) < self._cost(again) / 2:
+                again = first_stage
+            left, budget = left - rate * self._cost(again), budget - self._cost(again)
+            self._sample(again, rate, advance)
             log_bf = self._known + self._values.sum(axis=0)
             matters = log_bf - log_sum(log_bf, axis=1, keepdims=True) > math.log(_NEGLIGIBLE)
             needed = self._short_of(ROUGH if rough else WORST, first)
@@ -91,22 +95,32 @@ class Rounds:
             # Part of the way to `AIM` is not worth the time, so the rest of it is forecast too.
             shortfall = np.maximum(sampling_error(self._deviations) / AIM / _GAIN, 1) ** math.log(4, _GAIN)
             again = wanted if self._cost(wanted, shortfall) < budget else needed
-            budget -= self._cost(again)
+            again |= (self._costs > 0) & (self._next == 0)
             again &= self._cost(needed) < 1e9 * limits.LINEAR_SECONDS
         advance(left)
-        return log_bf, self._errors(first)
+        return log_bf, np.hypot(*self._errors(first))
 
     def _errors(self, reference: Ints) -> Floats:
-        """Against each row's reference. All models take the same uniform numbers, so part of them cancels."""
+        """By stage, against each row's reference. Models take the same uniform numbers, so part cancels."""
         others = self._deviations[:, np.arange(len(reference)), reference, None]
-        return np.asarray(np.hypot(*sampling_error(self._deviations - others)), float)
+        return sampling_error(self._deviations - others)
 
     def _short_of(self, target: Floats | float, reference: Ints) -> Bools:
-        """The stages most to blame for errors beyond the target: a model's own, or the reference's."""
-        short = self._errors(reference) > np.maximum(target - self._bound, target / 2)
+        """The stages to sample again for errors beyond the target: a model's own, or the reference's.
+
+        A stage that misses the target by itself needs it. Otherwise the one that gains most for its time is
+        taken, since one stage can cost a thousand times the other.
+        """
+        errors, allowed = self._errors(reference), np.maximum(target - self._bound, target / 2)
         own, rows = sampling_error(self._deviations) * (self._next < len(SIZES)), np.arange(len(reference))
-        blame = np.array([own, np.broadcast_to(own[:, rows, reference, None], own.shape)])
-        blamed = short & (blame > np.maximum(blame.max(axis=(0, 1)) * 0.7, target / 8))
+        blame, time = (
+            np.array([each, np.broadcast_to(each[:, rows, reference, None], own.shape)])
+            for each in (own, np.take(SIZES, self._next, mode="clip") * self._costs + 1)
+        )
+        blame *= blame > np.maximum(blame.max(axis=0) * 0.7, target / 8)
+        gain = np.square(blame) / time
+        worth = (errors > allowed) | (gain > gain.max(axis=(0, 1)) / 4)
+        blamed = (np.hypot(*errors) > allowed) & (blame > 0) & worth
         blamed[0][:, rows, reference] = blamed[1].any(axis=-1)
         return np.asarray(blamed[0], bool)
 
