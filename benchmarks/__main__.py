@@ -13,53 +13,64 @@ import bayesdsl
 from benchmarks import tables
 from benchmarks.inputs import ROOT
 from benchmarks.job import run
-from benchmarks.jobs import GROWTH, JOBS, MEMORY, SHORT
+from benchmarks.jobs import GROWTH, JOBS, MEMORY, SHOWN
 
 PAGE = ROOT / "docs" / "benchmarks.md"
-RESULTS = re.compile(r"(?s)(?<=## Results\n\n).*?(?=\n## )")
+ON_PAGE = {name: route for routes in SHOWN.values() for name, route in routes.items()}
 
 
 def main():
     jobs = {job.name: job for job in JOBS}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--seed", type=int, required=True, help="draws the inputs")
-    parser.add_argument("--short", action="store_true", help="only the table of docs/benchmarks.md")
-    parser.add_argument("--write", action="store_true", help="put that table in the page")
+    parser.add_argument("--short", action="store_true", help="only the tables of docs/benchmarks.md")
+    parser.add_argument("--write", action="store_true", help="put those tables in the page")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these jobs: {', '.join(jobs)}")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(SHORT if options.short else jobs):
-        parser.error(f"there is no job {', '.join(sorted(unknown))}; --help lists them")
-    if options.write and (options.names or not options.short):
-        parser.error("--write needs --short, and all its jobs")
     if options.short:
-        jobs = {name: _by_one_route(jobs[name], route) for name, route in SHORT.items()}
+        jobs = {name: replace(jobs[name], targets={by: None}, truth=None) for name, by in ON_PAGE.items()}
+    if unknown := set(options.names) - set(jobs):
+        parser.error(f"there is no job {', '.join(sorted(unknown))}; --help lists them")
+    if options.write and options.names:
+        parser.error("--write needs all the jobs of the page")
+    command = f"python -m benchmarks --seed {options.seed}" + " --short" * options.short
+    wanted = [jobs[name] for name in options.names or jobs]
     compileall.compile_dir(Path(bayesdsl.__file__).parent, quiet=1)  # as pip does for the peers
-    results, failed = [], []
-    for name in options.names or jobs:
+
+    # The page is written before the other jobs start, so that a run that is cut short has still made it.
+    results = _timed([job for job in wanted if job.name in ON_PAGE], options.seed)
+    shown = {heading: tables.short(results, routes) for heading, routes in SHOWN.items()}
+    if options.write:
+        _write(tables.machine(command, results.values()), shown)
+    results |= _timed([job for job in wanted if job.name not in ON_PAGE], options.seed)
+    done = [results[job.name] for job in wanted if job.name in results]
+    print(tables.machine(command, done))
+    print("\n".join(shown.values()) if options.short else tables.report(done, MEMORY, GROWTH))
+    if failed := [job.name for job in wanted if job.name not in results]:
+        sys.exit(f"failed, and left out of the tables: {' '.join(failed)}")
+
+
+def _timed(jobs, seed):
+    results = {}
+    for job in jobs:
         start = perf_counter()
         try:
-            results.append(run(jobs[name], options.seed))
+            results[job.name] = run(job, seed)
         except Exception:  # the other jobs' minutes are worth keeping
             traceback.print_exc()
-            failed.append(name)
-        print(f"{name}: {perf_counter() - start:.0f} s", file=sys.stderr)
-    machine = tables.machine(
-        f"python -m benchmarks --seed {options.seed}" + " --short" * options.short, results
-    )
-    text = (
-        tables.short(results, machine.strip())
-        if options.short
-        else f"{machine}\n{tables.report(results, MEMORY, GROWTH)}"
-    )
-    print(text)
-    if failed:
-        sys.exit(f"failed: {' '.join(failed)}")
-    if options.write:
-        PAGE.write_text(RESULTS.sub(lambda _: text, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+        print(f"{job.name}: {perf_counter() - start:.0f} s", file=sys.stderr)
+    return results
 
 
-def _by_one_route(job, route):
-    return replace(job, targets={route: None}, truth=None)
+def _write(machine, shown):
+    """Replace the paragraph that names the machine, and the first table under each heading."""
+    page = PAGE.read_text(encoding="utf-8")
+    old = {re.search(r"(?m)^From `.*\n(.+\n)*", page)[0]: machine}
+    for heading, table in shown.items():
+        old[re.search(r"(?m)(^\|.*\n)+", page.partition(f"## {heading}\n")[2])[0]] = table
+    for text, new in old.items():
+        page = page.replace(text, new)
+    PAGE.write_text(page, encoding="utf-8")
 
 
 main()

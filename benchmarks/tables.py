@@ -15,10 +15,10 @@ ROUTES |= {"md": "Markdown", "tex": "LaTeX"}
 NOTICED = 0.2  # seconds: the general target, twice the speed, holds only where the peer takes longer
 
 
-def table(title, heads, lines, aligned=None):
+def table(heads, lines, aligned=None):
     """`aligned` has an l or r for each column."""
     rule = [{"l": "---", "r": "---:"}[side] for side in aligned or "r" * len(heads)]
-    return f"{title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, rule, *lines))
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, rule, *lines))
 
 
 def machine(command, results):
@@ -36,26 +36,25 @@ def machine(command, results):
     )
 
 
-def short(results, title):
-    """A line for each job, which has run by one route. A loss is in bold."""
+def short(results, routes):
+    """A line for each job that `routes` names, by its route. `results` are by name. A loss is in bold."""
     lines = []
-    for result in results:
-        ((route, ours),) = result.ours.items()
+    for result, route in [(results[name], route) for name, route in routes.items() if name in results]:
         clock = "warm" if route == "api" else "process"
-        (peer, theirs), seconds = _fastest(result, clock), getattr(ours, clock)
+        (peer, theirs), seconds = _fastest(result, clock), getattr(result.ours[route], clock)
         ratio = _verdict(theirs, seconds, None)[0]
         where = (
             ROUTES[route] if route == "api" else "command line" + f", to {ROUTES[route]}" * (route != "text")
         )
         cells = [where, _time(seconds), *_peer(result, peer, theirs)]
         lines.append([result.job.label, *cells, f"**{ratio}**" if theirs < seconds else ratio])
-    return table(title, ["Job", "Through", "Time", "Peer", "Its time", "Ratio"], lines, "llrlrr")
+    return table(["Job", "Through", "Time", "Peer", "Its time", "Ratio"], lines, "llrlrr")
 
 
 def report(results, memory, growth):
     """The tables, after a count of the targets that they miss."""
     tables = [_api(results), _command_line(results), _limits(results, memory, growth)]
-    text = "\n".join(table(*parts) for parts in tables if parts[2])
+    text = "\n".join(f"{title}\n\n{table(*parts)}" for title, *parts in tables if parts[1])
     met, missed = text.count("| met |"), text.count("| **missed** |")
     return f"Of {met + missed} targets, {met} are met and {missed} missed.\n\n{text}"
 

@@ -9,26 +9,42 @@ from benchmarks.jobs.studies import RANKS, STUDIES
 from benchmarks.jobs.summaries import SUMMARIES
 
 JOBS = [*SUMMARIES, *SAMPLES, *RANKS, *STUDIES, *MODELS, *GENERALISED, *OUTLIERS, *DESIGNS]
-# The jobs of the table in docs/benchmarks.md, each with its route.
-SHORT = {
-    "t-many": "api",
-    "prepared": "api",
-    "prepared-data": "api",
-    "t": "text",
-    "matrix-large": "api",
-    "ranks-large": "api",
-    "averaged": "api",
-    "balanced": "api",
-    "unbalanced": "api",
-    "by-anova": "docx",
-    "subsets": "api",
-    "slopes": "api",
-    "order": "api",
-    "outliers-large": "api",
-    "outliers": "text",
-    "design-sequential": "api",
-    "csv": "text",
-    "steps-csv": "text",
+# The tables of docs/benchmarks.md by their headings: the jobs, each with its route.
+SHOWN = {
+    "Results": {
+        "t-many": "api",
+        "prepared": "api",
+        "prepared-data": "api",
+        "t": "text",
+        "matrix-large": "api",
+        "ranks-large": "api",
+        "averaged": "api",
+        "balanced": "api",
+        "unbalanced": "api",
+        "by-anova": "docx",
+        "subsets": "api",
+        "slopes": "api",
+        "order": "api",
+        "outliers-large": "api",
+        "outliers": "text",
+        "design-sequential": "api",
+        "csv": "text",
+        "steps-csv": "text",
+    },
+    "Models": {
+        "crossed": "html",
+        "crossed-strong": "html",
+        "responses": "html",
+        "five": "api",
+        "five-mixed": "api",
+        "search": "api",
+        "contrast": "api",
+        "contrast-mixed": "api",
+        "logistic": "api",
+        "herds": "api",
+        "crossed-binary": "api",
+        "logistic-subsets": "api",
+    },
 }
 # The most megabytes that a job's API process may hold. For outliers, that is five times the data.
 MEMORY = {"million": 500, "subsets-large": 1000, "outliers-large": 400}
