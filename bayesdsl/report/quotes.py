@@ -9,7 +9,7 @@ import numpy as np
 from bayesdsl.errors import SpecError, suggestion
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Text
-from bayesdsl.report.estimates import with_interval
+from bayesdsl.report.estimates import intervals
 from bayesdsl.report.formats import pandoc
 from bayesdsl.report.notation import bayes_factor
 from bayesdsl.report.runs import plain
@@ -86,7 +86,7 @@ def _estimate(analysis: Comparison[Any], row: int, names: Sequence[str], words: 
     found = analysis.describe(np.array([row]))
     if not found.keys() >= set(Estimate._fields):
         raise SpecError("this test has no one estimate to quote", hint="take it from `tables`")
-    return with_interval(Estimate(*(found[name] for name in Estimate._fields)), 0, words)
+    return intervals(Estimate(*(found[name] for name in Estimate._fields)), words)[0]
 
 
 _SHARED: dict[str, Callable[[Any, int, Sequence[str], Words], Text]] = {

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Ints, row_count
+from bayesdsl.arrays import Array, Columns, Floats, Ints, row_count
 from bayesdsl.report import evidence
 from bayesdsl.report.document import Column, Table, Text, joined
 from bayesdsl.report.notation import hypothesis, symbol
@@ -14,6 +14,7 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 SHOWN = 60  # rows of a table for people; JSON holds them all
+WIDTHS = 3  # three digits of this many widths give an interval's own width two or three
 # The columns that any family's table may have. A family formats its own through `Section.styles`.
 _IN_DATA_UNITS = ("mean", "median", "estimate", "fitted", "lower", "upper", "sd")
 _STYLES = {
@@ -153,6 +154,13 @@ def quantiles(values: Array, words: Words, unit: float) -> list[str]:
     return aligned(values, words, unit)
 
 
+def shared(spreads: Floats) -> Floats:
+    """The median spread in place of each that is not far from it, so that like values get like decimals."""
+    known = np.isfinite(spreads) & (spreads > 0)
+    usual = np.median(spreads[known]) if known.any() else np.nan
+    return np.where(known & ((spreads < usual / 4) | (spreads / 30 > usual)), spreads, usual)
+
+
 def by_multiple(
     head: Text, factors: Array, lines: Sequence[tuple[Text, Sequence[Text]]], words: Words
 ) -> list[Column]:
@@ -187,26 +195,20 @@ def table(
 
 
 def in_data_units(columns: Columns, rows: Ints, words: Words) -> dict[str, list[str]]:
-    """Format means and estimates to three digits of the SD or interval beside them, whatever their size.
-
-    The lines share the median spread, unless their own is far from it. Empty if there is no spread.
-    """
+    """Means and estimates, to the decimals that suit the SD or interval beside them; without one, none."""
     found = {
         name: values[rows]
         for name, values in columns.items()
         if name in _IN_DATA_UNITS and values.dtype.kind == "f"
     }
     if "sd" in found:
-        spreads = found["sd"]
+        units = shared(found["sd"])
     elif "lower" in found and "upper" in found:
-        spreads = found["upper"] - found["lower"]
+        units = shared(WIDTHS * (found["upper"] - found["lower"]))
     else:
         return {}
-    known = np.isfinite(spreads) & (spreads > 0)
-    if not known.any():
+    if np.isnan(units).all():
         return {}
-    usual = np.median(spreads[known])
-    units = np.where(known & ((spreads < usual / 10) | (spreads / 30 > usual)), spreads, usual)
     lines = np.column_stack(list(found.values()))
     write = quantiles if "median" in found and "lower" in found else aligned
     written = [write(line, words, unit) for line, unit in zip(lines, units, strict=True)]

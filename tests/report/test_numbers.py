@@ -1,10 +1,12 @@
 import math
+import re
 from decimal import Decimal, localcontext
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bayesdsl
 from bayesdsl.report.numbers import Numbers
 from bayesdsl.report.wording import Words
 
@@ -68,3 +70,10 @@ def test_a_bayes_factor_is_right_to_three_digits(log_bf):
 @given(st.floats(-1e6, 0) | st.floats(-10, 0))
 def test_a_probability_is_never_zero_or_one(log_p):
     assert 0 < read(ENGLISH.log_probability(log_p).lstrip("<> ")) < 1
+
+
+def test_estimates_of_like_precision_share_their_decimals():
+    data = {"y": [-1, 1] * 1200, "g": ["a"] * 600 + ["b"] * 1800}
+    # The intervals are 1.96 / sqrt(n) either way: 0.16 and 0.09 wide.
+    said = str(bayesdsl.run("y ~ g; family = gaussian", data).quote("answer"))
+    assert re.search(r"0\.000 \[.0\.0\d\d,.0\.0\d\d\] for a and 0\.000 \[.0\.0\d\d,.0\.0\d\d\] for b", said)

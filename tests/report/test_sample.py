@@ -37,4 +37,4 @@ def test_groups_share_no_sample():
 def test_a_subject_with_only_gaps_is_not_counted():
     data = {"y": [1, 2, 4, 3, 6, 9, None, None], "time": list("ab" * 4), "id": list("ppqqrrss")}
     shown = " ".join(str(bayesdsl.run("y ~ time + (1 | id)", data=data)).split())
-    assert "We analysed 6 observations from 3 units (id), after leaving out 2 rows" in shown
+    assert "We analysed 6 observations from 3 subjects, after leaving out 2 rows" in shown

@@ -34,10 +34,8 @@ def _furthest_shares(shares: Shares, analysis: Comparison[Contingency], words: W
     if not (ranges := np.ptp(medians, axis=0)).any():
         return ""
     part = int(ranges.argmax())
-    least, most = np.argsort(medians[:, part], kind="stable")[[0, -1]]
-    low, high = (
-        estimates.with_interval(shares.estimate, at * len(shares.parts) + part, words) for at in (least, most)
-    )
+    least, most = ends = np.argsort(medians[:, part], kind="stable")[[0, -1]]
+    low, high = estimates.ratios(shares.estimate, words, ends * len(shares.parts) + part)
     return words(
         "shares.cols" if analysis.model.plan.sampling == "cols" else "shares.rows",
         hypothesis=hypothesis(analysis.model.alternative),

@@ -7,7 +7,7 @@ import numpy as np
 from bayesdsl.families.contrast.model import ContrastTest
 from bayesdsl.families.formula.report import profiles, setting
 from bayesdsl.families.parameter.report import drawings, estimation
-from bayesdsl.report import tables
+from bayesdsl.report import estimates, tables
 from bayesdsl.report.document import Block, Column, Figure, Text, joined
 from bayesdsl.report.sections import Section, hypotheses
 from bayesdsl.report.wording import Words
@@ -19,16 +19,14 @@ Result = Comparison[ContrastTest]
 def _answer(analysis: Result, words: Words) -> Iterator[Block]:
     model = analysis.model
     held = joined(setting.sentences(model.contrasts.batches, analysis, words))
-    ratios = model.ratios(rows := tables.shown(len(analysis)))
+    ratios = model.ratios(tables.shown(len(analysis)))
     if len(analysis) == 1:
         told = [estimation.sentence(analysis, words), _in_units(analysis, words)]
         yield from hypotheses.answer(analysis, words, estimation.classical(analysis), joined(told), held=held)
         return
     columns = estimation.columns(analysis, words)
     if ratios:
-        columns.append(
-            Column(words("estimate.ratio_head"), [setting.interval(*ratios, row, words) for row in rows])
-        )
+        columns.append(Column(words("estimate.ratio_head"), estimates.ratios(ratios, words)))
     yield from hypotheses.answer(analysis, words, {}, columns=columns, held=held)
     yield from estimation.note(analysis, words)
 
@@ -38,7 +36,7 @@ def _in_units(analysis: Result, words: Words) -> Text:
     raw, ratio = analysis.model.raw_estimate(first), analysis.model.ratios(first)
     if raw is None or (analysis.model.framing.in_units and not ratio):
         return ""
-    value, as_ratio = setting.interval(*raw, 0, words), ratio and setting.interval(*ratio, 0, words)
+    value, as_ratio = estimates.intervals(raw, words)[0], ratio and estimates.ratios(ratio, words)[0]
     return words.fitting("estimate.as_ratio", "estimate.in_units", value=value, ratio=as_ratio)
 
 

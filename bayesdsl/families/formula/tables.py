@@ -11,6 +11,7 @@ import numpy as np
 from bayesdsl.arrays import Array, Columns, Floats, Ints
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.results.columns import words
+from bayesdsl.results.records import Estimate
 
 INTERCEPT = Term((), "(Intercept)")
 CUT_POINT = Term((), "(cut point)")
@@ -90,6 +91,12 @@ class Descriptives(NamedTuple):
 
 
 Table: TypeAlias = Effects | EffectSizes | Estimated | Differences | Descriptives
+
+
+def ratios_of(table: Estimated | Differences) -> Estimate | None:
+    if table.ratio is None or table.ratio_lower is None or table.ratio_upper is None:
+        return None
+    return Estimate(table.ratio, table.ratio_lower, table.ratio_upper)
 
 
 def repeated(value: object, count: int) -> Array:

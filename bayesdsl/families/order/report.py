@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.families.formula.report import setting
 from bayesdsl.families.order.model import OrderTest
-from bayesdsl.report import plots, raw_data, tables
+from bayesdsl.report import estimates, plots, raw_data, tables
 from bayesdsl.report.document import Axis, Figure, Intervals, Mark, Points, Text, joined
 from bayesdsl.report.sections import hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
+from bayesdsl.results.records import Estimate
 
 
 def _sample(analysis: Comparison[OrderTest], words: Words) -> Text:
@@ -18,13 +19,9 @@ def _sample(analysis: Comparison[OrderTest], words: Words) -> Text:
 
 def _means(analysis: Comparison[OrderTest], words: Words) -> Text:
     found = analysis.model.first_means
+    means = estimates.intervals(Estimate(found.estimate, found.lower, found.upper), words)
     each = [
-        words(
-            "means.item",
-            level=level,
-            mean=setting.interval(found.estimate, found.lower, found.upper, line, words),
-        )
-        for line, level in enumerate(found.level.tolist())
+        words("means.item", level=level, mean=mean) for level, mean in zip(found.level, means, strict=True)
     ]
     return words("means.sentence", means=words.listing(each))
 

@@ -18,11 +18,12 @@ FEWEST_COUNTED = 5  # observations that make a histogram
 def _best_fit(analysis: Comparison[Rivals], words: Words) -> Text:
     fits, best = analysis.model.fits, analysis.hypotheses[analysis.leaders[0][0]]
     assert fits.posterior is not None
+    lines = np.flatnonzero(fits.hypothesis == best)
     values = [
-        evidence.equals(
-            words(f"word.{fits.parameter[line]}"), estimates.with_interval(fits.posterior, line, words)
+        evidence.equals(words(f"word.{name}"), value)
+        for name, value in zip(
+            fits.parameter[lines], estimates.ratios(fits.posterior, words, lines), strict=True
         )
-        for line in np.flatnonzero(fits.hypothesis == best).tolist()
     ]
     return words("best_fit", hypothesis=hypothesis(best), count=len(values), values=words.listing(values))
 

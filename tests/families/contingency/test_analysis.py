@@ -167,7 +167,7 @@ def test_shares_against_dirichlet_draws(sampling, axis):
 def test_the_answer_quotes_the_share_that_differs_most():
     """R: qbeta(c(0.5, 0.025, 0.975), 3, 16) and qbeta(c(0.5, 0.025, 0.975), 10, 9)."""
     answer = " ".join(str(bayesdsl.run(TEST + "k ~ a + b", data=CELLS)).split())
-    assert "column “20”, from 0.146 [0.036, 0.347] in row “v” to 0.527 [0.308, 0.740] in row “u”" in answer
+    assert "column “20”, from 0.15 [0.036, 0.35] in row “v” to 0.53 [0.31, 0.74] in row “u”" in answer
 
 
 def test_a_range_in_a_table_is_no_sweep_beside_cases():

@@ -65,7 +65,7 @@ def test_evidence_against_a_term_is_given_in_that_direction():
 
 def test_the_warning_about_a_numeric_column_comes_before_the_answer():
     shown = text("len ~ supp * dose", "toothgrowth")
-    assert shown.index("a regression on it") < shown.index("factor(dose)") < shown.index("Bayesian ANCOVA")
+    assert shown.index("with one slope") < shown.index("factor(dose)") < shown.index("Bayesian ANCOVA")
 
 
 def test_a_long_table_is_cut_but_json_is_whole():

@@ -114,7 +114,7 @@ def test_the_answer_gives_the_unconstrained_means():
     mean = stats.t(29, grand + s * effects["trt2"], np.sqrt(rest / 29 * (1 + 2 * s) / 30))
     low, high = (optimize.brentq(lambda x, p=p: weight @ mean.cdf(x) - p, 4, 7) for p in (0.025, 0.975))
     report = bayesdsl.run(f"weight ~ group; {EQUAL} vs H1: unconstrained", data="data/plantgrowth.csv")
-    assert f"{weight @ mean.mean():.3f} [{low:.3f}, {high:.3f}] for “trt2”" in " ".join(str(report).split())
+    assert f"{weight @ mean.mean():.2f} [{low:.2f}, {high:.2f}] for “trt2”" in " ".join(str(report).split())
 
 
 def test_an_order_beside_a_covariate_against_a_grid_over_both_gs():

@@ -14,7 +14,6 @@ from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.formula.model import REPORTED, ModelComparison
 from bayesdsl.families.formula.report.estimation import within
 from bayesdsl.families.formula.report.naming import Models, estimating_model, title
-from bayesdsl.families.formula.report.setting import interval
 from bayesdsl.families.formula.tables import (
     CUT_POINT,
     INTERCEPT,
@@ -23,11 +22,14 @@ from bayesdsl.families.formula.tables import (
     Differences,
     Estimated,
     columns_of,
+    ratios_of,
 )
+from bayesdsl.report import estimates
 from bayesdsl.report.document import Column, Table, Text, joined
 from bayesdsl.report.tables import SHOWN, column, cut_note, heading, in_data_units, row_columns, shown
 from bayesdsl.report.wording import Words
 from bayesdsl.results.evidence import ANY_METHOD
+from bayesdsl.results.records import Estimate
 
 T = TypeVar("T", Estimated, Differences, Descriptives)
 
@@ -133,12 +135,10 @@ class Estimates:
             Column(heading(name, words), cells)
             for name, cells in in_data_units(columns_of(table), lines, words).items()
         )
-        if isinstance(table, Estimated) and table.ratio is not None:
-            assert table.ratio_lower is not None and table.ratio_upper is not None
-            ratios = (table.ratio, table.ratio_lower, table.ratio_upper)
+        if isinstance(table, Estimated) and (ratios := ratios_of(table)):
+            written = zip(estimates.ratios(ratios, words, lines), ratios.median[lines], strict=True)
             yield Column(
-                heading("ratio_interval", words),
-                [interval(*ratios, line, words) if table.ratio[line] >= 0 else "" for line in lines],
+                heading("ratio_interval", words), [cell if ratio >= 0 else "" for cell, ratio in written]
             )
         if isinstance(table, Estimated) and table.standardised is not None:
             cells = [
@@ -163,15 +163,13 @@ class Estimates:
             ],
             False,
         )
-        for name, estimate, lower, upper in (
-            ("difference", table.difference, table.lower, table.upper),
-            ("ratio", table.ratio, table.ratio_lower, table.ratio_upper),
-            ("delta", table.delta, table.delta_lower, table.delta_upper),
-        ):
-            wanted = name != "delta" or self._model.formulas.response.has_residual
-            if wanted and estimate is not None and lower is not None and upper is not None:
-                cells = [interval(estimate, lower, upper, line, words) for line in lines]
-                yield Column(heading(f"{name}_interval", words), cells)
+        differences = Estimate(table.difference, table.lower, table.upper)
+        yield Column(heading("difference_interval", words), estimates.intervals(differences, words, lines))
+        if ratios := ratios_of(table):
+            yield Column(heading("ratio_interval", words), estimates.ratios(ratios, words, lines))
+        if self._model.formulas.response.has_residual:
+            deltas = Estimate(table.delta, table.delta_lower, table.delta_upper)
+            yield Column(heading("delta_interval", words), estimates.intervals(deltas, words, lines))
         if table.log_bf is not None:
             sign = analysis.presentation.sign
             yield column(

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesdsl.arrays import Floats
+from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.families.formula.comparisons import AT_SDS
 from bayesdsl.families.formula.report.naming import Models, estimating_model, sides, title
-from bayesdsl.families.formula.report.setting import interval
-from bayesdsl.families.formula.tables import Differences, Estimated
-from bayesdsl.report.document import Text
+from bayesdsl.families.formula.tables import Differences, Estimated, ratios_of
+from bayesdsl.report import estimates
+from bayesdsl.report.document import Text, joined
 from bayesdsl.report.wording import Words
+from bayesdsl.results.records import Estimate
 
 _CLEAR = 0.01  # a classical p that is hard to square with evidence against the term
 _SPELLED_OUT = 6  # estimates that a sentence gives one by one
@@ -120,81 +121,59 @@ def _interaction(term: Term, table: Differences, analysis: Models, words: Words)
     told = {"of": title(of, analysis), "others": others, "model": estimating_model(analysis, words)}
     if not len(lines):
         return ""
-    pair = first, table.second[lines[0]]
-    if len(set(zip(table.first[lines], table.second[lines], strict=True))) > 1:
-        # Of several pairs of levels, the one whose difference changes most.
-        pairs = list(zip(table.first[lines], table.second[lines], strict=True))
-        pair = max(
-            dict.fromkeys(pairs), key=lambda one: np.ptp(table.difference[lines[[one == p for p in pairs]]])
-        )
-        lines = lines[[pair == each for each in pairs]]
+    pairs = list(zip(table.first[lines], table.second[lines], strict=True))
+    # Of several pairs of levels, the one whose difference changes most.
+    pair = max(
+        dict.fromkeys(pairs), key=lambda one: np.ptp(table.difference[lines[[one == p for p in pairs]]])
+    )
+    lines = lines[[pair == each for each in pairs]]
     kind = "slope" if first is None else "ratio" if table.ratio is not None else "difference"
     if len(lines) > _SPELLED_OUT:
         lines, kind = lines[table.difference[lines].argsort()[[0, -1]]], f"{kind}_range"
-    columns = (table.difference, table.lower, table.upper)
-    if (
-        kind.startswith("ratio")
-        and table.ratio is not None
-        and table.ratio_lower is not None
-        and table.ratio_upper is not None
-    ):
-        columns = (table.ratio, table.ratio_lower, table.ratio_upper)
+    values = _written(table, lines, words, as_ratios=first is not None)
     items = [
-        words(
-            "interaction.item",
-            value=interval(*columns, line, words),
-            within=within(table, line, analysis, words),
-        )
-        for line in lines.tolist()
+        words("interaction.item", value=value, within=within(table, line, analysis, words))
+        for line, value in zip(lines.tolist(), values, strict=True)
     ]
-    return words(f"interaction.{kind}", first=pair[0], second=pair[1], items=words.listing(items), **told)
+    said = words(f"interaction.{kind}", first=pair[0], second=pair[1], items=words.listing(items), **told)
+    return joined([said, words("interaction.chosen", count=count) if (count := len(set(pairs))) > 1 else ""])
 
 
 def _difference(table: Differences, line: int, term: str, words: Words) -> Text:
-    ratio = None
-    if table.ratio is not None and table.ratio_lower is not None and table.ratio_upper is not None:
-        ratio = interval(table.ratio, table.ratio_lower, table.ratio_upper, line, words)
+    lines, deltas = np.array([line]), Estimate(table.delta, table.delta_lower, table.delta_upper)
     return words.fitting(
         "estimates.ratio",
         "estimates.difference",
         term=term,
         first=table.first[line],
         second=table.second[line],
-        difference=interval(table.difference, table.lower, table.upper, line, words),
-        delta=interval(table.delta, table.delta_lower, table.delta_upper, line, words),
-        ratio=ratio,
+        difference=_written(table, lines, words, as_ratios=False)[0],
+        delta=estimates.intervals(deltas, words, lines)[0],
+        ratio=ratios_of(table) and _written(table, lines, words)[0],
     )
 
 
 def _against_first(table: Differences, term: Term, analysis: Models, words: Words) -> Text:
     """The ratio of each level to the first, which is how a trial reports its arms."""
     baseline = table.second[table.term == term][0]
-    lines = np.flatnonzero((table.term == term) & (table.second == baseline)).tolist()
-    ratio, lower, upper = table.ratio, table.ratio_lower, table.ratio_upper
-    if ratio is None or lower is None or upper is None or len(lines) > _SPELLED_OUT:
+    lines = np.flatnonzero((table.term == term) & (table.second == baseline))
+    if table.ratio is None or len(lines) > _SPELLED_OUT:
         return ""
     items = [
-        words("estimates.each", name=table.first[line], value=interval(ratio, lower, upper, line, words))
-        for line in lines
+        words("estimates.each", name=name, value=value)
+        for name, value in zip(table.first[lines], _written(table, lines, words), strict=True)
     ]
     told = {"term": title(term, analysis), "baseline": baseline, "items": words.listing(items)}
     return words("estimates.against_first", **told)
 
 
 def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, words: Words) -> Text:
-    lines = [line for term in terms for line in np.flatnonzero(table.term == term).tolist()]
+    lines = np.concatenate([np.flatnonzero(table.term == term) for term in terms])
     if len(lines) > _SPELLED_OUT:
-        lines, key = sorted(lines, key=table.estimate.__getitem__)[:: len(lines) - 1], "range"
-    columns = table.estimate, table.lower, table.upper
-    if table.ratio is not None and table.ratio_lower is not None and table.ratio_upper is not None:
-        columns = table.ratio, table.ratio_lower, table.ratio_upper
+        lines, key = lines[table.estimate[lines].argsort()[[0, -1]]], "range"
     items = [
-        words(
-            "estimates.each",
-            name=table.level[line] or title(table.term[line], analysis),
-            value=interval(*columns, line, words),
-        )
-        for line in lines
+        words("estimates.each", name=table.level[line] or title(table.term[line], analysis), value=value)
+        for line, value in zip(lines, _written(table, lines, words), strict=True)
     ]
     return words(
         f"estimates.{key}",
@@ -203,3 +182,11 @@ def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, 
         term=title(terms[0], analysis),
         items=words.listing(items),
     )
+
+
+def _written(table: Estimated | Differences, lines: Ints, words: Words, as_ratios: bool = True) -> list[Text]:
+    """These lines' estimates with their intervals: as ratios, if they are wanted and the table has them."""
+    if as_ratios and (ratios := ratios_of(table)):
+        return estimates.ratios(ratios, words, lines)
+    middle = table.estimate if isinstance(table, Estimated) else table.difference
+    return estimates.intervals(Estimate(middle, table.lower, table.upper), words, lines)

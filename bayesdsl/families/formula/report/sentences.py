@@ -116,7 +116,8 @@ def _only_term(analysis: Models, words: Words) -> Iterator[Text]:
     space = analysis.model.space
     assert isinstance(space, Submodels)
     (first,), (second,), (margin,) = analysis.leaders
-    favoured, other = (in_prose(model, analysis, words) for model in (first, second))
+    without = words("without_terms", terms=titles(space.terms, analysis))
+    favoured, other = (in_prose(model, analysis, words) if model else without for model in (first, second))
     yield evidence.verdict(margin, favoured, other, words("bf"), analysis.scale, words)
     chance = analysis.log_posterior.matrix[0, first]
     yield words("best.of_two", model=favoured, chance=chance, prior=model_prior(space, words))
@@ -194,4 +195,4 @@ def _effects_robust(effects: Effects, by_scale: Effects, analysis: Models, words
         term = title(effects.term[place], analysis)
         moved.append(words("robust.range", term=term, name=name, low=sizes.min(), high=sizes.max()))
     terms = words.listing(moved, most=_SPELLED_OUT)
-    return words("robust.effects", terms=terms) if moved else words("robust.stands")
+    return words("robust.effects", terms=terms) if moved else words("robust.stands", count=len(side_of))

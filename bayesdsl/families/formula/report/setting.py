@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from bayesdsl.arrays import Floats
 from bayesdsl.families.formula import notes
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.coding import Cells
@@ -12,7 +9,6 @@ from bayesdsl.families.formula.formulas import Formulas, Names
 from bayesdsl.families.formula.report import generalised
 from bayesdsl.report import sample
 from bayesdsl.report.document import Text
-from bayesdsl.report.tables import aligned
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
@@ -40,24 +36,15 @@ def sentences(batches: Batches, analysis: Analysis, words: Words) -> Iterator[Te
         yield words("slopes", count=len(numeric), names=tuple(formulas.title([name]) for name in numeric))
 
 
-def interval(estimate: Floats, lower: Floats, upper: Floats, line: int, words: Words) -> Text:
-    """One line of three columns as "1.23 [0.45, 2.01]", to three digits of the interval's width."""
-    found = np.array([estimate[line], lower[line], upper[line]])
-    if np.isnan(found[0]):
-        return words.value(None)
-    middle, low, high = aligned(found, words, found[2] - found[1])
-    return [middle, " ", words("estimate.interval", lower=low, upper=high)]
-
-
 def _units(formulas: Formulas, group: Names, count: int, words: Words) -> Text:
-    """Such as "92 subjects", for a column whose name says what it counts, as `Subject` and `subj_id` do."""
+    """Such as "92 subjects", for a column whose name says what it counts, as `Subject` and `id` do."""
     word = formulas.title(group[-1:]).casefold().rstrip("s").removesuffix("id").rstrip("_. ")
     noun = next((key for key, names in _NOUNS.items() if word in (key, *names)), "unnamed")
     return words(f"units.{noun}", count=count, unit=formulas.title(group))
 
 
 _NOUNS = {
-    "subject": ("subj", "sub", "denek"),
+    "subject": ("", "subj", "sub", "denek"),
     "participant": ("pp", "ppt", "katılımcı", "katilimci"),
     "patient": ("hasta",),
     "item": ("madde",),
