@@ -14,7 +14,12 @@ from bayesdsl.data.spelling import quoted
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
 
-Reshaping: TypeAlias = Literal["summarise", "pivot_longer"] | None
+Reshaping: TypeAlias = Literal["summarise", "pivot_longer", "pivot_wider"] | None
+_RECOVERIES: dict[Reshaping, str] = {
+    "summarise": "add it to `.by` if it is the same within each group, or summarise it too",
+    "pivot_longer": "use the columns that `names_to` and `values_to` name",
+    "pivot_wider": "use the new columns, or add it to `id_cols` if it is the same within each subject",
+}
 
 
 class Derived(Table):
@@ -47,7 +52,7 @@ class Derived(Table):
 
     def place(self, row: int) -> str:
         place = self._source.place(row if self._rows is None else self._rows.positions[row])
-        return f"the group that starts in {place}" if self._reshaping == "summarise" else place
+        return place if self._reshaping in (None, "pivot_longer") else f"the group that starts in {place}"
 
     def header(self, name: str) -> str:
         if not self.find(name) and self._source.find(name):
@@ -82,7 +87,6 @@ class Derived(Table):
 
 
 def lost_column(name: str, reshaping: Reshaping) -> SpecError:
-    hint = "use the columns that `names_to` and `values_to` name"
-    if reshaping == "summarise":
-        hint = "add it to `.by` if it is the same within each group, or summarise it too"
-    return SpecError(f"the column {quoted(name)} is gone after `{reshaping}()`", hint=hint)
+    return SpecError(
+        f"the column {quoted(name)} is gone after `{reshaping}()`", hint=_RECOVERIES.get(reshaping)
+    )

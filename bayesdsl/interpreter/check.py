@@ -1,6 +1,6 @@
 """The first stage: a syntax tree and column types in; frozen tests and all their faults out.
 
-Nothing is computed here.
+No statistic is computed here. The types are those of the table that `Opener` gives, after any data steps.
 """
 
 from collections.abc import Sequence

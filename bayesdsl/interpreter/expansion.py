@@ -30,10 +30,14 @@ def expanded(
     others = [name for name in data.table.names if name not in taken]
     variables = _Variables(data.table)
     formulas = [expand(right, others, variables.of) for right in rights]
+    # What stands inside a function need not be a column, and is checked with that function.
+    inner = {part for node in nodes if isinstance(node, tree.Call) for part in tree.walk(node)}
     for node in nodes:
         match node:
             case tree.Name(text=name) | tree.String(value=name) if name not in (".", "pi"):
-                if not data.table.find(name):  # even a column that is only taken away must exist
+                if not (
+                    data.table.find(name) or node in inner
+                ):  # even a column that is only taken away must exist
                     checker.variable(node, "either")
                     stacked = isinstance(data.table, Derived) and data.table.stacked_from is not None
                     if stacked and node in _groupings(nodes):

@@ -35,7 +35,10 @@ _FUNCTIONS = ["c", "seq", "rep", *(name for name in _ELEMENTWISE if name != "i")
 # What R's users put in formulas, and what to write here.
 _FROM_R = {
     "poly": "write `x + I(x^2)`",
-    "relevel": "list all the levels in the order that you want: `mutate(g = factor(g, levels = c(...)))`",
+    **{
+        keyword(name): f"make the column first, in a step: `mutate(x = {name}(...))`"
+        for name in ("relevel", "ordered", "cut", "ifelse", "case_when", "round", "as.numeric", "rowMeans")
+    },
 }
 _CONSTANTS = {"pi": math.pi, "inf": math.inf}
 _WORK = 10 * limits.VECTOR_LENGTH  # numbers that one expression may produce on its way

@@ -7,7 +7,7 @@ from bayesdsl.report.document import Code, Column, Table, Text
 from bayesdsl.report.wording import Words
 from bayesdsl.results.records import Account, DataRead, Size, Step
 
-COLUMNS = 8  # that are named, of those stacked
+COLUMNS = 8  # that are named, of those stacked or spread
 
 
 def sentences(account: Account, words: Words) -> Iterator[Text]:
@@ -63,8 +63,8 @@ def _step(step: Step, before: Size, account: Account, words: Words) -> Iterator[
     elif step.verb == "summarise":
         key = "summarise.groups" if step.by else "summarise.all"
         yield words(key, before=rows_before, rows=rows, by=groups, parts=parts)
-    elif step.verb == "pivot_longer":
-        yield words("pivot_longer", parts=words.listing(step.parts, most=COLUMNS), rows=rows)
+    elif step.verb in ("pivot_longer", "pivot_wider"):
+        yield words(step.verb, parts=words.listing(step.parts, most=COLUMNS), rows=rows)
     elif removed := before.rows - after.rows:
         lost: Text = ""
         if before.units and after.units is not None and after.units < before.units:

@@ -73,7 +73,7 @@ class Builder(Transformer[Token, list[tree.Node]]):
     def chain(self, pieces: list[Any]) -> tree.Node:
         return tree.Chain(_across(pieces), tuple(pieces[::2]), tuple(map(_operator, pieces[1::2])))
 
-    statement = conjunction = comparison = sum = product = special = interaction = power = chain
+    disjunction = conjunction = comparison = sum = product = special = interaction = power = chain
 
     def formula(self, pieces: list[Any]) -> tree.Node:
         return tree.Formula(_across(pieces), pieces[0] if len(pieces) == 3 else None, pieces[-1])

@@ -30,7 +30,6 @@ _MISTAKES = (
      "write `filter(rt > 200)` on a line of its own"),
     (r"^(?:where|filter|subset|if|select)\s+", r".", "rows are chosen by `filter()`",
      "write `filter(rt > 200)`"),
-    (r"case_when\(.*", "~", "a step has no `case_when()`", "nest `ifelse()`, or use `cut()` for ranges"),
     (r"[^\W\d]\w*", r"\$([^\W\d][\w.]*)", "a column is named by itself, without its table",
      "write `{0}`; a new one is made by `mutate({0} = ...)`"),
     (r"^data\s*=.*|^cases\s*=.*", r"[^,;\n]", "a file name goes in quotes", 'write `data = "my file.csv"`'),

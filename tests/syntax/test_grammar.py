@@ -96,11 +96,9 @@ def test_the_case_files_exercise_every_rule_and_terminal():
     trees = [reference.parse(spec) for spec in specs]
     rules = {str(node.data) for tree in trees for node in tree.iter_subtrees()}
     terminals = {token.type for tree in trees for token in tree.scan_values(lambda token: token is not None)}
-    named = {str(rule.alias or rule.origin.name) for rule in reference.rules}
-    assert rules == {name for name in named if not name.startswith("_")} - {
-        "atom",
-        "relation",
-    }  # these only pass on
+    named = {str(rule.alias or rule.origin.name).partition("{")[0] for rule in reference.rules}
+    passing_on = {"atom", "relation", "statement"}
+    assert rules == {name for name in named if not name.startswith("_")} - passing_on
     assert all(hasattr(Builder, rule) for rule in rules)
     assert terminals == {terminal.name for terminal in reference.terminals} - set(reference.ignore_tokens)
 

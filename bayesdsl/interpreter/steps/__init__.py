@@ -9,7 +9,7 @@ from bayesdsl.results.records import Account
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
-VERBS = ("filter", "mutate", "summarise", "summarize", "pivot_longer")
+VERBS = ("filter", "mutate", "summarise", "summarize", "pivot_longer", "pivot_wider")
 PATTERNS = ("starts_with", "ends_with", "contains", "everything")
 MOST_PIECES = 20_000
 
@@ -42,7 +42,10 @@ def columns_read_only_by(steps: Sequence[tree.Call], tested: Iterable[str]) -> f
 def reach_unnamed_columns(steps: Sequence[tree.Call]) -> bool:
     """Whether a step may read columns that it does not name, as `A1:A5` does."""
     return any(
-        (isinstance(node, tree.Call) and keyword(node.name) in (*PATTERNS, "pivot_longer", "across"))
+        (
+            isinstance(node, tree.Call)
+            and keyword(node.name) in (*PATTERNS, "pivot_longer", "pivot_wider", "across")
+        )
         or (
             isinstance(node, tree.Chain)
             and node.operators[0] == ":"

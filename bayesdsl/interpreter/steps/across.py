@@ -28,7 +28,7 @@ def assignments(part: tree.Argument, table: Working, by: Sequence[str]) -> dict[
         case tree.Formula(left=None):
             body = function.right
         case _:
-            hint = "write `across(A1:A5, mean)` or `across(A1:A5, ~ 6 - .x)`; a comparison goes in brackets"
+            hint = "write `across(A1:A5, mean)` or `across(A1:A5, ~ 6 - .x)`"
             raise SpecError("a function is needed here", function.span, hint)
     if not 0 < len(names) * len(pieces(body)) <= MOST_PIECES:
         cause = f"this makes more than {MOST_PIECES:,} names, values and operations"

@@ -35,6 +35,7 @@ _COMPARISONS: dict[str, Binary] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_GAPS = ("NA", "NA_real_", "NA_integer_", "NA_character_")
 _CONSTANTS = {"pi": math.pi, "Inf": math.inf}
 _KINDS = {"number": "numbers", "labels": "labels", "gap": "a gap"}
 _LONGEST_RUN = 50  # operators in one polars expression, whose depth is bounded
@@ -124,7 +125,7 @@ class Translator:
         """Refuse codes such as -99 in the columns read, unless the expression may turn them into gaps."""
         nodes = tree.walk(expression)
         words = {node.name for node in nodes if isinstance(node, tree.Call)}.union(tree.words(expression))
-        if words.isdisjoint(("NA", "na_if", "factor", "ordered")):
+        if words.isdisjoint((*_GAPS, "na_if", "factor", "ordered")):
             for node, name in self._numbers_read.items():
                 if expression.span.start <= node.span.start < expression.span.end:
                     with pointing_at(node.span):
@@ -139,7 +140,7 @@ class Translator:
 
     def compare(self, left: tree.Node, sign: str, right: tree.Node) -> pl.Expr:
         for side in (left, right):
-            if isinstance(side, tree.Name) and side.text == "NA":
+            if isinstance(side, tree.Name) and side.text in _GAPS:
                 raise SpecError(
                     "a comparison with `NA` is always a gap", side.span, "write `is.na(x)` or `!is.na(x)`"
                 )
@@ -202,7 +203,7 @@ class Translator:
             hint = "give the earlier result another name, or move it to the end"
             raise SpecError(f"`{text}` has already been summarised to one value", node.span, hint)
         if text not in query.table.names:
-            if text == "NA":
+            if text in _GAPS:
                 return Value(pl.lit(None), GAP)
             if text in ("TRUE", "FALSE") or (
                 (text in TRUTH or text in ("T", "F")) and not query.table.find(text)
@@ -278,7 +279,6 @@ def _is_constant(node: tree.Node) -> bool:
 
 _ELSEWHERE = {
     "c": "compare with several values by `%in% c(...)`",
-    "case_when": "nest `ifelse()`, or use `cut()` for ranges",
     "recode": "write `factor(x, levels = c(...), labels = c(...))`",
     "across": "it is a whole part, with no name: `mutate(across(c(A1, A4), ~ 6 - .x))`",
     "replace_na": "write `coalesce(x, 0)`",
@@ -290,5 +290,4 @@ _ELSEWHERE = {
     "length": "write `n()`",
     "count": "write `n()`",
     "ln": "write `log()`",
-    "relevel": "list the levels in their order: `factor(x, levels = c(...))`",
 }

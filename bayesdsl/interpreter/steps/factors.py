@@ -80,7 +80,7 @@ def among(value: Value, listed: Sequence[tuple[Constant, Span]]) -> pl.Expr:
     return value.expr.cast(pl.Float64).is_in([float(code) for code in codes])
 
 
-def _as_labels(value: Value, query: Query) -> Value:
+def as_labels(value: Value, query: Query) -> Value:
     """Numbers become a level each, in their order."""
     if value.type.kind == "logical":
         return Value(value.expr.cast(pl.Int32), Type("labels", ("FALSE", "TRUE")))
@@ -98,7 +98,7 @@ def _as_labels(value: Value, query: Query) -> Value:
 def factor(value: Value, given: Mapping[str, tree.Node], ordered: bool, query: Query) -> Value:
     """R's `factor()`: a value that is not among the `levels` becomes a gap."""
     if "levels" not in given:
-        value = _as_labels(value, query)
+        value = as_labels(value, query)
         if "labels" not in given:
             return Value(value.expr, replace(value.type, ordered=ordered or value.type.ordered))
         value = Value(query.hold(value.expr), value.type)
@@ -118,6 +118,17 @@ def factor(value: Value, given: Mapping[str, tree.Node], ordered: bool, query: Q
     position = {level: at for at, level in enumerate(levels)}
     recoding = {code: position[label] for code, label in zip(codes, labels, strict=True) if code is not None}
     return Value(_recoded(value.expr, recoding), Type("labels", levels, ordered, stated=True))
+
+
+def relevel(value: Value, reference: tree.Node, query: Query) -> Value:
+    """With one level moved to the front."""
+    value, listed = as_labels(value, query), constants(reference)
+    if len(listed) != 1 or not isinstance(label := listed[0][0], str):
+        raise SpecError("one label is needed here, in quotes", reference.span)
+    first = int(required_code(label, reference.span, value.type))
+    order = [first, *(at for at in range(len(value.type.levels)) if at != first)]
+    levels = tuple(value.type.levels[at] for at in order)
+    return Value(_recoded(value.expr, {old: new for new, old in enumerate(order)}), Type("labels", levels))
 
 
 def cut(number: pl.Expr, given: Mapping[str, tree.Node]) -> Value:
@@ -185,7 +196,7 @@ def alike(parts: Sequence[Value], span: Span, query: Query) -> list[Value]:
         raise SpecError(
             "this mixes numbers with labels", span, "put the numbers inside `factor()`, or in quotes"
         )
-    parts = [_as_labels(part, query) for part in parts]
+    parts = [as_labels(part, query) for part in parts]
     pooled = {level: None for part in parts for level in part.type.levels}
     widest = max((part.type for part in parts), key=lambda each: len(each.levels))
     common = (

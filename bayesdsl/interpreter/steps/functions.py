@@ -13,7 +13,7 @@ from bayesdsl.interpreter.steps import factors
 from bayesdsl.interpreter.steps.expressions import Function, Translator, computed
 from bayesdsl.interpreter.steps.query import Value
 from bayesdsl.interpreter.steps.selections import selected
-from bayesdsl.interpreter.steps.working import LOGICAL, NUMBER
+from bayesdsl.interpreter.steps.working import GAP, LOGICAL, NUMBER
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -93,6 +93,24 @@ def _ifelse(step: Translator, call: tree.Call) -> Value:
     )
 
 
+def _case_when(step: Translator, call: tree.Call) -> Value:
+    """A condition that is a gap counts as false."""
+    nodes, given = _unnamed(call, (".default",))
+    tests, results = [], []
+    for node in nodes:
+        if not (isinstance(node, tree.Formula) and node.left):
+            hint = 'write `case_when(age < 18 ~ "child", age >= 18 ~ "adult")`'
+            raise SpecError("a condition, `~` and a value are needed here", node.span, hint)
+        tests.append(step.condition(node.left, "`case_when()`"))
+        results.append(step.value(node.right))
+    results.append(step.value(given[".default"]) if ".default" in given else Value(pl.lit(None), GAP))
+    results = factors.alike(results, call.span, step.query)
+    chosen = results[-1].expr
+    for test, result in zip(tests[::-1], results[-2::-1], strict=True):
+        chosen = step.query.hold(pl.when(test).then(result.expr).otherwise(chosen))
+    return Value(chosen, results[0].type, any(result.may_be_nan for result in results))
+
+
 def _na_if(step: Translator, call: tree.Call) -> Value:
     given = values.bind(call, ["x", "y"], required=2)
     listed = factors.constants(given["y"])
@@ -111,6 +129,11 @@ def _factor(step: Translator, call: tree.Call, ordered: bool = False) -> Value:
     given = values.bind(call, ["x", "levels", "labels", "ordered"], required=1)
     value = step.compared(given["x"], factors.constants(given["levels"]) if "levels" in given else [])
     return factors.factor(value, given, ordered or _flag(given, "ordered"), step.query)
+
+
+def _relevel(step: Translator, call: tree.Call) -> Value:
+    given = values.bind(call, ["x", "ref"], required=2)
+    return factors.relevel(step.value(given["x"], "labels"), given["ref"], step.query)
 
 
 def _cut(step: Translator, call: tree.Call) -> Value:
@@ -296,11 +319,13 @@ FUNCTIONS: dict[str, Function] = {
     "between": _between,
     "ifelse": _ifelse,
     "if_else": _ifelse,
+    "case_when": _case_when,
     "na_if": _na_if,
     "coalesce": _coalesce,
     "factor": _factor,
     "as.factor": _factor,
     "ordered": partial(_factor, ordered=True),
+    "relevel": _relevel,
     "cut": _cut,
     "as.numeric": _as_numeric,
     "tolower": _to_lower,

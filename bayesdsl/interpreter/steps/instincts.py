@@ -25,8 +25,10 @@ HINTS = {
     "within": "repeated measures are a term of the formula: `rt ~ cond + (1 | id)`; "
     f"if each has a column of its own, first {_PIVOT}",
     "between": "a factor between subjects is a term like any other: `rt ~ group * cond + (1 | id)`",
-    "pivot_wider": "tests take long data: pairs are `score ~ time; paired = id`; for a difference, write "
-    '`summarise(d = mean(rt[cond == "b"]) - mean(rt[cond == "a"]), .by = id)`',
+    **dict.fromkeys(
+        ("pivot_wider", "spread", "dcast", "cast"),
+        "write `pivot_wider(id_cols = id, names_from = cond, values_from = rt)`",
+    ),
     **dict.fromkeys(("count", "tally"), "write `summarise(n = n(), .by = id)`"),
     "distinct": "to keep the first row of each, write `filter(row_number() == 1, .by = id)`",
 }

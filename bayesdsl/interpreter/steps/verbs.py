@@ -15,14 +15,16 @@ from bayesdsl.interpreter.steps.expressions import Translator
 from bayesdsl.interpreter.steps.functions import FUNCTIONS
 from bayesdsl.interpreter.steps.history import Stages
 from bayesdsl.interpreter.steps.lineage import ALL_ROWS
-from bayesdsl.interpreter.steps.pivot import pivot_longer
+from bayesdsl.interpreter.steps.longer import pivot_longer
 from bayesdsl.interpreter.steps.query import Query, Value
 from bayesdsl.interpreter.steps.selections import selected
+from bayesdsl.interpreter.steps.wider import pivot_wider
 from bayesdsl.interpreter.steps.working import LOGICAL, Column, Unknown, Working
 from bayesdsl.results.records import Size, Step
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
+_PIVOTS = {"pivot_longer": pivot_longer, "pivot_wider": pivot_wider}
 _NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
@@ -77,10 +79,10 @@ class _Pipeline:
         verb = keyword(call.name)
         parts = [argument for argument in call.arguments if argument.name != ".by"]
         self.lost = verb != "filter"
-        if verb == "pivot_longer":
-            self.table, stacked = pivot_longer(self.table.cut, call)
-            self.assigned.update(stacked)
-            step = Step(verb, self._typed(call), tuple(stacked), (), Size(len(self.table)))
+        if verb in _PIVOTS:
+            self.table, moved = _PIVOTS[verb](self.table.cut, call)
+            self.assigned.update(moved)
+            step = Step(verb, self._typed(call), tuple(moved), (), Size(len(self.table)))
         else:
             if not parts:
                 raise SpecError(f"`{call.name}()` is empty", call.span)

@@ -14,7 +14,7 @@ from bayesdsl.data import frames, memory
 from bayesdsl.data.columns import Cells, Numbers, Stored
 from bayesdsl.data.derived import Derived, Reshaping, lost_column
 from bayesdsl.data.labels import EXACT_DIGITS
-from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, TRUTH
+from bayesdsl.data.numerals import MISSING, MISSING_NUMBER, TRUTH, is_number
 from bayesdsl.data.series import computed, to_array, to_series
 from bayesdsl.data.spelling import lower_cases, name_key, quoted, tidy
 from bayesdsl.data.table import Table
@@ -200,7 +200,11 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
         ]
         lowered = replace(stored, distinct=cells)
         return _from_file(Derived(table, [name], None, {name: lambda: lowered}), name, "labels")
-    numbers_wanted = wanted == "number" and TRUTH.keys().isdisjoint(stored.distinct)
+    numbers_wanted = (
+        wanted == "number"
+        and TRUTH.keys().isdisjoint(stored.distinct)
+        and any(map(is_number, stored.distinct))
+    )
     if numbers_wanted or (table.is_numeric(name) and not _has_long_ids(stored)) or _is_empty(stored):
         # Cells such as `control` among doses are faults, unless the spec compares with such a word.
         with suppress(SpecError) if wanted == "labels" else nullcontext():

@@ -5,7 +5,7 @@ stopifnot(packageVersion("dplyr") >= "1.1")  # for `.by`
 suppressMessages({library(dplyr); library(tidyr)})
 arguments <- as.integer(commandArgs(TRUE))
 set.seed(if (length(arguments)) arguments[1] else 1)
-count <- if (length(arguments)) arguments[2] else 120
+count <- if (length(arguments)) arguments[2] else 150
 
 rows <- 14
 gaps <- function(x, share = 0.15) replace(x, sample(rows, round(share * rows)), NA)
@@ -39,7 +39,7 @@ number <- function(data, depth) {
     "abs(@N)", "log(@N)", "log1p(@N)", "sqrt(@N)", "round(@N)", "round(@N, 1)", "floor(@N)", "ceiling(@N)",
     "ifelse(@L, @N, @N)", "ifelse(@L, NA, @N) * 1", "(@N - @A)", "(@N + @L)", "pmin(@N, @N@R)", "pmax(@N, 1@R)",
     "coalesce(@N, 0)", "na_if(@N, 3)", "lag(@N)", "lead(@N, 2)", "row_number()", "as.numeric(scale(@N))",
-    "qnorm(@N / 7)",
+    "qnorm(@N / 7)", "case_when(@L & @L ~ @N, @L ~ 2, TRUE ~ NA) * 1", "case_when(!@L ~ @N, .default = @N)",
     if (has_items(data)) c("rowMeans(across(pre_a:post_b)@R)", "rowSums(across(c(pre_a, post_a))@R)",
                            "rowSums(is.na(across(starts_with(\"p\"))))")
   ), data, depth)
@@ -65,6 +65,7 @@ logical <- function(data, depth) {
 }
 label <- function(data, depth) fill(one(
   'ifelse(@L, "yes", "no")', "factor(@L)", 'factor(round(@N), levels = c(3, 1, 2), labels = c("u", "v", "u"))',
+  'case_when(@N > 2.01 | @L ~ "up", @L ~ "down", @L ~ NA_character_, .default = "flat")',
   "cut(@N, c(-1, 1, 3, 5))", "cut(@N, c(0, 2, 5), right = FALSE, include.lowest = TRUE)",
   'cut(@N, breaks = c(1, 2, Inf), labels = c("low", "high"), include.lowest = TRUE)'
 ), data, depth)
@@ -78,6 +79,13 @@ step <- function(data, new) {
     sprintf(c("mutate(%s = @N%s)", "mutate(%s = @L%s)"), new, maybe), sprintf("mutate(%s = @F)", new),
     sprintf("mutate(%s = @N, %s2 = %s + @N%s)", new, new, new, maybe),
     sprintf("summarise(%s = @A, %s2 = %s * 2 + @A%s)", new, new, new, by),
+    if (all(c("id", "g") %in% names(data))) sprintf(
+      'filter(!is.na(g)); summarise(m = @A, k = @A, .by = c(g, id)); pivot_wider(%s, names_prefix = "%s"%s)',
+      one("names_from = g, values_from = c(k, m)", "id_cols = g, names_from = id, values_from = m",
+          'names_from = c(id, g), values_from = m:k, names_sep = "."'), new, one("", ", values_fill = 0")
+    ),
+    if (all(c("time", "item") %in% names(data)))
+      "pivot_wider(id_cols = everything(), names_from = item, values_from = score)",
     if (has_items(data)) one(
       sprintf("mutate(across(pre_a:post_a, ~ .x - pre_a * mean(.x@R))%s)", maybe),
       sprintf("summarise(across(c(y, starts_with(\"post\")), %s)%s)", one("max", "~ mean(.x[@L]@R)"), by),
@@ -98,7 +106,7 @@ while (length(lines) < count) {
   steps <- character()
   for (new in c("u", "v", "w", "q", "r", "s", "t")[seq_len(sample(c(1:3, 1:3, 7), 1))]) {
     steps <- c(steps, step(data, new))
-    data <- try(suppressWarnings(eval(parse(text = paste("data |>", tail(steps, 1))))), silent = TRUE)
+    data <- try(suppressWarnings(eval(parse(text = gsub(";", " |>", paste("data;", tail(steps, 1)))))), silent = TRUE)
     # R refuses a few, such as a column whose type differs between groups.
     if (usable <- is.data.frame(data) && nrow(data) > 0 && any(sapply(data, is.numeric))) next else break
   }

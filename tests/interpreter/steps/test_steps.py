@@ -17,6 +17,8 @@ TRIALS = {
     "ok": [1, 1, 0, 1, 1, 1, 0, 1, 1, 1],
 }
 PAIRED = "H0: delta = 0 vs H1: delta != 0; rt ~ cond; paired = id"
+MEANS = "summarise(rt = mean(rt, na.rm = TRUE), .by = c(id, cond))"
+WIDER = "pivot_wider(names_from = cond, values_from = rt)"
 
 
 def after(steps, data=TRIALS):
@@ -60,6 +62,17 @@ def after(steps, data=TRIALS):
         ("pivot_longer(⟦cond:rt⟧)", "`rt` holds numbers and `cond` labels"),
         ('pivot_longer(rt:ok, names_to = c(a, b), names_sep = ⟦"_"⟧)', "does not fall into the 2 parts"),
         ("⟦pivot_longer(rt:ok, names_to = id)⟧", "two columns named `id`"),
+        ("mutate(z = case_when(⟦ok⟧ ~ 1))", "`case_when()` needs a condition"),
+        ("mutate(z = case_when(ok == 1 ~ 1, ⟦0⟧))", "a condition, `~` and a value"),
+        ('mutate(z = relevel(cond, ⟦"of"⟧))', "did you mean `off`?"),
+        ("⟦pivot_wider(id, names_from = cond, values_from = rt)⟧", "row 1 of the data frame and row 3"),
+        ("⟦pivot_wider(names_from = cond)⟧", "needs `names_from` and `values_from`"),
+        (f"{MEANS}; mutate(z = row_number()); ⟦{WIDER}⟧", "no two rows agree in `id` and `z`"),
+        (f"{MEANS}; {WIDER}; mutate(d = on - ⟦of⟧)", "did you mean `off`?"),
+        (f"{MEANS}; mutate(cond = ifelse(rt > 200, cond, NA)); ⟦{WIDER}⟧", "`filter(!is.na(cond))`"),
+        ('mutate(on = cond == "on"); pivot_wider(rt, names_from = ⟦on⟧, values_from = ok)', "`names_prefix`"),
+        # No step runs before all are checked: the first of these would leave no rows.
+        ('filter(rt > 1e6); filter(cond == ⟦"of"⟧); mutate(z = ⟦cond⟧ + 1)', "did you mean `off`?"),
         ("weights = ok; filter(rt > ⟦mean(rt)⟧)", "the rows are weighted by `ok`"),
         ("weights = ok; summarise(ok = sum(ok), rt = ⟦mean(rt)⟧)", "the rows are weighted by `ok`"),
         ("⟦subset⟧ = ok == 1 & rt > 200", "write `filter(ok == 1 & rt > 200)`"),
@@ -96,6 +109,20 @@ def test_shared_steps_come_first_and_are_part_of_each_tests_spec():
     report = bayesdsl.run(f"mutate(z = rt / 10); test; {one}; filter(z > 40); test; {one}", TRIALS)
     assert [analysis.inputs["n"][0] for analysis in report.analyses] == [5, 9]
     assert report.analyses[0].spec.splitlines()[::3] == ["mutate(z = rt / 10)", "filter(z > 40)"]
+
+
+def test_a_wide_table_gives_the_paired_test():
+    wide = bayesdsl.run(f"{MEANS}; {WIDER}; H0: delta = 0 vs H1: delta != 0; off - on ~ 1", TRIALS)
+    assert wide.analyses[0].inputs["n"] == 4
+    paired = bayesdsl.run(f"{MEANS}; {PAIRED}", TRIALS).analyses[0]
+    assert wide.analyses[0].log_bf["H1"] == pytest.approx(paired.log_bf["H1"])
+    assert "into the columns on and off, which gave 4 rows" in " ".join(wide.to_text().split())
+
+
+def test_relevel_moves_one_level_to_the_front():
+    (table,) = bayesdsl.prepare('mutate(id = relevel(id, ref = "c"))').inspect(TRIALS)
+    assert list(table.summaries[0].levels) == list("cabd")
+    assert table.cells["id"].tolist() == TRIALS["id"]
 
 
 def test_division_is_exact():

@@ -1,5 +1,6 @@
 """`pivot_longer()`: columns stacked into rows, as tidyr does it."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -49,9 +50,7 @@ def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
         ) != name:
             raise SpecError(f"{quoted(other)} and {quoted(name)} would get the same labels", span)
     kept = [name for name in table.names if name not in stacked]
-    names = [*kept, *keys, *sources]
-    if taken := next((name for name in [*keys, *sources] if names.count(name) > 1 or not name), None):
-        raise SpecError(f"there would be two columns named {quoted(taken)}", call.span, "choose another name")
+    check_new_names(kept, [*keys, *sources], call)
     height, count = len(table), len(combinations)
     if height * count > MOST_ROWS:
         raise SpecError(f"this makes {height * count:,} rows; the limit is {MOST_ROWS:,}", call.span)
@@ -74,6 +73,12 @@ def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
         present = pl.select(pl.any_horizontal(long.column(name).series.is_not_null() for name in sources))
         long = long.rows(present.to_series())
     return long, stacked
+
+
+def check_new_names(kept: Sequence[str], new: Sequence[str], call: tree.Call) -> None:
+    uses = Counter([*kept, *new])
+    if taken := next((name for name in new if uses[name] > 1), None):
+        raise SpecError(f"there would be two columns named {quoted(taken)}", call.span, "choose another name")
 
 
 def _stack(table: Working, names: Sequence[str | None], span: Span) -> Column | None:
