@@ -23,6 +23,9 @@ def read_contrasts(node: tree.Node, formulas: Formulas, typed: Callable[[tree.No
     named: list[tuple[str | None, tree.Node]] = [(None, node)]
     if tree.is_call(node, "c") and node.arguments:
         named = [(each.name, each.value) for each in node.arguments]
+    if len(named) > 1 and all(_is_weight(each) for _, each in named):
+        cause = "weights need the means that they belong to, so that the order of the levels cannot matter"
+        raise SpecError(cause, node.span, "for weights of 1, 1 and -2, write `mu[a] + mu[b] - 2 * mu[c]`")
     if len(named) > limits.CONTRASTS:
         raise SpecError(f"a test may have {limits.CONTRASTS:,} contrasts", node.span)
     found = [Contrast(name or typed(each), each.span, _parts(each, formulas)) for name, each in named]
@@ -74,7 +77,16 @@ def _parts(node: tree.Node, formulas: Formulas) -> list[Part]:
     if isinstance(node, tree.Number):
         hint = "to test against a value, write `H0: contrast = 5`; " + _USAGE
         raise SpecError("a number alone is no part of a contrast", node.span, hint)
+    if keyword(spelling(node)) in ("pairwise", "pairs", "tukey", "posthoc"):
+        hint = "leave out `contrast`: the report then compares each pair, with corrected prior odds"
+        raise SpecError("all pairs of levels are compared without being asked for", node.span, hint)
     raise SpecError(f"`{spelling(node)}` is not a mean, a slope or a trend", node.span, _USAGE)
+
+
+def _is_weight(node: tree.Node) -> bool:
+    return not any(
+        isinstance(each, tree.Name | tree.Index | tree.Call | tree.String) for each in tree.walk(node)
+    )
 
 
 def _is_number(node: tree.Node) -> bool:

@@ -7,13 +7,16 @@ import numpy as np
 from bayesdsl.families.contrast.model import ContrastTest
 from bayesdsl.families.formula.report import profiles, setting
 from bayesdsl.families.parameter.report import drawings, estimation
-from bayesdsl.report import estimates, tables
-from bayesdsl.report.document import Block, Column, Figure, Text, joined
+from bayesdsl.report import estimates, evidence, tables
+from bayesdsl.report.document import Block, Column, Figure, Strong, Text, joined
+from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.sections import Section, hypotheses
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
 
 Result = Comparison[ContrastTest]
+
+_TOLD = 5  # contrasts, at most, that the paragraph takes one by one
 
 
 def _answer(analysis: Result, words: Words) -> Iterator[Block]:
@@ -21,23 +24,44 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
     held = joined(setting.sentences(model.contrasts.batches, analysis, words))
     ratios = model.ratios(tables.shown(len(analysis)))
     if len(analysis) == 1:
-        told = [estimation.sentence(analysis, words), _in_units(analysis, words)]
+        told = [estimation.sentence(analysis, words), *_in_units(analysis, words)]
         yield from hypotheses.answer(analysis, words, estimation.classical(analysis), joined(told), held=held)
         return
     columns = estimation.columns(analysis, words)
     if ratios:
         columns.append(Column(words("estimate.ratio_head"), estimates.ratios(ratios, words)))
-    yield from hypotheses.answer(analysis, words, {}, columns=columns, held=held)
+    yield from hypotheses.answer(analysis, words, {}, _each(analysis, words), columns, held)
     yield from estimation.note(analysis, words)
 
 
-def _in_units(analysis: Result, words: Words) -> Text:
-    first = np.zeros(1, np.intp)
-    raw, ratio = analysis.model.raw_estimate(first), analysis.model.ratios(first)
-    if raw is None or (analysis.model.framing.in_units and not ratio):
+def _each(analysis: Result, words: Words) -> Text:
+    """A few planned contrasts are a study's findings, so each gets its evidence and its estimate."""
+    if list(analysis.varying) != ["contrast"] or len(analysis) > _TOLD or len(analysis.hypotheses) > 2:
         return ""
-    value, as_ratio = estimates.intervals(raw, words)[0], ratio and estimates.ratios(ratio, words)[0]
-    return words.fitting("estimate.as_ratio", "estimate.in_units", value=value, ratio=as_ratio)
+    best, second, margin = analysis.leaders
+    said, names = list[Text](), tables.row_names(analysis, np.arange(len(analysis)), words)
+    for row, (contrast, estimate) in enumerate(zip(names, _in_units(analysis, words), strict=True)):
+        name, sign = evidence.directed(analysis, best[row], second[row])
+        verdict = words(
+            "each.conclusive" if evidence.conclusive(margin, analysis.scale)[row] else "each.inconclusive",
+            contrast=contrast,
+            grade=evidence.grade(margin[row], analysis.scale, words),
+            favoured=hypothesis(analysis.hypotheses[best[row]]),
+            bf=Strong(evidence.equals(name, words.numbers.bf(sign * margin[row]))),
+        )
+        said += [verdict, estimate]
+    return joined([*said, words("each.scale", scale=words(f"scale.{analysis.scale.name}"))])
+
+
+def _in_units(analysis: Result, words: Words) -> Iterator[Text]:
+    """A sentence for each row. A lone contrast that is tested in its units has had one."""
+    rows = np.arange(len(analysis))
+    raw, ratio = analysis.model.raw_estimate(rows), analysis.model.ratios(rows)
+    if raw is None or (len(rows) == 1 and analysis.model.framing.in_units and not ratio):
+        return
+    ratios = estimates.ratios(ratio, words) if ratio else [None] * len(rows)
+    for value, as_ratio in zip(estimates.intervals(raw, words), ratios, strict=True):
+        yield words.fitting("estimate.as_ratio", "estimate.in_units", value=value, ratio=as_ratio)
 
 
 def _details(analysis: Result, words: Words) -> Iterator[Block]:

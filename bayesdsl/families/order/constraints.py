@@ -17,6 +17,10 @@ from bayesdsl.syntax.spelling import keyword
 
 MOST_ORDERED = 20  # means in the inequalities of one hypothesis
 MOST_PIECES = 200  # simple orders that one hypothesis may fall into
+_AS_CONTRAST = (
+    "test a sum of means, or a slope, with `contrast = mu[a] - mu[b]` or `contrast = b[x]`, "
+    "and `H0: contrast = 0 vs H1: contrast > 0`"
+)
 _USAGE = (
     "write a chain such as `mu[a] < mu[b] = mu[c]`, several joined by `&`, `unconstrained` or `otherwise`"
 )
@@ -146,7 +150,12 @@ def _comparisons(node: tree.Node) -> Iterator[_Comparison]:
 
 def _mean(node: tree.Node) -> tree.Index:
     if not (isinstance(node, tree.Index) and keyword(node.name) == "mu" and node.levels):
-        raise SpecError("a group's mean, `mu[level]`, can be compared only with another", node.span, _USAGE)
+        weighed = any(isinstance(each, tree.Index) for each in tree.walk(node))
+        raise SpecError(
+            "a group's mean, `mu[level]`, can be compared only with another",
+            node.span,
+            _AS_CONTRAST if weighed else _USAGE,
+        )
     return node
 
 

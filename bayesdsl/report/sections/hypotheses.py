@@ -52,7 +52,8 @@ def answer(
 ) -> Iterator[Block]:
     """The paragraph and the main table. One row adds its `statistics` and `estimate`; many add `columns`.
 
-    `held` is the sentence on the sample, if its size alone says too little.
+    Many rows are tallied, unless `estimate` tells of each. `held` is the sentence on the sample, if its size
+    alone says too little.
     """
     if len(analysis) == 1:
         findings = [
@@ -64,10 +65,8 @@ def answer(
         ]
         main = [_by_hypothesis(analysis, statistics, words)]
     else:
-        findings = [
-            _tally(analysis, words),
-            *(_extremes(at, analysis, words) for at in range(1, len(analysis.hypotheses))[:MOST_RANGES]),
-        ]
+        ranges = (_extremes(at, analysis, words) for at in range(1, len(analysis.hypotheses))[:MOST_RANGES])
+        findings = [estimate] if estimate else [_tally(analysis, words), *ranges]
         main = _by_row(analysis, words, columns)
     setting = [
         evidence.compared(analysis, words),

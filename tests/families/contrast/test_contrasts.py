@@ -73,6 +73,17 @@ def test_several_contrasts_are_the_rows_of_each_alone():
     np.testing.assert_allclose(both.log_bf["H1"], alone.ravel(), atol=1e-3)
 
 
+def test_the_paragraph_tells_each_of_a_few_contrasts_as_it_does_one_alone():
+    each = {"low": "mu[OJ, 0.5] - mu[VC, 0.5]", "high": "mu[OJ, 2] - mu[VC, 2]"}
+    listed = ", ".join(f"{name} = {contrast}" for name, contrast in each.items())
+    both = text(f"{TEETH}; contrast = c({listed})", "data/toothgrowth.csv")
+    verdicts = "For low, there is strong evidence for H1", "For high, the evidence is inconclusive"
+    for verdict, contrast in zip(verdicts, each.values(), strict=True):
+        alone = text(f"{TEETH}; contrast = {contrast}", "data/toothgrowth.csv")
+        bf, estimate = re.search(r"\((BF\d\d = [\d.]+).*?(In the response's.*?\]\.)", alone).groups()
+        assert f"{verdict} ({bf}). {estimate}" in both
+
+
 def test_trends_are_orthogonal_polynomials():
     frame = pd.read_csv("data/toothgrowth.csv")
     ranked = frame.assign(
