@@ -77,6 +77,7 @@ def test_the_paragraph_tells_each_of_a_few_contrasts_as_it_does_one_alone():
     each = {"low": "mu[OJ, 0.5] - mu[VC, 0.5]", "high": "mu[OJ, 2] - mu[VC, 2]"}
     listed = ", ".join(f"{name} = {contrast}" for name, contrast in each.items())
     both = text(f"{TEETH}; contrast = c({listed})", "data/toothgrowth.csv")
+    assert "We analysed 60 observations." in both
     verdicts = "For low, there is strong evidence for H1", "For high, the evidence is inconclusive"
     for verdict, contrast in zip(verdicts, each.values(), strict=True):
         alone = text(f"{TEETH}; contrast = {contrast}", "data/toothgrowth.csv")
@@ -188,6 +189,9 @@ def test_classical_tests_are_those_of_the_analysis_of_variance():
         (f"{TEETH}; contrast = mu[OJ, VC] - mu[VC]", "one value of `supp`"),
         (f"{TEETH}; contrast = mu[OJ] * mu[VC]", "only be multiplied or divided by numbers"),
         (f"{TEETH}; contrast = mu[OJ] - mu[VC] - 2", "a number alone"),
+        (f"{TEETH}; contrast = c(1, -1/2, -1/2)", "weights need the means"),
+        (f"{TEETH}; contrast = pairwise", "leave out `contrast`"),
+        (f"{TEETH}; H0: mu[OJ] - mu[VC] = 0 vs H1: mu[OJ] - mu[VC] > 0", "H1: contrast > 0"),
         (f"{TEETH}; contrast = (mu[OJ] - mu[VC]) / 0", "must be finite"),
         (f"{TEETH}; contrast = mu[OJ] - mu[OJ]", "is zero whatever"),
         (f"{TEETH}; contrast = b[supp]", "is a factor"),

@@ -20,7 +20,8 @@ def sentences(batches: Batches, analysis: Analysis, words: Words) -> Iterator[Te
     groups = [group for formula in formulas.each for group in formula.groups]
     smallest = (min((group for group in groups if name in group), key=len) for name in formulas.random)
     units = [_units(formulas, group, cells.count(group), words) for group in dict.fromkeys(smallest)]
-    yield sample.sentence(analysis, words, "sample.units", units=words.listing(units) or None)
+    if all(each is batches.samples[0] for each in batches.samples):  # as several contrasts or scales have
+        yield sample.stated(analysis, words, "sample.units", units=words.listing(units) or None)
     if not formulas.response.has_residual:
         yield from generalised.sentences(batches, words)
     first, added = formulas.each[0], notes.slopes(batches) if formulas.adds_slopes else []
