@@ -6,7 +6,7 @@ For any m, each of these quantities is monotone in logor, so (m, quantity) is an
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy import special
@@ -18,12 +18,14 @@ from bayesdsl.evaluators.parameter.marginal import CutPrior
 from bayesdsl.evaluators.parameter.posterior import USABLE
 from bayesdsl.evaluators.parameter.two_proportions import TwoProportions
 from bayesdsl.numerics.axes import ATANH, IDENTITY, LOG, LOGIT, Transform
-from bayesdsl.numerics.quadrature import Integral, Mark, integrate
+from bayesdsl.numerics.quadrature import Integral, LogIntegrand, Mark, integrate
 from bayesdsl.numerics.quantiles import invert
 from bayesdsl.results.evidence import Evidence
 
 _ENDLESS = np.full(1, np.inf)
 _FARTHEST = 150.0  # in log odds: nothing lies beyond, and squares of its exponential stay finite
+_NEAR = np.array([[-15.0], [15]])  # widths from a mark, which the quadrature's first panel covers
+_NEGLIGIBLE = 23.0  # a fall in the log density
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,7 @@ class _Joint:
     def __init__(self, counts: TwoProportions, scale: Scale, prior: Prior | None) -> None:
         self._counts, self._scale = counts, scale
         self._prior = CutPrior(Region(((-_ENDLESS, _ENDLESS),), prior), IDENTITY) if prior else None
+        self._concave = prior is None or prior.name in ("normal", "logistic")  # and with a log kernel below 0
         # A normal approximation in the two log odds tells the quadrature where to look.
         centre, errors = counts.logits()
         covariance = errors[:, None] ** 2 * np.eye(2)[..., None]
@@ -155,17 +158,19 @@ class _Joint:
 
         low, high = np.maximum(low, -_FARTHEST), np.minimum(high, _FARTHEST)
         mark = self._position.confined(low, high)
-        whole = integrate(log_density, low, high, [mark])
+        whole = self._integrate(log_density, log_density, low, high, mark)
         return replace(whole, error=whole.error + np.nan_to_num(mark.width * np.exp(doubt - whole.log_value)))
 
     def at(self, rows: Ints, position: Floats) -> Integral:
         """The integral over the mean log odds m, at one position for each of these rows."""
 
-        def log_f(index: Ints, mean: Floats) -> Floats:
+        def log_f(index: Ints, mean: Floats, level_prior: bool = False) -> Floats:
             logor, slope = self._scale.logor(mean, position[index])
             log_joint = self._counts.take(rows[index]).log_joint(mean, logor)
             if (prior := self._prior) is None:
                 return log_joint
+            if level_prior:
+                return log_joint + np.log(slope)
             ((low, high),), own = prior.intervals, prior.position(logor)
             log_prior = prior.log_kernel(rows[index], own) - prior.distribution.axis.log_slope(own)
             inside = (pick(low, rows[index]) < own) & (own < pick(high, rows[index]))
@@ -173,4 +178,17 @@ class _Joint:
 
         away = self._slope[rows] * (position - self._position.centre[rows])
         mark = Mark(self._mean.centre[rows] + np.clip(away, -5, 5), self._mean.width[rows])
-        return integrate(log_f, np.full(1, -_FARTHEST), np.full(1, _FARTHEST), [mark])
+        # One position is a straight line in (p1, p2). Along it the likelihood has one mode, but the prior of
+        # logor can have two.
+        bound = partial(log_f, level_prior=True)
+        return self._integrate(log_f, bound, np.full(1, -_FARTHEST), np.full(1, _FARTHEST), mark)
+
+    def _integrate(
+        self, log_f: LogIntegrand, log_bound: LogIntegrand, low: Floats, high: Floats, mark: Mark
+    ) -> Integral:
+        """The tails are left out from where an upper bound, which has one mode, has become negligible."""
+        if self._concave:
+            rows, ends = np.arange(len(mark.centre)), np.clip(mark.centre + _NEAR * mark.width, low, high)
+            negligible = log_bound(rows, ends) < log_f(rows, mark.centre[None]) - _NEGLIGIBLE
+            low, high = np.where(negligible[0], ends[0], low), np.where(negligible[1], ends[1], high)
+        return integrate(log_f, low, high, [mark])
