@@ -42,13 +42,18 @@ def completions(spec: Prepared, offset: int) -> list[Completion]:
     before = re.sub(rf"{_WORD}$", "", line, count=1).rstrip()
     if not before:
         return [*_settings(), *(Completion(f"{call}(", "call") for call in (*LANGUAGE.calls, *VERBS))]
-    if re.match(r"\s*prior\s*:", before, re.IGNORECASE) and before.endswith("~"):
-        return [Completion(name, "prior", _signature(name)) for name in DISTRIBUTIONS]
+    priors = [Completion(name, "prior", _signature(name)) for name in DISTRIBUTIONS]
+    if re.match(r"\s*prior\s*:", before, re.IGNORECASE):
+        return priors if before.endswith("~") else []
     named = re.fullmatch(r"\s*(\w+)\s*(?:=|<-)", before)
     settings = _declared(named[1]) if named else []
     if words := [word for setting in settings for word in setting.spellings]:
         return [Completion(word, "value") for word in dict.fromkeys(words)]
-    if (table := _table(spec, offset)) is None:
+    table = _table(spec, offset)
+    # In a hypothesis, `~` after a column starts a formula, and after anything else a prior.
+    if (left := re.search(r":\s*(\w+)\s*~$", before)) and not (table and table.find(left[1])):
+        return priors
+    if table is None:
         return []
     if quoting := line.count('"') % 2:
         before = line[: line.rindex('"')]

@@ -26,6 +26,8 @@ def at_cursor(text):
         ("t = 2; sampling = ¦", {"rows", "cols"}, "sampling"),
         ("sequential = T¦", {"TRUE", "FALSE"}, "rows"),
         ("prior: delta ~ ca¦", {"cauchy", "normal"}, "sampling"),
+        (DATA + "H0: delta = 0 vs H1: delta ~ ¦", {"cauchy"}, "len"),
+        (DATA + "H0: len ~ 1 vs H1: len ~ ¦", {"supp"}, "cauchy"),
         (DATA + "len ~ supp * ¦", {"len", "supp", "dose"}, "sampling"),
         ("len ~ s¦\n" + DATA, {"supp"}, "OJ"),
         (DATA + "len ~ supp\nH0: mu[OJ] = mu[¦", {"OJ", "VC"}, "len"),
