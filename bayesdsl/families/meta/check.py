@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bayesdsl.data.spelling import name_key
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.families.meta import (
     BIAS,
@@ -24,6 +25,7 @@ from bayesdsl.interpreter.blocks import PRIOR
 from bayesdsl.interpreter.checker import Checker
 from bayesdsl.interpreter.common import LEVEL
 from bayesdsl.interpreter.schema import summands, unwrapped
+from bayesdsl.interpreter.variables import typeable
 from bayesdsl.syntax import tree
 
 MOST_MODERATORS = 8
@@ -33,7 +35,7 @@ _FORMS = {
     ("estimate", "variance"): ("delta", "logor", "z", "theta"),
     ("t", "n"): ("delta",),
     ("t", "n1", "n2"): ("delta",),
-    ("xbar1", "sd1", "n1", "xbar2", "sd2", "n2"): ("delta",),
+    ("xbar1", "sd1", "n1", "xbar2", "sd2", "n2"): ("delta", "theta"),
     ("r", "n"): ("rho", "z"),
     ("successes1", "n1", "successes2", "n2"): ("logor",),
 }
@@ -44,15 +46,31 @@ _METAFOR = {
     **{"ai": "successes1", "n1i": "n1", "ci": "successes2", "n2i": "n2"},
     **{"m1i": "xbar1", "sd1i": "sd1", "m2i": "xbar2", "sd2i": "sd2"},
 }
+_RATIOS = ("or", "rr", "hr", "irr", "ratio", "oddsratio", "riskratio", "hazardratio")
+_FROM_INTERVAL = (
+    "a 95% interval gives `se = (upper - lower) / 3.92`; "
+    "for a ratio, write `estimate = log(ratio), se = log(upper / lower) / 3.92`"
+)
+# Arguments of other tools, and what to do here.
+_HINTS = {
+    **dict.fromkeys(("lower", "upper", "ci.lb", "ci.ub"), _FROM_INTERVAL),
+    **dict.fromkeys(
+        ("measure", "sm"), "the parameter of the hypotheses sets the scale, as `delta` or `logor`"
+    ),
+    **dict.fromkeys(("cluster", "random"), "effects must be independent: keep one from each with `filter()`"),
+    **{
+        word: f"settings stand outside the brackets: `meta(...); {setting.name} = ...`"
+        for setting in FAMILY.settings
+        for word in (setting.name, *setting.known_as)
+    },
+}
 
 
 def check(checker: Checker) -> MetaPlan:
     call = checker.call("meta")
     assert call is not None
-    outside = {word: each.name for each in FAMILY.settings for word in (each.name, *each.known_as)}
     for argument in call.arguments:
-        if argument.name in outside:
-            hint = f"settings stand outside the brackets: `meta(...); {outside[argument.name]} = ...`"
+        if hint := _HINTS.get(argument.name or ""):
             raise SpecError(f"`meta()` has no argument `{argument.name}`", argument.span, hint)
     if checker.written.owns("weights") and checker.has_data and checker.data.weighting:
         hint = "remove it: each study is already weighted by its precision"
@@ -61,6 +79,11 @@ def check(checker: Checker) -> MetaPlan:
     if isinstance(se := given.get("se"), tree.Name) and se.text in ("vi", "variance"):
         hint = f"write `variance = {se.text}`; if it does hold standard errors, give it another name"
         raise SpecError(f"`se` takes standard errors, but `{se.text}` is a name for variances", se.span, hint)
+    if isinstance(ratio := given.get("estimate"), tree.Name) and name_key(ratio.text) in _RATIOS:
+        hint = f"write `estimate = log({typeable(ratio.text)})`; if it does hold logs, give it another name"
+        raise SpecError(
+            f"ratios are pooled as logs, but `{ratio.text}` is a name for ratios", ratio.span, hint
+        )
     names = given.pop("study", None)
     scale = _scale(checker, call, given)
     heterogeneity, bias = checker.get(HETEROGENEITY), checker.get(BIAS)
@@ -99,7 +122,7 @@ def check(checker: Checker) -> MetaPlan:
         leave_one_out=checker.get(LEAVE_ONE_OUT),
         sequential=checker.threshold is not None,
     )
-    source = Source(typed, columns, names, tuple(moderators.values()), call.span)
+    source = Source(typed, columns, names, tuple(moderators.values()), scale.unit is None, call.span)
     return MetaPlan(claims, source, settings, checker.get(LEVEL))
 
 
@@ -132,6 +155,7 @@ def _scale(checker: Checker, call: tree.Call, given: Mapping[str, tree.Node]) ->
         cause = f"with `{', '.join(form)}`, the hypotheses are about {about}"
         hints = {
             "rho": "for correlations, write `meta(r = ..., n = ...)`",
+            **dict.fromkeys(("logrr", "rr"), "pool log risk ratios as `theta`, from `estimate` and `se`"),
             "tau": "the answer gives the evidence for heterogeneity beside that for the effect",
         }
         raise SpecError(

@@ -46,13 +46,15 @@ class Studies:
     given: Mapping[str, Floats]  # by the arguments of `meta()`
     names: Array
     moderators: Sequence[Numeric | Factor]
+    in_units: bool  # whether a difference in means is pooled as it is, and not in SDs
 
     def __len__(self) -> int:
         return len(self.names)
 
     def take(self, chosen: Ints | Bools) -> "Studies":
         given = {name: column[chosen] for name, column in self.given.items()}
-        return Studies(given, self.names[chosen], [column.subset(chosen) for column in self.moderators])
+        moderators = [column.subset(chosen) for column in self.moderators]
+        return Studies(given, self.names[chosen], moderators, self.in_units)
 
     @property
     def informative(self) -> Bools:
@@ -64,10 +66,13 @@ class Studies:
 
     @cached_property
     def exact(self) -> Estimates | TStatistics | Counts:
-        """The likelihood of the studies as they were reported, without a normal approximation."""
+        """The likelihood of the studies as they were reported. Counts and t need no normal approximation."""
         given = self.given
         if "t" in given:
             return TStatistics(given["t"], *sizes(given))
+        if "xbar1" in given and self.in_units:
+            errors = (given[f"sd{side}"] / np.sqrt(given[f"n{side}"]) for side in "12")
+            return Estimates(given["xbar1"] - given["xbar2"], np.hypot(*errors))
         if "xbar1" in given:
             difference, se, _ = two_means(given)
             return TStatistics(difference / se, *sizes(given))
@@ -107,6 +112,7 @@ class Source:
     columns: Mapping[str, tree.Node]
     names: tree.Node | None
     moderators: tuple[tree.Node, ...]
+    in_units: bool
     span: Span
 
     def collect(self, data: Dataset) -> StudySets:
@@ -114,7 +120,9 @@ class Source:
         count = max(map(len, given.values()), default=0)
         if not self.columns:
             names = [values.text(item) for item in values.items(self.names)] if self.names else None
-            found = Studies(given, words(names or [str(place + 1) for place in range(count)]), ())
+            found = Studies(
+                given, words(names or [str(place + 1) for place in range(count)]), (), self.in_units
+            )
             return _grouped(self._checked(found, count, None), np.zeros(count, np.intp), 1, {})
         variables: list[Variable] = [(node, "numeric") for node in self.columns.values()]
         seen = data.observe([*variables, *((node, "either") for node in self.moderators)])
@@ -126,7 +134,7 @@ class Source:
             names = [
                 column.levels[code] if code >= 0 else row for code, row in zip(codes, names, strict=True)
             ]
-        found = Studies(given, words(names), seen.columns[len(variables) :])
+        found = Studies(given, words(names), seen.columns[len(variables) :], self.in_units)
         found = self._checked(found, len(seen), lambda at: data.table.place(seen.positions[at]))
         return _grouped(found, seen.group, seen.groups, seen.labels)
 

@@ -284,3 +284,23 @@ def test_one_absurd_study_leaves_no_evidence_either_way():
     """The heterogeneity must be as vast as that study's effect, and then the mean effect cannot matter."""
     report = bayesdsl.run("meta(t = c(0.28, -2.6, 0.37, 1e15), n = c(114, 296, 67, 310))")
     assert report.analyses[0].log_bf["H1"] == pytest.approx([0], abs=1e-6)
+
+
+def test_means_are_pooled_in_their_own_units_as_theta():
+    """As metafor's escalc("MD"): the squared errors are 9/9 + 12^2/18 = 9, 16/4 + 36/3 = 16 and 50/2 = 25."""
+    theta = "H0: theta = 0 vs H1: theta ~ normal(0, 10); prior: tau ~ normal(0, 5)"
+    first = "xbar1 = c(20, 31, 9), sd1 = c(3, 4, 5), n1 = c(9, 4, 2)"
+    second = "xbar2 = c(15, 22, 11), sd2 = c(12, 6, 5), n2 = c(18, 3, 2)"
+    found = run(f"{theta}; meta({first}, {second})", None)
+    expected = run(f"{theta}; meta(estimate = c(5, 9, -2), se = c(3, 4, 5))", None)
+    assert found.log_bf["H1"] == pytest.approx(expected.log_bf["H1"])
+
+
+def test_a_ratio_and_its_interval_are_led_to_the_log_scale():
+    data = {"ratio": np.exp(Y), "lower": np.exp(Y - 1.96 * SE), "upper": np.exp(Y + 1.96 * SE), "se": SE}
+    with pytest.raises(bayesdsl.SpecError, match="ratios are pooled as logs"):
+        run(f"{LOGOR}; meta(estimate = ratio, se = se)", data)
+    with pytest.raises(bayesdsl.SpecError) as fault:
+        run(f"{LOGOR}; meta(estimate = ratio, lower = lower, upper = upper)", data)
+    advised = run(f"{LOGOR}; meta({fault.value.hint.split('`')[-2]})", data)
+    assert advised.log_bf["H1"] == pytest.approx(run(f"{LOGOR}; meta(estimate = y, se = se)").log_bf["H1"])
