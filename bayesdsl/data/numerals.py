@@ -258,7 +258,11 @@ def _refuse_labels(cells: Cells, texts: dict[int, str]) -> None:
     if all(text[0].isalpha() and not is_quantity(text) for text in texts.values()):
         labels = sorted(set(texts.values()))
         shown = listing(map(quoted, labels), most=5)
-        hint = "if they have an order, number them: `mutate(x = as.numeric(factor(x, levels = c(...))))`"
+        hint = (
+            "test categories in a table (`H0: independent vs H1: associated`); "
+            "if they have an order, give it: `mutate(x = ordered(x, levels = c(...)))`, "
+            "and put `as.numeric()` around that to score them"
+        )
         if len(labels) == 2:  # numbered 1 and 2, their mean would be no proportion
             hint = (
                 "test them as a proportion, or in a table (`H0: independent vs H1: associated`); "

@@ -131,6 +131,7 @@ class Flag(Setting[bool | T]):
 class Choice(Setting[T]):
     choices: tuple[T, ...]
     default: T
+    hints: Mapping[str, str] = field(default_factory=dict)  # what to do in place of another tool's choice
 
     @property
     def takes(self) -> str:
@@ -142,7 +143,9 @@ class Choice(Setting[T]):
 
     def read(self, node: tree.Node | None) -> T:
         named = {str(choice): choice for choice in self.choices}
-        return self.default if node is None else named[values.word(node, list(named), f"`{self.name}`")]
+        if node is None:
+            return self.default
+        return named[values.word(node, list(named), f"`{self.name}`", self.hints)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -77,13 +77,17 @@ def text(node: tree.Node) -> str:
     raise _misplaced(node, "a word or a quoted text")
 
 
-def word(node: tree.Node, choices: Sequence[str], what: str) -> str:
-    """The one of `choices` that `node` names, in any letter case."""
+def word(node: tree.Node, choices: Sequence[str], what: str, hints: Mapping[str, str] | None = None) -> str:
+    """The one of `choices` that `node` names, in any letter case. `hints` answer some other words."""
+    if isinstance(node, tree.Call) and keyword(node.name) in choices:  # as R writes a family
+        hint = f"write `{node.name}` alone, and any arguments as settings of their own"
+        raise _misplaced(node, "a word", hint)
     typed = text(node)
     for choice in choices:
         if keyword(choice) == keyword(typed):
             return choice
-    raise SpecError(f"{what} cannot be `{typed}`", node.span, suggestion(typed, choices))
+    hint = (hints or {}).get(keyword(typed)) or suggestion(typed, choices)
+    raise SpecError(f"{what} cannot be `{typed}`", node.span, hint)
 
 
 def flag(node: tree.Node, what: str) -> bool:

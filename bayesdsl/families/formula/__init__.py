@@ -17,7 +17,13 @@ RSCALE_RANDOM = replace(
     default=None,
     words={**RSCALE_FIXED.words, "nuisance": 1.0},
 )
-KEEP = Expression("keep", "Terms that are in every model, untested.", "`~ age + sex`", names_columns=True)
+KEEP = Expression(
+    "keep",
+    "Terms that are in every model, untested.",
+    "`~ age + sex`",
+    True,
+    known_as=("covariates", "adjust"),
+)
 SLOPES = Flag("slopes", "Adds the random slopes that the tested terms need.", True)
 VAR_EQUAL = Flag("var_equal", "Whether all cells share one variance. Without it, that is checked.", None)
 MODEL_PRIOR = Expression(
@@ -30,6 +36,14 @@ DISTRIBUTION: Choice[str | None] = Choice(
     "The distribution of the response. Without it, the response's form and values decide.",
     ("gaussian", "binomial", "poisson", "negative_binomial", "ordinal", "cox"),
     None,
+    hints={
+        "multinomial": "test unordered categories in a table: `~ y + g; H0: independent vs H1: associated`",
+        **dict.fromkeys(
+            ("lognormal", "gamma"), "for skewed, positive values, put `log()` around the response"
+        ),
+        **dict.fromkeys(("quasipoisson", "negbin", "nb"), "write `family = negative_binomial`"),
+        "logistic": "write `family = binomial`",
+    },
 )
 LINK = Choice(
     "link",
@@ -66,6 +80,8 @@ _HINTS = {
     **dict.fromkeys(
         ("random", "whichrandom"), "a random factor is a term of the formula: `y ~ a + (1 | id)`"
     ),
+    **dict.fromkeys(("iterations", "iter", "chains"), "remove it: there are no chains to tune"),
+    **dict.fromkeys(("ns()", "bs()", "s()"), "there are no splines; for a curve, write `x + I(x^2)`"),
     "strata()": "there are no strata; adjust for that column with `keep`, or analyse each stratum with `by`",
 }
 _SETTINGS = (*OF_ANY_FORMULA, *OF_THE_RESPONSE, MODEL_PRIOR)

@@ -154,6 +154,8 @@ def _kept(checker: Checker) -> list[tree.Node]:
         if node.left is not None:
             raise SpecError("`keep` takes no response", node.left.span, "write `keep = ~ age + sex`")
         node = node.right
+    if node and tree.is_call(node, "c"):
+        raise SpecError("the terms of `keep` are joined by `+`", node.span, "write `keep = ~ age + sex`")
     return [node] if node else []
 
 

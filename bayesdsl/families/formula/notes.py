@@ -11,6 +11,7 @@ from bayesdsl.evaluators.marginal_means import numeric_variables
 from bayesdsl.families.formula import RSCALE_RANDOM
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.formulas import Formulas, Names
+from bayesdsl.interpreter.subjects import names_subjects
 from bayesdsl.interpreter.variables import typeable
 from bayesdsl.results.assumptions import REJECTING_LOG_BF, Assumption
 from bayesdsl.results.records import Fact, Note
@@ -25,6 +26,8 @@ def notes(batches: Batches) -> Iterator[Note]:
     yield from formulas.notes
     yield from [batches.misfit] if batches.misfit else ()
     yield from _few_values(batches)
+    for name in filter(names_subjects, formulas.numeric):
+        yield Note("numeric_subjects", {"name": name, "term": f"(1 | {name})"}, warning=True)
     for name in formulas.random if formulas.response.has_residual else ():
         factors = ((sample.variables[name], sample.trials) for sample in batches.samples)
         if all(isinstance(factor, Factor) and len(factor.levels) == rows for factor, rows in factors):
@@ -130,7 +133,11 @@ def _few_values(batches: Batches) -> Iterator[Note]:
     for name, values in numeric_variables(batch.design).items():
         node = batches.formulas.predictors[name].variable.node
         # The first rows settle it for most columns, without sorting them.
-        if isinstance(node, tree.Name) and len(set(values[:50].tolist())) <= most:
+        if (
+            isinstance(node, tree.Name)
+            and not names_subjects(name)
+            and len(set(values[:50].tolist())) <= most
+        ):
             distinct = np.unique(values)
             if len(distinct) <= FEW_VALUES or (distinct == np.arange(len(distinct)) + 1).all():
                 few[name] = distinct

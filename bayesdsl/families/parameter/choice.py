@@ -29,6 +29,7 @@ _ELSEWHERE = {
     **dict.fromkeys(("r", "cor"), "the population's correlation is `rho`"),
     **dict.fromkeys(("pi", "prop"), "a proportion is `p`"),
     **dict.fromkeys(("sigma1", "sd1"), "two spreads are compared as variances: `var1 = var2`"),
+    **dict.fromkeys(("hr", "or", "rr"), "in a formula, `contrast = mu[a] - mu[b]` makes `delta` a log ratio"),
     **dict.fromkeys(("independant", "independence"), "write `H0: independent vs H1: associated`"),
 }
 

@@ -131,7 +131,7 @@ def _matched(checker: Checker, nodes: tuple[tree.Node, ...], grouping: tree.Node
     ids = checker.get(PAIRED)
     assert ids is not None
     if says_paired(checker.written):
-        hint = "write `paired = id`, naming the column that identifies each subject"
+        hint = "write `paired = id`, naming the subjects' column; for two columns, `after - before ~ 1`"
         raise SpecError("pairs are matched by an id, never by the order of the rows", ids.span, hint)
     found = _named(checker, [(node, "numeric") for node in nodes])
     return Matched(found, *_named(checker, [(grouping, "factor"), (ids, "identifier")]))

@@ -193,3 +193,9 @@ def test_a_mixed_model_of_accuracy_says_whom_it_predicts_and_draws_that_legibly(
     report = bayesdsl.run("cbind(k, 100 - k) ~ g + (1 | id); family = binomial", data=data)
     assert "these are for a typical unit" in report.to_html()
     assert min(map(float, figures(report)["groups"].y.labels)) > 0.5
+
+
+def test_numbered_subjects_are_not_silently_a_slope_and_days_are_not_called_groups():
+    data = {"y": np.sin(np.arange(96)), "day": np.arange(96) % 8, "subject": np.arange(96) // 8 + 301}
+    (note,) = bayesdsl.run("y ~ day + subject", data).analyses[0].notes
+    assert (note.warning, note.values["term"]) == (True, "(1 | subject)")

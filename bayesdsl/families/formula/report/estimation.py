@@ -9,7 +9,7 @@ from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.families.formula.comparisons import AT_SDS
 from bayesdsl.families.formula.report.naming import Models, estimating_model, sides, title
 from bayesdsl.families.formula.tables import Differences, Estimated, ratios_of
-from bayesdsl.report import estimates
+from bayesdsl.report import estimates, evidence
 from bayesdsl.report.document import Text, joined
 from bayesdsl.report.wording import Words
 from bayesdsl.results.records import Estimate
@@ -160,7 +160,7 @@ def _against_first(table: Differences, term: Term, analysis: Models, words: Word
     if table.ratio is None or len(lines) > _SPELLED_OUT:
         return ""
     items = [
-        words("estimates.each", name=name, value=value)
+        words("estimates.each", name=_level(name, term, analysis, words), value=value)
         for name, value in zip(table.first[lines], _written(table, lines, words), strict=True)
     ]
     told = {"term": title(term, analysis), "baseline": baseline, "items": words.listing(items)}
@@ -172,7 +172,9 @@ def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, 
     if len(lines) > _SPELLED_OUT:
         lines, key = lines[table.estimate[lines].argsort()[[0, -1]]], "range"
     items = [
-        words("estimates.each", name=table.level[line] or title(table.term[line], analysis), value=value)
+        words(
+            "estimates.each", name=_level(table.level[line], table.term[line], analysis, words), value=value
+        )
         for line, value in zip(lines, _written(table, lines, words), strict=True)
     ]
     return words(
@@ -182,6 +184,14 @@ def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, 
         term=title(terms[0], analysis),
         items=words.listing(items),
     )
+
+
+def _level(level: str | None, term: Term, analysis: Models, words: Words) -> Text:
+    """A slope goes by its term. A level that is a number needs its factor's name: "dose = 0.5"."""
+    if not level:
+        return title(term, analysis)
+    is_number = level.lstrip("-").replace(".", "").isdigit()
+    return evidence.equals(title(term, analysis), words.value(level)) if is_number else words.value(level)
 
 
 def _written(table: Estimated | Differences, lines: Ints, words: Words, as_ratios: bool = True) -> list[Text]:
