@@ -24,6 +24,7 @@ class Peer:
     rows: int | None = None  # it is given only the first rows; 0 if it reads no input
     times: float | None = None  # the whole job is this many calls; by default, as many as cover the rows
     same: bool = True  # whether its value is the one that we compute, so that its error can be measured
+    prepared: str = ""  # statements that run before the clock starts
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _peer(peer, frame, file, restart):
         return _without_input(peer.tool, peer.code)
     if peer.rows:
         frame.head(peer.rows).write_csv(file := file.with_name("part.csv"))
-    return evaluate(peer.tool, peer.code, file, restart=restart)
+    return evaluate(peer.tool, peer.code, file, restart=restart, prepared=peer.prepared)
 
 
 @cache

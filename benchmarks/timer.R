@@ -1,12 +1,12 @@
 # Time an R expression: timer.R SETUP CODE INPUT ANSWER PATIENCE. timer.py is its twin.
 given <- commandArgs(TRUE)
-suppressMessages(eval(parse(text = given[1])))
 d <- NULL
 if (file.exists(given[3])) {
   # Told the types, read.csv is several times faster.
   numeric <- sapply(read.csv(given[3], nrows = 1), is.numeric)
   d <- read.csv(given[3], colClasses = ifelse(numeric, "numeric", "factor"))
 }
+suppressMessages(invisible(eval(parse(text = given[1]))))
 code <- parse(text = given[2])
 set.seed(1)
 times <- c()

@@ -66,12 +66,12 @@ def whole(command, earlier=()):
     return Timing(min(times), megabytes)
 
 
-def evaluate(tool, code, file, patience=PATIENCE, restart=False):
+def evaluate(tool, code, file, patience=PATIENCE, restart=False, prepared=""):
     """Time an expression warm. With `restart`, its whole process is also the best of a few."""
     timer, setup = TOOLS[tool]
     with TemporaryDirectory() as folder:
         answer = Path(folder, "answer")
-        command = [*timer, setup, code, file, answer]
+        command = [*timer, f"{setup}\n{prepared}", code, file, answer]
         seconds, megabytes, output = process([*command, str(patience)])
         warm, repeats = map(float, output.split()[-2:])
         once = whole([*command, "0"], [seconds - repeats]).process if restart else seconds - repeats

@@ -37,8 +37,6 @@ SEARCH = (
     "bas.lm(y ~ ., d, prior = 'ZS-null', alpha = nrow(d) / 8, modelprior = uniform(), method = 'MCMC',"
     " n.models = 2e5, MCMC.iterations = 2e5, renormalize = FALSE)$probne0.MCMC[-1]"
 )
-DRAWS = "posterior(lmBF(len ~ supp * dose, transform(d, dose = factor(dose))), iterations = 10000)[1]"
-MIXED_DRAWS = "posterior(lmBF(y ~ a * b + id + a:id + b:id, d, whichRandom = 'id'), iterations = 10000)[1]"
 ORDER = (
     "{ bf <- anovaBF(y ~ a, d); draws <- posterior(bf, iterations = 10000);"
     " bf@bayesFactor$bf + log(6 * mean(draws[, 2] < draws[, 3] & draws[, 3] < draws[, 4])) }"
@@ -50,8 +48,10 @@ def model(call, name):
     return (Peer("BayesFactor", call.split("(")[0], f"{call}@bayesFactor['{name}', 'bf']"),)
 
 
-def contrast(name, label, spec, draw, call):
-    peer = Peer("BayesFactor", "*lmBF and posterior, 10,000 draws*", call, same=False)
+def contrast(name, label, spec, draw, fit):
+    """Our whole call, against the draws alone from a model that is already fitted."""
+    draws = "posterior(fit, iterations = 10000)[1]"
+    peer = Peer("BayesFactor", "*posterior, 10,000 draws*", draws, same=False, prepared=f"fit <- {fit}")
     return Job(name, label, spec, draw, (peer,), OWN_ESTIMATE, read="error", targets={"api": 10})
 
 
@@ -136,14 +136,21 @@ MODELS = [
         "A contrast in ToothGrowth",
         "len ~ supp * factor(dose); contrast = mu[OJ, 0.5] - mu[VC, 0.5]",
         drawn(inputs.example, "toothgrowth"),
-        DRAWS,
+        "lmBF(len ~ supp * dose, transform(d, dose = factor(dose)))",
+    ),
+    contrast(
+        "contrast-covariate",
+        "A contrast beside a covariate, 60 rows",
+        "VitC ~ Date + HeadWt; contrast = (mu[d16] + mu[d20]) / 2 - mu[d21]",
+        drawn(inputs.example, "cabbages"),
+        "lmBF(VitC ~ Date + HeadWt, d)",
     ),
     contrast(
         "contrast-mixed",
         "A contrast in a 2 × 3 with random slopes, 30 subjects",
         "y ~ a * b + (a + b | id); contrast = mu[b2] - mu[b0]",
         drawn(inputs.factorial, (2, 3), 30, subjects=True),
-        MIXED_DRAWS,
+        "lmBF(y ~ a * b + id + a:id + b:id, d, whichRandom = 'id')",
     ),
     Job(
         "mixed",
