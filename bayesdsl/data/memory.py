@@ -118,7 +118,9 @@ def _from_pandas(name: str, column: Any) -> Stored:
 def _from_array(name: str, array: Array) -> Stored:
     if array.dtype.kind in "fiu":
         array = array.astype(np.float32) if array.dtype == np.float16 else array
-        return Numbers(array)
+        numbers = Numbers(array)
+        # R's NA is a signalling NaN, which `np.fmin` and `np.nanmax` do not pass over.
+        return numbers if numbers.finite else Numbers(np.where(np.isnan(array), np.nan, array))
     if array.dtype.kind == "b":
         return in_use(array, ["FALSE", "TRUE"])
     if array.dtype.kind in "Mm":

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from zipfile import ZipFile
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyreadstat
@@ -77,6 +78,13 @@ def test_r_files(opened, listed, file):
     assert orders == [(("pre", "post"), False), (("low", "high"), True), (("male", "female"), False)]
     with pytest.raises(SpecError, match="holds a list"):
         table.column("notes")
+
+
+@pytest.mark.parametrize("last", [2, 7, 19])
+def test_a_gap_of_r_does_not_hide_a_code(opened, last):
+    y = np.array([99, *range(1, last), 0], float)
+    y.view(np.uint64)[last] = 0x7FF00000000007A2  # NA_real_
+    assert opened({"y": y}, missing=("99",)).numbers("y").present.sum() == last - 1
 
 
 def test_r_frames_that_fit_alike_must_be_named(opened, listed):
