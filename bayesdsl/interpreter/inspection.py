@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from bayesdsl.arrays import Array, Columns
-from bayesdsl.data.columns import Factor
+from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.data.table import Table
 from bayesdsl.errors import Source, SpecError
 from bayesdsl.interpreter.blocks import split
@@ -16,6 +16,7 @@ from bayesdsl.interpreter.files import Files, Opener
 from bayesdsl.interpreter.language import Language
 from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.schema import Schema
+from bayesdsl.interpreter.subjects import names_subjects
 from bayesdsl.results.records import ColumnSummary, Inspection
 from bayesdsl.syntax import tree
 
@@ -52,7 +53,7 @@ def _columns(table: Table) -> Iterator[tuple[ColumnSummary, Array]]:
     """A column that a test would refuse is shown as it is written, with the reason."""
     for name in table.names:
         try:
-            column = table.column(name)
+            column = _as_tested(table, name)
         except SpecError as fault:
             cells = np.full(len(table), "", object)
             with suppress(SpecError):
@@ -71,3 +72,12 @@ def _columns(table: Table) -> Iterator[tuple[ColumnSummary, Array]]:
             numbers = column.values
             extremes = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
             yield ColumnSummary(name, int(np.isnan(numbers).sum()), extremes=extremes), table.verbatim(name)
+
+
+def _as_tested(table: Table, name: str) -> Numeric | Factor:
+    try:
+        return table.column(name)
+    except SpecError:
+        if not names_subjects(name):
+            raise
+        return table.factor(name)  # among ids, 207a and 999 are no slips

@@ -63,6 +63,7 @@ def _step(step: Step, before: Size, account: Account, words: Words) -> Iterator[
     elif step.verb == "summarise":
         key = "summarise.groups" if step.by else "summarise.all"
         yield words(key, before=rows_before, rows=rows, by=groups, parts=parts)
+        yield words("summarise.gaps", count=step.gaps) if step.gaps else ""
     elif step.verb in ("pivot_longer", "pivot_wider"):
         yield words(step.verb, parts=words.listing(step.parts, most=COLUMNS), rows=rows)
     elif removed := before.rows - after.rows:

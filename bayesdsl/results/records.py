@@ -69,7 +69,7 @@ class Step:
     parts: tuple[str, ...]  # its conditions, its new columns, or the columns that it stacked
     by: tuple[str, ...]
     after: Size
-    gaps: int = 0  # rows that a filter removed because its condition was a gap
+    gaps: int = 0  # rows that a filter removed because its condition was a gap, or a summary left with one
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ def assignments(part: tree.Argument, table: Working, by: Sequence[str]) -> dict[
     if part.name is not None:
         return {tidy(part.name): part.value}
     assert isinstance(part.value, tree.Call)
-    given = values.bind(part.value, [".cols", ".fns"], required=2)
+    given = values.bind(part.value, [".cols", ".fns", ".names"], required=2)
     names = [name for name in selected([given[".cols"]], table) if name not in by]
     match function := given[".fns"]:
         case tree.Name(span=span, text=text):
@@ -33,7 +33,10 @@ def assignments(part: tree.Argument, table: Working, by: Sequence[str]) -> dict[
     if not 0 < len(names) * len(pieces(body)) <= MOST_PIECES:
         cause = f"this makes more than {MOST_PIECES:,} names, values and operations"
         raise SpecError(cause if names else "this leaves no column but those of `.by`", part.span)
-    return {name: _applied(body, name) for name in names}
+    pattern = values.text(given[".names"]) if ".names" in given else "{.col}"
+    if "{.col}" not in pattern or "{" in pattern.replace("{.col}", ""):
+        raise SpecError("the new names are made from `{.col}`", given[".names"].span, 'write `"{.col}_r"`')
+    return {tidy(pattern.replace("{.col}", name)): _applied(body, name) for name in names}
 
 
 def _applied(node: Any, name: str) -> Any:

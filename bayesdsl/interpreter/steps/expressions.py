@@ -13,6 +13,7 @@ from bayesdsl.errors import Span, SpecError, listing, nearest, pointing_at
 from bayesdsl.interpreter.steps import factors
 from bayesdsl.interpreter.steps.query import Query, Value
 from bayesdsl.interpreter.steps.working import GAP, LOGICAL, NUMBER, Type, Wanted, Working
+from bayesdsl.interpreter.variables import spelling
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -37,6 +38,7 @@ _COMPARISONS: dict[str, Binary] = {
 }
 _GAPS = ("NA", "NA_real_", "NA_integer_", "NA_character_")
 _CONSTANTS = {"pi": math.pi, "Inf": math.inf}
+_ROW_BY_ROW = {"abs", "sqrt", "exp", "log", "log2", "log10", "log1p", "logit", "is.na"}
 _KINDS = {"number": "numbers", "labels": "labels", "gap": "a gap"}
 _LONGEST_RUN = 50  # operators in one polars expression, whose depth is bounded
 
@@ -49,6 +51,7 @@ class Translator:
         self.weights = weights  # a column of frequency weights, which no aggregate may ignore
         self.results: dict[str, Value] = {}  # the earlier parts of `summarise`
         self._numbers_read: dict[tree.Node, str] = {}
+        self._chosen: dict[tree.Node, pl.Expr] = {}  # the rows of each `rt[ok]` that stands in an aggregate
         self._functions = functions
 
     def value(self, node: tree.Node, wanted: Wanted = None) -> Value:
@@ -60,6 +63,9 @@ class Translator:
                 return Value(label, Type("labels", (tidy(text),)) if tidy(text) else GAP)
             case tree.Name():
                 return self._named(node, wanted)
+            case tree.Index() if node in self._chosen:
+                column = self._named(tree.Name(node.span, node.name), wanted)
+                return Value(pl.when(self._chosen[node]).then(column.expr), column.type)
             case tree.Negation():
                 return computed(-self.number(node.operand))
             case tree.Not():
@@ -101,12 +107,10 @@ class Translator:
         """The numbers that an aggregate is taken of."""
         hold, chosen = self.query.hold, None
         with self.query.over_rows():
-            if isinstance(node, tree.Index) and len(node.levels) == 1 and not node.levels[0].name:
-                chosen = hold(self.condition(node.levels[0].value, "`[ ]`"))
-                column = self.query.settled(self._numeric(tree.Name(node.span, node.name)))
-                value = Value(pl.when(chosen).then(column.expr), NUMBER)
-            else:
-                value = self._numeric(node)
+            if indexed := indexed_alike(node):
+                chosen = hold(self.condition(indexed[0].levels[0].value, "`[ ]`"))
+                self._chosen |= dict.fromkeys(indexed, chosen)
+            value = self._numeric(node)
             numbers = hold(value.expr.fill_null(math.nan) if gaps_as_nan else self.query.settled(value).expr)
         if chosen is not None:  # as in R, a condition that is a gap picks a gap
             numbers = numbers.filter(chosen.fill_null(True))
@@ -273,19 +277,36 @@ def computed(expr: pl.Expr) -> Value:
     return Value(expr, NUMBER, may_be_nan=True)
 
 
+def indexed_alike(node: tree.Node) -> list[tree.Index]:
+    """The columns in such as `log(rt[ok])`, if all have one condition and are then taken row by row."""
+    parts = tree.walk(node)
+    indexed = [part for part in parts if isinstance(part, tree.Index)]
+    conditions = {spelling(level) for part in indexed for level in part.levels}
+    plain = all(len(part.levels) == 1 and not part.levels[0].name for part in indexed)
+    calls = {part.name for part in parts if isinstance(part, tree.Call)}
+    whole = any(isinstance(part, tree.Name) for part in parts)
+    return indexed if plain and len(conditions) == 1 and calls <= _ROW_BY_ROW and not whole else []
+
+
 def _is_constant(node: tree.Node) -> bool:
     return isinstance(node.operand if isinstance(node, tree.Negation) else node, tree.Number | tree.String)
 
 
 _ELSEWHERE = {
-    "c": "compare with several values by `%in% c(...)`",
-    "recode": "write `factor(x, levels = c(...), labels = c(...))`",
+    "c": "average columns by `rowMeans(c(a, b))`, and compare with several values by `%in% c(...)`",
+    **dict.fromkeys(
+        ("recode", "case_match", "fct_recode", "fct_collapse"),
+        "write `factor(x, levels = c(...), labels = c(...))`, or `case_when()`",
+    ),
+    **dict.fromkeys(
+        ("if_all", "if_any"), "join the conditions by `&` or `|`; `rowSums(is.na(A1:A5))` counts gaps"
+    ),
     "across": "it is a whole part, with no name: `mutate(across(c(A1, A4), ~ 6 - .x))`",
     "replace_na": "write `coalesce(x, 0)`",
     "duplicated": "to keep the first row of each, write `filter(row_number() == 1, .by = id)`",
-    "ntile": "write `cut()` with the breaks listed, or compare with `quantile(x, 0.25)`",
+    "ntile": factors.BY_QUANTILES,
     **dict.fromkeys(("grepl", "str_detect", "startsWith"), "list the labels: `x %in% c(...)`"),
-    **dict.fromkeys(("paste", "paste0", "interaction"), "name each column: `.by = c(a, b)`, or `y ~ a * b`"),
+    "interaction": "write `paste(a, b)`",
     "complete.cases": "write `!is.na(a) & !is.na(b)`; a test leaves out its incomplete rows by itself",
     "length": "write `n()`",
     "count": "write `n()`",

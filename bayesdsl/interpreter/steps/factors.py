@@ -20,6 +20,7 @@ Constant = str | float | None
 """A label, a number, or NA."""
 
 MOST_CONSTANTS = 100_000
+BY_QUANTILES = 'to split at quantiles, write `case_when(x <= median(x) ~ "low", x > median(x) ~ "high")`'
 
 
 def constants(node: tree.Node) -> list[tuple[Constant, Span]]:
@@ -120,6 +121,20 @@ def factor(value: Value, given: Mapping[str, tree.Node], ordered: bool, query: Q
     return Value(_recoded(value.expr, recoding), Type("labels", levels, ordered, stated=True))
 
 
+def pasted(left: Value, right: Value, separator: str, query: Query) -> Value:
+    """Two values joined into one label, or a gap if either is one."""
+    left, right = as_labels(left, query), as_labels(right, query)
+    firsts, seconds = left.type.levels, right.type.levels
+    pair = query.hold(left.expr.cast(pl.Int64) * len(seconds) + right.expr)
+    labels = {
+        code: firsts[code // len(seconds)] + separator + seconds[code % len(seconds)]
+        for code in map(int, query.distinct(pair))
+    }
+    position = {level: at for at, level in enumerate(alphabetical([*{*labels.values()}]))}
+    codes = _recoded(pair, {code: position[label] for code, label in labels.items()})
+    return Value(codes, Type("labels", tuple(position)))
+
+
 def relevel(value: Value, reference: tree.Node, query: Query) -> Value:
     """With one level moved to the front."""
     value, listed = as_labels(value, query), constants(reference)
@@ -137,6 +152,10 @@ def cut(number: pl.Expr, given: Mapping[str, tree.Node]) -> Value:
     def flag(name: str, default: bool) -> bool:
         return values.flag(given[name], f"`{name}`") if name in given else default
 
+    if any(
+        tree.is_call(node, name) for node in tree.walk(given["breaks"]) for name in ("quantile", "median")
+    ):
+        raise SpecError("`cut()` needs its breaks listed", given["breaks"].span, BY_QUANTILES)
     breaks = np.sort(values.numbers(given["breaks"])).tolist()
     if not 2 <= len(breaks) <= MOST_CONSTANTS or not all(low < high for low, high in pairwise(breaks)):
         hint = "write them all, as in `breaks = c(-Inf, 30, 60, Inf)`"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import polars as pl
 
@@ -10,10 +10,10 @@ from bayesdsl.data.spelling import lower_cases
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.steps import factors
-from bayesdsl.interpreter.steps.expressions import Function, Translator, computed
+from bayesdsl.interpreter.steps.expressions import Function, Translator, computed, indexed_alike
 from bayesdsl.interpreter.steps.query import Value
 from bayesdsl.interpreter.steps.selections import selected
-from bayesdsl.interpreter.steps.working import GAP, LOGICAL, NUMBER
+from bayesdsl.interpreter.steps.working import GAP, LOGICAL, NUMBER, Type
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
@@ -143,6 +143,18 @@ def _cut(step: Translator, call: tree.Call) -> Value:
     return factors.cut(step.settled_number(given["x"]), given)
 
 
+def _paste(step: Translator, call: tree.Call, separator: str = " ") -> Value:
+    nodes, given = _unnamed(call, ("sep",))
+    separator = values.text(given["sep"]) if "sep" in given else separator
+    parts = [
+        Value(pl.lit(0), Type("labels", (node.value,)))  # with its spaces
+        if isinstance(node, tree.String)
+        else step.value(node, "labels")
+        for node in nodes
+    ]
+    return reduce(lambda left, right: factors.pasted(left, right, separator, step.query), parts)
+
+
 def _to_lower(step: Translator, call: tree.Call) -> Value:
     value = step.value(node := _only(call), "lower case")
     if value.type.kind != "labels":
@@ -224,18 +236,43 @@ def _aggregate(statistic: Unary, elsewhere: str = "", adds_up: bool = False) -> 
     return translate
 
 
-def _between_values(x: pl.Expr, statistic: pl.Expr) -> pl.Expr:
+def _mean(step: Translator, call: tree.Call) -> Value:
+    """With `trim`, that share of the values is left out at each end."""
+    trims = [each.value for each in call.arguments if each.name == "trim"]
+    if not trims:
+        return _aggregate(pl.Expr.mean, "rowMeans", adds_up=True)(step, call)
+    share = _constant(trims[0], "a share below 0.5", lambda share: 0 <= share < 0.5)
+
+    def trimmed(x: pl.Expr) -> pl.Expr:
+        rank, cut = x.rank("ordinal"), (x.count() * share).floor()
+        return x.filter(rank > cut, rank <= x.count() - cut).mean()
+
+    others = tuple(each for each in call.arguments if each.name != "trim")
+    return _aggregate(trimmed, "rowMeans")(step, replace(call, arguments=others))
+
+
+def _of_two(statistic: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Function:
+    def translate(step: Translator, call: tree.Call) -> Value:
+        given = values.bind(call, ["x", "y"], required=2)
+        _refuse_chosen_rows(call)
+        x, y = (step.aggregated(given[name], gaps_as_nan=True) for name in "xy")
+        return computed(
+            _statistic(step, call, x, pl.when(pl.len() > 1).then(statistic(x, y)), skip_gaps=True)
+        )
+
+    return translate
+
+
+def _quantile_of(x: pl.Expr, share: float) -> pl.Expr:
     """polars interpolates to NaN from an infinite value. The sum has that infinity, as R's result does."""
-    return statistic.fill_nan(x.sum())
+    return (x.median() if share == 0.5 else x.quantile(share, "linear")).fill_nan(x.sum())
 
 
 def _quantile(step: Translator, call: tree.Call) -> Value:
     given = values.bind(call, ["x", "probs", "na.rm"], required=2)
     share = _constant(given["probs"], "one probability", lambda share: 0 <= share <= 1)
     x = step.aggregated(given["x"])
-    return computed(
-        _statistic(step, call, x, _between_values(x, x.quantile(share, "linear")), _flag(given, "na.rm"))
-    )
+    return computed(_statistic(step, call, x, _quantile_of(x, share), _flag(given, "na.rm")))
 
 
 def _scale(step: Translator, call: tree.Call) -> Value:
@@ -243,8 +280,7 @@ def _scale(step: Translator, call: tree.Call) -> Value:
     if "center" in given and not _flag(given, "center"):
         raise SpecError("`scale()` always centres", given["center"].span, "write `x / sd(x)`")
     _refuse_in_summary(step, call)
-    if isinstance(given["x"], tree.Index):
-        raise SpecError("`scale()` takes a whole column", given["x"].span, "choose the rows with `filter()`")
+    _refuse_chosen_rows(call)
     x = step.aggregated(given["x"])
     centred = x - _statistic(step, call, x, x.mean(), skip_gaps=True)
     if "scale" in given and not _flag(given, "scale"):
@@ -269,7 +305,7 @@ def _count(step: Translator, call: tree.Call) -> Value:
 def _of_any_type(pick: Unary, counts: bool = False) -> Function:
     def translate(step: Translator, call: tree.Call) -> Value:
         with step.query.over_rows():
-            value = step.query.settled(step.value(_only(call)))
+            value = step.query.settled(step.value(_only(call), "labels" if counts else None))
             x = step.query.hold(value.expr)
         return Value(step.query.within_groups(pick(x)), NUMBER if counts else value.type)
 
@@ -294,6 +330,12 @@ def _shift(step: Translator, call: tree.Call, direction: int) -> Value:
     return replace(
         value, expr=step.query.within_groups(step.query.hold(value.expr).shift(direction * int(rows)))
     )
+
+
+def _refuse_chosen_rows(call: tree.Call) -> None:
+    for each in call.arguments:
+        if indexed_alike(each.value):
+            raise SpecError(f"`{call.name}()` takes a whole column", each.span, "choose rows with `filter()`")
 
 
 def _refuse_in_summary(step: Translator, call: tree.Call) -> None:
@@ -328,21 +370,25 @@ FUNCTIONS: dict[str, Function] = {
     "relevel": _relevel,
     "cut": _cut,
     "as.numeric": _as_numeric,
+    "paste": _paste,
+    "paste0": partial(_paste, separator=""),
     "tolower": _to_lower,
     "rowMeans": _across(pl.mean_horizontal, selecting=True),
     "rowSums": _across(pl.sum_horizontal, selecting=True),
     "pmin": _across(pl.min_horizontal, selecting=False),
     "pmax": _across(pl.max_horizontal, selecting=False),
-    "mean": _aggregate(pl.Expr.mean, "rowMeans", adds_up=True),
-    "median": _aggregate(lambda x: _between_values(x, x.median())),
+    "mean": _mean,
+    "median": _aggregate(lambda x: _quantile_of(x, 0.5)),
     "sum": _aggregate(pl.Expr.sum, "rowSums", adds_up=True),
     "min": _aggregate(pl.Expr.min, "pmin"),
     "max": _aggregate(pl.Expr.max, "pmax"),
     "sd": _aggregate(pl.Expr.std, adds_up=True),
     "var": _aggregate(pl.Expr.var, adds_up=True),
     "mad": _aggregate(lambda x: MAD_TO_SD * (x - x.median()).abs().median()),
-    "IQR": _aggregate(lambda x: x.quantile(0.75, "linear") - x.quantile(0.25, "linear")),
+    "IQR": _aggregate(lambda x: _quantile_of(x, 0.75) - _quantile_of(x, 0.25)),
     "quantile": _quantile,
+    "cor": _of_two(pl.corr),
+    "cov": _of_two(pl.cov),
     "scale": _scale,
     "any": _any_or_all,
     "all": _any_or_all,

@@ -43,7 +43,7 @@ class Stages:
 def _units(table: Working, unit: str | None) -> int | None:
     with suppress(SpecError):  # the ids may have faults in rows that a step removes
         if unit in table.names:
-            column, ids = table.cut.column(unit), pl.first()
+            column, ids = table.cut.column(unit, "labels"), pl.first()
             if column.type.kind == "labels" and unit not in table.made and table.cut.lineage is ALL_ROWS:
                 return len(column.type.levels)
             # A subject's rows mostly stand together, so the first of each run is enough.

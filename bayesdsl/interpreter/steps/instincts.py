@@ -19,9 +19,9 @@ HINTS = {
     **dict.fromkeys(("pivot_longer", "melt", "gather", "reshape", "unpivot", "pivot"), _PIVOT),
     **dict.fromkeys(("mutate", "transform", "compute", "recode", "rename", "transmute"), _MUTATE),
     **dict.fromkeys(("drop_na", "na.omit", "na.rm"), "a test leaves out its incomplete rows by itself"),
-    **dict.fromkeys(
-        ("select", "arrange"), "remove it: a test takes the columns that it names, as they stand"
-    ),
+    "select": "remove it: a test takes the columns that it names",
+    "arrange": "rows keep the order of the file, which `lag()`, `first()` and `row_number()` go by; "
+    "each subject's earliest row is `filter(day == min(day), .by = id)`",
     "within": "repeated measures are a term of the formula: `rt ~ cond + (1 | id)`; "
     f"if each has a column of its own, first {_PIVOT}",
     "between": "a factor between subjects is a term like any other: `rt ~ group * cond + (1 | id)`",

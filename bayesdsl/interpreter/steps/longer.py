@@ -56,10 +56,7 @@ def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
         raise SpecError(f"this makes {height * count:,} rows; the limit is {MOST_ROWS:,}", call.span)
 
     row, cell = np.divmod(np.arange(height * count, dtype=np.uint32), np.uint32(count))
-    unstacked = replace(
-        table, names=tuple(kept), made={name: table.made[name] for name in kept if name in table.made}
-    )
-    long = replace(unstacked.rows(pl.Series(row)), reshaping="pivot_longer")
+    long = table.reshaped("pivot_longer", kept, pl.Series(row))
     for key, labels in zip(keys, zip(*combinations, strict=True), strict=True):
         levels = tuple(dict.fromkeys(labels))
         codes = pl.Series([levels.index(label) for label in labels], dtype=pl.Int32).gather(cell)

@@ -33,7 +33,7 @@ class Query:
         self._row_stages: list[pl.Expr] = []
         self._aggregates: list[pl.Expr] = []
         self._group_stages: list[pl.Expr] = []
-        self.keys = {name: self.column(name) for name in by}
+        self.keys = {name: self.column(name, "labels") for name in by}  # ids may be 207 and 207a
 
     def column(self, name: str, wanted: Wanted = None) -> Value:
         column = self.table.column(name, wanted)
@@ -119,7 +119,8 @@ class Query:
     def _groups(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """The keys, the first position and the aggregates of each group."""
         aggregates = [pl.col("position").first(), *self._aggregates]
-        keys = {key.expr.meta.output_name(): self.table.column(name).whole for name, key in self.keys.items()}
+        inputs = {slot: whole for columns in self._inputs.values() for slot, whole in columns.items()}
+        keys = {(slot := key.expr.meta.output_name()): inputs[slot] for key in self.keys.values()}
         if not keys:
             return _staged(rows, self._row_stages).select(aggregates)
         if self.table.uncut_height > series.MANY_ROWS and (runs := in_runs(keys)):

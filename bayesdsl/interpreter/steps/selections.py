@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from bayesdsl.errors import SpecError, pointing_at
+from bayesdsl.data.spelling import quoted
+from bayesdsl.errors import SpecError, listing, pointing_at
 from bayesdsl.interpreter import values
 from bayesdsl.interpreter.steps import PATTERNS
 from bayesdsl.interpreter.steps.working import Working
@@ -41,13 +42,26 @@ def _named(node: tree.Node, table: Working) -> list[str]:
         case tree.Call() if keyword(node.name) == "everything":
             return list(table.names)
         case tree.Call() if keyword(node.name) in PATTERNS:
-            part = values.text(values.bind(node, ["match"], required=1)["match"]).casefold()
-            if names := [name for name in table.names if _MATCHES[keyword(node.name)](name.casefold(), part)]:
-                return names
-            raise SpecError("no column has such a name", node.span)
+            return _matching(node, table.names)
         case tree.Faulty():
             raise node.error
     raise SpecError("columns are needed here", node.span, 'write `c(a, b)`, `A1:A5` or `starts_with("A")`')
+
+
+def _matching(call: tree.Call, names: Sequence[str]) -> list[str]:
+    """dplyr ignores case, so that "A" finds `age` beside the items `A1` to `A5`. That is refused here."""
+    given = values.bind(call, ["match", "ignore.case"], required=1)
+    fits, part = _MATCHES[keyword(call.name)], values.text(given["match"])
+    exact = [name for name in names if fits(name, part)]
+    found = [name for name in names if fits(name.casefold(), part.casefold())]
+    if "ignore.case" in given:
+        found = found if values.flag(given["ignore.case"], "`ignore.case`") else exact
+    elif exact and (others := [quoted(name) for name in found if name not in exact]):
+        hint = "add `ignore.case = FALSE` to leave such columns out, or `ignore.case = TRUE` to take them"
+        raise SpecError(f"if case is ignored, this also finds {listing(others, most=4)}", call.span, hint)
+    if not found:
+        raise SpecError("no column has such a name", call.span)
+    return found
 
 
 def _position(node: tree.Node, table: Working) -> int:

@@ -98,7 +98,7 @@ class _Pipeline:
                 self._mutate(parts, by)
             else:
                 verb = "summarise"
-                self._summarise(parts, by)
+                gaps = self._summarise(parts, by)
             step = Step(verb, self._typed(call), texts, tuple(by), Size(len(self.table)), gaps)
         self.lost = False
         if not (self._checking or len(self.table)):
@@ -141,9 +141,10 @@ class _Pipeline:
             self.table = self.table.with_columns(made)
             self.assigned.update(made)
 
-    def _summarise(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> None:
+    def _summarise(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> int:
+        """Returns the number of groups in which a result is a gap."""
         assigned = [assignments(part, self.table, by) for part in parts]
-        made: dict[str, Column | None] = dict.fromkeys([*by, *(name for nodes in assigned for name in nodes)])
+        made: dict[str, Column | None] = {name: None for nodes in assigned for name in nodes}
         firsts = _NO_ROWS
         with self.gathering():
             step = self._translator(by, summarising=True)
@@ -157,14 +158,15 @@ class _Pipeline:
                     results[name] = replace(value, expr=step.query.hold(value.expr))
                 step.results |= results
             self.assigned.update(step.results)
-            results = step.query.keys | step.results
-            first, *columns = step.query.run([step.query.first_row(), *results.values()])
+            first, *columns = step.query.run([step.query.first_row(), *step.results.values()])
             if self._checking:
                 columns = [replace(column, whole=column.whole.clear()) for column in columns]
             else:
                 firsts = first.whole
-            made |= dict(zip(results, columns, strict=True))
-        self.table = replace(self.table.rows(firsts), names=tuple(made), made=made, reshaping="summarise")
+            made |= dict(zip(step.results, columns, strict=True))
+        self.table = self.table.reshaped("summarise", by, firsts).with_columns(made)
+        gaps = [column.whole.is_null() for column in made.values() if column]
+        return int(pl.select(pl.any_horizontal(False, *gaps)).to_series().sum())
 
 
 def _check_not_grouping(names: Collection[str], by: Sequence[str], part: tree.Argument) -> None:

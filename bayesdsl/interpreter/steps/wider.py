@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -49,8 +48,7 @@ def pivot_wider(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
 
     names = _names(measures, labels, given)
     check_new_names(ids, names, call)
-    made = {name: table.made[name] for name in ids if name in table.made}
-    wide = replace(table, names=tuple(ids), made=made, reshaping="pivot_wider").rows(pl.Series(firsts))
+    wide = table.reshaped("pivot_wider", ids, pl.Series(firsts))
     columns = [column for name in measures for column in _spread(table, name, sources, given)]
     return wide.with_columns(dict(zip(names, columns, strict=True))), names
 

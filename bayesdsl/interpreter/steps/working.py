@@ -1,6 +1,6 @@
 """The table between two steps: rows of the file, and the columns that earlier steps made."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -149,6 +149,11 @@ class Working:
             for name, column in self.made.items()
         }
         return replace(self, lineage=moved(self.lineage), made=made, kept=None)
+
+    def reshaped(self, reshaping: Reshaping, names: Sequence[str], positions: pl.Series) -> "Working":
+        """Only these columns, at these of the uncut rows."""
+        made = {name: self.made[name] for name in names if name in self.made}
+        return replace(self, names=tuple(names), made=made, reshaping=reshaping).rows(positions)
 
     def table(self) -> Table:
         made = {name: column.stored for name, column in self.cut.made.items() if column}

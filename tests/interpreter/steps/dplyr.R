@@ -47,7 +47,9 @@ number <- function(data, depth) {
 aggregate <- function(data, depth) fill(one(
   "mean(@N@R)", "median(@N@R)", "sd(@N@R)", "var(@N@R)", "sum(@N@R)", "min(@N)", "max(@N)", "mad(@N@R)", "n()",
   "mean(@L@R)", "sum(@L@R)", "IQR(@N, na.rm = TRUE)", "quantile(@N, 0.3, na.rm = TRUE)", "first(@N)", "last(@N)",
-  paste0(one("mean", "sum", "median", "sd", "mad"), "(", column(data, is.numeric), "[@L]@R)")
+  "mean(@N, trim = 0.25@R)", "cov(@N, @N)", sprintf("cor(%s, @N)", column(data, is.numeric)),
+  paste0(one("mean", "sum", "median", "sd", "mad"), "(", column(data, is.numeric), "[@L]@R)"),
+  sprintf(one("mean(log(%s[@L] + 1)@R)", "sum(%s[@L] > 2.01@R)", "sum(is.na(%s[@L]))"), column(data, is.numeric))
 ), data, depth + 1)
 logical <- function(data, depth) {
   labelled <- names(data)[sapply(data, function(x) is_label(x) && !all(is.na(x)))]
@@ -66,6 +68,7 @@ logical <- function(data, depth) {
 label <- function(data, depth) fill(one(
   'ifelse(@L, "yes", "no")', "factor(@L)", 'factor(round(@N), levels = c(3, 1, 2), labels = c("u", "v", "u"))',
   'case_when(@N > 2.01 | @L ~ "up", @L ~ "down", @L ~ NA_character_, .default = "flat")',
+  'paste(is.na(@N), row_number() %% 3, "z", sep = "_")',
   "cut(@N, c(-1, 1, 3, 5))", "cut(@N, c(0, 2, 5), right = FALSE, include.lowest = TRUE)",
   'cut(@N, breaks = c(1, 2, Inf), labels = c("low", "high"), include.lowest = TRUE)'
 ), data, depth)
@@ -88,6 +91,7 @@ step <- function(data, new) {
       "pivot_wider(id_cols = everything(), names_from = item, values_from = score)",
     if (has_items(data)) one(
       sprintf("mutate(across(pre_a:post_a, ~ .x - pre_a * mean(.x@R))%s)", maybe),
+      sprintf('mutate(across(c(pre_b, x), ~ 6 - .x, .names = "{.col}_%s"))', new),
       sprintf("summarise(across(c(y, starts_with(\"post\")), %s)%s)", one("max", "~ mean(.x[@L]@R)"), by),
       'pivot_longer(pre_a:post_b, names_to = c("time", "item"), names_sep = "_", values_to = "score")',
       'pivot_longer(c(post_b, pre_a, pre_b), names_to = c("time", ".value"), names_sep = "_")',

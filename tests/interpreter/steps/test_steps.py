@@ -49,12 +49,17 @@ def after(steps, data=TRIALS):
         ("mutate(z = mean(rt, ⟦ok⟧))", "`rowMeans(a, b)`"),
         ("summarise(rt = mean(rt), s = sd(⟦rt⟧), .by = id)", "already been summarised"),
         ("summarise(m = mean(rt[⟦ok⟧]), .by = id)", "`[ ]` needs a condition, not numbers"),
-        ("summarise(m = mean(log(⟦rt[ok == 1]⟧)), .by = id)", "a value is needed here"),
+        ("summarise(m = mean(lag(⟦rt[ok == 1]⟧)), .by = id)", "a value is needed here"),
+        ("summarise(m = mean(⟦rt[ok == 1]⟧ - rt[ok == 0]))", "a value is needed here"),
+        ("summarise(r = cor(⟦rt[ok == 1]⟧, ok))", "takes a whole column"),
+        ('mutate(Odd = 1, s = rowSums(⟦starts_with("O")⟧))', "this also finds `ok`"),
+        ("mutate(z = cut(rt, ⟦quantile(rt)⟧))", "to split at quantiles"),
+        ("mutate(across(rt, function(x) ⟦x⟧ + 1))", "`across(A1:A5, ~ 6 - .x)`"),
+        ("⟦arrange(rt)⟧", "rows keep the order of the file"),
         ("mutate(z = scale(⟦rt[ok == 1]⟧))", "takes a whole column"),
         ("mutate(across(c(rt, ⟦okk⟧), log))", "did you mean `ok`?"),
         ("mutate(across(c(rt, cond), ~ 6 - ⟦.x⟧))", "numbers are needed"),
         ("mutate(across(rt:ok, ⟦6 - .x⟧))", "a function is needed here"),
-        ("mutate(z = ⟦paste(id, cond)⟧)", "name each column"),
         ("filter(ok == 1 ⟦and⟧ rt > 200)", "`a & b`"),
         ("summarise(m = ⟦rt⟧, .by = id)", "needs one for each group"),
         ("summarise(m = mean(rt), ⟦by = id⟧)", "`.by`, with a dot"),
@@ -123,6 +128,30 @@ def test_relevel_moves_one_level_to_the_front():
     (table,) = bayesdsl.prepare('mutate(id = relevel(id, ref = "c"))').inspect(TRIALS)
     assert list(table.summaries[0].levels) == list("cabd")
     assert table.cells["id"].tolist() == TRIALS["id"]
+
+
+def test_ids_need_not_all_be_numbers():
+    ids = [*map(str, range(201, 208)), "207a"]
+    data = {"subject": ids * 2, "y": range(16), "dose": ids * 2}
+    assert after("summarise(m = mean(y), .by = subject)", data) == {"subject": ids, "m": [*range(4, 12)]}
+    with pytest.raises(bayesdsl.SpecError, match="`207a` is not a number"):
+        bayesdsl.run("summarise(m = mean(y), .by = dose); m ~ dose", data)
+
+
+def test_pasted_labels_keep_spaces_and_gaps():
+    data = {"study": ["a", "b", None], "id": [1, 1, 2]}
+    assert after('mutate(z = paste0(study, " no. ", id))', data)["z"] == ["a no. 1", "b no. 1", ""]
+
+
+def test_a_pattern_can_mind_case_or_not():
+    steps = 'mutate(s = rowSums(starts_with("A", FALSE)), t = rowSums(starts_with("A", ignore.case = TRUE)))'
+    found = after(steps, {"A1": [1], "A2": [2], "age": [40]})
+    assert (found["s"], found["t"]) == ([3], [43])
+
+
+def test_the_report_counts_the_summaries_that_are_gaps():
+    report = bayesdsl.run(f"summarise(rt = mean(rt), .by = c(id, cond)); {PAIRED}", TRIALS)
+    assert "A result is missing in 1 of those rows" in " ".join(report.to_text().split())
 
 
 def test_division_is_exact():
