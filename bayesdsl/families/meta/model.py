@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads `linalg` only if it is used
 from scipy import special
-from scipy.linalg import block_diag
 
 from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import SpecError
@@ -163,7 +163,7 @@ class MetaAnalysis(Framed):
         for row in range(len(self.rows)):
             studies, posterior = self.studies(row), self._posterior(full, row)
             codings = [settings.coding(moderator) for moderator in studies.moderators]
-            contrasts = block_diag(*(one.effects for one in codings))
+            contrasts = scipy.linalg.block_diag(*(one.effects for one in codings))
             regression = settings.regression(studies, terms)
             found = [posterior.coefficient(regression, contrast, self._levels) for contrast in contrasts]
             parts[row] = {
