@@ -16,6 +16,10 @@ theme:
     - { media: "(prefers-color-scheme: light)", scheme: default, primary: blue grey }
     - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: blue grey }
 
+plugins:
+  - search:
+      separator: '[\s\-–,;:=~()\[\]"/]+'  # so that a word of a spec is found inside its clause
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
