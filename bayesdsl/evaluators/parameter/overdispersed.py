@@ -13,6 +13,7 @@ import numpy as np
 
 from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.evaluators.parameter.classical import z_columns
+from bayesdsl.evaluators.parameter.intercept_rules import RULES
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.numerics import chebyshev
 from bayesdsl.numerics.axes import LOG, Transform
@@ -21,8 +22,11 @@ from bayesdsl.numerics.roots import newton
 from bayesdsl.numerics.stirling import log_rising
 from bayesdsl.numerics.trapezoid import stretched
 
-_NODES, _WEIGHTS = stretched(0.45, 24, 4)  # over the mean log rate, in its standard errors
-_LOG_PHI = np.array([[-25.0], [7.0]])  # the prior leaves 1e-11 outside
+_WIDE_RULE = stretched(0.45, 24, 4)  # over the mean log rate, in its standard errors
+_LOG_PHI = np.array([-25.0, 7.0])  # the prior leaves 1e-11 outside
+_SCAN = np.array([-40, -15, -9, -6, -3, 0, 3, 5, 7, 10, 15, 40])  # of log phi, in its standard errors
+_NEGLIGIBLE = 21.0  # a fall in the log integrand
+_TOLERANCE = 1e-8
 _TERMS = 16  # of the Chebyshev series on each piece of an interpolated function
 _FARTHEST = 100.0  # from the estimate, in the log rate; the likelihood is taken as level beyond
 
@@ -143,10 +147,9 @@ class CountSample:
     def _over_scatter(self, place: Floats) -> Floats:
         """The log likelihood at places on the stretched axis of `log_likelihood`."""
         position = self.peak.centre + 2 * self.peak.width * np.sinh(place)
-
         highest = np.full(len(position), -np.inf)
 
-        def log_f(rows: Ints, log_phi: Floats) -> Floats:
+        def log_f(rows: Ints, log_phi: Floats, rough: bool = False) -> Floats:
             row, flat = np.tile(rows, len(log_phi)), log_phi.ravel()
             logs = self._coefficients(flat) + flat - np.exp(flat)
             given = _GivenScatter(self._cells, position[row], np.exp(-2 * flat))
@@ -156,15 +159,20 @@ class CountSample:
             mode, width = given.peak()
             logs += given.log_likelihood(mode) + np.log(width)
             np.maximum.at(highest, row, logs)
-            at = np.flatnonzero(logs > highest[row] - 30)
             area = np.full(len(logs), np.sqrt(2 * np.pi))
-            area[at] = _GivenScatter(self._cells, position[row[at]], np.exp(-2 * flat[at])).area(
-                mode[at], width[at]
-            )
+            if not rough and (at := np.flatnonzero(logs > highest[row] - _NEGLIGIBLE)).size:
+                needed = _GivenScatter(self._cells, position[row[at]], np.exp(-2 * flat[at]))
+                area[at] = needed.area(mode[at], width[at])
             return np.asarray(logs + np.log(area)).reshape(log_phi.shape)
 
-        mark = Mark(np.full(len(position), np.log(self.fit[-1])), 2 / np.sqrt([self.weights.sum()]))
-        return integrate(log_f, _LOG_PHI[0], _LOG_PHI[1], [mark]).log_value
+        # A rough scan finds the range of phi that matters, which is mostly one panel of the quadrature.
+        rows, centre, width = np.arange(len(position)), np.log(self.fit[-1]), 2 / np.sqrt(self.weights.sum())
+        scan = np.union1d(np.clip(centre + width * _SCAN, *_LOG_PHI), _LOG_PHI)
+        logs = log_f(rows, scan[:, None].repeat(len(rows), axis=1), rough=True)
+        matters = ~(logs < logs.max(axis=0) - _NEGLIGIBLE)
+        low, high = (scan[::side][np.maximum(matters[::side].argmax(axis=0) - 1, 0)] for side in (1, -1))
+        mark = Mark(np.full(len(rows), centre), np.array([width]))
+        return integrate(log_f, low, high, [mark], _TOLERANCE).log_value
 
 
 class _GivenScatter:
@@ -188,8 +196,9 @@ class _GivenScatter:
     def area(self, mode: Floats, width: Floats) -> Floats:
         """The area under the likelihood, in units of its maximum times `width`."""
         top = self.log_likelihood(mode)
+        nodes, weights = next((rule for widest, rule in RULES if width.max() <= widest), _WIDE_RULE)
         return np.asarray(
-            _WEIGHTS @ np.exp([self.log_likelihood(mode + node * width) - top for node in _NODES])
+            weights @ np.exp([self.log_likelihood(mode + node * width) - top for node in nodes])
         )
 
     def _derivatives(self, mean: Floats) -> tuple[Floats, Floats]:

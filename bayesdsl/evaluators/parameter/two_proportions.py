@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
 from bayesdsl.evaluators.parameter.blocks import pick
 from bayesdsl.evaluators.parameter.classical import z_columns
 from bayesdsl.evaluators.parameter.hypotheses import Prior
+from bayesdsl.evaluators.parameter.intercept_rules import RULES
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
 from bayesdsl.evaluators.parameter.priors import DISTRIBUTIONS
 from bayesdsl.numerics.batches import slices
@@ -21,16 +21,6 @@ UNIFORM_PROPORTION = Prior("logistic", (np.zeros(1), np.ones(1)))
 INTERCEPT_PRIORS = ("logistic", "normal")
 
 _HALVES = np.array([0.5, -0.5])[:, None]  # of logor, in each group's log odds
-
-
-def _hermite(count: int) -> tuple[Floats, Floats]:
-    nodes, weights = hermegauss(count)
-    return nodes, weights * np.exp(nodes**2 / 2)
-
-
-# Rules for an integrand of unit width, each with the greatest width in log odds for which it is good to
-# 1e-9. The width decides because no derivative of the log integrand much exceeds the second.
-_RULES = ((0.03, _hermite(8)), (0.15, _hermite(16)), (0.3, _hermite(26)), (0.55, stretched(0.47, 19, 5)))
 _WIDE_RULE = Trapezoid(*stretched(0.34, 32, 4))
 _SETTLED = 1e-9
 _CACHED = 12_000
@@ -122,11 +112,11 @@ class TwoProportions(Likelihood):
             return logs
 
         log_area, error = np.empty(len(self)), np.zeros(len(self))
-        tier = np.searchsorted([widest for widest, _ in _RULES], width / np.minimum(scale, 1))
-        for index, (_, (nodes, weights)) in enumerate(_RULES):
+        tier = np.searchsorted([widest for widest, _ in RULES], width / np.minimum(scale, 1))
+        for index, (_, (nodes, weights)) in enumerate(RULES):
             for rows in _chunks(tier == index, len(nodes)):
                 log_area[rows] = np.log(weights @ np.exp(log_f(rows, nodes[:, None] * width[rows])))
-        for rows in _chunks(tier == len(_RULES), len(_WIDE_RULE.nodes)):
+        for rows in _chunks(tier == len(RULES), len(_WIDE_RULE.nodes)):
             log_area[rows], error[rows] = _WIDE_RULE(log_f(rows, _WIDE_RULE.nodes * width[rows]))
         value: Floats = self.log_joint(mode, logor) + log_area + np.log(width)
 
