@@ -77,6 +77,7 @@ nav:
       - numerics/generalised.md
       - numerics/outliers.md
       - numerics/other.md
+      - numerics/reading.md
       - benchmarks.md
   - Contributing:
       - architecture.md

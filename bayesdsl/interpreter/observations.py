@@ -7,16 +7,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from bayesdsl import limits
 from bayesdsl.arrays import Bools, Columns, Floats, Ints
 from bayesdsl.data.columns import Factor, Numbers, Numeric
 from bayesdsl.data.faults import refuse
 from bayesdsl.data.table import Contents, Table
 from bayesdsl.errors import Span, SpecError
 from bayesdsl.interpreter import grouping, subjects, values
-from bayesdsl.interpreter.domains import COUNT, Domain, outside
+from bayesdsl.interpreter.domains import Domain, outside
 from bayesdsl.interpreter.schema import Kind, Schema, unwrapped
 from bayesdsl.interpreter.variables import typeable
+from bayesdsl.interpreter.weights import doubts, frequencies
 from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead, Note, Weights
 from bayesdsl.syntax import tree
 
@@ -62,6 +62,7 @@ class Dataset(Schema):
         self._read_as: dict[str, ColumnRead] = {}
         self._always_kept: Bools | None = None
         self._most_kept = 0  # rows, in any one result
+        self._doubt: Note | None = None  # about the weights
         self._emptied: dict[str, None] = {}
 
     def record(self, file: str | None) -> DataRead:
@@ -91,41 +92,29 @@ class Dataset(Schema):
         )
 
     def notes(self) -> tuple[Note, ...]:
+        return tuple(filter(None, (self._doubt, self._dependence())))
+
+    def _dependence(self) -> Note | None:
         """A warning if the test has read no ids of subjects, yet its rows seem to repeat subjects."""
         ids = [column.name for column in self._read_as.values() if column.kind == "identifier"]
         if not self._most_kept or not all(map(subjects.names_items, ids)):
-            return ()
+            return None
         unread = [name for name in self.table.names if name not in self._read_as]
         if name := subjects.repeated(self.table, unread, self.grouping, self._always_kept):
             advice = {"term": f"+ (1 | {typeable(name)})", "pairing": f"paired = {typeable(name)}"}
-            return (Note("repeated_subjects", {"name": name, **advice}, warning=True),)
+            return Note("repeated_subjects", {"name": name, **advice}, warning=True)
         stacked = subjects.stacked(self.table, self.grouping, self._always_kept)
-        return (Note("stacked_subjects", warning=True),) if stacked else ()
+        return Note("stacked_subjects", warning=True) if stacked else None
 
     @cached_property
     def weights(self) -> Numeric | None:
-        """The frequency weight of every row. A weight of 0 is missing, as it stands for no observation."""
-        if self.weighting is None:
-            return None
-        header, span, from_file = self.weighting
-        found = self.table.unchecked_numbers(header).values
-        hint = "weights count observations; sampling weights and inverse variances cannot be used"
-        if from_file:
-            hint = f"the file's Weight Cases is on, but {hint}; `weights = FALSE` counts each row once"
-        wrong = np.flatnonzero(~(COUNT.holds(found) | np.isnan(found)))
-        if wrong.size:
-            cause = (
-                f"{self.table.place(wrong[0])}: the weight `{header}` is {found[wrong[0]]:.15g}, not a count"
-            )
-            raise SpecError(cause, span, hint)
-        if not 0 < (total := np.nansum(found)) <= limits.COUNT:
-            raise SpecError(
-                f"the weights in `{header}` add up to {total:.3g}, not 1 to {limits.COUNT:.0e}", span
-            )
-        return Numeric(np.where(found > 0, found, np.nan))
+        return self.weighting and frequencies(self.table, self.weighting)
 
-    def observe(self, variables: Sequence[Variable]) -> Observations:
-        """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there."""
+    def observe(self, variables: Sequence[Variable], response: int = 0) -> Observations:
+        """Evaluate expressions such as `log(x)` or `factor(dose)`, and keep the rows where all are there.
+
+        `response` is the position of the outcome among them.
+        """
         columns = [self.column(node, kind) for node, kind in variables]
         by = self._by_factors()
         needed = [*columns, *(by[name] for name in self.grouping)]
@@ -136,7 +125,7 @@ class Dataset(Schema):
             self._emptied |= dict.fromkeys(grouping.emptied(by, kept))
             columns = [column.subset(kept) for column in columns]
             by = {name: factor.subset(kept) for name, factor in by.items()}
-        seen = self._observations(columns, by, kept)
+        seen = self._observations(columns, by, kept, response)
         self._most_kept = max(self._most_kept, len(seen))
         return seen
 
@@ -202,10 +191,16 @@ class Dataset(Schema):
         return kept
 
     def _observations(
-        self, columns: Sequence[Numeric | Factor], by: Mapping[str, Factor], kept: Bools | None
+        self,
+        columns: Sequence[Numeric | Factor],
+        by: Mapping[str, Factor],
+        kept: Bools | None,
+        response: int = 0,
     ) -> Observations:
         count = len(self.table) if kept is None else int(np.count_nonzero(kept))
         weights = self.weights if self.weights is None or kept is None else self.weights.take(kept)
+        if self.weighting and weights:
+            self._doubt = self._doubt or doubts(columns[response], weights.values, self.weighting)
         groups = grouping.numbered(by, count)
         return Observations(tuple(columns), kept, *groups, weights.values if weights else None)
 

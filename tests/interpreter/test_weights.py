@@ -83,6 +83,42 @@ def test_weights_are_counts(weights, message):
         bayesdsl.run(f"{DELTA}; y ~ 1; weights = w", {"y": [1, 2, 4], "w": weights})
 
 
+STUDIES = {
+    "ri": [0.19, 0.16, 0.34, 0.32, 0.27, 0.0, 0.17],
+    "ni": [109, 749, 55, 107, 72, 65, 174],
+    "x": range(7),
+}
+SURVEY = {"ri": RANDOM.integers(1, 6, 80), "ni": RANDOM.integers(50, 900, 80), "x": np.arange(80) % 2}
+
+
+@pytest.mark.parametrize("spec", [f"{DELTA}; ri ~ 1", "ri ~ x", "H0: rho = 0 vs H1: rho != 0; ~ ri + x"])
+@pytest.mark.parametrize(("data", "sign"), [(STUDIES, "unevenly spaced"), (SURVEY, "like a survey's")])
+def test_sample_sizes_and_survey_weights_are_not_taken_for_frequencies(spec, data, sign):
+    with pytest.raises(bayesdsl.SpecError, match=f"(?s)stand for {sum(data['ni']):,} .*{sign}.*meta"):
+        bayesdsl.run(f"{spec}; weights = ni", data)
+    text = bayesdsl.run(f"{spec}; mutate(Freq = ni); weights = Freq", data).to_text()
+    assert f"makes {sum(data['ni'])} observations" in " ".join(text.replace(",", "").split())
+
+
+@pytest.mark.parametrize(("lang", "words"), [("en", "24 rows stand for 84"), ("tr", "toplam 84 gözlem")])
+def test_small_weights_on_means_open_the_answer_with_a_warning(lang, words):
+    data = {"y": TABLE["y"], "n": [3, 4] * 12}
+    text = " ".join(bayesdsl.run(f"{DELTA}; y ~ 1; weights = n", data, lang=lang).to_text().split())
+    assert words in text[:300]
+
+
+@pytest.mark.parametrize(
+    ("spec", "data"),
+    [
+        (f"{DELTA}; y ~ 1", {"y": [1, 1.33, 1.67, 2, 2.33, 7], "n": [20, 45, 80, 51, 12, 1]}),
+        ("y ~ dose", {"y": [0, 1] * 3, "dose": [1, 1, 3, 3, 10, 10], "n": [50, 10, 30, 30, 12, 48]}),
+    ],
+)
+def test_a_frequency_table_needs_no_special_name(spec, data):
+    (read,) = bayesdsl.run(f"{spec}; weights = n", data).to_dict()["analyses"][0]["data"]
+    assert read["weights"]["total"] == sum(data["n"])
+
+
 @pytest.mark.parametrize("spec", ["y ~ .", "H0: rho = 0 vs H1: rho != 0; ~ ."])
 def test_the_dot_passes_over_the_weights(spec):
     text = bayesdsl.run(f"{spec}; weights = Freq", TABLE[["x", "y", "z", "Freq"]]).to_text()

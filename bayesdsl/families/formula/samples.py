@@ -40,7 +40,7 @@ def read_samples(data: Dataset, formulas: Formulas) -> Samples:
         if whole and complete:
             seen, parts, shared = complete
         else:
-            seen = data.observe([*wanted, *variables])
+            seen = data.observe([*wanted, *variables], response=len(wanted))
             parts = _parts(seen)
             shared = _designs(formulas, seen, parts)
             complete = (seen, parts, shared) if whole else complete
