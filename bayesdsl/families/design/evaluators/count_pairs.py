@@ -15,7 +15,7 @@ from bayesdsl.families.design.evaluators.experiments import Experiment, Trials, 
 from bayesdsl.families.design.evaluators.plan import PlannedTest, against_best_rival
 from bayesdsl.numerics import chebyshev
 
-NODES = 12
+NODES = 8
 SAFETY = 4  # times the last Chebyshev coefficients
 LARGEST_BOX = 500_000  # pairs held at once
 NEGLIGIBLE = 1e-9  # the probability of the counts left out at either end
