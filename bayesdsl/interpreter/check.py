@@ -79,7 +79,7 @@ def check(
     wording: Wording,
     lang: str | None,
 ) -> Spec:
-    """`lang` replaces the spec's own language, which must be one that has wording."""
+    """Check every test of a spec. `lang` replaces the spec's own language, and must have wording."""
     shared, blocks = split(parsed, language.calls)
     lone = blocks[0].heading is None
     first = blocks[0] if lone else shared

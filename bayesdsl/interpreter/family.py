@@ -27,7 +27,7 @@ class Match(IntEnum):
 
 @dataclass(frozen=True)
 class Family:
-    """The light part of a family. Its modules `check` and `report` load only for a test that it answers."""
+    """A family's settings, and the tests that it answers. Its `check` and `report` load only for those."""
 
     package: str
     settings: tuple[Setting[object], ...]
@@ -57,7 +57,7 @@ class Plan(ABC, Generic[G]):
 
     @property
     def suits_like_data(self) -> bool:
-        """Whether its check learnt only the header and what `Checker.variable` told. A loop then keeps it."""
+        """Whether it holds for any data with the same columns and levels, so that a loop can keep it."""
         return False
 
     def observe(self, data: Dataset) -> G:

@@ -24,7 +24,7 @@ from bayesdsl.syntax import tree
 def inspect_spec(
     source: Source, parsed: Sequence[tree.Node], language: Language, files: Files
 ) -> list[Inspection]:
-    """One for each distinct table. The spec need have no hypotheses yet."""
+    """A description of each distinct table that the spec's tests will see. It needs no hypotheses yet."""
     require_well_spelt(parsed, language)
     shared, blocks = split(parsed, language.calls)
     found: dict[object, tuple[Opener, list[int]]] = {}

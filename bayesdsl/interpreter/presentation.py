@@ -46,7 +46,7 @@ def _figures(node: tree.Node | None, wording: Wording) -> tuple[str, ...] | None
 
 
 def _x_axis(checker: Checker) -> str | None:
-    """It is taken only by a test that has that variable or sweep, so that tests can share it."""
+    """The setting `x_axis`. Only a test with that variable or sweep takes it, so that tests can share it."""
     if (node := checker.written.value(X_AXIS)) is None:
         return None
     wanted = tree.words(node)[:1]  # of `factor(dose)` too

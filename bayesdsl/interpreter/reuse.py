@@ -47,13 +47,13 @@ class Checked:
 
     @staticmethod
     def can_keep(spec: Spec, data: object, settings: Mapping[str, object]) -> bool:
-        """Files and arrays may have changed by the next call. A frame passed as `data` is looked at again."""
+        """Whether a check can serve later calls: not if it read files or arrays, which may have changed."""
         return all(isinstance(value, (*_NUMBERS, str)) for value in settings.values()) and all(
             not test.files or _takes_like_data(test, data) for test in spec.tests
         )
 
     def run(self, data: object, settings: Mapping[str, object]) -> Results:
-        """With other values of the same settings. Faults do not quote those values."""
+        """Run the checked spec with new values of the same settings. Its faults do not quote those values."""
         for name, text in self._fixed.items():
             if not isinstance(settings[name], (*_NUMBERS, str)) or line(name, settings[name]) != text:
                 raise Changed

@@ -117,7 +117,7 @@ class Rows:
         return replace(self, dimensions=[first, *others], groups=self.groups[kept])
 
     def having(self, numbers: Columns) -> "Rows":
-        """With other values in place of sweeps of one number, other than those of `P()`."""
+        """These rows with new values for some settings, each of which is one number and not a `P()`."""
         dimensions = list(self.dimensions)
         for label, values in numbers.items():
             dimensions[self._home[label]] = Dimension({label: values}, 1, (), self.spans[label])

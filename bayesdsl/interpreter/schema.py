@@ -27,7 +27,7 @@ def responses(node: tree.Node) -> tuple[tree.Node, ...]:
 
 
 def summands(node: tree.Node) -> tuple[tree.Node, ...]:
-    """`site`, `c(site, sex)` or `site + sex`."""
+    """The columns listed, whether as `site`, `c(site, sex)` or `site + sex`."""
     if isinstance(node, tree.Chain) and set(node.operators) == {"+"}:
         return node.operands
     return values.items(node)
@@ -68,7 +68,7 @@ class Schema:
         self.history = history  # of its steps, if it has any
 
     def refuse_weights(self) -> None:
-        """For a test that cannot take frequency weights."""
+        """Raise a fault if the rows have frequency weights, for a test that cannot take them."""
         if weighting := self.weighting:
             whose = f"{self.table.name} weights its cases" if weighting.from_file else "the rows are weighted"
             cause = f"{whose} by `{weighting.header}`, but this test cannot take frequency weights"

@@ -61,7 +61,7 @@ def filling(sweeps: Sequence[Sweep]) -> set[str]:
 
 
 def carried(table: Table, sweeps: Sequence[Sweep], taken: Collection[str]) -> dict[str, Array]:
-    """The other columns of `cases`, clear of the names that are `taken`."""
+    """The columns of `cases` that fill no setting, renamed where their names are already `taken`."""
     used = filling(sweeps)
     return {apart(header, taken): table.verbatim(header) for header in table.names if header not in used}
 

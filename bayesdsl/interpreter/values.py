@@ -78,7 +78,7 @@ def text(node: tree.Node) -> str:
 
 
 def word(node: tree.Node, choices: Sequence[str], what: str, hints: Mapping[str, str] | None = None) -> str:
-    """The one of `choices` that `node` names, in any letter case. `hints` answer some other words."""
+    """The one of `choices` that `node` names, in any letter case. `hints` are for words of other tools."""
     if isinstance(node, tree.Call) and keyword(node.name) in choices:  # as R writes a family
         hint = f"write `{node.name}` alone, and any arguments as settings of their own"
         raise _misplaced(node, "a word", hint)

@@ -103,7 +103,7 @@ def blocks(analysis: Analysis, remark: Sequence[Block], words: Words) -> Iterato
 
 
 def _scale(analysis: Analysis, words: Words) -> Table:
-    """The scale as the evidence against the baseline, by ranges of the Bayes factor that `show` names."""
+    """The scale of evidence as a table of the grades against the baseline, in the direction of `show`."""
     baseline, (name, sign) = hypothesis(analysis.hypotheses[0]), directed(analysis, 1, 0)
     ranges = scale_table(analysis.scale, words).columns[sign < 0].cells
     readings = [

@@ -10,7 +10,7 @@ from bayesdsl.results.analysis import Incomplete
 
 
 def sentences(analysis: Incomplete, words: Words) -> list[Text]:
-    """Sentences that count those groups, lest the answer seem to speak of all the data."""
+    """Sentences that count the groups with no result, lest the answer seem to speak of all the data."""
     rows, total = _first_rows(analysis)
     told = [words("unanswered.count", count=len(rows), total=total)]
     if total - len(rows) == 1:
@@ -20,7 +20,7 @@ def sentences(analysis: Incomplete, words: Words) -> list[Text]:
 
 
 def table(analysis: Incomplete, words: Words) -> Table:
-    """A table of those groups, with the reason why each has no result."""
+    """A table of the groups that have no result, with the reason for each."""
     rows, _ = _first_rows(analysis)
     shown = rows[tables.shown(len(rows))]
     columns = tables.row_columns(analysis, shown, words)[: len(analysis.grouping)]

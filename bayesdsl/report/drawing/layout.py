@@ -63,7 +63,7 @@ def lay_out(figure: Figure, numbers: Numbers) -> Scene:
 def _stacked(
     lines: list[list[Run]], x: float, y: float, anchor: float = 0.5, angle: float = 0
 ) -> list[Label]:
-    """Lines of text, the first at (x, y). Turned ones follow one another to the right."""
+    """Lines of text, the first at (x, y). Rotated lines follow one another to the right."""
     right, down = (LEADING / math.sin(math.radians(angle)), 0.0) if angle else (0.0, LEADING)
     return [Label(line, x + right * at, y + down * at, anchor, angle=angle) for at, line in enumerate(lines)]
 

@@ -10,7 +10,7 @@ _READERS_FONTS = "Helvetica, Arial, sans-serif"
 
 
 def svg(scene: Scene, standalone: bool = False, font: str = _READERS_FONTS, zoom: float = 1) -> str:
-    """Inside a page it has the page's background; as a file it has its own."""
+    """The scene as SVG. Inside a page it has the page's background; as a file it has its own."""
     width, height = f"{scene.width:g}", f"{scene.height:g}"
     namespace = ' xmlns="http://www.w3.org/2000/svg"' * standalone
     lines = [

@@ -17,7 +17,7 @@ def longest_cell(column: Column) -> int:
 
 
 def least_width(column: Column) -> int:
-    """In characters, with the margins, when text wraps between its words and numbers stay whole."""
+    """A column's characters, with margins, when text wraps between its words and numbers stay whole."""
     texts = [column.head] if column.numeric else [column.head, *column.cells]
     word = max(len(word) for text in texts for word in plain(text).split(" "))
     cells = longest_cell(column) if column.numeric else min(longest_cell(column), WRAPPED)
@@ -38,7 +38,7 @@ def places(table: Table, widths: Sequence[int], line: int) -> list[list[int]]:
 
 
 def panels(table: Table, widths: Sequence[int], line: int) -> list[Table]:
-    """Likewise, as tables. `widths` and `line` are in characters, and count the gaps between columns."""
+    """The panels as tables. `widths` and `line` are in characters, and count the gaps between columns."""
     return [
         table._replace(columns=[table.columns[at] for at in each]) for each in places(table, widths, line)
     ]

@@ -114,7 +114,7 @@ class _Writer:
         return paragraph
 
     def caption(self, kind: str, text: Text, fixed: str = "") -> WordParagraph:
-        """Unless it is `fixed`, its number is a field, which Word renumbers and can refer to."""
+        """A caption. Unless it is `fixed`, its number is a field, which Word renumbers and can refer to."""
         self.counts[kind] += 1
         name, number = plain(self.words(f"report.{kind}")), _runs(Strong(str(self.counts[kind])))
         field = f'<w:fldSimple w:instr=" SEQ {escape(name)} \\* ARABIC ">{number}</w:fldSimple>'

@@ -24,7 +24,7 @@ def _inputs(analysis: Analysis, rows: Ints) -> Columns:
 
 @dataclass(frozen=True)
 class Section(Generic[A]):
-    """A family's module `report` names this `SECTION`. The words are the family's, then its kind's."""
+    """The functions that present one family's results. Its module `report` names this `SECTION`."""
 
     # The paragraph to paste, then the main tables. The terminal prints only this, so it is cheap.
     answer: Callable[[A, Words], Iterable[Block]]

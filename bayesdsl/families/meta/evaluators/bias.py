@@ -204,6 +204,6 @@ def _hazard(u: Floats, log_tail: Floats) -> Floats:
 
 @cache
 def _hermite(order: int) -> tuple[Floats, Floats]:
-    """The nodes, and log weights for an integrand that includes its normal density."""
+    """Gauss-Hermite nodes, with log weights for an integrand that includes its normal density."""
     nodes, weights = special.roots_hermitenorm(order)
     return nodes, np.log(weights) + nodes**2 / 2 - LOG_ROOT_TWO_PI

@@ -31,7 +31,7 @@ class Member(NamedTuple):
 
 
 def with_bias(studies: Estimates, side: int) -> dict[str, tuple[JointLikelihood, float]]:
-    """Each kind of model with its prior probability."""
+    """The models with and without publication bias, each kind with its prior probability."""
     return {
         "plain": (studies, 1 / 2),
         "selection": (bias.SelectionModels(studies, side), 1 / 4),
@@ -96,6 +96,6 @@ class Averaged(Tabulated):
 
 @dataclass(frozen=True)
 class AveragedCorrelation(Averaged):
-    """The studies' effects are Fisher's z."""
+    """The same for a correlation, which is pooled as Fisher's z."""
 
     axis: ClassVar[Transform] = ATANH

@@ -39,7 +39,7 @@ class Posterior:
 
     @staticmethod
     def of(likelihood: Averaged, region: Region, earlier: Likelihood | None) -> "Posterior":
-        """For a likelihood of one row, with the prior of mu in `region` and any `earlier` study."""
+        """The posterior of one meta-analysis, under the prior of mu in `region` and any `earlier` study."""
         ensemble = likelihood.ensembles[likelihood.sample[0]]
         own = likelihood.of(np.zeros(1, np.intp), likelihood.studies, [ensemble])
         parts: list[Likelihood] = [own.among([member]) for member in range(len(ensemble))]

@@ -42,11 +42,11 @@ class Estimates:
         return Mark(weights @ self.y / total, 1 / np.sqrt(total))
 
     def q(self) -> float:
-        """Cochran's statistic."""
+        """Cochran's Q, the weighted sum of squares about the common effect."""
         return float((((self.y - self.pooled(0).centre) / self.se) ** 2).sum())
 
     def moment_tau(self) -> float:
-        """The estimate of DerSimonian and Laird (1986)."""
+        """The method-of-moments estimate of tau (DerSimonian and Laird 1986)."""
         weights, excess = self.se**-2, self.q() - (len(self.y) - 1)
         if len(weights) == 1 or excess <= 0:
             return 0.0
