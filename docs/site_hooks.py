@@ -1,4 +1,4 @@
-"""MkDocs hooks, for the two things that the pages write as GitHub does."""
+"""MkDocs hooks: for the order of search results, and two things that the pages write as GitHub does."""
 
 import re
 
@@ -13,7 +13,9 @@ def _mathml(equation):
     return f'<div class="equation">{convert(tex, display="block")}</div>'
 
 
-def on_page_markdown(markdown, **_):
+def on_page_markdown(markdown, page, **_):
+    if page.file.src_uri.startswith(("example/", "numerics/", "limits", "benchmarks")):
+        page.meta["search"] = {"boost": 0.2}  # a search should first find how to do a thing
     # GitHub needs a bar escaped inside a table's code, where MkDocs would show the backslash.
     markdown = TABLE_CODE.sub(lambda code: code[0].replace(r"\|", "|"), markdown)
     # MathML needs no script in the browser.

@@ -59,7 +59,7 @@ def test_suggested_spec(outcome, spec):
     groups = ["a", "b", "c"] if "mu[c]" in spec else ["new", "old"]
     data = {"id": rows // 4, "item": rows % 4, "g": np.resize(groups, 48)}
     data |= {name: random.choice(["u", "v"], 48) for name in ("a", "b")}
-    data |= {name: random.integers(2, size=48) for name in ("correct", "died")}
+    data |= {name: random.integers(2, size=48) for name in ("correct", "died", "before", "after")}
     data |= {name: random.gamma(9, size=48) for name in ("x", "x1", "x2", "age", "baseline", "time", "y")}
     if values := {"Yes": 2, "Categories,": 4}.get(outcome):
         data["y"] = random.integers(values, size=48)

@@ -186,3 +186,17 @@ def test_the_example_notebook_takes_its_frame_by_name(monkeypatch):
             result.raise_error()
     assert result.result["term"].tolist() == ["supp", "factor(dose)", "supp:factor(dose)"]
     assert "<svg" in shell.user_ns["growth"]._repr_html_()
+
+
+def test_in_quarto_a_report_is_markdown_whose_columns_are_as_wide_as_their_cells(monkeypatch):
+    shown = []
+    monkeypatch.setenv("QUARTO_DOCUMENT_PATH", "1")
+    monkeypatch.setattr("IPython.display.display", lambda *outputs, raw: shown.extend(outputs))
+    spec = "len ~ supp * factor(dose); report = short"
+    bayesdsl.run(spec, EXAMPLES / "data" / "toothgrowth.csv")._ipython_display_()
+    before, picture, after = shown
+    rule = next(line for line in before["text/markdown"].splitlines() if line.startswith("|:-"))
+    *_, p_value, interval = map(len, rule.strip("|").split("|"))
+    assert interval - p_value == len("0.18 [0.03, 0.34]") - len("< 0.001")
+    assert "image/png" in picture
+    assert "How to read" not in after["text/markdown"]

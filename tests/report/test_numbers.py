@@ -77,3 +77,9 @@ def test_estimates_of_like_precision_share_their_decimals():
     # The intervals are 1.96 / sqrt(n) either way: 0.16 and 0.09 wide.
     said = str(bayesdsl.run("y ~ g; family = gaussian", data).quote("answer"))
     assert re.search(r"0\.000 \[.0\.0\d\d,.0\.0\d\d\] for a and 0\.000 \[.0\.0\d\d,.0\.0\d\d\] for b", said)
+
+
+def test_the_end_of_an_interval_is_not_rounded_to_zero():
+    # The t interval is 20 ± 2.0452 × 53 / sqrt(30), which is [0.21, 39.79].
+    said = str(bayesdsl.run("H0: delta = 0 vs H1: delta != 0; xbar = 20; sd = 53; n = 30").quote("answer"))
+    assert "[0.2, 39.8]" in " ".join(said.split())

@@ -35,7 +35,7 @@ def _furthest_shares(shares: Shares, analysis: Comparison[Contingency], words: W
         return ""
     part = int(ranges.argmax())
     least, most = ends = np.argsort(medians[:, part], kind="stable")[[0, -1]]
-    low, high = estimates.ratios(shares.estimate, words, ends * len(shares.parts) + part)
+    low, high = estimates.intervals(shares.estimate, words, ends * len(shares.parts) + part, ratios=True)
     return words(
         "shares.cols" if analysis.model.plan.sampling == "cols" else "shares.rows",
         hypothesis=hypothesis(analysis.model.alternative),

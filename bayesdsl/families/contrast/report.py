@@ -29,7 +29,7 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
         return
     columns = estimation.columns(analysis, words)
     if ratios:
-        columns.append(Column(words("estimate.ratio_head"), estimates.ratios(ratios, words)))
+        columns.append(Column(words("estimate.ratio_head"), estimates.intervals(ratios, words, ratios=True)))
     yield from hypotheses.answer(analysis, words, {}, _each(analysis, words), columns, held)
     yield from estimation.note(analysis, words)
 
@@ -59,7 +59,7 @@ def _in_units(analysis: Result, words: Words) -> Iterator[Text]:
     raw, ratio = analysis.model.raw_estimate(rows), analysis.model.ratios(rows)
     if raw is None or (len(rows) == 1 and analysis.model.framing.in_units and not ratio):
         return
-    ratios = estimates.ratios(ratio, words) if ratio else [None] * len(rows)
+    ratios = estimates.intervals(ratio, words, ratios=True) if ratio else [None] * len(rows)
     for value, as_ratio in zip(estimates.intervals(raw, words), ratios, strict=True):
         yield words.fitting("estimate.as_ratio", "estimate.in_units", value=value, ratio=as_ratio)
 

@@ -32,7 +32,7 @@ def _furthest(analysis: Comparison[Multinomial], words: Words) -> Text:
         null=hypothesis(name),
         stated=stated[at],
         free=hypothesis(model.free),
-        found=estimates.ratios(model.estimate, words, np.array([at]))[0],
+        found=estimates.intervals(model.estimate, words, np.array([at]), ratios=True)[0],
     )
 
 

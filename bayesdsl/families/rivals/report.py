@@ -22,7 +22,7 @@ def _best_fit(analysis: Comparison[Rivals], words: Words) -> Text:
     values = [
         evidence.equals(words(f"word.{name}"), value)
         for name, value in zip(
-            fits.parameter[lines], estimates.ratios(fits.posterior, words, lines), strict=True
+            fits.parameter[lines], estimates.intervals(fits.posterior, words, lines, ratios=True), strict=True
         )
     ]
     return words("best_fit", hypothesis=hypothesis(best), count=len(values), values=words.listing(values))

@@ -4,38 +4,27 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 
-from bayesdsl.report.document import Code, Column, Document, Emphasis, Strong, Text
+from bayesdsl.report.document import Code, Document, Emphasis, Strong, Text
+from bayesdsl.report.formats.panels import least_width
 from bayesdsl.report.formats.templating import fill
 from bayesdsl.report.formats.tex import tex
 from bayesdsl.report.mathematics import Math
 from bayesdsl.report.notation import with_powers
-from bayesdsl.report.runs import plain, printable
+from bayesdsl.report.runs import printable
 from bayesdsl.report.wording import Words
 
 _FIGURE = "\0"  # where one stands; no printable text holds this
-_WRAPPED = 14  # characters, beyond which a cell of text gets no more room
 _MARKUP = re.compile(r"""[!-'*+\-/:<-@\[-`{-~]|(?<=\d)[.)](?= |$)""")  # any of these may follow a backslash
 
 
 def outputs(document: Document, words: Words, pictures: Iterable[bytes]) -> Iterator[dict[str, str]]:
     """Jupyter's outputs: text and figures in turn. Quarto files the figures as each format needs."""
-    filters = {"inline": inline, "tex": tex, "rule": _rule}
+    filters = {"inline": inline, "tex": tex, "least_width": least_width}
     first, *texts = fill("embedded.md.j2", document, words, filters, figure=_FIGURE).split(_FIGURE)
     yield {"text/markdown": first}
     for picture, text in zip(pictures, texts, strict=True):
         yield {"image/png": b64encode(picture).decode()}
         yield {"text/markdown": text}
-
-
-def _rule(column: Column) -> str:
-    """The dashes under a column's head, in proportion to which pandoc shares out the page's width.
-
-    Numbers stay on one line, while heads and long texts may wrap.
-    """
-    longest = max((len(plain(cell)) for cell in column.cells), default=0)
-    word = max(map(len, plain(column.head).split(" ")))
-    dashes = "-" * (2 + max(word, longest if column.numeric else min(longest, _WRAPPED)))
-    return f"{dashes}:" if column.numeric else f":{dashes}"
 
 
 def inline(text: Text) -> str:

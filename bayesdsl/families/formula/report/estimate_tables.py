@@ -136,7 +136,9 @@ class Estimates:
             for name, cells in in_data_units(columns_of(table), lines, words).items()
         )
         if isinstance(table, Estimated) and (ratios := ratios_of(table)):
-            written = zip(estimates.ratios(ratios, words, lines), ratios.median[lines], strict=True)
+            written = zip(
+                estimates.intervals(ratios, words, lines, ratios=True), ratios.median[lines], strict=True
+            )
             yield Column(
                 heading("ratio_interval", words), [cell if ratio >= 0 else "" for cell, ratio in written]
             )
@@ -166,7 +168,9 @@ class Estimates:
         differences = Estimate(table.difference, table.lower, table.upper)
         yield Column(heading("difference_interval", words), estimates.intervals(differences, words, lines))
         if ratios := ratios_of(table):
-            yield Column(heading("ratio_interval", words), estimates.ratios(ratios, words, lines))
+            yield Column(
+                heading("ratio_interval", words), estimates.intervals(ratios, words, lines, ratios=True)
+            )
         if self._model.formulas.response.has_residual:
             deltas = Estimate(table.delta, table.delta_lower, table.delta_upper)
             yield Column(heading("delta_interval", words), estimates.intervals(deltas, words, lines))

@@ -197,6 +197,6 @@ def _level(level: str | None, term: Term, analysis: Models, words: Words) -> Tex
 def _written(table: Estimated | Differences, lines: Ints, words: Words, as_ratios: bool = True) -> list[Text]:
     """These lines' estimates with their intervals: as ratios, if they are wanted and the table has them."""
     if as_ratios and (ratios := ratios_of(table)):
-        return estimates.ratios(ratios, words, lines)
+        return estimates.intervals(ratios, words, lines, ratios=True)
     middle = table.estimate if isinstance(table, Estimated) else table.difference
     return estimates.intervals(Estimate(middle, table.lower, table.upper), words, lines)

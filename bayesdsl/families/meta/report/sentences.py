@@ -7,11 +7,12 @@ import numpy as np
 
 from bayesdsl.families.meta.model import MetaAnalysis
 from bayesdsl.families.parameter.report import estimation
-from bayesdsl.report import evidence, tables
+from bayesdsl.report import estimates, evidence, tables
 from bayesdsl.report.document import Text, joined
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
+from bayesdsl.results.records import Estimate
 
 Result: TypeAlias = Comparison[MetaAnalysis]
 
@@ -38,8 +39,8 @@ def findings(analysis: Result, words: Words) -> Iterator[Text]:
     yield monitoring.sentence(analysis, words)
     yield estimation.sentence(analysis, words, model.settings.adjusted)
     if model.settings.parameter == "logor" and (found := estimation.estimates(analysis)):
-        ratios = {name: float(np.exp(min(values[0], 700))) for name, values in found._asdict().items()}
-        yield words("finding.odds_ratio", **ratios)
+        ratio = Estimate(*np.exp(np.minimum(found, 700)))
+        yield words("finding.odds_ratio", **estimates.written(ratio, words, ratios=True)[0])
     if model.settings.side:
         observed = float(tables.described(analysis)["estimate"][0])
         yield words("finding.unadjusted", observed=observed, **estimation.named(analysis, words))
@@ -49,8 +50,8 @@ def findings(analysis: Result, words: Words) -> Iterator[Text]:
         yield _verdict(words("feature.moderator", name=name), log_bf[0], analysis, words)
     if spread := model.spread(np.zeros(1, np.intp)):
         key = "finding.spread_left" if model.settings.moderators else "finding.spread"
-        (tau,) = estimation.intervals(spread.tau, words)
-        yield words(key, tau=tau, **estimation.first(spread.prediction, words))
+        (tau,) = estimates.intervals(spread.tau, words)
+        yield words(key, tau=tau, **estimates.written(spread.prediction, words)[0])
     if refits := model.without_each:
         factor, sign = evidence.directed(analysis, 1, 0)
         logs = sign * (refits.evidence.log_marginal[:, 1] - refits.evidence.log_marginal[:, 0])

@@ -11,6 +11,7 @@ from bayesdsl.families.meta.report.sentences import Result
 from bayesdsl.families.parameter.report import estimation
 from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import Column, Table, Text, joined
+from bayesdsl.report.estimates import intervals
 from bayesdsl.report.runs import plain
 from bayesdsl.report.wording import Words
 from bayesdsl.results.columns import labelled
@@ -36,7 +37,7 @@ def estimates(analysis: Result, words: Words) -> Iterator[Table]:
         if "heterogeneity" not in model.inclusion:
             shown.pop("tau_if_random", None)
         names = [words(f"column.{name}", **estimation.named(analysis, words)) for name in shown]
-        cells = [estimation.intervals(each, words)[0] for each in shown.values()]
+        cells = [intervals(each, words)[0] for each in shown.values()]
         columns = [
             Column(words("column.quantity"), names, numeric=False),
             Column(words("column.estimated"), cells),
@@ -58,7 +59,7 @@ def by_row(analysis: Result, words: Words) -> Iterator[Table]:
     if spread := model.spread(rows):
         heads = (words("column.tau"), words("column.prediction"))
         columns += [
-            Column(head, estimation.intervals(found, words))
+            Column(head, intervals(found, words))
             for head, found in zip(heads, (spread.tau, spread.prediction), strict=True)
         ]
     if columns:
@@ -109,9 +110,7 @@ def _refits(name: str, refits: Refits, analysis: Result, words: Words) -> Table:
         head, sign = evidence.directed(analysis, at, 0)
         columns.append(tables.column(head, sign * (logs[lines, at] - logs[lines, 0]), words, "bf"))
     if refits.estimate:
-        columns.append(
-            Column(words("column.estimated"), estimation.intervals(refits.estimate, words)[: len(lines)])
-        )
+        columns.append(Column(words("column.estimated"), intervals(refits.estimate, words, lines)))
     return Table(words(f"caption.{name}"), columns, tables.cut_note(len(lines), len(logs), words))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from bayesdsl.arrays import Ints
 from bayesdsl.families.parameter.descriptives import thinned
 from bayesdsl.families.parameter.framed import Framed
-from bayesdsl.families.parameter.report.estimation import Result, estimates, first, named, restricted
+from bayesdsl.families.parameter.report.estimation import Result, estimates, named, restricted
 from bayesdsl.families.parameter.sample import Sample
 from bayesdsl.families.parameter.summaries import adjusted
 from bayesdsl.report import plots, raw_data, robustness, tables
@@ -24,6 +24,7 @@ from bayesdsl.report.document import (
     Tiles,
     joined,
 )
+from bayesdsl.report.estimates import written
 from bayesdsl.report.sections import monitoring
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
@@ -103,7 +104,7 @@ def density(analysis: Comparison[Framed], words: Words) -> Figure:
     x = axis(analysis, words)._replace(limits=(value.min() - margin, value.max() + margin))
     figure = plots.worded("density", x, y, marks, words, **named(analysis, words))
     uncut = words("figure.density.uncut") if restricted(analysis) else ""
-    more = words("figure.density.estimate", **first(found, words))
+    more = words("figure.density.estimate", **written(found, words)[0])
     return plots.captioned(figure._replace(alt=joined([figure.alt, more])), joined([uncut, more]))
 
 

@@ -11,6 +11,7 @@ from bayesdsl.families.parameter.model import OneParameter
 from bayesdsl.families.parameter.notation import symbol
 from bayesdsl.report import evidence, tables
 from bayesdsl.report.document import Column, Paragraph, Text, joined
+from bayesdsl.report.estimates import intervals, written
 from bayesdsl.report.notation import hypothesis
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Comparison
@@ -49,32 +50,14 @@ def estimates(analysis: Comparison[Framed]) -> Estimate | None:
     return Estimate(*(found[name] for name in Estimate._fields)) if known else None
 
 
-def written(found: Estimate, words: Words) -> dict[str, list[str]]:
-    """To the decimals that give an interval's width two or three digits."""
-    with np.errstate(all="ignore"):  # an interval past the floats has no width, and sorts last
-        widths = np.sort(found.upper - found.lower)
-    unit = 3 * float(widths[np.isfinite(widths).sum() // 4])
-    return {name: tables.aligned(values, words, unit) for name, values in found._asdict().items()}
-
-
-def first(found: Estimate, words: Words) -> dict[str, str]:
-    return {name: cells[0] for name, cells in written(found, words).items()}
-
-
-def intervals(found: Estimate, words: Words) -> list[Text]:
-    """Each estimate, followed by its interval."""
-    return [
-        [middle, " ", words("estimate.interval", lower=lower, upper=upper)]
-        for middle, lower, upper in zip(*written(found, words).values(), strict=True)
-    ]
-
-
 def sentence(analysis: Comparison[Framed], words: Words, adjusted: bool = False) -> Text:
     """An estimate that the model has `adjusted` may differ in sign from the data's, whatever the prior."""
     if (found := estimates(analysis)) is None:
         return ""
     name = words("estimate.named", **named(analysis, words))
-    said = words("estimate.sentence", assuming=assuming(analysis, words), named=name, **first(found, words))
+    said = words(
+        "estimate.sentence", assuming=assuming(analysis, words), named=name, **written(found, words)[0]
+    )
     observed = float(tables.described(analysis)["estimate"][0])
     by_prior = not adjusted and _reversed(found, analysis)[0]
     return joined([said, words("estimate.reversed", observed=observed) if by_prior else ""])
@@ -82,24 +65,22 @@ def sentence(analysis: Comparison[Framed], words: Words, adjusted: bool = False)
 
 def raw_sentence(analysis: Comparison[Framed], words: Words) -> Text:
     found = analysis.model.raw_estimate(np.zeros(1, np.intp))
-    return words("estimate.raw", **first(found, words)) if found and np.isfinite(found).all() else ""
+    return words("estimate.raw", **written(found, words)[0]) if found and np.isfinite(found).all() else ""
 
 
 def columns(analysis: Comparison[Framed], words: Words) -> list[Column]:
     made = []
     if found := estimates(analysis):
         cells = written(found, words)
-        ends = zip(cells["lower"], cells["upper"], strict=True)
         made += [
-            Column(words("estimate.head", **named(analysis, words)), cells["median"]),
+            Column(words("estimate.head", **named(analysis, words)), [each["median"] for each in cells]),
             Column(
                 words("estimate.interval_head"),
-                [words("estimate.interval", lower=a, upper=b) for a, b in ends],
+                [words("estimate.interval", **each) for each in cells],
             ),
         ]
     if raw := analysis.model.raw_estimate(tables.shown(len(analysis))):
-        lines = (Estimate(*line[:, None]) for line in np.transpose(raw))  # responses differ in their units
-        made.append(Column(words("estimate.raw_head"), [intervals(line, words)[0] for line in lines]))
+        made.append(Column(words("estimate.raw_head"), intervals(raw, words)))
     return made
 
 

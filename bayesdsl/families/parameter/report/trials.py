@@ -6,6 +6,7 @@ from bayesdsl.families.parameter.report import estimation
 from bayesdsl.families.parameter.trials import Arms, Proportions
 from bayesdsl.report import tables
 from bayesdsl.report.document import Column, Table, Text, joined
+from bayesdsl.report.estimates import intervals, written
 from bayesdsl.report.wording import Words
 from bayesdsl.results.records import Estimate
 
@@ -14,8 +15,8 @@ def sentence(found: Proportions, analysis: estimation.Result, words: Words) -> T
     scaled = _scaled(found)
     percentages = Estimate(*np.hstack([scaled.pop("p1"), scaled.pop("p2")]))  # to the same decimals
     observed = 100 * np.append(found.observed["p1"], found.observed["p2"])
-    seen = estimation.written(percentages._replace(median=observed), words)["median"]
-    p1, p2 = estimation.intervals(percentages, words)
+    seen = [each["median"] for each in written(percentages._replace(median=observed), words)]
+    p1, p2 = intervals(percentages, words)
     names = analysis.model.samples.facts
     return words(
         "proportions.sentence",
@@ -25,13 +26,13 @@ def sentence(found: Proportions, analysis: estimation.Result, words: Words) -> T
         observed2=seen[1],
         p1=p1,
         p2=p2,
-        **{name: estimation.intervals(estimate, words)[0] for name, estimate in scaled.items()},
+        **{name: intervals(estimate, words, ratios=name == "ratio")[0] for name, estimate in scaled.items()},
     )
 
 
 def columns(found: Proportions, words: Words) -> list[Column]:
     return [
-        Column(words(f"proportions.{name}"), estimation.intervals(estimate, words))
+        Column(words(f"proportions.{name}"), intervals(estimate, words, ratios=name == "ratio"))
         for name, estimate in _scaled(found).items()
     ]
 
