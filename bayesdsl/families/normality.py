@@ -78,6 +78,7 @@ def _advice(ordered: Floats, end: str | None) -> str:
     low, high = ordered[0], ordered[-1]
     if low >= 0 and end and (high <= 1 or (high == 100 and end == "highest")):
         return "use_binomial"
-    if low in (0, 1) and end != "highest" and (ordered == ordered.round()).all():
-        return "use_counts"
-    return "use_log" if low > 0 and not end else "use_ordinal"
+    if low > 0 and not end:
+        return "use_log"
+    counts = low in (0, 1) and end != "highest" and (ordered == ordered.round()).all()
+    return "use_counts" if counts else "use_ordinal"

@@ -19,6 +19,7 @@ def text(spec, lang="en"):
         (f"{DELTA}; y ~ g", "the groups a (n = 3, mean 2.00, SD 1.00) and b (n = 2, mean 12.00, SD 2.83)"),
         ("H0: rho = 0 vs H1: rho != 0; ~ x + y", "5 observations"),
         ("y ~ g", "5 observations"),
+        ("H0: lambda = 5 vs H1: lambda != 5; y ~ 1", "30 events in an exposure of 5"),
     ],
 )
 def test_the_answer_states_its_sample_and_what_was_left_out(spec, held):

@@ -44,9 +44,9 @@ def _details(analysis: Result, words: Words) -> Iterator[Block]:
 
 
 def _sample(analysis: Result, words: Words) -> Text:
-    """The sizes of the groups, with their means in the data's units."""
+    """The sizes of the groups, with their means in the data's units; or their events and exposures."""
     given = analysis.inputs
-    values: dict[str, object] = {name: int(given[name][0]) for name in ("n", "n1", "n2") if name in given}
+    values: dict[str, object] = {name: column.item(0) for name, column in given.items()}
     for group in ("", "1", "2"):
         names = (f"xbar{group}", f"sd{group}")
         found = np.array([given[name][0] if name in given else np.nan for name in names])
