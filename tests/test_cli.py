@@ -132,8 +132,8 @@ def test_every_starter_runs(folder, kind):
     }
     design = {"treatment": ["a", "b"] * 12, "dose": [1, 2, 3] * 8}
     visits = {"id": [*range(12)] * 2, "time": ["pre"] * 12 + ["post"] * 12}
-    table = pl.DataFrame(columns | design | visits)
-    for name in ("experiment", "survey", "measures"):
+    table = pl.DataFrame(columns | design | visits | dict.fromkeys(("cured", "died"), [0, 1, 1] * 8))
+    for name in ("experiment", "survey", "measures", "trial"):
         table.write_csv(folder / f"{name}.csv")
     assert main(["new", kind]) == 0
     assert main(["run", f"{kind}.bayes"]) == 0

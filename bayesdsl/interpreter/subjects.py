@@ -14,13 +14,15 @@ from bayesdsl.errors import SpecError
 MOST_ROWS = 1_000_000  # beyond these, reading one more column costs as much as many a test
 _SUBJECTS = ("subject", "subj", "sub", "participant", "pid", "ppt", "person", "patient", "respondent")
 _SUBJECTS_IN_TURKISH = ("denek", "katilimci", "kişi", "hasta")
+# A survey's ResponseId names people, but a bare `response` is an outcome, and `student` may be yes or no.
+_ONLY_AS_IDS = ("response", "student", "child", "user", "worker", "prolificp", "animal", "mouse", "rat")
 _ITEMS = ("item", "stimulus", "stim", "word", "sentence", "madde")
 
 
 def names_subjects(header: str) -> bool:
     key = name_key(header).replace(".", "")
     stem = key.removesuffix("id").removesuffix("nr").removesuffix("no")
-    if stem == "response":  # a survey's ResponseId names people, but a bare `response` is an outcome
+    if stem in _ONLY_AS_IDS:
         return key != stem
     return key in ("id", "pid") or stem in (*_SUBJECTS, *_SUBJECTS_IN_TURKISH)
 

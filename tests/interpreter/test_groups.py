@@ -76,6 +76,14 @@ def test_subjects_with_several_rows_are_not_silently_taken_as_independent(spec, 
     assert ("share a value of ID" in bayesdsl.run(spec, "data/sleep.csv").to_text()) == warned
 
 
+@pytest.mark.parametrize(
+    ("name", "warned"), [("student_id", True), ("PROLIFIC_PID", True), ("student", False)]
+)
+def test_a_column_of_subjects_is_known_by_its_name(name, warned):
+    report = bayesdsl.run("y ~ g", {"y": [3, 1, 4, 1, 5, 9], "g": [*"aaabbb"], name: [*"ppqqrr"]})
+    assert ("share a value" in report.to_text()) == warned
+
+
 @pytest.mark.parametrize(("rest", "warned"), [("(1 | item)", True), ("(1 | item) + (1 | subject)", False)])
 def test_a_random_term_for_items_does_not_stand_in_for_subjects(rest, warned):
     data = {
