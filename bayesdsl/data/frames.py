@@ -10,7 +10,7 @@ import polars as pl
 from bayesdsl.data import memory
 from bayesdsl.data.columns import Cells, Stored
 from bayesdsl.data.numerals import Convention
-from bayesdsl.data.series import SAMPLE, Coding, numbers_of, read_columns, text_cells
+from bayesdsl.data.series import SAMPLE, Coding, computed, numbers_of, read_columns, text_cells, to_array
 from bayesdsl.data.spelling import quoted
 from bayesdsl.data.table import Contents, Reading
 from bayesdsl.errors import SpecError
@@ -60,10 +60,12 @@ def from_series(series: pl.Series) -> Stored:
         if not (series.has_nulls() and any(abs(end) >= 2**53 for end in numbers.ends)):  # a gap makes floats
             return numbers
     if isinstance(dtype, pl.Enum):
-        codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
+        codes = to_array(computed(series, pl.first().to_physical().cast(pl.Int32).fill_null(-1)))
         return memory.in_use(codes, dtype.categories.to_list(), ordered=True)
     if dtype == pl.Boolean:
-        return memory.in_use(series.cast(pl.Int8).fill_null(-1).to_numpy(), ["FALSE", "TRUE"])
+        return memory.in_use(
+            to_array(computed(series, pl.first().cast(pl.Int8).fill_null(-1))), ["FALSE", "TRUE"]
+        )
     if dtype.is_nested():
         raise SpecError(f"column {quoted(series.name)} holds lists or records, not numbers or labels")
     if dtype in (pl.Object, pl.Binary) or dtype.is_temporal():

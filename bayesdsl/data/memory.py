@@ -84,7 +84,8 @@ def _index_labels(index: Any) -> Array | None:
 
 def in_use(codes: Array, categories: Sequence[Cell], ordered: bool = False) -> Cells:
     """Declared categories in their order, less those that no row has."""
-    return Cells(codes.astype(np.intp, copy=False), categories, declared=True, ordered=ordered).occurring()
+    signed = codes if codes.dtype.kind == "i" else codes.astype(np.min_scalar_type(-1 - len(categories)))
+    return Cells(signed, categories, declared=True, ordered=ordered).occurring()
 
 
 def _length(name: str, column: Any) -> int:

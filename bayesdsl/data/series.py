@@ -13,7 +13,7 @@ from bayesdsl.data.columns import Cells, Numbers, gather
 from bayesdsl.data.spelling import alphabetical
 
 FEW_LABELS = 6  # comparing a column with each of so few is quicker than hashing it
-SHORTEST_RUN = 4  # rows, on average
+SHORT_RUN, LONG_RUN = 4, 15  # rows, on average, for runs to beat hashing, and to beat comparing
 SAMPLE = 1000  # rows
 MANY_ROWS = 100_000  # fewer numbers are copied in less time than it takes to start a query
 
@@ -63,10 +63,10 @@ class Coding:
     @classmethod
     def suited_to(cls, sample: Sequence[str | None]) -> "Coding":
         """Most of the sample must be neighbouring rows."""
-        if SHORTEST_RUN * len(list(groupby(sample))) < len(sample):
-            return cls(in_runs=True)
         labels = [label for label in set(sample) if label]
         few = len(labels) <= FEW_LABELS and "".join(labels).isprintable()
+        if (LONG_RUN if few else SHORT_RUN) * len(list(groupby(sample))) < len(sample):
+            return cls(in_runs=True)
         return cls(labels=alphabetical(labels) if few else ())  # a factor's order, so that the codes can stay
 
     def codes(self, column: pl.Expr) -> pl.Expr:

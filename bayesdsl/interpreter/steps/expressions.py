@@ -103,17 +103,17 @@ class Translator:
             raise SpecError(cause, node.span, "compare it, as in `correct == 1`")
         return value.expr
 
-    def aggregated(self, node: tree.Node, gaps_as_nan: bool = False) -> pl.Expr:
-        """The numbers that an aggregate is taken of."""
-        hold, chosen = self.query.hold, None
+    def aggregated(self, node: tree.Node, skip_gaps: bool) -> pl.Expr:
+        """The numbers that an aggregate is taken of. Null is left out, and NaN is a gap that counts."""
         with self.query.over_rows():
             if indexed := indexed_alike(node):
-                chosen = hold(self.condition(indexed[0].levels[0].value, "`[ ]`"))
+                chosen = self.query.hold(self.condition(indexed[0].levels[0].value, "`[ ]`"))
                 self._chosen |= dict.fromkeys(indexed, chosen)
             value = self._numeric(node)
-            numbers = hold(value.expr.fill_null(math.nan) if gaps_as_nan else self.query.settled(value).expr)
-        if chosen is not None:  # as in R, a condition that is a gap picks a gap
-            numbers = numbers.filter(chosen.fill_null(True))
+            numbers = self.query.settled(value).expr if skip_gaps else value.expr.fill_null(math.nan)
+            if indexed:  # as in R, a condition that is a gap picks a gap
+                numbers = pl.when(chosen.fill_null(True)).then(numbers)
+            numbers = self.query.hold(numbers)
         self.check_codes(self.query.table, node)
         return numbers
 

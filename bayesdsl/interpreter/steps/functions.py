@@ -214,11 +214,11 @@ def _statistic(step: Translator, call: tree.Call, x: pl.Expr, statistic: pl.Expr
     """A gap, unless `skip_gaps`, if the group has one."""
     step.refuse_weights(call)
     result = step.query.within_groups(statistic)
-    return result if skip_gaps else pl.when(step.query.within_groups(x.null_count()) == 0).then(result)
+    return result if skip_gaps else pl.when(~step.query.within_groups(x.is_nan().any())).then(result)
 
 
 def _aggregate(statistic: Unary, elsewhere: str = "", adds_up: bool = False) -> Function:
-    """If the statistic `adds_up` its values, a NaN among them makes it NaN, so gaps need not be counted."""
+    """If the statistic `adds_up` its values, a NaN among them makes it NaN, so gaps need not be sought."""
 
     def translate(step: Translator, call: tree.Call) -> Value:
         nodes, given = _unnamed(call, ("na.rm",))
@@ -230,7 +230,7 @@ def _aggregate(statistic: Unary, elsewhere: str = "", adds_up: bool = False) -> 
             )
             raise SpecError(f"`{call.name}()` takes one column", nodes[1].span, hint)
         skip_gaps = _flag(given, "na.rm")
-        x = step.aggregated(nodes[0], gaps_as_nan=adds_up and not skip_gaps)
+        x = step.aggregated(nodes[0], skip_gaps)
         return computed(_statistic(step, call, x, statistic(x), skip_gaps or adds_up))
 
     return translate
@@ -255,7 +255,7 @@ def _of_two(statistic: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Function:
     def translate(step: Translator, call: tree.Call) -> Value:
         given = values.bind(call, ["x", "y"], required=2)
         _refuse_chosen_rows(call)
-        x, y = (step.aggregated(given[name], gaps_as_nan=True) for name in "xy")
+        x, y = (step.aggregated(given[name], skip_gaps=False) for name in "xy")
         return computed(
             _statistic(step, call, x, pl.when(pl.len() > 1).then(statistic(x, y)), skip_gaps=True)
         )
@@ -271,7 +271,7 @@ def _quantile_of(x: pl.Expr, share: float) -> pl.Expr:
 def _quantile(step: Translator, call: tree.Call) -> Value:
     given = values.bind(call, ["x", "probs", "na.rm"], required=2)
     share = _constant(given["probs"], "one probability", lambda share: 0 <= share <= 1)
-    x = step.aggregated(given["x"])
+    x = step.aggregated(given["x"], _flag(given, "na.rm"))
     return computed(_statistic(step, call, x, _quantile_of(x, share), _flag(given, "na.rm")))
 
 
@@ -281,7 +281,7 @@ def _scale(step: Translator, call: tree.Call) -> Value:
         raise SpecError("`scale()` always centres", given["center"].span, "write `x / sd(x)`")
     _refuse_in_summary(step, call)
     _refuse_chosen_rows(call)
-    x = step.aggregated(given["x"])
+    x = step.aggregated(given["x"], skip_gaps=True)
     centred = x - _statistic(step, call, x, x.mean(), skip_gaps=True)
     if "scale" in given and not _flag(given, "scale"):
         return computed(centred)

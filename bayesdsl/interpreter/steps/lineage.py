@@ -22,14 +22,17 @@ class Lineage:
         return Lineage((*earlier, move))
 
     def applied(self, columns: pl.DataFrame) -> pl.LazyFrame:
-        rows = columns.lazy()
-        for move in self.moves:
-            if move.dtype != pl.Boolean:
-                rows = rows.select(pl.all().gather(move))
-            elif move is self.moves[0]:  # as a column of the frame, it needs no aligning
-                rows = columns.with_columns(move=move).lazy().filter("move").drop("move")
-            else:
-                rows = rows.filter(pl.lit(move))
+        if not self.moves:
+            return columns.lazy()
+        first, *later = self.moves
+        if first.dtype == pl.Boolean:  # as a column of the frame, it is read in step with the others
+            rows = columns.with_columns(move=first).lazy().filter("move").drop("move")
+        else:
+            rows = pl.LazyFrame([column.gather(first) for column in columns])
+        for move in later:
+            rows = (
+                rows.filter(pl.lit(move)) if move.dtype == pl.Boolean else rows.select(pl.all().gather(move))
+            )
         return rows
 
     def of(self, series: pl.Series) -> pl.Series:

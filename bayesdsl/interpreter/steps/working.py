@@ -217,7 +217,7 @@ def _from_file(table: Table, name: str, wanted: Wanted) -> Column:
     factor = table.factor(name)
     codes = _with_gaps(factor.narrow)
     if factor.levels and TRUTH.keys() >= set(factor.levels):
-        return Column(pl.Series([bool(TRUTH[level]) for level in factor.levels]).gather(codes), LOGICAL)
+        return Column(codes.is_in([at for at, level in enumerate(factor.levels) if TRUTH[level]]), LOGICAL)
     return Column(codes, Type("labels", factor.levels, factor.ordered))
 
 
