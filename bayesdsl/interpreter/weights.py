@@ -62,7 +62,7 @@ def doubts(response: Numeric | Factor, weights: Floats, weighting: Weighting) ->
         f"{whose} would make {len(weights):,} rows stand for {weights.sum():,.0f} observations, "
         f"all identical within a row, but {sign}",
         span,
-        "combine studies with `meta()`, or count each row once with `weights = FALSE`, since sampling "
+        "combine studies in a meta-analysis, or count each row once with `weights = FALSE`, since sampling "
         "weights cannot be used; only if each row is that many observations, write "
         f"`mutate(Freq = {typeable(header)}); weights = Freq`",
     )

@@ -244,8 +244,8 @@ def _mean(step: Translator, call: tree.Call) -> Value:
     share = _constant(trims[0], "a share below 0.5", lambda share: 0 <= share < 0.5)
 
     def trimmed(x: pl.Expr) -> pl.Expr:
-        rank, cut = x.rank("ordinal"), (x.count() * share).floor()
-        return x.filter(rank > cut, rank <= x.count() - cut).mean()
+        cut = (x.count() * share).floor().cast(pl.Int64)
+        return x.drop_nulls().sort().slice(cut, x.count() - 2 * cut).mean()
 
     others = tuple(each for each in call.arguments if each.name != "trim")
     return _aggregate(trimmed, "rowMeans")(step, replace(call, arguments=others))
