@@ -15,6 +15,11 @@ SIZES = tuple(_ROOTS)
 _WEIGHT = 0.05  # of each coordinate: small weights put pairs of coordinates before larger sets
 
 
+def at_least(size: float) -> int:
+    """The smallest of `SIZES` with so many points, or the largest."""
+    return min((each for each in SIZES if each >= size), default=SIZES[-1])
+
+
 def lattice_points(size: int, dimensions: int, replicate: int) -> Floats:
     """One shifted copy, shaped (size, dimensions), of the rule with `size` points: one of `SIZES`.
 

@@ -133,9 +133,7 @@ class Model:
     def draw(self, size: int, mixture: Designs) -> tuple[Floats, Floats]:
         """The g's in replicates of a rule of this size, and each design's part in their log density."""
         with naming(self.mixed.reduced.design, self._terms):
-            _, points, densities = zip(
-                *self._piloted[0].points(np.zeros(1, np.intp), size, mixture), strict=True
-            )
+            points, densities = zip(*self._piloted[0].proposal(0, mixture).runs(size), strict=True)
         return np.hstack(points)[0], np.dstack(densities)[:, 0]
 
     def points(self, depth: float = 0) -> tuple[Floats, Floats]:

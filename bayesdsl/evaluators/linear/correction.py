@@ -1,9 +1,4 @@
-"""What an emulator leaves out of the Bayes factors of several models, from true values that they share.
-
-The costly part of the likelihood depends on the random terms' g's alone. So each model gives some points in
-those to a pool, and weighs all of the pool by its own posterior. Where the posteriors overlap, every point
-then serves every model, and most of their errors cancel.
-"""
+"""What an emulator leaves out of the Bayes factors of several models, from true values that they share."""
 
 from typing import NamedTuple
 
@@ -13,17 +8,15 @@ from scipy import special
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.modes import Landscape
-from bayesdsl.evaluators.linear.products import Products
+from bayesdsl.evaluators.linear.points import apart, pooled
 from bayesdsl.evaluators.linear.proposal import Proposal
 from bayesdsl.evaluators.linear.reduction import EPSILON
-from bayesdsl.evaluators.linear.rounds import REPLICATES, uniform_points
+from bayesdsl.evaluators.linear.rounds import REPLICATES
 from bayesdsl.evaluators.linear.selection import Selection
-from bayesdsl.numerics import lattice_rules
-from bayesdsl.numerics.batches import slices
+from bayesdsl.numerics.lattice_rules import at_least
 from bayesdsl.numerics.logs import log_sum
 
 _TIED = 1.2  # the fits tie the replicates together, so their spread understates the error
-_POINTS = 2**14  # of a model, times its designs, to take at once
 _FITTED = 700  # points of each replicate, at most, that the fit is to
 
 
@@ -34,6 +27,7 @@ class Corrections(NamedTuple):
     deviations: Floats
     worst: Floats  # the g's at which the emulator and the fit leave the most
     excess: Floats  # what they leave there, in mean weights
+    centre: Floats  # of the true posterior; with little data on many g's, the joint mode is far from it
 
 
 def corrections(landscape: Landscape, selection: Selection, proposal: Proposal, size: int) -> Corrections:
@@ -43,7 +37,7 @@ def corrections(landscape: Landscape, selection: Selection, proposal: Proposal, 
     averaged over many emulated points.
     """
     mixed, models, count = landscape.mixed, len(selection.held), landscape.mixed.leading
-    g, logs, log_weights = _pooled(landscape, selection, proposal, _rule(size * max(models / 3, 1)))
+    g, logs, log_weights = _pooled(landscape, selection, proposal, size)
     weights = np.exp(log_weights)
     logs -= (offset := (weights * logs).mean(axis=1, keepdims=True))
 
@@ -57,7 +51,7 @@ def corrections(landscape: Landscape, selection: Selection, proposal: Proposal, 
         z = (shrinkage(g) - centre) / unit
         return np.column_stack([np.ones(len(z)), z]).reshape(REPLICATES, -1, count + 1)
 
-    z, more = standardised(g[0]), _rule(size * min(landscape.exact_cost / landscape.cost, 32))
+    z, more = standardised(g[0]), at_least(size * min(landscape.exact_cost / landscape.cost, 32))
     left, known = np.exp(log_weights + logs), np.empty((models, REPLICATES))
     for model, (many, chances) in enumerate(
         zip(*_emulated(landscape, selection, proposal, more), strict=True)
@@ -71,51 +65,36 @@ def corrections(landscape: Landscape, selection: Selection, proposal: Proposal, 
         known[model] = (chances * average).sum(axis=1) / chances.sum(axis=1)
     rest = left.reshape(models, REPLICATES, -1).mean(axis=2)
     total, spread = np.maximum((rest + known).mean(axis=1, keepdims=True), EPSILON), _TIED * rest + known
+    strata = special.softmax(log_weights + logs, axis=1)[:, None] @ np.log1p(g * mixed.replicates)
     return Corrections(
         offset + np.log(total),
         (spread - spread.mean(axis=1, keepdims=True)) / total,
         g[np.arange(models), left.argmax(axis=1)],
         left.max(axis=1) / total[:, 0],
+        np.expm1(strata[:, 0]) / mixed.replicates,
     )
-
-
-def _rule(size: float) -> int:
-    return min((each for each in lattice_rules.SIZES if each >= size), default=lattice_rules.SIZES[-1])
 
 
 def _pooled(
     landscape: Landscape, selection: Selection, proposal: Proposal, size: int
 ) -> tuple[Floats, Floats, Floats]:
-    """For each model: its g's, the log ratio of the likelihoods there, and the logs of weights with mean 1.
-
-    The random terms' g's are the same for all. The others are each model's own, given those.
-    """
-    mixed, (models, dimensions), parts = landscape.mixed, selection.held.shape, []
-    count, uniform = mixed.leading, uniform_points(size, dimensions + 3)
-    for run in slices(len(uniform), _POINTS // proposal.size):
-        source, first, second = np.split(uniform[run], [1, count + 2], axis=1)
-        drawn = proposal.draw(np.pad(first, ((0, 0), (0, dimensions - count)), constant_values=0.5))
-        random = drawn[(source[:, 0] * models).astype(np.intp), np.arange(len(first)), :count]
-        g, marginals = proposal.completed(random, second)
-        products = Products(*(each[None] for each in mixed.over_random(random)))
-        factors, log_det = selection.factorise(products, g[..., count:])
-        true = log_likelihood(log_det, np.square(factors[..., -1, -1]), mixed.df)
-        emulated = log_likelihood(*landscape.cheapest.at(selection, g), mixed.df)
-        density = log_sum(proposal.log_densities(g), axis=0) - marginals + log_sum(marginals, axis=0)
-        parts.append((g, true - emulated, emulated - density))
+    """For each model: its g's, the log ratio of the likelihoods there, and the logs of weights of mean 1."""
+    parts = []
+    for g, densities, true in pooled(landscape, selection, proposal, size):
+        emulated = log_likelihood(*landscape.cheapest.at(selection, g), landscape.mixed.df)
+        parts.append((g, true - emulated, emulated - log_sum(densities, axis=0)))
     points, logs, weights = map(np.hstack, zip(*parts, strict=True))
-    return points, logs, special.log_softmax(weights, axis=1) + np.log(len(uniform))
+    return points, logs, special.log_softmax(weights, axis=1) + np.log(weights.shape[1])
 
 
 def _emulated(
     landscape: Landscape, selection: Selection, proposal: Proposal, size: int
 ) -> tuple[Floats, Floats]:
     """Each model's own points in the random terms' g's, and their probabilities by replicate."""
-    mixed, uniform, parts = landscape.mixed, uniform_points(size, selection.held.shape[1] + 1), []
-    for run in slices(len(uniform), _POINTS // proposal.size):
-        g = proposal.draw(uniform[run])
-        logs = log_likelihood(*landscape.cheapest.at(selection, g), mixed.df)
-        parts.append((g[..., : mixed.leading], logs - log_sum(proposal.log_densities(g), axis=0)))
+    parts = [
+        (g[..., : landscape.mixed.leading], emulated - log_sum(densities, axis=0))
+        for g, densities, emulated in apart(landscape, selection, proposal, size)
+    ]
     points, weights = map(np.hstack, zip(*parts, strict=True))
     return points, special.softmax(weights, axis=1).reshape(len(points), REPLICATES, size)
 

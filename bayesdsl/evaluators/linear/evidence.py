@@ -13,9 +13,9 @@ from bayesdsl.evaluators.linear import grid
 from bayesdsl.evaluators.linear.coding import width
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.effect_sampling import MOST_EFFECTS, EffectSampler
-from bayesdsl.evaluators.linear.faults import in_rows, inaccurate, naming
+from bayesdsl.evaluators.linear.faults import in_rows, inaccurate, naming, too_many_variances
 from bayesdsl.evaluators.linear.reduction import EPSILON, Reduced
-from bayesdsl.evaluators.linear.rounds import ROUGH, WORST, Estimator, Rounds
+from bayesdsl.evaluators.linear.rounds import ROUGH, SETTLED, WORST, Estimator, Rounds
 from bayesdsl.evaluators.linear.rules import cutoff_for
 from bayesdsl.evaluators.linear.sample import Sample
 from bayesdsl.evaluators.linear.sampling import RULE_ERROR, Sampler
@@ -128,9 +128,11 @@ class _Integrals:
                 if len(sampled):
                     errors[some] = self._sampled(own, some, sampled, share * len(some))
         self._bound += 4 * EPSILON * (n * math.log(n) + np.abs(self._log_bf))  # large logs cancel
-        errors += np.hypot(self._bound, self._bound[..., :1])
-        for response, _, model in np.argwhere(~(errors <= 1.001 * (ROUGH if self.rough else WORST)))[:1]:
+        errors += (bound := np.hypot(self._bound, self._bound[..., :1]))
+        for response, _, model in np.argwhere(~(bound <= (ROUGH if self.rough else WORST)))[:1]:
             raise inaccurate(self._design, np.flatnonzero(self.models[model]).tolist(), response)
+        for response, _, _ in np.argwhere(~(errors <= SETTLED * (2 if self.rough else 1)))[:1]:
+            raise too_many_variances(self._design, self.models.shape[1], response)
         return self._log_bf, errors.max(axis=2)
 
     def _together(self) -> list[Ints]:

@@ -35,6 +35,15 @@ def collinear(design: Design, terms: Iterable[int]) -> SpecError:
     )
 
 
+def too_many_variances(design: Design, count: int, row: int) -> SpecError:
+    return SpecError(
+        f"{len(design.response):,} rows say too little about the variances of {count} terms "
+        "for their Bayes factors to be computed accurately",
+        hint="test fewer interactions, as with `(a + b + c)^2`, which also takes away their random slopes",
+        row=row,
+    )
+
+
 def inaccurate(design: Design, terms: Iterable[int], row: int | None = None) -> SpecError:
     return SpecError(
         f"the model with {named(design, terms)} cannot be computed accurately",

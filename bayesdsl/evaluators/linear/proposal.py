@@ -4,15 +4,19 @@ In an orthogonal design the g's are independent given the precision of the error
 and a precision, and then a node of each g's trapezoid rule.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.approximation import Orthogonal, Priors, approximate_mode
 from bayesdsl.evaluators.linear.likelihood import log_likelihood
+from bayesdsl.evaluators.linear.rounds import uniform_points
 from bayesdsl.evaluators.linear.rules import InverseGamma, Precision, Rule, refine
+from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
+
+_VALUES = 2**19  # in the largest arrays
 
 
 class Proposal:
@@ -80,6 +84,13 @@ class Proposal:
         models = np.arange(len(self._joint))[:, None]
         rows = _choose(self._joint, models, uniform[:, 0]) + models * self._joint.shape[1]
         return self._given(rows, uniform[:, 1:])
+
+    def runs(self, size: int) -> Iterator[tuple[Floats, Floats]]:
+        """The replicates of a rule of this size, a run of points at a time, with their `log_densities`."""
+        uniform = uniform_points(size, len(self._rules) + 1)
+        for run in slices(len(uniform), _VALUES // (len(self._held) * uniform.shape[1] + self.size)):
+            g = self.draw(uniform[run])
+            yield g, self.log_densities(g)
 
     def completed(self, leading: Floats, uniform: Floats) -> tuple[Floats, Floats]:
         """Each model's g's given these leading ones, with the log density of these over their prior."""

@@ -12,13 +12,16 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.numerics.lattice_rules import lattice_points
 from bayesdsl.numerics.logs import log_sum
 
-AIM, WORST, ROUGH = 1e-3, 1e-2, 3e-2  # errors in ln BF against the first model
+AIM, WORST, ROUGH, SETTLED = 1e-3, 1e-2, 3e-2, 5e-2  # errors in ln BF against the first model
 SIZES = (5, 17, 61, 257, 1009, 4001, 16001, 65537)  # of the lattice rule in each round
 REPLICATES = 12  # shifted copies of the rule
 _STANDARD_ERRORS = 4.0  # in a sampling error: Student's t on 11 df exceeds this twice in a thousand
 _NEGLIGIBLE = 1e-3  # a posterior probability, with equal priors, for which `WORST` will do
 _NANOSECONDS = 1e9  # to spend on getting from `WORST` to `AIM`
 _GAIN = 2.5  # about how much a round of four times the points cuts an error
+_QUICK = 5e9  # nanoseconds
+# Errors to reach, each with the nanoseconds that it may be forecast to take before the next will do.
+_TARGETS, _ROUGH_TARGETS = ((WORST, 3e10), (SETTLED, _QUICK)), ((ROUGH, _QUICK), (2 * SETTLED, _QUICK))
 _FIRST = 0.005  # of that time, which the first round may take at least
 
 # For cases and a rule's size: batches of cases, each with its estimates and their replicates' deviations.
@@ -87,18 +90,32 @@ class Rounds:
             left, budget = left - rate * self._cost(again), budget - self._cost(again)
             self._sample(again, rate, advance)
             log_bf = self._known + self._values.sum(axis=0)
-            matters = log_bf - log_sum(log_bf, axis=1, keepdims=True) > math.log(_NEGLIGIBLE)
-            needed = self._short_of(ROUGH if rough else WORST, first)
-            # If the first model is negligible, it is the others' odds on the best one that deserve more.
-            reference = np.where(matters[:, 0], 0, log_bf.argmax(axis=1))
-            wanted = needed if rough else needed | self._short_of(np.where(matters, AIM, np.inf), reference)
-            # Part of the way to `AIM` is not worth the time, so the rest of it is forecast too.
-            shortfall = np.maximum(sampling_error(self._deviations) / AIM / _GAIN, 1) ** math.log(4, _GAIN)
-            again = wanted if self._cost(wanted, shortfall) < budget else needed
+            again = self._needed(first, rough)
+            if not rough:
+                matters = log_bf - log_sum(log_bf, axis=1, keepdims=True) > math.log(_NEGLIGIBLE)
+                # If the first model is negligible, it is the others' odds on the best one that deserve more.
+                reference = np.where(matters[:, 0], 0, log_bf.argmax(axis=1))
+                wanted = again | self._short_of(np.where(matters, AIM, np.inf), reference)
+                # Part of the way to `AIM` is not worth the time, so the rest of it is forecast too.
+                again = wanted if self._cost(wanted, self._shortfall(AIM)) < budget else again
             again |= (self._costs > 0) & (self._next == 0)
-            again &= self._cost(needed) < 1e9 * limits.LINEAR_SECONDS
         advance(left)
         return log_bf, np.hypot(*self._errors(first))
+
+    def _needed(self, reference: Ints, rough: bool) -> Bools:
+        """What must be sampled again whatever the budget; nothing if that cannot succeed in time."""
+        for target, patience in _ROUGH_TARGETS if rough else _TARGETS:
+            needed, shortfall = self._short_of(target, reference), self._shortfall(target)
+            if self._cost(needed, shortfall) < patience:
+                return needed
+        # An early error says little, so quick rounds are tried all the same.
+        reached = np.take(SIZES, self._next[needed]) * shortfall[needed] <= SIZES[-1]
+        return needed & (self._cost(needed) < (1e9 * limits.LINEAR_SECONDS if reached.all() else _QUICK))
+
+    def _shortfall(self, target: float) -> Floats:
+        """How many times larger than each stage's next rule is the one that would reach the target."""
+        excess = np.maximum(sampling_error(self._deviations) / target / _GAIN, 1)
+        return np.asarray(excess ** math.log(4, _GAIN), float)
 
     def _errors(self, reference: Ints) -> Floats:
         """By stage, against each row's reference. Models take the same uniform numbers, so part cancels."""

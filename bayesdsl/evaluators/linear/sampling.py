@@ -6,6 +6,7 @@ the terms overlap. Where the random effects are costly, most points go to an `Em
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,10 +14,10 @@ from bayesdsl.arrays import Bools, Floats, Ints
 from bayesdsl.evaluators.linear.approximation import Designs, Orthogonal, joined, tempered
 from bayesdsl.evaluators.linear.correction import corrections
 from bayesdsl.evaluators.linear.design import Scales
-from bayesdsl.evaluators.linear.likelihood import log_likelihood
 from bayesdsl.evaluators.linear.modes import Landscape
+from bayesdsl.evaluators.linear.points import apart
 from bayesdsl.evaluators.linear.proposal import Proposal
-from bayesdsl.evaluators.linear.rounds import Stage, mean_weight, uniform_points
+from bayesdsl.evaluators.linear.rounds import Stage, mean_weight
 from bayesdsl.evaluators.linear.rules import cutoff_for
 from bayesdsl.evaluators.linear.selection import Selection
 from bayesdsl.numerics.batches import slices
@@ -26,10 +27,8 @@ RULE_ERROR = 2e-4  # of the trapezoid rules on whose nodes the points lie
 _LEAST = 0.02  # of a design's share of the draws, against the largest
 _HEAVY = 4.0  # a point with this many times the mean weight gets a design of its own
 _POWER = 0.35  # of the likelihood, in a design that guards against more such points
-_SHARING, _GROUP = (
-    5e3,
-    24,
-)  # nanoseconds for a model to use another's point; the most models that share theirs
+_SHARING = 5e3  # nanoseconds for a model to use another's point
+_GROUP = 24  # the most models that share their points
 _VALUES = 2**19  # in the largest arrays
 
 
@@ -82,34 +81,21 @@ class Sampler:
         shares /= shares.sum(axis=1)[:, None]
         return selection, Proposal(designs, shares, priors, selection.held, rules, mixed.df)
 
-    def points(
-        self, cases: Ints, size: int, mixture: Designs | None = None
-    ) -> Iterator[tuple[Selection, Floats, Floats]]:
-        """Runs of points in the replicates of one rule, with `Proposal.log_densities` at them.
-
-        A single case may draw from another `mixture` than its own.
-        """
-        selection, proposal = self._proposal(cases, mixture)
-        uniform = uniform_points(size, len(self._mixed.column_counts) + 1)
-        for run in slices(len(uniform), _VALUES // (len(cases) * uniform.shape[1] + proposal.size)):
-            g = proposal.draw(uniform[run])
-            yield selection, g, proposal.log_densities(g)
+    def proposal(self, case: int, mixture: Designs) -> Proposal:
+        return self._proposal(np.array([case]), mixture)[1]
 
     def sample(self, cases: Ints, size: int) -> Iterator[tuple[Ints, Floats, Floats]]:
         """A `rounds.Stage`, which also improves the proposals."""
         for batch in self._batches(cases, size):
             logs, squares, heaviest, each = [], [], [], np.arange(len(batch))
-            for selection, g, densities in self.points(batch, size):
+            selection, proposal = self._proposal(batch)
+            for g, densities, likelihood in apart(self._landscape, selection, proposal, size):
                 total = log_sum(densities, axis=0)
-                logs.append(
-                    log_likelihood(*self._landscape.cheapest.at(selection, g), self._mixed.df) - total
-                )
+                logs.append(likelihood - total)
                 squares.append(log_sum(2 * logs[-1] + densities - total, axis=2))
                 heaviest.append(g[each, logs[-1].argmax(axis=1)])
-            (log_bf, deviations), tops = (
-                mean_weight(np.hstack(logs)),
-                np.array([run.max(axis=1) for run in logs]),
-            )
+            log_bf, deviations = mean_weight(np.hstack(logs))
+            tops = np.array([run.max(axis=1) for run in logs])
             # The variance is least when the weights have the same mean square under every design.
             for case, own in zip(batch.tolist(), log_sum(np.array(squares), axis=0).T, strict=True):
                 if len(shares := self._shares[case]) > 1:
@@ -120,21 +106,22 @@ class Sampler:
                 self._add(batch[uneven], self._landscape.approximate(selection.take(uneven), g[uneven]))
             yield batch, log_bf, deviations
 
-    def _add(self, cases: Ints, designs: Orthogonal) -> None:
+    def _add(self, cases: Ints, designs: Orthogonal, share: float = 1 / 6) -> None:
+        """A further design for each case, with this share of the draws against all the others."""
         for place, case in enumerate(cases.tolist()):
             added = [designs.take(slice(place, place + 1))]
             added += [] if self._guarded[case] else [tempered(self._designs[case].take(slice(1)), _POWER)]
             self._designs[case], self._guarded[case] = joined(self._designs[case], *added), True
-            self._shares[case] = np.append(self._shares[case], [self._shares[case].sum() / 6] * len(added))
+            self._shares[case] = np.append(
+                self._shares[case], [self._shares[case].sum() * share] * len(added)
+            )
 
     def correct(self, cases: Ints, size: int) -> Iterator[tuple[Ints, Floats, Floats]]:
         """A `rounds.Stage` for what the emulator leaves out, which is about the same under all the scales."""
         known, count, rows = self._landscape.corrections, len(self._models), len(self._scales.fixed)
-        keys, most = (
-            [(model.tobytes(), size) for model in self._models],
-            self._landscape.exact_cost / _SHARING,
-        )
-        for group in np.array_split(np.arange(count), math.ceil(count / min(max(most, 1), _GROUP))):
+        keys = [(model.tobytes(), size) for model in self._models]
+        most = np.clip(self._landscape.exact_cost / _SHARING, 1, _GROUP)
+        for group in np.array_split(np.arange(count), math.ceil(count / most)):
             wanted = np.intersect1d(group, self._model[cases]).tolist()
             if any(keys[model] not in known for model in wanted):
                 wanted, middle = group.tolist(), rows // 2 * count + group
@@ -145,9 +132,8 @@ class Sampler:
                 ):
                     known[keys[model]] = log_ratio, deviations
                 if (uneven := np.flatnonzero(found.excess > _HEAVY)).size:
-                    designs = self._landscape.approximate(
-                        selection.take(uneven), found.worst[uneven], exact=True
-                    )
-                    self._add(middle[uneven], designs)
+                    matched = partial(self._landscape.approximate, selection.take(uneven), exact=True)
+                    self._add(middle[uneven], matched(found.worst[uneven]))
+                    self._add(middle[uneven], matched(found.centre[uneven]), share=1)
             for model in wanted:
                 yield model + count * np.arange(rows), *known[keys[model]]

@@ -13,6 +13,7 @@ from bayesdsl.data.columns import Factor, Numeric
 from bayesdsl.evaluators.engine import Combinations, Engine, Estimates, Posterior
 from bayesdsl.evaluators.linear import design as linear
 from bayesdsl.evaluators.linear.engine import LinearEngine
+from bayesdsl.evaluators.linear.rounds import SETTLED
 from bayesdsl.evaluators.marginal_means import fixed_factors
 from bayesdsl.evaluators.regression import RegressionEngine
 from bayesdsl.interpreter.observations import Dataset, Observations, Variable
@@ -51,7 +52,7 @@ class Response(ABC):
 
     has_residual = True  # so a random term with one row in each cell is nothing new
     shares_designs = False  # whether one engine takes several responses, as the columns of `Design.response`
-    tolerance = ANY_METHOD  # of ln BF
+    tolerance = SETTLED  # of ln BF
     assumption = "equal_variances"  # the wording of what `doubts` checks
     contrast_tolerance = 6 * ANY_METHOD  # where more accuracy would be slow
     has_intercept = True

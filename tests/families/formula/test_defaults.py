@@ -134,3 +134,12 @@ def test_each_response_is_checked_for_itself():
     together = analyse("cbind(z, y, w) ~ a", data)
     apart = [analyse(f"{name} ~ a", data).log_bf["a"][0] for name in "zyw"]
     assert together.log_bf["a"] == pytest.approx(apart, abs=1e-6) and together.notes[0].rejected == (1,)
+
+
+def test_more_variances_than_the_rows_can_tell_apart_are_refused():
+    s, i = np.delete(np.indices((5, 4)).reshape(2, -1), [3, 12, 15], axis=1)
+    factors = {name: [f"{name}{cell >> bit & 1}" for cell in s + i] for bit, name in enumerate("cba")}
+    y = [-0.1, 0.7, 0.5, 1.9, 2.4, -0.7, 1.9, 2.5, 1.2, 1.4, 0.9, 1.6, 1.5, 2.0, 1.0, 0.7, 1.0]
+    data = {"y": y, "s": s, "i": i, **factors}
+    with pytest.raises(bayesdsl.SpecError, match="(?s)17 rows say too little.*fewer interactions"):
+        bayesdsl.run("y ~ a * b * c + (1 | s) + (1 | i)", data=data)
