@@ -108,7 +108,8 @@ def _sides(grouping: Named, factor: Factor, hint: str) -> dict[str, str]:
     if len(levels) != 2:
         count = f"{len(levels):,} level{'s' * (len(levels) > 1)}"
         cause = f"a two-sample test needs two groups, but `{name}` has {count}: {listing(levels, most=6)}"
-        raise SpecError(cause, node.span, hint if len(levels) > 2 else None)
+        lost = "rows with a gap are left out first; `bayesdsl data` counts the gaps in each column"
+        raise SpecError(cause, node.span, hint if len(levels) > 2 else lost)
     return {"group": name, "first": levels[0], "second": levels[1]}
 
 

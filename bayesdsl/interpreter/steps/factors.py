@@ -140,6 +140,8 @@ def relevel(value: Value, reference: tree.Node, query: Query) -> Value:
     value, listed = as_labels(value, query), constants(reference)
     if len(listed) != 1 or not isinstance(label := listed[0][0], str):
         raise SpecError("one label is needed here, in quotes", reference.span)
+    if not value.type.levels:
+        raise SpecError("there are no levels to choose from", reference.span)
     first = int(required_code(label, reference.span, value.type))
     order = [first, *(at for at in range(len(value.type.levels)) if at != first)]
     levels = tuple(value.type.levels[at] for at in order)

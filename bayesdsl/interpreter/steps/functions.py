@@ -19,6 +19,7 @@ from bayesdsl.syntax.spelling import keyword
 
 Unary = Callable[[pl.Expr], pl.Expr]
 
+_TESTS = ("=", "!=", "<", "<=", ">", ">=", "%in%")
 MAD_TO_SD = 1.4826  # R's constant
 
 
@@ -196,10 +197,12 @@ def _across(combine: Callable[[list[pl.Expr]], pl.Expr], selecting: bool) -> Fun
 
 
 def _each_column(step: Translator, nodes: list[tree.Node]) -> list[tree.Node]:
-    """`A1:A3` as A1, A2 and A3, and `is.na(A1:A3)` or its negation as one for each."""
+    """`A1:A3` as A1, A2 and A3, and `is.na(A1:A3)`, `A1:A3 > 2` or a negation as one for each."""
     match nodes:
-        case [tree.Not(operand=tree.Call(name="is.na")) as outer]:
+        case [tree.Not() as outer]:
             return [replace(outer, operand=each) for each in _each_column(step, [outer.operand])]
+        case [tree.Chain(operators=(sign,), operands=(columns, other)) as outer] if sign in _TESTS:
+            return [replace(outer, operands=(each, other)) for each in _each_column(step, [columns])]
         case [tree.Call(name="is.na", arguments=(argument,)) as outer]:
             inner = _each_column(step, [argument.value])
             return [replace(outer, arguments=(replace(argument, value=each),)) for each in inner]

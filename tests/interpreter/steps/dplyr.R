@@ -41,6 +41,7 @@ number <- function(data, depth) {
     "coalesce(@N, 0)", "na_if(@N, 3)", "lag(@N)", "lead(@N, 2)", "row_number()", "as.numeric(scale(@N))",
     "qnorm(@N / 7)", "case_when(@L & @L ~ @N, @L ~ 2, TRUE ~ NA) * 1", "case_when(!@L ~ @N, .default = @N)",
     if (has_items(data)) c("rowMeans(across(pre_a:post_b)@R)", "rowSums(across(c(pre_a, post_a))@R)",
+                           "rowSums(across(pre_a:post_a) > 2@R)", "rowSums(!(across(pre_a:pre_b) == 3))",
                            "rowSums(is.na(across(starts_with(\"p\"))))")
   ), data, depth)
 }
@@ -111,6 +112,8 @@ while (length(lines) < count) {
   for (new in c("u", "v", "w", "q", "r", "s", "t")[seq_len(sample(c(1:3, 1:3, 7), 1))]) {
     steps <- c(steps, step(data, new))
     data <- try(suppressWarnings(eval(parse(text = gsub(";", " |>", paste("data;", tail(steps, 1)))))), silent = TRUE)
+    # A spec has one kind of gap, whereas R's `%in% NA` tells NaN from NA.
+    if (is.data.frame(data)) data <- mutate(data, across(where(is.double), ~ replace(.x, is.nan(.x), NA)))
     # R refuses a few, such as a column whose type differs between groups.
     if (usable <- is.data.frame(data) && nrow(data) > 0 && any(sapply(data, is.numeric))) next else break
   }

@@ -143,6 +143,10 @@ def test_pasted_labels_keep_spaces_and_gaps():
     assert after('mutate(z = paste0(study, " no. ", id))', data)["z"] == ["a no. 1", "b no. 1", ""]
 
 
+def test_a_negated_set_of_columns_is_not_the_other_columns():
+    assert after("mutate(no = rowSums(!c(a, b)))", {"a": [0, 1], "b": [0, 0], "c": [7, 7]})["no"] == [2, 1]
+
+
 def test_a_pattern_can_mind_case_or_not():
     steps = 'mutate(s = rowSums(starts_with("A", FALSE)), t = rowSums(starts_with("A", ignore.case = TRUE)))'
     found = after(steps, {"A1": [1], "A2": [2], "age": [40]})
