@@ -30,9 +30,13 @@ class Gaps:
     parts: list[tuple[Ints, Ints, Ints]]  # samples, rows and missing columns, of rows with equally many gaps
 
     @classmethod
+    def none(cls, shape: tuple[int, ...]) -> Self:
+        return cls(np.zeros(shape, dtype=bool), np.zeros(shape[::2], dtype=np.int16), [])
+
+    @classmethod
     def of(cls, missing: Bools) -> Self:
         if not missing.any():
-            return cls(missing, np.zeros(missing[:, 0].shape, dtype=np.int16), [])
+            return cls.none(missing.shape)
         counts, parts = missing.sum(axis=1, dtype=np.int16), []
         sample, row = np.nonzero(counts)
         each = counts[sample, row]

@@ -85,6 +85,8 @@ class Models:
         with np.errstate(over="ignore", invalid="ignore"):
             self.powers[batch].apply(values)
             self.scale[batch].apply(values)
+            if (np.vecdot(values, values) < FURTHEST**2).all():  # none is missing, nor out of reach
+                return values, Gaps.none(values.shape)
         gaps = Gaps.zeroed(values)
         check_reach(self.variables, self.sample[batch], values)
         return values, gaps

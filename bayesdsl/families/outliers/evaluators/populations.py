@@ -11,7 +11,14 @@ from bayesdsl.families.outliers.evaluators import shrinkage
 from bayesdsl.families.outliers.evaluators.fitting import Scatter
 from bayesdsl.families.outliers.evaluators.gaps import Gaps
 from bayesdsl.families.outliers.evaluators.powers import Powers
-from bayesdsl.families.outliers.evaluators.samples import SEARCHED, Variables, batches, searched, subsample
+from bayesdsl.families.outliers.evaluators.samples import (
+    SEARCHED,
+    Variables,
+    batches,
+    in_order,
+    searched,
+    subsample,
+)
 from bayesdsl.families.outliers.evaluators.scaling import RobustScale, scale_of
 from bayesdsl.families.outliers.evaluators.skewness import PLAIN_SKEW, chosen
 from bayesdsl.families.outliers.evaluators.splitting import Split, best_split
@@ -167,9 +174,9 @@ class _View:
             return split.beyond(self.values)
         if not split.found.any():
             return np.zeros(rows.shape, dtype=bool)
-        smaller, in_order = np.zeros(len(variables.columns[0]), dtype=bool), np.sort(rows)  # quicker to fetch
+        smaller, ordered = np.zeros(len(variables.columns[0]), dtype=bool), in_order(rows)
         for some in slices(rows.shape[1], 10 * SEARCHED):
-            view = self.of(variables.at(in_order[:, some]), self.powers, self.ratings, self.scale)
+            view = self.of(variables.at(ordered[:, some]), self.powers, self.ratings, self.scale)
             view.gaps.fill(view.values, fitted)
-            smaller[in_order[:, some]] = split.beyond(view.values)
+            smaller[ordered[:, some]] = split.beyond(view.values)
         return smaller[rows]

@@ -79,11 +79,11 @@ def posterior(variables: Variables, sample: Ints, weights: Floats | Bools, metho
     """Fit the samples and find every row's posterior. A row of weight 0 is judged, but not fitted."""
     count, samples = len(sample), int(sample.max()) + 1
     rows = observations(variables, sample, weights)
-    owner = sample[rows]
+    owner = sample[rows] if samples > 1 else np.zeros_like(rows)
     sizes = np.bincount(owner, minlength=samples)
     check_sizes(variables, sizes, _fewest(variables, method), complete=not method.adaptive)
-    as_given = method.alpha is None or method.prior is not None
-    recorded = recording(variables, rows[: 0 if as_given else None], sample, samples, heaps=method.adaptive)
+    examined = slice(None if method.alpha is not None and method.prior is None else 0)
+    recorded = recording(variables, rows[examined], owner[examined], samples, heaps=method.adaptive)
     unheaped, groups = recorded.without_heaps(variables, sample), Populations.one_each(owner, samples)
     if method.adaptive and method.alpha is not None:
         groups = populations(unheaped, rows, owner, recorded.added_sd > 0, method.alpha, method.transform)

@@ -36,10 +36,10 @@ class Recording:
 
 
 def recording(variables: Variables, rows: Ints, sample: Ints, samples: int, heaps: bool) -> Recording:
-    """How each column is recorded in these `rows` of each sample. Predictors are taken as they are."""
+    """How each column is recorded in these `rows`, each of its `sample`. Predictors are taken as they are."""
     columns = len(variables.columns)
     found = Recording(np.zeros((samples, columns)), np.full((samples, columns), np.nan))
-    for batch, places in batches(sample[rows], columns):
+    for batch, places in batches(sample, columns):
         ordered = np.sort(variables.at(rows[subsample(places, _GLANCE)]), axis=2)
         repeats = (ordered[..., 1:] == ordered[..., :-1]).sum(axis=2)
         tied = repeats > _HEAP / 2 * (ordered == ordered).sum(axis=2)

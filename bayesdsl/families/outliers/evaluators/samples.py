@@ -106,15 +106,24 @@ def subsample(values: Array, least: int) -> Array:
     return values if step == 1 else np.ascontiguousarray(values[..., step // 2 :: step])
 
 
+def in_order(rows: Ints) -> Ints:
+    """The rows in the order of the data, in which they are three times as quick to fetch."""
+    marked = np.zeros(rows.max() + 1, dtype=bool)
+    marked[rows] = True
+    distinct = np.flatnonzero(marked)
+    # That sorts them in linear time, unless they are repeated or belong to several samples.
+    return distinct[None] if (1, len(distinct)) == rows.shape else np.sort(rows)
+
+
 def pilot_first(rows: Ints, columns: int) -> Ints:
     """Put first the pilot: the systematic sample to which a large sample's structure is fitted.
 
-    The other rows follow in the order of the data, in which they are three times as quick to fetch.
+    The other rows follow `in_order`.
     """
     if (step := rows.shape[1] // (_PILOT * searched(columns))) < 2:
         return rows
     chosen = slice(step // 2, None, step)
-    return np.hstack([rows[:, chosen], np.sort(np.delete(rows, chosen, axis=1))])
+    return np.hstack([rows[:, chosen], in_order(np.delete(rows, chosen, axis=1))])
 
 
 def pilot_size(rows: int, columns: int) -> int:
