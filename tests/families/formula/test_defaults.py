@@ -141,5 +141,5 @@ def test_more_variances_than_the_rows_can_tell_apart_are_refused():
     factors = {name: [f"{name}{cell >> bit & 1}" for cell in s + i] for bit, name in enumerate("cba")}
     y = [-0.1, 0.7, 0.5, 1.9, 2.4, -0.7, 1.9, 2.5, 1.2, 1.4, 0.9, 1.6, 1.5, 2.0, 1.0, 0.7, 1.0]
     data = {"y": y, "s": s, "i": i, **factors}
-    with pytest.raises(bayesdsl.SpecError, match="(?s)17 rows say too little.*fewer interactions"):
+    with pytest.raises(bayesdsl.SpecError, match=r"(?s)17 rows say too little.*fewer interactions"):
         bayesdsl.run("y ~ a * b * c + (1 | s) + (1 | i)", data=data)

@@ -15,6 +15,13 @@ def text(spec, data, lang="en"):
     return " ".join(str(bayesdsl.run(spec, data=f"data/{data}.csv", lang=lang)).split())
 
 
+def test_post_hoc_tests_of_a_kept_factor_are_left_to_the_details():
+    assert "Post hoc comparisons" in text("len ~ factor(dose); keep = ~ supp", "toothgrowth")
+    kept = "len ~ supp; keep = ~ factor(dose)"
+    assert "Post hoc comparisons" not in text(kept, "toothgrowth")
+    assert "Post hoc comparisons" in bayesdsl.run(kept, data="data/toothgrowth.csv").to_markdown()
+
+
 def test_the_answer_gives_effects_best_model_estimates_prior_and_robustness():
     answer = text("len ~ supp * factor(dose)", "toothgrowth")
     for phrase in (

@@ -33,8 +33,10 @@ def _details(analysis: Models, words: Words) -> Iterator[Block]:
         if not (single and leading_interaction(analysis)):
             tables += estimates.simple_effects()
         tables += estimates.differences()
+        if not (single and _pairs_are_tested(analysis)):
+            tables += estimates.post_hoc()
         if not single:
-            tables += [*estimates.post_hoc(), *estimates.means()]
+            tables += estimates.means()
         if not (single and model.formulas.numeric):
             tables += estimates.coefficients()
         tables += [*estimates.of_the_family(), *estimates.averaged()]
@@ -51,9 +53,15 @@ def _leading(analysis: Models, words: Words) -> Iterator[Table]:
     if len(analysis) == 1 and analysis.model.estimable:
         estimates = Estimates(analysis, words)
         yield from estimates.simple_effects() if leading_interaction(analysis) else ()
-        yield from estimates.post_hoc()
+        yield from estimates.post_hoc() if _pairs_are_tested(analysis) else ()
         yield from estimates.means()
         yield from estimates.coefficients() if analysis.model.formulas.numeric else ()
+
+
+def _pairs_are_tested(analysis: Models) -> bool:
+    """Post hoc tests of a factor that is only kept, such as a trial's site, are no part of the answer."""
+    pairs = analysis.model.pairing(0).post_hoc
+    return pairs is not None and any(term in analysis.model.tested for term in pairs.term)
 
 
 SECTION = Section(_answer, _details, drawings.figures, as_label, quotes={"inclusion": sentences.inclusion})
