@@ -7,12 +7,8 @@ from io import BytesIO
 import docx
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
-from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
-from docx.opc.packuri import PackURI
-from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
-from docx.oxml.shape import CT_Inline
 from docx.shared import Cm, Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
 
@@ -158,14 +154,10 @@ class _Writer:
         paragraph.paragraph_format.keep_with_next = True
         paragraph.paragraph_format.space_before, paragraph.paragraph_format.space_after = Pt(10), Pt(0)
         scene = lay_out(figure, self.words.numbers)
-        # `add_picture` would search all the earlier pictures, and the whole text, for each new one.
-        number = self.counts["figure"] + 1
-        name, zoom = f"figure{number}.png", min(0.7, 620 / scene.height)
-        part = Part(PackURI(f"/word/media/{name}"), CONTENT_TYPE.PNG, picture(scene, "png"))
-        link = self.file.part.relate_to(part, RELATIONSHIP_TYPE.IMAGE)
-        placed = CT_Inline.new_pic_inline(number, link, name, Pt(zoom * scene.width), Pt(zoom * scene.height))
-        placed.docPr.set("descr", plain(figure.alt))
-        paragraph.add_run().element.add_drawing(placed)
+        placed = paragraph.add_run().add_picture(
+            BytesIO(picture(scene, "png")), width=Pt(min(0.7, 620 / scene.height) * scene.width)
+        )
+        placed._inline.docPr.set("descr", plain(figure.alt))
         self.caption("figure", figure.caption)
 
     def table(self, table: Table) -> None:
