@@ -68,16 +68,13 @@ def suspected(sample: Sequence[Row]) -> bool:
     if not (columns := list(islice(_numeric_columns(sample, ()), MOST_COLUMNS))):
         return False
     values = np.ma.masked_invalid(columns)
-    others = values[:, 1 : foot[0]]
-    counting = np.array([*map(_counts_rows, columns)])
-    for index in (0, *foot):
-        if (abs(values[:, index]) > 10 * abs(others).max(axis=1)).any():
-            return True
-        central = abs(values[:, index] - others.mean(axis=1)) <= others.std(axis=1) / 2
-        measured = central[~counting].compressed()
-        if measured.size and measured.all() and _oddities(sample[index], sample[1 : foot[0]]):
-            return True
-    return False
+    others, ends = values[:, 1 : foot[0]], np.array([0, *foot])
+    if (abs(values[:, ends]) > 10 * abs(others).max(axis=1)[:, None]).any():
+        return True
+    central = abs(values[:, ends] - others.mean(axis=1)[:, None]) <= others.std(axis=1)[:, None] / 2
+    measured = central[[not _counts_rows(column) for column in columns]]
+    like_means = measured.filled(True).all(axis=0) & (measured.count(axis=0) > 0)
+    return any(_oddities(sample[index], sample[1 : foot[0]]) for index in ends[like_means])
 
 
 def _numeric_columns(rows: Sequence[Row], used: Sequence[int]) -> Iterator[Floats]:
