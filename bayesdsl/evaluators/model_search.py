@@ -26,8 +26,11 @@ _WALKERS = 512  # a chain that needs more draws splits into several walkers, up 
 _SWEEPS = 6  # over all the terms, in a round
 _ROUNDS, _MOST_WEIGHED = 120, 10**7
 MOST_SUMMED, _REMEMBERED = 100_000, 10**6  # models met whose weights are summed exactly, and are kept at all
-_RARE, _VAGUE = 1e-4, 0.1  # a set of models this improbable, or with this relative error, gets its own chains
-_OWN_CHAINS = 8
+_RARE, _VAGUE = (
+    1e-4,
+    0.05,
+)  # a set of models this improbable, or with this relative error, gets its own chains
+_OWN_CHAINS, _OWN_ROUNDS = 8, 4  # they double in each round, while the set's total is in doubt
 _LINKED = 0.3  # terms whose presence is correlated more than this are also moved together
 
 
@@ -63,7 +66,9 @@ def search(
         sides, visited = walkers.run(_SWEEPS)
         rounds.append((len(walkers.models), sides.reshape(4, _CHAINS, -1, terms).mean(axis=2)))
         space.adapt(visited.reshape(-1, terms), sides.mean(axis=1))
-        if done:
+        if not done:
+            _add_leaps(space)
+        else:
             counts, settled = zip(*rounds[max(1, len(rounds) // 4) :], strict=True)
             shares, errors = _mean_and_error(np.average(settled, axis=0, weights=counts))
             if before:
@@ -94,6 +99,20 @@ def search(
     )
 
 
+def _add_leaps(space: "_Space") -> None:
+    """Joint moves from the best model to far ones that rival it, as when a total can stand in for its parts.
+
+    Each term is held the other way from the best model, while the full model is pruned greedily.
+    """
+    models, weights = space.known()
+    best, own = models[weights.argmax()], np.eye(len(space.contains), dtype=bool)
+    held = np.where(best[:, None], own | space.contains.T, own | space.contains)
+    plain = np.where(held, ~best[:, None], best)
+    rivals = _Walkers(space, plain | ~held, ~held, heat=0)
+    rivals.run(_SWEEPS // 2)
+    space.add_moves((rivals.models ^ best)[space.weigh(rivals.models) > space.weigh(plain) + 1])
+
+
 def _mean_and_error(chains: Floats) -> tuple[Floats, Floats]:
     return chains.mean(axis=1), chains.std(axis=1, ddof=1) / _CHAINS**0.5
 
@@ -117,14 +136,21 @@ def _rare_sides(walkers: "_Walkers", rare: Bools) -> tuple[Floats, Floats]:
     barred = np.array([none, own | contains.T, contains.T, own | contains.T])[rare]
     sets, which = np.unique(np.stack([required, barred], axis=1), axis=0, return_inverse=True)
     required, barred = sets.repeat(_OWN_CHAINS, axis=0).transpose(1, 0, 2)
-    starts = walkers.models[:: len(walkers.models) // _OWN_CHAINS]
-    confined = _Walkers(
-        walkers.space, np.tile(starts, (len(sets), 1)) & ~barred | required, ~(required | barred)
-    )
+    starts = np.tile(walkers.models[:: len(walkers.models) // _OWN_CHAINS], (len(sets), 1))
+    starts[::2] = True  # from the full model, a chain meets terms that only help together
+    confined = _Walkers(walkers.space, starts & ~barred | required, ~(required | barred))
     confined.run(_SWEEPS // 2)
     walkers.space.done = 0.9
-    sides, _ = confined.run(_SWEEPS // 2)
-    totals, errors = confined.log_totals(len(sets), sides)
+    (totals, errors), vague = np.zeros((2, len(sets))), np.arange(len(sets))
+    for _ in range(_OWN_ROUNDS):
+        totals[vague], errors[vague] = confined.log_totals(len(vague), confined.run(_SWEEPS // 2)[0])
+        if not (going := errors[vague] > _VAGUE / 2).any():
+            break
+        kept = going.repeat(len(confined.models) // len(vague))
+        vague, confined = (
+            vague[going],
+            _Walkers(walkers.space, confined.models[kept], confined.movable[kept]).split(2),
+        )
     return totals[which.ravel()], errors[which.ravel()]
 
 
@@ -190,7 +216,10 @@ class _Space:
         np.fill_diagonal(links, 0)
         own = np.eye(len(links), dtype=bool)
         pairs = (own | own[links.argmax(axis=1)])[links.max(axis=1) > _LINKED]
-        self.joint_moves = np.unique(np.vstack([self.joint_moves, pairs]), axis=0)
+        self.add_moves(pairs)
+
+    def add_moves(self, flips: Bools) -> None:
+        self.joint_moves = np.unique(np.vstack([self.joint_moves, flips]), axis=0)
 
     def _best_and_latest(self, most: int) -> dict[bytes, float]:
         if len(self._weights) <= most:
@@ -208,10 +237,13 @@ def _keys(models: Bools) -> list[bytes]:
 
 
 class _Walkers:
-    """Markov chains that advance together. Each may change only its `movable` terms."""
+    """Markov chains that advance together. Each may change only its `movable` terms.
 
-    def __init__(self, space: _Space, models: Bools, movable: Bools) -> None:
-        self.space, self.models, self.movable = space, models, movable
+    Without `heat` they only climb.
+    """
+
+    def __init__(self, space: _Space, models: Bools, movable: Bools, heat: float = 1) -> None:
+        self.space, self.models, self.movable, self._heat = space, models, movable, heat
         self._weights = space.weigh(models)
 
     def split(self, ways: int) -> "_Walkers":
@@ -239,7 +271,7 @@ class _Walkers:
                 log_odds = self._jump(term)
                 sides[:2, :, term] += special.expit(np.where(present, -log_odds, log_odds) * [[1], [-1]])
             for move in self.space.joint_moves:
-                self._move(np.tile(move, (count, 1)))
+                self._move(move & self.movable)
             visited.append(self.models.copy())
         return sides / sweeps, np.array(visited)
 
@@ -266,7 +298,7 @@ class _Walkers:
         weights = np.full(len(flips), -np.inf)
         weights[possible] = self.space.weigh(proposed[possible])
         log_odds: Floats = weights - self._weights + log_bias
-        moved = self.space.random.logistic(size=len(flips)) < log_odds
+        moved = self._heat * self.space.random.logistic(size=len(flips)) < log_odds
         self.models[moved], self._weights[moved] = proposed[moved], weights[moved]
         return log_odds
 

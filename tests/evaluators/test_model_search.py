@@ -49,3 +49,13 @@ def test_three_way_interactions_by_the_chains_alone(monkeypatch):
     terms = [term for size in (1, 2, 3) for term in combinations(range(5), size)][:19]
     gains = np.random.default_rng(3).normal(0, 1, 19) - 2 * (np.arange(19) < 5)
     check(lambda models: models @ gains - 0.05 * models.sum(axis=1) ** 2 + models.sum(axis=1), terms)
+
+
+def test_a_total_that_stands_in_for_its_five_parts():
+    """No chain gets from one to the other a term at a time."""
+    gains = np.random.default_rng(4).normal(-2, 1, 14)
+
+    def log_weight(models):
+        return models @ gains + 40 * (models[:, 0] | models[:, 1:6].all(axis=1))
+
+    check(log_weight, [[name] for name in range(14)])
