@@ -8,8 +8,8 @@ from bayesdsl.arrays import Floats, Ints
 
 # Primes that about double, with a primitive root of each. One less has only small factors, for the FFT.
 _ROOTS = {
-    5: 2, 17: 3, 31: 3, 61: 2, 127: 3, 257: 3, 541: 2, 1009: 11, 2017: 5, 4001: 3, 8101: 6, 16001: 3,
-    32401: 7, 65537: 3,
+    5: 2, 7: 3, 11: 2, 17: 3, 31: 3, 61: 2, 127: 3, 257: 3, 541: 2, 1009: 11, 2017: 5, 4001: 3, 8101: 6,
+    16001: 3, 32401: 7, 65537: 3,
 }  # fmt: skip
 SIZES = tuple(_ROOTS)
 _WEIGHT = 0.05  # of each coordinate: small weights put pairs of coordinates before larger sets
@@ -26,7 +26,7 @@ def lattice_points(size: int, dimensions: int, replicate: int) -> Floats:
     Each copy gives an unbiased estimate, so their spread measures the error. The tent map spares integrands
     from having to be periodic (Hickernell 2002).
     """
-    points = np.outer(np.arange(size), _generator(size, dimensions) / size) + _shift(dimensions, replicate)
+    points = np.outer(np.arange(size), generator(size, dimensions) / size) + _shift(dimensions, replicate)
     points -= np.floor(points)
     tent: Floats = np.minimum(2 * np.minimum(points, 1 - points), 1 - 1e-12)
     return tent
@@ -38,8 +38,8 @@ def _shift(dimensions: int, replicate: int) -> Floats:
 
 
 @lru_cache(maxsize=256)
-def _generator(size: int, dimensions: int) -> Ints:
-    """The fast component-by-component construction of Nuyens and Cools (2006)."""
+def generator(size: int, dimensions: int) -> Ints:
+    """By the fast component-by-component construction of Nuyens and Cools (2006)."""
     powers = np.ones(1, np.intp)
     while len(powers) < size - 1:
         powers = np.append(powers, powers * pow(_ROOTS[size], len(powers), size) % size)[: size - 1]

@@ -26,6 +26,8 @@ from bayesdsl.evaluators.linear.faults import collinear, named
 from bayesdsl.evaluators.linear.groups import combinations, totals
 from bayesdsl.numerics.rescaling import unit_of
 
+_MOST_NESTED = 12  # effects of a subject, counting those of the groups within it
+
 
 class Coded(NamedTuple):
     """A term's columns in the merged rows, leaving out its random factors. A fixed term's are centred."""
@@ -64,7 +66,7 @@ class Cells:
         cell, _ = combinations(keys + [numbered(offset)] * bool(shifted), len(offset))
         family = self.family(self.observed, cell, self.link)
         numeric = [term for term in terms if self.terms[term].numeric and not self.terms[term].random]
-        within = self._within_subjects(terms)
+        unit, within = self._subjects(terms)
         # Random terms come first, so that models which differ in fixed ones get the same points for them.
         single = sorted(
             set(terms) - {*numeric, *within}, key=lambda term: (not self.terms[term].random, term)
@@ -84,7 +86,10 @@ class Cells:
         columns, maps, rest = [family.columns], dict[int, Floats](), np.eye(size)[len(family.start) :]
         for block, width in zip(blocks, widths, strict=True):
             basis = self.whitening(block) if block is numeric else np.eye(width)
-            columns.append(np.hstack([self._columns(term, family.source) for term in block]) @ basis)
+            columns.append(
+                np.hstack([self._columns(term, family.source, self._nested(term, ())) for term in block])
+                @ basis
+            )
             edges = np.cumsum([self._width(term) for term in block])[:-1]
             maps |= dict(zip(block, np.split(basis @ rest[:width], edges), strict=True))
             rest = rest[width:]
@@ -94,8 +99,8 @@ class Cells:
         )
         if within:
             assert isinstance(family, Independent)
-            z = [self.terms[term].columns[family.source] for term in within]
-            subject = self._grouping(self.terms[within[0]].random)[0][family.source]
+            z = [self._columns(term, family.source, self._nested(term, unit)) for term in within]
+            subject = self._grouping(unit)[0][family.source]
             owner = family.dispersed + np.repeat(np.arange(len(z)), [each.shape[1] for each in z])
             likelihood = Mixed(family, likelihood.x, likelihood.offset, subject, np.hstack(z), owner)
         owner = np.repeat(np.arange(len(variances) - len(blocks), len(variances)), widths)
@@ -158,18 +163,30 @@ class Cells:
     def _width(self, term: int) -> int:
         return int(self.terms[term].columns.shape[1] * self._grouping(self.terms[term].random)[1])
 
-    def _columns(self, term: int, rows: Ints) -> Floats:
-        group, groups = self._grouping(self.terms[term].random)
-        return crossed([np.eye(groups)[group[rows]], self.terms[term].columns[rows]])
+    def _columns(self, term: int, rows: Ints, group: Ints) -> Floats:
+        return crossed([np.eye(group.max() + 1)[group[rows]], self.terms[term].columns[rows]])
 
-    def _within_subjects(self, terms: Sequence[int]) -> list[int]:
-        """The random terms of the grouping that has the most effects."""
-        random = [term for term in terms if self.terms[term].random]
-        alike = (
-            [other for other in random if self.terms[other].random == self.terms[term].random]
-            for term in random
-        )
-        return max(alike, key=lambda own: sum(map(self._width, own)), default=[])
+    def _nested(self, term: int, unit: Sequence[str]) -> Ints:
+        """Each row's group in a term, numbered from 0 within each level of the `unit`."""
+        group, level = (self._grouping(names)[0] for names in ([*unit, *self.terms[term].random], unit))
+        first = np.full(level.max() + 1, len(group))
+        np.minimum.at(first, level, group)
+        return np.asarray(group - first[level])
+
+    def _subjects(self, terms: Sequence[int]) -> tuple[tuple[str, ...], list[int]]:
+        """The grouping that has the most effects, and its terms, with any small ones nested in it."""
+        random, choices = {term: own for term in terms if (own := self.terms[term].random)}, []
+        for unit in dict.fromkeys(random.values()):
+            inner = [
+                term
+                for term, own in random.items()
+                if self._grouping([*unit, *own])[1] == self._grouping(own)[1]
+            ]
+            each = sum(
+                (self._nested(term, unit).max() + 1) * self.terms[term].columns.shape[1] for term in inner
+            )
+            choices.append((unit, [term for term in inner if each <= _MOST_NESTED or random[term] == unit]))
+        return max(choices, key=lambda choice: sum(map(self._width, choice[1])), default=((), []))
 
     def _variance(self, term: int, scales: Scales) -> Variance:
         coded = self.terms[term]

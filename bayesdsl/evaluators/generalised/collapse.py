@@ -13,9 +13,9 @@ from bayesdsl.evaluators.generalised.likelihood import Expansion, Prior
 from bayesdsl.evaluators.generalised.model import Cauchy, Model, inverse_gamma
 from bayesdsl.evaluators.generalised.points import mirrored_normals
 
-_WIDE = 4.0  # a position of a g that leaves its effects to the data
-_SHARP = 0.8  # the most that the prior's precision may be of the likelihood's
-_VAGUE = 0.5  # a variance of an effect, over which no likelihood is near normal
+_WIDE = 6.0  # a position of a g that leaves its effects to the data
+_SHARP = (6.0, 1.0)  # the most that the prior's precision may be of the likelihood's, and that with subjects
+_VAGUE = 1.0  # a variance of an effect, over which no likelihood is near normal
 _ROUNDS = 3
 
 
@@ -34,14 +34,14 @@ def collapsed(model: Model, position: Floats, start: Expansion) -> tuple[Model, 
     position = position.copy()
     position[0, list(found)] = _WIDE
     normal = model.likelihood.fit(model.values(position), model.prior(position), start, 0.1)
-    covariance = np.linalg.inv(normal.precision[0])
+    covariance, sharp = np.linalg.inv(normal.precision[0]), _SHARP[bool(start.sites.size)]
     for axis, (variance, columns) in list(found.items()):
         own = covariance[np.ix_(columns, columns)]
         mode, square, widest = normal.mode[0, columns], variance.scale**2, np.linalg.eigvalsh(own)[-1]
         g = (square + mode @ mode + own.trace()) / (1 + len(mode))
         # A narrow prior makes a second peak at zero, unless the data rule that out.
         peak = (1 + len(mode)) * np.log1p(mode @ mode / square) - mode @ np.linalg.solve(own, mode)
-        if not (widest < min(_SHARP * g, _VAGUE) and (widest < _SHARP * square or peak < -20)):
+        if not (widest < min(sharp * g, _VAGUE) and (widest < sharp * square or peak < -20)):
             del found[axis]
     if not found:
         return model, start

@@ -102,7 +102,7 @@ class GeneralisedEngine:
                 )
                 self._require(model, found.accurate)
             # Smaller models only contribute to averages.
-            draws = found.integrator.draws(found.draws, 13 if model.all() else 10, share(advance, 1, 2))
+            draws = found.integrator.draws(found.draws, 2**13 if model.all() else 2**10, share(advance, 1, 2))
         return GeneralisedPosterior(
             self.cells, maps, built, found._replace(draws=draws), accuracy, self.progress
         )
@@ -116,10 +116,10 @@ class GeneralisedEngine:
         if not random.any() or len(self.cells.share) < LARGE or (random != random[0]).any():
             return None
         if (key := random[0].tobytes()) not in self._references:
-            with self._naming(models[0]):
+            with self._naming(models[0]), self.progress() as advance:
                 model = self.cells.model(models[0], scales)[0]
                 integrator = Integrator(survey(model))
-                found = None if integrator.survey.separated else integrator.as_reference()
+                found = None if integrator.survey.separated else integrator.as_reference(advance)
             self._references[key] = _Kept(found, models[0], model.variances) if found else None
         return self._references[key]
 
@@ -137,7 +137,7 @@ class GeneralisedEngine:
 
     def _screened(self, models: Bools, scales: Scales, accuracy: float) -> Screened | None:
         return screened(
-            self.cells, models, scales, lambda some: self.roughly(some, scales, LOOSEST / 3), accuracy
+            self.cells, models, scales, lambda some: self.roughly(some, scales, LOOSEST / 2), accuracy
         )
 
     def _searched(self, models: Bools, scales: Scales) -> Screened | None:

@@ -94,6 +94,10 @@ class Independent(Family):
         """The share of each fit's step that the family's own coefficients can safely take."""
         return np.ones(len(own))
 
+    def restraint(self, own: Floats) -> Floats:
+        """Curvature to add to their priors, so that no step overshoots where only those hold them."""
+        return np.zeros(own.shape)
+
     @abstractmethod
     def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
         """Each row's first derivative, and minus its second."""
@@ -132,6 +136,9 @@ class Binomial(Independent):
         slope, curvature = self.link.log_pdf_derivatives(own)
         return Derivatives(slope, curvature[..., None])
 
+    def restraint(self, own: Floats) -> Floats:
+        return self.link.restraint(own)
+
 
 class Poisson(Independent):
     sums_offsets = True
@@ -141,10 +148,14 @@ class Poisson(Independent):
         self.counts = _summed(cell, observed.weights * observed.response)
         self.exposure = _summed(cell, observed.weights * np.exp(observed.offset))
         self.start = np.log([self.counts.sum() / self.exposure.sum()])
+        self.rounding = np.float32 if self.counts.sum() <= _FEW_TRIALS / 8 else np.float64
+        self._log_exposure = np.log(self.exposure)
         self.log_null = special.gammaln(self.counts.sum()) - self.counts.sum() * np.log(self.exposure.sum())
 
     def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
-        return self.counts * eta - self._mean(eta)
+        result = self.counts.astype(eta.dtype) * eta
+        result -= self._mean(eta)
+        return result
 
     def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
         mean = self._mean(eta)
@@ -152,10 +163,11 @@ class Poisson(Independent):
 
     @property
     def walls(self) -> Floats:
-        return np.where(self.counts == 0, -np.log(self.exposure), np.nan)
+        return np.where(self.counts == 0, -self._log_exposure, np.nan)
 
     def _mean(self, eta: Floats) -> Floats:
-        return self.exposure * np.exp(np.minimum(eta, self.start + 100))
+        logs = eta + self._log_exposure.astype(eta.dtype)
+        return np.exp(np.minimum(logs, 60, out=logs), out=logs)
 
 
 class NegativeBinomial(Independent):
@@ -214,9 +226,16 @@ class Ordinal(Independent):
     def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
         return self.weights * self._log_chance(*self._edges(eta))
 
+    @property
+    def walls(self) -> Floats:
+        return np.zeros((len(self.source), 1, 1))
+
     def room(self, own: Floats, step: Floats) -> Floats:
         """No gap between cut points loses more than half of itself."""
         return np.asarray(1 / (-2 * np.diff(step) / np.diff(own)).max(axis=1, initial=1))
+
+    def restraint(self, own: Floats) -> Floats:
+        return self.link.restraint(own)
 
     def scores(self, eta: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
         """What these leave out of the information involves only the gap between the two cut points."""

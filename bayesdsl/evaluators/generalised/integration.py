@@ -1,7 +1,7 @@
-"""A model's marginal likelihood, from ever larger rounds of points, each shaped by the round before.
+"""A model's marginal likelihood, from ever larger rounds of points, each shaped by the rounds before.
 
-Models with the same random terms are integrated against one of them, the reference. Both get the same points,
-so most of their errors cancel, and the ratio is far easier to compute than either is.
+Large models with the same random terms are integrated against one of them, the reference. Both get the same
+points, so most of their errors cancel, and the ratio is far easier to compute than either is.
 """
 
 import itertools
@@ -13,21 +13,25 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.generalised.points import REPLICATES, half_width, sampling_error
+from bayesdsl.evaluators.generalised.draws import Draws
+from bayesdsl.evaluators.generalised.points import REPLICATES, half_width, log_mean, sampling_error
 from bayesdsl.evaluators.generalised.profiles import CLOSE, Survey
-from bayesdsl.evaluators.generalised.sampling import Draws, Round, Sampler, Size
+from bayesdsl.evaluators.generalised.sampling import Sampler, Size
 from bayesdsl.evaluators.progress import Advance
-from bayesdsl.numerics.logs import log_sum
 
 LOOSEST = 0.02  # error in ln BF
 _AWKWARD = 0.7 * LOOSEST  # will do for a posterior that is far from normal, as the cone of separated data is
 _VAST = 1e-3  # the share of its own size that the error of a ln BF may always be
-_SOME_WORK, _MOST_WORK = 3e8, 1e10  # the first is about a second
+_LITTLE_WORK, _SOME_WORK, _MOST_WORK = 3e6, 3e8, 1e10  # the second is about a second
 _MOST_POINTS = 2**17  # beyond that work, so that no model is refused for the number of its rows
-_MOST_NODES, _MOST_NOISE = 1024, 0.3
-_ANCHOR_DOUBLINGS = 6
-_ADAPTATIONS = 6
+_MOST_FITS, _MOST_PAIRS = 2**13, 64
+_ANCHORS = (17, 61, 257, 541, 1009, 2017, 4001)  # nodes of the subjects' rules at the centre
+_WIDENING, _EXPLORING = 1.0, 4.0  # of the variances
+_EXPLORATIONS = 6
+_UNEVEN = 0.4  # a variance of the fits' weights, at which some region may have been missed
 _SPARE = 1000  # a turn that no integral gets to
+
+Tick = Callable[[], None]
 
 
 class Integral(NamedTuple):
@@ -44,28 +48,25 @@ class Integrator:
         self._other = reference.integrator if reference else None
         self.sampler: Sampler = Sampler(survey, self._other.sampler if self._other else None)
         self.relative = reference is not None  # if so, its points must stay like those of other models
-        self._rounds, self._subjects = dict[tuple[Size, int], Round](), list[Floats]()
+        self._rounds, self._anchors = dict[tuple[Size, int], Floats](), dict[int, Floats]()
+        self._explored = 0
 
-    def as_reference(self) -> Integral:
+    def as_reference(self, advance: Advance) -> Integral:
         """A rough value. Its error is left out, since models that are integrated against it share that."""
-        size, self.relative = Size(self._enough_fits, 1), True
-        for turn in range(_ADAPTATIONS):
-            found, draws = self.sampler.sample(size := size._replace(nodes=self.sampler.nodes), _SPARE + turn)
-            self._improve(draws, sampling_error(found.estimates))
-            if (even := draws.unevenness < 0.6) and size.nodes == self.sampler.nodes:
-                break
-            size = size.doubled(not even and self.sampler.cost(size) < _SOME_WORK / 4, 0)
-        value = log_sum(found.estimates) - math.log(REPLICATES) + self._anchor(0).mean()
-        return Integral(float(value), 0, True, draws, self)
+        self.relative = True
+        draws = self._explore(lambda: advance(0))
+        return Integral(
+            float(log_mean(draws.estimates()) + self._anchor(_ANCHORS[1]).mean()), 0, True, draws, self
+        )
 
     def integrate(self, aim: float, enough: float, patience: float, advance: Advance) -> Integral:
         """Integrate to an error within `aim`, or within `enough` after about `patience` seconds."""
         awkward = self.survey.separated or self.survey.model.likelihood.family.sparse
         enough = max(aim, enough, _AWKWARD * awkward)
-        for doublings in range(_ANCHOR_DOUBLINGS + 1):
-            anchor = self._anchor(doublings) - (self._other._anchor(doublings) if self._other else 0)
+        for tries, nodes in enumerate(_ANCHORS):
+            anchor = self._anchor(nodes) - (self._other._anchor(nodes) if self._other else 0)
             # A better anchor is worth having while it is cheap, since it leaves more error to the rounds.
-            if (missed := half_width(anchor)) <= aim * min(0.2 + 0.1 * doublings, 0.7):
+            if (missed := half_width(anchor)) <= aim * min(0.25 + 0.1 * tries, 0.7):
                 break
             advance(0)
 
@@ -80,129 +81,108 @@ class Integrator:
         return Integral(value, error, error <= 1.001 * enough, draws, self)
 
     def draws(self, drawn: Draws, least: int, advance: Advance) -> Draws:
-        """Enough points for quantiles, if those `drawn` are not: 2 to the power `least` even if costly."""
+        """Enough points for quantiles, if those `drawn` are not: the `least` number even if costly."""
         sampler, before = self.sampler, self.sampler.work
-        size, weigh = Size(7, 3, sampler.nodes) if self.survey.profiles else Size(0, 10), True
-        if sampler.cost(size) > _SOME_WORK:
-            weigh = bool(
-                np.median(drawn.log_weights.std(axis=1)) > 0.03
-            )  # with many data, the fit is as good
-            fits, power = min(size.fits, least // 2 - 1), least if weigh else 14
-            size = Size(fits, power - 4 - fits, sampler.nodes)
-        if drawn.log_weights.size >= 2 ** (4 + size.fits + size.pairs):
+        size, weigh = Size(64, 8, sampler.nodes), True
+        if sampler.cost(size) > _SOME_WORK:  # with many data, the normal fits may be as good as weights
+            weigh = bool(np.median((drawn.log_weights - drawn.log_ideals).std(axis=1)) > 0.03)
+            fits = 2 ** (least.bit_length() // 2 - 2)
+            size = Size(fits, (least if weigh else 2**14) // (2 * REPLICATES * fits), sampler.nodes)
+        if drawn.log_weights.size >= 2 * REPLICATES * size.fits * size.pairs:
             return drawn
-        return sampler.sample(
-            size, _SPARE, lambda: advance((sampler.work - before) / sampler.cost(size)), weigh
-        )[1]
+        if not weigh:  # and nothing will correct the variances
+            sampler.improve(drawn, math.inf, self.relative)
+        cost = sampler.cost(size)
+        return sampler.sample(size, _SPARE, 0, lambda: advance((sampler.work - before) / cost), weigh)
 
-    def _sampled(
-        self, aim: float, enough: float, spare: float, tick: Callable[[], None]
-    ) -> tuple[float, float, Draws]:
-        sampler, size = self.sampler, self._first_size(aim)
-        # At a fine aim, rare large weights make the error, and a few replicates tend to miss them.
-        sampler.near, margin = (min(sampler.near, CLOSE), 1.25) if aim < 0.005 else (sampler.near, 1.0)
-        if size.fits + size.pairs > 3 and not self._other:
-            sampler.skew()
-        least, turns = 0.0, defaultdict[Size, Iterator[int]](itertools.count)
+    def _sampled(self, aim: float, enough: float, spare: float, tick: Tick) -> tuple[float, float, Draws]:
+        sampler, turns = self.sampler, defaultdict[Size, Iterator[int]](itertools.count)
+        size, rounds = self._begin(aim, tick), np.zeros((2, 0))
         while True:
-            own, other, draws = self._paired(size, next(turns[size]), tick)
-            estimates, against = own.estimates, other.estimates
-            error = max(margin * sampling_error(estimates, against), least)
-            inner = margin * sampling_error(own.halves - estimates, other.halves - against) / (error + 1e-300)
-            while 1 < error / (aim if sampler.work < spare else enough) < (39 / len(estimates)) ** 0.5:
-                own, other, more = self._paired(size, next(turns[size]), tick)  # nearly there
-                estimates, against = np.append(estimates, own.estimates), np.append(against, other.estimates)
-                error = max(margin * sampling_error(estimates, against), least := 0.7 * least)
-                if draws.log_weights.size < 2**13:
-                    draws = Draws(*map(np.concatenate, zip(draws, more, strict=True)))
-            most = _MOST_WORK + _MOST_POINTS * self.survey.model.likelihood.costs(size.nodes)[0]
+            size = size._replace(nodes=sampler.nodes)
+            draws = sampler.sample(size, turn := next(turns[size]), _WIDENING, tick)
+            against = self._other._round(size, turn, tick) if self._other else np.zeros(REPLICATES)
+            rounds = np.hstack([rounds, [draws.estimates(), against]])
+            error, cost = sampling_error(*rounds), sampler.cost(size)
+            doubtful = draws.between > _UNEVEN and self._explored < _EXPLORATIONS
+            most = _MOST_WORK + _MOST_POINTS * sampler.costs()[0] / 2
             allowed = (spare if error <= enough else most) - sampler.work
-            if not aim < error < math.inf or sampler.cost(size) > allowed:
-                return float(log_sum(estimates) - log_sum(against)), error, draws
+            if error <= (aim / 3 if doubtful else aim) or error == math.inf or cost > allowed:
+                return float(np.subtract(*log_mean(rounds))), error, draws
 
-            # New shapes would set the points apart from the reference's, so they must have more to offer.
-            reshape = (
-                not self._other or draws.unevenness > 0.15 or margin * sampling_error(estimates) < 1.3 * error
-            )
-            error *= (len(estimates) / REPLICATES) ** 0.5
-            gain = self._improve(draws, error, reshape)
-            size = larger = size._replace(nodes=sampler.nodes)
-            if gain < math.inf:
-                target = aim if sampler.work + 4 * sampler.cost(size) < spare else enough
-                larger = self._grown(size, error / gain / target, inner, allowed)
-            # A few replicates may agree by luck, so the error is not believed to fall faster than it can.
-            size, least = larger, error / gain / 2 ** (sum(larger) - sum(size) + 1.5)
+            # How many rounds of this size it would take. If they are few, they are simply added.
+            target = aim if sampler.work + 4 * cost < spare else enough
+            needed = rounds.shape[1] / REPLICATES * (error / target) ** 2
+            if doubtful or needed >= 3:
+                work = cost if doubtful else cost * min(needed**0.8, 16 if cost < _LITTLE_WORK else 4)
+                if doubtful or work > _LITTLE_WORK:
+                    sampler.improve(draws, error, self.relative)
+                if doubtful:
+                    self._explore(tick)
+                size, rounds = self._grown(size, draws, min(work, allowed)), rounds[:, :0]
 
-    @property
-    def _enough_fits(self) -> int:
-        """The fits that a first round needs, to show how the variances depend on each other."""
-        return min(1 + len(self.survey.profiles), 5)
-
-    def _first_size(self, aim: float) -> Size:
-        size = Size(2 * bool(self.survey.profiles), 1, self.sampler.nodes)
+    def _begin(self, aim: float, tick: Tick) -> Size:
+        """Prepare for the first round, which is as large as is cheap for this aim."""
+        sampler, count = self.sampler, len(self.survey.model.variances)
+        if aim < 0.005:
+            for each in (sampler, (self._other or self).sampler):
+                each.near = min(each.near, CLOSE)
+        size = Size(2 << min(count, 2), 2, sampler.nodes)
         if self._other:  # whose rounds can be used again if they are of few sizes
-            size = size._replace(fits=int(np.clip(round(-math.log2(aim) - 0.7), 1, self._enough_fits)))
-        while size.fits + size.pairs < 9:
-            if self.sampler.cost(larger := size.doubled(bool(size.fits), 1)) > 3000 / aim:
+            return size
+        for fits, pairs in [(1, 2), (2, 1)] * 2 + [(1, 2)] if count else [(1, 2)] * 5 + [(2, 1)] * 2:
+            if sampler.cost(larger := Size(fits * size.fits, pairs * size.pairs, size.nodes)) > 3000 / aim:
                 break
             size = larger
-        # Several variances may be large together in rare fits, which a few would miss without showing it.
-        while len(self.survey.profiles) > 1 and aim < 0.05 and size.fits < 6 and not self._other:
-            if self.sampler.cost(larger := size.doubled(1, 0)) > _SOME_WORK / 20:
-                break
-            size = larger
+        if size.fits * size.pairs > 8:
+            sampler.skew()
+        # The g's of fixed terms are nearly independent, unless the data are separated.
+        if (self.survey.model.likelihood.variances or self.survey.separated) and aim < 0.1:
+            self._explore(tick)
         return size
 
-    def _anchor(self, doublings: int) -> Floats:
+    def _grown(self, size: Size, draws: Draws, work: float) -> Size:
+        """The size that does best with about this work, but has no fewer fits than before."""
+        (pair, fit), pairs = self.sampler.costs(), size.pairs
+        if not self.survey.model.variances:
+            pairs = _power_of_2(work / REPLICATES / size.fits / pair, pairs, _MOST_PAIRS)
+        elif not self._other:
+            # Half the points of each fit show how much of the variance is within the fits.
+            whole, half = draws.estimates(), draws.estimates(halves=1)
+            within = np.clip(sampling_error(half, whole) / (sampling_error(whole) + 1e-300), 0.45, 0.95) ** 2
+            pairs = _power_of_2(math.sqrt(pairs * within / (1 - within) * fit / pair), 2, _MOST_PAIRS)
+        fits = _power_of_2(work / REPLICATES / (pairs * pair + fit), size.fits, _MOST_FITS)
+        return Size(fits, pairs, size.nodes)
+
+    def _explore(self, tick: Tick) -> Draws:
+        """Rounds that only serve to learn where the variances lie, out to their tails."""
+        while True:
+            self._explored += 1
+            size = Size(8 if len(self.survey.model.variances) < 4 else 16, 2, self.sampler.nodes)
+            draws = self.sampler.sample(size, _SPARE + self._explored, _EXPLORING, tick)
+            self.sampler.improve(draws, math.inf, self.relative)
+            if draws.between < _UNEVEN / 2 or self._explored >= _EXPLORATIONS / 2:
+                return draws
+
+    def _round(self, size: Size, turn: int, tick: Tick) -> Floats:
+        """The reference's estimates from the points that another model had."""
+        if (found := self._rounds.get((size, turn))) is None:
+            draws = self.sampler.sample(size, turn, _WIDENING, tick)
+            found = self._rounds[size, turn] = draws.estimates()
+            if draws.between + draws.within > _UNEVEN and self._explored < _EXPLORATIONS:
+                self._explored += 1  # it would be most of every model's error, so it starts afresh
+                self.sampler.improve(draws, math.inf, True)
+                self._rounds.clear()
+        return found
+
+    def _anchor(self, nodes: int) -> Floats:
         """Replicates of what the subjects give at the centre, which the rounds leave out."""
-        while (done := len(self._subjects)) <= doublings:
-            count = 2 << max(done, 1)
-            logs = self.survey.model.likelihood.at_centre(self.survey.expansion, count * bool(done), count)
-            self._subjects.append(np.logaddexp(logs, self._subjects[-1]) - math.log(2) if done else logs)
-        logs = self._subjects[doublings]
-        mean = log_sum(logs, axis=1, keepdims=True) - math.log(REPLICATES)
-        return np.asarray((mean + np.expm1(logs - mean)).sum(axis=0))
+        if nodes not in self._anchors:
+            logs = self.survey.model.likelihood.at_centre(self.survey.normal.expansion, nodes)
+            mean = log_mean(logs)[:, None]
+            self._anchors[nodes] = (mean + np.expm1(logs - mean)).sum(axis=0)
+        return self._anchors[nodes]
 
-    def _paired(self, size: Size, turn: int, tick: Callable[[], None]) -> tuple[Round, Round, Draws]:
-        """A round, and the reference's with the same points."""
-        own, draws = self.sampler.sample(size, turn, tick)
-        if not (other := self._other):
-            return own, Round(np.zeros(REPLICATES), np.zeros(REPLICATES)), draws
-        if (size, turn) not in other._rounds:
-            found, drawn = other.sampler.sample(size, turn, tick)
-            if drawn.unevenness > max(2 * draws.unevenness, 0.2):  # it would be most of the error
-                other._improve(drawn, sampling_error(found.estimates))
-                other._rounds.clear()
-                self.sampler.nodes = max(self.sampler.nodes, other.sampler.nodes)
-            other._rounds[size, turn] = found
-        return own, other._rounds[size, turn], draws
 
-    def _improve(self, draws: Draws, error: float, reshape: bool = True) -> float:
-        """Prepare the next round, and guess the factor that this takes off its error. Infinite if unknown."""
-        sampler = self.sampler
-        gain = sampler.reshape(draws, turned=self.survey.separated or not self.relative) if reshape else 1
-        if sampler.nodes >= _MOST_NODES:
-            return gain
-        # The subjects need more nodes if their noise is much of the variance that a fit contributes.
-        noise, paired = sampler.noise(draws)
-        sampler.nodes *= 2 if noise > _MOST_NOISE or paired > 0.03 * error**2 * len(draws.scores) else 1
-        return math.inf if noise > _MOST_NOISE else gain
-
-    def _grown(self, size: Size, excess: float, inner: float, allowed: float) -> Size:
-        """The size for an error of `excess` times the aim, of which a share `inner` is within the fits."""
-        within, cost = float(np.clip(inner**2, 0.1, 0.9)) if size.fits else 1.0, self.sampler.cost
-
-        def variance(grown: Size) -> float:  # nets do better than random points
-            fits, pairs = grown.fits - size.fits, grown.pairs - size.pairs
-            return float(
-                excess**2 * ((1 - within) / 2 ** (1.4 * fits) + within / 2 ** (1.25 * (fits + pairs)))
-            )
-
-        grown = size
-        for done in range(4 - (self.sampler.work > _SOME_WORK)):
-            ways = [grown.doubled(0, 1), *[grown.doubled(1, 0)] * bool(size.fits)]
-            best = min(ways, key=lambda each: variance(each) * cost(each) ** 1.25)
-            if done and (variance(grown) < 1.2 or cost(best) > allowed):
-                break
-            grown = best
-        return grown
+def _power_of_2(value: float, least: int, most: int) -> int:
+    return int(2 ** round(math.log2(min(max(value, least), most))))

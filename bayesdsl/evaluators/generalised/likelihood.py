@@ -51,12 +51,8 @@ class Laplace(NamedTuple):
 
     mode: Floats
     precision: Floats
-    log_peak: Floats  # of likelihood times prior
+    log_peak: Floats  # of likelihood times prior, without subjects
     expansion: Expansion
-
-    @property
-    def log_marginal(self) -> Floats:
-        return np.asarray(self.log_peak - np.linalg.slogdet(self.precision / (2 * np.pi))[1] / 2)
 
 
 class Fixed:
@@ -91,9 +87,7 @@ class Fixed:
             point, variances[:, : self.variances], value, gradient, information, *[point[:, :0]] * 2
         )
 
-    def fit(
-        self, variances: Floats, prior: Prior, start: Expansion, near: float, peak: bool = True
-    ) -> Laplace:
+    def fit(self, variances: Floats, prior: Prior, start: Expansion, near: float) -> Laplace:
         """Newton's method for many fits at once, from one expansion that they share.
 
         A fit ends with a step that moves no linear predictor further than `near`, over which the expansion
@@ -157,18 +151,11 @@ class Fixed:
         ahead, behind = np.split(axes @ np.concatenate(parts) @ axes.T, 2)
         return np.asarray((behind - ahead) / (2 * _STEP))
 
-    def shortfall(self, normal: Laplace, prior: Prior) -> Floats:
-        """Roughly what each fit's log marginal likelihood lacks, where that is worth knowing."""
-        return np.zeros(len(normal.mode))
-
     def rules(self, centre: Expansion, count: int, nodes: int, rng: np.random.Generator) -> Rules | None:
         return None
 
-    def at_centre(self, centre: Expansion, skip: int, count: int) -> Floats:
-        """Each subject's log likelihood by `count` rules after the first `skip`.
-
-        It is shaped (subjects, replicates). Every model gets the same rules.
-        """
+    def at_centre(self, centre: Expansion, nodes: int) -> Floats:
+        """Each subject's log likelihood, shaped (subjects, replicates). Every model gets the same rules."""
         return np.zeros((0, REPLICATES))
 
     def predictor(self, points: Floats) -> Floats:
@@ -182,7 +169,8 @@ class Fixed:
 
     @property
     def _fits(self) -> int:
-        return 4 * CACHE // len(self.x)
+        """How many to expand together: more than the coefficients if they fit, which makes `gram` quick."""
+        return min(max(2 * self.x.shape[1], CACHE // len(self.x)), 4 * CACHE // len(self.x))
 
     def _values(self, points: Floats, near: Expansion, rules: Rules | None) -> Floats:
         values, points = np.empty(points.shape[:2]), points.astype(self.family.rounding, copy=False)
@@ -205,7 +193,7 @@ def nudged(information: Floats) -> Floats:
 
 
 def _largest_change(x: Floats, steps: Floats) -> Floats:
-    runs = slices(len(steps), 4 * CACHE // len(x))
+    runs = slices(len(steps), CACHE // len(x))
     return np.concatenate([np.abs(steps[some] @ x.T).max(axis=1) for some in runs])
 
 

@@ -37,6 +37,11 @@ class Link(ABC):
     def log_pdf_derivatives(self, x: Floats) -> tuple[Floats, Floats]:
         """The first, and minus the second."""
 
+    def restraint(self, x: Floats) -> Floats:
+        """What the log density's curvature lacks for Newton's step to end at its peak."""
+        slope, curvature = self.log_pdf_derivatives(x := np.abs(x) + 1e-9)
+        return -slope / x - curvature
+
     def binomial(self, x: Floats, successes: Floats, trials: Floats) -> Floats:
         """The log likelihood, when a success has probability F(x)."""
         rarer = self.log_cdf(-np.abs(x))

@@ -5,7 +5,6 @@ integrated by a small rule, centred and scaled on its own part of that, as in ad
 quadrature.
 """
 
-import itertools
 import math
 from typing import Literal
 
@@ -20,9 +19,8 @@ from bayesdsl.evaluators.generalised.likelihood import (
     Laplace,
     Prior,
     nudged,
-    root_of,
 )
-from bayesdsl.evaluators.generalised.points import REPLICATES, mirrored_normals
+from bayesdsl.evaluators.generalised.points import REPLICATES
 from bayesdsl.evaluators.generalised.propagation import Sites, started
 from bayesdsl.evaluators.generalised.rules import Rules, random_rules
 from bayesdsl.evaluators.generalised.subjects import Products, Subjects, times
@@ -31,7 +29,6 @@ from bayesdsl.numerics.logs import log_sum
 
 _SWEEPS = 40  # unfinished sites only make the sampling less efficient
 LARGE = 1000  # rows, from which a fit is costly
-NODES = 8
 _POOL = 2**23  # numbers in the rules that are held at once
 
 
@@ -46,7 +43,6 @@ class Mixed(Fixed):
         self.variances, self._owner = owner.max() + 1, owner
         self.far = 0.8 if len(x) >= LARGE else 0.1
         self._subjects = Subjects(subject, z, x)
-        self._smooth = random_rules(self._subjects.shape, 1, NODES, np.random.default_rng(0))
 
     def costs(self, nodes: int) -> tuple[float, float]:
         effects, size = math.prod(self._subjects.shape), self.x.shape[1]
@@ -66,9 +62,7 @@ class Mixed(Fixed):
         empty = np.zeros((len(point), 0))
         return Expansion(point, variances[:, : self.variances], empty, empty, empty, sites.packed(), empty)
 
-    def fit(
-        self, variances: Floats, prior: Prior, start: Expansion, near: float, peak: bool = True
-    ) -> Laplace:
+    def fit(self, variances: Floats, prior: Prior, start: Expansion, near: float) -> Laplace:
         """Sites are matched anew only for fits that lie far from the start. With plenty of data, few do."""
         products = self._subjects.products(Sites.unpacked(start.sites).weight)
         runs = slices(len(variances), 16 * CACHE // (8 * len(self.x) + products.across.size))
@@ -76,13 +70,7 @@ class Mixed(Fixed):
         point, information, sites, roots = map(np.concatenate, zip(*parts, strict=True))
         value, gradient = np.full(len(point), np.nan), np.matvec(prior.precision, point - prior.mean)
         at = Expansion(point, variances[:, : self.variances], value, gradient, information, sites, roots)
-        if peak:
-            value[:] = self.log_likelihood(
-                point[:, None], at, self._smooth.take(np.zeros(len(point), np.intp))
-            )[:, 0]
-        return Laplace(
-            point, information + prior.precision, value + prior.log_density(point[:, None])[:, 0], at
-        )
+        return Laplace(point, information + prior.precision, value, at)
 
     def _third(self, normal: Laplace, variances: Floats, axes: Floats) -> Floats:
         """Third derivatives from the change of each row's curvature, as the subjects follow the axes."""
@@ -92,34 +80,21 @@ class Mixed(Fixed):
         rows, change = moved[:, 0], sites.third(self.family, variances[:, :1])[:, 0]
         return np.array([(rows * (change * column[:, None])).T @ rows for column in rows.T])
 
-    def shortfall(self, normal: Laplace, prior: Prior) -> Floats:
-        """It comes from the mean and variance of a few points' log weights. Rare outcomes make it large."""
-        size, own = self.x.shape[1], slice(len(self.family.start))
-        standard = mirrored_normals(size).reshape(2, -1, size)[:, :8].reshape(-1, size)
-        points = normal.mode[:, None] + standard @ root_of(normal.precision)
-        points[..., own] = self.family.curved(points[..., own], normal.mode[:, None, own])
-        logs = self.log_likelihood(
-            points, normal.expansion, self._smooth.take(np.zeros(len(points), np.intp))
-        )
-        logs += prior.log_density(points) + np.vecdot(standard, standard) / 2 - normal.log_peak[:, None]
-        odd = np.subtract(*np.split(logs, 2, axis=1)) / 2
-        return np.asarray(np.clip(np.nan_to_num(logs.mean(axis=1) + (odd**2).mean(axis=1) / 2), -3, 3))
-
     def rules(self, centre: Expansion, count: int, nodes: int, rng: np.random.Generator) -> Rules:
         """About `count` rules that estimate the likelihood over that at the `centre`."""
         effects, subjects = shape = self._subjects.shape
-        while count > 4 * REPLICATES and count * nodes * subjects * (effects + 1) > _POOL:
+        while count > 2 * REPLICATES and count * nodes * subjects * (effects + 1) > _POOL:
             count //= 2
         rules = random_rules(shape, count, nodes, rng)
         return rules.relative(self._each(centre, rules), rng)
 
-    def at_centre(self, centre: Expansion, skip: int, count: int) -> Floats:
-        shape, sums = self._subjects.shape, []
-        step = min(2 ** (_POOL // (16 * NODES * math.prod(shape))).bit_length(), count)
-        for seed, first in itertools.product(range(REPLICATES), range(skip, skip + count, step)):
-            rules = random_rules(shape, step, NODES, np.random.default_rng(seed), first)
-            sums.append(log_sum(self._each(centre, rules), axis=1))
-        return log_sum(np.reshape(sums, (REPLICATES, -1, shape[1])), axis=1).T - math.log(count)
+    def at_centre(self, centre: Expansion, nodes: int) -> Floats:
+        shape, replicates = self._subjects.shape, []
+        for seed in range(REPLICATES):
+            parts = slices(nodes, _POOL // (8 * math.prod(shape)))
+            rules = (random_rules(shape, 1, nodes, np.random.default_rng(seed), some) for some in parts)
+            replicates.append(log_sum(np.hstack([self._each(centre, each) for each in rules]), axis=1))
+        return np.transpose(replicates)
 
     def _fitted(
         self, variances: Floats, prior: Prior, start: Expansion, products: Products, near: float
@@ -132,6 +107,7 @@ class Mixed(Fixed):
             start.sites.repeat(count, axis=0),
             np.empty((count, *products.across.shape[1:3], len(self._owner))),
         )
+        pace, last = np.ones(count), np.zeros((len(self.x), count))
         for left in reversed(range(_SWEEPS)):
             # Newton's step from the point solves the weighted regression that the sites make.
             roots[fits] = root = subjects.root(products, 1 / variances[fits][:, self._owner])
@@ -144,6 +120,7 @@ class Mixed(Fixed):
             gradient -= np.matvec(given.precision, point - given.mean)
             information = nudged(products.other) - flat.mT @ flat
             information[:, own, own] += extra.information
+            information[:, range(own.stop), range(own.stop)] += self.family.restraint(point[:, own])
             informations[fits], precision = information, information + given.precision
             step = np.linalg.solve(precision, gradient[..., None])[..., 0]
             step *= self.family.room(point[:, own], step[:, own])[:, None]
@@ -159,9 +136,12 @@ class Mixed(Fixed):
                 break
             fits, point = fits[going], point[going]
             spread = subjects.variances(root[going], shared[going], precision[going])
-            sites = Sites.unpacked(packed[fits]).matched(
-                self.family, eta[:, going], spread, variances[fits, :1]
-            )
+            sites, eta = Sites.unpacked(packed[fits]), eta[:, going]
+            # Rows that say the same all correct the same fault, and may overshoot for ever unless slowed.
+            move = (eta - sites.mean)[..., 0]
+            turned = np.vecdot(move.T, last[:, fits].T) < -0.3 * np.vecdot(last[:, fits].T, last[:, fits].T)
+            pace[fits], last[:, fits] = pace[fits] * np.where(turned, 0.6, 1), move
+            sites = sites.matched(self.family, eta, spread, variances[fits, :1], pace[fits, None])
             packed[fits], products = sites.packed(), subjects.products(sites.weight)
         return points, informations, packed, roots
 
@@ -180,7 +160,11 @@ class Mixed(Fixed):
         values, room = np.empty(points.shape[:2]), 8 * CACHE // (len(self.x) * rules.nodes.shape[3])
         for fits in slices(len(points), room // points.shape[1]):
             for some in slices(points.shape[1], max(room, 4)):
-                terms = self._terms(points[fits, some], near.take(fits), rules.take(fits))
+                terms = self._terms(
+                    points[fits, some],
+                    near.take(fits),
+                    Rules(rules.nodes[:, :, fits], rules.log_weights[:, fits]),
+                )
                 values[fits, some] = log_sum(np.ascontiguousarray(np.moveaxis(terms, 3, 0)), axis=0).sum(
                     axis=0
                 )

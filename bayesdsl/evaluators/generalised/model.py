@@ -49,11 +49,11 @@ class Variance(NamedTuple):
 
 
 class Constraint(NamedTuple):
-    """Conditions the prior on `weights @ coefficients = value`, observed with a negligible `error`."""
+    """Gives the contrast `weights @ coefficients` a normal prior. Given it, the effects keep their own."""
 
     weights: Floats
-    value: float
-    error: float
+    mean: float
+    variance: float | None  # negligible, to fix the contrast; or None for the last of the model's variances
 
 
 class Cauchy(NamedTuple):
@@ -96,12 +96,13 @@ class Model:
             mean += self.stand_in.mean
             precision += self.stand_in.precision
         if self.constraint:
-            weights, value, error = self.constraint
+            weights, value, spread = self.constraint
             covariance = variance * weights[held]
-            total = covariance @ weights[held] + error**2
+            total, wanted = covariance @ weights[held], spread or self.values(positions)[:, -1]
             mean[:, held] += covariance * (value / total)[:, None]
-            precision += np.outer(weights, weights) / error**2
-            log_constant += np.log(total / error**2) / 2
+            # Rounding must not take away more precision than the contrast had.
+            precision += np.outer(weights, weights) * (1 / wanted - (1 - 1e-12) / total)[:, None, None]
+            log_constant += np.log(total / wanted) / 2
         return Prior(mean, precision, log_constant)
 
     def log_cauchy_ratio(self, points: Floats) -> Floats | float:

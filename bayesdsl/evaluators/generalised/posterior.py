@@ -16,14 +16,16 @@ from bayesdsl.evaluators.generalised.integration import (
     Integral,
     Integrator,
 )
-from bayesdsl.evaluators.generalised.model import Constraint, Model
+from bayesdsl.evaluators.generalised.model import Constraint, Model, Variance, inverse_gamma
 from bayesdsl.evaluators.generalised.profiles import Survey, survey
 from bayesdsl.evaluators.linear.faults import inaccurate
 from bayesdsl.evaluators.progress import Advance, Progress, share
 from bayesdsl.numerics.batches import slices
+from bayesdsl.results.evidence import Evidence
 
 _MANY_CONTRASTS = 3  # so many are a table to scan, for which less accuracy will do
 _PATIENCE = 0.3  # seconds for each value of a contrast, beyond the loosest accuracy
+_SIGMAS = special.ndtr(np.array([-1.0, 0, 1]))
 _COMPONENTS = 256
 _TIMES = 200  # on a survival curve
 _CURVE_ROWS = 10**7  # rows times the curves drawn: many rows leave little spread, and need few
@@ -57,7 +59,7 @@ class GeneralisedPosterior:
 
     def variance(self, name: str) -> Floats:
         """One variance at each posterior point, named by a random term's label or `DISPERSION`."""
-        return self._variances[:, list(self._survey.profiles).index(name)]
+        return self._variances[:, [each.name for each in self._survey.model.variances].index(name)]
 
     def summary(self, values: Floats, level: float) -> Estimates:
         """Medians and intervals of values shaped (points, functions). Separated data have no mean."""
@@ -124,42 +126,56 @@ class GeneralisedPosterior:
         return Mixture(np.full(_COMPONENTS, 1 / _COMPONENTS), places, scale, np.inf)
 
     def contrasts(self, functions: Combinations, origin: Floats) -> Contrasts:
-        rows = self._rows(functions)
-        quantiles = self._quantiles(self._points @ rows.T, special.ndtr(np.array([-1.0, 0, 1]))) - origin
-        se = (quantiles[2] - quantiles[0]) / 2
-        accuracy = self._accuracy if len(rows) < _MANY_CONTRASTS else min(10 * self._accuracy, 3 * LOOSEST)
+        rows, curves = self._rows(functions), []
+        quantiles = self._quantiles(self._points @ rows.T, _SIGMAS) - origin
         with self._progress() as advance:
-            curves = [
-                Curve(
-                    self._conditioned(Constraint(row, shift, 1e-3 * min(spread, 1)), _PATIENCE / len(rows)),
-                    own,
-                    0.6 * accuracy,
-                    share(advance, place, len(rows)),
-                )
-                for place, (row, shift, spread, own) in enumerate(
-                    zip(rows, origin, se, quantiles.T, strict=True)
-                )
-            ]
-        return Contrasts(quantiles[1], se, np.array(curves, object))
+            for place, (row, own) in enumerate(zip(rows, quantiles.T, strict=True)):
+                function = self._likelihood_of(row, origin[place], _PATIENCE / len(rows))
+                curves.append(Curve(function, own, 0.6 * self._accuracy, share(advance, place, len(rows))))
+        return Contrasts(quantiles[1], (quantiles[2] - quantiles[0]) / 2, np.array(curves, object))
 
-    def _conditioned(
-        self, constraint: Constraint, patience: float
+    def tested(self, functions: Combinations, scales: Floats) -> Evidence:
+        """For each function, the evidence that it is 0, and that it has a Cauchy prior of its scale."""
+        rows, found = self._rows(functions), list[tuple[float, float]]()
+        aim = self._accuracy if len(rows) < _MANY_CONTRASTS else min(10 * self._accuracy, 3 * LOOSEST)
+        with self._progress() as advance:
+            for row, scale in zip(rows, scales.tolist(), strict=True):
+                variances = [*self._model.variances, Variance("(contrast)", inverse_gamma, scale)]
+                free = replace(self._model, variances=variances, constraint=Constraint(row, 0, None))
+                for model in (self._fixed(row, 0), free):
+                    own = share(advance, len(found), 2 * len(rows))
+                    found.append(self._integrated(model, self._survey, 0.7 * aim, 1 / len(rows), own)[:2])
+        values, errors = np.reshape(found, (-1, 2, 2)).transpose(2, 0, 1)
+        return Evidence(values, np.hypot(*errors.T), "corrected_laplace")
+
+    def _likelihood_of(
+        self, row: Floats, origin: float, patience: float
     ) -> Callable[[float, float, Advance], tuple[float, float]]:
         """The log likelihood of a contrast and its error, by its value and the accuracy wanted."""
         surveys = dict[float, Survey]()
 
         def at(delta: float, aim: float, advance: Advance) -> tuple[float, float]:
-            model = replace(self._model, constraint=constraint._replace(value=constraint.value + delta))
             like = surveys[min(surveys, key=lambda other: abs(other - delta))] if surveys else self._survey
-            with np.errstate(all="ignore"):
-                try:
-                    surveys[delta] = survey(model, like, like.expansion)
-                    integrator = Integrator(surveys[delta], self._reference)
-                    return integrator.integrate(aim, 0.6 * LOOSEST, patience, advance)[:2]
-                except np.linalg.LinAlgError:
-                    raise inaccurate(self._cells.design, self._maps) from None
+            found = self._integrated(self._fixed(row, origin + delta), like, aim, patience, advance)
+            surveys[delta] = found.integrator.survey
+            return found[:2]
 
         return at
+
+    def _fixed(self, row: Floats, value: float) -> Model:
+        """The model in which a contrast has this value."""
+        low, _, high = self._quantiles(self._points @ row[:, None], _SIGMAS)[:, 0]
+        return replace(self._model, constraint=Constraint(row, value, 1e-6 * min((high - low) / 2, 1) ** 2))
+
+    def _integrated(
+        self, model: Model, like: Survey, aim: float, patience: float, advance: Advance
+    ) -> Integral:
+        with np.errstate(all="ignore"):
+            try:
+                integrator = Integrator(survey(model, like, like.normal.expansion), self._reference)
+                return integrator.integrate(aim, 0.6 * LOOSEST, patience, advance)
+            except np.linalg.LinAlgError:
+                raise inaccurate(self._cells.design, self._maps) from None
 
     def _rows(self, functions: Combinations) -> Floats:
         """The functions as weights of the coefficients. Without an intercept, 0 is the data's centre."""

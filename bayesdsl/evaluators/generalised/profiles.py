@@ -1,209 +1,136 @@
 """Where a model's variances lie: the Laplace approximation to their posterior, tabulated along each axis."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
-from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.generalised.collapse import collapsed
 from bayesdsl.evaluators.generalised.likelihood import Expansion, Laplace
-from bayesdsl.evaluators.generalised.model import Model, inverse_gamma
+from bayesdsl.evaluators.generalised.model import Model
+from bayesdsl.evaluators.generalised.rules import NODES
 from bayesdsl.evaluators.generalised.separation import blurred, is_separated
 
 CLOSE = 0.1  # how `near` each fit is taken when that matters
 LIMIT = 28.0  # on a position: beyond it, a prior has less than a millionth of its mass
-_NODES = np.array([-3.9, -2.9, -2, -1.2, -0.4, 0.4, 1.2, 2, 2.9, 3.9])  # as normal scores
-_FIRST = np.array([-2.9, -2.2, -1.6, -1, -0.3, 0.5, 1.5, 2.8, 4.5, 7])  # their positions, to begin with
-_FAR = 5.0  # below the nodes, where a variance may no longer matter and the density level off
-_SCORES = np.linspace(-6, 6, 61)
-_PARTS = np.array([0, 0.2, 0.5, 1, 2])  # of a vanishing variance, that another may take over
-_ROUNDS = 12
-_SKEWED = 0.5  # a change in the normal approximation's shortfall that would shift the profiles
-_ROUGH = 100  # so that sites stay as they are: along a trade, the linear predictors do too
+_STEPS = np.linspace(0, 1, 96)  # of a grid
+_STAR = np.array([-6, -3.5, -2, -1, 0, 1, 2, 3.5, 6])  # where an axis is fitted, in widths from the centre
+_FIRST, _WIDEST = (0.0, 1.3), 1.2  # a centre and width to begin with, and the most for those widths
+_ROUNDS, _STRIDE = 12, 2.5
+_PLUNGE = 20.0  # a log density that falls further is compressed, lest the spline ring
 
-
-class Profile:
-    """A distribution of one position, as a map from a standard normal score."""
-
-    def __init__(self, nodes: Floats, logs: Floats) -> None:
-        """From the log density at the far point and at the nodes."""
-        logs = np.fmax(logs - np.nanmax(logs), -1e4)
-        inner = np.interp(np.linspace(0, len(nodes) - 1, 361), np.arange(len(nodes)), nodes)
-        # Far from its peak a log density may plunge, which would make a plain spline ring.
-        within = 20 * np.sinh(scipy.interpolate.CubicSpline(nodes, np.arcsinh(logs[1:] / 20))(inner))
-        # Each tail goes straight on, but falls at least as a prior does where the likelihood is level.
-        beyond = np.geomspace(np.diff(inner).min(), 2 * LIMIT, 120)
-        slopes = np.diff(logs[1:]) / np.diff(nodes)
-        levelled = np.interp(beyond, [0, _FAR], logs[1::-1]) - np.maximum(beyond - _FAR, 0) / 2
-        left = np.maximum(levelled, logs[1] - max(slopes[0], 0.5) * beyond)
-        right = logs[-1] + min(slopes[-1], -0.5) * beyond
-        grid = np.concatenate([nodes[0] - beyond[::-1], inner, nodes[-1] + beyond])
-        density = np.exp(np.minimum(np.concatenate([left[::-1], within, right]), 3))
-        mass = ((density[1:] + density[:-1]) * np.diff(grid) + 1e-14).cumsum()
-        self._scores, self._grid = special.ndtri(mass[:-1] / mass[-1]), grid[1:-1]
-
-    def position(self, scores: Floats) -> Floats:
-        return np.asarray(np.interp(scores, self._scores, self._grid))
-
-    def score(self, positions: Floats) -> Floats:
-        return np.asarray(np.interp(positions, self._grid, self._scores))
-
-    def place(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The positions under the smoothed map, which is straight far out, and the log of its slope."""
-        within = np.clip(scores, _SCORES[0], _SCORES[-1])
-        slope = np.where(within == scores, self._smooth(within, 1), 1)
-        return self._smooth(within) + scores - within, np.log(slope)
-
-    @cached_property
-    def _smooth(self) -> "scipy.interpolate.PchipInterpolator":
-        return scipy.interpolate.PchipInterpolator(_SCORES, self.position(_SCORES) + 1e-9 * _SCORES)
-
-
-class Trade(NamedTuple):
-    """Two variances of which the data tell a weighted sum better than either, as with classes in schools.
-
-    The `heir`'s axis then stands for that sum, and the other's for their ratio. Volumes stay as they are.
-    """
-
-    gone: int
-    heir: int
-    centre: Floats  # of all positions, which the trade leaves in place
-    share: float  # of the sum there that is not the heir's
-
-    def made(self, positions: Floats) -> Floats:
-        positions, apart = positions.copy(), positions[:, self.gone] - self.centre[self.gone]
-        positions[:, self.heir] -= np.log1p(self.share * np.expm1(apart))
-        positions[:, self.gone] += positions[:, self.heir] - self.centre[self.heir]
-        return positions
+Places = Mapping[str, tuple[float, float]]  # the centre and width of each variance's position, by its name
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     model: Model
-    profiles: Mapping[str, Profile]  # of each variance in turn, by its name, before any trades
-    expansion: Expansion  # near the posterior's centre
+    places: Places  # in this model, or else in like ones before it
+    normal: Laplace  # at the centre
+    grids: Floats  # of positions, shaped (variances, nodes)
+    profiles: Floats  # their log densities, with the other variances at the centre
     separated: bool = False
-    skewed: bool = False  # so much that the normal approximations need correcting
-    trades: tuple[Trade, ...] = ()
-    earlier: Mapping[str, Profile] = field(default_factory=dict)  # of like models
-
-    def fit(self, positions: Floats, near: float = 0.3, peak: bool = True) -> Laplace:
-        near = min(near, CLOSE) if self.separated and self.expansion.sites.size else near
-        likelihood, variances = self.model.likelihood, self.model.values(positions)
-        prior = self.model.prior(positions)
-        normal = likelihood.fit(variances, prior, self.expansion, near, peak)
-        return blurred(likelihood, variances, prior, normal) if self.separated else normal
-
-    def position(self, score: float) -> Floats:
-        """Of one fit, with every variance at this score."""
-        return np.array([[each.position(np.array(score)) for each in self.profiles.values()]])
 
     @property
-    def centre(self) -> dict[str, float]:
-        """The median of each variance, by its name."""
-        return dict(zip(self.profiles, self.model.values(self.position(0))[0], strict=True))
+    def centre(self) -> Floats:
+        return placed(self.model, self.places)[0]
 
-    def traded(self, positions: Floats) -> Floats:
-        for trade in self.trades:
-            positions = trade.made(positions)
-        return positions
+    @property
+    def width(self) -> Floats:
+        return placed(self.model, self.places)[1]
 
-    def log_density(self, positions: Floats, roughness: float = 1) -> Floats:
-        likelihood, within = self.model.likelihood, np.clip(positions, -LIMIT, LIMIT)
-        normal = self.fit(within, CLOSE if self.skewed else roughness * likelihood.far)
-        logs = normal.log_marginal + likelihood.family.log_volume(
-            normal.mode[:, : len(likelihood.family.start)]
-        )
-        if self.skewed:
-            logs += likelihood.shortfall(normal, self.model.prior(within))
-        return logs + self.model.log_hyperprior(positions)
+    def fit(self, positions: Floats, near: float) -> Laplace:
+        near = min(near, CLOSE) if self.separated and self.normal.expansion.sites.size else near
+        likelihood, variances = self.model.likelihood, self.model.values(positions)
+        prior = self.model.prior(positions)
+        normal = likelihood.fit(variances, prior, self.normal.expansion, near)
+        return blurred(likelihood, variances, prior, normal) if self.separated else normal
 
 
 def survey(model: Model, like: Survey | None = None, start: Expansion | None = None) -> Survey:
-    """It begins with what is known of a `like` model, and at any `start` of the same likelihood."""
-    known = {**like.earlier, **like.profiles} if like else {}
-    guesses = {
-        each.name: known[each.name].position(_NODES) if each.name in known else _FIRST
-        for each in model.variances
-    }
-
-    def nodes_of(model: Model) -> Floats:
-        return np.reshape([guesses[each.name] for each in model.variances], (-1, len(_NODES)))
-
-    centre = _centre(nodes_of(model))
-    fewer, start = collapsed(model, centre, start or model.start(centre))
-    found = _searched(Survey(fewer, {}, start), nodes_of(fewer))
-    if fewer.cauchy and found.profiles.keys() - known.keys():  # a guess may have made the effects seem sharp
-        guesses |= {name: each.position(_NODES) for name, each in found.profiles.items()}
-        fewer, start = collapsed(model, _centre(nodes_of(model)), found.expansion)
-        same = fewer.variances == found.model.variances
-        found = replace(found, model=fewer) if same else _searched(Survey(fewer, {}, start), nodes_of(fewer))
-    if not found.profiles:
-        return replace(found, earlier=known)
-    both, trades = np.vstack([found.position(0), found.position(1.5)]), _trades(found)
-    normal = found.fit(both, CLOSE)
-    separated = is_separated(fewer.likelihood, fewer.values(both), normal)
-    skewed = not separated and float(np.ptp(fewer.likelihood.shortfall(normal, fewer.prior(both)))) > _SKEWED
-    found = replace(found, separated=separated, skewed=skewed, trades=trades, earlier=known)
-    if separated or skewed or trades:
-        return _searched(found, np.array([each.position(_NODES) for each in found.profiles.values()]))
+    """It begins where a `like` model has its variances, and at any `start` of the same likelihood."""
+    known = like.places if like else {}
+    centre = placed(model, known)[0]
+    found = _searched(*collapsed(model, centre, start or model.start(centre)), known)
+    if found.model.cauchy and found.places.keys() - known.keys():  # a guess may have made effects seem sharp
+        fewer, start = collapsed(model, placed(model, found.places)[0], found.normal.expansion)
+        if fewer.variances == found.model.variances:
+            found = replace(found, model=fewer, normal=_centred(fewer, found.places, start))
+        else:
+            found = _searched(fewer, start, found.places)
+    if found.model.variances:
+        # Without subjects the accuracy is so fine that even the far tail of a g matters.
+        wide = np.minimum(
+            found.centre + (1.5 if found.normal.expansion.sites.size else 5) * found.width, LIMIT
+        )
+        if is_separated(model.likelihood, found.model.values(wide), found.fit(wide, CLOSE)):
+            found = replace(found, separated=True)
+            found = replace(found, normal=found.fit(found.centre, CLOSE))
     return found
 
 
-def _searched(found: Survey, nodes: Floats) -> Survey:
-    """Moves along all axes at once, until each profile's nodes are spread over its mass."""
-    names = [each.name for each in found.model.variances]
-    for done in range(_ROUNDS):
-        centre = _centre(nodes)
-        found = replace(found, expansion=found.fit(found.traded(centre), 0.05).expansion)
-        if not names:
-            break
-        offsets = np.column_stack([nodes[:, 0] - _FAR, nodes]) - centre.T
-        positions = centre + (offsets[:, :, None] * np.eye(len(names))[:, None, :]).reshape(-1, len(names))
-        logs = found.log_density(found.traded(positions)).reshape(len(names), -1)
-        profiles = [Profile(*each) for each in zip(nodes, logs, strict=True)]
-        found = replace(found, profiles=dict(zip(names, profiles, strict=True)))
-        scores = np.array([profile.score(own) for profile, own in zip(profiles, nodes, strict=True)])
-        if (np.abs(scores - _NODES) < 0.7).all():
-            break
+def placed(model: Model, places: Places) -> tuple[Floats, Floats]:
+    """The centres and the widths, each as the positions of one fit."""
+    both = np.reshape([places.get(each.name, _FIRST) for each in model.variances], (1, -1, 2))
+    return both[..., 0], both[..., 1]
+
+
+def _centred(model: Model, places: Places, start: Expansion) -> Laplace:
+    centre = placed(model, places)[0]
+    return model.likelihood.fit(model.values(centre), model.prior(centre), start, 0.05)
+
+
+def _searched(model: Model, start: Expansion, places: Places) -> Survey:
+    """Moves along all axes at once, until the centre is at the median of each profile."""
+    (centre, width), names = placed(model, places), [each.name for each in model.variances]
+    grids, pace, step = np.zeros((len(names), len(_STEPS))), np.ones_like(width), np.zeros_like(width)
+    found = Survey(model, places, _centred(model, places, start), grids, grids)
+    for _ in range(_ROUNDS if names else 0):
+        low, high = (np.arcsinh((end - centre.T) / width.T) for end in (-2 * LIMIT, LIMIT))
+        grids = centre.T + width.T * np.sinh(low + (high - low) * _STEPS)
+        profiles = _profiles(found, grids)
+        low, median, high = _quantiles(grids, profiles)
+        before, width, off = width, (high - low) / 2, median - centre
+        done = ((np.abs(off) < width) & (np.abs(np.log(before / width)) < 0.6)).all()
         # Two variances that explain the same thing would take turns for ever, if both moved all the way.
-        wanted = np.array([each.position(_NODES) for each in profiles])
-        nodes = nodes + (wanted - nodes) * (1 if done < 3 else 0.6)
+        pace = np.where(step * off < 0, pace / 2, np.minimum(1.5 * pace, 1))
+        step = off if done else pace * np.clip(off, -_STRIDE, _STRIDE)
+        centre, width = np.clip(centre + step, -LIMIT, LIMIT), np.maximum(width, np.abs(off - step) / 3)
+        places = {**places, **dict(zip(names, zip(*centre, *width, strict=True), strict=True))}
+        found = Survey(model, places, _centred(model, places, found.normal.expansion), grids, profiles)
+        if done:
+            break
     return found
 
 
-def _trades(found: Survey) -> tuple[Trade, ...]:
-    """A variance that seems needed may vanish if another takes its share."""
-    model, centre = found.model, found.position(0)
-    vanishing = [axis for axis, each in enumerate(model.variances) if each.log_prior is not inverse_gamma]
-    if not vanishing[1:]:
-        return ()
-    variances, peak = model.values(centre)[0], found.log_density(centre)[0]
-
-    def without(gone: int, heirs: list[int], parts: Floats | float) -> Floats:
-        positions = centre.repeat(len(heirs), axis=0)
-        positions[:, gone] -= _FAR
-        positions[range(len(heirs)), heirs] += np.log1p(parts * variances[gone] / variances[heirs])
-        return found.log_density(positions, _ROUGH)
-
-    gains = []
-    for gone in vanishing:
-        others = [axis for axis in vanishing if axis != gone]
-        heir = others[int(without(gone, others, 0.5).argmax()) if others[1:] else 0]
-        logs = without(gone, [heir] * len(_PARTS), _PARTS)
-        if logs.max() > max(logs[0] + 1.5, peak - 10):
-            part = _PARTS[logs.argmax()] * variances[gone]
-            gains.append(
-                (logs.max() - logs[0], Trade(gone, heir, centre[0], part / (part + variances[heir])))
-            )
-    gains.sort(key=lambda each: each[0])  # of two that mirror each other, the stronger is kept
-    return tuple({frozenset(trade[:2]): trade for _, trade in gains}.values())
+def _profiles(found: Survey, grids: Floats) -> Floats:
+    """Beyond the points fitted the likelihood is taken to be level, to err on the side of heavy tails."""
+    model, likelihood, count = found.model, found.model.likelihood, len(grids)
+    centre, unit = found.centre, np.minimum(found.width.T, _WIDEST)
+    steps = (unit * _STAR)[..., None] * np.eye(count)[:, None]
+    positions = np.clip(centre + steps.reshape(-1, count), -LIMIT, LIMIT)
+    normal = found.fit(positions, 3 * likelihood.far)
+    rules = likelihood.rules(found.normal.expansion, 4, NODES, np.random.default_rng(0))
+    one, mode = rules and rules.take(np.zeros(len(positions), np.intp)), normal.mode[:, None]
+    logs = likelihood.log_likelihood(mode, normal.expansion, one) + model.prior(positions).log_density(mode)
+    logs = logs[:, 0] + likelihood.family.log_volume(normal.mode[:, : len(likelihood.family.start)])
+    logs = (logs - np.linalg.slogdet(normal.precision)[1] / 2).reshape(count, -1)
+    logs = np.fmax(logs - np.nanmax(logs, axis=1, keepdims=True), -1e4)
+    spline = scipy.interpolate.CubicSpline(_STAR, np.arcsinh(logs / _PLUNGE), axis=1)
+    compressed = spline(np.clip((grids - centre.T) / unit, _STAR[0], _STAR[-1]))[range(count), range(count)]
+    priors = [each.log_prior(grid) for each, grid in zip(model.variances, grids, strict=True)]
+    profiles = _PLUNGE * np.sinh(compressed) + priors
+    return np.asarray(profiles - profiles.max(axis=1, keepdims=True))
 
 
-def _centre(nodes: Floats) -> Floats:
-    return np.asarray(np.clip(nodes[None, :, 4:6].mean(axis=2), -LIMIT, LIMIT))
+def _quantiles(grids: Floats, profiles: Floats) -> Floats:
+    """The 16, 50 and 84% points, each as the positions of one fit."""
+    density = np.exp(np.maximum(profiles, -100))
+    masses = ((density[:, 1:] + density[:, :-1]) * np.diff(grids)).cumsum(axis=1)
+    found = [
+        np.interp(mass[-1] * np.array([0.16, 0.5, 0.84]), mass, grid[1:])
+        for mass, grid in zip(masses, grids, strict=True)
+    ]
+    return np.transpose(found)[:, None]

@@ -4,18 +4,20 @@ A site is right when putting the true likelihood in its place leaves the mean an
 predictor as they are. Unlike an expansion at the mode, it thus holds over the whole of the posterior.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.generalised.families import Independent
-from bayesdsl.evaluators.generalised.separation import blurring
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 _POWERS = _NODES ** np.arange(3)[:, None]
 _DAMPING = 0.8  # rows that say the same would overshoot if all took a full step together
 _WIDE = 2.0  # an SD at which a row is a sharp wall, which falls between the nodes
+_WALL = 1.6  # the SD of the normal distribution function that a wall is taken for
 _NARROW = 0.5  # an SD over which any likelihood is nearly normal
 
 
@@ -48,7 +50,9 @@ class Sites(NamedTuple):
         ahead, behind = (family.scores(self.mean + side * step, dispersion)[1] for side in (1, -1))
         return (behind - ahead) / (2 * step)
 
-    def matched(self, family: Independent, mean: Floats, variance: Floats, dispersion: Floats) -> "Sites":
+    def matched(
+        self, family: Independent, mean: Floats, variance: Floats, dispersion: Floats, pace: Floats
+    ) -> "Sites":
         """Better sites, from the means and variances of the linear predictors under these."""
         sd = _sd(family, variance)
         weight, slope = _joined(family, self.weight), _joined(family, self.linear - self.weight * mean)
@@ -71,17 +75,31 @@ class Sites(NamedTuple):
             chance = _each(family, np.where(far, _NODES == 0, tilt * _WEIGHTS / total))
             averaged = (np.vecdot(chance, part)[..., None] for part in family.scores(eta, dispersion))
             weight, slope = _shared(family, weight, slope, *averaged)
-        if (wide := _each(family, sd) > _WIDE).any():  # it is blurred instead, as in a separated model
-            blur, walls = (
-                blurring(_each(family, sd * np.maximum(_sd(family, self.variance), sd / 2))),
-                np.nan_to_num(family.walls),
-            )
-            soft = started(family, walls + (mean - walls) / blur, dispersion)
-            weight = np.where(wide, soft.weight / blur**2, weight)
-            slope = np.where(
-                wide, (soft.linear - soft.weight * (walls + (mean - walls) / blur)) / blur, slope
-            )
-        return Sites(weight, slope + weight * mean, mean, variance)
+        linear = slope + weight * mean
+        if (wide := (variance > _WIDE**2) & np.isfinite(family.walls)).any():
+            sharp = self._of_walls(family, mean, variance, dispersion)
+            weight, linear = np.where(wide, sharp[0], weight), np.where(wide, sharp[1], linear)
+        linear = self.linear + pace * (linear - self.linear)
+        return Sites(self.weight + pace * (weight - self.weight), linear, mean, variance)
+
+    def _of_walls(
+        self, family: Independent, mean: Floats, variance: Floats, dispersion: Floats
+    ) -> tuple[Floats, Floats]:
+        """The exact sites of normal distribution functions, which is what walls look like from afar."""
+        walls = np.nan_to_num(family.walls)
+        score = family.scores(walls + np.zeros_like(mean), dispersion)[0]
+        # The cavity is the posterior without the row's own site.
+        cavity = variance / np.maximum(1 - self.weight * variance, 1e-3)
+        centre = mean - cavity * (self.linear - self.weight * mean)
+        steepness = np.sign(score) * (np.abs(score) > 1e-9) / np.sqrt(cavity + _WALL**2)
+        z = np.maximum(steepness * (centre - walls), -30)
+        hazard = math.sqrt(2 / math.pi) / special.erfcx(-z / math.sqrt(2))
+        curvature = steepness**2 * hazard * (z + hazard)
+        left = 1 - curvature * cavity
+        weight, linear = curvature / left, (steepness * hazard + curvature * centre) / left
+        return self.weight + _DAMPING * (weight - self.weight), self.linear + _DAMPING * (
+            linear - self.linear
+        )
 
 
 def started(family: Independent, eta: Floats, dispersion: Floats) -> Sites:

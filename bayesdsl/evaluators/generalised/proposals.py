@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy import special
 
 from bayesdsl.arrays import Floats
 
@@ -21,51 +20,36 @@ class Shape:
     the average, since light tails hide their error.
     """
 
-    def __init__(self, centre: Floats, covariance: Floats, turned: bool = True, least: float = 0) -> None:
-        """Unless `turned` to its principal axes, each coordinate depends only on those before it."""
-        self.centre, self.covariance, self._turned, self._least = centre, covariance, turned, least
-        moments = covariance + np.outer(centre, centre)
-        squares, axes = np.linalg.eigh(moments) if turned else (moments.diagonal(), np.eye(len(centre)))
-        if turned:
+    def __init__(self, centre: Floats, covariance: Floats, least: float) -> None:
+        self.centre, self.covariance, self._least = centre, covariance, least
+        squares, axes = np.linalg.eigh(covariance + np.outer(centre, centre))
+        if (squares != 1).any():
             squares, axes = squares[::-1], axes[:, ::-1]  # a net is most even in its first coordinates
-        tails = np.clip((0.8 if turned else 0.5) * np.sqrt(np.abs(squares - 1)), max(least, 1e-3), _HEAVIEST)
+        tails = np.clip(0.8 * np.sqrt(np.abs(squares - 1)), max(least, 1e-3), _HEAVIEST)
         self._tails = np.maximum(tails, np.sqrt((tails**2).sum() / max(len(tails), 1)))
         self._stretch = np.expm1(2 * self._tails**2) / (2 * self._tails**2)  # of the variance, by the tails
         values, vectors = np.linalg.eigh(axes.T @ covariance @ axes)
-        root = vectors * np.sqrt(np.maximum(values, 0.3)) @ vectors.T
-        self._root = (axes @ root if turned else np.linalg.cholesky(root @ root)) / self._stretch**0.25
+        self._root = axes @ (vectors * np.sqrt(np.maximum(values, 0.3)) @ vectors.T) / self._stretch**0.25
 
     @classmethod
-    def standard(cls, dimensions: int, least: float = 0) -> "Shape":
-        return cls(np.zeros(dimensions), np.eye(dimensions), False, least)
+    def standard(cls, dimensions: int, least: float) -> "Shape":
+        return cls(np.zeros(dimensions), np.eye(dimensions), least)
 
-    def resized(self, dimensions: int) -> "Shape":
-        """The same in the first coordinates, and standard in any more."""
-        shared, centre, covariance = (
-            slice(min(dimensions, len(self.centre))),
-            np.zeros(dimensions),
-            np.eye(dimensions),
-        )
-        centre[shared], covariance[shared, shared] = self.centre[shared], self.covariance[shared, shared]
-        return Shape(centre, covariance, self._turned)
-
-    def draw(self, uniform: Floats) -> tuple[Floats, Floats]:
+    def draw(self, scores: Floats) -> tuple[Floats, Floats]:
         """Offsets from the centre, and the log of their density. Coordinates lie along the first axis."""
-        scores = special.ndtri(uniform).reshape(len(uniform), math.prod(uniform.shape[1:]))
+        shape, scores = scores.shape, scores.reshape(len(scores), math.prod(scores.shape[1:]))
         stretched = np.sinh(self._tails[:, None] * scores)
         logs = (scores**2 + np.log1p(stretched**2)).sum(axis=0) / 2 + len(scores) * math.log(2 * math.pi) / 2
         offsets = (self._root / self._tails) @ stretched
-        return offsets.reshape(uniform.shape), -logs.reshape(uniform.shape[1:]) - np.linalg.slogdet(
-            self._root
-        )[1]
+        return offsets.reshape(shape), -logs.reshape(shape[1:]) - np.linalg.slogdet(self._root)[1]
 
-    def refitted(self, drawn: Floats, weights: Floats, turned: bool) -> "Shape":
+    def refitted(self, drawn: Floats, weights: Floats) -> "Shape":
         """Moved and stretched as weighting moves and stretches the points, as far as the replicates agree.
 
         `weights` is shaped (replicates, points), and sums to 1.
         """
         offsets = (drawn - self.centre).reshape(*weights.shape, len(self.centre))
-        excess = len(weights) * (weights - 1 / weights.size)[..., None] * offsets
+        excess = len(weights) * weights[..., None] * offsets
         shift = _agreed(excess.sum(axis=1))
         own = (self._root * self._stretch) @ self._root.T
         changes = excess.mT @ offsets + own - np.outer(shift, shift) - self.covariance
@@ -73,37 +57,10 @@ class Shape:
         common = np.linalg.trace(changes)[:, None, None] * np.eye(len(own)) / max(len(own), 1)
         change = _agreed(common) + _agreed(changes - common)
         return (
-            Shape(self.centre + shift, self.covariance + change, turned, self._least)
+            Shape(self.centre + shift, self.covariance + change, self._least)
             if shift.any() or change.any()
             else self
         )
-
-
-def regressed(points: Floats, log_density: Floats, log_weights: Floats) -> Shape | None:
-    """A shape from a quadratic regression of the log posterior, if that helps to explain the weights.
-
-    Where the weights are smooth, it needs far fewer points than their moments would.
-    """
-    count, size = points.shape
-    first, second = np.triu_indices(size)
-    features = np.column_stack([np.ones(count), points, points[:, first] * points[:, second]])
-    if count < 2 * features.shape[1]:
-        return None
-    logs = np.maximum(log_weights - log_weights.max(), -50)
-    weights = np.exp(np.minimum(logs - np.quantile(logs, 0.8), 0))
-    excess = logs + np.maximum(log_density + np.vecdot(points, points) / 2, -50)
-    weighted = features.T * weights
-    coefficients = np.linalg.solve(
-        weighted @ features + 0.3 * np.diag(np.arange(len(weighted)) > 0), weighted @ excess
-    )
-    left = weights @ (excess - features @ coefficients) ** 2 * count / (count - len(weighted))
-    if not left < weights @ (logs - weights @ logs / weights.sum()) ** 2 * 0.85:
-        return None
-    curvature = np.zeros((size, size))
-    curvature[first, second] = coefficients[1 + size :]
-    values, axes = np.linalg.eigh(np.eye(size) - curvature - curvature.T)
-    covariance = axes / np.clip(values, 0.25, 2) @ axes.T
-    return Shape(covariance @ coefficients[1 : 1 + size], covariance, turned=False)
 
 
 class Skew:

@@ -1,4 +1,4 @@
-"""Rules for integrating each subject's effects. They are randomly shifted nets, and so unbiased."""
+"""Rules for integrating each subject's effects. They are randomly shifted lattices, and so unbiased."""
 
 import math
 from typing import NamedTuple
@@ -7,9 +7,10 @@ import numpy as np
 from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.evaluators.generalised.points import net, shifted, shifts
+from bayesdsl.numerics.lattice_rules import SIZES, generator
 
-_TAILS = 0.3  # heavier than normal ones, since a subject's posterior may fall off as slowly as its prior
+LADDER = SIZES[1:9]  # the nodes that a rule may have
+NODES = LADDER[0]
 
 
 class Rules(NamedTuple):
@@ -18,7 +19,9 @@ class Rules(NamedTuple):
     nodes: Floats  # shaped (effects, subjects, rules, nodes)
     log_weights: Floats  # shaped (subjects, rules, nodes)
 
-    def take(self, rules: Ints | slice) -> "Rules":
+    def take(self, rules: Ints) -> "Rules":
+        """They are used again in turn if they are too few."""
+        rules = rules % self.nodes.shape[2]
         return Rules(self.nodes[:, :, rules], self.log_weights[:, rules])
 
     def relative(self, logs: Floats, rng: np.random.Generator) -> "Rules":
@@ -28,29 +31,27 @@ class Rules(NamedTuple):
         many subjects there are. Resampling each subject's rules by what they gave takes away its bias.
         """
         effects, subjects, count, nodes = self.nodes.shape
-        mass = np.exp(logs - logs.max(axis=1, keepdims=True)).cumsum(axis=1)
-        places = np.arange(subjects)[:, None]
-        wanted = places + (np.arange(count) + rng.random((subjects, count))) / count
-        chosen = np.searchsorted(np.nan_to_num(places + mass / mass[:, -1:]).ravel(), wanted)
-        chosen = rng.permuted(np.minimum(chosen, logs.size - 1), axis=1)
+        shares, places = count * special.softmax(logs, axis=1), np.arange(subjects)[:, None]
+        # A rule gives way only as far as its share is short, so that like models mostly keep the same ones.
+        surplus = (np.fmax(shares - 1, 0) + 1e-12).cumsum(axis=1)
+        others = np.searchsorted(
+            (places + surplus / surplus[:, -1:]).ravel(), places + rng.random(logs.shape)
+        )
+        chosen = np.where(rng.random(logs.shape) < shares, places * count + np.arange(count), others)
         log_weights = (self.log_weights - logs[..., None]).reshape(-1, nodes)
         return Rules(self.nodes.reshape(effects, -1, nodes)[:, chosen], log_weights[chosen])
 
 
 def random_rules(
-    shape: tuple[int, int], count: int, nodes: int, rng: np.random.Generator, skip: int = 0
+    shape: tuple[int, int], count: int, nodes: int, rng: np.random.Generator, some: slice = slice(None)
 ) -> Rules:
-    """Rules for a `shape` of effects and subjects: runs of each subject's net, after `skip` runs."""
-    effects, subjects = shape
-    run = nodes if effects == 1 else nodes // 2
-    points = net(effects, 2 ** ((skip + count) * run - 1).bit_length())[
-        :, None, skip * run : (skip + count) * run
-    ]
-    uniform = shifted(points, shifts((effects, subjects, 1), rng)).reshape(effects, subjects, count, run)
-    if effects == 1:  # wide logistic nodes make the integrand periodic, and the rule converge very fast
-        odds = uniform / (1 - uniform)
-        return Rules(1.5 * np.log(odds), np.log(1.5 / nodes * odds / uniform**2)[0])
-    scores = special.ndtri(uniform)
-    half = np.sinh(_TAILS * scores)
-    log_weights = (scores**2 + np.log1p(half**2) + math.log(2 * math.pi)).sum(axis=0) / 2 - math.log(nodes)
-    return Rules(np.concatenate([half, -half], axis=3) / _TAILS, np.tile(log_weights, 2))
+    """`count` rules for a `shape` of effects and subjects, or `some` of their nodes.
+
+    The nodes are logistic, which makes the integrand periodic, so that a lattice converges very fast. Their
+    tails are wide enough for a posterior that falls off as slowly as its prior.
+    """
+    lattice = np.outer(generator(nodes, shape[0]), np.arange(nodes)[some]) % nodes / nodes
+    uniform = lattice[:, None, None] + rng.random((*shape, count, 1))
+    uniform = np.clip(uniform - (uniform >= 1), 1e-12, 1 - 1e-12)
+    scale, low, high = max(1.4 / math.sqrt(shape[0]), 0.58), np.log(uniform), np.log(1 - uniform)
+    return Rules(scale * (low - high), (math.log(scale) - low - high).sum(axis=0) - math.log(nodes))

@@ -13,7 +13,7 @@ from bayesdsl.arrays import Bools, Floats
 from bayesdsl.evaluators.generalised.cells import Cells
 from bayesdsl.evaluators.generalised.likelihood import Expansion, Fixed, Prior
 from bayesdsl.evaluators.generalised.model import inverse_gamma
-from bayesdsl.evaluators.generalised.profiles import survey
+from bayesdsl.evaluators.generalised.profiles import placed, survey
 from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.numerics.batches import slices
 from bayesdsl.numerics.logs import log_sum
@@ -62,7 +62,7 @@ def screened(
         inverse, missed = np.linalg.pinv(basis[chosen]), exact - rough[chosen]
         predicted = rough + basis @ (inverse @ missed)
         left_out = (exact - predicted[chosen]) / (1 - np.vecdot(basis[chosen], inverse.T))
-        if (error := 1.5 * float(np.abs(left_out).max())) <= accuracy:
+        if (error := 1.5 * float(np.quantile(np.abs(left_out), 0.98))) <= accuracy:
             break
     else:
         return None
@@ -78,11 +78,7 @@ def screened(
 def _laplace(cells: Cells, among: Bools, scales: Scales) -> Callable[[Bools], Floats]:
     """Laplace's method with each g near its posterior mean, and then corrected for each g's spread."""
     terms, full = np.flatnonzero(among), cells.model(among, scales)[0]
-    found = survey(full).centre  # a g that it has integrated out starts at 1
-    family, variances = (
-        full.likelihood.family,
-        np.array([[found.get(each.name, 1.0) for each in full.variances]]),
-    )
+    family, variances = full.likelihood.family, full.values(placed(full, survey(full).places)[0])
     blocks = [cells.terms[term].columns for term in terms]
     likelihood = Fixed(
         family,
@@ -134,7 +130,7 @@ def _laplace(cells: Cells, among: Bools, scales: Scales) -> Callable[[Bools], Fl
                 before, (_, g, start) = g, fitted(held, g, start, 0.5)
                 if np.abs(np.log(g / before)).mean() < 0.15:
                     break
-            value, g, start = fitted(held, g, start, 0.005)
+            value, g, start = fitted(held, g, start, 0.01)
             results.append(value)
         return np.concatenate(results)
 

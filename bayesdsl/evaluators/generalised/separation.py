@@ -30,7 +30,7 @@ def blurring(variance: Floats) -> Floats:
 def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace) -> Laplace:
     """The same approximation, unless the family has walls and there are no subjects."""
     family, x, own = likelihood.family, likelihood.x, slice(len(likelihood.family.start))
-    if type(likelihood) is not Fixed or not isinstance(family, Independent) or np.isnan(family.walls).all():
+    if type(likelihood) is not Fixed or not isinstance(family, Independent) or family.sides > 1:
         return normal
     walled, dispersion = np.isfinite(family.walls), variances[:, :1]
     walls = np.where(walled, family.walls, 0)

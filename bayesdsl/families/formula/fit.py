@@ -11,6 +11,7 @@ from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.evaluators.descriptives import by_group, overall
 from bayesdsl.evaluators.engine import Combinations, Estimates, Posterior
+from bayesdsl.evaluators.generalised.posterior import GeneralisedPosterior
 from bayesdsl.evaluators.linear import posterior as linear
 from bayesdsl.evaluators.linear.design import Design, Scales, Term
 from bayesdsl.evaluators.linear.engine import LinearEngine
@@ -288,16 +289,22 @@ class Fit:
         table, (functions, units) = self._differences(parts), comparisons.standardised(parts)
         slope = np.equal(table.first, np.array(None))
         scale, zero = np.where(slope, self.scales.numeric, 2**0.5 * self.scales.fixed), np.zeros(len(units))
-        likelihood = self.posterior.contrasts(functions, zero)
-        anywhere = Region(((zero - np.inf, zero + np.inf),), Prior("cauchy", (zero, scale)))
-        evidence = evaluate(likelihood, [Point(zero), anywhere])
+        if isinstance(self.posterior, GeneralisedPosterior):  # whose whole likelihood would be costly
+            evidence, classical = self.posterior.tested(functions, scale), dict[str, Array]()
+        else:
+            likelihood = self.posterior.contrasts(functions, zero)
+            anywhere = Region(((zero - np.inf, zero + np.inf),), Prior("cauchy", (zero, scale)))
+            evidence, classical = (
+                evaluate(likelihood, [Point(zero), anywhere]),
+                dict(likelihood.classical(zero, 0)),
+            )
         known = np.where(
             np.isfinite(table.difference)
             & reliable(evidence, self.batch.formulas.response.contrast_tolerance),
             1,
             np.nan,
         )
-        classical = {name: values * known for name, values in likelihood.classical(zero, 0).items()}
+        classical = {name: values * known for name, values in classical.items()}
         log_bf = known * (evidence.log_marginal[:, 1] - evidence.log_marginal[:, 0])
         return table._replace(
             t=classical.get("t"), df=classical.get("df"), log_bf=log_bf, log_bf_error=known * evidence.error

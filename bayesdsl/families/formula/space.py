@@ -236,6 +236,13 @@ class Searched(Submodels):
 
 def submodels(batches: Batches, prior: ModelPrior) -> Submodels:
     masks = _listed(batches)
+    if masks is None and batches.formulas.random and not batches.formulas.response.has_residual:
+        # A search would meet tens of thousands, and each takes from a tenth of a second to several.
+        raise SpecError(
+            f"a generalised formula with random terms may have {limits.LISTED_MIXED_MODELS:,} submodels, "
+            f"and these {len(batches.formulas.each[0].tested)} terms make more",
+            hint="put the terms that need no test in `keep`, or name the models to compare",
+        )
     return Searched(batches, prior) if masks is None else Listed(batches, prior, masks)
 
 

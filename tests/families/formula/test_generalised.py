@@ -48,7 +48,7 @@ def test_an_ordinal_response_with_two_categories_is_binomial(link):
     assert_close(first(f"y ~ g; weights = w; family = ordinal; link = {link}", data), oracle.log_bf(expected))
 
 
-@pytest.mark.parametrize("counts", [(0, 9), (41, 60), (400_000_000, 600_100_000)])
+@pytest.mark.parametrize("counts", [(0, 9), (3, 0), (41, 60), (400_000_000, 600_100_000)])
 def test_two_rates(counts):
     data = {"y": np.array(counts), "t": [2.0, 3.0], "g": GROUPS}
     found = first("y ~ g + offset(log(t)); family = poisson", data)
@@ -194,6 +194,33 @@ def test_screened_models_agree_with_those_computed_singly():
     for name in ("x0 + x3 + x4", "x1 + x2 + x5 + x7 + x8"):
         alone = first(f"H0: y ~ 1 vs H1: y ~ {name}", data).log_bf["H1"][0]
         assert abs(screened.log_bf[name][0] - alone) <= screened.error[0] <= 0.02
+
+
+def test_a_search_agrees_with_the_full_listing(monkeypatch):
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=(10, 300)) + rng.normal(size=300) / 2
+    data = {f"x{i}": each for i, each in enumerate(x)} | {"y": rng.logistic(size=300) < x[0] - 0.4 * x[1]}
+    listed = first("y ~ .", data).tables["effects"]
+    monkeypatch.setattr("bayesdsl.limits.LISTED_GENERALISED_MODELS", 512)
+    searched = first("y ~ .", data).tables["effects"]
+    assert searched["posterior"] == pytest.approx(listed["posterior"], abs=0.01)
+    assert searched["log_bf_all"] == pytest.approx(listed["log_bf_all"], abs=0.1)
+
+
+def test_too_many_mixed_models_are_refused():
+    rng = np.random.default_rng(3)
+    data = {f"x{i}": rng.normal(size=60) for i in range(14)}
+    spec = f"y ~ {' + '.join(data)} + (1 | id); slopes = FALSE"
+    with pytest.raises(bayesdsl.SpecError, match="14 terms make more"):
+        bayesdsl.run(spec, data=data | {"y": rng.integers(2, size=60), "id": np.arange(60) // 6})
+
+
+def test_post_hoc_tests_agree_with_the_likelihoods_of_their_contrasts():
+    data = {"y": [3, 9, 14], "n": [20, 18, 21], "g": np.array(["a", "b", "c"])}
+    table = first(TRIALS, data).tables["post_hoc"]
+    for place, (high, low) in enumerate(["ba", "ca", "cb"]):
+        alone = first(f"{TRIALS}; contrast = mu[{high}] - mu[{low}]; H0: delta = 0 vs H1: delta != 0", data)
+        assert table["log_bf"][place] == pytest.approx(alone.log_bf["H1"][0], abs=0.011)
 
 
 @pytest.mark.parametrize(
