@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesdsl.arrays import Array, Ints
 from bayesdsl.data import numerals
-from bayesdsl.data.columns import Numeric, Selection, Stored
+from bayesdsl.data.columns import Numbers, Numeric, Selection, Stored
 from bayesdsl.data.spelling import quoted
 from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
@@ -34,6 +34,7 @@ class Derived(Table):
         reshaping: Reshaping = None,
     ) -> None:
         self._source, self._rows, self._made, self._reshaping = source, rows, made, reshaping
+        self._grouped = reshaping in ("summarise", "pivot_wider")
         height = len(source) if rows is None else rows.height
         contents = replace(source.contents, header=names, height=height)
         super().__init__(source.name, contents, reading=source.reading)
@@ -52,7 +53,7 @@ class Derived(Table):
 
     def place(self, row: int) -> str:
         place = self._source.place(row if self._rows is None else self._rows.positions[row])
-        return place if self._reshaping in (None, "pivot_longer") else f"the group that starts in {place}"
+        return f"the group that starts in {place}" if self._grouped else place
 
     def header(self, name: str) -> str:
         if not self.find(name) and self._source.find(name):
@@ -78,6 +79,8 @@ class Derived(Table):
         if name in self._made:
             return self._made[name]()
         stored = self._source.stored(name)
+        if isinstance(stored, Numbers) and self._grouped:  # by its values, whatever their spelling
+            stored = replace(stored, written=None)
         return stored if self._rows is None else stored.take(self._rows)
 
     @cached_property

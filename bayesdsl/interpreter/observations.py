@@ -200,7 +200,7 @@ class Dataset(Schema):
         count = len(self.table) if kept is None else int(np.count_nonzero(kept))
         weights = self.weights if self.weights is None or kept is None else self.weights.take(kept)
         if self.weighting and weights:
-            self._doubt = self._doubt or doubts(columns[response], weights.values, self.weighting)
+            self._doubt = self._doubt or doubts(columns[response], weights.values, self.weighting.header)
         groups = grouping.numbered(by, count)
         return Observations(tuple(columns), kept, *groups, weights.values if weights else None)
 

@@ -13,10 +13,9 @@ from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.domains import COUNT
 from bayesdsl.interpreter.schema import Weighting
-from bayesdsl.interpreter.variables import typeable
 from bayesdsl.results.records import Fact, Note
 
-MANY_ROWS, LARGE_WEIGHT = 50, 10  # a frequency table seldom has so many rows with so large a median
+LARGE_WEIGHT = 10
 LONGEST_SCALE = 10
 FEWEST_TIES = 15  # fewer show nothing
 EVEN_IF_LARGE, EVEN_IF_SMALL = 0.9, 0.4  # among small counts, some are 0 by chance
@@ -39,33 +38,16 @@ def frequencies(table: Table, weighting: Weighting) -> Numeric:
     return Numeric(np.where(found > 0, found, np.nan))
 
 
-def doubts(response: Numeric | Factor, weights: Floats, weighting: Weighting) -> Note | None:
-    """A warning for small weights that do not look like frequencies. Large ones are refused.
-
-    A column whose name says that it holds frequencies is believed.
-    """
-    header, span, from_file = weighting
-    if name_key(header).startswith(_FREQUENCY) or (typical := np.median(weights)) < 2:
+def doubts(response: Numeric | Factor, weights: Floats, header: str) -> Note | None:
+    """A warning if the rows do not look like a frequency table, unless the weights' name says they are."""
+    if isinstance(response, Factor) or name_key(header).startswith(_FREQUENCY):
         return None
-    even = _even_share(response.values, weights) if isinstance(response, Numeric) else 1
-    if typical < LARGE_WEIGHT:
-        facts: dict[str, Fact] = {"name": header, "rows": len(weights), "total": int(weights.sum())}
-        return Note("doubtful_weights", facts, warning=True) if even < EVEN_IF_SMALL else None
-    if even < EVEN_IF_LARGE:
-        sign = "their values are unevenly spaced, as means and effect sizes are"
-    elif len(weights) >= MANY_ROWS:
-        sign = "so many large weights look like a survey's, or like sample sizes"
-    else:
+    typical = np.median(weights)
+    least = EVEN_IF_SMALL if typical < LARGE_WEIGHT else EVEN_IF_LARGE
+    if typical < 2 or _even_share(response.values, weights) >= least:
         return None
-    whose = f"the file's Weight Cases, by `{header}`," if from_file else f"`{header}`"
-    raise SpecError(
-        f"{whose} would make {len(weights):,} rows stand for {weights.sum():,.0f} observations, "
-        f"all identical within a row, but {sign}",
-        span,
-        "combine studies in a meta-analysis, or count each row once with `weights = FALSE`, since sampling "
-        "weights cannot be used; only if each row is that many observations, write "
-        f"`mutate(Freq = {typeable(header)}); weights = Freq`",
-    )
+    facts: dict[str, Fact] = {"name": header, "rows": len(weights), "total": int(weights.sum())}
+    return Note("doubtful_weights", facts, warning=True)
 
 
 def _even_share(values: Floats, weights: Floats) -> float:

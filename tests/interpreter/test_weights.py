@@ -88,16 +88,15 @@ STUDIES = {
     "ni": [109, 749, 55, 107, 72, 65, 174],
     "x": range(7),
 }
-SURVEY = {"ri": RANDOM.integers(1, 6, 80), "ni": RANDOM.integers(50, 900, 80), "x": np.arange(80) % 2}
+DOUBT = "rows stand for"
 
 
 @pytest.mark.parametrize("spec", [f"{DELTA}; ri ~ 1", "ri ~ x", "H0: rho = 0 vs H1: rho != 0; ~ ri + x"])
-@pytest.mark.parametrize(("data", "sign"), [(STUDIES, "unevenly spaced"), (SURVEY, "like a survey's")])
-def test_sample_sizes_and_survey_weights_are_not_taken_for_frequencies(spec, data, sign):
-    with pytest.raises(bayesdsl.SpecError, match=f"(?s)stand for {sum(data['ni']):,} .*{sign}.*meta"):
-        bayesdsl.run(f"{spec}; weights = ni", data)
-    text = bayesdsl.run(f"{spec}; mutate(Freq = ni); weights = Freq", data).to_text()
-    assert f"makes {sum(data['ni'])} observations" in " ".join(text.replace(",", "").split())
+def test_sample_sizes_as_weights_open_the_answer_with_a_warning(spec):
+    text = " ".join(bayesdsl.run(f"{spec}; weights = ni", STUDIES).to_text().split())
+    assert f"Warning. The weights in ni make 7 {DOUBT} 1331 observations" in text[:200]
+    assert "`meta()`" in text[:600]
+    assert DOUBT not in bayesdsl.run(f"{spec}; mutate(Freq = ni); weights = Freq", STUDIES).to_text()
 
 
 @pytest.mark.parametrize(("lang", "words"), [("en", "24 rows stand for 84"), ("tr", "toplam 84 gözlem")])
@@ -115,8 +114,7 @@ def test_small_weights_on_means_open_the_answer_with_a_warning(lang, words):
     ],
 )
 def test_a_frequency_table_needs_no_special_name(spec, data):
-    (read,) = bayesdsl.run(f"{spec}; weights = n", data).to_dict()["analyses"][0]["data"]
-    assert read["weights"]["total"] == sum(data["n"])
+    assert DOUBT not in " ".join(bayesdsl.run(f"{spec}; weights = n", data).to_text().split())
 
 
 @pytest.mark.parametrize("spec", ["y ~ .", "H0: rho = 0 vs H1: rho != 0; ~ ."])

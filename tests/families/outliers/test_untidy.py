@@ -287,6 +287,6 @@ def test_weights_count_as_repeated_rows(spec):
 def test_huge_weights_are_not_copied():
     x = np.append(np.linspace(-5, 5, 101), 12)
     counts = np.ceil(1e11 * stats.norm.pdf(x))
-    analysis = analyse("outliers(x); weights = Freq", {"x": x, "Freq": counts})
+    analysis = analyse("outliers(x); weights = n", {"x": x, "n": counts})
     assert (analysis.facts["n"], found(analysis)) == (counts.sum(), [102])
     np.testing.assert_allclose(analysis.statistics["mahalanobis"], np.abs(x), atol=0.01)
