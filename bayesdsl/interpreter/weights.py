@@ -15,8 +15,8 @@ from bayesdsl.interpreter.domains import COUNT
 from bayesdsl.interpreter.schema import Weighting
 from bayesdsl.results.records import Fact, Note
 
-LARGE_WEIGHT = 10
-LONGEST_SCALE = 10
+LARGE_WEIGHT = 10  # the median
+LONGEST_SCALE = 10  # steps, of a rating
 FEWEST_TIES = 15  # fewer show nothing
 EVEN_IF_LARGE, EVEN_IF_SMALL = 0.9, 0.4  # among small counts, some are 0 by chance
 _FREQUENCY = ("freq", "frekans")

@@ -1,6 +1,6 @@
 """The polars query of one step, built up as its expressions are translated."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Query:
         self.table = table
         self.per_group = summarising
         self._row_by_row = not summarising
-        self._inputs = defaultdict[Lineage, dict[str, pl.Series]](dict)
+        self._inputs = defaultdict[Lineage, dict[str, pl.Series]](dict)  # whole columns, by their slots
         self._row_stages: list[pl.Expr] = []
         self._aggregates: list[pl.Expr] = []
         self._group_stages: list[pl.Expr] = []
@@ -103,12 +103,9 @@ class Query:
         return series.collected(plan, self.table.uncut_height)
 
     def _plan(self, cut: bool) -> pl.LazyFrame:
-        kept = self.table.kept if cut else None
-        inputs = (
-            self._inputs
-            if kept is None
-            else self._inputs | {ALL_ROWS: self._inputs[ALL_ROWS] | {"kept": kept}}
-        )
+        inputs, kept = dict(self._inputs), self.table.kept if cut else None
+        if kept is not None:
+            inputs[ALL_ROWS] = {**inputs.get(ALL_ROWS, {}), "kept": kept}
         parts = [lineage.applied(pl.DataFrame(columns)) for lineage, columns in inputs.items()]
         rows = pl.concat(parts or [pl.LazyFrame(height=self.table.uncut_height)], how="horizontal")
         rows = rows.with_row_index("position").filter(True if kept is None else "kept")
@@ -119,8 +116,8 @@ class Query:
     def _groups(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         """The keys, the first position and the aggregates of each group."""
         aggregates = [pl.col("position").first(), *self._aggregates]
-        inputs = {slot: whole for columns in self._inputs.values() for slot, whole in columns.items()}
-        keys = {(slot := key.expr.meta.output_name()): inputs[slot] for key in self.keys.values()}
+        inputs = ChainMap(*self._inputs.values())
+        keys = {slot: inputs[slot] for slot in (key.expr.meta.output_name() for key in self.keys.values())}
         if not keys:
             return _staged(rows, self._row_stages).select(aggregates)
         if self.table.uncut_height > series.MANY_ROWS and (runs := in_runs(keys)):

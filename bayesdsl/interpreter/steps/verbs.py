@@ -35,21 +35,27 @@ def prepare(
     if sum(len(pieces(step)) for step in steps) > MOST_PIECES:
         cause = f"the steps of a test may hold at most {MOST_PIECES:,} names, values and operations"
         raise SpecError(cause, steps[0].span)
-    start = Working(source, ALL_ROWS, source.names)
-    checker = _Pipeline(start.rows(_NO_ROWS), typed, weights)
+    pipeline = _Pipeline(Working(source, ALL_ROWS, source.names), typed, weights)
+    tables, done = [pipeline.table], list[Step]()
+    while waiting := steps[len(done) :]:
+        for step in _checked(waiting, _Pipeline(pipeline.table.rows(_NO_ROWS), typed, weights)):
+            with pointing_at(step.span):
+                done.append(pipeline.run(step))
+            tables.append(pipeline.table)
+    return pipeline.table.table(), Stages(tables, done, columns_named(steps), pipeline.assigned)
+
+
+def _checked(steps: Sequence[tree.Call], checker: "_Pipeline") -> Sequence[tree.Call]:
+    """All the steps, if they are sound; or those up to one whose columns only its rows can tell."""
+    checked = []
     for step in steps:
         with checker.gathering():
             checker.run(step)
+        checked.append(step)
         if checker.lost:
             break
     raise_together(checker.faults)
-    pipeline = _Pipeline(start, typed, weights)
-    tables, done = [pipeline.table], []
-    for step in steps:
-        with pointing_at(step.span):
-            done.append(pipeline.run(step))
-        tables.append(pipeline.table)
-    return pipeline.table.table(), Stages(tables, done, columns_named(steps), pipeline.assigned)
+    return checked
 
 
 class _Pipeline:
@@ -59,7 +65,7 @@ class _Pipeline:
         self.table = table
         self.faults: list[SpecError] = []
         self.assigned: set[str] = set()
-        self.lost = False  # a fault has left the columns in doubt, so later steps cannot be checked
+        self.lost = False  # the columns are in doubt, so later steps cannot be checked yet
         self._checking = not len(table)
         self._typed = typed
         self._weights = weights

@@ -76,6 +76,11 @@ def after(steps, data=TRIALS):
         (f"{MEANS}; {WIDER}; mutate(d = on - ⟦of⟧)", "did you mean `off`?"),
         (f"{MEANS}; mutate(cond = ifelse(rt > 200, cond, NA)); ⟦{WIDER}⟧", "`filter(!is.na(cond))`"),
         ('mutate(on = cond == "on"); pivot_wider(rt, names_from = ⟦on⟧, values_from = ok)', "`names_prefix`"),
+        (
+            "summarise(n = n(), .by = c(id, ok)); pivot_wider(names_from = ok, values_from = n)\n"
+            "filter(`1` > 99); mutate(a = ⟦`2`⟧, b = ⟦id⟧ + 1)",
+            "has no column `2`",
+        ),
         # No step runs before all are checked: the first of these would leave no rows.
         ('filter(rt > 1e6); filter(cond == ⟦"of"⟧); mutate(z = ⟦cond⟧ + 1)', "did you mean `off`?"),
         ("weights = ok; filter(rt > ⟦mean(rt)⟧)", "the rows are weighted by `ok`"),
@@ -156,6 +161,11 @@ def test_a_pattern_can_mind_case_or_not():
 def test_the_report_counts_the_summaries_that_are_gaps():
     report = bayesdsl.run(f"summarise(rt = mean(rt), .by = c(id, cond)); {PAIRED}", TRIALS)
     assert "A result is missing in 1 of those rows" in " ".join(report.to_text().split())
+
+
+def test_a_factor_is_made_after_a_filter_that_cut_the_table_and_one_that_did_not():
+    found = after("filter(rt > 450); filter(rt < 700); mutate(z = factor(rt))")
+    assert found["z"] == ["510", "480", "610"]
 
 
 def test_division_is_exact():
