@@ -76,5 +76,5 @@ def test_the_answer_estimates_under_the_hypothesis_with_slopes():
     report = bayesdsl.run("some: beta != 0 vs none: beta = 0; R2 = 0.518; n = 34; predictors = 6")
     median = report.analyses[0].tables["estimate"]["median"][0]
     assert chance_of_share(0.518, 34, 6, np.sqrt(2) / 4, median) == pytest.approx(0.5, abs=1e-6)
-    told = f"Under H_some, the share of variance explained is estimated at {median:.3f}"
+    told = f"Under H_some, the share of variance explained is estimated at {median:.2f}"
     assert told in " ".join(str(report).split())
