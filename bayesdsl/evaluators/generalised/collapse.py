@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.generalised.likelihood import Expansion, Prior
+from bayesdsl.evaluators.generalised.mixed import Mixed
 from bayesdsl.evaluators.generalised.model import Cauchy, Model, inverse_gamma
 from bayesdsl.evaluators.generalised.points import mirrored_normals
 
@@ -34,7 +35,7 @@ def collapsed(model: Model, position: Floats, start: Expansion) -> tuple[Model, 
     position = position.copy()
     position[0, list(found)] = _WIDE
     normal = model.likelihood.fit(model.values(position), model.prior(position), start, 0.1)
-    covariance, sharp = np.linalg.inv(normal.precision[0]), _SHARP[bool(start.sites.size)]
+    covariance, sharp = np.linalg.inv(normal.precision[0]), _SHARP[isinstance(model.likelihood, Mixed)]
     for axis, (variance, columns) in list(found.items()):
         own = covariance[np.ix_(columns, columns)]
         mode, square, widest = normal.mode[0, columns], variance.scale**2, np.linalg.eigvalsh(own)[-1]

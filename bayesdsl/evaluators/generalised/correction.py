@@ -31,7 +31,7 @@ class Correction:
 
     def __init__(self, seen: Seen) -> None:
         coordinates, logs, profiles, noise, opposed = seen
-        self._points = coordinates.T
+        self.seen, self._points = seen, coordinates.T
         depth = logs.max() - logs - len(self._points) / 2  # below a typical point
         profiles = profiles + np.median((logs - profiles)[depth <= np.quantile(depth, 0.3)])
         floor = np.minimum(profiles, logs + depth - _DEEP)

@@ -84,15 +84,15 @@ class Model:
         """The coefficients that have this variance."""
         return np.append(np.zeros(len(self.likelihood.family.start), bool), self.owner == axis)
 
-    def prior(self, positions: Floats) -> Prior:
-        """The normal prior of the coefficients, given the variances."""
+    def prior(self, positions: Floats, stand_in: bool = True) -> Prior:
+        """The normal prior of the coefficients, given the variances. Without the stand-in, it may be flat."""
         own, held = len(self.likelihood.family.start), np.flatnonzero(self.owner >= 0)
         variance = self.values(positions)[:, self.owner[held]]
         log_constant = -np.log(2 * np.pi * variance).sum(axis=1) / 2
         mean = np.zeros((len(positions), own + len(self.owner)))
         precision, held = np.zeros((*mean.shape, mean.shape[1])), own + held
         precision[:, held, held] = 1 / variance
-        if self.stand_in:
+        if stand_in and self.stand_in:
             mean += self.stand_in.mean
             precision += self.stand_in.precision
         if self.constraint:
@@ -105,13 +105,13 @@ class Model:
             log_constant += np.log(total / wanted) / 2
         return Prior(mean, precision, log_constant)
 
-    def log_cauchy_ratio(self, points: Floats) -> Floats | float:
-        """The log of the Cauchy priors over their stand-in, at points shaped (fits, points, coefficients)."""
-        if not self.stand_in:
-            return 0.0
+    def log_prior(self, positions: Floats, points: Floats) -> Floats:
+        """Of points shaped (fits, points, coefficients), given each fit's variances."""
         squares = np.square(points)
-        exact = sum(log_cauchy(squares, columns, variance.scale) for variance, columns in self.cauchy)
-        return exact - self.stand_in.log_density(points)
+        logs = [log_cauchy(squares, columns, variance.scale) for variance, columns in self.cauchy]
+        if (self.owner >= 0).any():
+            logs.append(self.prior(positions, stand_in=False).log_density(points))
+        return sum(logs, np.zeros(points.shape[:2]))
 
     def cauchy_third(self, mode: Floats, axes: Floats) -> Floats:
         """The Cauchy priors' third derivatives along the `axes`, averaged over a normal fit."""

@@ -9,6 +9,7 @@ import scipy
 from bayesdsl.arrays import Floats
 from bayesdsl.evaluators.generalised.collapse import collapsed
 from bayesdsl.evaluators.generalised.likelihood import Expansion, Laplace
+from bayesdsl.evaluators.generalised.mixed import Mixed
 from bayesdsl.evaluators.generalised.model import Model
 from bayesdsl.evaluators.generalised.rules import NODES
 from bayesdsl.evaluators.generalised.separation import blurred, is_separated
@@ -19,6 +20,7 @@ _STEPS = np.linspace(0, 1, 96)  # of a grid
 _STAR = np.array([-6, -3.5, -2, -1, 0, 1, 2, 3.5, 6])  # where an axis is fitted, in widths from the centre
 _FIRST, _WIDEST = (0.0, 1.3), 1.2  # a centre and width to begin with, and the most for those widths
 _ROUNDS, _STRIDE = 12, 2.5
+_LEVEL = 1.5  # how far below those it levels off, since the variance no longer matters
 _PLUNGE = 20.0  # a log density that falls further is compressed, lest the spline ring
 
 Places = Mapping[str, tuple[float, float]]  # the centre and width of each variance's position, by its name
@@ -42,7 +44,7 @@ class Survey:
         return placed(self.model, self.places)[1]
 
     def fit(self, positions: Floats, near: float) -> Laplace:
-        near = min(near, CLOSE) if self.separated and self.normal.expansion.sites.size else near
+        near = min(near, CLOSE) if self.separated and isinstance(self.model.likelihood, Mixed) else near
         likelihood, variances = self.model.likelihood, self.model.values(positions)
         prior = self.model.prior(positions)
         normal = likelihood.fit(variances, prior, self.normal.expansion, near)
@@ -62,9 +64,10 @@ def survey(model: Model, like: Survey | None = None, start: Expansion | None = N
             found = _searched(fewer, start, found.places)
     if found.model.variances:
         # Without subjects the accuracy is so fine that even the far tail of a g matters.
-        wide = np.minimum(
-            found.centre + (1.5 if found.normal.expansion.sites.size else 5) * found.width, LIMIT
+        far = (np.arange(len(found.grids)) >= model.likelihood.variances) & (
+            not isinstance(model.likelihood, Mixed)
         )
+        wide = np.minimum(found.centre + np.where(far, 5, 1.5) * found.width, LIMIT)
         if is_separated(model.likelihood, found.model.values(wide), found.fit(wide, CLOSE)):
             found = replace(found, separated=True)
             found = replace(found, normal=found.fit(found.centre, CLOSE))
@@ -106,7 +109,7 @@ def _searched(model: Model, start: Expansion, places: Places) -> Survey:
 
 
 def _profiles(found: Survey, grids: Floats) -> Floats:
-    """Beyond the points fitted the likelihood is taken to be level, to err on the side of heavy tails."""
+    """Beyond the points fitted, a likelihood that falls goes straight on."""
     model, likelihood, count = found.model, found.model.likelihood, len(grids)
     centre, unit = found.centre, np.minimum(found.width.T, _WIDEST)
     steps = (unit * _STAR)[..., None] * np.eye(count)[:, None]
@@ -119,9 +122,12 @@ def _profiles(found: Survey, grids: Floats) -> Floats:
     logs = (logs - np.linalg.slogdet(normal.precision)[1] / 2).reshape(count, -1)
     logs = np.fmax(logs - np.nanmax(logs, axis=1, keepdims=True), -1e4)
     spline = scipy.interpolate.CubicSpline(_STAR, np.arcsinh(logs / _PLUNGE), axis=1)
-    compressed = spline(np.clip((grids - centre.T) / unit, _STAR[0], _STAR[-1]))[range(count), range(count)]
+    places = (grids - centre.T) / unit
+    compressed = spline(np.clip(places, _STAR[0], _STAR[-1]))[range(count), range(count)]
+    falls = np.maximum((logs[:, [1, -2]] - logs[:, [0, -1]]) / (_STAR[1] - _STAR[0]), 0)
+    left, right = np.clip(_STAR[0] - places, 0, _LEVEL / unit), np.maximum(places - _STAR[-1], 0)
     priors = [each.log_prior(grid) for each, grid in zip(model.variances, grids, strict=True)]
-    profiles = _PLUNGE * np.sinh(compressed) + priors
+    profiles = _PLUNGE * np.sinh(compressed) - falls[:, :1] * left - falls[:, 1:] * right + priors
     return np.asarray(profiles - profiles.max(axis=1, keepdims=True))
 
 

@@ -114,14 +114,15 @@ class Sampler:
     def improve(self, draws: Draws, error: float, shared: bool) -> None:
         """Draw later rounds in the light of this one and its `error`.
 
-        If the points are `shared` with other models, they change only for much gain.
+        If the points are `shared` with other models, they change only for much gain or few coefficients.
         """
         noise, paired = self._noise(draws)
-        if draws.positions.size and draws.between > (0.2 if self._like else 0.002):
+        free = not shared or self._dimensions < 10
+        if draws.positions.size and draws.between > (5e-4 if free or not self._like else 0.2):
             self._learn(draws, noise, paired)
         if uneven := draws.within > _UNEVEN:
             self.near = min(self.near, max(self.near / 4, CLOSE))
-        if uneven or not shared or self._dimensions < 10:
+        if uneven or free:
             # Skewing is costly with many coefficients, so mirrored points must then differ the more.
             odd = np.median(np.abs(draws.log_weights[:, ::2] - draws.log_weights[:, 1::2]))
             if not ((uneven or odd > (self._dimensions / 100) ** 2) and self.skew()):
@@ -176,7 +177,7 @@ class Sampler:
         if weigh:
             volume = np.log(np.linalg.diagonal(root)).sum(axis=1) + family.log_volume(normal.mode[:, own])
             logs += volume[:, None] + log_jacobian - np.repeat(log_density, 2, axis=1)
-            logs += self._model.prior(positions).log_density(drawn) + self._model.log_cauchy_ratio(drawn)
+            logs += self._model.log_prior(positions, drawn)
             near = normal.expansion if positions.size else normal.expansion.take(np.zeros(len(logs), np.intp))
             logs += self._likelihood.log_likelihood(drawn, near, rules)
         return standard.transpose(1, 2, 0), drawn, logs

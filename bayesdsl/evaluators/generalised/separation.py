@@ -53,6 +53,8 @@ def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace)
         step = np.linalg.solve(precision, gradient[..., None])[..., 0]
         length = np.abs((x @ step.T)[..., None] / blur).max(axis=0) / 3 + 1e-300
         mode = mode + step * np.log1p(length) / length
+        if length.max() < 0.02 and np.abs(wanted(precision) / blur - 1).max() < 0.05:
+            break
     peak = family.log_likelihood(predictor(mode, blur), dispersion).sum(axis=0)
     peak += family.log_prior(mode[:, None, own], dispersion) + prior.log_density(mode[:, None])
     return Laplace(mode, precision, peak[:, 0], normal.expansion)

@@ -40,11 +40,11 @@ class Variances:
         tails = np.log(np.minimum(survey.width.T, 1)) - np.abs(self._grids - survey.centre.T) / 2
         self._profiles = np.logaddexp(survey.profiles, _TAILS[survey.separated] + tails)
         self._marginals, self._tables = np.exp(self._profiles), list[_Table]()
-        self._seen: Seen | None = None
-        if like and like._seen:
-            theirs, count = like._seen.coordinates, len(self._centre)
+        self._seen: Seen | None = None  # by this model
+        if like and like._tables:
+            theirs, count = like._correction.seen.coordinates, len(self._centre)
             more = np.random.default_rng(0).standard_normal((len(theirs), count))
-            self._correct(like._seen._replace(coordinates=np.hstack([theirs, more])[:, :count]))
+            self._correct(like._correction.seen._replace(coordinates=np.hstack([theirs, more])[:, :count]))
 
     def draw(self, uniform: Floats) -> tuple[Floats, Floats]:
         """Positions shaped (fits, variances), and their log density."""
