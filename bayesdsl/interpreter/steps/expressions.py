@@ -125,13 +125,13 @@ class Translator:
             right = right + left.is_null()
         return _ARITHMETIC[sign](left, right)
 
-    def check_codes(self, table: Working, expression: tree.Node) -> None:
+    def check_codes(self, table: Working, expression: tree.Node, unless: Sequence[tree.Node] = ()) -> None:
         """Refuse codes such as -99 in the columns read, unless the expression may turn them into gaps."""
         nodes = tree.walk(expression)
         words = {node.name for node in nodes if isinstance(node, tree.Call)}.union(tree.words(expression))
         if words.isdisjoint((*_GAPS, "na_if", "factor", "ordered")):
             for node, name in self._numbers_read.items():
-                if expression.span.start <= node.span.start < expression.span.end:
+                if expression.span.start <= node.span.start < expression.span.end and node not in unless:
                     with pointing_at(node.span):
                         table.check_codes(name)
 

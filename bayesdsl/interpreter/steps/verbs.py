@@ -128,7 +128,7 @@ class _Pipeline:
         kept = step.query.run([Value(pl.all_horizontal(conditions), LOGICAL)])[0].whole
         self.table, gaps = step.query.aligned.where(kept)
         for part in parts:  # afterwards, since the filter may be what removes them
-            step.check_codes(self.table, part.value)
+            step.check_codes(self.table, part.value, unless=_pinned(part.value))
         return gaps
 
     def _mutate(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> None:
@@ -173,6 +173,16 @@ class _Pipeline:
         self.table = self.table.reshaped("summarise", by, firsts).with_columns(made)
         gaps = [column.whole.is_null() for column in made.values() if column]
         return int(pl.select(pl.any_horizontal(False, *gaps)).to_series().sum())
+
+
+def _pinned(condition: tree.Node) -> list[tree.Node]:
+    """The columns that a filter leaves with one value, as `correct == 1` does, and so with no far one."""
+    match condition:
+        case tree.Chain(operators=("&", *_)):
+            return [column for operand in condition.operands for column in _pinned(operand)]
+        case tree.Chain(operators=("=",), operands=(column, tree.Number())):
+            return [column]
+    return []
 
 
 def _check_not_grouping(names: Collection[str], by: Sequence[str], part: tree.Argument) -> None:

@@ -194,6 +194,7 @@ CODED = {"y": [1, 2, 3, 4, 5, 2, 3, 999]}
         "mutate(across(y, sqrt))",
         "mutate(z = 6 - y)",
         "filter(y > 1)",
+        "filter(y == 2 | y == 3 | y == 999 | y == 4 | y == 5)",
         "pivot_longer(y)",
     ],
 )
