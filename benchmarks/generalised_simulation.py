@@ -2,6 +2,7 @@
 
 Calibration: with data drawn from the priors, a posterior probability of p is right a share p of the time.
 False alarms: untidy data with no effect must seldom give a Bayes factor over 10 under the defaults.
+Errors: with other points, a result must seldom be further from the rest than its `error` says.
 """
 
 import sys
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import special
 
 import bayesdsl
+from bayesdsl.evaluators.generalised import points
 
 ROWS = 48
 GROUP, UNIT = np.tile([0, 1], ROWS // 2), np.arange(ROWS) // 4
@@ -62,6 +64,36 @@ def without_effect(rng, kind):
     return "y ~ g + (1 | id)", {"y": 1 * (rng.logistic(size=len(eta)) < eta), "g": LABELS[group], "id": unit}
 
 
+def untidy(rng):
+    """A small mixed design of any family, with rows missing, and perhaps with rare outcomes."""
+    unit, group, item = (
+        axis.ravel() for axis in np.indices((rng.choice([5, 12, 30]), 2, rng.choice([2, 4, 8])))
+    )
+    sd, family = (
+        rng.choice([0, 0.5, 1, 2], 3),
+        rng.choice(["binomial", "poisson", "negative_binomial", "ordinal"]),
+    )
+    eta = rng.choice([0, 1.5, -2]) + rng.normal(0, sd[0], 30)[unit] + rng.normal(0, sd[1], 8)[item]
+    eta += (group - 0.5) * (rng.choice([0, 0.5, 1.5]) + rng.normal(0, sd[2], 30)[unit])
+    y = np.digitize(eta + rng.logistic(size=len(eta)), [-2, 0, 1] if family == "ordinal" else [0])
+    if family in ("poisson", "negative_binomial"):
+        y = rng.poisson(np.exp(eta) * (1 if family == "poisson" else rng.gamma(2, 0.5, len(eta))))
+    random = rng.choice(["(1 | id); slopes = FALSE", "(1 | id)", "(1 | id) + (1 | item)", "(1 | id / item)"])
+    kept, data = rng.random(len(y)) < 0.85, {"y": y, "g": LABELS[group], "id": unit, "item": item}
+    return f"y ~ g + {random}; family = {family}", {name: each[kept] for name, each in data.items()}
+
+
+def misses(spec, data, runs=8):
+    """Each run's distance from the mean of the others, over what their errors allow."""
+    found = []
+    for points.SEED in range(runs):
+        analysis = bayesdsl.run(spec, data=data).analyses[0]
+        found.append((analysis.log_bf["g"][0], analysis.error[0]))
+    points.SEED, (values, errors) = 0, np.transpose(found)
+    others = ((errors**2).sum() - errors**2) / (runs - 1) ** 2
+    return np.abs(values - (values.sum() - values) / (runs - 1)) / np.sqrt(errors**2 + others)
+
+
 def log_bf(spec, data):
     try:
         return bayesdsl.run(spec, data=data).analyses[0].log_bf["g"][0]
@@ -89,6 +121,8 @@ def main():
     ):
         found = np.array([log_bf(*without_effect(rng, kind)) for _ in range(runs)])
         print(f"{kind}: BF > 10 in {np.mean(found > np.log(10)):.1%}, {np.isnan(found).sum()} refused")
+    found = np.concatenate([misses(*untidy(rng)) for _ in range(runs // 4)])
+    print(f"errors: {np.sum(found > 1)} of {len(found)} beyond theirs, at worst {found.max():.1f} times")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from bayesdsl.evaluators.generalised.likelihood import (
     Prior,
     nudged,
 )
-from bayesdsl.evaluators.generalised.points import REPLICATES
+from bayesdsl.evaluators.generalised.points import REPLICATES, stream
 from bayesdsl.evaluators.generalised.propagation import Sites, started
 from bayesdsl.evaluators.generalised.rules import Rules, random_rules
 from bayesdsl.evaluators.generalised.subjects import Products, Subjects, times
@@ -41,6 +41,8 @@ class Mixed(Fixed):
         """`z` has a column for each of a subject's effects, and `owner` finds that effect's variance."""
         super().__init__(family, x, offset)
         self.variances, self._owner = owner.max() + 1, owner
+        # Sums of the variances: of all a subject's effects, and any dispersion alone.
+        self._kinds = np.column_stack([np.bincount(owner), *np.eye(self.variances)[: family.dispersed]])
         self.far = 0.8 if len(x) >= LARGE else 0.1
         self._subjects = Subjects(subject, z, x)
 
@@ -92,7 +94,7 @@ class Mixed(Fixed):
         shape, replicates = self._subjects.shape, []
         for seed in range(REPLICATES):
             parts = slices(nodes, _POOL // (8 * math.prod(shape)))
-            rules = (random_rules(shape, 1, nodes, np.random.default_rng(seed), some) for some in parts)
+            rules = (random_rules(shape, 1, nodes, stream(seed), some) for some in parts)
             replicates.append(log_sum(np.hstack([self._each(centre, each) for each in rules]), axis=1))
         return np.transpose(replicates)
 
@@ -107,7 +109,7 @@ class Mixed(Fixed):
             start.sites.repeat(count, axis=0),
             np.empty((count, *products.across.shape[1:3], len(self._owner))),
         )
-        pace, last = np.ones(count), np.zeros((len(self.x), count))
+        pace, last, sharpened = np.ones(count), np.zeros((len(self.x), count)), np.zeros(count, bool)
         for left in reversed(range(_SWEEPS)):
             # Newton's step from the point solves the weighted regression that the sites make.
             roots[fits] = root = subjects.root(products, 1 / variances[fits][:, self._owner])
@@ -128,10 +130,17 @@ class Mixed(Fixed):
             effects = root @ (pull - np.matvec(flat, step).reshape(pull.shape))
             eta = self.predictor(point[:, None]) + subjects.spread(effects.transpose(2, 1, 0, 3))
 
-            going = sites.misfit(eta) > near**2 / 2
-            if left == _SWEEPS - 1:  # sites that pin the subjects hide a change of their variance
-                total, before = (each[:, self._owner].sum(axis=1) for each in (variances, start.variances))
-                going, near = going | (np.abs(np.log(total / before)) > near / 2 + 0.1), min(near, 0.4)
+            going = (sites.misfit(eta) > near**2 / 2) | sharpened
+            if (
+                left == _SWEEPS - 1
+            ):  # the predictor may stay put although the sites no longer suit the variances
+                now, before = (
+                    each[:, : self.variances] @ self._kinds for each in (variances, start.variances)
+                )
+                going, near = (
+                    going | (np.abs(np.log(now / before)) > near / 2 + 0.1).any(axis=1),
+                    min(near, 0.4),
+                )
             if not (going.any() and left):
                 break
             fits, point = fits[going], point[going]
@@ -141,7 +150,8 @@ class Mixed(Fixed):
             move = (eta - sites.mean)[..., 0]
             turned = np.vecdot(move.T, last[:, fits].T) < -0.3 * np.vecdot(last[:, fits].T, last[:, fits].T)
             pace[fits], last[:, fits] = pace[fits] * np.where(turned, 0.6, 1), move
-            sites = sites.matched(self.family, eta, spread, variances[fits, :1], pace[fits, None])
+            old, sites = sites, sites.matched(self.family, eta, spread, variances[fits, :1], pace[fits, None])
+            sharpened = ((sites.weight - old.weight) * spread).max(axis=(0, 2)) > 1  # and may have more to go
             packed[fits], products = sites.packed(), subjects.products(sites.weight)
         return points, informations, packed, roots
 

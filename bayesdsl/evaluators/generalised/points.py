@@ -11,6 +11,7 @@ from scipy import special
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.numerics.logs import log_sum
 
+SEED = 0  # of the shifts. Only a check of the errors changes it.
 REPLICATES = 16
 _CONFIDENCE = 0.995  # of one look. Stopping at the first that is good enough leaves about 0.99.
 _BITS = 30
@@ -51,6 +52,11 @@ class Net:
     def coefficients(self, replicates: Ints, fits: Ints) -> Floats:
         """Shaped (coefficients, fits, points)."""
         return _shifted(self._nets[1][:, fits], self._shifts[1][:, replicates])
+
+
+def stream(*key: int) -> np.random.Generator:
+    """The random numbers behind a result, which are the same in every run."""
+    return np.random.default_rng([SEED, *key])
 
 
 def shifted_net(dimensions: int, size: int, rng: np.random.Generator) -> Floats:

@@ -11,7 +11,6 @@ from bayesdsl.evaluators.generalised.collapse import collapsed
 from bayesdsl.evaluators.generalised.likelihood import Expansion, Laplace
 from bayesdsl.evaluators.generalised.mixed import Mixed
 from bayesdsl.evaluators.generalised.model import Model
-from bayesdsl.evaluators.generalised.rules import NODES
 from bayesdsl.evaluators.generalised.separation import blurred, is_separated
 
 CLOSE = 0.1  # how `near` each fit is taken when that matters
@@ -20,6 +19,7 @@ _STEPS = np.linspace(0, 1, 96)  # of a grid
 _STAR = np.array([-6, -3.5, -2, -1, 0, 1, 2, 3.5, 6])  # where an axis is fitted, in widths from the centre
 _FIRST, _WIDEST = (0.0, 1.3), 1.2  # a centre and width to begin with, and the most for those widths
 _ROUNDS, _STRIDE = 12, 2.5
+_NODES = 31  # of the subjects' rules, since the logs of rough ones fall too fast away from the centre
 _LEVEL = 1.5  # how far below those it levels off, since the variance no longer matters
 _PLUNGE = 20.0  # a log density that falls further is compressed, lest the spline ring
 
@@ -115,7 +115,7 @@ def _profiles(found: Survey, grids: Floats) -> Floats:
     steps = (unit * _STAR)[..., None] * np.eye(count)[:, None]
     positions = np.clip(centre + steps.reshape(-1, count), -LIMIT, LIMIT)
     normal = found.fit(positions, 3 * likelihood.far)
-    rules = likelihood.rules(found.normal.expansion, 4, NODES, np.random.default_rng(0))
+    rules = likelihood.rules(found.normal.expansion, 4, _NODES, np.random.default_rng(0))
     one, mode = rules and rules.take(np.zeros(len(positions), np.intp)), normal.mode[:, None]
     logs = likelihood.log_likelihood(mode, normal.expansion, one) + model.prior(positions).log_density(mode)
     logs = logs[:, 0] + likelihood.family.log_volume(normal.mode[:, : len(likelihood.family.start)])

@@ -23,13 +23,13 @@ from bayesdsl.evaluators.generalised.rules import LADDER, NODES, Rules
 from bayesdsl.evaluators.generalised.variances import Variances
 from bayesdsl.numerics.batches import slices
 
-_SEED = 0
 _WIDENING = 3.0  # of the coefficients
 _FEW, _MOST_SKEWED = 40, 128  # coefficients, whose cube is the cost of skewing a point
 _KEPT = 2**10  # pairs of points in each replicate
 _BLOCK = 2**18  # numbers drawn at once
 _FIRST, _HEAVIEST = 120, 8  # the pairs of fits in a round that the variances learn from
 _UNEVEN = 0.06  # a variance of weights within the fits, which calls for closer fits and new shapes
+_POOR = 2.0  # a variance of the fits' weights, at which the profiles are far off
 _NOISY = 0.1  # a variance from the subjects' rules, which calls for more nodes
 
 
@@ -73,7 +73,7 @@ class Sampler:
     ) -> Draws:
         """A round with the variances widened so much. Its randomness depends only on the size and `turn`."""
         (fits, pairs, nodes), centre = size, self.survey.normal.expansion
-        streams = np.random.default_rng([_SEED, *size, turn]).spawn(2)
+        streams = points.stream(*size, turn).spawn(2)
         rules = self._likelihood.rules(centre, REPLICATES * max(fits // 2, 2), nodes, streams[0])
         # Neighbouring fits share a rule. One for several effects is rough, but errs oppositely if they
         # are mirrored.
@@ -140,7 +140,9 @@ class Sampler:
         logs = np.maximum(logs - logs.max(axis=1, keepdims=True), -4).reshape(len(logs), -1, 2)
         own = log_mean(logs).var(axis=1, ddof=1) / logs.shape[1] + logs.var(axis=(1, 2)) ** 2
         own = (own + own.mean()) / 2 + 2 * paired
-        self._variances.learn(draws.positions[fits], draws.log_posterior[fits], own, noise)
+        self._variances.learn(
+            draws.positions[fits], draws.log_posterior[fits], own, noise, draws.between > _POOR
+        )
 
     def _noise(self, draws: Draws) -> tuple[float, float]:
         """The variance that the subjects' rules give to the log weight of a fit, and to that of a pair."""

@@ -9,18 +9,23 @@ from bayesdsl.arrays import Bools, Floats
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.generalised.engine import GeneralisedEngine
 from bayesdsl.evaluators.generalised.families import NegativeBinomial
+from bayesdsl.evaluators.generalised.model import exponential
 from bayesdsl.evaluators.linear.design import Factor, Scales, Term
+from bayesdsl.numerics.logs import log_sum
 
 # The default priors, so that a sweep of prior scales compares models of one family.
 _SCALES = Scales(np.array([0.5]), np.array([1.0]), np.array([2**0.5 / 4]), half_cauchy=True)
 _ACCURACY = 0.15  # of ln BF, which only has to pass a bar
 _ROWS = 2000  # are enough to show any scatter that matters
 _ROW = "(row)"
+_DISPERSIONS = np.arange(-28.0, 5, 2)  # positions, of which the first is as good as Poisson
 
 
 def against_poisson(engine: GeneralisedEngine) -> float:
     """ln BF for negative binomial counts."""
     model, wider = _fullest(engine)[None], replace(engine, family=NegativeBinomial)
+    if not any(term.random for term in engine.cells.terms) and (found := _slight(wider, model[0])) < 0:
+        return found
     return float((_log_marginals(wider, model) - _log_marginals(engine, model))[0])
 
 
@@ -43,6 +48,22 @@ def against_binomial(engine: GeneralisedEngine) -> float:
     model = _fullest(engine)
     with suppress(SpecError):  # a check that is out of reach must not cost the result
         return float(np.diff(_log_marginals(wider, np.array([[*model, False], [*model, True]])))[0])
+    return np.nan
+
+
+def _slight(engine: GeneralisedEngine, held: Bools) -> float:
+    """The same by Laplace's method at a few sizes, with the g's at their scales. NaN if that fails.
+
+    If the scatter is slight, the two families have much the same posterior, and the errors cancel.
+    """
+    model = engine.cells.model(held, _SCALES)[0]
+    positions = _DISPERSIONS[:, None] * np.eye(1, len(model.variances))
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        normal = model.likelihood.fit(
+            model.values(positions), model.prior(positions), model.start(positions[:1]), 0.1
+        )
+        logs, prior = normal.log_peak - np.linalg.slogdet(normal.precision)[1] / 2, exponential(_DISPERSIONS)
+        return float(log_sum(logs + prior) - log_sum(prior) - logs[0])
     return np.nan
 
 

@@ -17,8 +17,11 @@ from bayesdsl.evaluators.generalised.points import shifted_net
 from bayesdsl.evaluators.generalised.profiles import Survey
 from bayesdsl.numerics.batches import slices
 
-_TAILS = (-11.0, -3.0)  # the log of the mass that is given a prior's tails: usually, and for separated data
+# The log of the mass that is given a prior's tails: usually, where a subject's variances may all be vast
+# together, and for separated data.
+_TAILS = (-11.0, -5.5, -3.0)
 _SMALL = -1.5  # a position, from the centre, below which the likelihood is about straight in the variance
+_NARROW, _FLATTER = 0.7, 0.35  # a width of a profile, and the power that it is raised to on a ridge
 _REACH = 6.0  # the bound on a coordinate
 _REMEMBERED = 384  # points
 _KNOTS = 12  # at which the correction is computed along an axis
@@ -36,15 +39,24 @@ class _Table(NamedTuple):
 class Variances:
     def __init__(self, survey: Survey, like: "Variances | None" = None) -> None:
         """It starts with the correction of a `like` model, whose first variances are the same."""
-        self._grids, self._centre, self._width = survey.grids, survey.centre[0], survey.width[0]
-        tails = np.log(np.minimum(survey.width.T, 1)) - np.abs(self._grids - survey.centre.T) / 2
-        self._profiles = np.logaddexp(survey.profiles, _TAILS[survey.separated] + tails)
-        self._marginals, self._tables = np.exp(self._profiles), list[_Table]()
+        self._survey, self._grids, self._centre = survey, survey.grids, survey.centre[0]
+        self._start(like._ridged if like else False)
         self._seen: Seen | None = None  # by this model
         if like and like._tables:
             theirs, count = like._correction.seen.coordinates, len(self._centre)
             more = np.random.default_rng(0).standard_normal((len(theirs), count))
             self._correct(like._correction.seen._replace(coordinates=np.hstack([theirs, more])[:, :count]))
+
+    def _start(self, ridged: bool) -> None:
+        """Narrow profiles that cut across a ridge are flattened, since the posterior runs far along it."""
+        survey, self._ridged = self._survey, ridged
+        power = np.where(ridged & (survey.width.T < _NARROW), _FLATTER, 1)
+        self._width = survey.width[0] / power[:, 0] ** 0.5
+        tails = np.log(np.minimum(survey.width.T, 1)) - np.abs(self._grids - survey.centre.T) / 2
+        likelihood = survey.model.likelihood
+        mass = _TAILS[2 if survey.separated else int(likelihood.variances - likelihood.family.dispersed > 1)]
+        self._profiles = np.logaddexp(power * survey.profiles, mass + tails)
+        self._marginals, self._tables = np.exp(self._profiles), list[_Table]()
 
     def draw(self, uniform: Floats) -> tuple[Floats, Floats]:
         """Positions shaped (fits, variances), and their log density."""
@@ -68,11 +80,16 @@ class Variances:
                     before = before * self._factor(axis, self._coordinates(axis, positions[axis, some]))
         return positions.T, log_density
 
-    def learn(self, positions: Floats, log_posterior: Floats, noise: Floats, opposed: float) -> None:
+    def learn(
+        self, positions: Floats, log_posterior: Floats, noise: Floats, opposed: float, poor: bool
+    ) -> None:
         """From these pairs of points, and the latest of those that it has seen before.
 
-        `noise` is each one's variance, and `opposed` that of noise with opposite signs in a pair.
+        `noise` is each one's variance, and `opposed` that of noise with opposite signs in a pair. Their
+        weights may have been `poor`.
         """
+        if poor and not self._seen:
+            self._start(ridged=True)
         coordinates = np.column_stack([self._coordinates(*each) for each in enumerate(positions.T)])
         logs = [np.interp(*each) for each in zip(positions.T, self._grids, self._profiles, strict=True)]
         signs = np.resize([1, -1], len(noise))
