@@ -108,6 +108,30 @@ def cell_variances_log_bf(table, terms, step=0.7, reach=8):
     return special.logsumexp(logs)
 
 
+def group_variances_log_bf(table, terms, smaller, power=13, runs=8):
+    """ln BF and its standard error, by draws from the prior. The random factor is `id`.
+
+    The `smaller` rows have their own variances of the errors and of `id`. Random terms scale with the errors.
+    """
+    contrasts, sides = linalg.helmert(len(table["y"])), np.array([smaller, ~smaller], float)
+    y, means = contrasts @ table["y"] / np.linalg.norm(contrasts @ table["y"]), []
+    for seed in range(runs):
+        uniform = iter(stats.qmc.Sobol(len(terms) + 2, rng=seed).random_base2(power).T + 2**-31)
+        share = stats.beta.ppf(next(uniform), 0.5, 0.5).clip(1e-7, 1 - 1e-7)
+        errors = 2 * np.column_stack([share, 1 - share]) @ sides
+        v = errors[:, None] * np.eye(len(smaller))
+        for owners, x, covariance, scale in _priors(table, terms, ["id"], HALF_CAUCHY):
+            prior = stats.f(1, 1) if scale is None else stats.invgamma(0.5, scale=scale**2 / 2)
+            for rows in sides if owners == ["id"] else [1]:
+                g = prior.ppf(next(uniform)).clip(max=1e7)[:, None] * rows * (errors if scale is None else 1)
+                v += g[:, None] * (x @ covariance @ x.T)
+        v = contrasts @ v @ contrasts.T
+        means.append(
+            np.exp(-(np.linalg.slogdet(v)[1] + len(y) * np.log(np.linalg.solve(v, y) @ y)) / 2).mean()
+        )
+    return np.log(np.mean(means)), stats.sem(means) / np.mean(means)
+
+
 def sampled_log_bf(table, terms, random=(), scales=DEFAULT, power=18, runs=16):
     """ln BF and its standard error, from scrambled Sobol points drawn from the prior: for weak data only."""
     y, kernels, radii = _kernels(table, terms, random, scales)

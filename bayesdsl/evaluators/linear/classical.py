@@ -35,7 +35,9 @@ class Classical:
         if not count:
             return self._fit(np.ones((1, 0)))[0], np.zeros((0, 0))
         replicates, steps = np.array(mixed.replicates[:count]), _STEP * np.eye(count)
-        balanced = mixed.random and len(mixed.subjects.counts) == 1 and not mixed.layout.intercept
+        balanced = (
+            mixed.random and len(mixed.subjects.counts) == 1 and not mixed.layout.intercept + mixed.ratios
+        )
         lowest = -12 if balanced else 2 * _STEP
         first, second = np.triu_indices(count, 1)
         stencil = np.vstack([np.zeros(count), steps, -steps, steps[first] + steps[second]])

@@ -18,7 +18,7 @@ from bayesdsl.evaluators.linear.modes import Landscape
 from bayesdsl.evaluators.linear.rounds import REPLICATES, SIZES
 from bayesdsl.evaluators.linear.sample import Sample
 from bayesdsl.evaluators.linear.sampling import Sampler
-from bayesdsl.evaluators.linear.variances import CellVariances
+from bayesdsl.evaluators.linear.variances import UnequalVariances
 from bayesdsl.numerics.logs import log_sum
 
 _CUTOFF = 27.0  # over the number of g's: points less probable than exp(-that) are left out
@@ -64,7 +64,9 @@ class Model:
         self.mixed = mixed = sample.mixed(terms, among=terms)
         self.selection = mixed.select(self._terms)
         # Three g's fit a small grid only if none is a random term's, whose tails need many nodes.
-        self.sampled = len(mixed.owners) + bool(mixed.random) > DIMENSIONS or isinstance(mixed, CellVariances)
+        self.sampled = len(mixed.owners) + bool(mixed.random) > DIMENSIONS or isinstance(
+            mixed, UnequalVariances
+        )
         self.basis, (self._response,) = self.selection.basis[0], mixed.reduced.responses
         self.unit = self._response.spread * self._response.unit  # of the response, as the models see it
 

@@ -10,6 +10,7 @@ from bayesdsl.evaluators.linear.classical import Classical
 from bayesdsl.evaluators.linear.conditional import Model
 from bayesdsl.evaluators.linear.design import Design, Scales
 from bayesdsl.evaluators.linear.evidence import compare
+from bayesdsl.evaluators.linear.group_variances import GroupVariances, unequal_group_variances
 from bayesdsl.evaluators.linear.layout import within_reach
 from bayesdsl.evaluators.linear.likelihood import MixedModel
 from bayesdsl.evaluators.linear.posterior import Posterior
@@ -22,25 +23,28 @@ from bayesdsl.results.evidence import Evidence
 
 
 class LinearEngine:
-    def __init__(self, design: Design, cell_variances: bool = False, progress: Progress = unwatched) -> None:
-        """With `cell_variances`, each cell of the design's factors has its own. None may then be random."""
-        self.design, self._cell_variances = design, cell_variances
+    def __init__(self, design: Design, unequal: bool = False, progress: Progress = unwatched) -> None:
+        """If `unequal`, each cell has a variance of its own or, with random terms, each group of subjects."""
+        self.design, self._unequal = design, unequal
         self._progress = progress  # for work that its caller does not watch
         self._tests: dict[bytes, Classical] = {}
 
     @cached_property
     def _sample(self) -> Sample:
         """A regression needs it only for estimates."""
-        reduced = reduce(self.design, list(self.design.variables) if self._cell_variances else ())
-        return Sample(reduced, CellVariances if self._cell_variances else MixedModel)
+        reduced = reduce(self.design, list(self.design.variables) if self._unequal else ())
+        unequal = GroupVariances if any(parts.random for parts in reduced.parts) else CellVariances
+        return Sample(reduced, unequal if self._unequal else MixedModel)
 
     def unequal_variances(self) -> Floats:
-        """For each response, ln BF for a variance in each cell against one for all.
+        """For each response, ln BF for `unequal` variances against equal ones.
 
-        It is NaN where there are random terms, or where the cells are of one size, so that it matters little.
+        It is NaN where that matters little, as when the cells are of one size.
         """
         reduced = self._sample.reduced
-        if self._sample.random.any() or not np.ptp(reduced.counts):
+        if self._sample.random.any():
+            return unequal_group_variances(reduced)
+        if not np.ptp(reduced.counts):
             return np.full(len(reduced.responses), np.nan)
         return unequal_variances(reduced)
 

@@ -19,7 +19,7 @@ from bayesdsl.evaluators.linear.rounds import ROUGH, SETTLED, WORST, Estimator, 
 from bayesdsl.evaluators.linear.rules import cutoff_for
 from bayesdsl.evaluators.linear.sample import Sample
 from bayesdsl.evaluators.linear.sampling import RULE_ERROR, Sampler
-from bayesdsl.evaluators.linear.variances import CellVariances, variance_groups
+from bayesdsl.evaluators.linear.variances import CellVariances, UnequalVariances, variance_groups
 from bayesdsl.evaluators.progress import Advance
 from bayesdsl.numerics.batches import slices
 from bayesdsl.results.evidence import Evidence
@@ -36,10 +36,10 @@ def routes(sample: Sample, models: Bools) -> Ints:
 
     1. The analysis of variance of a balanced factorial.
     2. Grids of up to three g's: one for each orthogonal block of the terms, or one for them all.
-    3. Sampling, which also serves all models with a variance for each cell.
+    3. Sampling, which also serves all models with unequal variances.
     """
     route = np.full(len(models), _SAMPLED)
-    if sample.kind is CellVariances:
+    if issubclass(sample.kind, UnequalVariances):
         return route
     if sample.strata:
         route[sample.strata.separates(models)] = _BALANCED

@@ -54,7 +54,10 @@ class MixedModel:
     orthogonal columns of length sqrt(n) (Zellner and Siow).
     """
 
-    def __init__(self, reduced: Reduced, terms: Sequence[int]) -> None:
+    ratios = 0  # of error variances, which would come before all other g's
+
+    def __init__(self, reduced: Reduced, terms: Sequence[int], whole: FixedColumns | None = None) -> None:
+        """A part of the rows takes the fixed columns of the `whole`."""
         self.reduced, self.df = reduced, reduced.n - 1
         self.layout = layout = lay_out(reduced, terms)
         self.subjects = subjects = Subjects(reduced, layout)
@@ -74,12 +77,12 @@ class MixedModel:
         self._outside, self._packed = outside, packed = subjects.outside.copy(), subjects.packed.copy()
         root = np.vstack([outside[:, start:size], packed[..., start:size].reshape(-1, size - start)])
         term = np.repeat(np.array(fixed, np.intp), [layout.column_counts[term] for term in fixed])
-        self.fixed = FixedColumns(reduced, root, term)
+        self.fixed = whole or FixedColumns(reduced, root, term)
         for rows in (outside[:, start:size], packed[..., start:size], root):
             rows[:] = rows @ self.fixed.transform
         self.gram = root.T @ root  # X' X of the fixed columns
         self.centre = np.zeros((size, len(reduced.responses)))
-        if not self.random and self.residual.min() < _CLOSE:
+        if not (self.random or whole) and self.residual.min() < _CLOSE:
             self.centre[:] = np.linalg.lstsq(outside[:, :size], outside[:, size:], 1e-8)[0]
         responses = outside[:, size:] - outside[:, :size] @ self.centre
         self._products = outside[:, :size].T @ np.hstack([outside[:, :size], responses])
@@ -208,14 +211,15 @@ class MixedModel:
         unexplained = np.maximum(squares[:, 0] - (effects * cross).sum(axis=(1, 2)), 1e-300)
         return LeastSquares((effects + centre)[..., 0], covariance, unexplained, log_det)
 
+    def random_variance(self, g: Floats) -> Floats:
+        """At each point, what the random terms add to the variance of all the rows, in error variances."""
+        squares = [np.square(columns(self.reduced, term, self.reduced.rows)).sum() for term in self.random]
+        return np.asarray(g[:, : len(squares)] @ np.array(squares), float)
+
     def random_effects(self, g: Floats, fixed: Floats) -> tuple[Floats, Floats]:
-        """Given their g's and the fixed effects: the effects of all shared columns, and each subject's."""
-        layout, subjects, start, locals_ = (
-            self.layout,
-            self.subjects,
-            self.layout.intercept,
-            len(self.layout.local),
-        )
+        """Given the g's and the fixed effects: the effects of all shared columns, and each subject's."""
+        layout, subjects, g = self.layout, self.subjects, g[: len(self.random)]
+        start, locals_ = layout.intercept, len(layout.local)
         (gram,), (cross,), *_ = self.over_subjects(g[None, :locals_])
         prior = np.diag(np.repeat(1 / g[locals_:], self.column_counts[locals_ : len(g)]))
         shared = np.linalg.solve(

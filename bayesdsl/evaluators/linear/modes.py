@@ -75,7 +75,8 @@ class Landscape:
         self.cheapest: MixedModel | Emulator = mixed
         # Roughly the nanoseconds for a point: from the cheapest form, and from the true likelihood.
         cost = 300 + 40 * len(scales) + size**2 * (2 + size / 40)
-        self.emulated = bool(mixed.random) and mixed.cost > max(_COSTLY, 3 * cost) and mixed.df > 2 * size
+        costly = bool(mixed.random) and mixed.cost > max(_COSTLY, 3 * cost)
+        self.emulated = costly and mixed.df > 2 * size and not mixed.ratios
         self.exact_cost = cost + (mixed.cost + cost) * bool(mixed.leading)
         self._settle(models, np.maximum(scales**2, 1))
         self.misfit = self._misfit(models) if self.emulated else 0.0

@@ -12,7 +12,6 @@ from scipy import special
 
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.linear.classical import Classical
-from bayesdsl.evaluators.linear.coding import columns
 from bayesdsl.evaluators.linear.conditional import Conditional, Model
 from bayesdsl.evaluators.linear.contrasts import Contrasts, contrast_likelihood
 from bayesdsl.evaluators.linear.emulator import Emulator
@@ -119,8 +118,7 @@ class Posterior:
         mixed, reduced = self._mixed, self._mixed.reduced
         gram = mixed.gram - np.outer(mixed.gram[0], mixed.gram[0]) / mixed.gram[0, 0]
         fixed = ((self._effects @ gram) * self._effects).sum(axis=1)
-        sizes = np.array([np.square(columns(reduced, term, reduced.rows)).sum() for term in mixed.random])
-        random = self._points[1].g[self._draws[0], : len(sizes)] @ sizes
+        random = mixed.random_variance(self._points[1].g[self._draws[0]])
         return _sample_summary(fixed / (fixed + random + reduced.n), level)
 
     @one_thread()
@@ -157,7 +155,7 @@ class Posterior:
         layout, reduced, fixed = mixed.layout, mixed.reduced, self._model.basis @ (chances @ given.location)
         # The random effects are averaged over a few equally likely points.
         some = self._draws[0][_DRAWS // _PREDICTED // 2 :: _DRAWS // _PREDICTED]
-        effects = [mixed.random_effects(g, fixed) for g in given.g[some, : len(mixed.random)]]
+        effects = [mixed.random_effects(g, fixed) for g in given.g[some]]
         shared, own = (np.mean(each, axis=0) for each in zip(*effects, strict=True))
         result = np.empty(len(rows))
         for run in slices(len(rows), _BLOCK // (layout.depth + layout.size)):

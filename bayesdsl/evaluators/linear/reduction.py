@@ -91,6 +91,14 @@ class Reduced:
             )
         return triangles, totals(cell, np.square(deviations.T)).T
 
+    def by_cell(self) -> Rows:
+        """Rows that pool nothing. Each cell has its mean, its triangle, and one for its other spread."""
+        (triangles, squares), cells, numeric = self.within_cells, len(self.counts), len(self.columns)
+        values = np.zeros((cells, numeric + 2, numeric + 1 + squares.shape[1]))
+        values[:, 0], values[:, 1:-1, 1:] = np.hstack(self.rows.take(slice(cells))[1:]), triangles
+        values[:, -1, numeric + 1 :], cell = np.sqrt(squares), np.arange(cells).repeat(numeric + 2)
+        return Rows(cell, *np.split(values.reshape(len(cell), -1), [numeric + 1], axis=1))
+
     def only(self, responses: Ints) -> "Reduced":
         if len(responses) == len(self.responses):
             return self

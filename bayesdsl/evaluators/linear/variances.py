@@ -16,7 +16,7 @@ from bayesdsl.evaluators.linear.design import Scales
 from bayesdsl.evaluators.linear.groups import totals
 from bayesdsl.evaluators.linear.likelihood import MixedModel
 from bayesdsl.evaluators.linear.products import Products
-from bayesdsl.evaluators.linear.reduction import Reduced, Rows
+from bayesdsl.evaluators.linear.reduction import Reduced
 from bayesdsl.evaluators.linear.selection import Selection
 from bayesdsl.numerics.logs import log_sum
 
@@ -26,11 +26,7 @@ _CONSTANT = 1e-12  # a cell's variance, against the largest, that counts as none
 
 
 def unequal_variances(reduced: Reduced) -> Floats:
-    """For each response, ln BF for a variance in each cell against one for all, from the spread within cells.
-
-    A Dirichlet(1/2) prior expects many cells to differ widely, and would overlook a few that differ a little.
-    So it is mixed evenly with one that grows narrower with the number of cells. NaN means no way to tell.
-    """
+    """For each response, ln BF for a variance in each cell against one for all; NaN if nothing can tell."""
     if len(reduced.counts) > _CHECKED:
         return np.full(len(reduced.responses), np.nan)
     members = np.equal.outer(np.unique(classes := _classes(reduced.counts)), classes)
@@ -43,13 +39,22 @@ def unequal_variances(reduced: Reduced) -> Floats:
     log_bf = np.full(squares.shape[1], np.nan)
     patterns, which = np.unique(varying, axis=1, return_inverse=True) if len(df) else (varying[:, :0], 0)
     for place, cells in enumerate(patterns.T):
-        if (count := np.count_nonzero(cells)) > 1:
-            own = squares[np.ix_(cells, np.ravel(which) == place)]
-            each = [_log_bf(df[cells], own / own.sum(axis=0), shape) for shape in (0.5, (count - 1) / 2)]
-            log_bf[np.ravel(which) == place] = np.logaddexp(*each) - math.log(2)
+        if np.count_nonzero(cells) > 1:
+            responses = np.ravel(which) == place
+            log_bf[responses] = log_bf_unequal(df[cells], squares[np.ix_(cells, responses)])
     # A few equal ratings are chance, but pooling with a large constant cell hides the others' spread.
     log_bf[varying.any(axis=0) & (df @ ~varying > df @ varying)] = np.inf
     return log_bf
+
+
+def log_bf_unequal(df: Floats, squares: Floats) -> Floats:
+    """From sums of squares shaped (groups, responses): ln BF for a variance in each group.
+
+    A Dirichlet(1/2) prior expects many groups to differ widely, and would overlook a few that differ a
+    little. So it is mixed evenly with one that grows narrower with the number of groups.
+    """
+    each = [_log_bf(df, squares / squares.sum(axis=0), shape) for shape in (0.5, (len(df) - 1) / 2)]
+    return np.asarray(np.logaddexp(*each) - math.log(2), float)
 
 
 def _classes(counts: Floats) -> Ints:
@@ -92,37 +97,23 @@ def _log_bessel(order: Floats, x: Floats) -> Floats:
     return np.asarray(logs, float)
 
 
-class CellVariances(MixedModel):
-    """Its leading g's are the cells' variances, over that of the largest cell.
+class UnequalVariances(MixedModel):
+    """Its first g's are `ratios`: the error variances of some groups of rows, over that of the largest group.
 
     The sampler gives each of those the half-Cauchy prior of a random term. The likelihood is multiplied by
-    what turns that into the Dirichlet prior. Several responses must have the same `variance_groups`.
+    what turns that into the Dirichlet prior.
     """
 
-    def __init__(self, reduced: Reduced, terms: Sequence[int]) -> None:
-        super().__init__(reduced, terms)
-        triangles, squares = reduced.within_cells
-        cells, numeric = len(reduced.counts), len(reduced.columns)
-        self._cell_group, self._estimates = variance_groups(reduced.counts, squares[:, 0])
-        self.sizes = totals(self._cell_group, reduced.counts)
-        self.leading = len(self.sizes) - 1
+    def _add_ratios(self, sizes: Floats, estimates: Floats) -> None:
+        """From each group's number of rows, and a rough estimate of its variance."""
+        self.sizes, self._estimates, self.ratios = sizes, estimates, len(sizes) - 1
+        self.leading = self.ratios + len(self.random)
         # Of the half-Cauchy. Like the Dirichlet, it falls off only where one variance is most of the sum.
-        self._scale = math.sqrt(self._estimates.sum() / self._estimates[0]) if self.leading else 1.0
+        self._scale = math.sqrt(estimates.sum() / estimates[0]) if self.ratios else 1.0
         # Three shares are uniform. More get the same total weight, lest it outweigh a small, noisy cell.
-        self.shape = shape = 3 / len(self.sizes) if self.leading > 1 else 0.5
-        self.log_constant = math.lgamma(shape * len(self.sizes)) - len(self.sizes) * math.lgamma(shape)
-        self.column_counts = np.append(
-            np.ceil(self.sizes[1:]).astype(np.intp) + len(self.sizes), self.column_counts
-        )
-
-        # For each cell: its mean, the rows for its numeric variables, and one for the rest of its spread.
-        values = np.zeros((cells, numeric + 2, numeric + 1 + squares.shape[1]))
-        values[:, 0], values[:, 1:-1, 1:] = np.hstack(reduced.rows.take(slice(cells))[1:]), triangles
-        values[:, -1, numeric + 1 :], cell = np.sqrt(squares), np.arange(cells).repeat(numeric + 2)
-        rows = Rows(cell, *np.split(values.reshape(len(cell), -1), [numeric + 1], axis=1))
-        columns = self.layout.matrix(reduced, rows)[:, : self.layout.size] @ self.fixed.transform
-        self.rows = np.hstack([columns, rows.responses - columns @ self.centre])
-        self.group = self._cell_group[cell]
+        self.shape = 3 / len(sizes) if self.ratios > 1 else 0.5
+        self.log_constant = math.lgamma(self.shape * len(sizes)) - len(sizes) * math.lgamma(self.shape)
+        self.column_counts = np.append(np.ceil(sizes[1:]).astype(np.intp) + len(sizes), self.column_counts)
 
     @cached_property
     def replicates(self) -> list[float]:
@@ -130,31 +121,19 @@ class CellVariances(MixedModel):
         return [*(1e3 * self._estimates[0] / self._estimates[1:]), *super().replicates]
 
     def scales(self, scales: Scales) -> Floats:
-        return np.pad(super().scales(scales), ((0, 0), (self.leading, 0)), constant_values=self._scale)
+        return np.pad(super().scales(scales), ((0, 0), (self.ratios, 0)), constant_values=self._scale)
 
     def half_cauchy(self, scales: Scales) -> Bools:
-        return np.arange(len(self.column_counts)) < self.leading
+        return super().half_cauchy(scales) | (np.arange(len(self.column_counts)) < self.ratios)
 
-    @property
-    def cost(self) -> float:
-        return self.rows.size * (2 + len(self.gram) / 10)
-
-    def over_random(self, g: Floats) -> Products:
-        variances = np.column_stack([np.ones(len(g)), g])
-        variances /= variances.mean(axis=1, keepdims=True)
-        products = self.rows.T / variances[:, None, self.group] @ self.rows
-        centre = np.broadcast_to(self.centre, (len(g), *self.centre.shape))
-        return Products(
-            products[:, :-1, :-1],
-            products[:, :-1, -1:],
-            products[:, -1, -1:],
-            np.log(variances) @ self.sizes,
-            centre,
-        )
+    def variances(self, g: Floats) -> Floats:
+        """The groups' error variances at each point, with a mean of 1."""
+        variances = np.column_stack([np.ones(len(g)), g[:, : self.ratios]])
+        return np.asarray(variances / variances.mean(axis=1, keepdims=True), float)
 
     def factorise(self, selection: Selection, g: Floats) -> tuple[Floats, Floats]:
         factors, log_det = super().factorise(selection, g)
-        ratios = g[..., : self.leading]
+        ratios = g[..., : self.ratios]
         prior = (
             np.log(np.pi * (self._scale + ratios / self._scale)) + (self.shape - 0.5) * np.log(ratios)
         ).sum(axis=-1)
@@ -164,14 +143,43 @@ class CellVariances(MixedModel):
     def probes(self, g: Floats) -> Floats:
         """The effects keep their prior variances, or a wide cell would seem to own all their columns."""
         points = super().probes(g)
-        sums = 1 + points[..., : self.leading].sum(axis=-1, keepdims=True)
+        sums = 1 + points[..., : self.ratios].sum(axis=-1, keepdims=True)
         points[..., self.leading :] *= sums[:, :1] / sums
         return points
 
     def monotone(self, g: Floats, log_det: Floats, unexplained: Floats) -> tuple[Floats, Floats]:
-        """In units of the largest cell's variance."""
-        mean = (1 + g[..., : self.leading].sum(axis=-1)) / (self.leading + 1)
+        """In units of the largest group's variance."""
+        mean = (1 + g[..., : self.ratios].sum(axis=-1)) / (self.ratios + 1)
         return log_det + self.df * np.log(mean), unexplained / mean
+
+
+class CellVariances(UnequalVariances):
+    """Several responses must have the same `variance_groups`."""
+
+    def __init__(self, reduced: Reduced, terms: Sequence[int]) -> None:
+        super().__init__(reduced, terms)
+        group, estimates = variance_groups(reduced.counts, reduced.within_cells[1][:, 0])
+        self._add_ratios(totals(group, reduced.counts), estimates)
+        rows = reduced.by_cell()
+        columns = self.layout.matrix(reduced, rows)[:, : self.layout.size] @ self.fixed.transform
+        self.rows = np.hstack([columns, rows.responses - columns @ self.centre])
+        self.group = group[rows.cell]
+
+    @property
+    def cost(self) -> float:
+        return self.rows.size * (2 + len(self.gram) / 10)
+
+    def over_random(self, g: Floats) -> Products:
+        variances = self.variances(g)
+        products = self.rows.T / variances[:, None, self.group] @ self.rows
+        centre = np.broadcast_to(self.centre, (len(g), *self.centre.shape))
+        return Products(
+            products[:, :-1, :-1],
+            products[:, :-1, -1:],
+            products[:, -1, -1:],
+            np.log(variances) @ self.sizes,
+            centre,
+        )
 
 
 def variance_groups(counts: Floats, squares: Floats) -> tuple[Ints, Floats]:

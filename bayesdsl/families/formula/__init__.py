@@ -25,7 +25,9 @@ KEEP = Expression(
     known_as=("covariates", "adjust"),
 )
 SLOPES = Flag("slopes", "Adds the random slopes that the tested terms need.", True)
-VAR_EQUAL = Flag("var_equal", "Whether all cells share one variance. Without it, that is checked.", None)
+VAR_EQUAL = Flag(
+    "var_equal", "Whether all cells or groups share one variance. Without it, that is checked.", None
+)
 MODEL_PRIOR = Expression(
     "model_prior",
     "The prior probabilities of a formula's submodels.",

@@ -60,11 +60,10 @@ def read_response(
             raise SpecError("a normal model has no offset", offsets[0].span, hint)
         for node in nodes:
             checker.variable(node, "numeric")
-        var_equal = checker.get(VAR_EQUAL)
-        if var_equal is False and any(formula.random for formula in formulas):
-            cause = "cells can have variances of their own only in a formula without random terms"
-            raise SpecError(cause, checker.written.place(VAR_EQUAL))
-        return Gaussian(nodes, var_equal)
+        mixed = any(formula.random for formula in formulas)
+        return Gaussian(
+            nodes, checker.get(VAR_EQUAL), "equal_group_variances" if mixed else "equal_variances"
+        )
 
     for node in offsets:
         checker.variable(node, "numeric")
@@ -154,9 +153,8 @@ def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
         )
         name = typeable(spelling(node))
         hint = f"give several trials as `cbind(successes, failures)`, or recode `{name}` with `mutate()`"
-        raise SpecError(
-            cause, node.span, hint if guess else f"name the event, as in `{name} == {levels[usual[1]]}`"
-        )
+        events = listing((f"`{name} == {each}`" for each in levels), "or", 5)
+        raise SpecError(cause, node.span, hint if guess else f"say which value is the event: {events}")
     if isinstance(column, Numeric) and stated is None:
         return Event(node, 1.0 if levels == ("0",) else float(np.nanmax(column.values)))
     try:

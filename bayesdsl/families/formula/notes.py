@@ -1,13 +1,15 @@
 """What a reader should know about a formula's terms and data."""
 
 from collections.abc import Iterator
-from itertools import combinations, compress
+from itertools import combinations, compress, islice
 
 import numpy as np
 
 from bayesdsl.evaluators.estimability import Shortfall
-from bayesdsl.evaluators.linear.design import Factor, Term
+from bayesdsl.evaluators.linear.design import Design, Factor, Term
 from bayesdsl.evaluators.marginal_means import numeric_variables
+from bayesdsl.evaluators.uneven_spread import uneven_spread
+from bayesdsl.families import normality
 from bayesdsl.families.formula import RSCALE_RANDOM
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.formulas import Formulas, Names
@@ -25,6 +27,7 @@ def notes(batches: Batches) -> Iterator[Note]:
     formulas = batches.formulas
     yield from formulas.notes
     yield from [batches.misfit] if batches.misfit else ()
+    yield from islice(_uneven_spread(batches), 1)
     yield from _few_values(batches)
     for name in filter(names_subjects, formulas.numeric):
         yield Note("numeric_subjects", {"name": name, "term": f"(1 | {name})"}, warning=True)
@@ -109,6 +112,23 @@ def _assumption(batches: Batches) -> Iterator[Note]:
         yield Assumption.checked(
             response.assumption, bool(response.assumed), log_bf > REJECTING_LOG_BF, log_bf=log_bf
         )
+
+
+def _uneven_spread(batches: Batches) -> Iterator[Note]:
+    """Where the response's shape is the cause, its own note gives the better advice."""
+    formulas = batches.formulas
+    if not formulas.response.has_residual or (batches.misfit and batches.misfit.warning):
+        return
+    if formulas.random and any(part.relaxed for batch in batches for part in batch.parts):
+        return
+    tested = {name for formula in formulas.each for names in formula.tested for name in names}
+    for sample in dict.fromkeys(batches.samples[: normality.MOST_RESPONSES]):
+        design = Design(sample.response, sample.variables, ())
+        for name, unit, inflation in uneven_spread(design, tested) if sample.weights is None else ():
+            facts: dict[str, Fact] = {"name": formulas.title([name]), "times": round(inflation**0.5, 1)}
+            if unit:
+                facts |= {"unit": formulas.title([unit])}
+            yield Note("uneven_subjects" if unit else "uneven_rows", facts, warning=True)
 
 
 def _shortfalls(batches: Batches) -> Iterator[Note]:

@@ -119,6 +119,7 @@ class Gaussian(Response):
 
     nodes: tuple[tree.Node, ...]
     var_equal: bool | None
+    assumption: str
 
     shares_designs = True
 

@@ -50,7 +50,7 @@ def without(table, *rows):
     return {name: np.delete(column, rows) for name, column in table.items()}
 
 
-def engine(table, terms, cell_variances=False):
+def engine(table, terms, unequal=False):
     variables = {}
     for name, column in table.items():
         if name in ("y", "weights"):
@@ -65,7 +65,7 @@ def engine(table, terms, cell_variances=False):
         label = term.replace("!", "")
         whole = frozenset(name[:-1] for name in term.split(":") if name.endswith("!"))
         coded.append(Term(tuple(label.split(":")), label, whole))
-    return LinearEngine(Design(table["y"], variables, coded, table.get("weights")), cell_variances)
+    return LinearEngine(Design(table["y"], variables, coded, table.get("weights")), unequal)
 
 
 def one_row(scales=DEFAULT):

@@ -23,22 +23,22 @@ def groups(sizes, sds, means):
     ],
 )
 def test_bayes_factors(table):
-    found = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row())
+    found = engine(table, ["a"], unequal=True).evidence(BOTH, one_row())
     expected = oracle.cell_variances_log_bf(table, ["a"]) - oracle.cell_variances_log_bf(table, [])
     assert abs(np.diff(found.log_marginal).item() - expected) < found.error[0] + 5e-4 < 0.011
 
 
 def test_many_cells_are_sampled_in_two_ways_that_agree(monkeypatch):
     table = groups(np.arange(30, 48), np.linspace(1, 2, 18), np.linspace(0, 0.5, 18))
-    first = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row(), rough=True)
+    first = engine(table, ["a"], unequal=True).evidence(BOTH, one_row(), rough=True)
     monkeypatch.setattr("bayesdsl.evaluators.linear.evidence.MOST_EFFECTS", 0)
-    second = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row(), rough=True)
+    second = engine(table, ["a"], unequal=True).evidence(BOTH, one_row(), rough=True)
     assert first.log_marginal == pytest.approx(second.log_marginal, abs=first.error[0] + second.error[0])
 
 
 def test_two_groups_have_welchs_test():
     table = groups([6, 20], [3, 1], [2, 0])
-    tests = engine(table, ["a"], cell_variances=True).f_tests(BOTH[1])
+    tests = engine(table, ["a"], unequal=True).f_tests(BOTH[1])
     welch = stats.ttest_ind(table["y"][:6], table["y"][6:], equal_var=False)
     assert (tests["F"][0], tests["df2"][0]) == pytest.approx((welch.statistic**2, welch.df), rel=2e-3)
 
@@ -62,14 +62,14 @@ def test_the_check_is_for_cells_of_unequal_size():
 
 def test_constant_cells_and_single_rows_share_a_variance():
     table = groups([1, 4, 12, 30], [1, 0, 4, 1], [0, 0, 0, 0])
-    found = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row())
+    found = engine(table, ["a"], unequal=True).evidence(BOTH, one_row())
     assert np.diff(found.log_marginal) < 0
 
 
 def test_many_cells_share_variances_by_their_size():
     """Small, noisy cells pass for an effect if the variances are pooled."""
     table = groups([4] * 15 + [30] * 15, [4] * 15 + [1] * 15, [0] * 30)
-    pooled, relaxed = engine(table, ["a"]), engine(table, ["a"], cell_variances=True)
+    pooled, relaxed = engine(table, ["a"]), engine(table, ["a"], unequal=True)
     assert pooled.unequal_variances() > 10
     assert np.diff(pooled.evidence(BOTH, one_row()).log_marginal) > 3
     assert np.diff(relaxed.evidence(BOTH, one_row(), rough=True).log_marginal) < 0
@@ -79,19 +79,19 @@ def test_responses_are_sampled_together_as_the_oracle_weighs_each():
     # The last has a constant cell, so its cells share variances in another way than the others'.
     tables = [groups([3, 12, 15], sds, [2, 0, 1]) for sds in ([3, 1, 1], [1, 1, 4], [0, 1, 3])]
     together = tables[0] | {"y": np.column_stack([table["y"] for table in tables])}
-    found = engine(together, ["a"], cell_variances=True).evidence(BOTH, one_row())
+    found = engine(together, ["a"], unequal=True).evidence(BOTH, one_row())
     log_bf = np.diff(found.log_marginal)[:, 0]
     for table, value, error in zip(tables[:2], log_bf, found.error, strict=False):
         expected = oracle.cell_variances_log_bf(table, ["a"]) - oracle.cell_variances_log_bf(table, [])
         assert value == pytest.approx(expected, abs=error)
-    alone = engine(tables[2], ["a"], cell_variances=True).evidence(BOTH, one_row())
+    alone = engine(tables[2], ["a"], unequal=True).evidence(BOTH, one_row())
     assert log_bf[2] == pytest.approx(np.diff(alone.log_marginal).item(), abs=found.error[2] + alone.error[0])
 
 
 def test_kernels_agree_with_the_oracle(monkeypatch):
     monkeypatch.setattr(effect_sampling, "_UNEVEN", 2)  # so that every long run has them
     table = groups([2, 3, 4], [0.05, 2, 0.3], [0, 3, 1])
-    found = engine(table, ["a"], cell_variances=True).evidence(BOTH, one_row())
+    found = engine(table, ["a"], unequal=True).evidence(BOTH, one_row())
     expected = [oracle.cell_variances_log_bf(table, terms, reach=14) for terms in ([], ["a"])]
     assert np.diff(found.log_marginal) == pytest.approx(np.diff([expected]), abs=found.error[0])
 
@@ -121,4 +121,4 @@ def test_many_small_cells_get_an_answer():
     cell, z = np.repeat(np.arange(16), sizes), np.concatenate([stats.zscore(range(n), ddof=1) for n in sizes])
     y = np.take(means, cell) + np.take(sds, cell) * z
     table, models = {"a": cell // 4, "b": cell % 4, "y": y}, np.array([[0, 0], [1, 0], [0, 1], [1, 1]], bool)
-    assert engine(table, ["a", "b"], cell_variances=True).evidence(models, one_row()).error < 0.01
+    assert engine(table, ["a", "b"], unequal=True).evidence(models, one_row()).error < 0.01
