@@ -27,6 +27,7 @@ from bayesdsl.evaluators.linear.groups import combinations, totals
 from bayesdsl.numerics.rescaling import unit_of
 
 _MOST_NESTED = 12  # effects of a subject, counting those of the groups within it
+_MANY_LEVELS = 10
 
 
 class Coded(NamedTuple):
@@ -174,19 +175,25 @@ class Cells:
         return np.asarray(group - first[level])
 
     def _subjects(self, terms: Sequence[int]) -> tuple[tuple[str, ...], list[int]]:
-        """The grouping that has the most effects, and its terms, with any small ones nested in it."""
-        random, choices = {term: own for term in terms if (own := self.terms[term].random)}, []
-        for unit in dict.fromkeys(random.values()):
-            inner = [
-                term
-                for term, own in random.items()
-                if self._grouping([*unit, *own])[1] == self._grouping(own)[1]
-            ]
-            each = sum(
-                (self._nested(term, unit).max() + 1) * self.terms[term].columns.shape[1] for term in inner
-            )
-            choices.append((unit, [term for term in inner if each <= _MOST_NESTED or random[term] == unit]))
+        """The grouping that has the most effects, and its terms."""
+        random = [term for term in terms if self.terms[term].random]
+        choices = [
+            (unit, self._within(unit, random))
+            for unit in dict.fromkeys(self.terms[term].random for term in random)
+        ]
         return max(choices, key=lambda choice: sum(map(self._width, choice[1])), default=((), []))
+
+    def _within(self, unit: tuple[str, ...], random: Sequence[int]) -> list[int]:
+        """A grouping's own terms. If it has many levels, with a few groups nested in each, theirs too."""
+        names = {term: self.terms[term].random for term in random}
+        inner = [
+            term for term, own in names.items() if self._grouping([*unit, *own])[1] == self._grouping(own)[1]
+        ]
+        effects = sum(
+            (self._nested(term, unit).max() + 1) * self.terms[term].columns.shape[1] for term in inner
+        )
+        whole = effects <= _MOST_NESTED and self._grouping(unit)[1] >= _MANY_LEVELS
+        return [term for term in inner if whole or names[term] == unit]
 
     def _variance(self, term: int, scales: Scales) -> Variance:
         coded = self.terms[term]
