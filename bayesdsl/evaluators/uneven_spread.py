@@ -1,10 +1,10 @@
-"""Finds a predictor whose effect rests on observations that vary more than the rest.
+"""Spread that is uneven in a way that overstates the evidence, and that no model here allows for.
 
-A pooled variance then understates the effect's uncertainty. Cells of factors can have variances of their
-own, so this looks where no model allows for it: at slopes, and at groups of subjects in a mixed model.
+An effect may rest on the observations that vary most: a slope on those at extreme values, or a difference on
+a small group of subjects. Or some differences between the levels of a factor vary more than others.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,9 @@ from bayesdsl.numerics.rescaling import unit_of
 _FEWEST, _MOST = 16, 5000  # units that are looked at; of more, a fixed sample is
 _WIDEST = 100  # columns of predictors, or cells of a subject
 _HARMFUL = 1.7  # times the pooled variance of an effect, from which on false evidence becomes common
+_LEAST_EPSILON = 0.6  # below which the same happens without sphericity
 _FALSE_ALARMS = 0.01
+_ROUNDING = 1e-20
 
 
 class Uneven(NamedTuple):
@@ -27,7 +29,13 @@ class Uneven(NamedTuple):
     inflation: float  # the effect's variance by the sandwich formula, over the pooled one
 
 
-def uneven_spread(design: Design, tested: Collection[str]) -> Iterator[Uneven]:
+class Aspherical(NamedTuple):
+    factor: str
+    unit: str
+    epsilon: float  # of Huynh and Feldt
+
+
+def uneven_spread(design: Design, tested: Collection[str]) -> Iterator[Uneven | Aspherical]:
     """Among the `tested` variables. The design has one response and no weights."""
     fixed: dict[str, Factor | Floats] = {
         **marginal.fixed_factors(design),
@@ -47,23 +55,43 @@ def uneven_spread(design: Design, tested: Collection[str]) -> Iterator[Uneven]:
                 between[name] = Factor(own, variable.levels) if isinstance(variable, Factor) else own
             elif isinstance(variable, Factor):
                 within.append(name)
-        for response in _by_unit(design, factor, within) if between.keys() & tested else ():
-            yield from _inflated(between, response, tested, unit)
+        if between.keys() & tested and len(marginal.cell_levels(design, within)) <= _WIDEST:
+            # Effects between the units rest on their means, and the interactions on their profiles.
+            table = _cell_means(design, factor, within)
+            table = np.ma.masked_invalid(table - np.nanmean(table, axis=0))
+            means = table.mean(axis=1, keepdims=True)
+            for responses in (means, table - means):
+                yield from _inflated(between, responses.filled(0), tested, unit)
+        for name in within:
+            if name in tested and 2 < len(marginal.cell_levels(design, [name])) <= _WIDEST:
+                epsilon = _epsilon(_cell_means(design, factor, [name]), between.values())
+                yield from [Aspherical(name, unit, epsilon)] if epsilon < _LEAST_EPSILON else ()
 
 
-def _by_unit(design: Design, unit: Factor, within: list[str]) -> Iterator[Floats]:
-    """Each unit's mean, and its profile over the cells within it, on which the interactions rest."""
-    cells, size = len(marginal.cell_levels(design, within)), len(unit.levels)
-    if cells > _WIDEST:
-        return
-    place = unit.codes * cells + marginal.cell_codes(design, within)
-    sums, counts = (
-        np.bincount(place, each, size * cells).reshape(size, -1) for each in (design.response, None)
-    )
-    table = np.ma.array(sums / np.maximum(counts, 1), mask=counts == 0)
-    table = table - table.mean(axis=0)
-    yield table.mean(axis=1, keepdims=True).filled(0)
-    yield (table - table.mean(axis=1, keepdims=True)).filled(0)
+def _cell_means(design: Design, unit: Factor, within: list[str]) -> Floats:
+    """A row for each unit, with NaN where it lacks a cell. Cells that all of them lack are left out."""
+    shape = len(unit.levels), len(marginal.cell_levels(design, within))
+    place = unit.codes * shape[1] + marginal.cell_codes(design, within)
+    values = design.response / unit_of(np.abs(design.response).max(keepdims=True))
+    sums, counts = (np.bincount(place, each, shape[0] * shape[1]).reshape(shape) for each in (values, None))
+    return np.asarray((sums / np.where(counts, counts, np.nan))[:, counts.any(axis=0)], float)
+
+
+def _epsilon(table: Floats, between: Iterable[Factor | Floats]) -> float:
+    """Huynh and Feldt's epsilon of the complete rows; 1 unless John's test rejects sphericity."""
+    rows, count = np.flatnonzero(~np.isnan(table).any(axis=1)), table.shape[1] - 1
+    x = np.column_stack([np.ones(len(rows)), *(_columns(each, rows) for each in between)])
+    if len(rows) < x.shape[1] + _FEWEST // 2:
+        return 1.0
+    profiles = table[rows] - table[rows].mean(axis=1, keepdims=True)
+    effects, _, rank, _ = np.linalg.lstsq(x, profiles)
+    variances, df = np.linalg.svdvals(profiles - x @ effects) ** 2, len(rows) - int(rank)
+    if variances[0] < _ROUNDING:
+        return 1.0
+    effective = variances.sum() ** 2 / np.square(variances).sum()  # the number of contrasts, in effect
+    if special.chdtrc(count * (count + 1) / 2 - 1, df * count * (count / effective - 1) / 2) > _FALSE_ALARMS:
+        return 1.0
+    return float(((df + 1) * effective - 2) / max(count * (df - effective), _ROUNDING))
 
 
 def _inflated(

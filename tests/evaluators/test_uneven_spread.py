@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import linalg, stats
 
 import bayesdsl
 from bayesdsl.evaluators.linear.design import Design
@@ -40,3 +40,20 @@ def test_so_does_a_small_and_varied_group_that_shares_its_items_with_the_others(
     y = (rng.normal(size=50) * np.repeat([sd, 1], [10, 40]))[who] + rng.normal(size=300)
     data = {"y": y, "group": np.where(who < 10, "patient", "control"), "id": who, "item": item}
     assert warnings("y ~ group + (1 | id) + (1 | item)", data) == expected
+
+
+def growth(sd, seed=0):
+    """Thirty subjects at six times, with trends that have this SD."""
+    rng, (who, time) = np.random.default_rng(seed), np.indices((30, 6)).reshape(2, -1)
+    y = rng.normal(size=30)[who] + rng.normal(0, sd, 30)[who] * time + rng.normal(0, 0.5, 180)
+    return {"y": y, "time": time, "id": who}
+
+
+def test_a_factor_without_sphericity_gets_a_warning_with_its_epsilon():
+    spec, data = "y ~ factor(time) + (1 | id)", growth(0.5)
+    contrasts = linalg.helmert(6)
+    s = contrasts @ np.cov(data["y"].reshape(30, 6).T) @ contrasts.T
+    greenhouse_geisser = np.trace(s) ** 2 / 5 / np.trace(s @ s)
+    huynh_feldt = (30 * 5 * greenhouse_geisser - 2) / 5 / (29 - 5 * greenhouse_geisser)
+    assert f"epsilon {huynh_feldt:.2f}" in " ".join(bayesdsl.run(spec, data=data).to_text().split())
+    assert not warnings(spec, growth(0))

@@ -8,7 +8,7 @@ import numpy as np
 from bayesdsl.evaluators.estimability import Shortfall
 from bayesdsl.evaluators.linear.design import Design, Factor, Term
 from bayesdsl.evaluators.marginal_means import numeric_variables
-from bayesdsl.evaluators.uneven_spread import uneven_spread
+from bayesdsl.evaluators.uneven_spread import Aspherical, uneven_spread
 from bayesdsl.families import normality
 from bayesdsl.families.formula import RSCALE_RANDOM
 from bayesdsl.families.formula.batches import Batches
@@ -119,16 +119,17 @@ def _uneven_spread(batches: Batches) -> Iterator[Note]:
     formulas = batches.formulas
     if not formulas.response.has_residual or (batches.misfit and batches.misfit.warning):
         return
-    if formulas.random and any(part.relaxed for batch in batches for part in batch.parts):
-        return
     tested = {name for formula in formulas.each for names in formula.tested for name in names}
     for sample in dict.fromkeys(batches.samples[: normality.MOST_RESPONSES]):
         design = Design(sample.response, sample.variables, ())
-        for name, unit, inflation in uneven_spread(design, tested) if sample.weights is None else ():
-            facts: dict[str, Fact] = {"name": formulas.title([name]), "times": round(inflation**0.5, 1)}
-            if unit:
-                facts |= {"unit": formulas.title([unit])}
-            yield Note("uneven_subjects" if unit else "uneven_rows", facts, warning=True)
+        for found in uneven_spread(design, tested) if sample.weights is None else ():
+            name, unit, size = found
+            facts: dict[str, Fact] = {"name": formulas.title([name]), "unit": unit and formulas.title([unit])}
+            if isinstance(found, Aspherical):
+                yield Note("aspherical", {**facts, "epsilon": round(size, 2)}, warning=True)
+            elif not (unit and any(part.relaxed for batch in batches for part in batch.parts)):
+                key = "uneven_subjects" if unit else "uneven_rows"
+                yield Note(key, {**facts, "times": round(size**0.5, 1)}, warning=True)
 
 
 def _shortfalls(batches: Batches) -> Iterator[Note]:
