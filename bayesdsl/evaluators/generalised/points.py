@@ -13,7 +13,7 @@ from bayesdsl.numerics.logs import log_sum
 
 SEED = 0  # of the shifts. Only a check of the errors changes it.
 REPLICATES = 16
-_CONFIDENCE = 0.995  # of one look. Stopping at the first that is good enough leaves about 0.99.
+_CONFIDENCE = 0.995  # of one look. Stopping at the first that is good enough leaves 0.98 to 0.99.
 _BITS = 30
 _FIRST = 12  # coordinates
 _NOTHING = -1e299  # a log weight below this stands for a weight of 0

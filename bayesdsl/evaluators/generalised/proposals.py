@@ -14,7 +14,7 @@ _ASYMMETRY = 0.8  # of Johnson's curve, at which it follows the log of a gamma v
 
 
 class Shape:
-    """A symmetric distribution with about this mean and covariance, as a map from the unit cube.
+    """A symmetric distribution with about this mean and covariance, as a map from normal scores.
 
     The further a direction is from standard normal, the heavier its tails are made. None is lighter than
     the average, since light tails hide their error.
@@ -46,7 +46,7 @@ class Shape:
     def refitted(self, drawn: Floats, weights: Floats) -> "Shape":
         """Moved and stretched as weighting moves and stretches the points, as far as the replicates agree.
 
-        `weights` is shaped (replicates, points), and sums to 1.
+        `weights` is their excess over the ideal ones, shaped (replicates, points).
         """
         offsets = (drawn - self.centre).reshape(*weights.shape, len(self.centre))
         excess = len(weights) * weights[..., None] * offsets
