@@ -95,3 +95,11 @@ def kaplan_meier(times: Floats, events: Floats, weights: Floats) -> tuple[Floats
     distinct, place = np.unique(times, return_inverse=True)
     failed, at_risk = totals(place, weights * events), totals(place, weights)[::-1].cumsum()[::-1]
     return distinct[failed > 0], np.cumprod(1 - failed / at_risk)[failed > 0]
+
+
+def median_survival(times: Floats, events: Floats, weights: Floats) -> float:
+    """Where the Kaplan-Meier curve passes one half, or the middle of a step at that height. NaN if never."""
+    at, chances = kaplan_meier(times, events, weights)
+    level = np.isclose(chances, 0.5, rtol=1e-10)
+    reached = at[level | (chances < 0.5)]
+    return float(reached[: 1 + level.any()].mean()) if len(reached) else np.nan

@@ -27,6 +27,7 @@ from bayesdsl.families.formula.tables import (
     Differences,
     EffectSizes,
     Estimated,
+    concatenated,
     repeated,
     terms_of,
 )
@@ -187,7 +188,8 @@ class Fit:
     def descriptives(self) -> Descriptives:
         """The response, as a whole and in each group, and then each numeric predictor."""
         design, sample = self.design, self.batch.samples[0]
-        response, counts = self.batch.formulas.response.described(sample)
+        kind = self.batch.formulas.response
+        response, counts = kind.described(sample)
 
         def whole(term: Term | None, values: Floats, counts: Floats | None) -> Descriptives:
             size = len(values) if counts is None else round(counts.sum())
@@ -197,15 +199,22 @@ class Fit:
             )
 
         parts = [whole(None, response, counts)]
+        medians = [kind.median_survival(sample, np.zeros(len(response), np.intp), 1)]
         for term in self.groupings:
             levels, cells = self._levels(term), marginal.cell_codes(design, term.variables)
             found = by_group(response, cells, len(levels), counts)
             parts.append(Descriptives(repeated(term, len(levels)), levels, *found))
+            medians.append(kind.median_survival(sample, cells, len(levels)))
         parts += [
             whole(main_effect(name), x, design.weights)
             for name, x in marginal.numeric_variables(design).items()
         ]
-        return Descriptives(*map(np.concatenate, zip(*parts, strict=True)))
+        table = concatenated(parts)
+        if not (known := [each for each in medians if each is not None]):
+            return table
+        column = np.concatenate(known)
+        missing = 0, len(table.n) - len(column)
+        return table._replace(median_survival=np.pad(column, missing, constant_values=np.nan))
 
     @cached_property
     def drawn_rows(self) -> Ints:

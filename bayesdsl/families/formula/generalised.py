@@ -14,7 +14,7 @@ from bayesdsl.data.faults import refuse
 from bayesdsl.errors import SpecError
 from bayesdsl.evaluators.engine import Combinations, Engine, Estimates, Posterior
 from bayesdsl.evaluators.generalised import families, scatter
-from bayesdsl.evaluators.generalised.cox import Cox
+from bayesdsl.evaluators.generalised.cox import Cox, median_survival
 from bayesdsl.evaluators.generalised.engine import GeneralisedEngine
 from bayesdsl.evaluators.generalised.integration import LOOSEST
 from bayesdsl.evaluators.generalised.links import LINKS
@@ -317,6 +317,12 @@ class Survival(Generalised):
     def described(self, sample: Sample) -> tuple[Floats, Floats]:
         assert isinstance(sample, Outcomes)
         return sample.extra, sample.counts
+
+    def median_survival(self, sample: Sample, cells: Ints, count: int) -> Floats:
+        assert isinstance(sample, Outcomes)
+        order, columns = cells.argsort(), np.array([sample.response, sample.extra, sample.counts])
+        groups = np.split(order, np.searchsorted(cells[order], np.arange(1, count)))
+        return np.array([median_survival(*columns[:, own]) if len(own) else np.nan for own in groups])
 
     def _read(self, name: str, rows: _Rows) -> tuple[Floats, Floats, tuple[str, ...]]:
         times = rows.numbers(0, _TIME)

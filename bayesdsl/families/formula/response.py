@@ -108,6 +108,10 @@ class Response(ABC):
         """The values that descriptives are of, and how many observations each stands for."""
         return sample.response, sample.weights
 
+    def median_survival(self, sample: Sample, cells: Ints, count: int) -> Floats | None:
+        """Of each cell, if the response is a time until an event."""
+        return None
+
     def most_listed(self, regression: bool) -> int:
         """How many submodels are worth weighing one by one. More than that are searched."""
         return limits.LISTED_MODELS

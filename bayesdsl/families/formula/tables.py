@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -88,9 +88,18 @@ class Descriptives(NamedTuple):
     n: Ints
     mean: Floats
     sd: Floats
+    median_survival: Floats | None = None  # NaN where more than half outlive the study
 
 
 Table: TypeAlias = Effects | EffectSizes | Estimated | Differences | Descriptives
+Lines = TypeVar("Lines", Estimated, Differences, Descriptives)
+
+
+def concatenated(parts: Sequence[Lines]) -> Lines:
+    columns: list[Any] = [
+        None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)
+    ]
+    return type(parts[0])(*columns)
 
 
 def ratios_of(table: Estimated | Differences) -> Estimate | None:

@@ -142,6 +142,12 @@ def test_survival_curves_approach_the_truth():
         assert line[:, 1] == pytest.approx(np.exp(-own * line[:, 0]), abs=0.02)
 
 
+def test_median_survival_is_that_of_survfit_in_r():
+    data = {"t": [1, 2, 3, 4] * 3, "e": [1, 1, 1, 1, 1, 1, 0, 0, 1, 0, 0, 0], "g": np.repeat([*"abc"], 4)}
+    table = first("Surv(t, e) ~ g", data).to_pandas("descriptives")
+    np.testing.assert_array_equal(table["median_survival"], [3, 2.5, 2, np.nan])
+
+
 def test_counts_that_scatter_too_much_are_negative_binomial():
     rng = np.random.default_rng(0)
     data = {"g": GROUPS.repeat(30), "t": np.ones(60)}

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,7 +20,9 @@ from bayesdsl.families.formula.tables import (
     Descriptives,
     Differences,
     Estimated,
+    Lines,
     columns_of,
+    concatenated,
     ratios_of,
 )
 from bayesdsl.report import estimates
@@ -30,8 +31,6 @@ from bayesdsl.report.tables import SHOWN, column, cut_note, heading, in_data_uni
 from bayesdsl.report.wording import Words
 from bayesdsl.results.evidence import ANY_METHOD
 from bayesdsl.results.records import Estimate
-
-T = TypeVar("T", Estimated, Differences, Descriptives)
 
 _HUGE = math.log(1000)
 _OWN = {INTERCEPT: "intercept", CUT_POINT: "parameter_name.cut_point", SIZE: "parameter_name.size"}
@@ -79,12 +78,12 @@ class Estimates:
     def _table(
         self,
         name: str,
-        of_row: Callable[[int], T | None],
-        columns: Callable[[T, Ints], Iterator[Column]],
+        of_row: Callable[[int], Lines | None],
+        columns: Callable[[Lines, Ints], Iterator[Column]],
         step: int = 1,
     ) -> Iterator[Table]:
         analysis, words, formulas = self._analysis, self._words, self._model.formulas
-        parts, rows = list[T](), list[int]()
+        parts, rows = list[Lines](), list[int]()
         for row in range(0, len(analysis), step)[:REPORTED]:
             if part := of_row(row):
                 parts.append(part)
@@ -93,10 +92,7 @@ class Estimates:
                 break
         if not parts:
             return
-        whole: list[Any] = [
-            None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)
-        ]
-        table: T = type(parts[0])(*whole)
+        table: Lines = concatenated(parts)
         lines: Ints = shown(len(rows))
         labels: list[Column] = row_columns(analysis, np.array(rows)[lines], words)
         paired = name == "post_hoc" and analysis.statements
@@ -135,6 +131,8 @@ class Estimates:
             Column(heading(name, words), cells)
             for name, cells in in_data_units(columns_of(table), lines, words).items()
         )
+        if isinstance(table, Descriptives) and table.median_survival is not None:
+            yield column(heading("median_survival", words), table.median_survival[lines], words)
         if isinstance(table, Estimated) and (ratios := ratios_of(table)):
             written = zip(
                 estimates.intervals(ratios, words, lines, ratios=True), ratios.median[lines], strict=True
