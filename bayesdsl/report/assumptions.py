@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesdsl.report import tables
-from bayesdsl.report.document import Text
+from bayesdsl.report.document import Text, joined
 from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 from bayesdsl.results.assumptions import Assumption
@@ -26,7 +26,7 @@ def sentence(check: Assumption, analysis: Analysis, words: Words) -> Text:
     }
     if not check.rejected:
         return words("assumption.held", **parts)
-    if len(analysis) > 1 and analysis.varying:
+    if len(analysis) > 1 and analysis.varying and not check.shared:
         names = tables.row_names(analysis, np.array(check.rejected[:NAMED]), words)
         more = len(check.rejected) - len(names)
         parts["evidence"] = words(
@@ -38,4 +38,6 @@ def sentence(check: Assumption, analysis: Analysis, words: Words) -> Text:
         )
         if not check.stated and len(check.rejected) < len(analysis):
             return words("assumption.dropped_in_rows", **parts)
-    return words("assumption.stated" if check.stated else "assumption.dropped", **parts)
+    if check.stated:
+        return joined([words("assumption.stated", **parts), words.get(f"assumption.{check.key}.advice")])
+    return words("assumption.dropped", **parts)

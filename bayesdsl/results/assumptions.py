@@ -23,6 +23,7 @@ class Assumption(Note):
 
     stated: bool = False
     rejected: tuple[int, ...] = ()  # the result rows whose data reject it
+    shared: bool = False  # all the rows reject it on the same evidence, as tests of one sample do
 
     @classmethod
     def checked(cls, key: str, stated: bool, rejected: Bools, **evidence: Array) -> "Assumption":
@@ -30,4 +31,5 @@ class Assumption(Note):
         first = int(rejected.argmax())
         values = {name: column.item(first) for name, column in evidence.items()}
         rows = tuple(np.flatnonzero(rejected).tolist())
-        return cls(key, values, stated and bool(rows), stated, rows)
+        shared = bool(rejected.all()) and all((column == column[first]).all() for column in evidence.values())
+        return cls(key, values, stated and bool(rows), stated, rows, shared)

@@ -74,6 +74,13 @@ class Contrasts:
     def typed(self, rows: Ints) -> Combinations:
         return marginal.stacked([self.functions[row].typed for row in rows])
 
+    def is_one_comparison(self, row: int) -> bool:
+        """Whether it is one mean minus another, or one slope, so that its antilog is a plain ratio."""
+        contrast, whole = self.each[row], bool(np.isclose(self.functions[row].size, 1))
+        if contrast.slope_of:
+            return len(contrast.parts) == 1 or (whole and all(part.weight > 0 for part in contrast.parts))
+        return whole
+
     def likelihood(self, fit: Fit, rows: Ints, framing: Framing) -> Likelihood:
         """The likelihood of delta in these rows, or of the raw contrast for hypotheses in its units."""
         typed, scale = self.typed(rows), self.scale[rows]

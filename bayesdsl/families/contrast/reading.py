@@ -28,7 +28,10 @@ def read_contrasts(node: tree.Node, formulas: Formulas, typed: Callable[[tree.No
         raise SpecError(cause, node.span, "for weights of 1, 1 and -2, write `mu[a] + mu[b] - 2 * mu[c]`")
     if len(named) > limits.CONTRASTS:
         raise SpecError(f"a test may have {limits.CONTRASTS:,} contrasts", node.span)
-    found = [Contrast(name or typed(each), each.span, _parts(each, formulas)) for name, each in named]
+    found = [
+        Contrast(name or typed(each), each.span, _parts(each, formulas), _has_trend(each))
+        for name, each in named
+    ]
     for contrast in found:
         weights = np.array([part.weight for part in contrast.parts])
         if len({part.slope_of for part in contrast.parts}) > 1:
@@ -68,6 +71,11 @@ def _parts(node: tree.Node, formulas: Formulas) -> list[Part]:
                 if _is_number(each):
                     with np.errstate(all="ignore"):
                         factor *= np.float64(single(each, REAL, "a weight")) ** (1 if sign == "*" else -1)
+                elif inner and sign == "/" and formulas.response.ratio_base:
+                    hint = "write `mu[a] - mu[b]`, which the answer turns into a ratio"
+                    raise SpecError(
+                        "these means are logs, so a difference tests their ratio", each.span, hint
+                    )
                 elif inner or sign == "/":
                     raise SpecError("means can only be multiplied or divided by numbers", each.span, _USAGE)
                 else:
@@ -89,9 +97,12 @@ def _is_weight(node: tree.Node) -> bool:
     )
 
 
+def _has_trend(node: tree.Node) -> bool:
+    return any(isinstance(each, tree.Call) and keyword(each.name) in TRENDS for each in tree.walk(node))
+
+
 def _is_number(node: tree.Node) -> bool:
-    calls = (each for each in tree.walk(node) if isinstance(each, tree.Call) and keyword(each.name) in TRENDS)
-    return not (any(calls) or any(isinstance(each, tree.Index) for each in tree.walk(node)))
+    return not (_has_trend(node) or any(isinstance(each, tree.Index) for each in tree.walk(node)))
 
 
 def _times(factor: float, parts: list[Part]) -> list[Part]:

@@ -24,13 +24,20 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
     held = joined(setting.sentences(model.contrasts.batches, analysis, words))
     ratios = model.ratios(tables.shown(len(analysis)))
     if len(analysis) == 1:
-        told = [estimation.sentence(analysis, words), *_in_units(analysis, words)]
+        told = [estimation.sentence(analysis, words), *_delta(analysis, words)]
+        for sentence in _in_units(analysis, words):
+            stated = any(claim.prior for claim in model.claims)
+            told += [sentence, words("estimate.own_priors") if stated else ""]
+        told.append(_trend(analysis, words))
         yield from hypotheses.answer(analysis, words, estimation.classical(analysis), joined(told), held=held)
         return
     columns = estimation.columns(analysis, words)
     if ratios:
-        columns.append(Column(words("estimate.ratio_head"), estimates.intervals(ratios, words, ratios=True)))
-    yield from hypotheses.answer(analysis, words, {}, _each(analysis, words), columns, held)
+        plain = all(map(model.contrasts.is_one_comparison, range(len(ratios.median))))
+        head = words("estimate.ratio_head" if plain else "estimate.antilog_head")
+        columns.append(Column(head, estimates.intervals(ratios, words, ratios=True)))
+    told = [_each(analysis, words), _trend(analysis, words)]
+    yield from hypotheses.answer(analysis, words, {}, joined(told), columns, held)
     yield from estimation.note(analysis, words)
 
 
@@ -60,8 +67,27 @@ def _in_units(analysis: Result, words: Words) -> Iterator[Text]:
     if raw is None or (len(rows) == 1 and analysis.model.framing.in_units and not ratio):
         return
     ratios = estimates.intervals(ratio, words, ratios=True) if ratio else [None] * len(rows)
-    for value, as_ratio in zip(estimates.intervals(raw, words), ratios, strict=True):
-        yield words.fitting("estimate.as_ratio", "estimate.in_units", value=value, ratio=as_ratio)
+    for row, (value, as_ratio) in enumerate(zip(estimates.intervals(raw, words), ratios, strict=True)):
+        key = (
+            "estimate.as_ratio" if analysis.model.contrasts.is_one_comparison(row) else "estimate.as_antilog"
+        )
+        yield words.fitting(key, "estimate.in_units", value=value, ratio=as_ratio)
+
+
+def _delta(analysis: Result, words: Words) -> Iterator[Text]:
+    """How a lone contrast was rescaled to make delta, if it was."""
+    if analysis.model.framing.in_units:
+        return
+    contrasts = analysis.model.contrasts
+    if not np.isclose(size := contrasts.functions[0].size, 1):
+        yield words("estimate.rescaled", size=float(f"{size:.3g}"))
+    if name := contrasts.each[0].slope_of:
+        yield words("estimate.per_sd", name=contrasts.batches.formulas.title([name]))
+
+
+def _trend(analysis: Result, words: Words) -> Text:
+    has_trend = any(contrast.has_trend for contrast in analysis.model.contrasts.each)
+    return words("estimate.trend") if has_trend else ""
 
 
 def _details(analysis: Result, words: Words) -> Iterator[Block]:

@@ -25,10 +25,11 @@ class Part(NamedTuple):
 
 
 class Function(NamedTuple):
-    """A contrast as it was typed, and what that is multiplied by to make it delta times the residual SD."""
+    """A contrast as a linear function of one sample's effects."""
 
     typed: Combinations
-    scale: float
+    size: float  # the sum of its positive weights
+    scale: float  # multiplies it to make delta times the residual SD
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Contrast:
     label: str
     span: Span
     parts: Sequence[Part]
+    has_trend: bool
 
     @property
     def slope_of(self) -> str | None:
@@ -73,7 +75,7 @@ class Contrast:
         if not any(_moves(design, term, each, largest) for term, each in typed.terms.items()):
             hint = "a difference between differences needs the interaction, as in `y ~ a * b`"
             raise SpecError("this contrast is zero whatever the effects of this formula are", self.span, hint)
-        return Function(typed, (spread(design, self.slope_of) if self.slope_of else 1) / size)
+        return Function(typed, size, (spread(design, self.slope_of) if self.slope_of else 1) / size)
 
 
 def _moves(design: Design, term: int, weights: Floats, size: float) -> bool:

@@ -84,6 +84,9 @@ _HINTS = {
     ),
     **dict.fromkeys(("iterations", "iter", "chains"), "remove it: there are no chains to tune"),
     **dict.fromkeys(("ns()", "bs()", "s()"), "there are no splines; for a curve, write `x + I(x^2)`"),
+    **dict.fromkeys(
+        ("cluster()", "frailty()"), "a Cox model cannot allow for clusters; other models take `+ (1 | id)`"
+    ),
     "strata()": "there are no strata; adjust for that column with `keep`, or analyse each stratum with `by`",
 }
 _SETTINGS = (*OF_ANY_FORMULA, *OF_THE_RESPONSE, MODEL_PRIOR)

@@ -151,6 +151,11 @@ class Batches(Sequence[Batch]):
     def __getitem__(self, place: int) -> Batch:  # type: ignore[override]
         return self._batches[place]
 
+    @property
+    def relaxed(self) -> bool:
+        """Whether any sample does without the assumption."""
+        return any(part.relaxed for batch in self for part in batch.parts)
+
     def of_row(self, row: int) -> tuple[Batch, Scales]:
         """The one sample, and the one row of prior scales."""
         sample, scale = divmod(row, len(self.scales.fixed))

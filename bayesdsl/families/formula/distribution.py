@@ -50,6 +50,12 @@ def read_response(
 ) -> Response:
     """A `normal` response takes no `family`, and is never of another."""
     stated = "gaussian" if normal else checker.get(DISTRIBUTION)
+    if normal:
+        labels = isinstance(_peeked(checker, responses(left)[0]), Factor)
+        if (labels or offsets or tree.is_call(left, "surv")) and _default(
+            checker, left, bool(offsets)
+        ) != stated:
+            raise not_normal(checker)
     family, nodes = stated or _default(checker, left, bool(offsets)), responses(left)
     if tree.is_call(left, "surv") != (family == "cox"):
         cause = "survival times need `family = cox`, which goes with a response written `Surv(time, event)`"
@@ -61,9 +67,8 @@ def read_response(
         for node in nodes:
             checker.variable(node, "numeric")
         mixed = any(formula.random for formula in formulas)
-        return Gaussian(
-            nodes, checker.get(VAR_EQUAL), "equal_group_variances" if mixed else "equal_variances"
-        )
+        assumption = "equal_group_variances" if mixed else "equal_variances"
+        return Gaussian(nodes, checker.get(VAR_EQUAL), bool(stated), assumption)
 
     for node in offsets:
         checker.variable(node, "numeric")
@@ -97,8 +102,17 @@ def read_response(
             for node in nodes
         }
         return Ordinal(columns=columns, offsets=offsets, link=link, mixed=bool(random))
+    for node in offsets:
+        if tree.is_call(node, "log10") or tree.is_call(node, "log2"):
+            hint = "write `log()`, or the rates will not be per unit of exposure"
+            raise SpecError("the offset of counts is a natural log", node.span, hint)
     columns = {spelling(node): checked([(node, "numeric")]) for node in nodes}
     return Counts(columns=columns, offsets=offsets, link=link, mixed=bool(random), stated=stated)
+
+
+def not_normal(checker: Checker) -> SpecError:
+    hint = "write `contrast = mu[a] - mu[b]`, with `H0: delta = 0 vs H1: delta > 0`"
+    return SpecError("only the means of a normal response can be ordered", checker.written.span, hint)
 
 
 def _default(checker: Checker, left: tree.Node, has_offset: bool) -> str:
@@ -151,8 +165,10 @@ def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
             f"{checker.data.table.place(row)}: `{spelling(node)}` is `{levels[codes[row]]}`, "
             f"but it can have only two values, such as {listing(f'`{levels[each]}`' for each in usual)}"
         )
-        name = typeable(spelling(node))
-        hint = f"give several trials as `cbind(successes, failures)`, or recode `{name}` with `mutate()`"
+        name = typeable(node.text) if isinstance(node, tree.Name) else spelling(node)
+        hint = (
+            "give several trials as `cbind(successes, failures)`, not as `weights`, or recode with `mutate()`"
+        )
         events = listing((f"`{name} == {each}`" for each in levels), "or", 5)
         raise SpecError(cause, node.span, hint if guess else f"say which value is the event: {events}")
     if isinstance(column, Numeric) and stated is None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -199,22 +200,22 @@ class Fit:
             )
 
         parts = [whole(None, response, counts)]
-        medians = [kind.median_survival(sample, np.zeros(len(response), np.intp), 1)]
+        own = [kind.own_descriptives(sample, np.zeros(len(response), np.intp), 1)]
         for term in self.groupings:
             levels, cells = self._levels(term), marginal.cell_codes(design, term.variables)
             found = by_group(response, cells, len(levels), counts)
             parts.append(Descriptives(repeated(term, len(levels)), levels, *found))
-            medians.append(kind.median_survival(sample, cells, len(levels)))
+            own.append(kind.own_descriptives(sample, cells, len(levels)))
         parts += [
             whole(main_effect(name), x, design.weights)
             for name, x in marginal.numeric_variables(design).items()
         ]
         table = concatenated(parts)
-        if not (known := [each for each in medians if each is not None]):
-            return table
-        column = np.concatenate(known)
-        missing = 0, len(table.n) - len(column)
-        return table._replace(median_survival=np.pad(column, missing, constant_values=np.nan))
+        predictors = np.full(len(marginal.numeric_variables(design)), np.nan)
+        columns: dict[str, Any] = {
+            name: np.concatenate([*(each[name] for each in own), predictors]) for name in own[0]
+        }
+        return table._replace(**columns)
 
     @cached_property
     def drawn_rows(self) -> Ints:

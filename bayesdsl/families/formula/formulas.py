@@ -91,6 +91,15 @@ class Formulas:
     def title(self, term: Iterable[str]) -> str:
         return "\u00a0×\u00a0".join(self.predictors[name].title for name in term)
 
+    def sharing_a_column(self, name: str) -> Names:
+        """The other numeric variables that move with this one, as `I(x^2)` does with `x`."""
+        own, *others = (
+            set(tree.words(self.predictors[each].variable.node)) for each in (name, *self.numeric)
+        )
+        return tuple(
+            each for each, used in zip(self.numeric, others, strict=True) if each != name and own & used
+        )
+
     def _of_kind(self, kind: Kind) -> Names:
         return tuple(name for name, predictor in self.predictors.items() if predictor.kind == kind)
 

@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -28,6 +29,8 @@ from bayesdsl.interpreter.variables import spelling
 from bayesdsl.results.records import Fact
 from bayesdsl.syntax import tree
 
+_Read: TypeAlias = tuple[Floats, Floats, Mapping[str, float]]
+
 _TIME = Domain("a time, 0 or more", 0, open_low=False)
 _OFFSET = Domain("on the log scale, from -100 to 100", -100, 100, open_low=False, open_high=False)
 
@@ -38,7 +41,7 @@ class Outcomes(Sample):
 
     extra: Floats  # the trials, or whether the time is that of an event; else 1
     offset: Floats
-    categories: tuple[str, ...] = ()
+    categories: Mapping[str, float]  # those of an ordinal response that occur, each with its score
     outcomes: float  # trials or events, where a row has several
 
     @property
@@ -49,6 +52,10 @@ class Outcomes(Sample):
     def counts(self) -> Floats:
         """How many observations each row stands for."""
         return np.ones(len(self.response)) if self.weights is None else self.weights
+
+    @property
+    def scores(self) -> Floats:
+        return np.array(list(self.categories.values()))
 
     @property
     def observed(self) -> families.Observations:
@@ -128,7 +135,8 @@ class Generalised(Response):
         return {"response_family": self.family, "link": self.link, "offset": offset}
 
     def wording(self, test: str) -> tuple[str, ...]:
-        return *["probit"] * (self.link == "probit"), self.family, f"generalised_{test}", "generalised"
+        probit = (f"{self.family}_probit", "probit") if self.link == "probit" else ()
+        return *probit, self.family, f"generalised_{test}", "generalised"
 
     def most_listed(self, regression: bool) -> int:
         return limits.LISTED_MIXED_MODELS if self.mixed else limits.LISTED_GENERALISED_MODELS
@@ -184,7 +192,7 @@ class Generalised(Response):
         return np.exp(np.minimum(eta, 700))
 
     @abstractmethod
-    def _read(self, name: str, rows: _Rows) -> tuple[Floats, Floats, tuple[str, ...]]:
+    def _read(self, name: str, rows: _Rows) -> _Read:
         """The `response`, `extra` and `categories` of a sample."""
 
 
@@ -216,13 +224,13 @@ class Binomial(Generalised):
     def doubts(self, engine: Engine) -> Floats | None:
         return None if self.events else np.array([scatter.against_binomial(_generalised(engine))])
 
-    def _read(self, name: str, rows: _Rows) -> tuple[Floats, Floats, tuple[str, ...]]:
+    def _read(self, name: str, rows: _Rows) -> _Read:
         if event := self.events.get(name):
             happened = event.happened(rows.columns[0])
-            return happened, np.ones(len(happened)), ()
+            return happened, np.ones(len(happened)), {}
         hint = "`cbind()` takes the successes and then the failures, as in `cbind(cases, total - cases)`"
         successes, failures = (rows.numbers(place, COUNT, hint) for place in range(2))
-        return successes, successes + failures, ()
+        return successes, successes + failures, {}
 
     def _mean(self, eta: Floats, posterior: GeneralisedPosterior, sample: Outcomes) -> Floats:
         return posterior.link.cdf(eta)
@@ -235,6 +243,10 @@ class Counts(Generalised):
     family = "counts"
     assumption = "poisson_counts"
 
+    @property
+    def facts(self) -> Mapping[str, Fact]:
+        return {**super().facts, "stated_family": self.stated}
+
     def engine(self, design: Design, sample: Sample, named: bool, relaxed: bool) -> Engine:
         if not sample.response.any():
             raise SpecError("every count is 0, so there are no rates to compare")
@@ -245,6 +257,12 @@ class Counts(Generalised):
         exposure = np.exp(sample.offset)
         return sample.response / exposure, sample.counts * exposure
 
+    def own_descriptives(self, sample: Sample, cells: Ints, count: int) -> Mapping[str, Floats]:
+        rates, exposures = self.shown(sample)
+        with np.errstate(invalid="ignore"):  # an empty cell
+            rate = np.bincount(cells, rates * exposures, count) / np.bincount(cells, exposures, count)
+        return {"rate": np.asarray(rate, float)} if self.offsets else {}
+
     @property
     def assumed(self) -> bool | None:
         return self.stated == "poisson" if self.stated else None
@@ -252,9 +270,9 @@ class Counts(Generalised):
     def doubts(self, engine: Engine) -> Floats:
         return np.array([scatter.against_poisson(_generalised(engine))])
 
-    def _read(self, name: str, rows: _Rows) -> tuple[Floats, Floats, tuple[str, ...]]:
+    def _read(self, name: str, rows: _Rows) -> _Read:
         counts = rows.numbers(0, COUNT, "for rates, give the counts, and add `offset(log(exposure))`")
-        return counts, np.ones(len(counts)), ()
+        return counts, np.ones(len(counts)), {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -267,7 +285,7 @@ class Ordinal(Generalised):
     def engine(self, design: Design, sample: Sample, named: bool, relaxed: bool) -> Engine:
         assert isinstance(sample, Outcomes)
         if (count := len(sample.categories)) == 1:
-            raise SpecError(f"the response is `{sample.categories[0]}` in every row")
+            raise SpecError(f"the response is `{next(iter(sample.categories))}` in every row")
         if count > limits.CATEGORIES:
             cause = f"the response has {count:,} distinct values; an ordinal one may have {limits.CATEGORIES}"
             raise SpecError(cause, hint="for a measurement, write `family = gaussian`")
@@ -275,23 +293,21 @@ class Ordinal(Generalised):
 
     def described(self, sample: Sample) -> tuple[Floats, Floats]:
         assert isinstance(sample, Outcomes)
-        return self._scores(sample)[sample.response.astype(np.intp)], sample.counts
+        return sample.scores[sample.response.astype(np.intp)], sample.counts
 
-    def _read(self, name: str, rows: _Rows) -> tuple[Floats, Floats, tuple[str, ...]]:
+    def _read(self, name: str, rows: _Rows) -> _Read:
         if isinstance(column := rows.columns[0], Factor):
-            return column.narrow.astype(float), np.ones(len(column.narrow)), tuple(column.levels)
+            # Scored in the whole table, so that a group which lacks a category stays on the same scale.
+            whole = rows.data.column(*rows.variables[0])
+            assert isinstance(whole, Factor)
+            scores = dict(zip(whole.levels, _scores(whole.levels), strict=True))
+            categories = {level: scores[level] for level in column.levels}
+            return column.narrow.astype(float), np.ones(len(column.narrow)), categories
         values, rank = np.unique(column.values, return_inverse=True)
-        return rank.astype(float), np.ones(len(rank)), tuple(f"{value:.15g}" for value in values)
+        return rank.astype(float), np.ones(len(rank)), {f"{value:.15g}": value for value in values.tolist()}
 
     def _mean(self, eta: Floats, posterior: GeneralisedPosterior, sample: Outcomes) -> Floats:
-        return posterior.chances(eta) @ self._scores(sample)
-
-    def _scores(self, sample: Outcomes) -> Floats:
-        """The categories' own numbers, or else their places from 1."""
-        try:
-            return np.array(sample.categories, float)
-        except ValueError:
-            return np.arange(1.0, len(sample.categories) + 1)
+        return posterior.chances(eta) @ sample.scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -318,15 +334,24 @@ class Survival(Generalised):
         assert isinstance(sample, Outcomes)
         return sample.extra, sample.counts
 
-    def median_survival(self, sample: Sample, cells: Ints, count: int) -> Floats:
+    def own_descriptives(self, sample: Sample, cells: Ints, count: int) -> Mapping[str, Floats]:
         assert isinstance(sample, Outcomes)
         order, columns = cells.argsort(), np.array([sample.response, sample.extra, sample.counts])
         groups = np.split(order, np.searchsorted(cells[order], np.arange(1, count)))
-        return np.array([median_survival(*columns[:, own]) if len(own) else np.nan for own in groups])
+        medians = [median_survival(*columns[:, own]) if len(own) else np.nan for own in groups]
+        return {"median_survival": np.array(medians)}
 
-    def _read(self, name: str, rows: _Rows) -> tuple[Floats, Floats, tuple[str, ...]]:
+    def _read(self, name: str, rows: _Rows) -> _Read:
         times = rows.numbers(0, _TIME)
-        return times, self.event.happened(rows.columns[1]) if self.event else np.ones(len(times)), ()
+        return times, self.event.happened(rows.columns[1]) if self.event else np.ones(len(times)), {}
+
+
+def _scores(levels: Sequence[str]) -> list[float]:
+    """The levels' own numbers if they rise, or else their places from 1."""
+    with suppress(ValueError):
+        if (np.diff(numbers := [float(level) for level in levels]) > 0).all():
+            return numbers
+    return [float(place + 1) for place in range(len(levels))]
 
 
 def _generalised(engine: Engine) -> GeneralisedEngine:

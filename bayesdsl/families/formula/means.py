@@ -28,6 +28,11 @@ def read_place(arguments: Sequence[tree.Argument], formulas: Formulas) -> Place:
             raise SpecError(f"a mean takes one value of `{name}`", argument.span, hint)
         levels = formulas.predictors[name].levels
         found[name] = _level(argument.value, levels) if levels else single(argument.value, REAL, f"`{name}`")
+    for name in filter(found.__contains__, formulas.numeric):
+        if unset := [each for each in formulas.sharing_a_column(name) if each not in found]:
+            cause = f"`{unset[0]}` changes with `{name}`, so it needs its value too"
+            hint = f"write `mu[{typeable(name)} = ..., {typeable(unset[0])} = ...]`"
+            raise SpecError(cause, arguments[0].span, hint)
     ordered = [(name, found[name]) for name in formulas.predictors if name in found]
     return Place(
         {name: level for name, level in ordered if isinstance(level, str)},

@@ -1,5 +1,6 @@
 """What a reader should know about a formula's terms and data."""
 
+import re
 from collections.abc import Iterator
 from itertools import combinations, compress, islice
 
@@ -13,6 +14,8 @@ from bayesdsl.families import normality
 from bayesdsl.families.formula import RSCALE_RANDOM
 from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.formulas import Formulas, Names
+from bayesdsl.families.formula.generalised import Counts, Outcomes
+from bayesdsl.families.formula.response import Gaussian
 from bayesdsl.interpreter.subjects import names_subjects
 from bayesdsl.interpreter.variables import typeable
 from bayesdsl.results.assumptions import REJECTING_LOG_BF, Assumption
@@ -21,16 +24,20 @@ from bayesdsl.syntax import tree
 
 FEW_VALUES = 5  # a numeric column with no more than these may well be meant as a factor
 MOST_CODES = 10  # and so may one whose values are 1, 2, 3 and so on, up to this
+_NAMED_AS_A_LOG = re.compile("log|ln|off", re.IGNORECASE)
 
 
 def notes(batches: Batches) -> Iterator[Note]:
     formulas = batches.formulas
     yield from formulas.notes
+    yield from _mistaken_response(batches)
     yield from [batches.misfit] if batches.misfit else ()
     yield from islice(_uneven_spread(batches), 1)
     yield from _few_values(batches)
     for name in filter(names_subjects, formulas.numeric):
         yield Note("numeric_subjects", {"name": name, "term": f"(1 | {name})"}, warning=True)
+    if linked := tuple(filter(formulas.sharing_a_column, formulas.numeric)):
+        yield Note("shared_column", {"names": linked})
     for name in formulas.random if formulas.response.has_residual else ():
         factors = ((sample.variables[name], sample.trials) for sample in batches.samples)
         if all(isinstance(factor, Factor) and len(factor.levels) == rows for factor, rows in factors):
@@ -83,7 +90,8 @@ def same_span(batches: Batches, names: tuple[str, ...]) -> Iterator[Note]:
             " - ".join(f"mu[{typeable(predictor.title)} = {level}]" for level in levels) or f"b[{name}]"
         )
         advice = f"contrast = {contrast}; H0: delta = 0 vs H1: delta != 0"
-        yield Note("same_span_tested", {**facts, "term": predictor.title, "advice": advice}, warning=True)
+        key = "same_span_factor" if predictor.levels[2:] else "same_span_tested"  # one pair is not the factor
+        yield Note(key, {**facts, "term": predictor.title, "advice": advice}, warning=True)
 
 
 def _spanned(term: Term) -> Iterator[frozenset[str]]:
@@ -102,11 +110,28 @@ def _typed(formulas: Formulas, names: Names) -> str:
     )
 
 
+def _mistaken_response(batches: Batches) -> Iterator[Note]:
+    """Two slips that give a plausible answer to another question."""
+    response = batches.formulas.response
+    if isinstance(response, Counts):
+        for name in (node.text for node in response.offsets if isinstance(node, tree.Name)):
+            offsets = (each.offset for each in batches.samples if isinstance(each, Outcomes))
+            if not _NAMED_AS_A_LOG.search(name) and all(offset.min() > 0 for offset in offsets):
+                facts: dict[str, Fact] = {"name": name, "advice": f"offset(log({typeable(name)}))"}
+                yield Note("unlogged_offset", facts, warning=True)
+    if isinstance(response, Gaussian) and len(response.nodes) == 2 and not response.stated:
+        values = np.concatenate([each.response for each in batches.samples])
+        first, second = (set(tree.words(node)) for node in response.nodes)
+        likely = first < second or bool(values.min() == 0)  # as in `cbind(y, n - y)`
+        if values.min() >= 0 and (values == values.round()).all():
+            yield Note("two_counts", warning=likely)
+
+
 def _assumption(batches: Batches) -> Iterator[Note]:
     response, log_bf = batches.formulas.response, np.empty(len(batches.rows))
     for batch, doubts in batches.each(lambda batch, _: batch.doubts):
         log_bf[batch.rows] = doubts[:, None]
-    if response.assumed is False and (batches.formulas.factors or not response.has_residual):
+    if response.assumed is False and response.has_residual and batches.formulas.factors:
         yield Note(f"without_{response.assumption}")
     elif not np.isnan(log_bf).all():
         yield Assumption.checked(
@@ -127,7 +152,7 @@ def _uneven_spread(batches: Batches) -> Iterator[Note]:
             facts: dict[str, Fact] = {"name": formulas.title([name]), "unit": unit and formulas.title([unit])}
             if isinstance(found, Aspherical):
                 yield Note("aspherical", {**facts, "epsilon": round(size, 2)}, warning=True)
-            elif not (unit and any(part.relaxed for batch in batches for part in batch.parts)):
+            elif not (unit and batches.relaxed):
                 key = "uneven_subjects" if unit else "uneven_rows"
                 yield Note(key, {**facts, "times": round(size**0.5, 1)}, warning=True)
 

@@ -48,7 +48,7 @@ def probabilities(fit: Fit) -> Estimated | None:
         estimate,
         lower,
         upper,
-        category=np.tile(words(categories), sum(map(len, levels))),
+        category=np.tile(words(list(categories)), sum(map(len, levels))),
     )
 
 

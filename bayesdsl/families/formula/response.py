@@ -108,9 +108,9 @@ class Response(ABC):
         """The values that descriptives are of, and how many observations each stands for."""
         return sample.response, sample.weights
 
-    def median_survival(self, sample: Sample, cells: Ints, count: int) -> Floats | None:
-        """Of each cell, if the response is a time until an event."""
-        return None
+    def own_descriptives(self, sample: Sample, cells: Ints, count: int) -> Mapping[str, Floats]:
+        """Columns of `Descriptives` that only this kind has, with a value for each of `count` cells."""
+        return {}
 
     def most_listed(self, regression: bool) -> int:
         """How many submodels are worth weighing one by one. More than that are searched."""
@@ -123,6 +123,7 @@ class Gaussian(Response):
 
     nodes: tuple[tree.Node, ...]
     var_equal: bool | None
+    stated: bool  # by `family`, or by a test that takes no other
     assumption: str
 
     shares_designs = True

@@ -89,6 +89,7 @@ class Descriptives(NamedTuple):
     mean: Floats
     sd: Floats
     median_survival: Floats | None = None  # NaN where more than half outlive the study
+    rate: Floats | None = None  # of counts with an offset: their total over the total exposure
 
 
 Table: TypeAlias = Effects | EffectSizes | Estimated | Differences | Descriptives

@@ -6,6 +6,7 @@ from bayesdsl import limits
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.families.formula import DISTRIBUTION
 from bayesdsl.families.formula.batches import Batches
+from bayesdsl.families.formula.distribution import not_normal
 from bayesdsl.families.formula.formulas import Formulas, read_formulas
 from bayesdsl.families.formula.means import read_place
 from bayesdsl.families.formula.samples import Samples, read_samples
@@ -17,7 +18,6 @@ from bayesdsl.interpreter.family import Plan
 from bayesdsl.interpreter.observations import Dataset
 from bayesdsl.interpreter.rows import Rows
 from bayesdsl.syntax import tree
-from bayesdsl.syntax.spelling import keyword
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,8 @@ def check(checker: Checker) -> OrderPlan:
     hypotheses, formula = checker.hypotheses(), checker.formula()
     if formula is None or formula.left is None:
         raise SpecError("hypotheses about groups need a formula", hint="add `y ~ group`")
-    censored = isinstance(formula.left, tree.Call) and keyword(formula.left.name) == "surv"
-    if censored or (checker.written.owns(DISTRIBUTION) and checker.get(DISTRIBUTION) != "gaussian"):
-        hint = "write `contrast = mu[a] - mu[b]`, with `H0: delta = 0 vs H1: delta > 0`"
-        raise SpecError("only the means of a normal response can be ordered", checker.written.span, hint)
+    if checker.written.owns(DISTRIBUTION) and checker.get(DISTRIBUTION) != "gaussian":
+        raise not_normal(checker)
     lone = not isinstance(formula.right, tree.Chain | tree.Number)  # a grouping column, even if it is numeric
     formulas = read_formulas(
         checker, formula.left, [formula.right], [formula.right] if lone else [], untested=True, normal=True

@@ -52,7 +52,13 @@ REFERENCE = Level(
     known_as=("control",),
     unused="a formula compares every pair; for one of them, write `contrast = mu[new] - mu[control]`",
 )
-EXPOSURES = Expression("exposure", "The exposure of each raw count.", "a column, or a number", True)
+EXPOSURES = Expression(
+    "exposure",
+    "The exposure of each raw count.",
+    "a column, or a number",
+    True,
+    unused="in a comparison of models, add it to the formula: `+ offset(log(exposure))`",
+)
 KEEP = Expression(
     "keep",
     "What a partial correlation holds constant.",

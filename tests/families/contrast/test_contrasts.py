@@ -239,3 +239,43 @@ def test_many_subjects_crossed_with_many_items(effect, log_bf, se):
     found = analyse(spec, without(table, *range(0, 1056, 23)))
     assert found.log_bf["H1"][0] == pytest.approx(log_bf, abs=3 * se + 0.005)
     assert found.error[0] < 0.01 + abs(log_bf) / 400
+
+
+def test_a_mean_at_a_value_moves_every_function_of_its_column():
+    x = np.linspace(0, 4, 400)
+    data, formula = {"x": x, "y": 3 * x - x**2 + np.sin(50 * x) / 10}, "y ~ x + I(x^2)"
+    with pytest.raises(bayesdsl.SpecError, match=r"`I\(x\^2\)` changes with `x`"):
+        analyse(f"{formula}; contrast = mu[x = 2] - mu[x = 1]", data)
+    found = analyse(f"{formula}; contrast = mu[x = 2, `I(x^2)` = 4] - mu[x = 1, `I(x^2)` = 1]", data)
+    assert found.statistics["raw_estimate"][0] == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("spec", "said", "unsaid"),
+    [
+        ("contrast = mu[p] - mu[q]", "which is a ratio of", "Here delta"),
+        ("contrast = mu[p, u] - mu[q, u] - mu[p, v] + mu[q, v]", "divided by 2,", "ratio of"),
+        ("contrast = b[x, u] - b[x, v]", "one SD of x", "ratio of"),
+        ("contrast = mu[p] - mu[q]; H0: contrast <= 1 vs H1: contrast > 1", "not from 0", "own priors"),
+        ("contrast = mu[p] - mu[q]; prior: delta ~ normal(1, 0.1)", "own priors", "not from 0"),
+    ],
+)
+def test_the_answer_says_what_delta_and_the_ratio_are_of(spec, said, unsaid):
+    data = large()[:200].assign(y=lambda rows: np.exp(rows.y))
+    answer = text(f"log(y) ~ a * b + b * x; {spec}", data)
+    assert said in answer and unsaid not in answer
+
+
+@pytest.mark.parametrize(
+    ("spec", "claimed"),
+    [
+        ("y ~ a * b", True),
+        ("H0: y ~ a + b vs H1: y ~ a * b", True),
+        ("H0: y ~ a vs H1: y ~ a * b", False),
+        ("y ~ a / b", False),
+    ],
+)
+def test_an_interaction_is_claimed_only_where_it_was_tested_by_itself(spec, claimed):
+    answer = text(spec, large())
+    assert ("The effect of b depends on a." in answer) == claimed
+    assert ("do not show that it does" in answer) != claimed

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -254,3 +255,67 @@ def test_post_hoc_tests_agree_with_the_likelihoods_of_their_contrasts():
 def test_faults(spec, cause):
     with pytest.raises(bayesdsl.SpecError, match=cause):
         bayesdsl.run(spec, data={"y": [0, 1, 2.5, 1], "k": [0, 1, 2, 3], "g": GROUPS.repeat(2)})
+
+
+def told(spec, data):
+    return " ".join(bayesdsl.run(spec, data=data).to_text().split())
+
+
+def test_a_group_that_lacks_a_category_keeps_the_scores_of_the_others():
+    data = {"y": ["low", "mid", "high", "mid", "high"] * 2, "site": list("aaabb") * 2, "g": GROUPS.repeat(5)}
+    spec = 'mutate(y = ordered(y, levels = c("low", "mid", "high"))); y ~ g; by = site'
+    table = first(spec, data).tables["descriptives"]
+    assert table["mean"] == pytest.approx([2] * 3 + [2.5] * 3)
+    assert "from low (scored 1) to high (scored 3)" in told(spec, data)
+
+
+def test_counts_name_their_distribution_and_their_observed_rates():
+    data, spec = (
+        {"y": [3, 5, 8, 6], "t": [0.1, 0.2, 0.2, 0.2], "g": GROUPS.repeat(2)},
+        "y ~ g + offset(log(t))",
+    )
+    assert first(spec, data).tables["descriptives"]["rate"] == pytest.approx([22 / 0.7, 8 / 0.3, 14 / 0.4])
+    assert "The counts were taken as Poisson." in told(spec, data)
+
+
+@pytest.mark.parametrize(
+    ("spec", "warnings"),
+    [
+        ("y ~ g + offset(n)", ["unlogged_offset"]),
+        ("mutate(log_n = log(n)); y ~ g + offset(log_n)", []),
+        ("cbind(y, n - y) ~ g", ["two_counts"]),
+        ("cbind(y, n - y) ~ g; family = gaussian", []),
+    ],
+)
+def test_slips_that_answer_another_question_get_a_warning(spec, warnings):
+    data = {"y": [3, 5, 8, 6], "n": [10, 12, 11, 10], "g": GROUPS.repeat(2)}
+    assert [note.key for note in first(spec, data).notes if note.warning] == warnings
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("n ~ g + offset(log10(n))", "is a natural log"),
+        ("y ~ g; contrast = mu[a] / mu[b]", "a difference tests their ratio"),
+        ("y ~ g; H0: mu[a] = mu[b] vs H1: mu[a] < mu[b]", "only the means of a normal response"),
+    ],
+)
+def test_refusals_that_lead_to_the_right_spec(spec, cause):
+    with pytest.raises(bayesdsl.SpecError, match=cause):
+        first(spec, {"y": ["no", "yes"] * 2, "n": [10, 12, 11, 9], "g": GROUPS.repeat(2)})
+
+
+def test_slopes_are_told_as_ratios_unless_a_square_moves_with_them():
+    x = np.tile(np.arange(-3.0, 4), 2)
+    slope = np.repeat([0.2, 0.8], 7)
+    data = {"x": x, "g": GROUPS.repeat(7), "y": np.round(4000 * special.expit(slope * x)), "n": [4000] * 14}
+    answer = told("cbind(y, n - y) ~ g * x; family = binomial", data)
+    assert "They hold 56,000 trials" in answer
+    assert re.search(r"odds ratio for one unit more .* is 1\.22\d* .* at g = a and 2\.2[23]\d* ", answer)
+    assert "for one unit more [" not in told("cbind(y, n - y) ~ x + I(x^2); family = binomial", data)
+
+
+def test_one_check_is_told_once_for_all_the_contrasts_of_a_sample():
+    data = {"y": [1, 39, 2, 38, 40, 0], "n": [40] * 6, "g": list("aabbcc")}
+    answer = told(f"{TRIALS}; contrast = c(mu[a] - mu[b], mu[a] - mu[c])", data)
+    assert "reject binomial scatter (Bayes factor" in answer and "row_number()" in answer

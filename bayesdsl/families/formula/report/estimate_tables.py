@@ -133,6 +133,8 @@ class Estimates:
         )
         if isinstance(table, Descriptives) and table.median_survival is not None:
             yield column(heading("median_survival", words), table.median_survival[lines], words)
+        if isinstance(table, Descriptives) and table.rate is not None:
+            yield column(heading("rate", words), table.rate[lines], words, "number")
         if isinstance(table, Estimated) and (ratios := ratios_of(table)):
             written = zip(
                 estimates.intervals(ratios, words, lines, ratios=True), ratios.median[lines], strict=True

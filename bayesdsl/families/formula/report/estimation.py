@@ -7,7 +7,7 @@ import numpy as np
 from bayesdsl.arrays import Floats, Ints
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.families.formula.comparisons import AT_SDS
-from bayesdsl.families.formula.report.naming import Models, estimating_model, sides, title
+from bayesdsl.families.formula.report.naming import Models, best_first, estimating_model, sides, title
 from bayesdsl.families.formula.tables import Differences, Estimated, ratios_of
 from bayesdsl.report import estimates, evidence
 from bayesdsl.report.document import Text, joined
@@ -25,7 +25,8 @@ def sentences(analysis: Models, words: Words) -> Iterator[Text]:
     terms, simple = supported(analysis), model.simple_effects()
     if (interaction := leading_interaction(analysis)) and simple and interaction in simple.term:
         yield _interaction(interaction, simple, analysis, words)
-        terms = [term for term in terms if not set(term.variables) <= set(interaction.variables)]
+        if _is_shown(interaction, analysis):
+            terms = [term for term in terms if not set(term.variables) <= set(interaction.variables)]
     elif not terms and model.effects:
         terms = [model.effects.term[np.nanargmax(model.effects.log_bf_matched)]]
     mains = [term for term in terms if len(term.variables) == 1]
@@ -35,20 +36,19 @@ def sentences(analysis: Models, words: Words) -> Iterator[Text]:
         mains = list(dict.fromkeys([*mains, *alone])) if len(alone) <= _RATIOS else mains
     factors = [term for term in mains if term.label in model.formulas.factors]
     if factors and fit.means:
-        yield _estimates("means", fit.means, factors[:1], analysis, words)
+        yield (means := _estimates("means", fit.means, factors[:1], analysis, words))
+        others = {name for term in fit.terms.values() for name in term.variables} - {factors[0].label}
+        if means and others & set(model.formulas.factors):
+            yield words.get("estimates.equal_weights")
     for term in factors[: _SPELLED_OUT if ratios else 1]:
         if (table := fit.differences) and term in table.term:
             yield _difference(table, table.term.tolist().index(term), title(term, analysis), words)
         elif ratios and (table := fit.post_hoc) and term in table.term:
             yield _against_first(table, term, analysis, words)
     if slopes := [term for term in mains if term not in factors][:_SPELLED_OUT]:
-        yield _estimates(
-            "ratios" if fit.coefficients.ratio is not None else "coefficients",
-            fit.coefficients,
-            slopes,
-            analysis,
-            words,
-        )
+        linked = any(model.formulas.sharing_a_column(term.label) for term in slopes)
+        key = "coefficients" if linked or fit.coefficients.ratio is None else "ratios"
+        yield _estimates(key, fit.coefficients, slopes, analysis, words)
     yield _outweighed(analysis, words)
     if explained := fit.explained:
         key = "estimates.explained_fixed" if model.formulas.random else "estimates.explained"
@@ -88,6 +88,18 @@ def leading_interaction(analysis: Models) -> Term | None:
     )
 
 
+def _is_shown(interaction: Term, analysis: Models) -> bool:
+    """Whether the evidence is for the interaction itself, not for a main effect that came with it."""
+    if interaction.indicators:
+        return False
+    if analysis.model.effects:
+        return True
+    fit, log_bf = analysis.model.fit(), analysis.log_bf.matrix[0]
+    without = fit.model & np.array([term != interaction for term in fit.design.terms])
+    rivals = (fit.batch.coded.members == without).all(axis=1)
+    return bool((sides(log_bf[best_first(analysis, 1)] - log_bf[rivals], analysis.scale) > 0).any())
+
+
 def share(found: Floats, words: Words) -> Text:
     """A share of variance with the two ends of its interval."""
     estimate, lower, upper = found.tolist()
@@ -118,25 +130,49 @@ def _interaction(term: Term, table: Differences, analysis: Models, words: Words)
     lines = np.flatnonzero((table.term == term) & np.isfinite(table.difference))
     of, first = table.of[table.term == term][0], table.first[table.term == term][0]
     others = tuple(analysis.model.formulas.title([name]) for name in term.variables if name != of.label)
-    told = {"of": title(of, analysis), "others": others, "model": estimating_model(analysis, words)}
     if not len(lines):
         return ""
+    claim = "interaction.shown" if _is_shown(term, analysis) else "interaction.allowed"
     pairs = list(zip(table.first[lines], table.second[lines], strict=True))
     # Of several pairs of levels, the one whose difference changes most.
     pair = max(
         dict.fromkeys(pairs), key=lambda one: np.ptp(table.difference[lines[[one == p for p in pairs]]])
     )
     lines = lines[[pair == each for each in pairs]]
-    kind = "slope" if first is None else "ratio" if table.ratio is not None else "difference"
+    formulas, kind = analysis.model.formulas, "difference" if table.ratio is None else "ratio"
+    if first is None:
+        per_unit = kind == "ratio" and not (
+            formulas.response.has_residual or formulas.sharing_a_column(of.label)
+        )
+        kind = "unit_ratio" if per_unit else "slope"
+    as_ratios = kind != "slope"
     if len(lines) > _SPELLED_OUT:
         lines, kind = lines[table.difference[lines].argsort()[[0, -1]]], f"{kind}_range"
-    values = _written(table, lines, words, as_ratios=first is not None)
+    values = _written(table, lines, words, as_ratios)
     items = [
         words("interaction.item", value=value, within=within(table, line, analysis, words))
         for line, value in zip(lines.tolist(), values, strict=True)
     ]
-    said = words(f"interaction.{kind}", first=pair[0], second=pair[1], items=words.listing(items), **told)
-    return joined([said, words("interaction.chosen", count=count) if (count := len(set(pairs))) > 1 else ""])
+    return joined(
+        [
+            words(claim, of=title(of, analysis), others=others),
+            words(
+                f"interaction.{kind}",
+                model=estimating_model(analysis, words),
+                items=words.listing(items),
+                **_pair(*pair, words),
+            ),
+            words("interaction.chosen", count=count) if (count := len(set(pairs))) > 1 else "",
+        ]
+    )
+
+
+def _pair(first: str | None, second: str | None, words: Words) -> dict[str, Text]:
+    """Levels that are numbers go in quotes, lest "the ratio of 2 to 1" be read as arithmetic."""
+    return {
+        key: words("estimates.quoted", level=level) if level and _is_number(level) else words.value(level)
+        for key, level in (("first", first), ("second", second))
+    }
 
 
 def _difference(table: Differences, line: int, term: str, words: Words) -> Text:
@@ -145,8 +181,7 @@ def _difference(table: Differences, line: int, term: str, words: Words) -> Text:
         "estimates.ratio",
         "estimates.difference",
         term=term,
-        first=table.first[line],
-        second=table.second[line],
+        **_pair(table.first[line], table.second[line], words),
         difference=_written(table, lines, words, as_ratios=False)[0],
         delta=estimates.intervals(deltas, words, lines)[0],
         ratio=ratios_of(table) and _written(table, lines, words)[0],
@@ -175,7 +210,7 @@ def _estimates(key: str, table: Estimated, terms: list[Term], analysis: Models, 
         words(
             "estimates.each", name=_level(table.level[line], table.term[line], analysis, words), value=value
         )
-        for line, value in zip(lines, _written(table, lines, words), strict=True)
+        for line, value in zip(lines, _written(table, lines, words, key == "ratios"), strict=True)
     ]
     return words(
         f"estimates.{key}",
@@ -190,8 +225,12 @@ def _level(level: str | None, term: Term, analysis: Models, words: Words) -> Tex
     """A slope goes by its term. A level that is a number needs its factor's name: "dose = 0.5"."""
     if not level:
         return title(term, analysis)
-    is_number = level.lstrip("-").replace(".", "").isdigit()
-    return evidence.equals(title(term, analysis), words.value(level)) if is_number else words.value(level)
+    shown = words.value(level)
+    return evidence.equals(title(term, analysis), shown) if _is_number(level) else shown
+
+
+def _is_number(level: str) -> bool:
+    return level.lstrip("-").replace(".", "").isdigit()
 
 
 def _written(table: Estimated | Differences, lines: Ints, words: Words, as_ratios: bool = True) -> list[Text]:

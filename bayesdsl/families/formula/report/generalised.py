@@ -15,10 +15,10 @@ from bayesdsl.families.formula.batches import Batches
 from bayesdsl.families.formula.comparisons import AT_SDS
 from bayesdsl.families.formula.fit import Fit
 from bayesdsl.families.formula.generalised import Counts, Generalised, Ordinal, Outcomes, Survival
+from bayesdsl.families.formula.means import as_number
 from bayesdsl.report import plots
 from bayesdsl.report.document import Axis, Band, Figure, Intervals, Line, Mark, Points, Text
 from bayesdsl.report.wording import Words
-from bayesdsl.syntax import tree
 
 _SERIES = 6
 _BINS = 8
@@ -29,12 +29,29 @@ def sentences(batches: Batches, words: Words) -> Iterator[Text]:
     """What the response is taken to be."""
     response, (sample, *others) = batches.formulas.response, batches.samples
     assert isinstance(sample, Outcomes)
-    ends = dict(zip(("lowest", "highest"), sample.categories[:1] + sample.categories[-1:], strict=False))
-    yield words.fitting(
-        "counted", response=", ".join(response.outcomes), **response.facts, **({} if others else ends)
-    )
-    yield "" if others else words.get("events", count=round(sample.outcomes))
+    yield words.fitting("counted", response=", ".join(response.outcomes), **response.facts)
+    if isinstance(response, Ordinal) and len(response.outcomes) == 1:
+        yield _ends(batches, words)
+    if isinstance(response, Counts) and (response.stated or not batches.relaxed):
+        yield words(f"counts.{response.stated or 'poisson'}")
+    if all(other is sample for other in others) and (
+        isinstance(response, Survival) or sample.outcomes > sample.size
+    ):
+        yield words("events", count=round(sample.outcomes))
     yield words.fitting("estimates.offset", **response.facts)
+
+
+def _ends(batches: Batches, words: Words) -> Text:
+    """The lowest and the highest category, each with the score that it has in a mean rating."""
+    samples = (each for each in batches.samples if isinstance(each, Outcomes))
+    names = {score: name for each in samples for name, score in each.categories.items()}
+    lowest, highest = (
+        words.value(names[score])
+        if as_number(names[score]) == score
+        else words("scored", name=names[score], score=score)
+        for score in (min(names), max(names))
+    )
+    return words("categories", lowest=lowest, highest=highest)
 
 
 def groups(fit: Fit, factors: Sequence[str], response: Text, words: Words) -> Iterator[Figure]:
@@ -85,8 +102,7 @@ def scatter(fit: Fit, name: str, moderator: str | None, response: Text, words: W
     by = [moderator] if moderator in factors and len(factors[moderator].levels) <= _SERIES else []
     group, labels = marginal.cell_codes(design, by), _labels(fit, by[0], words) if by else [""]
     # A curve in one variable would be wrong beside a function of it, such as its square.
-    columns = {each: set(tree.words(formulas.predictors[each].variable.node)) for each in numeric}
-    alone = not any(columns[name] & columns[each] for each in numeric if each != name)
+    alone = not formulas.sharing_a_column(name)
     grid = np.linspace(x.min(), x.max(), 25)
     functions = [marginal.means(design, fit.model, by, {name: value - centre}) for value in grid]
     estimate, lower, upper = (
@@ -130,9 +146,9 @@ def _survival(
     """A figure of fitted survival curves, with the Kaplan-Meier curve of each `group` if there are any."""
     sample, marks = predictions.outcomes_of(fit), list[Mark]()
     times, (estimate, lower, upper) = predictions.posterior_of(fit).survival(functions, fit.level)
-    times = np.append(0, times)
+    times = np.append(0, times.repeat(2))  # steps: survival falls only at an event
     for series, label in enumerate(labels):
-        middle, low, high = (np.append(1, each[series]) for each in (estimate, lower, upper))
+        middle, low, high = (np.append(1, each[series]).repeat(2)[:-1] for each in (estimate, lower, upper))
         marks += [Band(times, low, high, series=series), Line(times, middle, label, series)]
         if group is not None:
             own = group == series
@@ -141,7 +157,8 @@ def _survival(
             marks.append(Points(at[some], chances[some], series=series, faint=True))
     title = fit.batch.formulas.title([name])
     figure = plots.worded("survival", Axis(include=(0,)), Axis(limits=(0, 1)), marks, words, name=title)
-    return plots.captioned(figure, words("figure.kaplan_meier") if group is not None else "")
+    key = "figure.kaplan_meier" if len(fit.terms) == 1 else "figure.kaplan_meier_unadjusted"
+    return plots.captioned(figure, words(key) if group is not None else "")
 
 
 def _compared(observed: Floats, fitted: Estimates, labels: Sequence[Text]) -> list[Mark]:

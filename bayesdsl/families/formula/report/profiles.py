@@ -12,7 +12,6 @@ from bayesdsl.families.formula.report import generalised
 from bayesdsl.report import plots, raw_data
 from bayesdsl.report.document import MUTED, Axis, Figure, Intervals, Line, Mark, Points, Text
 from bayesdsl.report.wording import Words
-from bayesdsl.syntax import tree
 
 _CATEGORIES = 30
 _SERIES = 6
@@ -77,9 +76,7 @@ def scatter(fit: Fit, name: str, moderator: str | None, response: Text, words: W
     x, y = numeric[name][fit.drawn_rows], design.response[fit.drawn_rows]
     centre, marks = overall(numeric[name], design.weights)[0], list[Mark]()
     # A line in one variable would be wrong beside a function of it, such as its square.
-    columns = {each: set(tree.words(formulas.predictors[each].variable.node)) for each in numeric}
-    alone = not any(columns[name] & columns[each] for each in numeric if each != name)
-    lines = alone and fit.batch.engine.within_reach(fit.model)
+    lines = not formulas.sharing_a_column(name) and fit.batch.engine.within_reach(fit.model)
     by_level = moderator in factors and len(factors[moderator].levels) <= _SERIES
     held: list[tuple[Text, dict[str, float]]] = [("", {})]
     if moderator and by_level:

@@ -60,7 +60,8 @@ def sentence(analysis: Comparison[Framed], words: Words, adjusted: bool = False)
     )
     observed = float(tables.described(analysis)["estimate"][0])
     by_prior = not adjusted and _reversed(found, analysis)[0]
-    return joined([said, words("estimate.reversed", observed=observed) if by_prior else ""])
+    reversal = words("estimate.reversed", observed=observed) if by_prior else ""
+    return joined([said, _origin(analysis, words), reversal])
 
 
 def raw_sentence(analysis: Comparison[Framed], words: Words) -> Text:
@@ -90,7 +91,14 @@ def note(analysis: Comparison[Framed], words: Words, adjusted: bool = False) -> 
         rows = np.flatnonzero(_reversed(found, analysis) & (not adjusted))
         against = words.listing(tables.row_names(analysis, rows, words)) if rows.size else None
         said = words("estimate.note", assuming=assuming(analysis, words))
-        yield Paragraph(joined([said, words.fitting("estimate.reversed_rows", rows=against)]))
+        yield Paragraph(
+            joined([said, _origin(analysis, words), words.fitting("estimate.reversed_rows", rows=against)])
+        )
+
+
+def _origin(analysis: Comparison[Framed], words: Words) -> Text:
+    """Against a margin, delta is not the usual effect size, and may even have the other sign."""
+    return words("estimate.origin") if analysis.model.framing.origin.any() else ""
 
 
 def _reversed(found: Estimate, analysis: Comparison[Framed]) -> Bools:
