@@ -46,25 +46,20 @@ class Cox(Family):
         self._gone = ((np.arange(tied.sum()) - self._first[self._time]) / tied[self._time])[:, None, None]
 
     def log_likelihood(self, eta: Floats, dispersion: Floats) -> Floats:
-        log_risk, failing = self._risk_sets(eta)
-        ties = self._by_time(np.log1p(-self._gone * failing[self._time]))
-        risks = self.events[:, None, None] * log_risk + ties
-        return np.asarray(np.tensordot(self._events, eta, 1)[None] - risks.sum(axis=0))
+        return np.asarray(np.tensordot(self._events, eta, 1)[None] - self._log_risks(eta).sum(axis=0))
 
     def derivatives(self, x: Floats, eta: Floats, dispersion: Floats) -> Derivatives:
-        log_risk, failing = self._risk_sets(eta)
-        inverse = 1 / (1 - self._gone * failing[self._time])  # the whole risk set over what is left of it
+        log_risks = self._log_risks(eta)
         # A row's expected number of events is its hazard times the cumulative baseline hazard.
         log_hazard, baseline = eta + self._log_weights, np.full(eta.shape, _NOTHING)
-        baseline[self._through - 1] = np.log(self._by_time(inverse)) - log_risk
+        baseline[self._through - 1] = self._log_inverses(log_risks, 1.0)
         expected = np.exp(log_hazard + np.logaddexp.accumulate(baseline[::-1])[::-1])
-        own = np.exp(log_hazard[self._failed] - log_risk[self._tie])
-        expected[self._failed] -= own * self._by_time(self._gone * inverse)[self._tie]
+        spared = self._log_inverses(log_risks, self._gone + 1e-300)  # while a row is gone, it is not at risk
+        expected[self._failed] -= np.exp(log_hazard[self._failed] + spared[self._tie])
 
         # The mean of x over each risk set. A shift makes x positive, and leaves its covariances alone.
         x = x - x.min(axis=0, initial=0) + 1
-        log_total, share = self._risk_sets(eta + np.log(x)[:, None, :])
-        mean = np.exp(log_total - log_risk)[self._time] * (1 - self._gone * share[self._time]) * inverse
+        mean = np.exp(self._log_risks(eta + np.log(x)[:, None, :]) - log_risks)
         return Derivatives(
             (self._events[:, None] - expected[..., 0]).T @ x,
             gram(x, np.maximum(expected[..., 0], 0)) - mean.transpose(1, 2, 0) @ mean.transpose(1, 0, 2),
@@ -72,22 +67,29 @@ class Cox(Family):
 
     def baseline(self, eta: Floats) -> Floats:
         """The log of the hazard at each of `times`, where the linear predictor is 0."""
-        log_risk, failing = self._risk_sets(eta)
-        return np.log(self._by_time(1 / (1 - self._gone * failing[self._time]))) - log_risk
+        return self._log_inverses(self._log_risks(eta), 1.0)
 
-    def _risk_sets(self, eta: Floats) -> tuple[Floats, Floats]:
-        """For each time with events: the log of the total hazard, and the share of it that fails then."""
-        logs = eta + self._log_weights
-        top = logs.max(axis=0)
+    def _log_risks(self, eta: Floats) -> Floats:
+        """For each event, the log of the total hazard of those still at risk."""
+        logs, tied = eta + self._log_weights, np.flatnonzero(self._gone)
+        top, gone = logs.max(axis=0), self._gone[tied]
+        last, before = self._through[self._time] - 1, self._before[self._time[tied]] - 1
+        survivors = gone * (before >= 0)[:, None, None]  # there are none if all the last ones fail
         if (top - logs[0]).max(initial=0) < 600:  # no sum can underflow, and plain sums are far quicker
-            sums = np.log(np.exp(logs - top).cumsum(axis=0)) + top
-        else:
-            sums = np.logaddexp.accumulate(logs)
-        sums = np.concatenate([np.full_like(sums[:1], _NOTHING), sums])
-        return sums[self._through], -np.expm1(sums[self._before] - sums[self._through])
+            sums = np.exp(logs - top).cumsum(axis=0)
+            risks = sums[last]
+            risks[tied] = (1 - gone) * risks[tied] + survivors * sums[before]
+            return np.asarray(np.log(risks) + top)
+        sums = np.logaddexp.accumulate(logs)
+        risks = sums[last]
+        risks[tied] += np.log(1 - gone + survivors * np.exp(np.minimum(sums[before] - risks[tied], 0)))
+        return np.asarray(risks)
 
-    def _by_time(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._first)
+    def _log_inverses(self, log_risks: Floats, weights: Floats | float) -> Floats:
+        """For each time, the log of the sum over its events of weight / risk."""
+        whole = log_risks[self._first]
+        sums = np.add.reduceat(weights * np.exp(whole[self._time] - log_risks), self._first)
+        return np.asarray(np.log(sums) - whole)
 
 
 def kaplan_meier(times: Floats, events: Floats, weights: Floats) -> tuple[Floats, Floats]:
