@@ -15,7 +15,7 @@ from bayesdsl.evaluators.generalised.separation import blurred, is_separated
 
 CLOSE = 0.1  # how `near` each fit is taken when that matters
 LIMIT = 28.0  # on a position: beyond it, a prior has less than a millionth of its mass
-_STEPS = np.linspace(0, 1, 96)  # of a grid
+_STEPS = np.linspace(0, 1, 192)  # of a grid; a coarser one makes the weights of large samples uneven
 _STAR = np.array([-6, -3.5, -2, -1, 0, 1, 2, 3.5, 6])  # where an axis is fitted, in widths from the centre
 _FIRST, _WIDEST = (0.0, 1.3), 1.2  # a centre and width to begin with, and the most for those widths
 _ROUNDS, _STRIDE = 12, 2.5
