@@ -52,8 +52,8 @@ class Engine(Protocol):
         """The marginal likelihoods of `models`, shaped (models, terms), under each row of prior `scales`.
 
         The free constant is the same in every call, so that a search can pool its batches. `advance` is told
-        the share that is done. A `rough` value need only be good to about 0.02. `others` counts
-        the test's other samples, which share the time for accuracy beyond what is required.
+        the share that is done. A `rough` value need only be good to a few hundredths. `others` counts
+        the test's other samples, which share the time and memory for more than is required.
         """
 
     def within_reach(self, model: Bools) -> bool:

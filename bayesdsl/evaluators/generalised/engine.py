@@ -38,7 +38,7 @@ _FEW = 128  # models: more than these get the loosest accuracy
 _MANY = 400  # models: more than these are screened
 _SEARCHING = 16  # models: a search starts with more than these
 _SEARCHED = 0.15  # its worst error: the usual one is far less, and the best models are done anew
-_COSTLY = 2e7  # work, after which a model's points are kept for other prior scales and for its posterior
+_COSTLY = 2e7  # work, after which a model's points are always kept, for its posterior and other priors
 
 
 class _Kept(NamedTuple):
@@ -65,6 +65,10 @@ class GeneralisedEngine:
     def cells(self) -> Cells:
         return Cells(self.design, self.observed, self.family, self.link)
 
+    @property
+    def _mixed(self) -> bool:
+        return any(each.random for each in self.cells.terms)
+
     def within_reach(self, model: Bools) -> bool:
         return True
 
@@ -76,11 +80,14 @@ class GeneralisedEngine:
         rough: bool = False,
         others: int = 0,
     ) -> Evidence:
-        accuracy = LOOSEST if rough or len(models) > _FEW else self._accuracy(models.max(axis=0))
-        rows = len(scales.fixed)
+        if rough:  # without random terms, it may be a search that asks
+            accuracy = _ROUGH if self._mixed else LOOSEST
+        else:
+            accuracy = LOOSEST if len(models) > _FEW else self._accuracy(models.max(axis=0))
+        rows, alone = len(scales.fixed), not others
         return Evidence.stacked(
             [
-                self._row(models, scales[row : row + 1], accuracy, share(advance, row, rows), rough)
+                self._row(models, scales[row : row + 1], accuracy, share(advance, row, rows), rough, alone)
                 for row in range(rows)
             ]
         )
@@ -88,7 +95,7 @@ class GeneralisedEngine:
     def roughly(self, models: Bools, scales: Scales, accuracy: float) -> Floats:
         """The log marginal likelihoods under `scales` of one row, aiming at this accuracy."""
         with self.progress() as advance:
-            return np.asarray(self._each(models, scales, accuracy, advance, True, None)[0])
+            return np.asarray(self._each(models, scales, accuracy, advance, True)[0])
 
     def posterior(self, model: Bools, scales: Scales) -> GeneralisedPosterior:
         built, maps = self.cells.model(model, scales)
@@ -123,8 +130,10 @@ class GeneralisedEngine:
             self._references[key] = _Kept(found, models[0], model.variances) if found else None
         return self._references[key]
 
-    def _row(self, models: Bools, scales: Scales, accuracy: float, advance: Advance, rough: bool) -> Evidence:
-        if not any(each.random for each in self.cells.terms):
+    def _row(
+        self, models: Bools, scales: Scales, accuracy: float, advance: Advance, rough: bool, alone: bool
+    ) -> Evidence:
+        if not self._mixed:
             with self._naming(models.max(axis=0)):
                 if len(models) > _MANY and (found := self._screened(models, scales, accuracy)):
                     return Evidence(found.log_marginals[None], np.array([found.error]), "calibrated_laplace")
@@ -132,7 +141,9 @@ class GeneralisedEngine:
                     return Evidence(
                         found.predict(models)[None], np.array([found.error]), "calibrated_laplace"
                     )
-        values, errors = self._each(models, scales, accuracy, advance, rough, self._reference(models, scales))
+        # A lone sample's report weighs its models under other prior scales, for which the same points serve.
+        reference, keep = self._reference(models, scales), alone and self._mixed
+        values, errors = self._each(models, scales, accuracy, advance, rough, reference, keep)
         return Evidence(values[None], np.hypot(errors[:1], errors[1:].max(initial=0)), "corrected_laplace")
 
     def _screened(self, models: Bools, scales: Scales, accuracy: float) -> Screened | None:
@@ -159,7 +170,8 @@ class GeneralisedEngine:
         accuracy: float,
         advance: Advance,
         rough: bool,
-        reference: _Kept | None,
+        reference: _Kept | None = None,
+        keep: bool = False,
     ) -> Floats:
         """The log marginal likelihoods, and then their errors."""
         results, against = np.empty((2, len(models))), reference.integral if reference else None
@@ -180,7 +192,8 @@ class GeneralisedEngine:
                         )
                     self._require(held, found.accurate)
                     result = found.log_value, found.error
-                    if found.integrator.sampler.work > _COSTLY and not rough and len(self._kept) < _FEW:
+                    worth = keep or found.integrator.sampler.work > _COSTLY
+                    if worth and not rough and len(self._kept) < _FEW:
                         self._kept.setdefault(held.tobytes(), _Kept(found, held, model.variances))
             results[:, place] = result
             if not (place or rough):  # what the baseline leaves of the error allowed goes to the others
@@ -226,5 +239,7 @@ class GeneralisedEngine:
 
 def _closed(model: Model) -> tuple[float, float] | None:
     """The exact value of a model without terms, if it has one."""
-    value = model.likelihood.family.log_null
-    return None if value is None or model.variances or model.likelihood.offset is not None else (value, 0)
+    likelihood, value = model.likelihood, model.likelihood.family.log_null
+    if not likelihood.x.shape[1]:  # there is nothing to integrate
+        return float(model.start(np.zeros((1, 0))).value[0]), 0
+    return None if value is None or model.variances or likelihood.offset is not None else (value, 0)

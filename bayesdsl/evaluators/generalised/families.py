@@ -285,9 +285,19 @@ class Ordinal(Independent):
 def gram(x: Floats, weights: Floats) -> Floats:
     """X' W X for each column of `weights`."""
     if weights.shape[1] > x.shape[1]:  # one large product beats many small ones
-        pairs = (x[:, :, None] * x[:, None, :]).reshape(len(x), x.shape[1] ** 2)
-        return (weights.T @ pairs).reshape(weights.shape[1], x.shape[1], x.shape[1])
+        return (weights.T @ _pairs(x)).reshape(weights.shape[1], x.shape[1], x.shape[1])
     return np.array([scaled.T @ scaled for scaled in (x * np.sqrt(each)[:, None] for each in weights.T)])
+
+
+def quadratic_forms(x: Floats, matrices: Floats) -> Floats:
+    """x' A x for each row x and each matrix A, shaped (rows, matrices)."""
+    if len(matrices) > x.shape[1]:
+        return _pairs(x) @ matrices.reshape(len(matrices), -1).T
+    return np.asarray(np.vecdot(x @ matrices, x).T)
+
+
+def _pairs(x: Floats) -> Floats:
+    return (x[:, :, None] * x[:, None, :]).reshape(len(x), x.shape[1] ** 2)
 
 
 def numbered(values: Floats) -> tuple[Ints, int]:

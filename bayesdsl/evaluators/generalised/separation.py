@@ -8,7 +8,7 @@ Blurring each wall by the uncertainty of its own predictor moves the approximati
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.evaluators.generalised.families import Independent, gram
+from bayesdsl.evaluators.generalised.families import Independent, gram, quadratic_forms
 from bayesdsl.evaluators.generalised.likelihood import Fixed, Laplace, Prior, nudged
 
 _UNBOUNDED = 10.0  # a linear predictor's variance, at which its row's likelihood is a sharp wall
@@ -62,4 +62,4 @@ def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace)
 
 def _variances(x: Floats, precision: Floats) -> Floats:
     """The approximate posterior variances of the linear predictors, shaped (rows, fits)."""
-    return np.asarray(np.vecdot(x @ np.linalg.inv(precision), x).T)
+    return quadratic_forms(x, np.asarray(np.linalg.inv(precision), float))

@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from bayesdsl.arrays import Floats, Ints
-from bayesdsl.evaluators.generalised.families import gram
+from bayesdsl.evaluators.generalised.families import gram, quadratic_forms
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
@@ -81,13 +81,13 @@ class Subjects:
 
     def variances(self, root: Floats, shared: Floats, precision: Floats) -> Floats:
         """The variances of the rows' linear predictors, when the other coefficients have this precision."""
-        covariance = np.linalg.inv(precision)
+        covariance = np.asarray(np.linalg.inv(precision), float)
         fits, size = covariance.shape[:2]
         slopes = root @ shared
         across = (slopes.reshape(fits, -1, size) @ covariance).reshape(slopes.shape)
         own = (root @ root.mT + across @ slopes.mT).transpose(2, 3, 1, 0).reshape(-1, fits)
         if self._xx is None:
-            fixed = np.vecdot(self._x @ covariance, self._x).T
+            fixed = quadratic_forms(self._x, covariance)
         else:
             fixed = self._xx.T @ covariance.reshape(fits, -1).T
         return np.asarray(fixed + self._zz.T @ own - 2 * (self._zx.T @ across.reshape(fits, -1).T))[..., None]
