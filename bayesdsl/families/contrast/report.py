@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayesdsl.arrays import Columns
 from bayesdsl.families.contrast.model import ContrastTest
 from bayesdsl.families.formula.report import profiles, setting
 from bayesdsl.families.parameter.report import drawings, estimation
@@ -29,7 +30,7 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
             stated = any(claim.prior for claim in model.claims)
             told += [sentence, words("estimate.own_priors") if stated else ""]
         told.append(_trend(analysis, words))
-        yield from hypotheses.answer(analysis, words, estimation.classical(analysis), joined(told), held=held)
+        yield from hypotheses.answer(analysis, words, _classical(analysis), joined(told), held=held)
         return
     columns = estimation.columns(analysis, words)
     if ratios:
@@ -39,6 +40,14 @@ def _answer(analysis: Result, words: Words) -> Iterator[Block]:
     told = [_each(analysis, words), _trend(analysis, words)]
     yield from hypotheses.answer(analysis, words, {}, joined(told), columns, held)
     yield from estimation.note(analysis, words)
+
+
+def _classical(analysis: Result) -> Columns:
+    """A generalised model has no maximum likelihood estimate to set beside its z."""
+    found = estimation.classical(analysis)
+    if analysis.model.contrasts.batches.formulas.response.has_residual:
+        return found
+    return {name: column for name, column in found.items() if name not in ("d", "estimate")}
 
 
 def _each(analysis: Result, words: Words) -> Text:
@@ -91,7 +100,7 @@ def _trend(analysis: Result, words: Words) -> Text:
 
 
 def _details(analysis: Result, words: Words) -> Iterator[Block]:
-    return hypotheses.details(analysis, words, estimation.classical(analysis))
+    return hypotheses.details(analysis, words, _classical(analysis))
 
 
 def _figures(analysis: Result, words: Words) -> Iterator[Figure]:

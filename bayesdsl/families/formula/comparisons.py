@@ -47,14 +47,14 @@ def prior_odds(levels: int) -> float:
     return float(2 ** (2 / levels) - 1)
 
 
-def pairs(design: Design, model: Bools, name: str, turned: bool, term: Term | None = None) -> Compared:
+def pairs(design: Design, model: Bools, name: str, against_first: bool, term: Term | None = None) -> Compared:
     """Each level of a factor minus each later one, within every cell of the other factors of `term`.
 
-    If `turned`, it is the later minus the earlier, as readers expect of an odds ratio.
+    If `against_first`, it is the later minus the earlier, as readers expect of an odds ratio.
     """
     others = [other for other in term.variables if other != name] if term else []
     levels, cells = words(marginal.fixed_factors(design)[name].levels), marginal.cell_levels(design, others)
-    first, second = np.triu_indices(len(levels), 1)[:: -1 if turned else 1]
+    first, second = np.triu_indices(len(levels), 1)[:: -1 if against_first else 1]
     weights = np.kron(np.eye(len(cells)), np.eye(len(levels))[first] - np.eye(len(levels))[second])
     empty = np.bincount(marginal.cell_codes(design, [*others, name]), minlength=weights.shape[1]) == 0
     return Compared(
@@ -69,7 +69,7 @@ def pairs(design: Design, model: Bools, name: str, turned: bool, term: Term | No
     )
 
 
-def simple_effects(design: Design, model: Bools, term: Term, turned: bool) -> Compared | None:
+def simple_effects(design: Design, model: Bools, term: Term, against_first: bool) -> Compared | None:
     """The simple effects of an interaction's first numeric variable, or else of its smallest factor."""
     factors, numeric = marginal.fixed_factors(design), marginal.numeric_variables(design)
     sizes = {name: len(factors[name].levels) if name in factors else len(AT_SDS) for name in term.variables}
@@ -82,7 +82,7 @@ def simple_effects(design: Design, model: Bools, term: Term, turned: bool) -> Co
         return None
     name = min(crossed, key=sizes.__getitem__)
     fits = prod(sizes.values()) * (sizes[name] - 1) // 2 <= _MOST_SIMPLE
-    return pairs(design, model, name, turned, term) if fits else None
+    return pairs(design, model, name, against_first, term) if fits else None
 
 
 def spread(design: Design, name: str) -> float:

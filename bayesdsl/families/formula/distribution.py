@@ -145,9 +145,14 @@ def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
     match node:
         case tree.Chain(operators=("=",), operands=(column_name, tree.Number(value=number))):
             return Event(column_name, number)
-        case tree.Chain(operators=("=",), operands=(column_name, tree.String() as label)):
+        case tree.Chain(operators=("=",), operands=(column_name, tree.String() | tree.Name() as label)):
             found = checker.variable(column_name, "factor")
-            return Event(column_name, counted(label.value, found, node.span, label.span) if found else "")
+            return Event(
+                column_name, counted(values.text(label), found, node.span, label.span) if found else ""
+            )
+        case tree.Chain() if not set(node.operators) <= set("+-*/^"):
+            hint = "make it a column first, as in `mutate(event = status > 0)`"
+            raise SpecError("an event is a column, or a column `==` one of its values", node.span, hint)
     stated, column = checker.get(SUCCESS), _peeked(checker, node)
     if column is None:  # its fault is found when it is checked
         return Event(node, 1.0)
@@ -156,6 +161,10 @@ def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
     else:
         numbers, codes = np.unique(column.values, return_inverse=True)
         levels = tuple(f"{value:.15g}" for value in numbers[~np.isnan(numbers)])
+    name = typeable(node.text) if isinstance(node, tree.Name) else spelling(node)
+    quote = '"' if isinstance(column, Factor) else ""
+    events = listing((f"`{name} == {quote}{each}{quote}`" for each in levels), "or", 5)
+    which = f"say which value is the event: {events}"
     if len(levels) > 2:
         # The odd one out is what is neither 0 nor 1, or else rarer than two other values.
         counts = np.bincount(codes[codes >= 0])[: len(levels)]
@@ -165,13 +174,14 @@ def _event(checker: Checker, node: tree.Node, guess: bool) -> Event:
             f"{checker.data.table.place(row)}: `{spelling(node)}` is `{levels[codes[row]]}`, "
             f"but it can have only two values, such as {listing(f'`{levels[each]}`' for each in usual)}"
         )
-        name = typeable(node.text) if isinstance(node, tree.Name) else spelling(node)
         hint = (
             "give several trials as `cbind(successes, failures)`, not as `weights`, or recode with `mutate()`"
         )
-        events = listing((f"`{name} == {each}`" for each in levels), "or", 5)
-        raise SpecError(cause, node.span, hint if guess else f"say which value is the event: {events}")
+        raise SpecError(cause, node.span, hint if guess else which)
     if isinstance(column, Numeric) and stated is None:
+        if not (guess or set(levels) <= {"0", "1"} or set(levels) <= {"1", "2"}):
+            cause = f"the codes {listing(levels)} do not say which times end in the event"
+            raise SpecError(cause, node.span, which)
         return Event(node, 1.0 if levels == ("0",) else float(np.nanmax(column.values)))
     try:
         level = counted(stated, levels, node.span, checker.written.place(SUCCESS))

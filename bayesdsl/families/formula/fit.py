@@ -124,14 +124,17 @@ class Fit:
     def differences(self) -> Differences | None:
         """For each factor of two levels, whose own test is the pairwise one."""
         parts = [
-            comparisons.pairs(self.design, self.model, name, self._turned) for name in self.compared(2, 2)
+            comparisons.pairs(self.design, self.model, name, self._against_first)
+            for name in self.comparable(2, 2)
         ]
         return self._differences(parts) if parts else None
 
     @cached_property
     def post_hoc(self) -> Differences | None:
-        names = self.compared(3, comparisons.MOST_LEVELS)
-        if not (parts := [comparisons.pairs(self.design, self.model, name, self._turned) for name in names]):
+        names = self.comparable(3, comparisons.MOST_LEVELS)
+        if not (
+            parts := [comparisons.pairs(self.design, self.model, name, self._against_first) for name in names]
+        ):
             return None
         table = self._tested(parts)
         factors = marginal.fixed_factors(self.design)
@@ -143,14 +146,14 @@ class Fit:
         parts = [
             found
             for term in interactions
-            if (found := comparisons.simple_effects(self.design, self.model, term, self._turned))
+            if (found := comparisons.simple_effects(self.design, self.model, term, self._against_first))
         ]
         if not parts:
             return None
         of = terms_of([part.of for part in parts], [len(part.first) for part in parts])
         return self._tested(parts)._replace(of=of, within=np.concatenate([part.within for part in parts]))
 
-    def compared(self, fewest: int, most: int) -> list[str]:
+    def comparable(self, fewest: int, most: int) -> list[str]:
         """The factors with so many levels whose marginal means the model can tell apart."""
         factors, short, coded = marginal.fixed_factors(self.design), self.batch.shortfalls, self.batch.coded
         # A kept factor gets no random slope, so its levels would be compared against the wrong error.
@@ -243,7 +246,8 @@ class Fit:
         return self.posterior if isinstance(self.posterior, linear.Posterior) else None
 
     @property
-    def _turned(self) -> bool:
+    def _against_first(self) -> bool:
+        """A ratio is read against the first level, and a difference in means as first minus second."""
         return not self.batch.formulas.response.has_residual
 
     def _levels(self, term: Term) -> Array:

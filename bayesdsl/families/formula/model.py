@@ -115,14 +115,14 @@ class ModelComparison(Model):
         fit = Fit(batch, self.space.estimating(batch, row), scales, self.batches.level)
         return self._fits.setdefault(row, fit) if row < REPORTED else fit
 
-    def pairing(self, row: int) -> Fit:
-        """The model that gives post hoc tests: of named ones, the most probable that has the most to test."""
+    def post_hoc_fit(self, row: int) -> Fit:
+        """Of named formulas, the most probable of those that have the most factors to compare."""
         best = self.fit(row)
         if not isinstance(self.space, Named):
             return best
         models = best.batch.coded.members[np.argsort(-self.space.joint(row), kind="stable")]
         fits = [best, *(replace(best, model=model) for model in models[1:])]
-        return max(fits, key=lambda fit: len(fit.compared(3, comparisons.MOST_LEVELS)))
+        return max(fits, key=lambda fit: len(fit.comparable(3, comparisons.MOST_LEVELS)))
 
     @cached_property
     def effects(self) -> Effects | None:
@@ -168,7 +168,7 @@ class ModelComparison(Model):
         exports: Exports = {}
         names, firsts = (
             self.batches.rows.names,
-            [self.pairing(int(batch.rows[0, 0])) for batch in self.batches],
+            [self.post_hoc_fit(int(batch.rows[0, 0])) for batch in self.batches],
         )
         if self.effects_are_followed:
             exports["effects_robustness"] = self._effects_robustness
@@ -177,10 +177,13 @@ class ModelComparison(Model):
             exports = {"effects": lambda: labelled(exported(self.effects), names, owners)} | exports
         offered: dict[str, tuple[bool, Callable[[int], Table | None]]] = {
             "effect_sizes": (self.formulas.response.has_residual, lambda row: self.fit(row).effect_sizes),
-            "differences": (any(fit.compared(2, 2) for fit in firsts), lambda row: self.fit(row).differences),
+            "differences": (
+                any(fit.comparable(2, 2) for fit in firsts),
+                lambda row: self.fit(row).differences,
+            ),
             "post_hoc": (
-                any(fit.compared(3, comparisons.MOST_LEVELS) for fit in firsts),
-                lambda row: self.pairing(row).post_hoc,
+                any(fit.comparable(3, comparisons.MOST_LEVELS) for fit in firsts),
+                lambda row: self.post_hoc_fit(row).post_hoc,
             ),
             "simple_effects": (any(term.variables[1:] for term in self.tested), self.simple_effects),
             "coefficients": (True, lambda row: self.fit(row).coefficients),

@@ -123,7 +123,10 @@ class OrderTest(Model):
         cell = marginal.cell_codes(design, self.claims.factors)
         if not (sizes := np.bincount(cell, minlength=len(constraints[0].classes))).all():
             empty = marginal.cell_levels(design, self.claims.factors)[sizes.argmin()]
-            raise SpecError(f"the group `{', '.join(empty)}` has no rows, so the means cannot be ordered")
+            cause = f"the group `{', '.join(empty)}` has no rows, so the means cannot be ordered"
+            raise SpecError(
+                cause, hint="`filter` out one of its levels, or test other groups with a `contrast`"
+            )
         batch.require_estimable(set(self.claims.factors))
         others = [term for term in design.terms if not set(term.variables) <= set(self.claims.factors)]
         if others or batch.relaxed:

@@ -296,6 +296,8 @@ def test_slips_that_answer_another_question_get_a_warning(spec, warnings):
     ("spec", "cause"),
     [
         ("n ~ g + offset(log10(n))", "is a natural log"),
+        ("mutate(status = ifelse(n > 10, 2, 3)); Surv(n, status) ~ g", "the codes 2 and 3 do not say"),
+        ("Surv(n, n > 10) ~ g", "an event is a column"),
         ("y ~ g; contrast = mu[a] / mu[b]", "a difference tests their ratio"),
         ("y ~ g; H0: mu[a] = mu[b] vs H1: mu[a] < mu[b]", "only the means of a normal response"),
     ],
@@ -319,3 +321,8 @@ def test_one_check_is_told_once_for_all_the_contrasts_of_a_sample():
     data = {"y": [1, 39, 2, 38, 40, 0], "n": [40] * 6, "g": list("aabbcc")}
     answer = told(f"{TRIALS}; contrast = c(mu[a] - mu[b], mu[a] - mu[c])", data)
     assert "reject binomial scatter (Bayes factor" in answer and "row_number()" in answer
+
+
+def test_a_shrunken_estimate_is_not_set_among_the_classical_statistics():
+    answer = told(f"{TRIALS}; contrast = mu[a] - mu[b]", {"y": [3, 9], "n": [14, 12], "g": GROUPS})
+    assert "Based on n = 2 (z = " in answer

@@ -60,7 +60,7 @@ def _leading(analysis: Models, words: Words) -> Iterator[Table]:
 
 def _pairs_are_tested(analysis: Models) -> bool:
     """Post hoc tests of a factor that is only kept, such as a trial's site, are no part of the answer."""
-    pairs = analysis.model.pairing(0).post_hoc
+    pairs = analysis.model.post_hoc_fit(0).post_hoc
     return pairs is not None and any(term in analysis.model.tested for term in pairs.term)
 
 

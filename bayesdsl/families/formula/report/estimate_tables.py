@@ -46,7 +46,7 @@ class Estimates:
         return self._table("differences", lambda row: self._model.fit(row).differences, self._compared)
 
     def post_hoc(self) -> Iterator[Table]:
-        return self._table("post_hoc", lambda row: self._model.pairing(row).post_hoc, self._compared)
+        return self._table("post_hoc", lambda row: self._model.post_hoc_fit(row).post_hoc, self._compared)
 
     def simple_effects(self) -> Iterator[Table]:
         return self._table("simple_effects", self._model.simple_effects, self._compared)

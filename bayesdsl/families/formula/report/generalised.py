@@ -29,8 +29,9 @@ def sentences(batches: Batches, words: Words) -> Iterator[Text]:
     """What the response is taken to be."""
     response, (sample, *others) = batches.formulas.response, batches.samples
     assert isinstance(sample, Outcomes)
-    yield words.fitting("counted", response=", ".join(response.outcomes), **response.facts)
-    if isinstance(response, Ordinal) and len(response.outcomes) == 1:
+    name, *more = response.outcomes
+    yield words.fitting("counted", response=words.get("each_response") if more else name, **response.facts)
+    if isinstance(response, Ordinal) and not more:
         yield _ends(batches, words)
     if isinstance(response, Counts) and (response.stated or not batches.relaxed):
         yield words(f"counts.{response.stated or 'poisson'}")

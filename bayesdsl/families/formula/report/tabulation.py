@@ -13,6 +13,7 @@ from bayesdsl.families.formula.report.naming import (
     as_label,
     baseline_heading,
     best_first,
+    estimating_model,
     inclusion_symbol,
     sides,
     titles,
@@ -183,13 +184,10 @@ def _sizes(sizes: EffectSizes, lines: Ints, words: Words) -> list[Column]:
 
 
 def _sizes_note(sizes: EffectSizes | None, analysis: Models, words: Words) -> Text:
-    mixed = analysis.model.formulas.random
-    model = words("estimates.best" if analysis.statements else "estimates.full")
-    return (
-        joined([words("table_note.sizes", model=model), words("table_note.sizes_random") if mixed else ""])
-        if sizes
-        else ""
-    )
+    if not sizes:
+        return ""
+    said = words("table_note.sizes", model=estimating_model(analysis, words))
+    return joined([said, words("table_note.sizes_random") if analysis.model.formulas.random else ""])
 
 
 def _constant(analysis: Models, words: Words) -> Text:
