@@ -15,6 +15,8 @@ from bayesdsl.interpreter.clauses import Clauses, key_of
 from bayesdsl.interpreter.settings import Level, Setting
 from bayesdsl.interpreter.steps import VERBS
 from bayesdsl.interpreter.variables import typeable
+from bayesdsl.syntax.mistakes import clause_spans
+from bayesdsl.syntax.spelling import keyword
 
 MOST_LEVELS = 50  # of a column whose levels are offered; more are ids or free text
 _WORD = r"(?:`[^`\n]*`?|[\w.]*)"
@@ -36,12 +38,13 @@ def faults(spec: Prepared) -> list[SpecError]:
 
 def completions(spec: Prepared, offset: int) -> list[Completion]:
     """All that could stand at the cursor. The editor narrows them by what has been typed of the word."""
-    line = re.split(r"[;\n]", spec.source.text[:offset])[-1]
-    if "#" in line:
+    line = _clause_before(spec, offset)
+    if "#" in re.sub(r'"[^"\n]*"?', "", line.rpartition("\n")[2]):
         return []
     before = re.sub(rf"{_WORD}$", "", line, count=1).rstrip()
-    if not before:
-        return [*_settings(), *(Completion(f"{call}(", "call") for call in (*LANGUAGE.calls, *VERBS))]
+    if not before:  # a formula starts with a column
+        calls = (Completion(f"{call}(", "call") for call in (*LANGUAGE.calls, *VERBS))
+        return [*_settings(), *calls, *_columns(_table(spec, offset))]
     priors = [Completion(name, "prior", _signature(name)) for name in DISTRIBUTIONS]
     if re.match(r"\s*prior\s*:", before, re.IGNORECASE):
         return priors if before.endswith("~") else []
@@ -66,7 +69,7 @@ def completions(spec: Prepared, offset: int) -> list[Completion]:
             for name in ([column] if column else table.names)
             for level in _levels(table, name)
         ]
-    return [] if quoting else [Completion(typeable(name), "column") for name in table.names]
+    return [] if quoting else _columns(table)
 
 
 def help_at(spec: Prepared, offset: int) -> str | None:
@@ -77,7 +80,7 @@ def help_at(spec: Prepared, offset: int) -> str | None:
     word = next((found for found in words if found[0] and found.end() > offset), None)
     if word is None or word.start() > offset:
         return None
-    name, starts_clause = word[0].strip("`"), not re.split(r"[;\n]", text[: word.start()])[-1].strip()
+    name, starts_clause = word[0].strip("`"), not _clause_before(spec, word.start())
     if starts_clause and re.compile(r"\s*(=|<-)").match(text, word.end()):
         return "\n\n".join(dict.fromkeys(map(_described, _declared(name)))) or None
     if (table := _table(spec, offset)) and (header := table.find(name)):
@@ -89,6 +92,17 @@ def help_at(spec: Prepared, offset: int) -> str | None:
         )
         return f"A column of `{table.name}`, {held}."
     return f"The prior `{_signature(key_of(name))}`." if key_of(name) in DISTRIBUTIONS else None
+
+
+def _clause_before(spec: Prepared, offset: int) -> str:
+    """What has been typed of the clause at the cursor, which may have begun on an earlier line."""
+    text = spec.source.text[:offset]
+    *_, (clause, _) = clause_spans(text)
+    return text[clause.start :].lstrip()
+
+
+def _columns(table: Table | None) -> list[Completion]:
+    return [Completion(typeable(name), "column") for name in (table.names if table else ())]
 
 
 def _settings() -> Iterator[Completion]:
@@ -118,8 +132,10 @@ def _table(spec: Prepared, offset: int) -> Table | None:
             (test for test in reversed(tests) if not test.heading or test.span.start <= offset), shared
         )
         every = (shared.clauses | own.clauses).items()
-        # A step sees only what the steps before it have made.
-        kept = {key: one for key, one in every if not key.startswith(STEP) or one.span.end < offset}
+        # A step sees only what the steps before it have made, and any other clause what all have.
+        in_step = keyword(_clause_before(spec, offset).partition("(")[0].strip()) in VERBS
+        end = offset if in_step else len(spec.source.text) + 1
+        kept = {key: one for key, one in every if not key.startswith(STEP) or one.span.end < end}
         clauses = Clauses(spec.source, own, kept)
         opener = LANGUAGE.opener(spec.files(), clauses)
         return opener.data() if opener.offers("data") else None

@@ -26,6 +26,7 @@ _MISTAKES = (
     (rf"({_NUMBER})", r",(\d+)", "a decimal is written with a point, not a comma", "write `{0}.{1}`"),
     (rf"({_NUMBER}(?:\.\d+)?) ?", "%", "a percentage is written as a proportion", "write `{0}/100`"),
     (r"", r"%>%|\|>", "steps need no pipe", "write each on a line of its own, in order"),
+    (r"\|", ">", "steps need no pipe", "write each on a line of its own, in order"),
     (r"\s", r"(?:where|if)\s+\S", "rows are chosen by a step of its own",
      "write `filter(rt > 200)` on a line of its own"),
     (r"^(?:where|filter|subset|if|select)\s+", r".", "rows are chosen by `filter()`",
@@ -64,7 +65,7 @@ _MISTAKES = (
 
 def diagnose(text: str, position: int) -> tree.Node:
     """The clause that holds `position`, as a faulty node. A setting keeps its name."""
-    clause, unclosed = next(found for found in _clauses(text) if found[0].end >= min(position, len(text)))
+    clause, unclosed = next(found for found in clause_spans(text) if found[0].end >= min(position, len(text)))
     body = text[clause.start : clause.end]
     start = clause.start + len(body) - len(body.lstrip())
     if not body.strip():  # the scan and the lexer disagree; give up this character, so that parsing moves on
@@ -101,7 +102,7 @@ def comma_in_number(call: tree.Call) -> SpecError | None:
     return None
 
 
-def _clauses(text: str) -> Iterator[tuple[Span, int | None]]:
+def clause_spans(text: str) -> Iterator[tuple[Span, int | None]]:
     """Each clause, with the position of a bracket that it never closes."""
     start, brackets = 0, list[int]()
     for piece in _PIECE.finditer(text):
