@@ -68,7 +68,7 @@ class SpecError(Exception):
 
     def _message(self, excerpt: bool) -> str:
         lines = [f"error: {self.cause}"]
-        if self.source and self.span and self.column:
+        if self.source and self.source.text and self.span and self.column:
             lines[0] = f"{self.source.name}:{self.line}:{self.column}: {lines[0]}"
             if excerpt:
                 lines += _excerpt(self.source.text, self.span, self.column - 1, f"{self.line:>4} | ")

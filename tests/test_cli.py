@@ -93,6 +93,12 @@ def test_output_never_overwrites_the_data(folder, capsys, target):
     assert "error" in capsys.readouterr().err
 
 
+def test_a_faulty_data_file_quotes_no_spec(folder, capsys):
+    (folder / "empty.csv").touch()
+    assert main(["data", "empty.csv"]) == 2
+    assert capsys.readouterr().err == "error: empty.csv is empty\n"
+
+
 def test_output_never_overwrites_the_spec(folder):
     (folder / "spec.txt").write_text(FIRST)
     assert main(["run", "spec.txt", "-o", "spec.txt"]) == 2

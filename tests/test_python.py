@@ -65,6 +65,10 @@ def test_text_switches_and_tables_are_values_too(in_examples):
         ({"t": np.nan, "n": 9}, "`t` must be a finite number"),
         ({"t": None, "n": 9}, "`t` cannot be this NoneType"),
         ({"t": [], "n": 9}, "`t` cannot be this list"),
+        ({"t": np.ma.masked_equal([2, 99], 99), "n": 9}, "`t` has masked values"),
+        ({"t": iter([1, 2]), "n": 9}, "`t` cannot be this list_iterator"),
+        ({"t": 2, "n": np.array(2.5)}, "`n` must be a whole number"),
+        ({"t": 2, "n": 10**400}, "`n` is too large"),
         ({"t": 2, "nn": 9}, "did you mean `n`"),
     ],
 )

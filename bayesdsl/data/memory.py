@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import pairwise
 from math import inf
 from numbers import Integral, Real
 from typing import Any
@@ -26,7 +27,7 @@ def numbered(name: str) -> Callable[[int], str]:
 
 def stored(name: str, column: Any) -> Stored:
     """One column from a list, a NumPy array or a pandas series."""
-    if type(column).__module__.partition(".")[0] == "pandas":
+    if _is_pandas(column):
         return _from_pandas(name, column)
     if isinstance(column, np.ma.MaskedArray):
         return _from_objects(name, column.tolist())
@@ -47,6 +48,7 @@ def read_mapping(
                 f"and {quoted(name)} has {length:,}",
                 hint="give every column one value for each row, with None or NaN where it is missing",
             )
+    _check_indexes(header, values)
     return Contents(
         header,
         lengths[0] if lengths else 0,
@@ -86,6 +88,22 @@ def in_use(codes: Array, categories: Sequence[Cell], ordered: bool = False) -> C
     """Declared categories in their order, less those that no row has."""
     signed = codes if codes.dtype.kind == "i" else codes.astype(np.min_scalar_type(-1 - len(categories)))
     return Cells(signed, categories, declared=True, ordered=ordered).occurring()
+
+
+def _is_pandas(column: Any) -> bool:
+    return type(column).__module__.partition(".")[0] == "pandas"
+
+
+def _check_indexes(header: Sequence[str], columns: Sequence[Any]) -> None:
+    """Series are joined by position, but pandas would join those with the same labels by label."""
+    named = zip(header, columns, strict=True)
+    indexes = [
+        (name, column.index) for name, column in named if _is_pandas(column) and hasattr(column, "index")
+    ]
+    for (first, one), (second, other) in pairwise(indexes):
+        if not one.equals(other) and set(one) == set(other):
+            cause = f"the series {quoted(first)} and {quoted(second)} have the same index in another order"
+            raise SpecError(cause, hint="pass `pd.DataFrame(columns)`, which joins them by their index")
 
 
 def _length(name: str, column: Any) -> int:

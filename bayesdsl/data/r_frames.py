@@ -1,12 +1,14 @@
 """Data frames that R saved, in .rds and .RData files. Nothing in them is run."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import rdata
+from rdata.parser import RObject, RObjectType
 
 from bayesdsl.arrays import Array
 from bayesdsl.data import grid, memory
@@ -73,14 +75,29 @@ def _parsed(raw: bytes, name: str, reading: Reading) -> Any:
         "POSIXct": lambda seconds, _: _moments(seconds, "s"),
         "integer64": lambda bits, _: np.ma.masked_equal(np.asarray(bits).view(np.int64), -(2**63)),
     }
+    encoding = reading.encoding or "utf-8"
     try:
         with warnings.catch_warnings(action="ignore"):  # of each class that has no entry above
-            return rdata.conversion.convert(
-                rdata.parser.parse_data(raw), classes, default_encoding=reading.encoding or "utf-8"
-            )
+            saved = rdata.parser.parse_data(raw).object
+            convert = partial(rdata.conversion.convert, constructor_dict=classes, default_encoding=encoding)
+            if saved.info.type != RObjectType.LIST:
+                return convert(saved)
+            # Of a workspace only the data frames are converted, since its functions and models may fail to.
+            return {
+                convert(tag): convert(value)
+                for tag, value in _tagged(saved)
+                if "row.names" in (convert(attribute) for attribute, _ in _tagged(value.attributes))
+            }
     except Exception:  # a damaged file fails wherever the parser happens to be
         hint = "in R, save the data frame alone, with `saveRDS()` or `write.csv()`"
         raise SpecError(f"{name} is damaged, or holds R objects that cannot be read", hint=hint) from None
+
+
+def _tagged(pairlist: RObject | None) -> Iterator[tuple[Any, RObject]]:
+    """The tag and the value of each element."""
+    while pairlist and pairlist.info.type == RObjectType.LIST:
+        yield pairlist.tag, pairlist.value[0]
+        pairlist = pairlist.value[1]
 
 
 def _frame(columns: Any, attributes: Mapping[str, Any]) -> _Frame:

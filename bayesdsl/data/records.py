@@ -11,6 +11,8 @@ from bayesdsl.errors import SpecError
 
 def read(text: str, name: str, reading: Reading) -> Contents:
     found = _parsed(text, name)
+    if _is_keyed_by_row(found):
+        found = {field: [*cells.values()] for field, cells in found.items()}
     if isinstance(found, dict) and found and all(isinstance(column, list) for column in found.values()):
         if len(found) > 1 or not any(isinstance(cell, dict) for cell in chain(*found.values())):
             return memory.read_mapping(found, reading, name)
@@ -22,6 +24,14 @@ def read(text: str, name: str, reading: Reading) -> Contents:
     return memory.read_mapping(
         {field: [record.get(field) for record in found] for field in fields}, reading, name
     )
+
+
+def _is_keyed_by_row(found: Any) -> bool:
+    """Whether each column maps the same row numbers to cells, as pandas' `to_json()` writes a frame."""
+    if not (isinstance(found, dict) and all(isinstance(column, dict) for column in found.values())):
+        return False
+    rows = {tuple(column) for column in found.values()}
+    return len(rows) == 1 and all(map(str.isdigit, *rows))
 
 
 def _parsed(text: str, name: str) -> Any:

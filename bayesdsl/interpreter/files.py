@@ -122,7 +122,7 @@ class Opener:
         )
         table, history = self._unprepared(role, steps), None
         stated = self.clauses.value(WEIGHTS)
-        if isinstance(stated, tree.Chain | tree.Call):
+        if isinstance(stated, tree.Chain | tree.Call | tree.Numbers):
             raise SpecError("`weights` names a column", stated.span, "make it first, with `mutate()`")
         weights = values.text(stated) if stated else table.weights
         weights = None if weights in ("FALSE", "NULL") or role == "newdata" else weights

@@ -1,8 +1,9 @@
 """Settings passed from Python as values, as the clauses that they stand for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from numbers import Real
 from os import PathLike, fspath
+from typing import Any
 
 import numpy as np
 
@@ -42,13 +43,20 @@ def typed(name: str, value: object) -> str:
     """The value as a spec would have it."""
     if isinstance(value, (bool, np.bool_)):
         return str(value).upper()
-    if isinstance(value, (float, Real)):
-        return repr(float(value)).removesuffix(".0")
+    if isinstance(value, (float, int, Real)):  # the first two are quick to check
+        try:
+            return repr(float(value)).removesuffix(".0")
+        except OverflowError:
+            raise SpecError(f"`{name}` is too large") from None
     if isinstance(value, str | PathLike):
         return '"' + str(fspath(value)).replace("\\", "\\\\").replace('"', '\\"').replace("\n", " ") + '"'
+    if np.ma.is_masked(value):
+        raise SpecError(f"`{name}` has masked values", hint=f"leave them out, with `{name}.compressed()`")
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return typed(name, value.item())
     if (
         isinstance(value, Mapping | bytes)
-        or not isinstance(value, Iterable)
+        or not (isinstance(value, Collection) or hasattr(value, "__array__"))  # an iterator would be used up
         or not np.size(items := _items(value))
     ):
         hint = "pass a number, text, True or False, or a list or array of numbers or of text"
@@ -58,7 +66,7 @@ def typed(name: str, value: object) -> str:
     return f"{'rbind' if np.ndim(items[0]) else 'c'}({', '.join(typed(name, item) for item in items)})"
 
 
-def _items(value: Iterable[object]) -> "np.typing.NDArray[np.generic]":
+def _items(value: Any) -> "np.typing.NDArray[np.generic]":
     return np.asarray(value) if hasattr(value, "__array__") else np.fromiter(value, dtype=object)
 
 
@@ -69,7 +77,8 @@ def _node(value: object, span: Span) -> tree.Node:
         return tree.Number(span, float(value), typed("", value))
     if isinstance(value, str | PathLike):
         return tree.String(span, str(fspath(value)))
-    assert isinstance(value, Iterable)
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return _node(value.item(), span)
     items = _items(value)
     if len(items) > SPELT_OUT and items.ndim == 1 and items.dtype.kind in "fiu":
         return tree.Numbers(span, items.astype(float))

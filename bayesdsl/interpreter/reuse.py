@@ -76,9 +76,10 @@ class _CheckedTest:
     def layout(self, data: object, settings: Mapping[str, object]) -> Layout:
         numbers, lines = {}, self._lines.copy()
         for name, sweep, at in self._sweeps:
-            if not (_is_number(value := settings[name]) and sweep.domain.holds(value := float(value))):
+            lines[at] = line(name, value := settings[name])
+            if not (_is_number(value) and sweep.domain.holds(value := float(value))):
                 raise Changed
-            numbers[sweep.label], lines[at] = sweep.typed([value]), line(name, value)
+            numbers[sweep.label] = sweep.typed([value])
         if isinstance(start := self._start, _Columns):
             start = lay_out(replace(self._test, data=start.of(data)))
         test, groups, rows, read, notes, _ = start

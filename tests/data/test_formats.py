@@ -32,9 +32,10 @@ RECORDS = [{"y": 1.5, "g": "b", "more": {"a": 1}}, {"y": None, "g": "a"}, {"g": 
         ("a.json", json.dumps({"trials": RECORDS})),
         ("a.json", json.dumps({"y": [1.5, None, -2], "g": ["b", "a", "b"]})),
         ("a.jsonl", "\r\n".join(map(json.dumps, RECORDS)) + "\n"),
+        ("a.json", pd.DataFrame({"y": [1.5, None, -2], "g": ["b", "a", "b"]}).to_json()),
         ("a.json.gz", gzip.compress(json.dumps(RECORDS).encode())),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_compressed_text_and_json(opened, listed, file, content):
     table = opened(content, "y", "g", file=file)

@@ -79,6 +79,13 @@ def test_masked_values_are_missing(opened, listed):
     assert listed(opened({"x": np.ma.array([1, -99], mask=[0, 1])}).column("x")) == [1, None]
 
 
+def test_series_are_not_joined_against_their_index(opened, listed):
+    y = pd.Series([1.0, 2.0, 3.0])
+    with pytest.raises(SpecError, match="the same index in another order"):
+        opened({"y": y, "x": y[::-1]})
+    assert listed(opened({"y": y, "x": y.set_axis([7, 8, 9])}).column("x")) == [1, 2, 3]
+
+
 def test_floats_are_not_copied_and_columns_are_cached(opened):
     values = np.arange(5.0)
     table = opened({"x": values})

@@ -16,7 +16,9 @@ class(trial) <- c("tbl_df", "tbl", "data.frame")
 saveRDS(trial, "trial.rds")
 pilot <- data.frame(y = 1:3, row.names = c("a", "b", "c"))
 alpha <- 0.05
-save(trial, pilot, alpha, file = "trial.RData", compress = "xz")
+doubled <- function(x) 2 * x
+fit <- lm(dist ~ speed, cars)
+save(trial, pilot, alpha, doubled, fit, file = "trial.RData", compress = "xz")
 sas <- data.frame(y = trial$y, name = trial$name, sex = c(2, 1, NA, 2))
 attr(sas$sex, "format.sas") <- "SEX"
 haven::write_sas(sas, "trial.sas7bdat")
