@@ -33,7 +33,7 @@ class Derived(Table):
         made: Mapping[str, Callable[[], Stored]],
         reshaping: Reshaping = None,
     ) -> None:
-        self._source, self._rows, self._made, self._reshaping = source, rows, made, reshaping
+        self._source, self._rows, self.made, self._reshaping = source, rows, made, reshaping
         self._grouped = reshaping in ("summarise", "pivot_wider")
         height = len(source) if rows is None else rows.height
         contents = replace(source.contents, header=names, height=height)
@@ -64,20 +64,20 @@ class Derived(Table):
         try:
             return super().unchecked_numbers(name)
         except SpecError as fault:
-            if self.find(name) in self._made and numerals.INFINITE in fault.cause:
+            if self.find(name) in self.made and numerals.INFINITE in fault.cause:
                 fault.hint = "a step has taken the log of 0 or divided by 0; `filter()` such rows out first"
             raise
 
     def check_codes(self, name: str) -> None:
-        if self.header(name) not in self._made:
+        if self.header(name) not in self.made:
             super().check_codes(name)
 
     def evidence_of_gaps(self) -> Iterator[Stored]:
         return self._source.evidence_of_gaps()
 
     def _fetch(self, name: str) -> Stored:
-        if name in self._made:
-            return self._made[name]()
+        if name in self.made:
+            return self.made[name]()
         stored = self._source.stored(name)
         if isinstance(stored, Numbers) and self._grouped:  # by its values, whatever their spelling
             stored = replace(stored, written=None)

@@ -27,7 +27,9 @@ def mended(clauses: Clauses, family: Family, language: Language) -> tuple[Clause
         if key not in language.settings:
             free = [setting.name for setting in (*family.settings, *COMMON) if key_of(setting) not in every]
             match = None if key in language.hints else nearest(key, free)
-            assigned = "<-" in clauses.typed(clause)
+            # `diff = post - pre` is a new column, however close its name is to `df`.
+            difference = isinstance(clause.value, tree.Chain) and set(clause.value.operators) != {"+"}
+            assigned = "<-" in clauses.typed(clause) or (difference and clauses.has(DATA))
             if step and (key in instincts.HINTS or assigned or not (match or key in language.hints)):
                 raise SpecError(_no_such(clause, language).cause, clause.name.span, step)
             if match:

@@ -16,7 +16,7 @@ from bayesdsl.interpreter import grouping, subjects, values
 from bayesdsl.interpreter.domains import Domain, outside
 from bayesdsl.interpreter.schema import Kind, Schema, unwrapped
 from bayesdsl.interpreter.variables import typeable
-from bayesdsl.interpreter.weights import doubts, frequencies
+from bayesdsl.interpreter.weights import column_of_counts, doubts, frequencies
 from bayesdsl.results.records import ColumnRead, DataRead, IdentifierRead, Note, Weights
 from bayesdsl.syntax import tree
 
@@ -92,7 +92,22 @@ class Dataset(Schema):
         )
 
     def notes(self) -> tuple[Note, ...]:
-        return tuple(filter(None, (self._doubt, self._dependence())))
+        return tuple(filter(None, (self._doubt, self._dependence(), self._unused_counts(), self._new_gaps())))
+
+    def _new_gaps(self) -> Note | None:
+        """Such rows would otherwise seem to have been missing in the file."""
+        if not (self.history and (gaps := self.history.new_gaps)):
+            return None
+        return Note("new_gaps", {"count": sum(gaps.values()), "names": tuple(gaps)})
+
+    def _unused_counts(self) -> Note | None:
+        """A warning if the test has read only factors, from what seems to be a table of their counts."""
+        if self.weighting or {column.kind for column in self._read_as.values()} != {"factor"}:
+            return None
+        name = column_of_counts(self.table, [name for name in self.table.names if name not in self._read_as])
+        if name is None:
+            return None
+        return Note("unused_counts", {"name": name, "advice": f"weights = {typeable(name)}"}, warning=True)
 
     def _dependence(self) -> Note | None:
         """A warning if the test has read no ids of subjects, yet its rows seem to repeat subjects."""
@@ -103,7 +118,8 @@ class Dataset(Schema):
         if name := subjects.repeated(self.table, unread, self.grouping, self._always_kept):
             advice = {"term": f"+ (1 | {typeable(name)})", "pairing": f"paired = {typeable(name)}"}
             return Note("repeated_subjects", {"name": name, **advice}, warning=True)
-        stacked = subjects.stacked(self.table, self.grouping, self._always_kept)
+        weights = self.weighting and self.weighting.header
+        stacked = subjects.stacked(self.table, self.grouping, self._always_kept, weights)
         return Note("stacked_subjects", warning=True) if stacked else None
 
     @cached_property
@@ -224,7 +240,7 @@ class Dataset(Schema):
             named.append(name)
             return column.values
 
-        result = values.numbers(node, lookup)
+        result = values.numbers(node, lookup, self.weights.values if self.weights else None)
         if not named or len(result) != len(missing):
             raise SpecError("a column of the data is needed here", node.span)
         if (undefined := np.flatnonzero(~(np.isfinite(result) | missing))).size:

@@ -40,9 +40,12 @@ def repeated(table: Table, unread: Collection[str], by: Sequence[str], kept: Boo
     return None
 
 
-def stacked(table: Table, by: Sequence[str], kept: Bools | None) -> bool:
+def stacked(table: Table, by: Sequence[str], kept: Bools | None, weights: str | None) -> bool:
     """Whether `pivot_longer()` made several rows in one group out of one, which is mostly one subject's."""
-    origins = table.stacked_from if isinstance(table, Derived) and len(table) <= MOST_ROWS else None
+    # Stacked counts, as of cases and of controls, are counts of different subjects.
+    if not isinstance(table, Derived) or len(table) > MOST_ROWS or weights in table.made:
+        return False
+    origins = table.stacked_from
     return origins is not None and _recur(origins.astype(np.intp), table, by, kept)
 
 

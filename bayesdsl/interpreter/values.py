@@ -12,10 +12,13 @@ from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
 
-def _standardised(x: Floats) -> Floats:
-    """R's `scale()`, which passes over gaps."""
-    present = x[~np.isnan(x)]
-    return (x - present.mean()) / present.std(ddof=1) if len(present) > 1 else np.full(len(x), np.nan)
+def _standardised(x: Floats, weights: Floats | None) -> Floats:
+    """R's `scale()`, which passes over gaps. With frequency weights, it is that of the expanded rows."""
+    weights = np.ones(len(x)) if weights is None or len(weights) != len(x) else weights
+    present = ~np.isnan(x + weights)
+    total = weights[present].sum()
+    centred = x - (weights * x)[present].sum() / total
+    return np.asarray(centred / np.sqrt((weights * centred**2)[present].sum() / (total - 1)))
 
 
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
@@ -28,10 +31,9 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "abs": np.abs,
     "logit": lambda p: np.log(p) - np.log1p(-p),
     "i": lambda x: x,
-    "scale": _standardised,
 }
 FACTOR = ("factor", "as.factor")
-_FUNCTIONS = ["c", "seq", "rep", *(name for name in _ELEMENTWISE if name != "i"), "I"]
+_FUNCTIONS = ["c", "seq", "rep", *(name for name in _ELEMENTWISE if name != "i"), "scale", "I"]
 # What R's users put in formulas, and what to write here.
 _FROM_R = {
     "poly": "write `x + I(x^2)`",
@@ -46,12 +48,12 @@ _WORK = 10 * limits.VECTOR_LENGTH  # numbers that one expression may produce on 
 Lookup = Callable[[tree.Name], Floats | None]
 
 
-def numbers(node: tree.Node, lookup: Lookup = lambda name: None) -> Floats:
-    """The vector that `node` stands for. `lookup` gives the columns that names may refer to."""
+def numbers(node: tree.Node, lookup: Lookup = lambda name: None, weights: Floats | None = None) -> Floats:
+    """The vector that `node` stands for. `lookup` gives the columns, whose rows may have `weights`."""
     if isinstance(node, tree.Number):
         return np.array([node.value])
     with np.errstate(all="ignore"):  # the caller checks the result, and can say where it went wrong
-        return _Calculator(lookup).value(node)
+        return _Calculator(lookup, weights).value(node)
 
 
 def matrix(node: tree.Node) -> Floats:
@@ -140,8 +142,9 @@ def _misplaced(node: tree.Node, wanted: str, hint: str | None = None) -> SpecErr
 
 
 class _Calculator:
-    def __init__(self, lookup: Lookup) -> None:
+    def __init__(self, lookup: Lookup, weights: Floats | None = None) -> None:
         self._lookup = lookup
+        self._weights = weights
         self._work = 0.0
 
     def value(self, node: tree.Node) -> Floats:
@@ -186,10 +189,10 @@ class _Calculator:
 
     def _call(self, node: tree.Call) -> Floats:
         name = keyword(node.name)
-        if name in _ELEMENTWISE:
+        if name in _ELEMENTWISE or name == "scale":
             inside = self.value(bind(node, ["x"], required=1)["x"])
             self._work += len(inside)
-            return _ELEMENTWISE[name](inside)
+            return _standardised(inside, self._weights) if name == "scale" else _ELEMENTWISE[name](inside)
         if name == "c":
             if not node.arguments:
                 raise SpecError("`c()` needs at least one value", node.span)

@@ -3,6 +3,9 @@
 Those are whole numbers too, and taken for frequencies they would multiply the evidence.
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import numpy as np
 
 from bayesdsl import limits
@@ -13,6 +16,7 @@ from bayesdsl.data.table import Table
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter.domains import COUNT
 from bayesdsl.interpreter.schema import Weighting
+from bayesdsl.interpreter.subjects import names_subjects
 from bayesdsl.results.records import Fact, Note
 
 LARGE_WEIGHT = 10  # the median
@@ -20,6 +24,7 @@ LONGEST_SCALE = 10  # steps, of a rating
 FEWEST_TIES = 15  # fewer show nothing
 EVEN_IF_LARGE, EVEN_IF_SMALL = 0.9, 0.4  # among small counts, some are 0 by chance
 _FREQUENCY = ("freq", "frekans")
+_COUNTS = (*_FREQUENCY, "frequency", "count", "n")
 
 
 def frequencies(table: Table, weighting: Weighting) -> Numeric:
@@ -36,6 +41,18 @@ def frequencies(table: Table, weighting: Weighting) -> Numeric:
     if not 0 < (total := np.nansum(found)) <= limits.COUNT:
         raise SpecError(f"the weights in `{header}` add up to {total:.3g}, not 1 to {limits.COUNT:.0e}", span)
     return Numeric(np.where(found > 0, found, np.nan))
+
+
+def column_of_counts(table: Table, unread: Sequence[str]) -> str | None:
+    """The one that is named like counts and holds them, if no other holds numbers or names subjects."""
+    named = [header for header in unread if name_key(header) in _COUNTS]
+    if len(named) == 1 and not any(map(names_subjects, unread)):
+        with suppress(SpecError):  # the test does not need these columns
+            counts = table.unchecked_numbers(named[0]).values
+            whole = (COUNT.holds(counts) | np.isnan(counts)).all()
+            if whole and (counts > 1).any() and [*filter(table.is_numeric, unread)] == named:
+                return named[0]
+    return None
 
 
 def doubts(response: Numeric | Factor, weights: Floats, header: str) -> Note | None:

@@ -143,3 +143,23 @@ def test_the_weight_variable_of_spss_is_applied_and_named(tmp_path):
     assert bayesdsl.run(f"{DELTA}; y ~ 1; weights = FALSE", file).analyses[0].inputs["n"] == 3
     with pytest.raises(bayesdsl.SpecError, match="the rows are weighted by `cases`"):
         bayesdsl.run(f"summarise(y = mean(y), .by = essay); {DELTA}; y ~ 1", file)
+
+
+def test_scale_is_that_of_the_expanded_rows():
+    spec = "H0: mu = 0 vs H1: mu != 0; scale(x) + 0.2 ~ 1"
+    weighted, plain = bayesdsl.run(spec, TABLE, weights="Freq"), bayesdsl.run(spec, expanded(TABLE))
+    assert weighted.analyses[0].log_bf["H1"] == pytest.approx(plain.analyses[0].log_bf["H1"])
+
+
+@pytest.mark.parametrize(
+    ("steps", "warnings"),
+    [
+        ("pivot_longer(ill:well, names_to = state, values_to = n)", ["stacked_subjects", "unused_counts"]),
+        ("pivot_longer(ill:well, names_to = state, values_to = n); weights = n", []),
+        ("mutate(state = ill > well, n = ill + well)", []),  # not a table of counts alone
+    ],
+)
+def test_a_table_of_counts_needs_its_weights(steps, warnings):
+    table = {"arm": ["a", "b"], "ill": [12, 30], "well": [40, 21]}
+    report = bayesdsl.run(f"{steps}; ~ arm + state; H0: independent vs H1: associated", table)
+    assert [note.key for note in report.analyses[0].notes if note.warning] == warnings

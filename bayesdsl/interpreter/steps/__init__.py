@@ -1,6 +1,6 @@
 """Data steps: dplyr's verbs as clauses, translated to polars. Only a spec that has steps loads it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from bayesdsl.arrays import Bools
@@ -15,6 +15,10 @@ MOST_PIECES = 20_000
 
 
 class History(Protocol):
+    @property
+    def new_gaps(self) -> Mapping[str, int]:
+        """For each column that `mutate()` made, the gaps that it has where its sources have values."""
+
     def account(self, identifiers: Sequence[str], kept: Bools | None) -> Account:
         """`identifiers` are the test's columns of ids, and `kept` the rows of the last table that it used."""
 

@@ -10,7 +10,7 @@ import polars as pl
 from bayesdsl.data.numerals import TRUTH, is_number
 from bayesdsl.data.spelling import quoted, tidy
 from bayesdsl.errors import Span, SpecError, listing, nearest, pointing_at
-from bayesdsl.interpreter.steps import factors
+from bayesdsl.interpreter.steps import dates, factors
 from bayesdsl.interpreter.steps.query import Query, Value
 from bayesdsl.interpreter.steps.working import GAP, LOGICAL, NUMBER, Type, Wanted, Working
 from bayesdsl.interpreter.variables import spelling
@@ -50,6 +50,7 @@ class Translator:
         self.query = query
         self.weights = weights  # a column of frequency weights, which no aggregate may ignore
         self.results: dict[str, Value] = {}  # the earlier parts of `summarise`
+        self.read: list[tuple[str, Wanted]] = []  # the columns named so far, and how each was read
         self._numbers_read: dict[tree.Node, str] = {}
         self._chosen: dict[tree.Node, pl.Expr] = {}  # the rows of each `rt[ok]` that stands in an aggregate
         self._functions = functions
@@ -154,6 +155,7 @@ class Translator:
         if _is_constant(right):
             listed = factors.constants(right)
             value = self.compared(left, listed, ranking)
+            _require_order(value.type, sign, left.span)
             ((constant, span),) = listed
             assert constant is not None
             code = factors.required_code(constant, span, value.type)
@@ -165,10 +167,8 @@ class Translator:
             self._require_quotes(right, value.type)
             other = self.query.settled(self.value(right))
             value, other = factors.alike([value, other], left.span.to(right.span), self.query)
+            _require_order(value.type, sign, left.span)
             sides = [value.expr, other.expr]
-        if ranking and value.type.kind == "labels" and not value.type.ordered:
-            hint = "list them with `%in% c(...)`, or give their order with `ordered(x, levels = c(...))`"
-            raise SpecError(f"these labels have no order, so `{sign}` cannot compare them", left.span, hint)
         return _COMPARISONS[sign](*sides)
 
     def compared(
@@ -184,7 +184,9 @@ class Translator:
         if value.type.kind == "labels":
             shown = listing(map(quoted, value.type.levels), most=4)
             hint = "to score labels, write `as.numeric(factor(x, levels = c(...)))`"
-            if isinstance(node, tree.String):
+            if dates.are_dates(value.type.levels):
+                hint = dates.HINT
+            elif isinstance(node, tree.String):
                 hint = "write numbers and columns without quotes; a name with spaces goes in backticks"
             raise SpecError(f"numbers are needed here, not the labels {shown}", node.span, hint)
         return Value(value.expr.cast(pl.Float64), NUMBER, value.may_be_nan)
@@ -226,6 +228,7 @@ class Translator:
                     hint=hint,
                 )
             value = query.column(name, wanted)
+        self.read.append((name, wanted))
         if value.type.kind == "number":
             self._numbers_read[node] = name
         return value
@@ -247,6 +250,11 @@ class Translator:
         first, *others = node.operands
         sign = node.operators[0]
         if sign in ("&", "|"):
+            if constant := next(
+                filter(_is_constant, node.operands), None
+            ):  # in R, `x == 1 | 2` is always true
+                hint = "to compare with several values, write `x %in% c(1, 2)`"
+                raise SpecError(f"each side of `{sign}` must be a whole condition", constant.span, hint)
             join = pl.all_horizontal if sign == "&" else pl.any_horizontal
             return Value(join([*map(self.logical, node.operands)]), LOGICAL)
         if sign in _COMPARISONS:  # 200 < rt < 2000 is two comparisons, as it is in a hypothesis
@@ -288,6 +296,13 @@ def indexed_alike(node: tree.Node) -> list[tree.Index]:
     return indexed if plain and len(conditions) == 1 and calls <= _ROW_BY_ROW and not whole else []
 
 
+def _require_order(of: Type, sign: str, span: Span) -> None:
+    if sign not in ("=", "!=") and of.kind == "labels" and not of.ordered:
+        hint = "list them with `%in% c(...)`, or give their order with `ordered(x, levels = c(...))`"
+        cause = f"these labels have no order, so `{sign}` cannot compare them"
+        raise SpecError(cause, span, dates.HINT if dates.are_dates(of.levels) else hint)
+
+
 def _is_constant(node: tree.Node) -> bool:
     return isinstance(node.operand if isinstance(node, tree.Negation) else node, tree.Number | tree.String)
 
@@ -306,6 +321,8 @@ _ELSEWHERE = {
     "duplicated": "to keep the first row of each, write `filter(row_number() == 1, .by = id)`",
     "ntile": factors.BY_QUANTILES,
     **dict.fromkeys(("grepl", "str_detect", "startsWith"), "list the labels: `x %in% c(...)`"),
+    **dict.fromkeys(("difftime", "ymd", "dmy", "mdy", "as.POSIXct", "strptime"), dates.HINT),
+    "as.character": "leave it out; `as.numeric(factor(x))` gives the numbers that labels spell",
     "interaction": "write `paste(a, b)`",
     "complete.cases": "write `!is.na(a) & !is.na(b)`; a test leaves out its incomplete rows by itself",
     "length": "write `n()`",

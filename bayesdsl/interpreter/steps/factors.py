@@ -12,6 +12,7 @@ from bayesdsl.data.numerals import MISSING_NUMBER, TRUTH, rough_value
 from bayesdsl.data.spelling import alphabetical, number_label, quoted, tidy
 from bayesdsl.errors import Span, SpecError, nearest, suggestion
 from bayesdsl.interpreter import values
+from bayesdsl.interpreter.steps import dates
 from bayesdsl.interpreter.steps.query import Query, Value
 from bayesdsl.interpreter.steps.working import LOGICAL, NUMBER, Type
 from bayesdsl.syntax import tree
@@ -63,12 +64,26 @@ def _code_of(constant: str | float, of: Type) -> float | None:
     return number if number == number else None
 
 
+def numbers_in_labels(of: Type) -> dict[float, str]:
+    """The value labels that spell another number than their code, as when the dose 0.5 is coded 1."""
+    spelt = ((rough_value(tidy(label), "."), code, label) for code, label in (of.names or {}).items())
+    return {number: tidy(label) for number, code, label in spelt if number == number and number != code}
+
+
+def _refuse_code_or_label(constant: str | float, span: Span, of: Type) -> None:
+    if isinstance(constant, float) and (label := numbers_in_labels(of).get(constant)):
+        cause = f"{quoted(constant)} could be a code or a value label, and in this column they differ"
+        raise SpecError(cause, span, f'write labels in quotes, as `"{label}"`')
+
+
 def required_code(constant: str | float, span: Span, of: Type) -> float:
+    _refuse_code_or_label(constant, span, of)
     if (code := _code_of(constant, of)) is not None:
         return code
     labels = _labels(of)
     if not labels:
-        raise SpecError(f"numbers cannot be compared with the label {quoted(constant)}", span)
+        cause = f"numbers cannot be compared with the label {quoted(constant)}"
+        raise SpecError(cause, span, dates.HINT if dates.are_dates([str(constant)]) else None)
     hint = "write `is.na(x)` for a gap" if constant in MISSING_NUMBER else suggestion(tidy(constant), labels)
     raise SpecError(f"the label {quoted(constant)} does not occur", span, hint)
 
@@ -200,7 +215,9 @@ def as_numbers(value: Value, span: Span) -> Value:
         hint = (
             'say which label is 1, which is 2 and so on: `as.numeric(factor(x, levels = c("low", "high")))`'
         )
-        raise SpecError("these labels are not numbers", span, hint)
+        raise SpecError(
+            "these labels are not numbers", span, dates.HINT if dates.are_dates(value.type.levels) else hint
+        )
     return Value(pl.lit(pl.Series(spelt if numbered else positions)).gather(value.expr), NUMBER)
 
 
@@ -251,6 +268,7 @@ def _check_levels(
     unlisted = [label for label in _labels(of) if _code_of(label, of) not in codes]
     seen = set[object]()
     for (constant, span), code in zip(listed, codes, strict=True):
+        _refuse_code_or_label(constant, span, of)
         if code is None and (match := nearest(tidy(constant), unlisted)):
             raise SpecError(f"the label {quoted(constant)} does not occur", span, f"did you mean `{match}`?")
         if code is None and all(other is None for other in codes):

@@ -9,7 +9,7 @@ import polars as pl
 from bayesdsl.data.spelling import lower_cases
 from bayesdsl.errors import SpecError
 from bayesdsl.interpreter import values
-from bayesdsl.interpreter.steps import factors
+from bayesdsl.interpreter.steps import PATTERNS, dates, factors
 from bayesdsl.interpreter.steps.expressions import Function, Translator, computed, indexed_alike
 from bayesdsl.interpreter.steps.query import Value
 from bayesdsl.interpreter.steps.selections import selected
@@ -168,7 +168,16 @@ def _as_numeric(step: Translator, call: tree.Call) -> Value:
     value = step.value(node, "number")
     if value.type.kind == "labels":
         return factors.as_numbers(value, node.span)
+    if factors.numbers_in_labels(value.type):
+        hint = "write `as.numeric(factor(x))` for the labels; for the codes, leave `as.numeric()` out"
+        raise SpecError("this column's value labels are other numbers than its codes", node.span, hint)
     return Value(value.expr.cast(pl.Float64), NUMBER, value.may_be_nan)
+
+
+def _as_date(step: Translator, call: tree.Call) -> Value:
+    given = values.bind(call, ["x", "format"], required=1)
+    form = values.text(given["format"]) if "format" in given else None
+    return dates.as_days(step.value(given["x"], "labels"), form, given["x"].span, step.query)
 
 
 # Across columns
@@ -206,8 +215,31 @@ def _each_column(step: Translator, nodes: list[tree.Node]) -> list[tree.Node]:
         case [tree.Call(name="is.na", arguments=(argument,)) as outer]:
             inner = _each_column(step, [argument.value])
             return [replace(outer, arguments=(replace(argument, value=each),)) for each in inner]
+        case [tree.Call(name="cbind", arguments=(_, *_)) as outer]:  # as in R, `-A1` and `6 - A1` are values
+            parts = (argument.value for argument in outer.arguments)
+            return [
+                each for part in parts for each in (_each_column(step, [part]) if _is_set(part) else [part])
+            ]
+    _refuse_reversal([item for node in nodes for item in values.items(node)], step)
     span = nodes[0].span.to(nodes[-1].span)
     return [tree.Name(span, name) for name in selected(nodes, step.query.table)]
+
+
+def _is_set(node: tree.Node) -> bool:
+    is_run = isinstance(node, tree.Chain) and node.operators == (":",)
+    return is_run or any(tree.is_call(node, name) for name in ("c", *PATTERNS))
+
+
+def _refuse_reversal(items: list[tree.Node], step: Translator) -> None:
+    """Scoring keys write a reversed item as `-A1`, but among columns a minus takes one away."""
+    if all(isinstance(item, tree.Negation) for item in items):
+        return
+    for at, item in enumerate(items):
+        if isinstance(item, tree.Negation):
+            taken, earlier = (selected(part, step.query.table) for part in ([item.operand], items[:at]))
+            if set(taken).isdisjoint(earlier):
+                hint = "to reverse an item that runs from 1 to 5, first write `mutate(A1 = 6 - A1)`"
+                raise SpecError("a minus takes away columns that are listed before it", item.span, hint)
 
 
 # Down the rows of each group
@@ -373,6 +405,7 @@ FUNCTIONS: dict[str, Function] = {
     "relevel": _relevel,
     "cut": _cut,
     "as.numeric": _as_numeric,
+    "as.Date": _as_date,
     "paste": _paste,
     "paste0": partial(_paste, separator=""),
     "tolower": _to_lower,

@@ -1,6 +1,6 @@
 """The tables that a test's steps passed through, from which its rows and subjects are accounted for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -22,6 +22,7 @@ class Stages:
     steps: Sequence[Step]
     named: Sequence[str]  # the columns that the steps name
     assigned: Collection[str]  # and those that they compute
+    new_gaps: Mapping[str, int]
 
     def account(self, identifiers: Sequence[str], kept: Bools | None) -> Account:
         first, last = self.tables[0], self.tables[-1]

@@ -21,8 +21,8 @@ VALUE = ".value"  # in `names_to`: this part of a name says which column the val
 _OPTIONS = ("names_to", "values_to", "names_sep", "names_pattern", "names_prefix", "values_drop_na")
 
 
-def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
-    """The long table, and the columns that were stacked."""
+def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str], list[str]]:
+    """The long table, the columns that were stacked, and those that `values_drop_na` asks to be looked at."""
     options = replace(
         call, arguments=tuple(each for each in call.arguments if each.name not in (None, "cols"))
     )
@@ -66,10 +66,8 @@ def pivot_longer(table: Working, call: tree.Call) -> tuple[Working, list[str]]:
             column = _stack(table, [source.get(combination) for combination in combinations], span)
         column = column and replace(column, whole=column.whole.gather(cell * height + row))
         long = long.with_columns({name: column})
-    if "values_drop_na" in given and values.flag(given["values_drop_na"], "`values_drop_na`") and height:
-        present = pl.select(pl.any_horizontal(long.column(name).series.is_not_null() for name in sources))
-        long = long.rows(present.to_series())
-    return long, stacked
+    drops = "values_drop_na" in given and values.flag(given["values_drop_na"], "`values_drop_na`")
+    return long, stacked, [*sources] if drops else []
 
 
 def check_new_names(kept: Sequence[str], new: Sequence[str], call: tree.Call) -> None:

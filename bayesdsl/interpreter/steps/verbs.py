@@ -1,5 +1,6 @@
 """Checks a test's steps, runs them in order, and keeps an account of the rows."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,12 +20,12 @@ from bayesdsl.interpreter.steps.longer import pivot_longer
 from bayesdsl.interpreter.steps.query import Query, Value
 from bayesdsl.interpreter.steps.selections import selected
 from bayesdsl.interpreter.steps.wider import pivot_wider
-from bayesdsl.interpreter.steps.working import LOGICAL, Column, Unknown, Working
+from bayesdsl.interpreter.steps.working import LOGICAL, Column, Unknown, Wanted, Working
+from bayesdsl.interpreter.variables import typeable
 from bayesdsl.results.records import Size, Step
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
 
-_PIVOTS = {"pivot_longer": pivot_longer, "pivot_wider": pivot_wider}
 _NO_ROWS = pl.Series(dtype=pl.UInt32)
 
 
@@ -36,13 +37,17 @@ def prepare(
         cause = f"the steps of a test may hold at most {MOST_PIECES:,} names, values and operations"
         raise SpecError(cause, steps[0].span)
     pipeline = _Pipeline(Working(source, ALL_ROWS, source.names), typed, weights)
-    tables, done = [pipeline.table], list[Step]()
-    while waiting := steps[len(done) :]:
-        for step in _checked(waiting, _Pipeline(pipeline.table.rows(_NO_ROWS), typed, weights)):
+    waiting = steps
+    while waiting:
+        ready = _checked(waiting, _Pipeline(pipeline.table.rows(_NO_ROWS), typed, weights))
+        for step in ready:
             with pointing_at(step.span):
-                done.append(pipeline.run(step))
-            tables.append(pipeline.table)
-    return pipeline.table.table(), Stages(tables, done, columns_named(steps), pipeline.assigned)
+                pipeline.run(step)
+        waiting = waiting[len(ready) :]
+    stages = Stages(
+        pipeline.tables, pipeline.done, columns_named(steps), pipeline.assigned, +pipeline.new_gaps
+    )
+    return pipeline.table.table(), stages
 
 
 def _checked(steps: Sequence[tree.Call], checker: "_Pipeline") -> Sequence[tree.Call]:
@@ -52,7 +57,7 @@ def _checked(steps: Sequence[tree.Call], checker: "_Pipeline") -> Sequence[tree.
         with checker.gathering():
             checker.run(step)
         checked.append(step)
-        if checker.lost:
+        if checker.columns_unknown:
             break
     raise_together(checker.faults)
     return checked
@@ -65,7 +70,10 @@ class _Pipeline:
         self.table = table
         self.faults: list[SpecError] = []
         self.assigned: set[str] = set()
-        self.lost = False  # the columns are in doubt, so later steps cannot be checked yet
+        self.tables = [table]  # before the first step, and after each
+        self.done: list[Step] = []
+        self.new_gaps = Counter[str]()  # in each column that `mutate()` made
+        self.columns_unknown = False  # so later steps cannot be checked yet
         self._checking = not len(table)
         self._typed = typed
         self._weights = weights
@@ -81,37 +89,54 @@ class _Pipeline:
         except Unknown:
             pass
 
-    def run(self, call: tree.Call) -> Step:
-        verb = keyword(call.name)
-        parts = [argument for argument in call.arguments if argument.name != ".by"]
-        self.lost = verb != "filter"
-        if verb in _PIVOTS:
-            self.table, moved = _PIVOTS[verb](self.table.cut, call)
-            self.assigned.update(moved)
-            step = Step(verb, self._typed(call), tuple(moved), (), Size(len(self.table)))
+    def run(self, call: tree.Call) -> None:
+        verb = keyword(call.name).replace("summarize", "summarise")
+        self.columns_unknown = verb != "filter"
+        if verb.startswith("pivot"):
+            self._pivot(verb, call)
         else:
-            if not parts:
-                raise SpecError(f"`{call.name}()` is empty", call.span)
-            for part in parts:
-                _check_naming(part, verb, self.table)
-            by = selected(
-                [argument.value for argument in call.arguments if argument.name == ".by"], self.table
-            )
-            texts, gaps = tuple(map(self._typed, parts)), 0
-            if verb == "filter":
-                gaps = self._filter(parts, by)
-            elif verb == "mutate":
-                self._mutate(parts, by)
-            else:
-                verb = "summarise"
-                gaps = self._summarise(parts, by)
-            step = Step(verb, self._typed(call), texts, tuple(by), Size(len(self.table)), gaps)
-        self.lost = False
+            self._compute(verb, call)
+        self.columns_unknown = False
+
+    def _record(
+        self, verb: str, text: str, parts: Sequence[str], by: Sequence[str] = (), gaps: int = 0
+    ) -> None:
         if not (self._checking or len(self.table)):
-            why = f"; in {step.gaps:,} of them the condition is a gap" if step.gaps else ""
-            hint = "a mean over a gap is a gap, unless it has `na.rm = TRUE`" if step.gaps else None
-            raise SpecError(f"this leaves none of the rows{why}", call.span, hint)
-        return step
+            why = f"; in {gaps:,} of them the condition is a gap" if gaps else ""
+            hint = "a mean over a gap is a gap, unless it has `na.rm = TRUE`" if gaps else None
+            raise SpecError(f"this leaves none of the rows{why}", hint=hint)
+        self.done.append(Step(verb, text, tuple(parts), tuple(by), Size(len(self.table)), gaps))
+        self.tables.append(self.table)
+
+    def _pivot(self, verb: str, call: tree.Call) -> None:
+        needed: list[str] = []
+        if verb == "pivot_longer":
+            self.table, moved, needed = pivot_longer(self.table.cut, call)
+        else:
+            self.table, moved = pivot_wider(self.table.cut, call)
+        self.assigned.update(moved)
+        self._record(verb, self._typed(call), moved)
+        if needed and not self._checking:  # `values_drop_na` is a filter, and is accounted for as one
+            present = pl.any_horizontal(self.table.column(name).series.is_not_null() for name in needed)
+            self.table = self.table.rows(pl.select(present).to_series())
+            condition = " | ".join(f"!is.na({typeable(name)})" for name in needed)
+            self._record("filter", "values_drop_na = TRUE", [condition])
+
+    def _compute(self, verb: str, call: tree.Call) -> None:
+        parts = [argument for argument in call.arguments if argument.name != ".by"]
+        if not parts:
+            raise SpecError(f"`{call.name}()` is empty", call.span)
+        for part in parts:
+            _check_naming(part, verb, self.table)
+        by = selected([argument.value for argument in call.arguments if argument.name == ".by"], self.table)
+        gaps = 0
+        if verb == "filter":
+            gaps = self._filter(parts, by)
+        elif verb == "mutate":
+            self._mutate(parts, by)
+        else:
+            gaps = self._summarise(parts, by)
+        self._record(verb, self._typed(call), [*map(self._typed, parts)], by, gaps)
 
     def _translator(self, by: Sequence[str], summarising: bool = False) -> Translator:
         weights = self._weights and self.table.find(self._weights)
@@ -140,12 +165,30 @@ class _Pipeline:
             with self.gathering():
                 _check_not_grouping(nodes, by, part)
                 step = self._translator(by)
-                found = [*map(step.value, nodes.values())]
+                found, sources = [], {}
+                for name, node in nodes.items():
+                    sources[name] = step.read = []
+                    found.append(step.value(node))
                 step.check_codes(self.table, part.value)
-                made |= dict(zip(nodes, step.query.run(found), strict=True))
+                columns = dict(zip(nodes, step.query.run(found), strict=True))
+                made |= columns
                 self.table = step.query.aligned
+                for name, node in nodes.items():
+                    if not any(
+                        tree.is_call(piece, shift) for piece in pieces(node) for shift in ("lag", "lead")
+                    ):
+                        self.new_gaps[name] += self._gaps_made(columns[name], sources[name])
             self.table = self.table.with_columns(made)
             self.assigned.update(made)
+
+    def _gaps_made(self, column: Column, sources: Sequence[tuple[str, Wanted]]) -> int:
+        """The number of rows in which a new column has a gap, though none of its sources has."""
+        if not (sources and column.whole.has_nulls()):
+            return 0
+        gaps = column.whole.is_null() if self.table.kept is None else column.whole.is_null() & self.table.kept
+        for name, wanted in set(sources):
+            gaps &= self.table.column(name, wanted).series.is_not_null()
+        return int(gaps.sum())
 
     def _summarise(self, parts: Sequence[tree.Argument], by: Sequence[str]) -> int:
         """Returns the number of groups in which a result is a gap."""

@@ -93,6 +93,13 @@ def after(steps, data=TRIALS):
         ("⟦group_by(id)⟧", ".by = c(id, cond)"),
         ("filter(ok == 1) ⟦%⟧>% mutate(a = 1)", "steps need no pipe"),
         ("filter(ok == 1) ⟦|⟧> mutate(a = 1)", "steps need no pipe"),
+        ('data = "a.csv" |⟦>⟧ filter(ok == 1)', "steps need no pipe"),
+        ('data = "a.csv"; ⟦diff⟧ = rt - ok', "write `mutate(diff = rt - ok)`"),
+        ("filter(rt == 350 | ⟦420⟧)", "`x %in% c(1, 2)`"),
+        ("mutate(z = rowMeans(c(⟦-ok⟧, rt)))", "to reverse an item"),
+        ("mutate(z = rowSums(rt, ⟦-ok⟧))", "to reverse an item"),
+        ("mutate(z = as.Date(⟦cond⟧))", "`off` is not a date"),
+        ("mutate(z = as.Date(⟦rt⟧))", "not numbers"),
     ],
 )
 def test_faults_are_marked(marked, message):
@@ -150,6 +157,56 @@ def test_pasted_labels_keep_spaces_and_gaps():
 
 def test_a_negated_set_of_columns_is_not_the_other_columns():
     assert after("mutate(no = rowSums(!c(a, b)))", {"a": [0, 1], "b": [0, 0], "c": [7, 7]})["no"] == [2, 1]
+
+
+def test_cbind_holds_values_as_in_r():
+    steps = "mutate(m = rowMeans(cbind(6 - a, b)), s = rowSums(cbind(-a, b:c)), t = rowSums(c(a:c, -b)))"
+    found = after(steps, {"a": [1], "b": [2], "c": [40]})
+    assert (found["m"], found["s"], found["t"]) == ([3.5], [41], [41])
+
+
+DATES = {"start": ["2020-02-27", "1969-12-31 10:00", None], "end": ["01.03.2020", "02.01.1970", "soon"]}
+
+
+def test_dates_are_days_since_1970():
+    steps = 'filter(!is.na(start)); mutate(a = as.Date(start), d = as.Date(end, format = "%d.%m.%Y") - a)'
+    found = after(steps, DATES)
+    assert (found["a"], found["d"]) == ([18319, -1], [3, 2])  # as in R
+    assert after('filter(as.Date(start) > as.Date("2000-01-01"))', DATES)["end"] == ["01.03.2020"]
+
+
+@pytest.mark.parametrize(
+    "step", ["mutate(d = end - start)", "mutate(d = as.numeric(start))", 'filter(start > "2020-02-26")']
+)
+def test_dates_are_not_mistaken_for_ratings(step):
+    with pytest.raises(bayesdsl.SpecError, match=r"as\.Date"):
+        after(step, DATES)
+
+
+def test_a_number_is_refused_if_it_could_be_a_code_or_a_label(tmp_path):
+    path, labels = tmp_path / "doses.sav", {"dose": {1: "0.5", 2: "1", 3: "2"}}  # as haven writes a factor
+    pyreadstat.write_sav(
+        pd.DataFrame({"dose": [1, 2, 3], "y": [7, 8, 9]}), path, variable_value_labels=labels
+    )
+    for step in ("filter(dose == 2)", "filter(dose %in% c(0.5))", "mutate(d = factor(dose, levels = 1:2))"):
+        with pytest.raises(bayesdsl.SpecError, match="a code or a value label"):
+            after(step, path)
+    with pytest.raises(bayesdsl.SpecError, match="other numbers than its codes"):
+        after("mutate(d = as.numeric(dose))", path)
+    assert after('filter(dose == "2")', path)["y"] == [9]
+    assert after("mutate(d = as.numeric(factor(dose)))", path)["d"] == [0.5, 1, 2]
+
+
+def test_the_report_counts_the_gaps_that_mutate_made():
+    steps = "filter(id != 'c'); mutate(speed = cut(rt, c(200, 500, 650)), before = lag(rt), y = log(rt))"
+    text = " ".join(bayesdsl.run(f"{steps}; y ~ speed", TRIALS).to_text().split())
+    assert "turned 2 recorded values into missing ones, in speed." in text  # 90 and 700
+
+
+def test_the_report_counts_the_rows_that_values_drop_na_removed():
+    wide = {"id": [1, 2, 3, 4], "a": [1, 2, None, 4], "b": [3, None, None, 9]}
+    report = bayesdsl.run("pivot_longer(a:b, values_drop_na = TRUE); value ~ name", wide)
+    assert "removed 3 of 8 rows" in " ".join(report.to_text().split())
 
 
 def test_a_pattern_can_mind_case_or_not():
