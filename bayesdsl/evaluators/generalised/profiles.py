@@ -15,7 +15,7 @@ from bayesdsl.evaluators.generalised.separation import blurred, is_separated
 
 CLOSE = 0.1  # how `near` each fit is taken when that matters
 LIMIT = 28.0  # on a position: beyond it, a prior has less than a millionth of its mass
-_STEPS = np.linspace(0, 1, 192)  # of a grid; a coarser one makes the weights of large samples uneven
+_SPACING = 0.085  # of a grid at its centre, in widths; a coarser one makes the weights uneven
 _STAR = np.array([-6, -3.5, -2, -1, 0, 1, 2, 3.5, 6])  # where an axis is fitted, in widths from the centre
 _FIRST, _WIDEST = (0.0, 1.3), 1.2  # a centre and width to begin with, and the most for those widths
 _ROUNDS, _STRIDE = 12, 2.5
@@ -88,11 +88,12 @@ def _centred(model: Model, places: Places, start: Expansion) -> Laplace:
 def _searched(model: Model, start: Expansion, places: Places) -> Survey:
     """Moves along all axes at once, until the centre is at the median of each profile."""
     (centre, width), names = placed(model, places), [each.name for each in model.variances]
-    grids, pace, step = np.zeros((len(names), len(_STEPS))), np.ones_like(width), np.zeros_like(width)
+    grids, pace, step = np.zeros((len(names), 0)), np.ones_like(width), np.zeros_like(width)
     found = Survey(model, places, _centred(model, places, start), grids, grids)
     for _ in range(_ROUNDS if names else 0):
         low, high = (np.arcsinh((end - centre.T) / width.T) for end in (-2 * LIMIT, LIMIT))
-        grids = centre.T + width.T * np.sinh(low + (high - low) * _STEPS)
+        steps = np.linspace(0, 1, round((high - low).max() / _SPACING))
+        grids = centre.T + width.T * np.sinh(low + (high - low) * steps)
         profiles = _profiles(found, grids)
         low, median, high = _quantiles(grids, profiles)
         before, width, off = width, (high - low) / 2, median - centre

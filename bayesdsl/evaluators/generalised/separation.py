@@ -19,7 +19,8 @@ _SWEEPS = 20
 def is_separated(likelihood: Fixed, variances: Floats, normal: Laplace) -> bool:
     """Whether the effects, or subjects who always give one response, separate the data."""
     of_subjects = variances[:, likelihood.family.dispersed : likelihood.variances].max(initial=0)
-    return bool(max(_variances(likelihood.x, normal.precision).max(), of_subjects / 10) > _UNBOUNDED)
+    of_rows = quadratic_forms(likelihood.x, _inverse(normal.precision)).max()
+    return bool(max(of_rows, of_subjects / 10) > _UNBOUNDED)
 
 
 def blurring(variance: Floats) -> Floats:
@@ -35,31 +36,32 @@ def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace)
     walled, dispersion = np.isfinite(family.walls), variances[:, :1]
     walls = np.where(walled, family.walls, 0)
 
-    def wanted(precision: Floats) -> Floats:
-        return blurring(walled * _variances(x, precision)[..., None])
+    def suiting(covariance: Floats) -> Floats:
+        return blurring(walled * quadratic_forms(x, covariance)[..., None])
 
     def predictor(point: Floats, blur: Floats) -> Floats:
         return walls + (likelihood.predictor(point[:, None]) - walls) / blur
 
-    mode, precision, blur = normal.mode, normal.precision, wanted(normal.precision)
+    mode, precision = normal.mode, normal.precision
+    blur = wanted = suiting(_inverse(precision))
     for _ in range(_SWEEPS):
-        blur = np.sqrt(blur * wanted(precision))
+        blur = np.sqrt(blur * wanted)
         score, weight = family.scores(predictor(mode, blur), dispersion)
         gradient = (score / blur)[..., 0].T @ x - np.matvec(prior.precision, mode - prior.mean)
         precision = nudged(gram(x, (weight / blur**2)[..., 0])) + prior.precision
         extra = family.prior_derivatives(mode[:, own])
         gradient[:, own] += extra.gradient
         precision[:, own, own] += extra.information
-        step = np.linalg.solve(precision, gradient[..., None])[..., 0]
+        covariance = _inverse(precision)
+        step, wanted = np.matvec(covariance, gradient), suiting(covariance)
         length = np.abs((x @ step.T)[..., None] / blur).max(axis=0) / 3 + 1e-300
         mode = mode + step * np.log1p(length) / length
-        if length.max() < 0.02 and np.abs(wanted(precision) / blur - 1).max() < 0.05:
+        if length.max() < 0.02 and np.abs(wanted / blur - 1).max() < 0.05:
             break
     peak = family.log_likelihood(predictor(mode, blur), dispersion).sum(axis=0)
     peak += family.log_prior(mode[:, None, own], dispersion) + prior.log_density(mode[:, None])
     return Laplace(mode, precision, peak[:, 0], normal.expansion)
 
 
-def _variances(x: Floats, precision: Floats) -> Floats:
-    """The approximate posterior variances of the linear predictors, shaped (rows, fits)."""
-    return quadratic_forms(x, np.asarray(np.linalg.inv(precision), float))
+def _inverse(precision: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(precision), float)
