@@ -1,6 +1,8 @@
 """A document's figures as files."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from bayesdsl.report.document import Block, Document, Figure, Folded
 from bayesdsl.report.drawing.layout import lay_out
@@ -16,11 +18,9 @@ _PPI = 300
 
 def figure_files(document: Document, numbers: Numbers, extension: str) -> dict[str, bytes]:
     """Named by their numbers in the document: `2-robustness.svg`."""
-    figures = _figures(block for chapter in document.chapters for block in chapter.blocks)
-    return {
-        f"{number}-{figure.name}.{extension}": picture(lay_out(figure, numbers), extension)
-        for number, figure in enumerate(figures, 1)
-    }
+    figures = list(_figures(block for chapter in document.chapters for block in chapter.blocks))
+    names = (f"{number}-{figure.name}.{extension}" for number, figure in enumerate(figures, 1))
+    return dict(zip(names, pictures((lay_out(each, numbers) for each in figures), extension), strict=True))
 
 
 def _figures(blocks: Iterable[Block]) -> Iterator[Figure]:
@@ -31,13 +31,17 @@ def _figures(blocks: Iterable[Block]) -> Iterator[Figure]:
             yield from _figures(block.blocks)
 
 
-def picture(scene: Scene, extension: str) -> bytes:
-    """The scene as an SVG, PNG or PDF file. The last two are converted from the first."""
+def pictures(scenes: Iterable[Scene], extension: str) -> list[bytes]:
+    """The scenes as SVG, PNG or PDF files. The last two are converted from the first, on all cores."""
     if extension == "svg":
-        return svg(scene, standalone=True).encode()
+        return [svg(scene, standalone=True).encode() for scene in scenes]
+    texts = (svg(scene, standalone=True, font=_BUNDLED_FONT, zoom=_POINT) for scene in scenes)
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(partial(_converted, extension), texts))
+
+
+def _converted(extension: str, text: str) -> bytes:
     import vl_convert  # a large library, which most runs do without
 
-    in_points = svg(scene, standalone=True, font=_BUNDLED_FONT, zoom=_POINT).translate(_LOOKALIKES)
-    return (
-        vl_convert.svg_to_pdf(in_points) if extension == "pdf" else vl_convert.svg_to_png(in_points, ppi=_PPI)
-    )
+    text = text.translate(_LOOKALIKES)
+    return vl_convert.svg_to_pdf(text) if extension == "pdf" else vl_convert.svg_to_png(text, ppi=_PPI)

@@ -11,6 +11,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Cm, Pt, RGBColor
 from docx.text.paragraph import Paragraph as WordParagraph
+from docx.text.run import Run
 
 from bayesdsl.report.document import (
     Block,
@@ -26,7 +27,7 @@ from bayesdsl.report.document import (
     Table,
     Text,
 )
-from bayesdsl.report.drawing.files import picture
+from bayesdsl.report.drawing.files import pictures
 from bayesdsl.report.drawing.layout import lay_out
 from bayesdsl.report.formats.panels import least_width, longest_cell, panels
 from bayesdsl.report.mathematics import ACCENTS, Accent, Fenced, Fraction, Math, Node, Root, Scripts, Symbol
@@ -73,6 +74,7 @@ def render(document: Document, words: Words) -> bytes:
         writer.paragraph(chapter.title, "Heading 1")
         for block in chapter.blocks:
             writer.block(block)
+    writer.draw()
     content = BytesIO()
     writer.file.save(content)
     return content.getvalue()
@@ -82,6 +84,7 @@ class _Writer:
     def __init__(self, words: Words) -> None:
         self.words = words
         self.counts: Counter[str] = Counter()
+        self.undrawn: list[tuple[Run, Figure]] = []
         self.file = docx.Document()
         page = self.file.sections[0]
         page.page_width, page.page_height = Cm(21), Cm(29.7)
@@ -153,12 +156,15 @@ class _Writer:
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
         paragraph.paragraph_format.keep_with_next = True
         paragraph.paragraph_format.space_before, paragraph.paragraph_format.space_after = Pt(10), Pt(0)
-        scene = lay_out(figure, self.words.numbers)
-        placed = paragraph.add_run().add_picture(
-            BytesIO(picture(scene, "png")), width=Pt(min(0.7, 620 / scene.height) * scene.width)
-        )
-        placed._inline.docPr.set("descr", plain(figure.alt))
+        self.undrawn.append((paragraph.add_run(), figure))
         self.caption("figure", figure.caption)
+
+    def draw(self) -> None:
+        """All the figures at once, which is quicker."""
+        scenes = [lay_out(figure, self.words.numbers) for _, figure in self.undrawn]
+        for (run, figure), scene, png in zip(self.undrawn, scenes, pictures(scenes, "png"), strict=True):
+            placed = run.add_picture(BytesIO(png), width=Pt(min(0.7, 620 / scene.height) * scene.width))
+            placed._inline.docPr.set("descr", plain(figure.alt))
 
     def table(self, table: Table) -> None:
         above = self.caption("table", table.caption, table.number)
