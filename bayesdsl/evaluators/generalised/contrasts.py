@@ -18,6 +18,7 @@ from bayesdsl.numerics.quadrature import Mark
 
 _STEPS = (0, 1.2, -1.2, 3, -3, 6, -6)  # from the posterior median, in its SDs on that side
 _MOST_VALUES = 40
+_FALL = 2.0  # of a log likelihood on both sides of a peak, far beyond the error of its values
 _PLUNGE = 200.0  # a log likelihood that falls further is compressed, lest the spline ring
 
 
@@ -72,12 +73,18 @@ class Curve:
 
 @dataclass(frozen=True)
 class Contrasts(Likelihood):
-    estimate: Floats
+    median: Floats  # of the posterior
     se: Floats
     curves: Array  # a `Curve` for each row
 
+    @property
+    def estimate(self) -> Floats:
+        """Where the likelihood is highest. NaN if it never falls again, as with separated data."""
+        best, top, ends = self._highest()
+        return np.where(top - ends > _FALL, best, np.nan)
+
     def peak(self) -> Mark:
-        return Mark(self.estimate, self.se)
+        return Mark(self.median, self.se)
 
     def log_likelihood(self, position: Floats) -> Floats:
         return np.column_stack([curve(own) for curve, own in zip(self.curves, position.T, strict=True)])
@@ -87,8 +94,13 @@ class Contrasts(Likelihood):
 
     def classical(self, null: Floats, side: int) -> Columns:
         """The signed root of the likelihood ratio, which unlike Wald's z holds up under separation."""
-        grid = self.estimate + self.se * np.sinh(np.linspace(-4, 4, 801))[:, None]
+        best, top, _ = self._highest()
+        fall = top - self.log_likelihood(null + np.zeros((1, len(self))))[0]
+        return z_columns(np.sign(best - null) * np.sqrt(2 * np.maximum(fall, 0)), side)
+
+    def _highest(self) -> tuple[Floats, Floats, Floats]:
+        """Where the log likelihood is highest, its value there, and the higher of its values far away."""
+        grid = self.median + self.se * np.sinh(np.linspace(-4, 4, 4001))[:, None]
         logs = self.log_likelihood(grid)
         best = np.take_along_axis(grid, logs.argmax(axis=0)[None], axis=0)[0]
-        fall = logs.max(axis=0) - self.log_likelihood(null + np.zeros((1, len(self))))[0]
-        return z_columns(np.sign(best - null) * np.sqrt(2 * np.maximum(fall, 0)), side)
+        return best, logs.max(axis=0), logs[[0, -1]].max(axis=0)
