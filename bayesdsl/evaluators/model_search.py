@@ -239,7 +239,7 @@ def _keys(models: Bools) -> list[bytes]:
 class _Walkers:
     """Markov chains that advance together. Each may change only its `movable` terms.
 
-    Without `heat` they only climb.
+    Without `heat` they only move to better models.
     """
 
     def __init__(self, space: _Space, models: Bools, movable: Bools, heat: float = 1) -> None:

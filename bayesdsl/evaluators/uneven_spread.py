@@ -98,8 +98,8 @@ def _inflated(
     predictors: Mapping[str, Factor | Floats], responses: Floats, tested: Collection[str], unit: str | None
 ) -> Iterator[Uneven]:
     """By least squares on the main effects. Absolute residuals must also grow clearly with influence."""
-    widths = {name: len(x.levels) if isinstance(x, Factor) else 1 for name, x in predictors.items()}
-    owners = [name for name, width in widths.items() for _ in range(width)]
+    column_counts = {name: len(x.levels) if isinstance(x, Factor) else 1 for name, x in predictors.items()}
+    owners = [name for name, count in column_counts.items() for _ in range(count)]
     size, checked = min(len(responses), _MOST), np.flatnonzero([name in tested for name in owners])
     if not len(checked) or len(owners) > min(_WIDEST, size / 4) or size < _FEWEST:
         return

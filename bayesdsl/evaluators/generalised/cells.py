@@ -76,8 +76,8 @@ class Cells:
         variances = [Variance(DISPERSION, exponential, 1.0)] * family.dispersed
         variances += [self._variance(term, scales) for term in [*within, *(block[0] for block in blocks)]]
 
-        widths = [sum(map(self._width, block)) for block in blocks]
-        size = len(family.start) + sum(widths)
+        column_counts = [sum(map(self._column_count, block)) for block in blocks]
+        size = len(family.start) + sum(column_counts)
         if size > limits.GENERALISED_EFFECTS or size * len(family.source) > limits.GENERALISED_NUMBERS:
             raise SpecError(
                 f"the model with {named(self.design, terms)} is too large: beside its subjects' effects, "
@@ -85,15 +85,15 @@ class Cells:
                 hint="drop terms with many levels, or random slopes that the design does not need",
             )
         columns, maps, rest = [family.columns], dict[int, Floats](), np.eye(size)[len(family.start) :]
-        for block, width in zip(blocks, widths, strict=True):
-            basis = self.whitening(block) if block is numeric else np.eye(width)
+        for block, count in zip(blocks, column_counts, strict=True):
+            basis = self.whitening(block) if block is numeric else np.eye(count)
             columns.append(
                 np.hstack([self._columns(term, family.source, self._nested(term, ())) for term in block])
                 @ basis
             )
-            edges = np.cumsum([self._width(term) for term in block])[:-1]
-            maps |= dict(zip(block, np.split(basis @ rest[:width], edges), strict=True))
-            rest = rest[width:]
+            edges = np.cumsum([self._column_count(term) for term in block])[:-1]
+            maps |= dict(zip(block, np.split(basis @ rest[:count], edges), strict=True))
+            rest = rest[count:]
 
         likelihood = Fixed(
             family, np.hstack(columns), (offset - self.share @ offset)[family.source] if shifted else None
@@ -104,7 +104,7 @@ class Cells:
             subject = self._grouping(unit)[0][family.source]
             owner = family.dispersed + np.repeat(np.arange(len(z)), [each.shape[1] for each in z])
             likelihood = Mixed(family, likelihood.x, likelihood.offset, subject, np.hstack(z), owner)
-        owner = np.repeat(np.arange(len(variances) - len(blocks), len(variances)), widths)
+        owner = np.repeat(np.arange(len(variances) - len(blocks), len(variances)), column_counts)
         return Model(likelihood, variances, owner), maps
 
     def most_groups(self) -> int:
@@ -161,7 +161,7 @@ class Cells:
     def _grouping(self, names: Sequence[str]) -> tuple[Ints, int]:
         return combinations([self._keys[name] for name in names], len(self._source))
 
-    def _width(self, term: int) -> int:
+    def _column_count(self, term: int) -> int:
         return int(self.terms[term].columns.shape[1] * self._grouping(self.terms[term].random)[1])
 
     def _columns(self, term: int, rows: Ints, group: Ints) -> Floats:
@@ -181,7 +181,7 @@ class Cells:
             (unit, self._within(unit, random))
             for unit in dict.fromkeys(self.terms[term].random for term in random)
         ]
-        return max(choices, key=lambda choice: sum(map(self._width, choice[1])), default=((), []))
+        return max(choices, key=lambda choice: sum(map(self._column_count, choice[1])), default=((), []))
 
     def _within(self, unit: tuple[str, ...], random: Sequence[int]) -> list[int]:
         """A grouping's own terms. If it has many levels, with a few groups nested in each, theirs too."""

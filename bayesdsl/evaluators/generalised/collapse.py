@@ -58,16 +58,16 @@ def collapsed(model: Model, position: Floats, start: Expansion) -> tuple[Model, 
     ), normal.expansion
 
 
-def _stand_in(cauchy: list[Cauchy], information: Floats, pull: Floats) -> Prior:
+def _stand_in(cauchy: list[Cauchy], information: Floats, linear: Floats) -> Prior:
     """The normal prior whose slope and curvature are the Cauchy ones, averaged over the posterior.
 
-    The rest of the log posterior is `pull @ x - x @ information @ x / 2`.
+    The rest of the log posterior is `linear @ x - x @ information @ x / 2`.
     """
-    size = len(pull)
+    size = len(linear)
     mean, precision = np.zeros(size), np.zeros((size, size))
     for _ in range(_ROUNDS):
         root = np.linalg.inv(np.linalg.cholesky(information + precision))
-        centre = (pull + precision @ mean) @ root.T @ root
+        centre = (linear + precision @ mean) @ root.T @ root
         points = centre + mirrored_normals(size) @ root
         for variance, columns in cauchy:
             own, width = points[:, columns], columns.sum()

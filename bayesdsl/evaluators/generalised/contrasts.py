@@ -19,7 +19,7 @@ from bayesdsl.numerics.quadrature import Mark
 _STEPS = (0, 1.2, -1.2, 3, -3, 6, -6)  # from the posterior median, in its SDs on that side
 _MOST_VALUES = 40
 _FALL = 2.0  # of a log likelihood on both sides of a peak, far beyond the error of its values
-_PLUNGE = 200.0  # a log likelihood that falls further is compressed, lest the spline ring
+_COMPRESSED = 200.0  # a log likelihood that falls further is compressed, lest the spline ring
 
 
 class Curve:
@@ -49,12 +49,13 @@ class Curve:
             logs, errors = np.array([found[value] for value in values]).T
             logs = np.maximum(logs - logs.max(), -1e12)
             cubic, quintic = (
-                scipy.interpolate.make_interp_spline(values, np.arcsinh(logs / _PLUNGE), k) for k in (3, 5)
+                scipy.interpolate.make_interp_spline(values, np.arcsinh(logs / _COMPRESSED), k)
+                for k in (3, 5)
             )
             between = (values[1:] + values[:-1]) / 2
             # What matters is the error of the likelihood's integral, so each stretch counts by its share.
             mass = np.exp(np.maximum(logs[1:], logs[:-1])) * np.minimum(np.diff(values) / (high - low), 1)
-            doubt = _PLUNGE * np.abs(cubic(between) - quintic(between)) * mass
+            doubt = _COMPRESSED * np.abs(cubic(between) - quintic(between)) * mass
             if doubt.max() < aim or len(values) >= _MOST_VALUES:
                 break
             value = float(between[doubt.argmax()])
@@ -66,9 +67,11 @@ class Curve:
         """Beyond its ends it falls as a normal curve would, or stays level if it has levelled off."""
         within = np.clip(position, *self._ends)
         compressed, past = self._spline(within), np.abs(position - within)
-        slope = _PLUNGE * np.cosh(compressed) * self._spline(within, 1) * np.sign(position - within)
-        bend = np.minimum(past / np.abs(within - self._ends.mean() + 1e-300) / 2, 1e6)
-        return np.asarray(_PLUNGE * np.sinh(compressed) + np.clip(slope, -1e12, 0) * past * (1 + bend))
+        slope = _COMPRESSED * np.cosh(compressed) * self._spline(within, 1) * np.sign(position - within)
+        steepening = np.minimum(past / np.abs(within - self._ends.mean() + 1e-300) / 2, 1e6)
+        return np.asarray(
+            _COMPRESSED * np.sinh(compressed) + np.clip(slope, -1e12, 0) * past * (1 + steepening)
+        )
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,8 @@ from bayesdsl.arrays import Floats
 
 _LENGTH = 2.0  # the kernel's scale, in about SDs
 _AMPLITUDES = (0.01, 0.1, 1, 10, 100)  # variances of the process to try
-_DEEP, _HIGHEST = (
-    12.0,
-    8.0,
-)  # how far below its peak a log density need be matched, and the largest correction
+_DEEP = 12.0  # how far below its peak a log density need be matched
+_HIGHEST = 8.0  # correction
 
 
 class Seen(NamedTuple):

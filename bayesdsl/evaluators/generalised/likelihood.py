@@ -96,10 +96,9 @@ class Fixed:
         count, size = prior.mean.shape
         at = Expansion(*(np.array(np.broadcast_to(part, (count, *part.shape[1:]))) for part in start))
         result = Laplace(np.empty((count, size)), np.empty((count, size, size)), np.empty(count), at)
-        height = at.value + prior.log_density(at.point[:, None])[:, 0]
-        height[
-            (at.variances != variances[:, : self.variances]).any(axis=1)
-        ] = -np.inf  # so it is expanded anew
+        log_density = at.value + prior.log_density(at.point[:, None])[:, 0]
+        stale = (at.variances != variances[:, : self.variances]).any(axis=1)
+        log_density[stale] = -np.inf  # so that it is expanded anew
         fits, length = np.arange(count), np.ones(count)
         for _ in range(_STEPS):
             own = prior.take(fits)
@@ -108,18 +107,18 @@ class Fixed:
             step = np.linalg.solve(precision, gradient[..., None])[..., 0]
             gain = np.vecdot(step, gradient) / 2
             move = _largest_change(self.x, step)
-            done = (move <= near) & (move**2 * gain <= near**2 / 10) & np.isfinite(height[fits])
+            done = (move <= near) & (move**2 * gain <= near**2 / 10) & np.isfinite(log_density[fits])
             # A fit that never gets there keeps its best point, since its expansion may promise anything.
             result.mode[fits], result.precision[fits] = at.point[fits] + done[:, None] * step, precision
-            result.log_peak[fits] = height[fits] + done * gain
+            result.log_peak[fits] = log_density[fits] + done * gain
             going = ~done & (length[fits] > 1e-4)
             fits, step = fits[going], step[going]
             if not len(fits):
                 break
             trial = self.expand(at.point[fits] + length[fits, None] * step, variances[fits])
             reached = trial.value + prior.take(fits).log_density(trial.point[:, None])[:, 0]
-            better = (reached > height[fits]) & np.isfinite(trial.information).all(axis=(1, 2))
-            for whole, part in zip((*at, height), (*trial, reached), strict=True):
+            better = (reached > log_density[fits]) & np.isfinite(trial.information).all(axis=(1, 2))
+            for whole, part in zip((*at, log_density), (*trial, reached), strict=True):
                 whole[fits[better]] = part[better]
             length[fits] = np.where(better, np.minimum(2 * length[fits], 1), length[fits] / 4)
         return result
@@ -139,10 +138,10 @@ class Fixed:
         # The second derivatives of the family's map, by differences, add to them.
         sums, differences = (_STEP * (own[:, None] + sign * own) for sign in (1, -1))
         curved = [self.family.curved(mode + each, mode) for each in (sums, -sums, differences, -differences)]
-        bend = (curved[0] + curved[1] - curved[2] - curved[3]) / (2 * _STEP) ** 2
-        bend = bend @ np.linalg.inv(axes)[: own.shape[1]]
-        bend = bend + bend.transpose(1, 2, 0) + bend.transpose(2, 0, 1)
-        return np.asarray(self._third(normal, variances, axes) + (behind - ahead) / (2 * _STEP) - bend)
+        curvature = (curved[0] + curved[1] - curved[2] - curved[3]) / (2 * _STEP) ** 2
+        curvature = curvature @ np.linalg.inv(axes)[: own.shape[1]]
+        curvature = curvature + curvature.transpose(1, 2, 0) + curvature.transpose(2, 0, 1)
+        return np.asarray(self._third(normal, variances, axes) + (behind - ahead) / (2 * _STEP) - curvature)
 
     def _third(self, normal: Laplace, variances: Floats, axes: Floats) -> Floats:
         """The rows' part of those derivatives, from the change of their information."""

@@ -48,9 +48,8 @@ class Mixed(Fixed):
 
     def costs(self, nodes: int) -> tuple[float, float]:
         effects, size = math.prod(self._subjects.shape), self.x.shape[1]
-        return (2 + nodes) * (len(self.x) + 2 * effects), 60 * (len(self.x) + effects) + size**2 * (
-            4 + effects / 50
-        )
+        point = (2 + nodes) * (len(self.x) + 2 * effects)
+        return point, 60 * (len(self.x) + effects) + size**2 * (4 + effects / 50)
 
     def predictor(self, points: Floats) -> Floats:
         eta = self._subjects.columns @ points.reshape(-1, points.shape[2]).T
@@ -105,10 +104,8 @@ class Mixed(Fixed):
         subjects, count, own = self._subjects, len(variances), slice(len(self.family.start))
         fits, sites, point = np.arange(count), Sites.unpacked(start.sites), start.point
         points, informations = point.repeat(count, axis=0), np.empty_like(prior.precision)
-        packed, roots = (
-            start.sites.repeat(count, axis=0),
-            np.empty((count, *products.across.shape[1:3], len(self._owner))),
-        )
+        packed = start.sites.repeat(count, axis=0)
+        roots = np.empty((count, *products.across.shape[1:3], len(self._owner)))
         pace, last, sharpened = np.ones(count), np.zeros((len(self.x), count)), np.zeros(count, bool)
         for left in reversed(range(_SWEEPS)):
             # Newton's step from the point solves the weighted regression that the sites make.
@@ -116,8 +113,10 @@ class Mixed(Fixed):
             shared, given = root.mT @ products.across, prior.take(fits)
             flat, extra = shared.reshape(len(fits), -1, shared.shape[3]), self.own_derivatives(point)
             score = sites.linear - sites.weight * self.predictor(point[:, None])
-            pull = root.mT @ subjects.gather(score).transpose(2, 1, 0, 3)
-            gradient = (subjects.columns.T @ score[..., 0]).T - np.vecmat(pull.reshape(len(fits), -1), flat)
+            own_gradient = root.mT @ subjects.gather(score).transpose(2, 1, 0, 3)
+            gradient = (subjects.columns.T @ score[..., 0]).T - np.vecmat(
+                own_gradient.reshape(len(fits), -1), flat
+            )
             gradient[:, own] += extra.gradient
             gradient -= np.matvec(given.precision, point - given.mean)
             information = nudged(products.other) - flat.mT @ flat
@@ -127,20 +126,17 @@ class Mixed(Fixed):
             step = np.linalg.solve(precision, gradient[..., None])[..., 0]
             step *= self.family.room(point[:, own], step[:, own])[:, None]
             points[fits] = point = point + step
-            effects = root @ (pull - np.matvec(flat, step).reshape(pull.shape))
+            effects = root @ (own_gradient - np.matvec(flat, step).reshape(own_gradient.shape))
             eta = self.predictor(point[:, None]) + subjects.spread(effects.transpose(2, 1, 0, 3))
 
             going = (sites.misfit(eta) > near**2 / 2) | sharpened
-            if (
-                left == _SWEEPS - 1
-            ):  # the predictor may stay put although the sites no longer suit the variances
+            # At first, the predictor may stay put although the sites no longer suit the variances.
+            if left == _SWEEPS - 1:
                 now, before = (
                     each[:, : self.variances] @ self._kinds for each in (variances, start.variances)
                 )
-                going, near = (
-                    going | (np.abs(np.log(now / before)) > near / 2 + 0.1).any(axis=1),
-                    min(near, 0.4),
-                )
+                going |= (np.abs(np.log(now / before)) > near / 2 + 0.1).any(axis=1)
+                near = min(near, 0.4)
             if not (going.any() and left):
                 break
             fits, point = fits[going], point[going]

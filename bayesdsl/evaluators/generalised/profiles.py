@@ -21,7 +21,7 @@ _FIRST, _WIDEST = (0.0, 1.3), 1.2  # a centre and width to begin with, and the m
 _ROUNDS, _STRIDE = 12, 2.5
 _NODES = 31  # of the subjects' rules, since the logs of rough ones fall too fast away from the centre
 _LEVEL = 1.5  # how far below those it levels off, since the variance no longer matters
-_PLUNGE = 20.0  # a log density that falls further is compressed, lest the spline ring
+_COMPRESSED = 20.0  # a log density that falls further is compressed, lest the spline ring
 
 Places = Mapping[str, tuple[float, float]]  # the centre and width of each variance's position, by its name
 
@@ -122,13 +122,13 @@ def _profiles(found: Survey, grids: Floats) -> Floats:
     logs = logs[:, 0] + likelihood.family.log_volume(normal.mode[:, : len(likelihood.family.start)])
     logs = (logs - np.linalg.slogdet(normal.precision)[1] / 2).reshape(count, -1)
     logs = np.fmax(logs - np.nanmax(logs, axis=1, keepdims=True), -1e4)
-    spline = scipy.interpolate.CubicSpline(_STAR, np.arcsinh(logs / _PLUNGE), axis=1)
+    spline = scipy.interpolate.CubicSpline(_STAR, np.arcsinh(logs / _COMPRESSED), axis=1)
     places = (grids - centre.T) / unit
     compressed = spline(np.clip(places, _STAR[0], _STAR[-1]))[range(count), range(count)]
     falls = np.maximum((logs[:, [1, -2]] - logs[:, [0, -1]]) / (_STAR[1] - _STAR[0]), 0)
     left, right = np.clip(_STAR[0] - places, 0, _LEVEL / unit), np.maximum(places - _STAR[-1], 0)
     priors = [each.log_prior(grid) for each, grid in zip(model.variances, grids, strict=True)]
-    profiles = _PLUNGE * np.sinh(compressed) - falls[:, :1] * left - falls[:, 1:] * right + priors
+    profiles = _COMPRESSED * np.sinh(compressed) - falls[:, :1] * left - falls[:, 1:] * right + priors
     return np.asarray(profiles - profiles.max(axis=1, keepdims=True))
 
 

@@ -97,9 +97,8 @@ class Sites(NamedTuple):
         curvature = steepness**2 * hazard * (z + hazard)
         left = 1 - curvature * cavity
         weight, linear = curvature / left, (steepness * hazard + curvature * centre) / left
-        return self.weight + _DAMPING * (weight - self.weight), self.linear + _DAMPING * (
-            linear - self.linear
-        )
+        weight = self.weight + _DAMPING * (weight - self.weight)
+        return weight, self.linear + _DAMPING * (linear - self.linear)
 
 
 def started(family: Independent, eta: Floats, dispersion: Floats) -> Sites:

@@ -66,7 +66,7 @@ class Shape:
 class Skew:
     """A one-to-one map that gives a standard normal distribution these third derivatives of its log density.
 
-    Each coordinate is bent by Johnson's curve, then stretched and moved by those before it. The map is thus
+    Each coordinate is skewed by Johnson's curve, then stretched and moved by those before it. The map is thus
     triangular, and its Jacobian a product.
     """
 
@@ -86,17 +86,19 @@ class Skew:
         `scale`, shaped (coordinates, fits), is each fit's SDs over those that the derivatives were taken at.
         """
         scale = np.clip(scale, 0.1, _MOST_SCALE)
-        bend = np.clip(self._own[:, None] * scale**3, -_MOST_SKEW, _MOST_SKEW) / (3 * _ASYMMETRY)
-        shift = scale**3 * self._mean[:, None] - bend * _ASYMMETRY / 2 - scale * (self._mean_move @ scale**2)
+        curvature = np.clip(self._own[:, None] * scale**3, -_MOST_SKEW, _MOST_SKEW) / (3 * _ASYMMETRY)
+        shift = (
+            scale**3 * self._mean[:, None] - curvature * _ASYMMETRY / 2 - scale * (self._mean_move @ scale**2)
+        )
         # Single precision is ample for standardised points, and twice as quick.
-        single, *rest = (each.astype(np.float32) for each in (points, scale, bend, shift))
-        size, bent, moved = (each[..., None] for each in rest)
+        single, *rest = (each.astype(np.float32) for each in (points, scale, curvature, shift))
+        size, curved, moved = (each[..., None] for each in rest)
         bounded = (_REACH * size * np.tanh(single / _REACH)).reshape(len(points), -1)
         log_stretch = size**2 * (self._stretch @ bounded).reshape(points.shape)
         move = (self._move @ (bounded[self._pairs[0]] * bounded[self._pairs[1]])).reshape(points.shape)
-        growth = np.expm1(np.clip(bent * single, -12, 40))
+        growth = np.expm1(np.clip(curved * single, -12, 40))
         ahead, behind = (1 + _ASYMMETRY) / 2, (1 - _ASYMMETRY) / 2 / (1 + growth)
-        mapped = (ahead + behind) * growth / bent * np.exp(log_stretch) + size * move + moved
+        mapped = (ahead + behind) * growth / curved * np.exp(log_stretch) + size * move + moved
         return mapped.astype(float), (np.log(ahead * (1 + growth) + behind) + log_stretch).sum(
             axis=0, dtype=float
         )

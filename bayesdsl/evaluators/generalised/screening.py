@@ -39,11 +39,11 @@ def screened(
     `measure` gives those of some chosen models, to within a fraction of it.
     """
     approximate = _laplace(cells, models.max(axis=0), scales)
-    rough, widths = approximate(models), np.array([each.columns.shape[1] for each in cells.terms])
+    rough, column_counts = approximate(models), np.array([each.columns.shape[1] for each in cells.terms])
 
     def features(held: Bools, values: Floats) -> Floats:
         """Each term's own share of the error, and how the error grows with a model's size and fit."""
-        pairs = (held @ widths, models @ widths), (values, rough)
+        pairs = (held @ column_counts, models @ column_counts), (values, rough)
         size, fit = ((each - among.mean()) / (among.std() + 1e-300) for each, among in pairs)
         powers = [size**i * fit**j for i in range(3) for j in range(3 - i)]
         return np.column_stack([held, held * fit[:, None], *powers, size**2 * fit, size**3])

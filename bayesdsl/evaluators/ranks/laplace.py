@@ -68,8 +68,8 @@ def _at(order: Order, delta: float, cuts: Floats) -> Mode:
     z = np.concatenate([[order.floor], cuts, [np.inf]]) - order.means(delta)
     mass = np.maximum(np.diff(signed_tail(z)) + np.diff(~np.signbit(z)), 1e-300)
     z = z[:, 1:-1]
-    height = density(z)
-    under, over = height / mass[:, :-1], height / mass[:, 1:]
+    densities = density(z)
+    under, over = densities / mass[:, :-1], densities / mass[:, 1:]
     up, down = order.counts[:, :-1] * under, order.counts[:, 1:] * over
     rates = up.sum(axis=0)
     diagonal = (up * (under + z) + down * (over - z)).sum(axis=0)

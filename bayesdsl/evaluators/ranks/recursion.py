@@ -60,14 +60,14 @@ def _recursion(order: Order, means: Floats, edges: Floats, windows: Sequence[sli
     """`windows` are the panels in which each block's largest value can lie."""
     half, count = np.diff(edges)[:, None] / 2, means.shape[1]
     z = edges[:-1, None] + half * (_NODES + 1) - means[..., None, None]  # kinds, deltas, panels, nodes
-    heights, log_weights = density(z), np.log(half * _WEIGHTS)
+    densities, log_weights = density(z), np.log(half * _WEIGHTS)
     logs: Floats = np.zeros((count, 1))
     below, before = order.floor - means[..., None], slice(0)
     for block, now in enumerate(windows):
         counts = order.counts[:, block]
         if block and singly[block]:
             span = slice(before.start, now.stop)
-            logs = _one_by_one(counts, logs, heights[:, :, span], half[span])[:, now.start - span.start :]
+            logs = _one_by_one(counts, logs, densities[:, :, span], half[span])[:, now.start - span.start :]
         else:
             if block:
                 below = z[:, :, before].reshape(2, count, -1)
@@ -98,14 +98,14 @@ def _at_once(counts: Floats, log_masses: Floats, below: Floats, z: Floats) -> Fl
     return log_sum(np.tensordot(counts, np.log(between), 1) + np.log(rate) + log_masses, axis=1)
 
 
-def _one_by_one(counts: Floats, logs: Floats, heights: Floats, half: Floats) -> Floats:
+def _one_by_one(counts: Floats, logs: Floats, densities: Floats, half: Floats) -> Floats:
     """The same from the log density of the value before, by adding the block's values in every order.
 
     After each value, `paths` holds a density for each number of the first kind that may have been used.
     """
     first, second = int(counts[0]), int(counts[1])
     top = logs.max(axis=(1, 2), keepdims=True)
-    paths = np.zeros((1, *heights.shape[1:]))
+    paths = np.zeros((1, *densities.shape[1:]))
     paths[0, :, : logs.shape[1]] = np.exp(logs - top)
     for added in range(1, first + second + 1):
         masses = (paths * half).reshape(-1, len(_NODES))
@@ -113,12 +113,12 @@ def _one_by_one(counts: Floats, logs: Floats, heights: Floats, half: Floats) -> 
         totals = (masses @ _WEIGHTS).reshape(*paths.shape[:-1], 1)
         below[:, :, 1:] += totals[:, :, :-1].cumsum(axis=2)
         if first and second:
-            paths = np.zeros((len(below) + 1, *heights.shape[1:]))
-            paths[:-1] = below * heights[1]
-            paths[1:] += below * heights[0]
+            paths = np.zeros((len(below) + 1, *densities.shape[1:]))
+            paths[:-1] = below * densities[1]
+            paths[1:] += below * densities[0]
             paths = paths[int(added > second) : len(paths) - (added > first)]
         else:
-            paths = below * heights[int(second > 0)]
+            paths = below * densities[int(second > 0)]
         if added % 8 == 0:  # a long block would underflow
             largest = paths.max(axis=(0, 2, 3))[:, None, None]
             paths, top = paths / largest, top + np.log(largest)
