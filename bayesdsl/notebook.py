@@ -19,6 +19,9 @@ def register(shell: Any) -> None:
             raise SpecError(
                 "only a name for the result may follow `%%bayes`", hint="put the spec on the next lines"
             )
+        if hasattr(shell.user_ns.get(name), "columns"):
+            hint = f"the word after `%%bayes` names the report; name the frame by `data = {name}` in the spec"
+            raise SpecError(f"the report would replace the data frame `{name}`", hint=hint)
         report = Prepared(source_of("<cell>", cell), frames=shell.user_ns)()
         if name:
             shell.user_ns[name] = report

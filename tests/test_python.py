@@ -192,6 +192,21 @@ def test_the_example_notebook_takes_its_frame_by_name(monkeypatch):
     assert "<svg" in shell.user_ns["growth"]._repr_html_()
 
 
+@pytest.mark.parametrize(
+    ("cell", "told"),
+    [
+        ("%%bayes df\ndata = df; y ~ x", "would replace the data frame"),
+        ("%%bayes\ndata = dg; y ~ x", "no variable"),
+    ],
+)
+def test_a_cell_names_its_frame_in_the_spec(cell, told):
+    frame = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2, 1, 5, 6]})
+    shell = InteractiveShell(user_ns={"df": frame})
+    shell.run_cell("%load_ext bayesdsl")
+    assert told in str(shell.run_cell(cell).error_in_exec)
+    assert shell.user_ns["df"] is frame
+
+
 def test_in_quarto_a_report_is_markdown_whose_columns_are_as_wide_as_their_cells(monkeypatch):
     shown = []
     monkeypatch.setenv("QUARTO_DOCUMENT_PATH", "1")

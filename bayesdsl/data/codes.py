@@ -1,12 +1,13 @@
 """Numbers such as -99 and 999, which stand for a gap in many files and are real values in others."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 
 from bayesdsl.arrays import Array, Floats
 from bayesdsl.data.columns import CellError, Factor, Numbers
-from bayesdsl.data.spelling import number_label
+from bayesdsl.data.spelling import name_key, number_label, quoted, tidy
 from bayesdsl.errors import listing
 
 FEWEST_OTHERS = 5
@@ -17,6 +18,10 @@ _LONG = [code for nines in _NINES for code in (nines, nines - 1, nines - 2, nine
 _LONG += [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
 CODES = frozenset([*_LONG, *(-code for code in _LONG), 9.0, -9.0, -8.0, -7.0, -1.0])
 _AMONG_WORDS = re.compile(r"-?9{2,}|-9+[78]?|-7{2,}|-8{2,}")
+_NO_ANSWER = re.compile(  # of a label's `name_key`, so with no spaces and no dotless i
+    r"(?:i?do(?:n['’]?t|not)know|dk\b|refus(?:ed|al)\b|noanswer|notanswered|noresponse|notasked|prefernotto"
+    r"|(?:not|in)applicable|doesnotapply|n/a$|missing$|bilmiyor|cevap(?:siz|yok)|yanit(?:siz|yok)|reddetti)"
+)
 
 
 def ends_in_code(numbers: Numbers) -> bool:
@@ -47,6 +52,28 @@ def check_numbers(values: Floats) -> None:
         coded = np.isin(values, codes) | np.isin(values, np.array(codes, np.float32))
         low, high = np.nanmin(values[~coded]), np.nanmax(values[~coded])
         raise _fault(coded, codes, f"the other values run from {low:.6g} to {high:.6g}")
+
+
+def non_answers(labels: Mapping[float, str]) -> list[float]:
+    """The codes whose value labels are such as "Don't know" and "Refused"."""
+    return [code for code, label in labels.items() if _NO_ANSWER.match(name_key(label))]
+
+
+def check_value_labels(numbers: Numbers) -> None:
+    """Refuse a non-answer that lies beyond the ends of the scale. Between them, it is the midpoint."""
+    labels = numbers.labels or {}
+    if not (suspects := non_answers(labels)):
+        return
+    scale = np.setdiff1d([*labels, *np.unique(numbers.values[~np.isnan(numbers.values)])], suspects)
+    outside = [code for code in suspects if not (scale.size and scale[0] < code < scale[-1])]
+    if (coded := np.isin(numbers.values, outside)).any():
+        row, named = int(coded.argmax()), ", ".join(f'"{tidy(labels[code])}"' for code in outside)
+        code = float(numbers.values[row])
+        raise CellError(
+            row,
+            f"{quoted(labels[code])} would count as the number {number_label(code)}",
+            f'add `missing = c({named})` to the spec, or `missing = ""` to take every value as it is',
+        )
 
 
 def check_labels(factor: Factor) -> None:

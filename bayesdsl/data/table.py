@@ -137,13 +137,14 @@ class Table:
         return self._distinct[name]
 
     def check_codes(self, name: str) -> None:
-        """Refuse a number such as -99 that lies far from the column's others."""
+        """Refuse a number such as -99 that lies far from the column's others, or is labelled as no answer."""
         name = self.header(name)
         if self._doubts_codes and name not in self._free_of_codes:
             stored = self._load(name)
             numbers = stored if isinstance(stored, Numbers) else Numbers(self.distinct_numbers(name))
-            if codes.ends_in_code(numbers):
-                with self._naming(name):
+            with self._naming(name):
+                codes.check_value_labels(numbers)
+                if codes.ends_in_code(numbers):
                     codes.check_numbers(self.unchecked_numbers(name).values)
             self._free_of_codes.add(name)
 

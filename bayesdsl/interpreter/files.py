@@ -166,7 +166,12 @@ class Opener:
     def _source(self, node: tree.Node) -> object:
         """A file, or a frame of a notebook."""
         frames = self.files.frames
-        return frames[node.text] if isinstance(node, tree.Name) and node.text in frames else self._path(node)
+        if not (frames and isinstance(node, tree.Name)) or (node.text not in frames and "." in node.text):
+            return self._path(node)
+        if node.text not in frames:
+            hint = "run the cell that makes it first; a file name goes in quotes"
+            raise SpecError(f"the notebook has no variable `{node.text}`", node.span, hint)
+        return frames[node.text]
 
     def _path(self, node: tree.Node) -> Path:
         if not isinstance(node, tree.String | tree.Name):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from bayesdsl.arrays import Floats
-from bayesdsl.data.columns import Factor, Numeric
+from bayesdsl.data.columns import Factor, Numbers, Numeric
 from bayesdsl.data.table import Table
 from bayesdsl.errors import Span, SpecError, listing, pointing_at
 from bayesdsl.interpreter import values
@@ -141,9 +141,11 @@ class Schema:
         if kind == "either":
             return table.column(name)
         if kind == "ranks" and isinstance(column := table.column(name), Factor):
+            if isinstance(table.stored(name), Numbers):  # the codes of an SPSS or Stata variable
+                table.check_codes(name)
             if column.ordered:
                 return Numeric(np.where(column.narrow < 0, np.nan, column.narrow + 1.0))
-            with suppress(SpecError):  # the codes of an SPSS or Stata variable
+            with suppress(SpecError):
                 return table.numbers(name)
             hint = f"give the order with `mutate({name} = ordered({name}, levels = c(...)))`"
             raise SpecError(

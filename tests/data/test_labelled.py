@@ -93,3 +93,15 @@ def test_missing_finds_a_code_of_single_precision(opened, listed, tmp_path):
     frame.to_stata(tmp_path / "a.dta", write_index=False)
     for source in (frame, tmp_path / "a.dta"):
         assert listed(opened(source, missing=("999.9",)).numbers("x")) == [1.5, None, 2]
+
+
+@pytest.mark.parametrize("label", ["Don’t know", "DK/NA", "Refused", "Prefer not to say", "YANITSIZ"])
+def test_a_code_labelled_as_no_answer_is_not_a_number(opened, listed, tmp_path, label):
+    frame = pd.DataFrame({"beyond": [1, 2, 5, 6], "midpoint": [1, 2, 3, 3]})
+    labels = {"beyond": {1: "No", 2: "Hardly", 5: "Yes", 6: label}, "midpoint": {1: "No", 3: label, 5: "Yes"}}
+    pyreadstat.write_sav(frame, path := tmp_path / "a.sav", variable_value_labels=labels)
+    with pytest.raises(SpecError, match=r"row 4 .* would count as the number 6"):
+        opened(path).numbers("beyond")
+    assert len(opened(path).factor("beyond").levels) == 4
+    assert listed(opened(path).numbers("midpoint")) == [1, 2, 3, 3]
+    assert listed(opened(path, missing=("",)).numbers("beyond")) == [1, 2, 5, 6]

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import polars as pl
 
+from bayesdsl.data.codes import non_answers
 from bayesdsl.data.numerals import TRUTH, is_number
 from bayesdsl.data.spelling import quoted, tidy
 from bayesdsl.errors import Span, SpecError, listing, nearest, pointing_at
@@ -136,6 +137,11 @@ class Translator:
                     with pointing_at(node.span):
                         table.check_codes(name)
 
+    def refuse_quoted_column(self, node: tree.Node) -> None:
+        """In R, `is.na("age")` is about the word, and so is never true."""
+        if isinstance(node, tree.String) and (name := self.query.table.find(node.value)):
+            raise SpecError("a column is named without quotes", node.span, f"write {quoted(name)}")
+
     def refuse_weights(self, call: tree.Call) -> None:
         if self.weights:
             cause = f"`{call.name}()` counts each row once, but the rows are weighted by `{self.weights}`"
@@ -175,9 +181,15 @@ class Translator:
         self, node: tree.Node, listed: Sequence[tuple[factors.Constant, Span]], ranking: bool = False
     ) -> Value:
         """A value that is to be compared with constants. They show how a column of mixed cells is meant."""
+        self.refuse_quoted_column(node)
         words = any(isinstance(constant, str) and not is_number(constant) for constant, _ in listed)
         numeric = ranking and not self._is_ranked(node)
-        return self.query.settled(self.value(node, "labels" if words else "number" if numeric else None))
+        value = self.value(node, "labels" if words else "number" if numeric else None)
+        if (
+            words and not ranking and non_answers(value.type.names or {})
+        ):  # they are labels like any other here
+            self._numbers_read.pop(node, None)
+        return self.query.settled(value)
 
     def _numeric(self, node: tree.Node) -> Value:
         value = self.value(node, "number")

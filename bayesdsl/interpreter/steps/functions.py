@@ -75,7 +75,8 @@ def _round(step: Translator, call: tree.Call) -> Value:
 
 
 def _is_na(step: Translator, call: tree.Call) -> Value:
-    return Value(step.query.settled(step.value(_only(call))).expr.is_null(), LOGICAL)
+    step.refuse_quoted_column(node := _only(call))
+    return Value(step.query.settled(step.value(node)).expr.is_null(), LOGICAL)
 
 
 def _between(step: Translator, call: tree.Call) -> Value:
@@ -339,8 +340,9 @@ def _count(step: Translator, call: tree.Call) -> Value:
 
 def _of_any_type(pick: Unary, counts: bool = False) -> Function:
     def translate(step: Translator, call: tree.Call) -> Value:
+        step.refuse_quoted_column(node := _only(call))
         with step.query.over_rows():
-            value = step.query.settled(step.value(_only(call), "labels" if counts else None))
+            value = step.query.settled(step.value(node, "labels" if counts else None))
             x = step.query.hold(value.expr)
         return Value(step.query.within_groups(pick(x)), NUMBER if counts else value.type)
 

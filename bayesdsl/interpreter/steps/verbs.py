@@ -239,7 +239,10 @@ def _check_naming(part: tree.Argument, verb: str, table: Working) -> None:
     if part.name and part.name.startswith("."):
         raise SpecError(f"`{verb}()` has no argument `{part.name}`", part.span, "groups are named by `.by`")
     if verb == "filter" and part.name is not None:
-        raise SpecError("`=` names an argument here", part.span, f"to compare, write `{part.name} == ...`")
+        sign = "!=" if isinstance(part.value, tree.Not) else "=="  # `age =! 20`
+        raise SpecError(
+            "`=` names an argument here", part.span, f"to compare, write `{part.name} {sign} ...`"
+        )
     across = part.name is None and tree.is_call(part.value, "across")
     if verb != "filter" and not (across or tidy(part.name or "")):
         hint = "write `name = ...`; several grouping columns go inside `c()`: `.by = c(id, cond)`"

@@ -95,6 +95,11 @@ def after(steps, data=TRIALS):
         ("filter(ok == 1) ⟦|⟧> mutate(a = 1)", "steps need no pipe"),
         ('data = "a.csv" |⟦>⟧ filter(ok == 1)', "steps need no pipe"),
         ('data = "a.csv"; ⟦diff⟧ = rt - ok', "write `mutate(diff = rt - ok)`"),
+        ('filter(!is.na(⟦"rt"⟧))', "a column is named without quotes"),
+        ('filter(⟦"rt"⟧ > 200)', "a column is named without quotes"),
+        ("filter(⟦ok =! 1⟧)", "write `ok != ...`"),
+        ("filter(ok ~⟦=⟧ 1)", "write `!=`"),
+        ("filter(rt > 200 & ⟦<⟧ 900)", "must be a whole condition"),
         ("filter(rt == 350 | ⟦420⟧)", "`x %in% c(1, 2)`"),
         ("mutate(z = rowMeans(c(⟦-ok⟧, rt)))", "to reverse an item"),
         ("mutate(z = rowSums(rt, ⟦-ok⟧))", "to reverse an item"),
@@ -195,6 +200,17 @@ def test_a_number_is_refused_if_it_could_be_a_code_or_a_label(tmp_path):
         after("mutate(d = as.numeric(dose))", path)
     assert after('filter(dose == "2")', path)["y"] == [9]
     assert after("mutate(d = as.numeric(factor(dose)))", path)["d"] == [0.5, 1, 2]
+
+
+def test_a_non_answer_is_a_label_but_no_number(tmp_path):
+    path, labels = tmp_path / "poll.sav", {"q": {1: "No", 2: "Yes", 3: "Refused"}}
+    pyreadstat.write_sav(
+        pd.DataFrame({"q": [1, 2, 3, 1], "g": [0, 0, 1, 1]}), path, variable_value_labels=labels
+    )
+    assert after('filter(q != "No")', path)["q"] == ["Yes", "Refused"]
+    for spec in ("mutate(q = 3 - q); q ~ g", 'filter(q > "No"); g ~ q', "q ~ factor(g); family = ordinal"):
+        with pytest.raises(bayesdsl.SpecError, match="`Refused` would count as the number 3"):
+            bayesdsl.run(spec, path)
 
 
 def test_the_report_counts_the_gaps_that_mutate_made():
