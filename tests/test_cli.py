@@ -93,6 +93,12 @@ def test_output_never_overwrites_the_data(folder, capsys, target):
     assert "error" in capsys.readouterr().err
 
 
+def test_saving_the_table_spares_every_file_of_the_spec(folder):
+    (folder / "c.csv").write_text("t,n\n2,30\n")
+    assert main(["data", "-e", 'test "a"; data = "d.csv"; test "b"; cases = "c.csv"', "-o", "c.csv"]) == 2
+    assert (folder / "c.csv").read_text() == "t,n\n2,30\n"
+
+
 def test_a_faulty_data_file_quotes_no_spec(folder, capsys):
     (folder / "empty.csv").touch()
     assert main(["data", "empty.csv"]) == 2

@@ -110,8 +110,13 @@ def _typed(value: float) -> float:
 def _fault(coded: Array, codes: list[float], others: str) -> CellError:
     typed, count = [*map(number_label, codes)], np.count_nonzero(coded)
     named = typed[0] if len(typed) == 1 else f"c({', '.join(typed)})"
+    hint = f'add `missing = {named}` to the spec if so, or `missing = ""` to take every value as it is'
+    if max(codes) > 0:  # `missing = 99` would also remove subject 99
+        hint += (
+            f"; if it is real in other columns, such as ids, write `mutate(x = na_if(x, {named}))` instead"
+        )
     return CellError(
         int(coded.argmax()),
         f"{listing(typed)} could stand for a gap ({count:,} row{'s' * int(count > 1)}), since {others}",
-        f'add `missing = {named}` to the spec if so, or `missing = ""` to take every value as it is',
+        hint,
     )

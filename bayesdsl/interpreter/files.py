@@ -110,6 +110,12 @@ class Opener:
         steps = (key for key in self.clauses.all if role == "data" and key.startswith(STEP))
         return {*(key_of(setting) for setting in settings if self.clauses.has(setting)), *steps}
 
+    def protect_files(self) -> None:
+        """No output may overwrite a file that the spec names, even if this run does not read it."""
+        for node in filter(None, map(self.clauses.node, _SOURCES.values())):
+            with suppress(SpecError):
+                self.files.paths.append(self._path(node))
+
     def data(self) -> Table:
         return self.schema(()).table
 
@@ -152,9 +158,8 @@ class Opener:
     ) -> Table:
         node, given = self.clauses.node(_SOURCES[role]), self.files.given
         source = given[role] if role in given or node is None else self._source(node)
-        if role in given and node is not None:
-            with suppress(SpecError):  # the spec's own file is replaced, but no output may overwrite it
-                self.files.paths.append(self._path(node))
+        if role in given:
+            self.protect_files()
         # Among `cases`, a sample size of 999 is no code.
         reading = _reading(self.clauses, codes=role == "data" and not self.seeks_far_values)
         reading = replace(reading, for_steps=for_steps)

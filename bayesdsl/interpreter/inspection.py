@@ -30,7 +30,9 @@ def inspect_spec(
     found: dict[object, tuple[Opener, list[int]]] = {}
     for number, block in enumerate(blocks, 1):
         clauses = Clauses(source, block, shared.clauses | block.clauses)
-        if (opener := language.opener(files, clauses)).offers("data"):
+        opener = language.opener(files, clauses)
+        opener.protect_files()
+        if opener.offers("data"):
             recipe = tuple(
                 clauses.typed(clause) for key, clause in clauses.all.items() if key in opener.keys("data")
             )
