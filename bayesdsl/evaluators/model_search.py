@@ -26,10 +26,8 @@ _WALKERS = 512  # a chain that needs more draws splits into several walkers, up 
 _SWEEPS = 6  # over all the terms, in a round
 _ROUNDS, _MOST_WEIGHED = 120, 10**7
 MOST_SUMMED, _REMEMBERED = 100_000, 10**6  # models met whose weights are summed exactly, and are kept at all
-_RARE, _VAGUE = (
-    1e-4,
-    0.05,
-)  # a set of models this improbable, or with this relative error, gets its own chains
+# A set of models this improbable, or with this relative error, gets its own chains.
+_RARE, _VAGUE = 1e-4, 0.05
 _OWN_CHAINS, _OWN_ROUNDS = 8, 4  # they double in each round, while the set's total is in doubt
 _LINKED = 0.3  # terms whose presence is correlated more than this are also moved together
 

@@ -109,7 +109,8 @@ class GeneralisedEngine:
                 )
                 self._require(model, found.accurate)
             # Smaller models only contribute to averages.
-            draws = found.integrator.draws(found.draws, 2**13 if model.all() else 2**10, share(advance, 1, 2))
+            least, patience = (2**13, 1) if model.all() else (2**10, 0.03)
+            draws = found.integrator.draws(found.draws, least, patience, share(advance, 1, 2))
         return GeneralisedPosterior(
             self.cells, maps, built, found._replace(draws=draws), accuracy, self.progress
         )

@@ -80,11 +80,12 @@ class Integrator:
             value, enough = value + self._reference.log_value, max(enough, _VAST * abs(value))
         return Integral(value, error, error <= 1.001 * enough, draws, self)
 
-    def draws(self, drawn: Draws, least: int, advance: Advance) -> Draws:
-        """Enough points for quantiles, if those `drawn` are not: the `least` number even if costly."""
+    def draws(self, drawn: Draws, least: int, patience: float, advance: Advance) -> Draws:
+        """Enough points for quantiles: the `least` number, or more if `patience` seconds allow."""
         sampler, before = self.sampler, self.sampler.work
         size, weigh = Size(64, 8, sampler.nodes), True
-        if sampler.cost(size) > _SOME_WORK:  # with many data, the normal fits may be as good as weights
+        # With many data, the normal fits may be as good as weights.
+        if sampler.cost(size) > patience * _SOME_WORK:
             weigh = bool(np.median((drawn.log_weights - drawn.log_ideals).std(axis=1)) > 0.03)
             fits = 2 ** (least.bit_length() // 2 - 2)
             size = Size(fits, (least if weigh else 2**14) // (2 * REPLICATES * fits), sampler.nodes)
