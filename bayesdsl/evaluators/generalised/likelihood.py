@@ -103,7 +103,7 @@ class Fixed:
         for _ in range(_STEPS):
             own = prior.take(fits)
             gradient = at.gradient[fits] - np.matvec(own.precision, at.point[fits] - own.mean)
-            precision = nudged(at.information[fits]) + own.precision
+            precision = nudged(at.information[fits] + own.precision)
             step = np.linalg.solve(precision, gradient[..., None])[..., 0]
             gain = np.vecdot(step, gradient) / 2
             move = _largest_change(self.x, step)
@@ -186,9 +186,9 @@ class Fixed:
         return self.family.log_likelihood(eta, dispersion).sum(axis=0)[:, 0], *derivatives
 
 
-def nudged(information: Floats) -> Floats:
-    """The information matrix with a slightly larger diagonal, so that rounding leaves it definite."""
-    return information * (1 + 1e-12 * np.eye(information.shape[-1]))
+def nudged(precision: Floats) -> Floats:
+    """The matrix with a slightly larger diagonal, so that rounding leaves it definite."""
+    return precision * (1 + 1e-12 * np.eye(precision.shape[-1]))
 
 
 def _largest_change(x: Floats, steps: Floats) -> Floats:

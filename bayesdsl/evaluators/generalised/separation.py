@@ -48,7 +48,7 @@ def blurred(likelihood: Fixed, variances: Floats, prior: Prior, normal: Laplace)
         blur = np.sqrt(blur * wanted)
         score, weight = family.scores(predictor(mode, blur), dispersion)
         gradient = (score / blur)[..., 0].T @ x - np.matvec(prior.precision, mode - prior.mean)
-        precision = nudged(gram(x, (weight / blur**2)[..., 0])) + prior.precision
+        precision = nudged(gram(x, (weight / blur**2)[..., 0]) + prior.precision)
         extra = family.prior_derivatives(mode[:, own])
         gradient[:, own] += extra.gradient
         precision[:, own, own] += extra.information
