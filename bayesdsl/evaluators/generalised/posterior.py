@@ -125,19 +125,19 @@ class GeneralisedPosterior:
         scale = widths[:, :, None] ** 2 * np.eye(values.shape[1])
         return Mixture(np.full(_COMPONENTS, 1 / _COMPONENTS), places, scale, np.inf)
 
-    def contrasts(self, functions: Combinations, origin: Floats) -> Contrasts:
-        rows, curves = self._rows(functions), []
+    def contrasts(self, functions: Combinations, origin: Floats, rough: bool = False) -> Contrasts:
+        rows, curves, aim = self._rows(functions), [], 0.6 * self._aim(rough)
         quantiles = self._quantiles(self._points @ rows.T, _SIGMAS) - origin
         with self._progress() as advance:
             for place, (row, own) in enumerate(zip(rows, quantiles.T, strict=True)):
                 function = self._likelihood_of(row, origin[place], _PATIENCE / len(rows))
-                curves.append(Curve(function, own, 0.6 * self._accuracy, share(advance, place, len(rows))))
+                curves.append(Curve(function, own, aim, share(advance, place, len(rows))))
         return Contrasts(quantiles[1], (quantiles[2] - quantiles[0]) / 2, np.array(curves, object))
 
     def tested(self, functions: Combinations, scales: Floats) -> Evidence:
         """For each function, the evidence that it is 0, and that it has a Cauchy prior of its scale."""
         rows, found = self._rows(functions), list[tuple[float, float]]()
-        aim = self._accuracy if len(rows) < _MANY_CONTRASTS else min(10 * self._accuracy, 3 * LOOSEST)
+        aim = self._aim(len(rows) >= _MANY_CONTRASTS)
         with self._progress() as advance:
             for row, scale in zip(rows, scales.tolist(), strict=True):
                 variances = [*self._model.variances, Variance("(contrast)", inverse_gamma, scale)]
@@ -147,6 +147,9 @@ class GeneralisedPosterior:
                     found.append(self._integrated(model, self._survey, 0.7 * aim, 1 / len(rows), own)[:2])
         values, errors = np.reshape(found, (-1, 2, 2)).transpose(2, 0, 1)
         return Evidence(values, np.hypot(*errors.T), "corrected_laplace")
+
+    def _aim(self, rough: bool) -> float:
+        return min(10 * self._accuracy, 3 * LOOSEST) if rough else self._accuracy
 
     def _likelihood_of(
         self, row: Floats, origin: float, patience: float

@@ -11,6 +11,7 @@ from bayesdsl.arrays import Columns, Floats, Ints
 from bayesdsl.errors import RowsError, SpecError
 from bayesdsl.evaluators import marginal_means as marginal
 from bayesdsl.evaluators.engine import Combinations
+from bayesdsl.evaluators.generalised.posterior import GeneralisedPosterior
 from bayesdsl.evaluators.linear.posterior import Posterior
 from bayesdsl.evaluators.parameter.hypotheses import Prior
 from bayesdsl.evaluators.parameter.likelihood import Likelihood
@@ -81,16 +82,17 @@ class Contrasts:
             return len(contrast.parts) == 1 or (whole and all(part.weight > 0 for part in contrast.parts))
         return whole
 
-    def likelihood(self, fit: Fit, rows: Ints, framing: Framing) -> Likelihood:
+    def likelihood(self, fit: Fit, rows: Ints, framing: Framing, rough: bool = False) -> Likelihood:
         """The likelihood of delta in these rows, or of the raw contrast for hypotheses in its units."""
-        typed, scale = self.typed(rows), self.scale[rows]
+        functions, origin, scale = self.typed(rows), np.zeros(len(rows)), self.scale[rows]
         if not framing.in_units:
-            return fit.posterior.contrasts(marginal.scaled(scale, typed), scale * framing.origin[rows])
-        if isinstance(fit.posterior, Posterior):
-            return fit.posterior.contrasts(
-                typed, np.nan_to_num(framing.null[rows], posinf=0, neginf=0), standardised=False
-            )
-        return fit.posterior.contrasts(typed, np.zeros(len(rows)))
+            functions, origin = marginal.scaled(scale, functions), scale * framing.origin[rows]
+        elif isinstance(fit.posterior, Posterior):
+            null = np.nan_to_num(framing.null[rows], posinf=0, neginf=0)
+            return fit.posterior.contrasts(functions, null, standardised=False)
+        if isinstance(fit.posterior, GeneralisedPosterior):
+            return fit.posterior.contrasts(functions, origin, rough)
+        return fit.posterior.contrasts(functions, origin)
 
     def spreads(self) -> Floats:
         """The size of each contrast when its delta is 1."""
@@ -164,7 +166,9 @@ class ContrastTest(OneParameter):
         parts = [
             self.likelihood
             if factor == 1
-            else self.contrasts.likelihood(replace(fit, scales=scales[at : at + 1]), rows, self.framing)
+            else self.contrasts.likelihood(
+                replace(fit, scales=scales[at : at + 1]), rows, self.framing, rough=True
+            )
             for at, factor in enumerate(tracked(factors.tolist()))
         ]
         return self.framing.widened(factors).evaluate(Stacked.of(parts, list(np.arange(len(parts))[:, None])))
