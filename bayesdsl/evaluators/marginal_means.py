@@ -5,8 +5,9 @@ from itertools import product
 from math import prod
 
 import numpy as np
+import scipy  # which loads `linalg` only if it is used
 
-from bayesdsl.arrays import Bools, Floats, Ints
+from bayesdsl.arrays import Array, Bools, Floats, Ints
 from bayesdsl.evaluators.engine import Combinations
 from bayesdsl.evaluators.linear.design import Design, Factor
 
@@ -44,6 +45,36 @@ def cell_codes(design: Design, names: Sequence[str]) -> Ints:
     return codes
 
 
+def nests(design: Design, model: Bools) -> dict[str, list[str]]:
+    """The factors that the model nests in others, whose cells do not all hold the same levels of them."""
+    factors, terms = fixed_factors(design), [design.terms[place] for place in fixed_terms(design, model)]
+    if not any(term.indicators for term in terms):
+        return {}
+    holding = {name: {term for term in terms if name in term.variables} for name in factors}
+    found = {
+        name: [other for other in factors if own < holding[other]] for name, own in holding.items() if own
+    }
+    return {name: outer for name, outer in found.items() if not filled(design, [*outer, name]).all()}
+
+
+def filled(design: Design, names: Sequence[str]) -> Bools:
+    """Which cells of these factors have rows."""
+    return np.bincount(cell_codes(design, names), minlength=len(cell_levels(design, names))) > 0
+
+
+def shares(design: Design, model: Bools, factors: Sequence[str]) -> Floats:
+    """Each cell's weight in an average: equal, but a nest's is shared among the levels that occur in it."""
+    nested, sizes = nests(design, model), {name: len(x.levels) for name, x in fixed_factors(design).items()}
+    axes = _with_nests(factors, nested)
+    table = np.ones([sizes[name] for name in axes])
+    cells = np.indices(table.shape)
+    for name, outer in nested.items():
+        own = [axes.index(each) for each in (*outer, name)]
+        within = _normalised(filled(design, [*outer, name]).reshape([table.shape[axis] for axis in own]))
+        table = table * within[tuple(cells[own])]
+    return np.asarray(table.reshape(prod(sizes[name] for name in factors), -1).sum(axis=1) / table.sum())
+
+
 def means(
     design: Design,
     model: Bools,
@@ -53,9 +84,12 @@ def means(
 ) -> Combinations:
     """The mean in each cell of `factors`, or else its slope in one numeric variable.
 
-    Other factors are averaged with equal weights. Numeric variables lie `at` these distances from their
+    Other factors are averaged by their `shares`. Numeric variables lie `at` these distances from their
     means, and by default at the means themselves.
     """
+    if len(axes := _with_nests(factors, nests(design, model))) > len(factors):
+        within = _normalised(shares(design, model, axes).reshape(len(cell_levels(design, factors)), -1))
+        return combined(scipy.linalg.block_diag(*within), means(design, model, axes, at, slope_of))
     sizes = {name: len(factor.levels) for name, factor in fixed_factors(design).items()}
     cells = prod(sizes[name] for name in factors)
     level = dict(zip(factors, np.indices([sizes[name] for name in factors]), strict=True))
@@ -101,3 +135,13 @@ def stacked(parts: Sequence[Combinations]) -> Combinations:
         for term, width in widths.items()
     }
     return Combinations(np.concatenate([part.intercept for part in parts]), terms)
+
+
+def _with_nests(factors: Sequence[str], nested: Mapping[str, Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys([*factors, *(each for name in nested for each in (*nested[name], name))]))
+
+
+def _normalised(table: Array) -> Floats:
+    """Weights that add up to 1 along the last axis, and are equal where it is empty."""
+    table = table + ~table.any(axis=-1, keepdims=True)
+    return np.asarray(table / table.sum(axis=-1, keepdims=True))

@@ -53,7 +53,10 @@ def _parts(node: tree.Node, formulas: Formulas) -> list[Part]:
             name = _variable(first, formulas)
             if formulas.predictors[name].kind != "numeric":
                 raise SpecError(f"`{name}` is a factor, so it has means, but no slope", first.span, _USAGE)
-            return [Part(1.0, read_place(rest, formulas), name)]
+            if name in (place := read_place(rest, formulas)).numbers and formulas.sharing_a_column(name):
+                cause = f"`b[{name}]` is one coefficient of a curve, not its slope at a point"
+                raise SpecError(cause, node.span, "compare two points, as in `mu[x = 51] - mu[x = 50]`")
+            return [Part(1.0, place, name)]
         case tree.Call(arguments=(first, *rest)) if keyword(node.name) in TRENDS:
             return _trend(node, _variable(first, formulas), read_place(rest, formulas), formulas)
         case tree.Negation():
@@ -110,6 +113,9 @@ def _times(factor: float, parts: list[Part]) -> list[Part]:
 
 
 def _variable(argument: tree.Argument, formulas: Formulas) -> str:
+    if isinstance(argument.value, tree.Chain) and argument.value.operators[0] in ":*":
+        hint = "write `b[x, a] - b[x, b]` for two groups, or `b[x, z = 1] - b[x, z = 0]` for a number"
+        raise SpecError("an interaction is a difference between slopes", argument.span, hint)
     bare = Variable.of(argument.value).bare
     return variable(bare.node.text if isinstance(bare.node, tree.Name) else bare.name, argument, formulas)
 

@@ -47,7 +47,7 @@ class Contrast:
         factors, model = marginal.fixed_factors(design), np.ones(len(design.terms), bool)
         named = [name for name in factors if any(name in part.place.levels for part in self.parts)]
         cells = np.array(marginal.cell_levels(design, named), dtype=object)
-        filled = np.bincount(marginal.cell_codes(design, named), minlength=len(cells)) > 0
+        filled, shares = marginal.filled(design, named), marginal.shares(design, model, named)
         grids: dict[tuple[tuple[str, float], ...], Floats] = {}
         for weight, (levels, numbers), _ in self.parts:
             inside: Bools = np.ones(len(cells), bool)
@@ -56,7 +56,7 @@ class Contrast:
             if not filled[inside].any():
                 raise SpecError(f"the group `{', '.join(levels.values())}` has no rows", self.span)
             key = tuple(numbers.items())
-            grids[key] = grids.get(key, 0) + weight * inside / inside.sum()
+            grids[key] = grids.get(key, 0) + weight * inside * shares / shares[inside].sum()
         numeric = marginal.numeric_variables(design)
         means = [
             marginal.means(

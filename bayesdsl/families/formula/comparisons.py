@@ -56,16 +56,23 @@ def pairs(design: Design, model: Bools, name: str, against_first: bool, term: Te
     levels, cells = words(marginal.fixed_factors(design)[name].levels), marginal.cell_levels(design, others)
     first, second = np.triu_indices(len(levels), 1)[:: -1 if against_first else 1]
     weights = np.kron(np.eye(len(cells)), np.eye(len(levels))[first] - np.eye(len(levels))[second])
-    empty = np.bincount(marginal.cell_codes(design, [*others, name]), minlength=weights.shape[1]) == 0
-    return Compared(
-        term or main_effect(name),
-        main_effect(name),
+    within, first, second = (
         np.fromiter(cells, object).repeat(len(first)),
         np.tile(levels[first], len(cells)),
         np.tile(levels[second], len(cells)),
-        marginal.combined(weights.astype(float), marginal.means(design, model, [*others, name])),
+    )
+    observed = np.abs(weights) @ ~marginal.filled(design, [*others, name]) == 0
+    # A nested factor is compared only among the levels that share a nest.
+    lines = observed if name in marginal.nests(design, model) and observed.any() else slice(None)
+    return Compared(
+        term or main_effect(name),
+        main_effect(name),
+        within[lines],
+        first[lines],
+        second[lines],
+        marginal.combined(weights[lines].astype(float), marginal.means(design, model, [*others, name])),
         1.0,
-        np.abs(weights) @ empty == 0,
+        observed[lines],
     )
 
 

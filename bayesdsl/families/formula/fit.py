@@ -29,6 +29,7 @@ from bayesdsl.families.formula.tables import (
     EffectSizes,
     Estimated,
     concatenated,
+    lines_of,
     repeated,
     terms_of,
 )
@@ -74,7 +75,11 @@ class Fit:
             for term in self.design.terms
             if len(term.variables) > 1 and factors.keys() >= set(term.variables)
         ]
-        return [*map(main_effect, factors), *crossed]
+        return [*(main_effect(name) for name in factors if name not in self.nests), *crossed]
+
+    @cached_property
+    def nests(self) -> Mapping[str, Sequence[str]]:
+        return marginal.nests(self.design, self.model)
 
     def estimates(self, functions: Combinations) -> Estimates:
         return self.posterior.estimates(functions, self.level)
@@ -101,6 +106,9 @@ class Fit:
         response = self.batch.formulas.response
         first = int(not response.has_intercept)
         table = self._estimated([INTERCEPT, *self.terms.values()][first:], functions[first:], self.estimates)
+        # The data tell the means of a nest and of its levels, but not how their effects divide these.
+        nested = {each for name, outer in self.nests.items() for each in (name, *outer)}
+        table = lines_of(table, np.array([nested.isdisjoint(term.variables) for term in table.term]))
         if numeric and not response.has_residual and response.ratio_base:
             # A level's effect is against the average of the levels, and would be misread as an odds ratio.
             slope = np.where(np.equal(table.level, np.array(None)) & (table.term != INTERCEPT), 1, np.nan)
@@ -118,7 +126,9 @@ class Fit:
     @cached_property
     def means(self) -> Estimated | None:
         functions = [marginal.means(self.design, self.model, term.variables) for term in self.groupings]
-        return self._estimated(self.groupings, functions, self.predicted) if functions else None
+        if not functions:
+            return None
+        return lines_of(self._estimated(self.groupings, functions, self.predicted), self._real_groups)
 
     @cached_property
     def differences(self) -> Differences | None:
@@ -218,7 +228,8 @@ class Fit:
         columns: dict[str, Any] = {
             name: np.concatenate([*(each[name] for each in own), predictors]) for name in own[0]
         }
-        return table._replace(**columns)
+        lines = np.concatenate([[True], self._real_groups, np.ones(len(predictors), bool)])
+        return lines_of(table._replace(**columns), lines)
 
     @cached_property
     def drawn_rows(self) -> Ints:
@@ -249,6 +260,12 @@ class Fit:
     def _against_first(self) -> bool:
         """A ratio is read against the first level, and a difference in means as first minus second."""
         return not self.batch.formulas.response.has_residual
+
+    @property
+    def _real_groups(self) -> Bools:
+        """For each cell of the `groupings`: false where it sets a nested level in a nest not its own."""
+        shares = (marginal.shares(self.design, self.model, term.variables) for term in self.groupings)
+        return np.concatenate([np.empty(0), *shares]) > 0
 
     def _levels(self, term: Term) -> Array:
         return words([":".join(cell) or None for cell in marginal.cell_levels(self.design, term.variables)])

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from bayesdsl.errors import SpecError
 from bayesdsl.families.formula import KEEP, RSCALE_RANDOM, SLOPES
 from bayesdsl.families.formula.distribution import read_response, without_offsets
@@ -14,6 +16,7 @@ from bayesdsl.interpreter.expansion import expanded, idle_powers
 from bayesdsl.interpreter.schema import Kind
 from bayesdsl.interpreter.settings import Swept
 from bayesdsl.interpreter.terms import Terms
+from bayesdsl.interpreter.values import numbers
 from bayesdsl.interpreter.variables import Variable, spelling
 from bayesdsl.results.records import Note
 from bayesdsl.syntax import tree
@@ -93,12 +96,26 @@ class Formulas:
 
     def sharing_a_column(self, name: str) -> Names:
         """The other numeric variables that move with this one, as `I(x^2)` does with `x`."""
-        own, *others = (
-            set(tree.words(self.predictors[each].variable.node)) for each in (name, *self.numeric)
-        )
         return tuple(
-            each for each, used in zip(self.numeric, others, strict=True) if each != name and own & used
+            each for each in self.numeric if each != name and self.columns(each) & self.columns(name)
         )
+
+    def columns(self, name: str) -> set[str]:
+        return set(tree.words(self.predictors[name].variable.node))
+
+    def moved(self, given: Mapping[str, float]) -> dict[str, float]:
+        """Where these values of columns or variables put the numeric variables; NaN if they do not say."""
+        touched = set(given).union(*(self.columns(name) for name in given if name in self.predictors))
+
+        def value(name: str) -> float:
+            node = self.predictors[name].variable.node
+            return float(numbers(node, lambda column: np.array([given.get(column.text, np.nan)]))[0])
+
+        return {
+            name: given[name] if name in given else value(name)
+            for name in self.numeric
+            if touched & self.columns(name)
+        }
 
     def _of_kind(self, kind: Kind) -> Names:
         return tuple(name for name, predictor in self.predictors.items() if predictor.kind == kind)

@@ -1,5 +1,6 @@
 """Reads a marginal mean such as `mu[OJ, 0.5]` or `mu[dose = 1]` against a formula's factors."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,17 +23,23 @@ class Place(NamedTuple):
 def read_place(arguments: Sequence[tree.Argument], formulas: Formulas) -> Place:
     found: dict[str, str | float] = {}
     for argument in arguments:
-        name = variable(argument.name, argument, formulas) if argument.name else _owner(argument, formulas)
+        if argument.name and any(argument.name in formulas.columns(each) for each in formulas.numeric):
+            name = argument.name
+        else:
+            name = (
+                variable(argument.name, argument, formulas) if argument.name else _owner(argument, formulas)
+            )
         if name in found:
             hint = "average several means instead, as in `(mu[a] + mu[b]) / 2`"
             raise SpecError(f"a mean takes one value of `{name}`", argument.span, hint)
-        levels = formulas.predictors[name].levels
+        levels = formulas.predictors[name].levels if name in formulas.predictors else ()
         found[name] = _level(argument.value, levels) if levels else single(argument.value, REAL, f"`{name}`")
-    for name in filter(found.__contains__, formulas.numeric):
-        if unset := [each for each in formulas.sharing_a_column(name) if each not in found]:
-            cause = f"`{unset[0]}` changes with `{name}`, so it needs its value too"
-            hint = f"write `mu[{typeable(name)} = ..., {typeable(unset[0])} = ...]`"
-            raise SpecError(cause, arguments[0].span, hint)
+    moved = formulas.moved({name: each for name, each in found.items() if not isinstance(each, str)})
+    for name, number in moved.items():
+        if not math.isfinite(number):
+            hint = f"give a value of the variable itself: mu[{typeable(name)} = 1]"
+            raise SpecError(f"`{name}` cannot be worked out from these values", arguments[0].span, hint)
+    found |= moved
     ordered = [(name, found[name]) for name in formulas.predictors if name in found]
     return Place(
         {name: level for name, level in ordered if isinstance(level, str)},

@@ -154,6 +154,7 @@ class ModelComparison(Model):
         design = self.batches[0].design
         size = sum(len(marginal.cell_levels(design, term.variables)) for term in design.terms)
         simple = len(self.batches.rows) == 1 and not self.formulas.random
+        simple = simple and not marginal.nests(design, np.ones(len(design.terms), bool))
         return (
             isinstance(self.space, Submodels) and simple and size <= averaged.MOST_EFFECTS and self.estimable
         )

@@ -134,12 +134,7 @@ class Gaussian(Response):
 
     @property
     def ratio_base(self) -> float | None:
-        bases = {
-            _LOG_BASES.get(keyword(node.name))
-            if isinstance(node, tree.Call) and len(node.arguments) == 1
-            else None
-            for node in self.nodes
-        }
+        bases = set(map(_log_base, self.nodes))
         return bases.pop() if len(bases) == 1 else None
 
     def sample(
@@ -173,3 +168,14 @@ class Gaussian(Response):
 
     def most_listed(self, regression: bool) -> int:
         return limits.LISTED_REGRESSIONS if regression else limits.LISTED_MODELS
+
+
+def _log_base(node: tree.Node) -> float | None:
+    """The ratios of a shifted or reflected response, as in `log(y + 1)`, are not those of the response."""
+    if not isinstance(node, tree.Call) or len(node.arguments) != 1:
+        return None
+    inner = node.arguments[0].value
+    shifted = isinstance(inner, tree.Chain) and inner.operators[0] in "+-"
+    if shifted and any(isinstance(each, tree.Number) for each in tree.walk(inner)):
+        return None
+    return _LOG_BASES.get(keyword(node.name))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from bayesdsl.arrays import Array, Columns, Floats, Ints
+from bayesdsl.arrays import Array, Bools, Columns, Floats, Ints
 from bayesdsl.evaluators.linear.design import Term
 from bayesdsl.results.columns import words
 from bayesdsl.results.records import Estimate
@@ -101,6 +101,11 @@ def concatenated(parts: Sequence[Lines]) -> Lines:
         None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True)
     ]
     return type(parts[0])(*columns)
+
+
+def lines_of(table: Lines, lines: Bools) -> Lines:
+    columns: list[Any] = [None if column is None else column[lines] for column in table]
+    return type(table)(*columns)
 
 
 def ratios_of(table: Estimated | Differences) -> Estimate | None:

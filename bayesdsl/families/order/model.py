@@ -128,6 +128,10 @@ class OrderTest(Model):
                 cause, hint="`filter` out one of its levels, or test other groups with a `contrast`"
             )
         batch.require_estimable(set(self.claims.factors))
+        for name, outer in marginal.nests(design, np.ones(len(design.terms), bool)).items():
+            if {name, *outer} & set(self.claims.factors):
+                cause = f"`{name}` has other levels in each of its nests, so these means cannot be ordered"
+                raise SpecError(cause, hint="test a `contrast`, or make sampled levels a random term")
         others = [term for term in design.terms if not set(term.variables) <= set(self.claims.factors)]
         if others or batch.relaxed:
             return _Merged(batch, others, cell, constraints).marginals(scales, rough)

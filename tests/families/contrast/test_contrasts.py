@@ -244,10 +244,52 @@ def test_many_subjects_crossed_with_many_items(effect, log_bf, se):
 def test_a_mean_at_a_value_moves_every_function_of_its_column():
     x = np.linspace(0, 4, 400)
     data, formula = {"x": x, "y": 3 * x - x**2 + np.sin(50 * x) / 10}, "y ~ x + I(x^2)"
-    with pytest.raises(bayesdsl.SpecError, match=r"`I\(x\^2\)` changes with `x`"):
-        analyse(f"{formula}; contrast = mu[x = 2] - mu[x = 1]", data)
-    found = analyse(f"{formula}; contrast = mu[x = 2, `I(x^2)` = 4] - mu[x = 1, `I(x^2)` = 1]", data)
-    assert found.statistics["raw_estimate"][0] == pytest.approx(0, abs=0.02)
+    found = analyse(f"{formula}; contrast = mu[x = 3] - mu[x = 1]", data)
+    assert found.statistics["raw_estimate"][0] == pytest.approx(-2, abs=0.02)
+    with pytest.raises(bayesdsl.SpecError, match=r"`scale\(x\)` cannot be worked out"):
+        analyse("y ~ scale(x); contrast = mu[x = 3] - mu[x = 1]", data)
+    with pytest.raises(bayesdsl.SpecError, match="not its slope at a point"):
+        analyse(f"{formula}; contrast = b[x, x = 3]", data)
+
+
+def nested(size):
+    """Two classes in one school, and three in the other."""
+    rng = np.random.default_rng(0)
+    room = rng.choice(5, size, p=[0.1, 0.3, 0.2, 0.3, 0.1])
+    y = np.array([0, 2, 1, 3, 5])[room] / 2 + rng.logistic(size=size)
+    return pd.DataFrame(
+        {"y": y, "school": np.where(room < 2, "p", "q"), "room": np.array(list("abcde"))[room]}
+    )
+
+
+def test_the_mean_of_a_nest_averages_its_own_levels():
+    table = nested(5000)
+    means = table.groupby(["school", "room"]).y.mean().groupby("school").mean()
+    found = analyse("y ~ school / room; contrast = mu[q] - mu[p]", table)
+    assert found.statistics["raw_estimate"][0] == pytest.approx(means["q"] - means["p"], abs=0.01)
+    assert list(found.tables["means"]["level"]) == ["p", "q", "p:a", "p:b", "q:c", "q:d", "q:e"]
+    with pytest.raises(bayesdsl.SpecError, match="other levels in each of its nests"):
+        analyse("y ~ school / room; H0: mu[p] = mu[q] vs H1: mu[p] < mu[q]", table)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    ["mutate(y = y > 1); y ~ school / room", "mutate(seen = y < 3); Surv(exp(y), seen) ~ school / room"],
+)
+def test_nested_levels_are_compared_only_within_their_nest(spec):
+    report = bayesdsl.run(spec, data=nested(300))
+    simple = report.analyses[0].tables["simple_effects"]
+    assert sorted(zip(simple["second"], simple["first"], strict=True)) == list(
+        map(tuple, ["ab", "cd", "ce", "de"])
+    )
+    assert np.isfinite(simple["log_bf"]).all()
+    assert "p:c" not in report.to_markdown()
+
+
+def test_a_shifted_logarithm_gives_no_ratio():
+    contrast = " ~ supp; contrast = mu[OJ] - mu[VC]"
+    assert "ratio" in analyse("log(len)" + contrast).statistics
+    assert "ratio" not in analyse("log(len + 1)" + contrast).statistics
 
 
 @pytest.mark.parametrize(

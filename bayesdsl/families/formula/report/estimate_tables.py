@@ -85,7 +85,7 @@ class Estimates:
         analysis, words, formulas = self._analysis, self._words, self._model.formulas
         parts, rows = list[Lines](), list[int]()
         for row in range(0, len(analysis), step)[:REPORTED]:
-            if part := of_row(row):
+            if (part := of_row(row)) and len(part.term):
                 parts.append(part)
                 rows += [row] * len(part.term)
             if len(rows) >= SHOWN:

@@ -130,7 +130,7 @@ def _interaction(term: Term, table: Differences, analysis: Models, words: Words)
     lines = np.flatnonzero((table.term == term) & np.isfinite(table.difference))
     of, first = table.of[table.term == term][0], table.first[table.term == term][0]
     others = tuple(analysis.model.formulas.title([name]) for name in term.variables if name != of.label)
-    if not len(lines):
+    if not len(lines) or of.label in analysis.model.fit().nests:
         return ""
     claim = "interaction.shown" if _is_shown(term, analysis) else "interaction.allowed"
     pairs = list(zip(table.first[lines], table.second[lines], strict=True))

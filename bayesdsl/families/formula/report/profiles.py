@@ -28,7 +28,8 @@ def axes(fit: Fit, factors: Sequence[str], most: int, x_axis: str | None) -> lis
             key=lambda name: (name not in asked, -sizes[name]),
         )
         along, colours, panels = (*map(sizes.__getitem__, chosen), 1, 1, 1)[:3]
-        if along * colours <= _CATEGORIES and colours <= _SERIES and panels <= _PANELS:
+        crossed = count == 1 or not fit.nests.keys() & chosen
+        if crossed and along * colours <= _CATEGORIES and colours <= _SERIES and panels <= _PANELS:
             return chosen
     return []
 
