@@ -175,6 +175,9 @@ class _Calculator:
                 for operator, operand in zip(node.operators, node.operands[1:], strict=True):
                     result = self._combine(_ARITHMETIC[operator], result, self.value(operand), node)
                 return result
+            case tree.Chain(operators=("=" | "!=" | "<" | "<=" | ">" | ">=" | "&" | "|" | "%in%", *_)):
+                hint = "to analyse a condition, make it a column first, as in `mutate(old = age > 65)`"
+                raise _misplaced(node, "a number", hint)
         raise _misplaced(
             node, "a number", "write numbers without quotes" if isinstance(node, tree.String) else None
         )

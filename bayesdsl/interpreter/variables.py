@@ -67,8 +67,8 @@ def spelling(node: Node) -> str:
             level = _precedence(node)
             text = _bracketed(node.operands[0], level)
             for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-                tight = operator in ("/", ":", "^", "^-")
-                text += (operator if tight else f" {operator} ") + _bracketed(operand, level)
+                tight, sign = operator in ("/", ":", "^", "^-"), "==" if operator == "=" else operator
+                text += (sign if tight else f" {sign} ") + _bracketed(operand, level)
             return text
     return "..."
 

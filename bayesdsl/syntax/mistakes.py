@@ -34,6 +34,8 @@ _MISTAKES = (
     (r"\bfunction\(\w+\)\s*", r".", "a function is written with `~`, and `.x` for its column",
      "write `across(A1:A5, ~ 6 - .x)`"),
     (r"\b(\d+)", r"L\b", "a whole number needs no `L`", "write `{0}`"),
+    (r"\[(?:[^\]]*[\s,=])?(\d+)", r"([^\W\d]\w*)", "a level that starts with a digit goes in quotes",
+     'write `"{0}{1}"`'),
     (r"[^\W\d]\w*", r"\$([^\W\d][\w.]*)", "a column is named by itself, without its table",
      "write `{0}`; a new one is made by `mutate({0} = ...)`"),
     (r"^data\s*=.*|^cases\s*=.*", r"[^,;\n]", "a file name goes in quotes", 'write `data = "my file.csv"`'),
