@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from IPython.core.interactiveshell import InteractiveShell
+from scipy import stats
 
 import bayesdsl
 
@@ -219,3 +220,23 @@ def test_in_quarto_a_report_is_markdown_whose_columns_are_as_wide_as_their_cells
     assert interval - p_value == len("0.18 [0.03, 0.34]") - len("< 0.001")
     assert "image/png" in picture
     assert "How to read" not in after["text/markdown"]
+
+
+@pytest.mark.parametrize("form", [lambda counts: counts, dict])
+def test_labelled_counts_are_matched_by_name(form):
+    counts = pd.Series(["some"] * 40 + ["none"] * 10 + ["a lot"] * 50).value_counts()
+    hypotheses = "H0: p = c(none = 0.1, some = 0.4, `a lot` = 0.5) vs H1: unconstrained"
+    report = bayesdsl.run(hypotheses, counts=form(counts))
+    # Under a uniform prior, each of the 102 * 101 / 2 ways to divide 100 among three is as likely.
+    expected = -np.log(5151) - stats.multinomial.logpmf([10, 40, 50], 100, [0.1, 0.4, 0.5])
+    assert report.analyses[0].log_bf["H1"][0] == pytest.approx(expected)
+    assert "counts = c(`a lot` = 50, some = 40, none = 10)" in report.to_markdown()
+
+
+def test_a_crosstab_keeps_its_labels_and_its_margins_are_refused():
+    arm, ill = ["drug"] * 30 + ["placebo"] * 30, [1] * 8 + [0] * 32 + [1] * 20
+    hypotheses = "H0: independent vs H1: associated"
+    shown = bayesdsl.run(hypotheses, table=pd.crosstab(arm, ill)).to_markdown()
+    assert "rbind(drug = c(`0` = 22, `1` = 8), placebo = c(`0` = 10, `1` = 20))" in shown
+    with pytest.raises(bayesdsl.SpecError, match="`All` seems to hold the table's totals"):
+        bayesdsl.run(hypotheses, table=pd.crosstab(arm, ill, margins=True))

@@ -1,14 +1,16 @@
 """Settings passed from Python as values, as the clauses that they stand for."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from numbers import Real
 from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
 
+from bayesdsl.arrays import Array
 from bayesdsl.errors import Source, Span, SpecError
 from bayesdsl.interpreter.clauses import key_of
+from bayesdsl.interpreter.variables import typeable
 from bayesdsl.syntax import tree
 
 SPELT_OUT = 100  # values of a vector; a longer one is only counted in the spec that a report shows
@@ -55,19 +57,45 @@ def typed(name: str, value: object) -> str:
     if isinstance(value, np.ndarray) and not value.ndim:
         return typed(name, value.item())
     if (
-        isinstance(value, Mapping | bytes)
+        isinstance(value, bytes)
         or not (isinstance(value, Collection) or hasattr(value, "__array__"))  # an iterator would be used up
         or not np.size(items := _items(value))
     ):
-        hint = "pass a number, text, True or False, or a list or array of numbers or of text"
+        hint = "pass a number, text, True or False, or a list, array or dict of numbers or of text"
         raise SpecError(f"`{name}` cannot be this {type(value).__name__}", hint=hint)
     if len(items) > SPELT_OUT:
         return f"c(...)  # {len(items):,} values from Python"
-    return f"{'rbind' if np.ndim(items[0]) else 'c'}({', '.join(typed(name, item) for item in items)})"
+    arguments = (
+        (f"{typeable(label)} = " if label else "") + typed(name, item)
+        for label, item in _labelled(value, items)
+    )
+    return f"{_function(items)}({', '.join(arguments)})"
 
 
-def _items(value: Any) -> "np.typing.NDArray[np.generic]":
+def _items(value: Any) -> Array:
+    if isinstance(value, Mapping):
+        value = value.values()
     return np.asarray(value) if hasattr(value, "__array__") else np.fromiter(value, dtype=object)
+
+
+def _function(items: Array) -> str:
+    return "rbind" if np.ndim(items[0]) or isinstance(items[0], Mapping) else "c"
+
+
+def _labelled(value: Any, items: Array) -> Iterator[tuple[str | None, object]]:
+    """Each item with its key or pandas label, since `value_counts()` gives categories in any order."""
+    labels, index = value if isinstance(value, Mapping) else None, getattr(value, "index", None)
+    # Plain numbers in an index without a name are only those of rows.
+    if hasattr(index, "names") and (any(value.index.names) or value.index.dtype.kind not in "iu"):
+        labels = value.index
+    names = [None] * len(items) if labels is None or len(items) > SPELT_OUT else map(_label, labels)
+    if hasattr(value, "columns"):
+        return zip(names, (dict(zip(value.columns, row, strict=True)) for row in items), strict=True)
+    return zip(names, items, strict=True)
+
+
+def _label(key: object) -> str:
+    return typed("", key) if isinstance(key, Real | np.bool_) else " ".join(str(key).split())
 
 
 def _node(value: object, span: Span) -> tree.Node:
@@ -82,5 +110,5 @@ def _node(value: object, span: Span) -> tree.Node:
     items = _items(value)
     if len(items) > SPELT_OUT and items.ndim == 1 and items.dtype.kind in "fiu":
         return tree.Numbers(span, items.astype(float))
-    arguments = tuple(tree.Argument(span, None, _node(item, span)) for item in items)
-    return tree.Call(span, "rbind" if np.ndim(items[0]) else "c", arguments)
+    arguments = (tree.Argument(span, label, _node(item, span)) for label, item in _labelled(value, items))
+    return tree.Call(span, _function(items), tuple(arguments))

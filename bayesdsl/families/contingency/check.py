@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayesdsl.arrays import Array
 from bayesdsl.errors import SpecError, listing
 from bayesdsl.families.contingency import CLAIMS, CONCENTRATION, SAMPLING, TABLE
 from bayesdsl.families.contingency.counts import SOURCES, Tallied, Typed
@@ -16,6 +17,8 @@ from bayesdsl.interpreter.opposites import read_opposites
 from bayesdsl.interpreter.variables import Variable
 from bayesdsl.syntax import tree
 from bayesdsl.syntax.spelling import keyword
+
+_TOTALS = ("all", "total", "totals", "sum", "toplam")
 
 
 def check(checker: Checker) -> ContingencyPlan:
@@ -88,8 +91,19 @@ def _typed(checker: Checker) -> Typed:
         raise SpecError(cause, node.span, SOURCES)
     outer, inner = node, lines[0].value
     _check_order([line.value for line in lines], height if turned else width)
-    return Typed(
-        table, (_names(inner if turned else outer, height), _names(outer if turned else inner, width))
+    names = _names(inner if turned else outer, height), _names(outer if turned else inner, width)
+    for labels, counts in zip(names, (table, table.T), strict=True):
+        if keyword(labels[-1]) in _TOTALS and _ends_in_totals(counts):
+            hint = "leave the totals out, as with `margins=False` in pandas"
+            raise SpecError(
+                f"`{labels[-1]}` seems to hold the table's totals, not a category", node.span, hint
+            )
+    return Typed(table, names)
+
+
+def _ends_in_totals(counts: Array) -> bool:
+    return (
+        counts.dtype.kind != "U" and len(counts) > 2 and np.array_equal(counts[:-1].sum(axis=0), counts[-1])
     )
 
 
