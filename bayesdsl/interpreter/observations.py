@@ -74,7 +74,8 @@ class Dataset(Schema):
             account = self.history.account([each.name for each in columns if each.kind == "identifier"], kept)
         if self.weighting and self.weights:
             total = np.nansum(self.weights.values, where=True if kept is None else kept)
-            weights = Weights(self.weighting.header, int(total), self.weighting.from_file)
+            lost = 0 if kept is None else np.nansum(self.weights.values) - total
+            weights = Weights(self.weighting.header, int(total), self.weighting.from_file, int(lost))
             weightless = int(np.count_nonzero(table.unchecked_numbers(weights.column).values == 0))
         return DataRead(
             "data",

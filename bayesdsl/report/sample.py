@@ -5,9 +5,14 @@ from bayesdsl.report.wording import Words
 from bayesdsl.results.analysis import Analysis
 
 
-def dropped(analysis: Analysis) -> int:
-    """The rows of `data` that were left out for missing values."""
-    return sum(read.dropped for read in analysis.data if read.role == "data")
+def _dropped(analysis: Analysis) -> tuple[str, int]:
+    """The sentence on what missing values left out, and its count: of rows, or of their weights."""
+    for read in analysis.data:
+        if read.role == "data" and read.weights and read.weights.dropped:
+            return "sample.incomplete_weighted", read.weights.dropped
+        if read.role == "data" and read.dropped:
+            return "sample.incomplete", read.dropped
+    return "sample.whole", 0
 
 
 def sentence(analysis: Analysis, words: Words, /, *fuller: str, **values: object) -> Text:
@@ -24,5 +29,5 @@ def stated(analysis: Analysis, words: Words, /, *fuller: str, **values: object) 
         **values,
     }
     held = words.fitting(*fuller, "sample.size", **{"count": values.get("n"), **values})
-    count = dropped(analysis)
-    return words("sample.incomplete" if count else "sample.whole", held=held, count=count) if held else ""
+    key, count = _dropped(analysis)
+    return words(key, held=held, count=count) if held else ""

@@ -88,6 +88,7 @@ class Weights:
     column: str
     total: int  # of the rows that were used
     from_file: bool  # it is an SPSS file's own weight variable
+    dropped: int  # the total of the rows that have gaps
 
 
 @dataclass(frozen=True)

@@ -163,3 +163,9 @@ def test_a_table_of_counts_needs_its_weights(steps, warnings):
     table = {"arm": ["a", "b"], "ill": [12, 30], "well": [40, 21]}
     report = bayesdsl.run(f"{steps}; ~ arm + state; H0: independent vs H1: associated", table)
     assert [note.key for note in report.analyses[0].notes if note.warning] == warnings
+
+
+def test_what_gaps_leave_out_is_counted_in_observations():
+    table = {"y": [1, 2, 3, 5, None, None], "n": [4, 3, 2, 1, 20, 9]}
+    said = bayesdsl.run("H0: delta = 0 vs H1: delta != 0; y ~ 1; weights = n", table).to_text()
+    assert "10 observations (mean 2.10, SD 1.29), after leaving out 29 observations" in " ".join(said.split())
