@@ -56,6 +56,8 @@ _MISTAKES = (
     (r"([&|])\s*", r"[<>=≠≤≥]|!=", "each side of `{0}` must be a whole condition",
      "repeat the name before this sign"),
     (r"\(.*~", "=", "`~=` is not a comparison", "write `!=`"),
+    (r"^[^=:~]+", r"(?:[<>≠≤≥]|!=)[^:;~]*~", "a condition cannot be the response",
+     "make it a column first, as in `mutate(old = age > 65)`"),
     (r"^[^=:~]+", r"[<>≠≤≥]|!=", "a hypothesis needs a name", "write `H0: mu = 0 vs H1: mu != 0`"),
     (r"[\w)\"]\s+", r"([^\W\d][\w.]*)\s*=", "`;` or a line end is missing before `{0}`", None),
     (r"^([\w.]+)\s+", r"(-?[\d.]+)", "`=` is missing after `{0}`", "write `{0} = {1}`"),

@@ -85,6 +85,8 @@ def _parts(node: tree.Node, formulas: Formulas) -> list[Part]:
                     inner = _parts(each, formulas)
             if inner:
                 return _times(float(factor), inner)
+    if isinstance(node, tree.String):
+        raise SpecError("a contrast is not text", node.span, "write it in the spec itself, without quotes")
     if isinstance(node, tree.Number):
         hint = "to test against a value, write `H0: contrast = 5`; " + _USAGE
         raise SpecError("a number alone is no part of a contrast", node.span, hint)

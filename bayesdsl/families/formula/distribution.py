@@ -82,7 +82,8 @@ def read_response(
 
     if family == "cox":
         if random:
-            raise SpecError("a Cox model cannot have random terms", random[0].group[0].node.span)
+            hint = "keep one time for each subject with `filter()`; a few centres can be a fixed factor"
+            raise SpecError("a Cox model cannot have random terms", random[0].group[0].node.span, hint)
         time, event = _survival(checker, left)
         columns = {spelling(left): checked([(time, "numeric"), *([event.variable] if event else [])])}
         return Survival(columns=columns, offsets=offsets, link=link, mixed=False, event=event)
@@ -97,9 +98,10 @@ def read_response(
             columns = {name: checked([event.variable]) for name, event in events.items()}
         return Binomial(columns=columns, offsets=offsets, link=link, mixed=bool(random), events=events)
     if family == "ordinal":
+        bare = {spelling(node): unwrapped(node, "either")[0] for node in nodes}  # R's polr needs `factor()`
         columns = {
-            spelling(node): checked([(node, "factor" if _is_ordered(checker, node) else "ranks")])
-            for node in nodes
+            name: checked([(node, "factor" if _is_ordered(checker, node) else "ranks")])
+            for name, node in bare.items()
         }
         return Ordinal(columns=columns, offsets=offsets, link=link, mixed=bool(random))
     for node in offsets:

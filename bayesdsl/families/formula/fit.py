@@ -95,12 +95,17 @@ class Fit:
 
     @cached_property
     def coefficients(self) -> Estimated:
-        """The intercept is for numeric variables at zero."""
+        """They form the model's equation, in which numeric variables are centred only inside interactions."""
         design, numeric = self.design, marginal.numeric_variables(self.design)
         described = {name: overall(x, design.weights) for name, x in numeric.items()}
         zero = {name: -mean for name, (mean, _) in described.items()}
+        intercept = marginal.means(design, self.model, at=zero)
+        centred = {
+            at for at, term in self.terms.items() if term.variables[1:] and numeric.keys() & term.variables
+        }
+        plain = {at: weights for at, weights in intercept.terms.items() if at not in centred}
         functions = [
-            marginal.means(design, self.model, at=zero),
+            intercept._replace(terms=plain),
             *(marginal.effects(design, at) for at in self.terms),
         ]
         response = self.batch.formulas.response

@@ -16,7 +16,7 @@ from bayesdsl.interpreter.expansion import expanded, idle_powers
 from bayesdsl.interpreter.schema import Kind
 from bayesdsl.interpreter.settings import Swept
 from bayesdsl.interpreter.terms import Terms
-from bayesdsl.interpreter.values import numbers
+from bayesdsl.interpreter.values import items, numbers
 from bayesdsl.interpreter.variables import Variable, spelling
 from bayesdsl.results.records import Note
 from bayesdsl.syntax import tree
@@ -146,6 +146,7 @@ def read_formulas(
     predictors, grouping = _predictors(checker, terms, factors)
     checker.require_no_faults()
     each = tuple(_formula(one, keep, predictors, grouping) for one in terms[: len(rights)])
+    _require_margins(each, predictors)
     kept = each[0].kept
     if untested:
         each = tuple(
@@ -180,9 +181,9 @@ def _kept(checker: Checker) -> list[tree.Node]:
         if node.left is not None:
             raise SpecError("`keep` takes no response", node.left.span, "write `keep = ~ age + sex`")
         node = node.right
-    if node and tree.is_call(node, "c"):
-        raise SpecError("the terms of `keep` are joined by `+`", node.span, "write `keep = ~ age + sex`")
-    return [node] if node else []
+    if node and len(terms := items(node)) > 1:  # as a list from Python is
+        return [tree.Chain(node.span, terms, ("+",) * (len(terms) - 1))]
+    return [*items(node)] if node else []
 
 
 def _predictors(
@@ -236,6 +237,31 @@ def _formula(
     return Formula(
         tuple(tested), tuple(kept), tuple(random.values()), tuple(dict.fromkeys(groups)), frozenset(strata)
     )
+
+
+def _require_margins(each: Sequence[Formula], predictors: Mapping[str, Predictor]) -> None:
+    """Centring `x` in `x:g` gives the model that R fits only if `g` is there to take up the shift."""
+    terms = [term for one in each for term in (*one.tested, *one.kept, *one.random)]
+    numeric = {name for name, predictor in predictors.items() if predictor.kind == "numeric"}
+    random = {name for name, predictor in predictors.items() if predictor.kind == "identifier"}
+    for term in terms:
+        for name in filter(numeric.__contains__, term if term[1:] else ()):
+            # Other random slopes may lack their margins, as long as the groups differ at the centre.
+            group = set(term) & random
+            node, rest = predictors[name].variable.node, group or set(term) - {name}
+            if tree.is_call(node, "scale") or any(
+                rest <= set(other) and not (set(other) - rest) & (numeric | random) for other in terms
+            ):
+                continue
+            margin = ":".join(each for each in term if each in rest)
+            lacking = f"(1 | {margin})" if group else margin
+            product = "" if group else "; for a plain product, make the column with `mutate()`"
+            raise SpecError(
+                f"without `{lacking}`, the meaning of `{':'.join(term)}` depends on where `{name}` is 0, "
+                "and numeric variables are centred",
+                node.span,
+                f"add `{lacking}`{product}",
+            )
 
 
 def _variables(terms: Iterable[Sequence[Variable]]) -> list[Variable]:

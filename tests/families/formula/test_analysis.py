@@ -407,3 +407,10 @@ def test_nearly_collinear_predictors_keep_their_bayes_factors():
         apart["x + z"], abs=1e-4
     )
     assert "<svg" in report.to_html()
+
+
+def test_the_coefficients_of_a_product_form_an_equation():
+    x, z, noise = np.random.default_rng(0).normal([[3], [5], [0]], 1, (3, 2000))
+    y = 7 + 2 * x - z + (x - x.mean()) * (z - z.mean()) + noise / 100
+    table = bayesdsl.run("y ~ x * z", {"y": y, "x": x, "z": z}).analyses[0].tables["coefficients"]
+    assert table["estimate"] == pytest.approx([7, 2, -1, 1], abs=0.01)

@@ -326,3 +326,9 @@ def test_one_check_is_told_once_for_all_the_contrasts_of_a_sample():
 def test_a_shrunken_estimate_is_not_set_among_the_classical_statistics():
     answer = told(f"{TRIALS}; contrast = mu[a] - mu[b]", {"y": [3, 9], "n": [14, 12], "g": GROUPS})
     assert "Based on n = 2 (z = " in answer
+
+
+def test_a_rating_may_be_written_as_a_factor():
+    data = {"y": [1, 2, 10, 2, 1, 10, 10, 2, 10, 10], "g": GROUPS.repeat(5)}
+    plain, wrapped = (first(f"{y} ~ g; family = ordinal", data) for y in ("y", "factor(y)"))
+    assert wrapped.log_bf["g"] == plain.log_bf["g"]
