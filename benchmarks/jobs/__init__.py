@@ -30,6 +30,8 @@ SHOWN = {
         "design-sequential": "api",
         "csv": "text",
         "steps-csv": "text",
+        "steps-parquet": "api",
+        "steps-frame": "api",
     },
     "Models": {
         "crossed": "html",
@@ -41,6 +43,7 @@ SHOWN = {
         "contrast": "api",
         "contrast-mixed": "api",
         "logistic": "api",
+        "logistic-small": "api",
         "herds": "api",
         "crossed-binary": "api",
         "logistic-subsets": "api",

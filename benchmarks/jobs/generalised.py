@@ -24,17 +24,19 @@ def _predictors(rng, rows, count):
     return {"y": 1 * (rng.logistic(size=rows) < eta), **{f"x{place}": each for place, each in enumerate(x)}}
 
 
-def _pair(name, label, data, null, full, stored, target):
+def _stan(null, full):
     """Two models, which Stan samples at its defaults: four chains of 2,000."""
     fit = "stan_glmer" if "|" in full else "stan_glm"
     log_marginal = (
         f"function(f) bridge_sampler(do.call({fit}, list(f, data = d, family = binomial, refresh = 0, "
         "diagnostic_file = tempfile(fileext = '.csv'))), silent = TRUE)$logml"
     )
-    peer = Peer(
-        "rstanarm", "with bridgesampling", f"diff(sapply(c({null}, {full}), {log_marginal}))", same=False
-    )
-    spec = f"H0: {null} vs H1: {full}; family = binomial"
+    code = f"diff(sapply(c({null}, {full}), {log_marginal}))"
+    return Peer("rstanarm", "with bridgesampling", code, same=False)
+
+
+def _pair(name, label, data, null, full, stored, target):
+    spec, peer = f"H0: {null} vs H1: {full}; family = binomial", _stan(null, full)
     truth = Truth("stored", lambda _: stored)
     return Job(
         name, label, spec, drawn(inputs.example, data), (peer,), truth, targets={"api": target, "text": None}
@@ -46,6 +48,7 @@ def _alone(name, label, spec, draw, peers=(), target=None):
 
 
 _HERDS, _CROSSED = "cbind(incidence, size - incidence) ~ (1 | herd)", "y ~ (cond | id) + (cond | item)"
+_FIVE = "y ~ x0 + x1 + x2 + x3 + x4"
 _BAS = (
     "bas.glm(y ~ ., data = d, family = binomial(), method = 'BAS', n.models = 2^15, modelprior = uniform())"
 )
@@ -53,6 +56,14 @@ _BAS = (
 GENERALISED = [
     _pair(
         "logistic", "Logistic, 189 rows", "birthwt", "low ~ 1", "low ~ smoke + race + lwt + age", 2.67063, 100
+    ),
+    _alone(
+        "logistic-small",
+        "Logistic, 5 predictors, 50 rows",
+        f"H0: y ~ 1 vs H1: {_FIVE}",
+        drawn(_predictors, 50, 5),
+        (_stan("y ~ 1", _FIVE),),
+        100,
     ),
     _pair("herds", "Binomial, 15 herds", "cbpp", _HERDS, f"{_HERDS} + factor(period)", 7.51175, 30),
     _pair(
