@@ -16,19 +16,18 @@ from benchmarks.job import run
 from benchmarks.jobs import GROWTH, JOBS, MEMORY, SHOWN
 
 PAGE = ROOT / "docs" / "benchmarks.md"
-ON_PAGE = {name: route for routes in SHOWN.values() for name, route in routes.items()}
 
 
 def main():
     jobs = {job.name: job for job in JOBS}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--seed", type=int, required=True, help="draws the inputs")
-    parser.add_argument("--short", action="store_true", help="only the tables of docs/benchmarks.md")
-    parser.add_argument("--write", action="store_true", help="put those tables in the page")
+    parser.add_argument("--short", action="store_true", help="only the table of docs/benchmarks.md")
+    parser.add_argument("--write", action="store_true", help="put that table in the page")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these jobs: {', '.join(jobs)}")
     options = parser.parse_args()
     if options.short:
-        jobs = {name: replace(jobs[name], targets={by: None}, truth=None) for name, by in ON_PAGE.items()}
+        jobs = {name: replace(jobs[name], targets={by: None}, truth=None) for name, by in SHOWN.items()}
     if unknown := set(options.names) - set(jobs):
         parser.error(f"there is no job {', '.join(sorted(unknown))}; --help lists them")
     if options.write and options.names:
@@ -38,14 +37,14 @@ def main():
     compileall.compile_dir(Path(bayesdsl.__file__).parent, quiet=1)  # as pip does for the peers
 
     # The page is written before the other jobs start, so that a run that is cut short has still made it.
-    results = _timed([job for job in wanted if job.name in ON_PAGE], options.seed)
-    shown = {heading: tables.short(results, routes) for heading, routes in SHOWN.items()}
+    results = _timed([job for job in wanted if job.name in SHOWN], options.seed)
+    shown = tables.short(results, SHOWN)
     if options.write:
         _write(tables.machine(command, results.values()), shown)
-    results |= _timed([job for job in wanted if job.name not in ON_PAGE], options.seed)
+    results |= _timed([job for job in wanted if job.name not in SHOWN], options.seed)
     done = [results[job.name] for job in wanted if job.name in results]
     print(tables.machine(command, done))
-    print("\n".join(shown.values()) if options.short else tables.report(done, MEMORY, GROWTH))
+    print(shown if options.short else tables.report(done, MEMORY, GROWTH))
     if failed := [job.name for job in wanted if job.name not in results]:
         sys.exit(f"failed, and left out of the tables: {' '.join(failed)}")
 
@@ -62,14 +61,11 @@ def _timed(jobs, seed):
     return results
 
 
-def _write(machine, shown):
-    """Replace the paragraph that names the machine, and the first table under each heading."""
+def _write(machine, table):
+    """Replace the paragraph that names the machine, and the table."""
     page = PAGE.read_text(encoding="utf-8")
-    old = {re.search(r"(?m)^From `.*\n(.+\n)*", page)[0]: machine}
-    for heading, table in shown.items():
-        old[re.search(r"(?m)(^\|.*\n)+", page.partition(f"## {heading}\n")[2])[0]] = table
-    for text, new in old.items():
-        page = page.replace(text, new)
+    for pattern, new in [(r"(?m)^From `.*\n(.+\n)*", machine), (r"(?m)(^\|.*\n)+", table)]:
+        page = page.replace(re.search(pattern, page)[0], new)
     PAGE.write_text(page, encoding="utf-8")
 
 
